@@ -1,0 +1,150 @@
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <libgen.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+
+Path path_format(const char *format, ...) {
+    Path path;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(path.text, sizeof path.text, format, arguments);
+    va_end(arguments);
+    return path;
+}
+
+Path path_folder(const char *path) {
+    Path copy = path_format("%s", path);
+    return path_format("%s", dirname(copy.text));
+}
+
+Path path_join(const char *folder, const char *path) {
+    if (path[0] == '/' || text_equal(folder, "."))
+        return path_format("%s", path);
+    return path_format("%s%s%s", folder, text_ends_with(folder, "/") ? "" : "/", path);
+}
+
+bool file_exists(const char *path) {
+    return access(path, F_OK) == 0;
+}
+
+bool file_is_folder(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+bool file_is_same(const char *path, const char *other) {
+    struct stat a;
+    struct stat b;
+    return stat(path, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
+}
+
+char *file_read_text(const char *path, size_t limit, size_t *size, Error *error) {
+    FILE *file = fopen(path, "rbe");
+    if (!file) {
+        error_fill(error, STATUS_BAD_INPUT, "cannot read %s: %s", path, strerror(errno));
+        return NULL;
+    }
+    // Pages that the file does not reach are never touched, and cost nothing.
+    char *bytes = memory_required(malloc(limit + 1));
+    *size = fread(bytes, 1, limit + 1, file);
+    const int failure = ferror(file) ? errno : 0;
+    fclose(file);
+    if (!failure && *size <= limit) {
+        bytes[*size] = '\0';
+        const size_t mark = text_starts_with(bytes, "\xEF\xBB\xBF") ? 3 : 0;
+        *size -= mark;
+        memmove(bytes, bytes + mark, *size + 1);
+        return memory_required(realloc(bytes, *size + 1));
+    }
+    free(bytes);
+    if (failure)
+        error_fill(error, STATUS_BAD_INPUT, "cannot read %s: %s", path, strerror(failure));
+    else
+        error_fill(error, STATUS_BAD_INPUT, "%s is larger than the limit of %s", path,
+                   text_bytes((double)limit).text);
+    return NULL;
+}
+
+bool file_read_small(const char *path, char *text, size_t capacity) {
+    const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    const ssize_t size = descriptor < 0 ? -1 : read(descriptor, text, capacity - 1);
+    if (descriptor >= 0)
+        close(descriptor);
+    text[size > 0 ? size : 0] = '\0';
+    return size > 0;
+}
+
+bool file_write_all(int descriptor, const void *bytes, size_t size) {
+    for (size_t done = 0; done < size;) {
+        const ssize_t written = write(descriptor, (const char *)bytes + done, size - done);
+        if (written < 0 && errno != EINTR)
+            return false;
+        done += written > 0 ? (size_t)written : 0;
+    }
+    return true;
+}
+
+bool file_replace(const char *path, const void *bytes, size_t size, Error *error) {
+    const Path draft = path_format("%s.part", path);
+    const int descriptor = open(draft.text, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    bool ok = descriptor >= 0 && file_write_all(descriptor, bytes, size);
+    ok = descriptor >= 0 && close(descriptor) == 0 && ok && rename(draft.text, path) == 0;
+    if (!ok) {
+        error_fill(error, STATUS_FAILED, "cannot write %s: %s", path, strerror(errno));
+        unlink(draft.text);
+    }
+    return ok;
+}
+
+bool folder_prepare(const char *path, Error *error) {
+    Path trial = path_format("%s/.qfleet-XXXXXX", path);
+    int failure = path[0] ? 0 : ENOENT;
+    for (char *slash = strchr(trial.text + 1, '/'); slash && !failure;
+         slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        if (mkdir(trial.text, 0777) != 0 && errno != EEXIST)
+            failure = errno;
+        *slash = '/';
+    }
+    const int descriptor = failure ? -1 : mkstemp(trial.text);
+    if (descriptor < 0)
+        return FAIL(error, STATUS_BAD_INPUT, "cannot write in the folder '%s': %s", path,
+                    strerror(failure ? failure : errno));
+    close(descriptor);
+    unlink(trial.text);
+    return true;
+}
+
+bool folder_make_private(Path *path, Error *error) {
+    enum { LONGEST_PARENT = 70 }; // a socket's whole path holds 107 bytes
+    const char *parent = getenv("TMPDIR");
+    if (!parent || parent[0] != '/' || strlen(parent) > LONGEST_PARENT)
+        parent = "/tmp";
+    *path = path_join(parent, "qfleet-XXXXXX");
+    if (mkdtemp(path->text))
+        return true;
+    path->text[0] = '\0';
+    return FAIL(error, STATUS_UNAVAILABLE, "cannot make a folder in %s: %s; set TMPDIR to another",
+                parent, strerror(errno));
+}
+
+static int entry_remove(const char *path, const struct stat *status, int kind, struct FTW *walk) {
+    remove(path);
+    return 0;
+}
+
+void folder_remove(const char *path) {
+    nftw(path, entry_remove, 16, FTW_DEPTH | FTW_PHYS);
+}

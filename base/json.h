@@ -1,0 +1,34 @@
+// Shorthand over jansson. Throughout qfleet a figure that was not measured is NaN in C and null
+// in JSON.
+#pragma once
+
+#include <jansson.h>
+#include <stdio.h>
+
+#include "base/error.h"
+
+// Null for NaN and infinities, an integer for a whole number.
+json_t *json_figure(double value);
+
+// Null for NULL. Text that is not UTF-8, as a path may be, keeps its ASCII.
+json_t *json_text(const char *text);
+
+void json_set_figure(json_t *object, const char *key, double value);
+void json_set_text(json_t *object, const char *key, const char *text);
+
+// NaN and "" when the key is absent or holds something else; `object` may be NULL.
+double json_get_figure(const json_t *object, const char *key);
+const char *json_get_text(const json_t *object, const char *key);
+
+void json_print(const json_t *value, FILE *stream);      // indented
+void json_print_line(const json_t *value, FILE *stream); // on one line, flushed
+
+// On one line, for the caller to free. Strings stand without quotes.
+char *json_to_text(const json_t *value);
+
+// Atomic, like file_replace.
+bool json_save(const json_t *value, const char *path, Error *error);
+
+// Likewise, but what `print` makes of the value.
+typedef void JsonPrinter(const json_t *value, FILE *stream);
+bool json_save_as(const json_t *value, JsonPrinter *print, const char *path, Error *error);

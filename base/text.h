@@ -1,0 +1,37 @@
+// Small pieces of text: formatted, parsed, and made safe to show.
+#pragma once
+
+#include <stddef.h>
+#include <time.h>
+
+#include "base/error.h"
+
+// Returned by value, so `text_bytes(n).text` can be an argument. Longer text is cut short.
+typedef struct {
+    char text[512];
+} Text;
+
+PRINTF_LIKE(1) Text text_format(const char *format, ...);
+PRINTF_LIKE(2) void text_append(Text *text, const char *format, ...);
+
+bool text_equal(const char *a, const char *b);
+bool text_starts_with(const char *text, const char *start);
+bool text_ends_with(const char *text, const char *end);
+
+// The whole text as a decimal number; "nan" and "inf" count, so that callers can name them.
+bool text_to_number(const char *text, double *number);
+
+// "s" unless there is exactly one.
+const char *text_plural(double count);
+
+Text text_bytes(double bytes);                            // "81.2 MiB"
+Text text_seconds(double seconds);                        // "412 us", "1.25 ms", "30.0 s"
+Text text_count(double count);                            // "12,000"
+Text text_time(time_t time, const char *strftime_format); // local time
+
+// Replaces control characters, which could drive a terminal, by '?'.
+void text_make_printable(char *text);
+Text text_printable(const char *text);
+
+// Edits between two words, where swapping neighbours is one edit and letter case is none.
+size_t text_distance(const char *a, const char *b);

@@ -1,0 +1,11 @@
+# Joins SOURCES, in order and without their #include lines, into the C array `kernel_source`.
+set(text "")
+foreach(source IN LISTS SOURCES)
+  file(READ "${source}" part)
+  get_filename_component(name "${source}" NAME)
+  string(REGEX REPLACE "\n#(include|pragma once)[^\n]*" "\n" part "${part}")
+  string(APPEND text "#line 1 \"${name}\"\n${part}\n")
+endforeach()
+string(HEX "${text}" bytes)
+string(REGEX REPLACE "(..)" "0x\\1," bytes "${bytes}")
+file(WRITE "${OUTPUT}" "const unsigned char kernel_source[] = {${bytes}0};\n")
