@@ -1,0 +1,51 @@
+// The leader's reference speed, and the controller that tracks it.
+#pragma once
+
+#include "agents/sensors.h"
+
+typedef struct {
+    float speed, accel;
+} Reference;
+
+// At a control step counted from the start of the run. It is the same in every world, so the
+// search runs once a tile and not once a car.
+INLINE Reference leader_reference(const Model *model, GLOBAL const Knot *knots, int64_t step) {
+    const LeaderModel *leader = &model->leader;
+    int32_t low = 0;
+    for (int32_t high = leader->knot_count; high - low > 1;) {
+        const int32_t middle = (low + high) / 2;
+        if (knots[middle].step <= step)
+            low = middle;
+        else
+            high = middle;
+    }
+    const float since_s = (float)(step - knots[low].step) * model->step_s;
+    const Vector sine = direction_of((Angle)(((uint64_t)step * leader->sine_phase_per_step) >> 32));
+    Reference reference;
+    reference.speed =
+        knots[low].speed + knots[low].slope * since_s + leader->sine_amplitude * sine.y;
+    reference.accel =
+        knots[low].slope + leader->sine_amplitude * leader->sine_radians_per_s * sine.x;
+    return reference;
+}
+
+INLINE float reference_command(Reference reference, float speed) {
+    return reference.accel + (reference.speed - speed); // with a gain of 1/s
+}
+
+// The speed from which to stop at the end of an open route: constant braking from afar, easing
+// into a critically damped approach over the last second.
+INLINE Reference leader_stop_reference(const Model *model, Measurements seen) {
+    const uint32_t end = (uint32_t)model->route.waypoint_count - 1;
+    const float left = at_least(place_distance_to(&model->route, seen.place, end, 0.0f), 0.0f);
+    const float brake = model->leader.stop_brake;
+    const float root = SQUARE_ROOT(brake * (2.0f * left + brake));
+    const Reference reference = {root - brake, -brake * seen.speed / root};
+    return reference;
+}
+
+INLINE float leader_command(const Model *model, Reference reference, Measurements seen) {
+    const float cruise = reference_command(reference, seen.speed);
+    const float stop = reference_command(leader_stop_reference(model, seen), seen.speed);
+    return model->route.closed ? cruise : at_most(cruise, stop);
+}

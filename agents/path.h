@@ -1,0 +1,48 @@
+// Where a point lies with respect to the route.
+#pragma once
+
+#include "agents/state.h"
+
+INLINE float coordinate_difference(Coordinate to, Coordinate from) {
+    return (float)(int32_t)(to - from) * METRES_PER_COORDINATE;
+}
+
+// The place of the point `shift` away from `from`. It steps along the route by the shift's
+// component along it: any speed is followed, and a crossing cannot capture it.
+INLINE Place place_shift(const RouteModel *route, GLOBAL const Waypoint *waypoints, Place from,
+                         Vector shift) {
+    const float x = from.x + shift.x;
+    const float y = from.y + shift.y;
+    const int32_t last = route->waypoint_count - 1;
+    const float forward = (x * from.tangent_x + y * from.tangent_y) * route->waypoints_per_m;
+    const int32_t wanted = from.waypoint + nearest_integer(forward, (float)last);
+    const int32_t wrapped = wanted + (wanted < 0 ? last + 1 : 0) - (wanted > last ? last + 1 : 0);
+    const int32_t stopped = wanted < 0 ? 0 : wanted > last ? last : wanted;
+
+    Place to;
+    to.waypoint = route->closed ? wrapped : stopped;
+    to.mark = from.mark + (uint32_t)((route->closed ? wanted : stopped) - from.waypoint);
+    to.origin_x = waypoints[to.waypoint].x;
+    to.origin_y = waypoints[to.waypoint].y;
+    const Angle heading = waypoints[to.waypoint].heading;
+    const float curvature = waypoints[to.waypoint].curvature;
+    const Vector tangent = direction_of(heading);
+    to.tangent_x = tangent.x;
+    to.tangent_y = tangent.y;
+    to.x = x - coordinate_difference(to.origin_x, from.origin_x);
+    to.y = y - coordinate_difference(to.origin_y, from.origin_y);
+
+    // From the waypoint's tangent to the arc through it, to first order in the curvature.
+    const float ahead = to.x * tangent.x + to.y * tangent.y;
+    const float left = to.y * tangent.x - to.x * tangent.y;
+    const float turn = curvature * ahead;
+    to.along = ahead + turn * left;
+    to.cross_track = left - 0.5f * turn * ahead;
+    to.path_heading = heading + angle_from_radians(turn);
+    return to;
+}
+
+// Along the route, from `from` to the point `along` past waypoint `mark`.
+INLINE float place_distance_to(const RouteModel *route, Place from, uint32_t mark, float along) {
+    return (float)(int32_t)(mark - from.mark) * route->spacing_m + (along - from.along);
+}

@@ -1,0 +1,50 @@
+// The dialect of agents/, which compiles both as C11 and as OpenCL C 1.2.
+//
+// Code here uses integers, float32 + - * / and sqrt, with contraction off, and nothing else. IEEE
+// 754 fixes those results, which is why every backend gives the same bits. It has no loop whose
+// length depends on a car, which is why it vectorises.
+#pragma once
+
+#include <Random123/philox.h> // in OpenCL, also the source of uint32_t and uint64_t
+
+#ifdef __OPENCL_VERSION__
+#pragma OPENCL FP_CONTRACT OFF
+typedef int int32_t;
+typedef long int64_t;
+#define GLOBAL __global
+#define SQUARE_ROOT sqrt
+#else
+#include <stdbool.h>
+#include <stdint.h>
+#define GLOBAL
+#define SQUARE_ROOT __builtin_sqrtf
+#endif
+
+#define INLINE static inline __attribute__((always_inline))
+
+// State is stored in tiles of this many cars, each field contiguous within a tile: whole vectors
+// for a CPU, a whole warp for a GPU.
+enum { TILE_LANES = 32 };
+
+#define TILED_MEMBER(type, field) type field;
+#define TILED_COLUMN(type, field) type field[TILE_LANES];
+#define TILED_LOAD(type, field) value.field = tile->field[lane];
+#define TILED_STORE(type, field) tile->field[lane] = value.field;
+
+// From one list of fields: the struct `Name` for one car, `NameTile` for a tile of them, and
+// `name_load` and `name_store` between the two.
+#define DEFINE_TILED(Name, name, FIELDS)                                                           \
+    typedef struct {                                                                               \
+        FIELDS(TILED_MEMBER)                                                                       \
+    } Name;                                                                                        \
+    typedef struct {                                                                               \
+        FIELDS(TILED_COLUMN)                                                                       \
+    } Name##Tile;                                                                                  \
+    INLINE Name name##_load(GLOBAL const Name##Tile *tile, int lane) {                             \
+        Name value;                                                                                \
+        FIELDS(TILED_LOAD)                                                                         \
+        return value;                                                                              \
+    }                                                                                              \
+    INLINE void name##_store(GLOBAL Name##Tile *tile, int lane, Name value) {                      \
+        FIELDS(TILED_STORE)                                                                        \
+    }

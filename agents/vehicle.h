@@ -1,0 +1,67 @@
+// The plant: drive, motor, steering servo, and a kinematic bicycle about the body centre.
+#pragma once
+
+#include "agents/state.h"
+
+// The change of speed over one control step at a constant throttle.
+INLINE float motor_speed_change(const VehicleModel *vehicle, float speed, float throttle) {
+    const float push = at_least(magnitude(throttle) - vehicle->motor_dead_band, 0.0f);
+    const float steady_speed = vehicle->motor_gain * (throttle < 0.0f ? -push : push);
+    return (steady_speed - speed) * vehicle->motor.blend;
+}
+
+// The inverse of motor_speed_change, within the throttle's limit.
+INLINE float motor_throttle_for(const VehicleModel *vehicle, float speed, float change) {
+    const float push = (speed + change / vehicle->motor.blend) / vehicle->motor_gain;
+    const float dead_band = push < 0.0f ? -vehicle->motor_dead_band : vehicle->motor_dead_band;
+    const float throttle = push == 0.0f ? 0.0f : push + dead_band;
+    return within(throttle, -vehicle->max_throttle, vehicle->max_throttle);
+}
+
+// Speed and acceleration one control step later. The car does not reverse.
+INLINE Body body_drive(const Model *model, Body body, float command) {
+    const VehicleModel *vehicle = &model->vehicle;
+    const float shortfall = command - body.drive;
+    const float wanted = (body.drive + shortfall * vehicle->drive.mean_blend) * model->step_s;
+    const float throttle = motor_throttle_for(vehicle, body.speed, wanted);
+    const float by_motor = motor_speed_change(vehicle, body.speed, throttle);
+    const float change = vehicle->has_motor ? by_motor : wanted;
+    const float speed = settled(within(body.speed + change, 0.0f, vehicle->max_speed));
+
+    const float drive = settled(body.drive + shortfall * vehicle->drive.blend);
+    const bool at_limit = speed == 0.0f || speed == vehicle->max_speed;
+    body.accel = at_limit ? 0.0f : settled(drive + (change - wanted) * model->steps_per_s);
+    body.drive = speed == 0.0f ? at_least(drive, 0.0f) : drive;
+    body.throttle = vehicle->has_motor ? throttle : 0.0f;
+    body.speed = speed;
+    return body;
+}
+
+typedef struct {
+    Body body;
+    Vector shift; // of the body centre
+} Motion;
+
+// One control step. The centre follows the arc of the step's mean speed and mean steering angle.
+INLINE Motion vehicle_move(const Model *model, Body body, Command command) {
+    const Lag servo = model->vehicle.servo;
+    const float to_steer = command.steering - body.steering;
+    Motion motion;
+    motion.body = body_drive(model, body, command.accel);
+    motion.body.steering = settled(body.steering + to_steer * servo.blend);
+
+    // The slip angle beta has tan(beta) = tan(steering) / 2.
+    const Vector wheel = direction_of_small(body.steering + to_steer * servo.mean_blend);
+    const float scale = 1.0f / SQUARE_ROOT(4.0f * wheel.x * wheel.x + wheel.y * wheel.y);
+    const Vector slip = {2.0f * wheel.x * scale, wheel.y * scale};
+
+    const float distance = 0.5f * (body.speed + motion.body.speed) * model->step_s;
+    const float half_turn = distance * slip.y * (1.0f / WHEELBASE_M);
+    const Angle half_angle = angle_from_radians(half_turn);
+    const Vector midway = direction_of(body.heading + half_angle);
+    const float chord = distance * (1.0f - half_turn * half_turn * (1.0f / 6));
+    motion.body.heading = body.heading + 2 * half_angle;
+    motion.shift.x = chord * (midway.x * slip.x - midway.y * slip.y);
+    motion.shift.y = chord * (midway.y * slip.x + midway.x * slip.y);
+    return motion;
+}

@@ -1,0 +1,40 @@
+// The native backend: agents/ compiled as C, working in place on the host's arrays.
+
+#include "base/clock.h"
+#include "gpu/shard.h"
+
+// One binary for every x86-64, with wide vectors where the processor has them.
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_ADDRESS__)
+#define FOR_EACH_PROCESSOR __attribute__((target_clones("avx2", "default")))
+#else
+#define FOR_EACH_PROCESSOR
+#endif
+
+// The model is passed by value so that the compiler knows that no store can change it.
+FOR_EACH_PROCESSOR static void fleet_step(const Model model, const Fleet fleet,
+                                          const Launch launch) {
+    for (int32_t index = 0; index < launch.tile_count; index++)
+        tile_step(&model, fleet, launch, (Tile){index, 0, TILE_LANES});
+}
+
+static bool native_launch(Shard *shard, Launch launch, int kernel, Error *error) {
+    const uint64_t began_ns = clock_now_ns();
+    fleet_step(shard->data.model, shard->data.fleet, launch);
+    if (shard->options.kernel_times)
+        histogram_add(&shard->options.kernel_times[kernel], clock_now_ns() - began_ns);
+    return true;
+}
+
+static bool native_open(Shard *shard, Error *error) {
+    return true;
+}
+
+static bool native_copy(Shard *shard, Buffer buffer, size_t offset, size_t size, bool to_host,
+                        Error *error) {
+    return true;
+}
+
+static void native_close(Shard *shard) {
+}
+
+const ShardBackend native_backend = {native_open, native_launch, native_copy, native_close};

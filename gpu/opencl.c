@@ -1,0 +1,175 @@
+// The OpenCL backend: agents/ and kernel.cl, embedded as text and built for the device at start-up.
+
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "gpu/devices.h"
+#include "gpu/shard.h"
+
+extern const unsigned char kernel_source[];
+
+enum { ARGUMENT_MODEL, ARGUMENT_LAUNCH, ARGUMENT_FIRST_BUFFER };
+
+typedef struct {
+    Device device;
+    cl_context context;
+    cl_command_queue queue;
+    cl_program program;
+    cl_kernel kernel;
+    cl_mem buffers[BUFFER_COUNT];
+    bool item_per_car;
+    size_t global_size, local_size; // fixed, since each new local size compiles anew
+} OpenCl;
+
+static bool succeeded(cl_int code, const char *action, Error *error) {
+    return code == CL_SUCCESS ||
+           FAIL(error, STATUS_FAILED, "OpenCL could not %s (error %d)", action, code);
+}
+
+static bool program_build(OpenCl *cl, Error *error) {
+    const char *source = (const char *)kernel_source;
+    cl_int code = CL_SUCCESS;
+    cl->program = clCreateProgramWithSource(cl->context, 1, &source, NULL, &code);
+    if (!succeeded(code, "load the kernel", error))
+        return false;
+    const Text options =
+        text_format("-cl-std=CL1.2 -w%s%s", cl->item_per_car ? "" : " -DVECTORISE_LANES",
+                    cl->device.rounds_correctly ? " -cl-fp32-correctly-rounded-divide-sqrt" : "");
+    if (clBuildProgram(cl->program, 1, &cl->device.id, options.text, NULL, NULL) != CL_SUCCESS) {
+        size_t size = 0;
+        clGetProgramBuildInfo(cl->program, cl->device.id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
+        char *log = memory_allocate(size + 1, 1);
+        clGetProgramBuildInfo(cl->program, cl->device.id, CL_PROGRAM_BUILD_LOG, size, log, NULL);
+        error_fill(error, STATUS_UNAVAILABLE, "the kernel does not build for %s: %s",
+                   cl->device.name, log);
+        free(log);
+        return false;
+    }
+    cl->kernel = clCreateKernel(cl->program, "fleet_step", &code);
+    return succeeded(code, "create the kernel", error);
+}
+
+static bool buffers_create(OpenCl *cl, const ShardData *data, Error *error) {
+    // A CPU device works on the host's copy itself, so a fleet is in memory once.
+    const cl_mem_flags flags = cl->device.is_cpu ? CL_MEM_USE_HOST_PTR : CL_MEM_COPY_HOST_PTR;
+    cl_int code = clSetKernelArg(cl->kernel, ARGUMENT_MODEL, sizeof data->model, &data->model);
+    for (Buffer buffer = 0; buffer < BUFFER_COUNT && code == CL_SUCCESS; buffer++) {
+        if (data->bytes[buffer] > cl->device.max_buffer_bytes)
+            return FAIL(error, STATUS_FAILED,
+                        "a buffer of %s is more than %s allows (%s); use more workers",
+                        text_bytes((double)data->bytes[buffer]).text, cl->device.name,
+                        text_bytes((double)cl->device.max_buffer_bytes).text);
+        cl->buffers[buffer] = clCreateBuffer(cl->context, flags, data->bytes[buffer],
+                                             shard_data_buffer(data, buffer), &code);
+        if (code == CL_SUCCESS)
+            code = clSetKernelArg(cl->kernel, ARGUMENT_FIRST_BUFFER + buffer, sizeof(cl_mem),
+                                  &cl->buffers[buffer]);
+    }
+    return succeeded(code, "create the fleet's buffers", error);
+}
+
+static void work_divide(OpenCl *cl, size_t tiles) {
+    enum { GPU_GROUP = 128, RUNS_PER_THREAD = 8 };
+    if (cl->item_per_car) {
+        cl->local_size = GPU_GROUP;
+        cl->global_size = roundup(tiles * TILE_LANES, GPU_GROUP);
+    } else {
+        // Several runs of tiles a thread, so that one slow core does not hold up the rest.
+        const size_t threads = cl->device.compute_units;
+        cl->local_size = 1;
+        cl->global_size = MIN(tiles, threads > 1 ? threads * RUNS_PER_THREAD : 1);
+    }
+}
+
+// Event times mean something only as differences.
+static uint64_t event_span_ns(cl_event event, cl_profiling_info from, cl_profiling_info to) {
+    cl_ulong began = 0;
+    cl_ulong ended = 0;
+    clGetEventProfilingInfo(event, from, sizeof began, &began, NULL);
+    clGetEventProfilingInfo(event, to, sizeof ended, &ended, NULL);
+    return ended > began ? ended - began : 0;
+}
+
+static bool opencl_launch(Shard *shard, Launch launch, int kernel, Error *error) {
+    OpenCl *cl = shard->backend_state;
+    cl_event event = NULL;
+    cl_int code = clSetKernelArg(cl->kernel, ARGUMENT_LAUNCH, sizeof launch, &launch);
+    if (code == CL_SUCCESS)
+        code = clEnqueueNDRangeKernel(cl->queue, cl->kernel, 1, NULL, &cl->global_size,
+                                      &cl->local_size, 0, NULL, &event);
+    if (code == CL_SUCCESS)
+        code = clWaitForEvents(1, &event);
+    if (code == CL_SUCCESS && shard->options.kernel_times && launch.stages) {
+        histogram_add(&shard->options.kernel_times[kernel],
+                      event_span_ns(event, CL_PROFILING_COMMAND_START, CL_PROFILING_COMMAND_END));
+        histogram_add(
+            shard->options.launch_latency,
+            event_span_ns(event, CL_PROFILING_COMMAND_QUEUED, CL_PROFILING_COMMAND_START));
+    }
+    if (event)
+        clReleaseEvent(event);
+    return succeeded(code, "run the kernel", error);
+}
+
+static bool opencl_copy(Shard *shard, Buffer buffer, size_t offset, size_t size, bool to_host,
+                        Error *error) {
+    OpenCl *cl = shard->backend_state;
+    cl_mem memory = cl->buffers[buffer];
+    char *host = (char *)shard_data_buffer(&shard->data, buffer) + offset;
+    const cl_int code =
+        to_host
+            ? clEnqueueReadBuffer(cl->queue, memory, CL_TRUE, offset, size, host, 0, NULL, NULL)
+            : clEnqueueWriteBuffer(cl->queue, memory, CL_TRUE, offset, size, host, 0, NULL, NULL);
+    return succeeded(code, "copy to or from the device", error);
+}
+
+static bool device_open(Shard *shard, Error *error) {
+    OpenCl *cl = shard->backend_state;
+    if (devices_choose(shard->options.device, &cl->device, error) < 0)
+        return false;
+    cl->item_per_car = shard->options.item_per_car || !cl->device.is_cpu;
+    work_divide(cl, (size_t)tiles_for(shard->data.shape.cars));
+    cl_int code = CL_SUCCESS;
+    cl->context = clCreateContext(NULL, 1, &cl->device.id, NULL, NULL, &code);
+    if (code == CL_SUCCESS)
+        cl->queue = clCreateCommandQueue(
+            cl->context, cl->device.id, shard->options.kernel_times ? CL_QUEUE_PROFILING_ENABLE : 0,
+            &code);
+    // Drivers finish compiling at the first launch, so make an empty one now.
+    return succeeded(code, "open the device", error) && program_build(cl, error) &&
+           buffers_create(cl, &shard->data, error) &&
+           opencl_launch(shard, (Launch){0}, KERNEL_WHOLE_STEP, error);
+}
+
+static bool opencl_open(Shard *shard, Error *error) {
+    // The LLVM inside a driver takes over most signal handlers.
+    struct sigaction handlers[SIGSYS + 1];
+    for (int number = 1; number <= SIGSYS; number++)
+        sigaction(number, NULL, &handlers[number]);
+    shard->backend_state = memory_allocate(1, sizeof(OpenCl));
+    const bool ok = device_open(shard, error);
+    for (int number = 1; number <= SIGSYS; number++)
+        sigaction(number, &handlers[number], NULL);
+    return ok;
+}
+
+static void opencl_close(Shard *shard) {
+    OpenCl *cl = shard->backend_state;
+    for (Buffer buffer = 0; buffer < BUFFER_COUNT; buffer++)
+        if (cl->buffers[buffer])
+            clReleaseMemObject(cl->buffers[buffer]);
+    if (cl->kernel)
+        clReleaseKernel(cl->kernel);
+    if (cl->program)
+        clReleaseProgram(cl->program);
+    if (cl->queue)
+        clReleaseCommandQueue(cl->queue);
+    if (cl->context)
+        clReleaseContext(cl->context);
+    free(cl);
+}
+
+const ShardBackend opencl_backend = {opencl_open, opencl_launch, opencl_copy, opencl_close};

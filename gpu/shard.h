@@ -1,0 +1,58 @@
+// Steps a block of cars, on OpenCL or natively. The state stays with the backend; the host's copy
+// in `data` is current only where it has been pulled.
+#pragma once
+
+#include "base/histogram.h"
+#include "gpu/shard_data.h"
+
+typedef enum { BACKEND_AUTO, BACKEND_OPENCL, BACKEND_NATIVE } Backend;
+extern const char *const backend_names[];
+
+// What is timed: the whole step, and each stage when they run apart.
+enum { KERNEL_WHOLE_STEP, KERNEL_FIRST_STAGE, KERNEL_COUNT = KERNEL_FIRST_STAGE + STAGE_COUNT };
+extern const char *const kernel_names[KERNEL_COUNT];
+
+typedef struct {
+    Backend backend;   // not BACKEND_AUTO
+    int device;        // an index from devices_list
+    bool item_per_car; // use the GPU's form of the kernel on a CPU device too
+    bool stages_apart;
+    // Where to add times, in nanoseconds; both NULL to take none.
+    Histogram *kernel_times; // KERNEL_COUNT of them
+    Histogram *launch_latency;
+} ShardOptions;
+
+typedef struct Shard Shard;
+
+// What a backend implements. `copy` and `launch` return when the host may touch its copy again.
+typedef struct {
+    bool (*open)(Shard *shard, Error *error);
+    bool (*launch)(Shard *shard, Launch launch, int kernel, Error *error);
+    bool (*copy)(Shard *shard, Buffer buffer, size_t offset, size_t size, bool to_host,
+                 Error *error);
+    void (*close)(Shard *shard);
+} ShardBackend;
+
+extern const ShardBackend native_backend, opencl_backend;
+
+struct Shard {
+    ShardData data;
+    ShardOptions options;
+    const ShardBackend *backend;
+    void *backend_state;
+    int32_t ticks_done;
+};
+
+// `shard->data` must be filled in. Close the shard whether or not this succeeds.
+bool shard_open(Shard *shard, ShardOptions options, Error *error);
+void shard_close(Shard *shard);
+
+// Runs control steps first_step to end_step - 1 of a tick. The ghosts' signals for that tick must
+// have been pushed.
+bool shard_advance(Shard *shard, int32_t tick, int32_t first_step, int32_t end_step, Error *error);
+
+bool shard_push_signals(Shard *shard, int32_t tick, int32_t slot, int32_t count, Error *error);
+bool shard_pull_signals(Shard *shard, int32_t tick, int32_t slot, int32_t count, Error *error);
+
+// The first `size` bytes of a buffer.
+bool shard_pull(Shard *shard, Buffer buffer, size_t size, Error *error);

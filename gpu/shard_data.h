@@ -1,0 +1,55 @@
+// The host's copy of a shard's arrays: their sizes, and the layout of cars and links within them.
+#pragma once
+
+#include <stddef.h>
+
+#include "agents/step.h"
+#include "base/error.h"
+
+#define BUFFER_ENUMERATOR(type, name) BUFFER_##name,
+typedef enum { FLEET_BUFFERS(BUFFER_ENUMERATOR) BUFFER_COUNT } Buffer;
+
+extern const char *const buffer_names[BUFFER_COUNT];
+
+typedef struct {
+    int32_t cars;
+    int32_t ghosts;        // cars of other shards whose signals are needed here
+    int32_t recorded_cars; // the first so many
+    int64_t inbox_tiles;   // for each tile of cars, the most links that one of them has
+} ShardShape;
+
+typedef struct {
+    Model model;
+    ShardShape shape;
+    Fleet fleet;
+    size_t bytes[BUFFER_COUNT];
+} ShardData;
+
+static inline int32_t tiles_for(int32_t cars) {
+    return (cars + TILE_LANES - 1) / TILE_LANES;
+}
+
+// A car's slot is its index in the shard; the ghosts' slots follow the last whole tile.
+static inline int32_t shard_first_ghost_slot(ShardShape shape) {
+    return tiles_for(shape.cars) * TILE_LANES;
+}
+
+static inline int32_t shard_slot_count(ShardShape shape) {
+    return shard_first_ghost_slot(shape) + shape.ghosts;
+}
+
+// Fills in each buffer's size and returns their sum.
+size_t shard_data_sizes(const Model *model, ShardShape shape, size_t bytes[BUFFER_COUNT]);
+
+bool shard_data_allocate(ShardData *data, const Model *model, ShardShape shape, Error *error);
+void shard_data_free(ShardData *data);
+
+void *shard_data_buffer(const ShardData *data, Buffer buffer);
+Signal *shard_data_signals(const ShardData *data, int32_t tick);
+
+// Sets a lane's state at tick 0. The spare lanes of the last tile need a valid car too.
+void shard_data_place_car(ShardData *data, int32_t car, Identity identity, Place place, Body body);
+
+// Sets link number `link` of a car, whose inbox starts with `beacon`.
+void shard_data_link_car(ShardData *data, int32_t car, int32_t link, uint32_t sender, int32_t slot,
+                         Beacon beacon);
