@@ -1,0 +1,94 @@
+#include "comms/child.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+static void on_child_exit(uv_process_t *process, int64_t status, int signal_number) {
+    Child *child = process->data;
+    child->running = false;
+    child->exit_status = (int)status;
+    child->exit_signal = signal_number;
+}
+
+bool child_start(Child *child, uv_loop_t *loop, const char *name, const char *folder, int index,
+                 Error *error) {
+    Text parent = text_format("%d", getpid());
+    Text number = text_format("%d", index);
+    char *arguments[] = {(char *)name, (char *)folder, parent.text, number.text, NULL};
+    // Standard output is the launcher's alone, whatever a driver chooses to print.
+    uv_stdio_container_t streams[] = {{.flags = UV_IGNORE},
+                                      {.flags = UV_INHERIT_FD, .data.fd = STDERR_FILENO},
+                                      {.flags = UV_INHERIT_FD, .data.fd = STDERR_FILENO}};
+    const uv_process_options_t options = {.exit_cb = on_child_exit,
+                                          .file = "/proc/self/exe",
+                                          .args = arguments,
+                                          .stdio_count = 3,
+                                          .stdio = streams};
+    const int code = uv_spawn(loop, &child->process, &options);
+    child->process.data = child;
+    child->running = code == 0;
+    return child->running ||
+           FAIL(error, STATUS_FAILED, "cannot start %s: %s", name, uv_strerror(code));
+}
+
+void child_kill(Child *child) {
+    if (child->running)
+        uv_process_kill(&child->process, SIGKILL);
+}
+
+Text child_describe_exit(const Child *child) {
+    if (child->exit_signal)
+        return text_format("was killed by signal %d (%s)", child->exit_signal,
+                           strsignal(child->exit_signal));
+    return text_format("exited with status %d", child->exit_status);
+}
+
+static sigset_t stop_signal_set(void) {
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGINT);
+    sigaddset(&set, SIGTERM);
+    struct sigaction hangup;
+    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) // as under nohup
+        sigaddset(&set, SIGHUP);
+    return set;
+}
+
+void stop_signals_block(void) {
+    const sigset_t set = stop_signal_set();
+    sigprocmask(SIG_BLOCK, &set, NULL);
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+}
+
+bool child_enter(int argc, char **argv, int death_signal, ChildArguments *arguments) {
+    if (argc != 4)
+        return false;
+    stop_signals_block();
+    prctl(PR_SET_PDEATHSIG, death_signal);
+    prctl(PR_SET_NAME, argv[0]);
+    *arguments =
+        (ChildArguments){argv[1], (int)strtol(argv[2], NULL, 10), (int)strtol(argv[3], NULL, 10)};
+    if (getppid() != arguments->launcher_pid) // it died before we asked
+        kill(getpid(), death_signal);
+    return true;
+}
+
+static void on_stop_signal(uv_poll_t *poll, int status, int events) {
+    StopSignals *signals = poll->data;
+    struct signalfd_siginfo info;
+    while (read(signals->descriptor, &info, sizeof info) == sizeof info)
+        signals->received = (int)info.ssi_signo;
+}
+
+void stop_signals_watch(StopSignals *signals, uv_loop_t *loop) {
+    const sigset_t set = stop_signal_set();
+    signals->descriptor = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
+    if (uv_poll_init(loop, &signals->poll, signals->descriptor) == 0)
+        uv_poll_start(&signals->poll, UV_READABLE, on_stop_signal);
+    signals->poll.data = signals;
+}

@@ -1,0 +1,44 @@
+// The processes that a launcher starts. All are this binary under another name.
+#pragma once
+
+#include <uv.h>
+
+#include "base/text.h"
+
+#define LAUNCHER_NAME "qcar-launcher"
+#define PROBE_NAME "qcar-probe"
+#define WORKER_NAME "qcar-worker"
+#define MONITOR_NAME "qcar-monitor"
+
+typedef struct {
+    uv_process_t process;
+    bool running;
+    int exit_status, exit_signal;
+} Child;
+
+// Starts `name FOLDER LAUNCHER_PID INDEX`. A Child is used once, and outlives its loop.
+bool child_start(Child *child, uv_loop_t *loop, const char *name, const char *folder, int index,
+                 Error *error);
+void child_kill(Child *child);
+
+// "exited with status 1", "was killed by signal 9 (Killed)".
+Text child_describe_exit(const Child *child);
+
+typedef struct {
+    const char *folder;
+    int launcher_pid, index;
+} ChildArguments;
+
+// The first call in a child. It takes its name, blocks the signals that ask a run to stop, and
+// arranges for `death_signal` when the launcher dies. False if the arguments are not a launcher's.
+bool child_enter(int argc, char **argv, int death_signal, ChildArguments *arguments);
+
+// The blocked signals arrive through the loop instead, whatever handlers a driver installs.
+typedef struct {
+    uv_poll_t poll;
+    int descriptor;
+    int received; // the latest signal, or 0; the owner may clear it
+} StopSignals;
+
+void stop_signals_block(void);
+void stop_signals_watch(StopSignals *signals, uv_loop_t *loop);

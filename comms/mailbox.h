@@ -1,0 +1,46 @@
+// One node's end of the transport, on its own libuv loop: a ZeroMQ socket that receives everything,
+// and one to each node that it writes to. Sending never blocks.
+#pragma once
+
+#include <uv.h>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "comms/wire.h"
+
+// The message and its payload last only for the call.
+typedef void MessageHandler(void *owner, const Message *message);
+
+typedef struct {
+    uv_loop_t loop; // the owner may add handles; mailbox_close closes them
+    Path folder;
+    int32_t node, workers;
+    MessageHandler *handler;
+    void *owner;
+    void *context, *inbox, **outboxes;
+    uv_poll_t readable, alarm_poll;
+    uv_prepare_t before_sleep;
+    int alarm;
+    uint64_t alarm_ns;
+} Mailbox;
+
+// "worker 3", "the monitor".
+Text node_name(int32_t node);
+
+// The sockets live in the run's private `folder`. Close the mailbox whether or not this succeeds.
+bool mailbox_open(Mailbox *mailbox, const char *folder, int32_t node, int32_t workers,
+                  MessageHandler *handler, void *owner, Error *error);
+void mailbox_close(Mailbox *mailbox);
+
+// Connects on first use; the other node need not exist yet. Only the monitor's queue has a limit,
+// at which this returns false: every other sender is bounded by credit or by the protocol.
+bool mailbox_send(Mailbox *mailbox, int32_t to, MessageType type, uint64_t value,
+                  const void *payload, size_t size);
+
+// Sleeps until something has happened or `deadline_ns` has come (CLOCK_NEVER for none), and handles
+// it. With a deadline of 0 it only handles what is waiting.
+void mailbox_wait(Mailbox *mailbox, uint64_t deadline_ns);
+
+// Closes any loop, with all its handles.
+void loop_close(uv_loop_t *loop);

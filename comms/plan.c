@@ -1,0 +1,73 @@
+#include "comms/plan.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+
+// Where part `part` of `parts` near-equal parts of `total` things starts.
+static int32_t part_start(int32_t total, int32_t parts, int32_t part) {
+    return (int32_t)(((int64_t)total * part + parts - 1) / parts);
+}
+
+Block plan_block(const Plan *plan, int32_t worker) {
+    const int32_t vehicles = plan->topology.vehicles;
+    if (plan->workers <= plan->worlds) {
+        const int32_t first = part_start(plan->worlds, plan->workers, worker);
+        const int32_t end = part_start(plan->worlds, plan->workers, worker + 1);
+        return (Block){first * vehicles, (end - first) * vehicles};
+    }
+    const int32_t world = (int32_t)((int64_t)worker * plan->worlds / plan->workers);
+    const int32_t first_worker = part_start(plan->workers, plan->worlds, world);
+    const int32_t sharers = part_start(plan->workers, plan->worlds, world + 1) - first_worker;
+    const int32_t first = part_start(vehicles, sharers, worker - first_worker);
+    const int32_t end = part_start(vehicles, sharers, worker - first_worker + 1);
+    return (Block){world * vehicles + first, end - first};
+}
+
+int32_t plan_car_ahead(const Plan *plan, int32_t position) {
+    const int32_t last = plan->topology.vehicles - 1;
+    return position == 0 && plan->closed && last > 0 ? last : position - 1;
+}
+
+static int car_compare(const void *a, const void *b) {
+    return *(const int32_t *)a - *(const int32_t *)b;
+}
+
+int32_t *plan_imports(const Plan *plan, int32_t worker, int32_t *count) {
+    const Topology *topology = &plan->topology;
+    const Block block = plan_block(plan, worker);
+    *count = 0;
+    if (block.count >= topology->vehicles)
+        return NULL;
+    const int32_t first = block.first % topology->vehicles;
+    const int32_t end = first + block.count;
+    bool *listed = memory_allocate((size_t)topology->vehicles, sizeof *listed);
+    int32_t *cars = NULL;
+    for (int32_t position = first; position < end; position++) {
+        const int32_t links = topology_sender_count(topology, position);
+        for (int32_t link = 0; link <= links; link++) {
+            const int32_t other = link < links ? topology_sender(topology, position, link)
+                                               : plan_car_ahead(plan, position);
+            if (other >= 0 && (other < first || other >= end) && !listed[other]) {
+                listed[other] = true;
+                APPEND(cars, *count) = block.first - first + other;
+            }
+        }
+    }
+    free(listed);
+    if (cars)
+        qsort(cars, (size_t)*count, sizeof *cars, car_compare);
+    return cars;
+}
+
+int32_t plan_rank(const int32_t *cars, int32_t count, int32_t car) {
+    int32_t low = 0;
+    while (low < count) {
+        const int32_t middle = low + (count - low) / 2;
+        if (cars[middle] < car)
+            low = middle + 1;
+        else
+            count = middle;
+    }
+    return low;
+}

@@ -1,0 +1,46 @@
+// Who hears whom within one world. Car 0 leads.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+// X(name, cars ahead that a follower hears, cars behind, whether it hears the
+//   leader, how many followers the leader hears)
+#define ALL_CARS INT32_MAX
+#define TOPOLOGIES(X)                                                                              \
+    X(pf, 1, 0, false, 0)                                                                          \
+    X(plf, 1, 0, true, 0)                                                                          \
+    X(bd, 1, 1, false, 0)                                                                          \
+    X(bdl, 1, 1, true, 0)                                                                          \
+    X(tpf, 2, 0, false, 0)                                                                         \
+    X(tplf, 2, 0, true, 0)                                                                         \
+    X(chain, 1, 1, false, 1)                                                                       \
+    X(star, 0, 0, true, ALL_CARS)                                                                  \
+    X(full, ALL_CARS, ALL_CARS, true, ALL_CARS)                                                    \
+    X(none, 0, 0, false, 0)
+
+#define TOPOLOGY_ENUMERATOR(name, ...) TOPOLOGY_##name,
+typedef enum { TOPOLOGIES(TOPOLOGY_ENUMERATOR) TOPOLOGY_EDGES } TopologyKind;
+
+extern const char *const topology_names[]; // NULL-terminated
+
+typedef struct {
+    int32_t from, to;
+} Edge;
+
+typedef struct {
+    TopologyKind kind;
+    int32_t vehicles;
+    Edge *edges; // for TOPOLOGY_EDGES: distinct, and in the order of edge_compare
+    int32_t edge_count;
+} Topology;
+
+// For qsort: by receiver, and a receiver's predecessor before its other senders.
+int edge_compare(const void *a, const void *b);
+
+int32_t topology_sender_count(const Topology *topology, int32_t receiver);
+
+// `link` is below the count. A car's predecessor, if it is heard, is link 0.
+int32_t topology_sender(const Topology *topology, int32_t receiver, int32_t link);
+
+int64_t topology_link_count(const Topology *topology);

@@ -1,0 +1,50 @@
+#include "comms/wire.h"
+
+#include <string.h>
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "words and batches are sent as they lie");
+
+Wire wire_writer(void *bytes, size_t size) {
+    return (Wire){.bytes = bytes, .size = size};
+}
+
+Wire wire_reader(const void *bytes, size_t size) {
+    return (Wire){.bytes = (unsigned char *)bytes, .size = size, .reading = true};
+}
+
+void wire_word(Wire *wire, uint64_t *word) {
+    wire->failed |= wire->size - wire->at < sizeof *word;
+    if (wire->failed)
+        return;
+    if (wire->reading)
+        memcpy(word, wire->bytes + wire->at, sizeof *word);
+    else
+        memcpy(wire->bytes + wire->at, word, sizeof *word);
+    wire->at += sizeof *word;
+}
+
+void message_encode(Message message, void *frame) {
+    const uint64_t header[] = {message.type, (uint64_t)(int64_t)message.from, message.value,
+                               message.sent_ns};
+    _Static_assert(sizeof header == WIRE_HEADER_BYTES, "four words");
+    memcpy(frame, header, sizeof header);
+    if (message.size)
+        memcpy((char *)frame + sizeof header, message.payload, message.size);
+}
+
+bool message_decode(const void *frame, size_t size, Message *message) {
+    uint64_t header[WIRE_HEADER_BYTES / sizeof(uint64_t)];
+    if (size < sizeof header)
+        return false;
+    memcpy(header, frame, sizeof header);
+    const int64_t from = (int64_t)header[1];
+    if (header[0] >= MESSAGE_TYPE_COUNT || from < -SPECIAL_NODES || from > INT32_MAX)
+        return false;
+    *message = (Message){.type = (MessageType)header[0],
+                         .from = (int32_t)from,
+                         .value = header[2],
+                         .sent_ns = header[3],
+                         .payload = (const char *)frame + sizeof header,
+                         .size = size - sizeof header};
+    return true;
+}

@@ -1,0 +1,63 @@
+// What the processes of a run say to each other. A message is one ZeroMQ frame: four little-endian
+// 64-bit words (type, sender, value, time sent) and a payload.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+// Workers are nodes 0 and up.
+enum { NODE_LAUNCHER = -1, NODE_MONITOR = -2, NODE_RECORDER = -3, SPECIAL_NODES = 3 };
+
+typedef enum {
+    // Between the ends of a link
+    MESSAGE_HELLO,
+    MESSAGE_BATCH,  // value: its sequence number, which is its tick
+    MESSAGE_CREDIT, // value: how many batches have been used
+    // To the launcher
+    MESSAGE_READY,
+    MESSAGE_HOLDING, // value: the tick that this worker will not begin
+    MESSAGE_DONE,
+    MESSAGE_FAILED,      // payload: why
+    MESSAGE_STOP_WANTED, // value: the signal that this process got
+    // To workers
+    MESSAGE_START, // value: when tick 0 is due
+    MESSAGE_HOLD,
+    MESSAGE_END_AT, // value: the tick to stop before
+    MESSAGE_ABORT,
+    MESSAGE_EXIT,
+    // To the monitor
+    MESSAGE_TELEMETRY,
+    MESSAGE_FINISH, // value: the run's Status; payload: why it failed
+    MESSAGE_TYPE_COUNT,
+} MessageType;
+
+typedef struct {
+    MessageType type;
+    int32_t from;
+    uint64_t value;
+    uint64_t sent_ns;
+    const void *payload;
+    size_t size;
+} Message;
+
+enum { WIRE_HEADER_BYTES = 32 };
+
+// A place in a buffer. Going past its end sets `failed` and touches nothing.
+typedef struct {
+    unsigned char *bytes;
+    size_t size, at;
+    bool reading, failed;
+} Wire;
+
+Wire wire_writer(void *bytes, size_t size);
+Wire wire_reader(const void *bytes, size_t size);
+
+// Writes `*word` or reads into it, so that one function describes a format in both directions.
+void wire_word(Wire *wire, uint64_t *word);
+
+// `frame` holds WIRE_HEADER_BYTES + message.size.
+void message_encode(Message message, void *frame);
+
+// The payload points into `frame`.
+bool message_decode(const void *frame, size_t size, Message *message);
