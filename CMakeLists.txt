@@ -1,0 +1,102 @@
+cmake_minimum_required(VERSION 3.18)
+project(qfleet VERSION 0.1.0 LANGUAGES C)
+
+option(QFLEET_SANITIZE "Build with ASan and UBSan, and without jemalloc" OFF)
+option(QFLEET_WERROR "Treat compiler warnings as errors" OFF)
+option(QFLEET_TESTS "Build the tests" ON)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_definitions(_GNU_SOURCE CL_TARGET_OPENCL_VERSION=120)
+# Contraction would make results depend on the processor. The other two change no result; gcc does
+# not vectorise without them.
+add_compile_options(-ffp-contract=off -fno-math-errno -fno-trapping-math)
+# Text is cut short on purpose, and callbacks cannot choose their parameters.
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion -Wformat=2
+                    -Wno-format-nonliteral -Wno-unused-parameter
+                    $<$<C_COMPILER_ID:GNU>:-Wno-format-truncation>
+                    $<$<BOOL:${QFLEET_WERROR}>:-Werror>)
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+foreach(package libuv libzmq OpenCL jansson yaml-0.1)
+  pkg_check_modules(${package} REQUIRED IMPORTED_TARGET ${package})
+endforeach()
+find_library(CSV_LIBRARY csv REQUIRED)
+find_path(RANDOM123 philox.h PATH_SUFFIXES Random123 REQUIRED)
+
+set(build_type ${CMAKE_BUILD_TYPE})
+if(QFLEET_SANITIZE)
+  string(APPEND build_type +sanitizers)
+  set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+  add_compile_options(${sanitizers} -fno-omit-frame-pointer)
+  add_link_options(${sanitizers})
+endif()
+
+# A layer is a folder and a target. Its include path holds a link to that folder alone, so it can
+# include only itself and the layers that it names.
+function(add_layer name)
+  set(headers ${PROJECT_BINARY_DIR}/include/${name})
+  file(MAKE_DIRECTORY ${headers})
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${name} ${headers}/${name} SYMBOLIC)
+  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.c)
+  if(name STREQUAL cli)
+    add_executable(cli ${sources})
+    set(scope PRIVATE)
+  elseif(sources)
+    add_library(${name} STATIC ${sources})
+    set(scope PUBLIC)
+  else()
+    add_library(${name} INTERFACE)
+    set(scope INTERFACE)
+  endif()
+  target_include_directories(${name} ${scope} ${headers})
+  target_link_libraries(${name} ${scope} ${ARGN})
+endfunction()
+
+add_layer(base PkgConfig::jansson Threads::Threads m)
+add_layer(agents)
+add_layer(gpu base agents PkgConfig::OpenCL)
+add_layer(comms base PkgConfig::libuv PkgConfig::libzmq)
+add_layer(monitor base comms)
+add_layer(sim gpu monitor PkgConfig::yaml-0.1 ${CSV_LIBRARY})
+add_layer(cli sim)
+set_target_properties(cli PROPERTIES OUTPUT_NAME qfleet)
+
+if(NOT QFLEET_SANITIZE) # under ASan jemalloc would be bypassed, and its statistics frozen
+  pkg_check_modules(jemalloc REQUIRED IMPORTED_TARGET jemalloc)
+  target_link_libraries(base PUBLIC PkgConfig::jemalloc)
+  target_compile_definitions(base PRIVATE QFLEET_JEMALLOC)
+endif()
+
+add_custom_target(describe_build
+  COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR} -DVERSION=${PROJECT_VERSION}
+          -DTYPE=${build_type} -DOUTPUT=${PROJECT_BINARY_DIR}/build_description.c
+          -P ${PROJECT_SOURCE_DIR}/cmake/describe_build.cmake
+  BYPRODUCTS build_description.c VERBATIM)
+target_sources(base PRIVATE build_description.c)
+add_dependencies(base describe_build)
+
+# Each file after those that it includes.
+set(kernel_sources features/openclfeatures.h features/compilerfeatures.h array.h philox.h)
+list(TRANSFORM kernel_sources PREPEND ${RANDOM123}/)
+foreach(header portable arithmetic model state path vehicle sensors followers leader steering radio
+               score step)
+  list(APPEND kernel_sources ${PROJECT_SOURCE_DIR}/agents/${header}.h)
+endforeach()
+list(APPEND kernel_sources ${PROJECT_SOURCE_DIR}/gpu/kernel.cl)
+add_custom_command(OUTPUT kernel_source.c
+  COMMAND ${CMAKE_COMMAND} "-DSOURCES=${kernel_sources}" -DOUTPUT=kernel_source.c
+          -P ${PROJECT_SOURCE_DIR}/cmake/embed_kernel.cmake
+  DEPENDS ${kernel_sources} cmake/embed_kernel.cmake VERBATIM)
+target_sources(gpu PRIVATE kernel_source.c)
+
+if(QFLEET_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,82 @@
+// qfleet check
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "cli/command.h"
+#include "monitor/columns.h"
+#include "sim/placement.h"
+
+static void settings_print(const Settings *settings) {
+    enum { LONGEST_SHOWN = 48 };
+    static const TextColumn columns[] = {{"key", "key", UNIT_ID, true},
+                                         {"value", "value", UNIT_ID, true},
+                                         {"from", "from", UNIT_ID, true}};
+    json_t *rows = json_array();
+    for (Key key = 0; key < KEY_COUNT; key++) {
+        const Setting *setting = &settings->of[key];
+        if (!setting->value)
+            continue;
+        char *value = json_to_text(setting->value);
+        const bool is_long = json_is_array(setting->value) && strlen(value) > LONGEST_SHOWN;
+        json_t *row = json_object();
+        json_set_text(row, "key", key_specs[key].path);
+        json_set_text(row, "value",
+                      is_long ? text_format("%.*s ... (%zu in all)", LONGEST_SHOWN / 2, value,
+                                            json_array_size(setting->value))
+                                    .text
+                              : value);
+        json_set_text(row, "from", origin_describe(setting->origin).text);
+        json_array_append_new(rows, row);
+        free(value);
+    }
+    columns_print(stdout, columns, COUNT_OF(columns), rows);
+    json_decref(rows);
+}
+
+static void plan_print(const Scenario *scenario, const Placement *placement) {
+    const Job *job = &scenario->job;
+    printf("\nThe scenario is valid.\n");
+    printf("  route    %.3f m, %s\n", job->route.length_m, job->plan.closed ? "closed" : "open");
+    printf("  fleet    %s cars in all; %s radio links in each world\n",
+           text_count((double)job->plan.worlds * job->plan.topology.vehicles).text,
+           text_count((double)topology_link_count(&job->plan.topology)).text);
+    printf("  backend  %s on %s, %d worker%s\n", backend_names[job->backend],
+           placement->device_name.text, job->plan.workers, text_plural(job->plan.workers));
+    printf("  memory   %s predicted\n", text_bytes(placement->memory_bytes).text);
+    fflush(stdout);
+    for (size_t i = 0; i < json_array_size(scenario->notes); i++)
+        log_line("note: %s", json_string_value(json_array_get(scenario->notes, i)));
+}
+
+int command_check(int argc, char **argv) {
+    const struct argp parser = {
+        .args_doc = "CONFIG",
+        .doc =
+            "Validate a scenario. Print every effective value and where it came from, and predict "
+            "the run's memory.\vExample: qfleet check studio --set fleet.vehicles=8",
+        .children = (struct argp_child[]){{.argp = &scenario_argp}, {0}}};
+    ScenarioArguments arguments = {0};
+    argp_parse(&parser, argc, argv, 0, NULL, &arguments);
+    Scenario scenario;
+    Placement placement;
+    Probe probe = {0};
+    Error error;
+    int device = 0;
+    bool ok = scenario_arguments_load(&arguments, &scenario, &error) &&
+              placement_check(&scenario, &error);
+    if (ok && placement_wants_probe(&scenario, &device)) {
+        devices_configure(1);
+        probe = probe_device(device, false);
+    }
+    ok = ok && placement_choose(&scenario, &probe, &placement, &error);
+    if (ok) {
+        settings_print(&scenario.settings);
+        plan_print(&scenario, &placement);
+    }
+    scenario_free(&scenario);
+    scenario_arguments_free(&arguments);
+    return ok ? STATUS_OK : command_fail(&error);
+}

@@ -1,0 +1,106 @@
+#include "cli/command.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/log.h"
+#include "base/memory.h"
+
+int command_fail(const Error *error) {
+    log_line("%s", error->message);
+    return error->status;
+}
+
+double option_number(struct argp_state *state, const char *name, const char *text, Bounds bounds) {
+    const Node node = {YAML_SCALAR, (char *)text, .origin.source = state->name};
+    double number = 0;
+    Error error;
+    if (!node_to_number(&node, name, bounds, &number, &error)) {
+        error.status = STATUS_USAGE;
+        exit(command_fail(&error));
+    }
+    return number;
+}
+
+enum {
+    OPTION_SET = 1000,
+    OPTION_FAST,
+    OPTION_WORKERS,
+    OPTION_BACKEND,
+    OPTION_DEVICE,
+    OPTION_DURATION,
+    OPTION_SEED
+};
+
+static const struct argp_option options[] = {
+    {"set", OPTION_SET, "KEY=VALUE", 0,
+     "Override a key of the scenario with a YAML value; repeatable", 0},
+    {"workers", OPTION_WORKERS, "N", 0, "Worker processes: a number, per_vehicle or auto", 0},
+    {"backend", OPTION_BACKEND, "NAME", 0, "auto, opencl or native", 0},
+    {"device", OPTION_DEVICE, "INDEX", 0, "The OpenCL device, as 'qfleet doctor' numbers them", 0},
+    {"fast", OPTION_FAST, NULL, 0, "Do not wait for the wall clock", 0},
+    {"duration", OPTION_DURATION, "SECONDS", 0, "Simulated time; 0 runs until stopped", 0},
+    {"seed", OPTION_SEED, "N", 0, "The seed of the radio's losses", 0},
+    {0},
+};
+
+static char *text_join(const char *a, const char *between, const char *b) {
+    char *text = NULL;
+    return memory_required(asprintf(&text, "%s%s%s", a, between, b) < 0 ? NULL : text);
+}
+
+void scenario_arguments_add_flag(ScenarioArguments *arguments, const char *flag, const char *key,
+                                 const char *value) {
+    APPEND(arguments->overrides, arguments->count) =
+        (struct Override){memory_required(strdup(flag)), text_join(key, "=", value), true};
+}
+
+static error_t option_parse(int option, char *value, struct argp_state *state) {
+    static const struct {
+        const char *flag;
+        Key key;
+    } flags[] = {{"--fast", KEY_CLOCK},    {"--workers", KEY_WORKERS},   {"--backend", KEY_BACKEND},
+                 {"--device", KEY_DEVICE}, {"--duration", KEY_DURATION}, {"--seed", KEY_SEED}};
+    ScenarioArguments *arguments = state->input;
+    if (option >= OPTION_FAST && option <= OPTION_SEED) {
+        scenario_arguments_add_flag(arguments, flags[option - OPTION_FAST].flag,
+                                    key_specs[flags[option - OPTION_FAST].key].path,
+                                    value ? value : "fast");
+    } else if (option == OPTION_SET) {
+        APPEND(arguments->overrides, arguments->count) = (struct Override){
+            text_join("--set", " ", value), memory_required(strdup(value)), false};
+    } else if (option == ARGP_KEY_ARG && !arguments->config_given) {
+        arguments->config = value;
+        arguments->config_given = true;
+    } else if (option == ARGP_KEY_END && !arguments->config) {
+        argp_error(state, "name a scenario file, or an example such as 'studio'");
+    } else {
+        return ARGP_ERR_UNKNOWN;
+    }
+    return 0;
+}
+
+const struct argp scenario_argp = {.options = options, .parser = option_parse};
+
+bool scenario_arguments_load(ScenarioArguments *arguments, Scenario *scenario, Error *error) {
+    *scenario = (Scenario){0};
+    bool ok = scenario_find(arguments->config, &arguments->path, error) &&
+              settings_read(&scenario->settings, arguments->path.text, error);
+    for (int flags = 0; flags < 2; flags++) { // flags beat --set, wherever they stand
+        for (size_t i = 0; ok && i < arguments->count; i++) {
+            const struct Override *override = &arguments->overrides[i];
+            if (override->is_flag == flags)
+                ok = settings_override(&scenario->settings, override->source, override->assignment,
+                                       error);
+        }
+    }
+    return ok && scenario_resolve(scenario, error);
+}
+
+void scenario_arguments_free(ScenarioArguments *arguments) {
+    for (size_t i = 0; i < arguments->count; i++) {
+        free(arguments->overrides[i].source);
+        free(arguments->overrides[i].assignment);
+    }
+    free(arguments->overrides);
+}

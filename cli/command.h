@@ -1,0 +1,36 @@
+// What the commands share. Each takes its own arguments and returns the program's exit status.
+#pragma once
+
+#include <argp.h>
+
+#include "sim/scenario.h"
+
+typedef int CommandMain(int argc, char **argv);
+CommandMain command_run, command_check, command_doctor;
+
+// Prints the error, and returns its status.
+int command_fail(const Error *error);
+
+// For an option's value; ends the program with a usage error if it is out of bounds.
+double option_number(struct argp_state *state, const char *name, const char *text, Bounds bounds);
+
+// CONFIG, --set, and the flags that stand for a key.
+typedef struct {
+    const char *config; // may be preset, as a default
+    bool config_given;
+    Path path;
+    struct Override {
+        char *source, *assignment;
+        bool is_flag;
+    } * overrides;
+    size_t count;
+} ScenarioArguments;
+
+// A child parser, whose input is a ScenarioArguments.
+extern const struct argp scenario_argp;
+
+// The arguments must outlive the scenario. Free both even on failure.
+bool scenario_arguments_load(ScenarioArguments *arguments, Scenario *scenario, Error *error);
+void scenario_arguments_add_flag(ScenarioArguments *arguments, const char *flag, const char *key,
+                                 const char *value);
+void scenario_arguments_free(ScenarioArguments *arguments);

@@ -1,0 +1,73 @@
+// qfleet doctor
+
+#include <math.h>
+#include <sys/resource.h>
+
+#include "base/build.h"
+#include "cli/command.h"
+#include "monitor/columns.h"
+#include "monitor/host.h"
+#include "sim/placement.h"
+
+// Returns whether every device that there is gives the native answer.
+static bool devices_print(void) {
+    Device devices[MAX_DEVICES];
+    Error error;
+    devices_configure(host_usable_cores());
+    const int count = devices_list(devices, &error);
+    printf("OpenCL devices\n");
+    if (!count)
+        paragraph_print(stdout, 2,
+                        text_format("%s. Runs will use the native backend.", error.message).text);
+    bool all_agree = true;
+    for (int index = 0; index < count; index++) {
+        const Device *device = &devices[index];
+        printf("  %d  %s\n     %s, driver %s\n     %s, %u compute units, %s\n", index, device->name,
+               device->platform, device->driver, device->is_cpu ? "CPU" : "GPU or accelerator",
+               device->compute_units, text_bytes((double)device->memory_bytes).text);
+        fflush(stdout); // a first build takes some seconds
+        const Probe probe = probe_device(index, true);
+        paragraph_print(stdout, 5,
+                        probe.usable ? "agrees with the native backend, bit for bit"
+                                     : probe.why_not.message);
+        all_agree &= probe.usable;
+    }
+    return all_agree;
+}
+
+// Returns whether a run could start.
+static bool limits_print(void) {
+    const CgroupLimits cgroup = host_cgroup_limits();
+    struct rlimit files;
+    getrlimit(RLIMIT_NOFILE, &files);
+    printf("\nLimits\n  cores       %d%s\n", host_usable_cores(),
+           isnan(cgroup.cores) ? ""
+                               : text_format(" (a control group allows %.2g)", cgroup.cores).text);
+    printf("  memory      %s available%s\n", text_bytes(host_usable_memory_bytes()).text,
+           isnan(cgroup.memory_bytes)
+               ? ""
+               : text_format(" (a control group allows %s)", text_bytes(cgroup.memory_bytes).text)
+                     .text);
+    printf("  open files  %s, enough for %d workers\n", text_count((double)files.rlim_max).text,
+           placement_most_workers((double)files.rlim_max));
+    Path folder;
+    Error error;
+    const bool has_folder = folder_make_private(&folder, &error);
+    printf("  sockets     %s\n",
+           has_folder ? text_format("in %s", path_folder(folder.text).text).text : error.message);
+    if (has_folder)
+        folder_remove(folder.text);
+    printf("  build       %s%s\n", build_type,
+           text_equal(build_type, "Release") ? "" : ", which is slow; time only a Release build");
+    return has_folder;
+}
+
+int command_doctor(int argc, char **argv) {
+    const struct argp parser = {
+        .doc =
+            "List the OpenCL devices, check that each gives the native backend's answer, and show "
+            "the limits that a run could meet. Exits 1 if it finds a fault."};
+    argp_parse(&parser, argc, argv, 0, NULL, NULL);
+    const bool devices_agree = devices_print();
+    return limits_print() && devices_agree ? STATUS_OK : STATUS_FAILED;
+}

@@ -1,0 +1,77 @@
+#include <stdio.h>
+
+#include "base/build.h"
+#include "base/log.h"
+#include "base/memory.h"
+#include "cli/command.h"
+#include "comms/child.h"
+#include "monitor/collector.h"
+#include "sim/probe.h"
+#include "sim/worker.h"
+
+typedef struct {
+    const char *name;
+    CommandMain *run;
+    const char *summary;
+} Entry;
+
+static const Entry commands[] = {
+    {"run", command_run, "Launch a fleet from a scenario, and write its report"},
+    {"check", command_check, "Validate a scenario, and show every effective value"},
+    {"doctor", command_doctor, "Show OpenCL devices, backend agreement and limits"},
+};
+
+// A launcher starts this same binary under these names.
+static const Entry roles[] = {
+    {WORKER_NAME, worker_main, NULL},
+    {MONITOR_NAME, collector_main, NULL},
+    {PROBE_NAME, probe_main, NULL},
+};
+
+static void usage_print(FILE *stream) {
+    fputs("Usage: qfleet COMMAND [OPTION...]\n"
+          "Simulates fleets of Quanser QCars, and reports what the cars and the machine did.\n\n",
+          stream);
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        fprintf(stream, "  %-9s %s\n", commands[i].name, commands[i].summary);
+    fputs("\nTry 'qfleet run studio', or 'qfleet COMMAND --help'.\n", stream);
+}
+
+static int command_dispatch(int argc, char **argv) {
+    if (text_equal(argv[0], "--help") || text_equal(argv[0], "-h") || text_equal(argv[0], "help")) {
+        usage_print(stdout);
+        return STATUS_OK;
+    }
+    if (text_equal(argv[0], "--version")) {
+        printf("qfleet %s, %s build %s\n", build_version, build_type, build_commit);
+        return STATUS_OK;
+    }
+    const Entry *nearest = commands;
+    for (const Entry *entry = commands; entry < commands + COUNT_OF(commands); entry++)
+        if (text_distance(argv[0], entry->name) < text_distance(argv[0], nearest->name))
+            nearest = entry;
+    if (!text_equal(argv[0], nearest->name)) {
+        log_line("qfleet: unknown command '%s'; the nearest is '%s'. See 'qfleet --help'.", argv[0],
+                 nearest->name);
+        return STATUS_USAGE;
+    }
+    static Text name; // for argp's messages
+    name = text_format("qfleet %s", nearest->name);
+    argv[0] = name.text;
+    return nearest->run(argc, argv);
+}
+
+int main(int argc, char **argv) {
+    for (size_t i = 0; argc > 0 && i < COUNT_OF(roles); i++)
+        if (text_equal(argv[0], roles[i].name))
+            return roles[i].run(argc, argv);
+    if (argc < 2) {
+        usage_print(stderr);
+        return STATUS_USAGE;
+    }
+    const int status = command_dispatch(argc - 1, argv + 1);
+    if ((fflush(stdout) == 0 && !ferror(stdout)) || status != STATUS_OK)
+        return status;
+    log_line("qfleet: cannot write to standard output");
+    return STATUS_FAILED;
+}

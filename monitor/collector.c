@@ -1,0 +1,173 @@
+#include "monitor/collector.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "comms/child.h"
+#include "monitor/report.h"
+
+#define SAVE_PERIOD_NS (2 * NS_PER_S)
+#define FINAL_TELEMETRY_WAIT_NS NS_PER_S
+
+enum { MEMBER_LAUNCHER, MEMBER_MONITOR, MEMBER_FIRST_WORKER };
+
+typedef struct {
+    ChildArguments arguments;
+    Mailbox mailbox;
+    StopSignals signals;
+    json_t *briefing, *report;
+    Path stem;
+    Observation observation;
+    uint64_t give_up_ns; // on the workers' last telemetry; CLOCK_NEVER while the run goes on
+    Error ending;
+    bool save_failed;
+} Collector;
+
+static Telemetry *telemetry_of(Collector *collector, size_t member) {
+    Telemetry **telemetry = &collector->observation.members[member].telemetry;
+    if (!*telemetry)
+        *telemetry = memory_allocate(1, sizeof **telemetry);
+    return *telemetry;
+}
+
+static void on_message(void *owner, const Message *message) {
+    Collector *collector = owner;
+    if (message->type == MESSAGE_TELEMETRY && message->from >= NODE_LAUNCHER) {
+        const size_t member =
+            message->from < 0 ? MEMBER_LAUNCHER : MEMBER_FIRST_WORKER + message->from;
+        if (!telemetry_decode(telemetry_of(collector, member), message))
+            log_line("the monitor cannot read telemetry from %s", node_name(message->from).text);
+    } else if (message->type == MESSAGE_FINISH) {
+        error_fill(&collector->ending, (Status)message->value, "%.*s", (int)message->size,
+                   (const char *)message->payload);
+        collector->give_up_ns =
+            MIN(collector->give_up_ns, clock_now_ns() + FINAL_TELEMETRY_WAIT_NS);
+    }
+}
+
+static bool briefing_read(Collector *collector, Error *error) {
+    const Path path = path_join(collector->arguments.folder, BRIEFING_FILE);
+    const json_t *briefing = collector->briefing = json_load_file(path.text, 0, NULL);
+    if (!briefing || !file_read_small(path_join(collector->arguments.folder, STEM_FILE).text,
+                                      collector->stem.text, sizeof collector->stem.text))
+        return FAIL(error, STATUS_FAILED, "the monitor cannot read %s", path.text);
+    collector->report = json_object_get(briefing, "report");
+    Observation *observation = &collector->observation;
+    *observation =
+        observation_begin((uint64_t)json_integer_value(json_object_get(briefing, "began_ns")));
+    observation->other_cpu_s = json_get_figure(briefing, "other_cpu_s");
+    observation->realtime = json_is_true(json_object_get(briefing, "realtime"));
+    observation->tick_s = json_get_figure(briefing, "tick_s");
+    observation_add(observation, ROLE_LAUNCHER, collector->arguments.launcher_pid);
+    observation_add(observation, ROLE_MONITOR, getpid());
+    const json_t *workers = json_object_get(briefing, "workers");
+    for (size_t i = 0; i < json_array_size(workers); i++) {
+        const json_t *worker = json_array_get(workers, i);
+        observation_add(observation, ROLE_WORKER, (int)json_get_figure(worker, "pid"))->cars =
+            (int)json_get_figure(worker, "cars");
+    }
+    if (collector->arguments.index > 0)
+        report_add_note(
+            collector->report,
+            "the monitor died and was replaced; the series and the peaks start from then");
+    return true;
+}
+
+static void sample_take(Collector *collector, bool thorough) {
+    telemetry_of(collector, MEMBER_MONITOR)->heap = memory_heap_figures();
+    observation_sample(&collector->observation, thorough);
+    report_update(collector->report, &collector->observation,
+                  json_object_get(collector->briefing, "kernel_names"));
+}
+
+static void live_publish(const Collector *collector) {
+    Error ignored; // viewers keep the previous sample
+    json_t *sample = report_live_sample(collector->report, &collector->observation);
+    json_set_figure(json_object_get(sample, "run"), "pid", collector->arguments.launcher_pid);
+    json_save_as(sample, json_print_line, path_join(collector->arguments.folder, LIVE_FILE).text,
+                 &ignored);
+    json_decref(sample);
+}
+
+static bool report_write(Collector *collector) {
+    Error error;
+    const bool ok = report_save(collector->report, collector->stem.text, &error);
+    if (!ok && !collector->save_failed)
+        log_line("%s", error.message);
+    collector->save_failed = !ok;
+    return ok;
+}
+
+static bool is_orphan(const Collector *collector) {
+    return getppid() != collector->arguments.launcher_pid;
+}
+
+static bool is_finished(const Collector *collector) {
+    if (collector->give_up_ns == CLOCK_NEVER)
+        return false;
+    for (size_t i = MEMBER_FIRST_WORKER; i < collector->observation.member_count; i++) {
+        const Member *worker = &collector->observation.members[i];
+        if (!(worker->telemetry && worker->telemetry->is_final) &&
+            kill(worker->process.pid, 0) == 0)
+            return clock_now_ns() >= collector->give_up_ns;
+    }
+    return true;
+}
+
+static void run_follow(Collector *collector) {
+    const bool monitoring = json_is_true(json_object_get(collector->briefing, "monitoring"));
+    uint64_t sample_ns = 0;
+    uint64_t save_ns = 0;
+    while (!is_finished(collector) && !is_orphan(collector)) {
+        const uint64_t now_ns = clock_now_ns();
+        if (now_ns >= sample_ns) {
+            sample_ns = monitoring ? now_ns + TELEMETRY_PERIOD_NS : CLOCK_NEVER;
+            sample_take(collector, !collector->observation.fleet);
+            live_publish(collector);
+            if (now_ns >= save_ns) {
+                save_ns = now_ns + SAVE_PERIOD_NS;
+                report_write(collector);
+            }
+        }
+        mailbox_wait(&collector->mailbox, MIN(sample_ns, collector->give_up_ns));
+        if (collector->signals.received)
+            mailbox_send(&collector->mailbox, NODE_LAUNCHER, MESSAGE_STOP_WANTED,
+                         (uint64_t)collector->signals.received, NULL, 0);
+        collector->signals.received = 0;
+    }
+}
+
+int collector_main(int argc, char **argv) {
+    Collector collector = {.give_up_ns = CLOCK_NEVER};
+    // When the launcher dies the workers die with it, but this process stays to tell the tale.
+    if (!child_enter(argc, argv, SIGTERM, &collector.arguments))
+        return STATUS_USAGE;
+    log_start();
+    Error error;
+    bool ok = briefing_read(&collector, &error) &&
+              mailbox_open(&collector.mailbox, collector.arguments.folder, NODE_MONITOR,
+                           collector.observation.workers, on_message, &collector, &error);
+    if (ok) {
+        stop_signals_watch(&collector.signals, &collector.mailbox.loop);
+        mailbox_send(&collector.mailbox, NODE_LAUNCHER, MESSAGE_READY, 0, NULL, 0);
+        run_follow(&collector);
+        if (collector.give_up_ns == CLOCK_NEVER)
+            error_fill(&collector.ending, STATUS_FAILED, "the launcher (pid %d) died",
+                       collector.arguments.launcher_pid);
+        sample_take(&collector, true);
+        report_end(collector.report, collector.ending.status, collector.ending.message);
+        ok = report_write(&collector);
+    } else {
+        log_line("%s", error.message);
+    }
+    mailbox_close(&collector.mailbox);
+    if (ok && is_orphan(&collector))
+        folder_remove(collector.arguments.folder);
+    observation_free(&collector.observation);
+    json_decref(collector.briefing);
+    log_stop();
+    return ok ? STATUS_OK : STATUS_FAILED;
+}

@@ -1,0 +1,71 @@
+#include "monitor/columns.h"
+
+#include <assert.h>
+#include <string.h>
+#include <sys/param.h>
+
+Text process_label(const json_t *process) {
+    const char *role = json_get_text(process, "role");
+    if (text_equal(role, "worker"))
+        return text_format("worker %.0f", json_get_figure(process, "index"));
+    return text_printable(text_equal(role, "command") ? json_get_text(process, "name") : role);
+}
+
+Text column_cell(const TextColumn *column, const json_t *row) {
+    if (!column->key)
+        return process_label(row);
+    const json_t *value = json_object_get(row, column->key);
+    if (json_is_string(value))
+        return text_printable(json_string_value(value));
+    return unit_format(column->unit, json_get_figure(row, column->key));
+}
+
+static void row_print(FILE *stream, const TextColumn *columns, const int *widths, size_t count,
+                      const json_t *row) {
+    int gap = 0; // held back, so that no line ends in spaces
+    for (size_t i = 0; i < count; i++) {
+        if (!widths[i])
+            continue;
+        const Text cell =
+            row ? column_cell(&columns[i], row) : text_format("%s", columns[i].heading);
+        const int padding = widths[i] - (int)strlen(cell.text);
+        gap += 2 + (columns[i].is_text ? 0 : padding);
+        if (cell.text[0]) {
+            fprintf(stream, "%*s%s", gap, "", cell.text);
+            gap = 0;
+        }
+        gap += columns[i].is_text ? padding : 0;
+    }
+    fputc('\n', stream);
+}
+
+void columns_print(FILE *stream, const TextColumn *columns, size_t count, const json_t *rows) {
+    enum { MAX_COLUMNS = 64 };
+    assert(count <= MAX_COLUMNS);
+    int widths[MAX_COLUMNS] = {0};
+    for (size_t i = 0; i < count; i++) {
+        for (size_t row = 0; row < json_array_size(rows); row++) {
+            const Text cell = column_cell(&columns[i], json_array_get(rows, row));
+            const size_t width = MAX(strlen(cell.text), strlen(columns[i].heading));
+            if (cell.text[0] && !text_equal(cell.text, "-"))
+                widths[i] = MAX(widths[i], (int)width);
+        }
+    }
+    row_print(stream, columns, widths, count, NULL);
+    for (size_t row = 0; row < json_array_size(rows); row++)
+        row_print(stream, columns, widths, count, json_array_get(rows, row));
+}
+
+void paragraph_print(FILE *stream, int indent, const char *text) {
+    enum { LINE_WIDTH = 100 };
+    while (*text) {
+        size_t length = strlen(text);
+        if (length > (size_t)(LINE_WIDTH - indent)) {
+            const char *space = memrchr(text, ' ', (size_t)(LINE_WIDTH - indent));
+            length = space ? (size_t)(space - text) : strcspn(text, " ");
+        }
+        fprintf(stream, "%*s%s\n", indent, "",
+                text_printable(text_format("%.*s", (int)length, text).text).text);
+        text += length + (text[length] == ' ');
+    }
+}

@@ -1,0 +1,45 @@
+#include "monitor/live_line.h"
+
+#include <math.h>
+
+#include "monitor/metrics.h"
+
+Text live_progress(const json_t *sample) {
+    const json_t *run = json_object_get(sample, "run");
+    const double duration_s = json_get_figure(run, "duration");
+    if (!(json_get_figure(run, "ticks") > 0))
+        return text_format("starting");
+    Text progress = text_format("%.1f", json_get_figure(run, "simulated_s"));
+    if (duration_s > 0)
+        text_append(&progress, " of %.10g", duration_s);
+    text_append(&progress, " s");
+    return progress;
+}
+
+double live_memory_bytes(const json_t *sample) {
+    const json_t *processes = json_object_get(sample, "processes");
+    double bytes = 0;
+    for (size_t i = 0; i < json_array_size(processes); i++)
+        bytes += fmax(json_get_figure(json_array_get(processes, i), "pss_bytes"), 0);
+    return bytes;
+}
+
+Text live_line(const json_t *sample) {
+    static const struct {
+        const char *label;
+        Metric metric;
+    } shown[] = {{"collisions", METRIC_COLLISIONS},   {"missed", METRIC_TICK_MISSED},
+                 {"CPU", METRIC_CPU_PERCENT},         {"queue", METRIC_QUEUE_MAX_DEPTH},
+                 {"p99 latency", METRIC_LATENCY_P99}, {"steps", METRIC_THROUGHPUT}};
+    Text line =
+        text_format("%.60s: %s, memory %s", json_get_text(json_object_get(sample, "run"), "name"),
+                    live_progress(sample).text, text_bytes(live_memory_bytes(sample)).text);
+    for (size_t i = 0; i < sizeof shown / sizeof *shown; i++) {
+        const MetricSpec *spec = &metric_specs[shown[i].metric];
+        const double value = json_get_figure(json_object_get(sample, "metrics"), spec->name);
+        if (!isnan(value))
+            text_append(&line, ", %s %s", shown[i].label, unit_format(spec->unit, value).text);
+    }
+    text_make_printable(line.text);
+    return line;
+}

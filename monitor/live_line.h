@@ -1,0 +1,13 @@
+// A live sample in one line, for the progress line and for pipes.
+#pragma once
+
+#include "base/json.h"
+#include "base/text.h"
+
+// "12.5 of 30 s"
+Text live_progress(const json_t *sample);
+
+// Summed PSS.
+double live_memory_bytes(const json_t *sample);
+
+Text live_line(const json_t *sample);

@@ -1,0 +1,34 @@
+#include "monitor/metrics.h"
+
+#include <math.h>
+
+#define METRIC_SPEC(ID, name, unit, better, kind) {name, UNIT_##unit, BETTER_##better, KIND_##kind},
+const MetricSpec metric_specs[METRIC_COUNT] = {METRICS(METRIC_SPEC)};
+
+Text unit_format(Unit unit, double value) {
+    if (isnan(value))
+        return text_format("-");
+    switch (unit) {
+    case UNIT_RATE:
+        return fabs(value) >= 1e6 ? text_format("%.2f M/s", value / 1e6)
+                                  : text_format("%s /s", text_count(value).text);
+    case UNIT_RATIO:
+        return text_format("%.2f x", value);
+    case UNIT_PERCENT:
+        return text_format("%.1f%%", value);
+    case UNIT_S:
+        return text_seconds(value);
+    case UNIT_MS:
+        return text_seconds(value / 1e3);
+    case UNIT_US:
+        return text_seconds(value / 1e6);
+    case UNIT_ID:
+        return text_format("%.0f", value);
+    case UNIT_BYTES:
+        return text_bytes(value);
+    case UNIT_M:
+        return text_format("%.4f m", value);
+    default:
+        return value == floor(value) ? text_count(value) : text_format("%.1f", value);
+    }
+}

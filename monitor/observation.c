@@ -1,0 +1,137 @@
+#include "monitor/observation.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+const char *const role_names[] = {"launcher", "monitor", "worker", "command"};
+
+Observation observation_begin(uint64_t began_ns) {
+    return (Observation){.began_ns = began_ns,
+                         .sampled_ns = began_ns,
+                         .peak_memory_bytes = NAN,
+                         .peak_heap_bytes = NAN,
+                         .peak_threads = NAN};
+}
+
+void observation_free(Observation *observation) {
+    for (size_t i = 0; i < observation->member_count; i++)
+        free(observation->members[i].telemetry);
+    free(observation->members);
+    free(observation->fleet);
+}
+
+Member *observation_add(Observation *observation, Role role, int pid) {
+    Member *member = &APPEND(observation->members, observation->member_count);
+    *member = (Member){.role = role,
+                       .index = role == ROLE_WORKER ? observation->workers++ : -1,
+                       .alive = true,
+                       .process = process_unknown(pid),
+                       .cpu_percent = NAN};
+    return member;
+}
+
+double member_cpu_s(const Member *member) {
+    return member->process.cpu_s +
+           (member->role == ROLE_WORKER ? member->process.children_cpu_s : 0);
+}
+
+static void member_sample(Member *member, double interval_s, bool with_pss) {
+    const double earlier_cpu_s = fmax(member_cpu_s(member), 0);
+    Process now = member->process;
+    // A pid may be used again by a stranger.
+    member->alive = member->alive && process_read(now.pid, &now) &&
+                    (!member->process.start || now.start == member->process.start);
+    if (member->alive) {
+        process_read_details(&now);
+        if (with_pss || isnan(now.pss_bytes))
+            process_read_pss(&now);
+        member->process = now;
+        member->alive = now.state != 'Z';
+    }
+    member->cpu_percent = 100 * (member_cpu_s(member) - earlier_cpu_s) / interval_s;
+}
+
+static void fleet_merge(Observation *observation) {
+    int heard = 0;
+    for (size_t i = 0; i < observation->member_count; i++)
+        heard += observation->members[i].role == ROLE_WORKER && observation->members[i].telemetry;
+    if (!heard || heard < observation->workers)
+        return;
+    if (!observation->fleet)
+        observation->fleet = memory_allocate(1, sizeof(Telemetry));
+    for (size_t i = 0; i < observation->member_count; i++) {
+        const Member *member = &observation->members[i];
+        if (member->index == 0)
+            *observation->fleet = *member->telemetry;
+        else if (member->index > 0)
+            telemetry_merge(observation->fleet, member->telemetry);
+    }
+}
+
+typedef struct {
+    uint64_t count, sum;
+} Tally;
+
+static Tally tally_of(const Histogram *histogram) {
+    return (Tally){histogram->count, histogram->sum};
+}
+
+static double mean_since_ms(const Histogram *histogram, Tally earlier) {
+    return (double)(histogram->sum - earlier.sum) / (double)(histogram->count - earlier.count) /
+           1e6;
+}
+
+static void fleet_sample(Observation *observation, Sample *sample) {
+    const Telemetry *fleet = observation->fleet;
+    const Tally ticks = fleet ? tally_of(&fleet->tick) : (Tally){0};
+    const Tally batches = fleet ? tally_of(&fleet->latency) : (Tally){0};
+    fleet_merge(observation);
+    fleet = observation->fleet;
+    sample->ticks = fleet ? (double)fleet->ticks : NAN;
+    sample->missed = fleet && observation->realtime ? (double)fleet->missed : NAN;
+    sample->queue_depth = fleet ? (double)fleet->queue_depth : NAN;
+    sample->tick_mean_ms = fleet ? mean_since_ms(&fleet->tick, ticks) : NAN;
+    sample->latency_mean_ms = fleet ? mean_since_ms(&fleet->latency, batches) : NAN;
+}
+
+// A sum of those figures that were measured; NaN if none was.
+static void figure_add(double *sum, double figure) {
+    *sum = isnan(figure) ? *sum : fmax(*sum, 0) + figure;
+}
+
+void observation_sample(Observation *observation, bool thorough) {
+    const uint64_t now_ns = clock_now_ns();
+    const double interval_s = clock_seconds_between(observation->sampled_ns, now_ns);
+    const bool with_pss = thorough || now_ns >= observation->pss_due_ns;
+    const uint64_t used_ns = clock_thread_cpu_ns();
+    Sample sample = {.t_s = clock_seconds_between(observation->began_ns, now_ns),
+                     .memory_bytes = NAN,
+                     .anonymous_bytes = NAN,
+                     .heap_bytes = NAN,
+                     .threads = NAN};
+    double cpu_s = observation->other_cpu_s;
+    for (size_t i = 0; i < observation->member_count; i++) {
+        Member *member = &observation->members[i];
+        member_sample(member, interval_s, with_pss);
+        figure_add(&cpu_s, member_cpu_s(member));
+        if (!member->alive)
+            continue;
+        figure_add(&sample.memory_bytes, member->process.pss_bytes);
+        figure_add(&sample.anonymous_bytes, member->process.anonymous_bytes);
+        figure_add(&sample.threads, member->process.threads);
+        if (member->telemetry && member->telemetry->heap.allocated)
+            figure_add(&sample.heap_bytes, (double)member->telemetry->heap.allocated);
+    }
+    if (with_pss)
+        observation->pss_due_ns = now_ns + 400 * (clock_thread_cpu_ns() - used_ns);
+    sample.cpu_percent = 100 * fmax(cpu_s - observation->cpu_s, 0) / interval_s;
+    fleet_sample(observation, &sample);
+
+    observation->sampled_ns = now_ns;
+    observation->cpu_s = cpu_s;
+    observation->latest = sample;
+    observation->peak_memory_bytes = fmax(observation->peak_memory_bytes, sample.memory_bytes);
+    observation->peak_heap_bytes = fmax(observation->peak_heap_bytes, sample.heap_bytes);
+    observation->peak_threads = fmax(observation->peak_threads, sample.threads);
+    series_add(&observation->series, sample);
+}

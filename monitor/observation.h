@@ -1,0 +1,49 @@
+// All that is known of a group of processes: a fleet, or the tree of some other command.
+#pragma once
+
+#include "monitor/process.h"
+#include "monitor/series.h"
+#include "monitor/telemetry.h"
+
+typedef enum { ROLE_LAUNCHER, ROLE_MONITOR, ROLE_WORKER, ROLE_COMMAND } Role;
+extern const char *const role_names[];
+
+typedef struct {
+    Role role;
+    int index, cars; // of a worker
+    bool alive;
+    Process process;
+    double cpu_percent;   // of one core, between the last two samples
+    Telemetry *telemetry; // NULL until it has sent some
+} Member;
+
+typedef struct {
+    uint64_t began_ns;
+    bool realtime;
+    double tick_s; // 0 unless this is a fleet
+    Member *members;
+    size_t member_count;
+    int workers;
+    // CPU time that no member accounts for, such as that of processes which have ended.
+    double other_cpu_s;
+
+    uint64_t sampled_ns, pss_due_ns;
+    double cpu_s;
+    Sample latest;
+    double peak_memory_bytes, peak_heap_bytes, peak_threads;
+    Series series;
+    Telemetry *fleet; // all workers merged; NULL until each has been heard from
+} Observation;
+
+Observation observation_begin(uint64_t began_ns);
+void observation_free(Observation *observation);
+
+// The pointer lasts until the next is added.
+Member *observation_add(Observation *observation, Role role, int pid);
+
+// With the time of its ended children, which for a launcher are members themselves.
+double member_cpu_s(const Member *member);
+
+// Reads every process and merges the latest telemetry. PSS is costly on a large fleet, so unless
+// `thorough` it is read only as often as keeps that under a four-hundredth of one core.
+void observation_sample(Observation *observation, bool thorough);

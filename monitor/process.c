@@ -1,0 +1,122 @@
+#include "monitor/process.h"
+
+#include <dirent.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/memory.h"
+#include "base/text.h"
+
+double proc_figure(const char *text, const char *label) {
+    const char *at = strstr(text, label);
+    return at ? strtod(at + strlen(label), NULL) : NAN;
+}
+
+Process process_unknown(int pid) {
+    return (Process){.pid = pid,
+                     .cpu_s = NAN,
+                     .rss_bytes = NAN,
+                     .peak_rss_bytes = NAN,
+                     .anonymous_bytes = NAN,
+                     .run_queue_s = NAN,
+                     .pss_bytes = NAN};
+}
+
+bool process_parse_stat(const char *stat, Process *process) {
+    // Fields as proc(5) numbers them.
+    enum { PARENT = 4, USER = 14, SYSTEM, CHILD_USER, CHILD_SYSTEM, THREADS = 20, START = 22 };
+    // The name may hold spaces and brackets of its own, so it ends at the last one.
+    const char *name = strchr(stat, '(');
+    const char *name_end = strrchr(stat, ')');
+    if (!name || !name_end || name_end < name || strlen(name_end) < 4)
+        return false;
+    double fields[START + 1];
+    const char *at = name_end + 3;
+    for (int field = PARENT; field <= START; field++) {
+        char *end = NULL;
+        fields[field] = strtod(at, &end);
+        if (end == at)
+            return false;
+        at = end;
+    }
+    const double tick_s = 1 / (double)sysconf(_SC_CLK_TCK);
+    snprintf(process->name, sizeof process->name, "%.*s", (int)(name_end - name - 1), name + 1);
+    process->pid = (int)strtol(stat, NULL, 10);
+    process->state = name_end[2];
+    process->parent = (int)fields[PARENT];
+    process->threads = (int)fields[THREADS];
+    process->start = (uint64_t)fields[START];
+    process->cpu_s = (fields[USER] + fields[SYSTEM]) * tick_s;
+    process->children_cpu_s = (fields[CHILD_USER] + fields[CHILD_SYSTEM]) * tick_s;
+    return true;
+}
+
+bool process_read(int pid, Process *process) {
+    char stat[1024];
+    if (!file_read_small(text_format("/proc/%d/stat", pid).text, stat, sizeof stat) ||
+        !process_parse_stat(stat, process))
+        return false;
+    // The same time, in nanoseconds rather than hundredths of a second.
+    clockid_t clock = 0;
+    struct timespec used;
+    if (clock_getcpuclockid(pid, &clock) == 0 && clock_gettime(clock, &used) == 0)
+        process->cpu_s = (double)clock_from_timespec(used) / 1e9;
+    return true;
+}
+
+static void kibibytes_update(const char *text, const char *label, double *bytes) {
+    const double figure = proc_figure(text, label);
+    *bytes = isnan(figure) ? *bytes : 1024 * figure;
+}
+
+static int entry_number(const struct dirent *entry) {
+    return (int)strtol(entry->d_name, NULL, 10);
+}
+
+static double run_queue_read(int pid) {
+    DIR *threads = opendir(text_format("/proc/%d/task", pid).text);
+    double waited_s = NAN;
+    for (const struct dirent *entry; threads && (entry = readdir(threads));) {
+        char text[128]; // time on a core, time waiting for one, and turns
+        const Text path = text_format("/proc/%d/task/%s/schedstat", pid, entry->d_name);
+        if (entry_number(entry) && file_read_small(path.text, text, sizeof text))
+            waited_s = fmax(waited_s, 0) + proc_figure(text, " ") / 1e9;
+    }
+    if (threads)
+        closedir(threads);
+    return waited_s;
+}
+
+void process_read_details(Process *process) {
+    char status[4096];
+    file_read_small(text_format("/proc/%d/status", process->pid).text, status, sizeof status);
+    kibibytes_update(status, "\nVmRSS:", &process->rss_bytes);
+    kibibytes_update(status, "\nVmHWM:", &process->peak_rss_bytes);
+    kibibytes_update(status, "\nRssAnon:", &process->anonymous_bytes);
+    process->run_queue_s = fmax(process->run_queue_s, run_queue_read(process->pid));
+}
+
+void process_read_pss(Process *process) {
+    char rollup[2048];
+    file_read_small(text_format("/proc/%d/smaps_rollup", process->pid).text, rollup, sizeof rollup);
+    kibibytes_update(rollup, "\nPss:", &process->pss_bytes);
+}
+
+Process *process_list(size_t *count) {
+    Process *processes = NULL;
+    *count = 0;
+    DIR *proc = opendir("/proc");
+    for (const struct dirent *entry; proc && (entry = readdir(proc));) {
+        Process process = process_unknown(entry_number(entry));
+        if (process.pid > 0 && process_read(process.pid, &process))
+            APPEND(processes, *count) = process;
+    }
+    if (proc)
+        closedir(proc);
+    return processes;
+}

@@ -1,0 +1,36 @@
+// One process as /proc shows it. Any read may find it gone; none needs root for our own processes.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct {
+    int pid, parent;
+    uint64_t start; // with the pid, its identity
+    char name[64];
+    char state; // 'R', 'S', 'T' (stopped), 'Z' (ended) and so on
+    int threads;
+    double cpu_s, children_cpu_s; // the latter of children that it has waited for
+    // From process_read_details; NaN where /proc does not say.
+    double rss_bytes, peak_rss_bytes, anonymous_bytes;
+    double run_queue_s; // that its living threads have waited for a core
+    double pss_bytes;   // from process_read_pss
+} Process;
+
+// Sets the fields up to `children_cpu_s`. False, changing nothing, if there is no such process.
+bool process_read(int pid, Process *process);
+bool process_parse_stat(const char *stat, Process *process);
+
+// These keep the earlier values when the process has gone. PSS costs a walk of the page tables.
+void process_read_details(Process *process);
+void process_read_pss(Process *process);
+
+// A process of which nothing is known yet.
+Process process_unknown(int pid);
+
+// Every process that we can see, after process_read, for the caller to free.
+Process *process_list(size_t *count);
+
+// The number after `label` in text such as /proc/meminfo, or NaN.
+double proc_figure(const char *text, const char *label);

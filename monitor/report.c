@@ -1,0 +1,252 @@
+#include "monitor/report.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/build.h"
+#include "monitor/host.h"
+#include "monitor/metrics.h"
+
+json_t *report_begin(const char *name) {
+    json_t *run = json_object();
+    json_set_text(run, "name", name);
+    json_set_text(run, "status", "running");
+    json_set_text(run, "error", NULL);
+    Text started;
+    const time_t now = time(NULL);
+    strftime(started.text, sizeof started.text, "%FT%TZ", gmtime_r(&now, &(struct tm){0}));
+    json_set_text(run, "started", started.text);
+    json_set_text(run, "version", build_version);
+    json_set_text(run, "commit", build_commit[0] ? build_commit : NULL);
+    static const char *const of_fleets[] = {
+        "backend", "device",      "workers",        "vehicles",    "worlds",
+        "ticks",   "simulated_s", "route_length_m", "fingerprint", "config"};
+    for (size_t i = 0; i < COUNT_OF(of_fleets); i++)
+        json_object_set_new(run, of_fleets[i], json_null());
+    json_object_set_new(run, "notes", json_array());
+    json_t *metrics = json_object();
+    for (Metric metric = 0; metric < METRIC_COUNT; metric++)
+        json_object_set_new(metrics, metric_specs[metric].name, json_null());
+    return json_pack("{si so so so s[] s[] s[] s[] s[] s[]}", "format", REPORT_FORMAT, "run", run,
+                     "host", host_describe(), "metrics", metrics, "processes", "vehicles", "phases",
+                     "kernels", "bottlenecks", "series");
+}
+
+void report_end(json_t *report, Status status, const char *error) {
+    json_t *run = json_object_get(report, "run");
+    const bool interrupted = status == STATUS_INTERRUPTED || status == STATUS_TERMINATED;
+    json_set_text(run, "status",
+                  interrupted           ? "interrupted"
+                  : status == STATUS_OK ? "completed"
+                                        : "failed");
+    json_set_text(run, "error", error && error[0] ? error : NULL);
+}
+
+void report_add_note(json_t *report, const char *note) {
+    json_array_append_new(json_object_get(json_object_get(report, "run"), "notes"),
+                          json_text(note));
+}
+
+// To the nanosecond.
+static double quantile_in(const Histogram *histogram, double share, double unit_ns) {
+    return round(histogram_quantile(histogram, share)) / unit_ns;
+}
+
+static void results_measure(const FleetTotals *totals, double *values) {
+    values[METRIC_COLLISIONS] = (double)totals->all.collisions;
+    values[METRIC_MIN_GAP] = totals->all.min_gap_m;
+    values[METRIC_RMS_GAP_ERROR] = car_totals_rms_error_m(&totals->all);
+    values[METRIC_MAX_CROSS_TRACK] = totals->all.max_cross_track_m;
+    values[METRIC_V2V_EXPECTED] = (double)totals->expected;
+    values[METRIC_V2V_DELIVERED] = (double)totals->delivered;
+    values[METRIC_V2V_DROPPED] = (double)totals->dropped;
+    values[METRIC_V2V_IN_FLIGHT] = (double)totals->in_flight;
+}
+
+static void fleet_measure(const Observation *observation, double *values) {
+    const Telemetry *fleet = observation->fleet;
+    const double running_s = clock_seconds_between(fleet->first_tick_ns, fleet->last_tick_ns);
+    double device_s = NAN;
+    for (int kernel = 0; kernel < MAX_KERNELS; kernel++)
+        if (fleet->kernels[kernel].count)
+            device_s = fmax(device_s, 0) + (double)fleet->kernels[kernel].sum / 1e9;
+    values[METRIC_THROUGHPUT] = round((double)fleet->car_steps / running_s);
+    values[METRIC_REALTIME_FACTOR] = (double)fleet->ticks * observation->tick_s / running_s;
+    values[METRIC_STARTUP] = clock_seconds_between(observation->began_ns, fleet->first_tick_ns);
+    values[METRIC_TICK_P50] = quantile_in(&fleet->tick, 0.5, 1e6);
+    values[METRIC_TICK_P99] = quantile_in(&fleet->tick, 0.99, 1e6);
+    values[METRIC_TICK_MAX] = quantile_in(&fleet->tick, 1, 1e6);
+    values[METRIC_TICK_MISSED] = observation->realtime ? (double)fleet->missed : NAN;
+    values[METRIC_DEVICE_BUSY] = 100 * device_s / running_s / observation->workers;
+    values[METRIC_LAUNCH_P50] = quantile_in(&fleet->launch_latency, 0.5, 1e6);
+    values[METRIC_LAUNCH_P99] = quantile_in(&fleet->launch_latency, 0.99, 1e6);
+    values[METRIC_BATCHES] = (double)fleet->batches;
+    values[METRIC_BYTES] = (double)fleet->bytes;
+    values[METRIC_LOST] = (double)fleet->lost;
+    values[METRIC_LATENCY_P50] = quantile_in(&fleet->latency, 0.5, 1e6);
+    values[METRIC_LATENCY_P99] = quantile_in(&fleet->latency, 0.99, 1e6);
+    values[METRIC_QUEUE_MAX_DEPTH] = (double)fleet->queue_max_depth;
+    if (fleet->totals.all.cars)
+        results_measure(&fleet->totals, values);
+}
+
+static json_t *metrics_to_json(const Observation *observation) {
+    double values[METRIC_COUNT];
+    for (Metric metric = 0; metric < METRIC_COUNT; metric++)
+        values[metric] = NAN;
+    values[METRIC_WALL] = observation->latest.t_s;
+    values[METRIC_CPU_SECONDS] = observation->cpu_s;
+    values[METRIC_CPU_PERCENT] = 100 * observation->cpu_s / observation->latest.t_s;
+    values[METRIC_PEAK_THREADS] = observation->peak_threads;
+    values[METRIC_PEAK_MEMORY] = observation->peak_memory_bytes;
+    values[METRIC_PEAK_HEAP] = observation->peak_heap_bytes;
+    if (observation->fleet && observation->fleet->ticks)
+        fleet_measure(observation, values);
+    json_t *metrics = json_object();
+    for (Metric metric = 0; metric < METRIC_COUNT; metric++)
+        json_set_figure(metrics, metric_specs[metric].name, values[metric]);
+    return metrics;
+}
+
+static json_t *member_to_json(const Member *member, const Observation *observation,
+                              const char *host) {
+    static Telemetry silence;
+    const Process *process = &member->process;
+    const Telemetry *told = member->telemetry ? member->telemetry : &silence;
+    const bool is_worker = member->role == ROLE_WORKER;
+    // Adding one of these leaves a figure as it is, or makes it null.
+    const double if_ticking = is_worker && told->first_tick_ns ? 0 : NAN;
+    const double if_jemalloc = told->heap.allocated ? 0 : NAN;
+    json_t *row = json_object();
+    json_set_text(row, "role", role_names[member->role]);
+    json_set_figure(row, "index", is_worker ? (double)member->index : NAN);
+    json_set_figure(row, "pid", process->pid);
+    json_set_text(row, "name", process->name[0] ? process->name : NULL);
+    json_set_text(row, "host", host);
+    json_set_text(row, "state",
+                  !member->alive          ? "ended"
+                  : process->state == 'T' ? "stopped"
+                                          : "running");
+    json_set_figure(row, "cars", is_worker ? (double)member->cars : NAN);
+    json_set_figure(row, "cpu_seconds", member_cpu_s(member));
+    json_set_figure(row, "cpu_percent", 100 * member_cpu_s(member) / observation->latest.t_s);
+    json_set_figure(row, "run_queue_seconds", process->run_queue_s);
+    json_set_figure(row, "threads", process->threads ? (double)process->threads : NAN);
+    json_set_figure(row, "rss_bytes", process->rss_bytes);
+    json_set_figure(row, "peak_rss_bytes", process->peak_rss_bytes);
+    json_set_figure(row, "pss_bytes", process->pss_bytes);
+    json_set_figure(row, "heap_allocated_bytes", (double)told->heap.allocated + if_jemalloc);
+    json_set_figure(row, "heap_active_bytes", (double)told->heap.active + if_jemalloc);
+    json_set_figure(row, "heap_resident_bytes", (double)told->heap.resident + if_jemalloc);
+    json_set_figure(row, "heap_mapped_bytes", (double)told->heap.mapped + if_jemalloc);
+    json_set_figure(row, "ticks", (double)told->ticks + if_ticking);
+    json_set_figure(row, "ticks_missed",
+                    observation->realtime ? (double)told->missed + if_ticking : NAN);
+    json_set_figure(row, "tick_p50_ms", quantile_in(&told->tick, 0.5, 1e6));
+    json_set_figure(row, "tick_p99_ms", quantile_in(&told->tick, 0.99, 1e6));
+    json_set_figure(row, "queue_depth", (double)told->queue_depth + if_ticking);
+    json_set_figure(row, "queue_max_depth", (double)told->queue_max_depth + if_ticking);
+    json_set_figure(row, "latency_p50_ms", quantile_in(&told->latency, 0.5, 1e6));
+    json_set_figure(row, "latency_p99_ms", quantile_in(&told->latency, 0.99, 1e6));
+    return row;
+}
+
+static json_t *vehicles_to_json(const FleetTotals *totals) {
+    json_t *list = json_array();
+    for (int position = 0; position < LISTED_POSITIONS; position++) {
+        const CarTotals *cars = &totals->positions[position];
+        if (!cars->cars)
+            continue;
+        json_t *row = json_object();
+        json_set_figure(row, "position", position);
+        json_set_figure(row, "collisions", (double)cars->collisions);
+        json_set_figure(row, "min_gap_m", cars->min_gap_m);
+        json_set_figure(row, "rms_gap_error_m", car_totals_rms_error_m(cars));
+        json_set_figure(row, "max_cross_track_m", cars->max_cross_track_m);
+        json_array_append_new(list, row);
+    }
+    return list;
+}
+
+// A row for each histogram that has any times, with its share of them all.
+static json_t *times_to_json(const Histogram *times, const char *const *names, size_t count) {
+    double total_ns = 0;
+    for (size_t i = 0; i < count; i++)
+        total_ns += (double)times[i].sum;
+    json_t *list = json_array();
+    for (size_t i = 0; i < count; i++) {
+        if (!times[i].count)
+            continue;
+        json_t *row = json_object();
+        json_set_text(row, "name", names[i]);
+        json_set_figure(row, "calls", (double)times[i].count);
+        json_set_figure(row, "total_s", (double)times[i].sum / 1e9);
+        json_set_figure(row, "share_percent", 100 * (double)times[i].sum / total_ns);
+        json_set_figure(row, "min_us", quantile_in(&times[i], 0, 1e3));
+        json_set_figure(row, "p50_us", quantile_in(&times[i], 0.5, 1e3));
+        json_set_figure(row, "p95_us", quantile_in(&times[i], 0.95, 1e3));
+        json_set_figure(row, "p99_us", quantile_in(&times[i], 0.99, 1e3));
+        json_set_figure(row, "max_us", quantile_in(&times[i], 1, 1e3));
+        json_array_append_new(list, row);
+    }
+    return list;
+}
+
+// A fingerprint means something only if every worker's share ends at the same tick.
+static bool totals_are_level(const Observation *observation) {
+    for (size_t i = 0; i < observation->member_count; i++) {
+        const Member *member = &observation->members[i];
+        if (member->role == ROLE_WORKER &&
+            member->telemetry->totals.ticks != observation->fleet->ticks)
+            return false;
+    }
+    return observation->fleet->ticks > 0;
+}
+
+static void fleet_update(json_t *report, const Observation *observation,
+                         const json_t *kernel_names) {
+    const Telemetry *fleet = observation->fleet;
+    json_t *run = json_object_get(report, "run");
+    json_set_figure(run, "ticks", (double)fleet->ticks);
+    json_set_figure(run, "simulated_s", (double)fleet->ticks * observation->tick_s);
+    json_set_text(run, "fingerprint",
+                  totals_are_level(observation)
+                      ? text_format("%016" PRIx64, fleet->totals.fingerprint).text
+                      : NULL);
+    const char *names[MAX_KERNELS];
+    for (size_t kernel = 0; kernel < MAX_KERNELS; kernel++)
+        names[kernel] = json_string_value(json_array_get(kernel_names, kernel));
+    json_object_set_new(report, "vehicles", vehicles_to_json(&fleet->totals));
+    json_object_set_new(report, "phases", times_to_json(fleet->phases, phase_names, PHASE_COUNT));
+    json_object_set_new(report, "kernels", times_to_json(fleet->kernels, names, MAX_KERNELS));
+}
+
+void report_update(json_t *report, const Observation *observation, const json_t *kernel_names) {
+    const char *host = json_get_text(json_object_get(report, "host"), "name");
+    json_t *processes = json_array();
+    for (size_t i = 0; i < observation->member_count; i++)
+        json_array_append_new(processes,
+                              member_to_json(&observation->members[i], observation, host));
+    json_object_set_new(report, "processes", processes);
+    json_object_set_new(report, "metrics", metrics_to_json(observation));
+    json_object_set_new(report, "series", series_to_json(&observation->series));
+    if (observation->fleet)
+        fleet_update(report, observation, kernel_names);
+}
+
+json_t *report_live_sample(const json_t *report, const Observation *observation) {
+    json_t *run = json_copy(json_object_get(report, "run"));
+    const json_t *config = json_object_get(run, "config");
+    json_set_figure(run, "duration", json_get_figure(config, "duration"));
+    json_set_text(run, "clock", observation->realtime ? "realtime" : "fast");
+    json_object_del(run, "config");
+    json_t *metrics = json_copy(json_object_get(report, "metrics"));
+    json_set_figure(metrics, metric_specs[METRIC_CPU_PERCENT].name,
+                    observation->latest.cpu_percent);
+    json_t *processes = json_deep_copy(json_object_get(report, "processes"));
+    for (size_t i = 0; i < observation->member_count; i++)
+        json_set_figure(json_array_get(processes, i), "cpu_percent",
+                        observation->members[i].cpu_percent);
+    return json_pack("{so so so s[]}", "run", run, "metrics", metrics, "processes", processes,
+                     "bottlenecks");
+}

@@ -1,0 +1,40 @@
+// The report as JSON. Its text form, the live views and comparisons are all made from that.
+#pragma once
+
+#include "base/file.h"
+#include "monitor/observation.h"
+
+enum { REPORT_FORMAT = 1 };
+#define REPORT_PREFIX "performance_report_"
+
+// A report of a run that is starting now, with every section present and nothing measured.
+json_t *report_begin(const char *name);
+
+// `status` is that of the program: 0 is "completed", a signal "interrupted", else "failed".
+void report_end(json_t *report, Status status, const char *error);
+void report_add_note(json_t *report, const char *note);
+
+// Replaces all that is measured. `kernel_names` is a list, and may be NULL.
+void report_update(json_t *report, const Observation *observation, const json_t *kernel_names);
+
+// For live views: the report's `run`, `metrics`, `processes` and `bottlenecks`, with CPU
+// percentages of the latest interval in place of the whole run.
+json_t *report_live_sample(const json_t *report, const Observation *observation);
+
+// Takes a free timestamped name in `folder`, and gives its path without the ending.
+bool report_reserve(const char *folder, Path *stem, Error *error);
+
+// The path of another file of the same run, such as cpu_profile_TIMESTAMP.txt.
+Path report_sibling(const char *stem, const char *prefix, const char *ending);
+
+// Replaces STEM.json and STEM.txt.
+bool report_save(const json_t *report, const char *stem, Error *error);
+
+// Refuses a file that is truncated, foreign or of a newer format.
+json_t *report_load(const char *path, Error *error);
+
+void report_print(const json_t *report, FILE *stream);
+void report_print_summary(const json_t *report, FILE *stream); // its opening alone
+
+// Collisions, least gap and real time, in a line.
+Text report_verdict(const json_t *report);

@@ -1,0 +1,155 @@
+// The report for a person: the verdict first, then the figures behind it.
+
+#include <math.h>
+
+#include "monitor/columns.h"
+#include "monitor/report.h"
+
+static double metric_of(const json_t *report, Metric metric) {
+    return json_get_figure(json_object_get(report, "metrics"), metric_specs[metric].name);
+}
+
+static Text clock_verdict(const json_t *report) {
+    const double missed = metric_of(report, METRIC_TICK_MISSED);
+    const double ticks = json_get_figure(json_object_get(report, "run"), "ticks");
+    if (isnan(missed))
+        return text_format("Fast clock: %.1f times real time.",
+                           metric_of(report, METRIC_REALTIME_FACTOR));
+    if (missed == 0)
+        return text_format("Real time held.");
+    return text_format("Real time NOT held: %s of %s ticks missed.", text_count(missed).text,
+                       text_count(fmax(ticks, missed)).text);
+}
+
+Text report_verdict(const json_t *report) {
+    const double collisions = metric_of(report, METRIC_COLLISIONS);
+    const double gap_m = metric_of(report, METRIC_MIN_GAP);
+    Text verdict = {""};
+    if (!json_is_object(json_object_get(json_object_get(report, "run"), "config")))
+        return text_format("%s of CPU in %s; peak memory %s.",
+                           text_seconds(metric_of(report, METRIC_CPU_SECONDS)).text,
+                           text_seconds(metric_of(report, METRIC_WALL)).text,
+                           text_bytes(metric_of(report, METRIC_PEAK_MEMORY)).text);
+    if (isnan(metric_of(report, METRIC_THROUGHPUT)))
+        return text_format("No tick was reported.");
+    if (collisions == 0)
+        text_append(&verdict, "No collisions. ");
+    else if (collisions > 0)
+        text_append(&verdict, "%s COLLISION%s. ", text_count(collisions).text,
+                    collisions == 1 ? "" : "S");
+    if (!isnan(gap_m))
+        text_append(&verdict, "Least gap %.3f m. ", gap_m);
+    text_append(&verdict, "%s", clock_verdict(report).text);
+    return verdict;
+}
+
+static void verdict_print(const json_t *report, FILE *stream) {
+    const json_t *run = json_object_get(report, "run");
+    fprintf(stream, "%s: %s\n", text_printable(json_get_text(run, "name")).text,
+            json_get_text(run, "status"));
+    paragraph_print(stream, 0, report_verdict(report).text);
+    paragraph_print(stream, 0, json_get_text(run, "error"));
+    const json_t *notes = json_object_get(run, "notes");
+    for (size_t i = 0; i < json_array_size(notes); i++)
+        paragraph_print(stream, 0,
+                        text_format("Note: %s.", json_string_value(json_array_get(notes, i))).text);
+}
+
+static void run_print(const json_t *report, FILE *stream) {
+    const json_t *run = json_object_get(report, "run");
+    const json_t *host = json_object_get(report, "host");
+    const double worlds = json_get_figure(run, "worlds");
+    const double vehicles = json_get_figure(run, "vehicles");
+    const double workers = json_get_figure(run, "workers");
+    fprintf(stream, "\nRun\n  started      %s\n", json_get_text(run, "started"));
+    if (!isnan(worlds))
+        fprintf(stream, "  fleet        %s world%s of %s car%s on a route of %.2f m\n",
+                text_count(worlds).text, text_plural(worlds), text_count(vehicles).text,
+                text_plural(vehicles), json_get_figure(run, "route_length_m"));
+    if (json_get_figure(run, "ticks") > 0)
+        fprintf(stream, "  simulated    %.10g s in %s ticks\n", json_get_figure(run, "simulated_s"),
+                text_count(json_get_figure(run, "ticks")).text);
+    if (!isnan(workers))
+        fprintf(stream, "  backend      %s on %s, %.0f worker%s\n", json_get_text(run, "backend"),
+                json_get_text(run, "device"), workers, text_plural(workers));
+    if (json_get_text(run, "fingerprint")[0])
+        fprintf(stream, "  fingerprint  %s\n", json_get_text(run, "fingerprint"));
+    fprintf(stream, "  host         %s, %.0f cores, %s\n", json_get_text(host, "processor"),
+            json_get_figure(host, "cores"), text_bytes(json_get_figure(host, "memory")).text);
+    fprintf(stream, "  qfleet       %s, %s build %s\n", json_get_text(run, "version"),
+            json_get_text(host, "build_type"), json_get_text(run, "commit"));
+}
+
+static void metrics_print(const json_t *report, FILE *stream, const char *title, bool results) {
+    for (Metric metric = 0; metric < METRIC_COUNT; metric++) {
+        const MetricSpec *spec = &metric_specs[metric];
+        const double value = metric_of(report, metric);
+        if ((spec->kind == KIND_RESULT) != results || isnan(value))
+            continue;
+        if (title)
+            fprintf(stream, "\n%s\n", title);
+        title = NULL;
+        fprintf(stream, "  %-32s %14s\n", spec->name, unit_format(spec->unit, value).text);
+    }
+}
+
+static const TextColumn vehicle_columns[] = {
+    {"car", "position", UNIT_ID, false},
+    {"collisions", "collisions", UNIT_COUNT, false},
+    {"least gap", "min_gap_m", UNIT_M, false},
+    {"RMS gap error", "rms_gap_error_m", UNIT_M, false},
+    {"most off path", "max_cross_track_m", UNIT_M, false},
+};
+
+static const TextColumn process_columns[] = {
+    {"process", NULL, UNIT_ID, true},
+    {"pid", "pid", UNIT_ID, false},
+    {"cars", "cars", UNIT_COUNT, false},
+    {"CPU", "cpu_seconds", UNIT_S, false},
+    {"PSS", "pss_bytes", UNIT_BYTES, false},
+    {"peak RSS", "peak_rss_bytes", UNIT_BYTES, false},
+    {"heap", "heap_allocated_bytes", UNIT_BYTES, false},
+    {"threads", "threads", UNIT_COUNT, false},
+    {"queue", "queue_max_depth", UNIT_COUNT, false},
+    {"p99 latency", "latency_p99_ms", UNIT_MS, false},
+    {"missed", "ticks_missed", UNIT_COUNT, false},
+};
+
+static const TextColumn time_columns[] = {
+    {"name", "name", UNIT_ID, true},
+    {"calls", "calls", UNIT_COUNT, false},
+    {"share", "share_percent", UNIT_PERCENT, false},
+    {"min", "min_us", UNIT_US, false},
+    {"median", "p50_us", UNIT_US, false},
+    {"p95", "p95_us", UNIT_US, false},
+    {"p99", "p99_us", UNIT_US, false},
+    {"max", "max_us", UNIT_US, false},
+};
+
+static void table_print(const json_t *report, FILE *stream, const char *key, const char *title,
+                        const TextColumn *columns, size_t count) {
+    const json_t *rows = json_object_get(report, key);
+    if (!json_array_size(rows))
+        return;
+    fprintf(stream, "\n%s\n", title);
+    columns_print(stream, columns, count, rows);
+}
+
+void report_print_summary(const json_t *report, FILE *stream) {
+    verdict_print(report, stream);
+    run_print(report, stream);
+}
+
+void report_print(const json_t *report, FILE *stream) {
+    report_print_summary(report, stream);
+    metrics_print(report, stream, "What the cars did (the same on any machine)", true);
+    metrics_print(report, stream, "What the machine did", false);
+    table_print(report, stream, "processes", "Processes", process_columns,
+                COUNT_OF(process_columns));
+    table_print(report, stream, "phases", "Phases of a tick, over all workers", time_columns,
+                COUNT_OF(time_columns));
+    table_print(report, stream, "kernels", "Kernels, timed on the device", time_columns,
+                COUNT_OF(time_columns));
+    table_print(report, stream, "vehicles", "Cars by position, over all worlds (the first 100)",
+                vehicle_columns, COUNT_OF(vehicle_columns));
+}

@@ -1,0 +1,59 @@
+// What a process tells the monitor. Everything is cumulative, so a message that is dropped, or a
+// monitor that is replaced, loses nothing.
+#pragma once
+
+#include "base/clock.h"
+#include "base/histogram.h"
+#include "base/memory.h"
+#include "comms/mailbox.h"
+#include "monitor/totals.h"
+
+#define TELEMETRY_PERIOD_NS (500 * NS_PER_MS)
+
+#define PHASES(X)                                                                                  \
+    X(SEND, send)                                                                                  \
+    X(WAIT, wait) X(UPLOAD, upload) X(COMPUTE, compute) X(DOWNLOAD, download) X(RECORD, record)
+
+#define PHASE_ENUMERATOR(ID, name) PHASE_##ID,
+typedef enum { PHASES(PHASE_ENUMERATOR) PHASE_COUNT } Phase;
+
+extern const char *const phase_names[PHASE_COUNT];
+
+enum { MAX_KERNELS = 8 };
+
+// X(name, how workers' values merge)
+#define TELEMETRY_COUNTERS(X)                                                                      \
+    X(ticks, MIN)                                                                                  \
+    X(car_steps, SUM)                                                                              \
+    X(missed, MAX)                                                                                 \
+    X(first_tick_ns, MIN) /* when it began; 0 before the start */                                  \
+    X(last_tick_ns, MAX)  /* when the latest ended */                                              \
+    X(published_ns, MAX)                                                                           \
+    X(idle_ns, SUM)    /* waiting for the clock */                                                 \
+    X(blocked_ns, SUM) /* waiting for what a peer had not yet sent */                              \
+    X(held_ns, SUM)    /* waiting for the recorder */                                              \
+    X(batches, SUM)                                                                                \
+    X(bytes, SUM)                                                                                  \
+    X(lost, SUM)                                                                                   \
+    X(queue_depth, MAX) /* the deepest since the previous message */                               \
+    X(queue_max_depth, MAX)                                                                        \
+    X(is_final, MIN)
+
+#define COUNTER_MEMBER(name, merge) uint64_t name;
+typedef struct {
+    TELEMETRY_COUNTERS(COUNTER_MEMBER)
+    HeapFigures heap;
+    FleetTotals totals;
+    Histogram tick, latency, launch_latency; // nanoseconds
+    Histogram phases[PHASE_COUNT];
+    Histogram kernels[MAX_KERNELS];
+} Telemetry;
+
+// Stamps it, adds the allocator's figures, and sends it unless the monitor's queue is full.
+void telemetry_publish(Telemetry *telemetry, Mailbox *mailbox);
+
+// Over an earlier message from the same process, or over zeros.
+bool telemetry_decode(Telemetry *telemetry, const Message *message);
+
+// `into` starts as a copy of one worker's.
+void telemetry_merge(Telemetry *into, const Telemetry *from);

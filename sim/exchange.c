@@ -1,0 +1,170 @@
+#include "sim/exchange.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/memory.h"
+
+// The part of the ascending `cars` that lies in `block`.
+static Block cars_within(const int32_t *cars, int32_t count, Block block) {
+    const int32_t first = plan_rank(cars, count, block.first);
+    return (Block){first, plan_rank(cars, count, block.first + block.count) - first};
+}
+
+static bool import_add(Exchange *exchange, const LineUp *line_up, int32_t peer, Block theirs,
+                       Error *error) {
+    const Block ghosts = cars_within(line_up->imports, line_up->shape.ghosts, theirs);
+    if (!ghosts.count)
+        return true;
+    Import *import = &APPEND(exchange->imports, exchange->import_count);
+    import->first_slot = shard_first_ghost_slot(line_up->shape) + ghosts.first;
+    return inlet_open(&import->link, exchange->mailbox, peer, (size_t)ghosts.count * sizeof(Signal),
+                      error);
+}
+
+static bool export_add(Exchange *exchange, const Plan *plan, Block ours, int32_t peer,
+                       Error *error) {
+    int32_t count = 0;
+    int32_t *cars = plan_imports(plan, peer, &count);
+    const Block wanted = cars_within(cars, count, ours);
+    if (!wanted.count) {
+        free(cars);
+        return true;
+    }
+    for (int32_t i = 0; i < wanted.count; i++)
+        cars[i] = cars[wanted.first + i] - ours.first;
+    Export *export = &APPEND(exchange->exports, exchange->export_count);
+    *export = (Export){.slots = cars, .count = wanted.count};
+    return outlet_open(&export->link, exchange->mailbox, peer, error);
+}
+
+// A copy from the device costs more to start than to lengthen, so near neighbours share one.
+static void spans_find(Exchange *exchange, int32_t cars) {
+    enum { BRIDGED_SLOTS = 1024 };
+    bool *exported = memory_allocate((size_t)cars, sizeof *exported);
+    int32_t largest = 0;
+    for (size_t i = 0; i < exchange->export_count; i++) {
+        const Export *export = &exchange->exports[i];
+        largest = MAX(largest, export->count);
+        for (int32_t k = 0; k < export->count; k++)
+            exported[export->slots[k]] = true;
+    }
+    Block *span = NULL;
+    for (int32_t slot = 0; slot < cars; slot++) {
+        if (!exported[slot])
+            continue;
+        if (!span || slot > span->first + span->count + BRIDGED_SLOTS) {
+            span = &APPEND(exchange->spans, exchange->span_count);
+            span->first = slot;
+        }
+        span->count = slot + 1 - span->first;
+    }
+    free(exported);
+    exchange->batch = memory_allocate((size_t)largest, sizeof(Signal));
+}
+
+bool exchange_open(Exchange *exchange, const Job *job, const LineUp *line_up, Mailbox *mailbox,
+                   Shard *shard, Error *error) {
+    const Plan *plan = &job->plan;
+    const Block ours = line_up->block;
+    *exchange = (Exchange){.mailbox = mailbox, .shard = shard};
+    for (int32_t peer = 0; peer < plan->workers; peer++) {
+        const Block theirs = plan_block(plan, peer);
+        const bool same_world =
+            theirs.first / plan->topology.vehicles == ours.first / plan->topology.vehicles;
+        if (same_world && peer != mailbox->node &&
+            (!import_add(exchange, line_up, peer, theirs, error) ||
+             !export_add(exchange, plan, ours, peer, error)))
+            return false;
+    }
+    spans_find(exchange, ours.count);
+    return true;
+}
+
+void exchange_close(Exchange *exchange) {
+    for (size_t i = 0; i < exchange->export_count; i++)
+        free(exchange->exports[i].slots);
+    for (size_t i = 0; i < exchange->import_count; i++)
+        inlet_close(&exchange->imports[i].link);
+    free(exchange->exports);
+    free(exchange->imports);
+    free(exchange->spans);
+    free(exchange->batch);
+}
+
+bool exchange_handle(Exchange *exchange, const Message *message, Error *error) {
+    bool ok = true;
+    for (size_t i = 0; i < exchange->export_count; i++)
+        if (exchange->exports[i].link.peer == message->from)
+            ok = outlet_handle(&exchange->exports[i].link, message, error);
+    for (size_t i = 0; i < exchange->import_count; i++)
+        if (exchange->imports[i].link.peer == message->from)
+            ok = ok && inlet_handle(&exchange->imports[i].link, message, error);
+    return ok;
+}
+
+bool exchange_is_greeted(const Exchange *exchange) {
+    bool greeted = true;
+    for (size_t i = 0; i < exchange->export_count; i++)
+        greeted &= exchange->exports[i].link.greeted;
+    for (size_t i = 0; i < exchange->import_count; i++)
+        greeted &= exchange->imports[i].link.greeted;
+    return greeted;
+}
+
+uint64_t exchange_send_ready_ns(const Exchange *exchange) {
+    uint64_t latest_ns = 0;
+    for (size_t i = 0; i < exchange->export_count; i++)
+        latest_ns = MAX(latest_ns, outlet_ready_ns(&exchange->exports[i].link));
+    return latest_ns;
+}
+
+uint64_t exchange_receive_ready_ns(const Exchange *exchange) {
+    uint64_t latest_ns = 0;
+    for (size_t i = 0; i < exchange->import_count; i++)
+        latest_ns = MAX(latest_ns, inlet_ready_ns(&exchange->imports[i].link));
+    return latest_ns;
+}
+
+uint64_t exchange_queue_depth(const Exchange *exchange) {
+    uint64_t depth = 0;
+    for (size_t i = 0; i < exchange->export_count; i++)
+        depth = MAX(depth, exchange->exports[i].link.sent - exchange->exports[i].link.credited);
+    return depth;
+}
+
+bool exchange_send(Exchange *exchange, int32_t tick, uint64_t *bytes, Error *error) {
+    const Signal *signals = shard_data_signals(&exchange->shard->data, tick);
+    for (size_t i = 0; i < exchange->export_count; i++) {
+        Export *export = &exchange->exports[i];
+        for (int32_t k = 0; k < export->count; k++)
+            exchange->batch[k] = signals[export->slots[k]];
+        const size_t size = (size_t) export->count * sizeof(Signal);
+        if (!outlet_send(&export->link, exchange->mailbox, exchange->batch, size, error))
+            return false;
+        *bytes += WIRE_HEADER_BYTES + size;
+    }
+    return true;
+}
+
+bool exchange_upload(Exchange *exchange, int32_t tick, Error *error) {
+    const ShardData *data = &exchange->shard->data;
+    for (size_t i = 0; i < exchange->import_count; i++) {
+        Import *import = &exchange->imports[i];
+        memcpy(shard_data_signals(data, tick) + import->first_slot, inlet_batch(&import->link),
+               import->link.batch_bytes);
+        if (!inlet_release(&import->link, exchange->mailbox, error))
+            return false;
+    }
+    return shard_push_signals(exchange->shard, tick, shard_first_ghost_slot(data->shape),
+                              data->shape.ghosts, error);
+}
+
+bool exchange_download(Exchange *exchange, int32_t tick, Error *error) {
+    for (size_t i = 0; i < exchange->span_count; i++)
+        if (!shard_pull_signals(exchange->shard, tick, exchange->spans[i].first,
+                                exchange->spans[i].count, error))
+            return false;
+    return true;
+}

@@ -1,0 +1,51 @@
+// A worker's links to its peers, and the moving of signals between those links and its shard.
+#pragma once
+
+#include "comms/link.h"
+#include "sim/line_up.h"
+
+typedef struct {
+    Outlet link;
+    int32_t *slots; // of the cars that this peer needs
+    int32_t count;
+} Export;
+
+typedef struct {
+    Inlet link;
+    int32_t first_slot; // a peer's ghosts lie side by side
+} Import;
+
+typedef struct {
+    Mailbox *mailbox;
+    Shard *shard;
+    Export *exports;
+    Import *imports;
+    Block *spans; // of slots, covering every exported car
+    size_t export_count, import_count, span_count;
+    Signal *batch;
+} Exchange;
+
+// Greets every peer. Close the exchange whether or not this succeeds.
+bool exchange_open(Exchange *exchange, const Job *job, const LineUp *line_up, Mailbox *mailbox,
+                   Shard *shard, Error *error);
+void exchange_close(Exchange *exchange);
+
+bool exchange_handle(Exchange *exchange, const Message *message, Error *error);
+
+bool exchange_is_greeted(const Exchange *exchange);
+
+// Since when there has been credit from every peer, or a batch; CLOCK_NEVER if not yet.
+uint64_t exchange_send_ready_ns(const Exchange *exchange);
+uint64_t exchange_receive_ready_ns(const Exchange *exchange);
+
+// Batches sent and not yet used, on the worst link.
+uint64_t exchange_queue_depth(const Exchange *exchange);
+
+// Adds the size of what it sends to `*bytes`.
+bool exchange_send(Exchange *exchange, int32_t tick, uint64_t *bytes, Error *error);
+
+// Uses one batch from each peer as this tick's ghosts.
+bool exchange_upload(Exchange *exchange, int32_t tick, Error *error);
+
+// Fetches what exchange_send will need for `tick`.
+bool exchange_download(Exchange *exchange, int32_t tick, Error *error);

@@ -1,0 +1,65 @@
+#include "sim/keys.h"
+
+#include <string.h>
+
+#include "comms/topology.h"
+#include "gpu/shard.h"
+#include "sim/vehicle_models.h"
+
+#define CONTROLLER_NAME(ID, name, hears) #name,
+static const char *const controller_names[] = {CONTROLLERS(CONTROLLER_NAME) NULL};
+static const char *const steering_names[] = {"stanley", NULL};
+static const char *const worker_words[] = {"auto", "per_vehicle", NULL};
+static const char *const device_words[] = {"auto", NULL};
+static const char *const clock_names[] = {"realtime", "fast", NULL};
+
+#define NUMBER(least, most) .type = VALUE_NUMBER, .bounds = {least, most, false}
+#define INTEGER(least, most) .type = VALUE_NUMBER, .bounds = {least, most, true}
+#define WORDS(names) .type = VALUE_WORD, .words = names
+#define KEY_SPEC(ID, path, usual, ...) [KEY_##ID] = {path, usual, __VA_ARGS__},
+#define GAIN_SPEC(ID, name, usual, least) {"followers.gains." #name, #usual, NUMBER(least, 1000)},
+#define CONTROLLER_SPECS(ID, name, hears)                                                          \
+    [KEY_FIRST_GAIN + CONTROLLER_##ID * MAX_GAINS] = ID##_GAINS(GAIN_SPEC)
+
+const KeySpec key_specs[KEY_COUNT] = {SCENARIO_KEYS(KEY_SPEC) CONTROLLERS(CONTROLLER_SPECS)};
+
+bool key_is_section(const char *path) {
+    for (Key key = 0; key < KEY_COUNT; key++) {
+        const char *known = key_specs[key].path;
+        if (known && text_starts_with(known, path) && known[strlen(path)] == '.')
+            return true;
+    }
+    return false;
+}
+
+static const char *last_word(const char *path) {
+    const char *dot = strrchr(path, '.');
+    return dot ? dot + 1 : path;
+}
+
+Text key_describe_unknown(const char *path) {
+    if (text_equal(path, "followers.file") || text_equal(path, "followers.controller.file"))
+        return text_format("controllers from a file are not available in this version");
+    Text nearest = {""};
+    size_t least = SIZE_MAX;
+    for (Key key = 0; key < KEY_COUNT; key++) {
+        if (!key_specs[key].path)
+            continue;
+        // The key itself, then each section that holds it.
+        Text known = text_format("%s", key_specs[key].path);
+        for (char *end = strchr(known.text, '\0'); end; end = strrchr(known.text, '.')) {
+            *end = '\0';
+            // A word may be misspelt, or right but in the wrong section.
+            const size_t misspelt = text_distance(path, known.text);
+            const size_t misplaced = 2 * text_distance(last_word(path), last_word(known.text)) + 2;
+            const size_t distance = misspelt < misplaced ? misspelt : misplaced;
+            if (distance < least) {
+                least = distance;
+                nearest = known;
+            }
+        }
+    }
+    return text_format("unknown key '%.100s'; %s '%s'%s", path,
+                       least <= 3 ? "did you mean" : "the nearest is", nearest.text,
+                       least <= 3 ? "?" : "");
+}

@@ -1,0 +1,18 @@
+// One run, from a resolved scenario to its report.
+#pragma once
+
+#include "sim/scenario.h"
+
+typedef struct {
+    const char *out_folder;
+    const char *record_path; // or NULL
+} LaunchOptions;
+
+typedef struct {
+    json_t *report; // NULL if the run was refused; the caller's to free
+    Path stem;      // of the report's files
+    Error ending;   // STATUS_OK for a run that completed
+} LaunchResult;
+
+// This process becomes the launcher: it takes that name, and the signals that stop a run.
+LaunchResult launcher_run(Scenario *scenario, const LaunchOptions *options);

@@ -1,0 +1,92 @@
+#include "sim/line_up.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+static int32_t position_of(const Job *job, int32_t car) {
+    return car % job->plan.topology.vehicles;
+}
+
+static int32_t tile_link_count(const Job *job, Block block, int32_t tile) {
+    int32_t most = 0;
+    const int32_t end = MIN((tile + 1) * TILE_LANES, block.count);
+    for (int32_t car = tile * TILE_LANES; car < end; car++) {
+        const int32_t links =
+            topology_sender_count(&job->plan.topology, position_of(job, block.first + car));
+        most = MAX(most, links);
+    }
+    return most;
+}
+
+LineUp line_up_plan(const Job *job, int32_t worker) {
+    const Block block = plan_block(&job->plan, worker);
+    LineUp line_up = {.block = block, .shape.cars = block.count};
+    line_up.imports = plan_imports(&job->plan, worker, &line_up.shape.ghosts);
+    for (int32_t tile = 0; tile < tiles_for(block.count); tile++)
+        line_up.shape.inbox_tiles += tile_link_count(job, block, tile);
+    if (job->recording) // world 0
+        line_up.shape.recorded_cars =
+            MAX(0, MIN(block.count, job->plan.topology.vehicles - block.first));
+    return line_up;
+}
+
+static int32_t slot_of(const LineUp *line_up, int32_t car) {
+    if (car >= line_up->block.first && car < line_up->block.first + line_up->block.count)
+        return car - line_up->block.first;
+    return shard_first_ghost_slot(line_up->shape) +
+           plan_rank(line_up->imports, line_up->shape.ghosts, car);
+}
+
+// The last car stands at s = 0.
+static Place starting_place(const Job *job, int32_t position) {
+    const double distance_m = (job->plan.topology.vehicles - 1 - position) * job->initial_pitch_m;
+    const int32_t index = (int32_t)fmin(round(distance_m / job->route.spacing_m),
+                                        job->model.route.waypoint_count - 1);
+    const Waypoint waypoint = job->route.waypoints[index];
+    const Vector tangent = direction_of(waypoint.heading);
+    const float along = (float)(distance_m - index * job->route.spacing_m);
+    const Place at_waypoint = {index,      (uint32_t)index, waypoint.x,
+                               waypoint.y, tangent.x,       .tangent_y = tangent.y};
+    return place_shift(&job->model.route, job->route.waypoints, at_waypoint,
+                       (Vector){along * tangent.x, along * tangent.y});
+}
+
+static Body starting_body(const Job *job, Place place) {
+    return (Body){.heading = place.path_heading, .speed = (float)job->initial_speed};
+}
+
+static void car_add(const Job *job, const LineUp *line_up, ShardData *data, int32_t slot) {
+    const Topology *topology = &job->plan.topology;
+    const bool is_spare = slot >= line_up->block.count; // then a copy of the last car, unlinked
+    const int32_t car = line_up->block.first + MIN(slot, line_up->block.count - 1);
+    const int32_t position = position_of(job, car);
+    const int32_t leader = car - position;
+    const int32_t ahead = plan_car_ahead(&job->plan, position);
+    const Identity identity = {(uint32_t)(car / topology->vehicles), (uint32_t)position,
+                               ahead < 0 ? NO_SLOT : slot_of(line_up, leader + ahead)};
+    const Place place = starting_place(job, position);
+    shard_data_place_car(data, slot, identity, place, starting_body(job, place));
+
+    const int32_t links = is_spare ? 0 : topology_sender_count(topology, position);
+    for (int32_t link = 0; link < links; link++) {
+        const int32_t sender = topology_sender(topology, position, link);
+        const Place there = starting_place(job, sender);
+        shard_data_link_car(data, slot, link, (uint32_t)sender, slot_of(line_up, leader + sender),
+                            signal_of(there, starting_body(job, there), (Command){0}).beacon);
+    }
+}
+
+bool line_up_build(const Job *job, const LineUp *line_up, ShardData *data, Error *error) {
+    if (!shard_data_allocate(data, &job->model, line_up->shape, error))
+        return false;
+    memcpy(data->fleet.waypoints, job->route.waypoints, data->bytes[BUFFER_waypoints]);
+    memcpy(data->fleet.knots, job->knots, data->bytes[BUFFER_knots]);
+    int32_t *starts = data->fleet.inbox_starts;
+    for (int32_t tile = 0; tile < tiles_for(line_up->block.count); tile++)
+        starts[tile + 1] = starts[tile] + tile_link_count(job, line_up->block, tile);
+    for (int32_t slot = 0; slot < shard_first_ghost_slot(line_up->shape); slot++)
+        car_add(job, line_up, data, slot);
+    return true;
+}

@@ -1,0 +1,24 @@
+// Settles the `run` section for this machine: backend, device and workers, and whether it all fits.
+#pragma once
+
+#include "base/text.h"
+#include "sim/probe.h"
+#include "sim/scenario.h"
+
+// What can be refused without asking for a device. Call it first.
+bool placement_check(const Scenario *scenario, Error *error);
+
+// Whether the scenario may use OpenCL, and if so which device to probe.
+bool placement_wants_probe(const Scenario *scenario, int *device);
+
+typedef struct {
+    size_t buffer_bytes[BUFFER_COUNT]; // over all workers
+    double memory_bytes;               // predicted, of all processes
+    Text device_name;
+} Placement;
+
+// `probe` is read only if one was wanted. Sets the job's backend, device, workers and threads.
+bool placement_choose(Scenario *scenario, const Probe *probe, Placement *placement, Error *error);
+
+// That a limit on open files allows.
+int placement_most_workers(double open_files);

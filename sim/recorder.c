@@ -1,0 +1,179 @@
+#include "sim/recorder.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "comms/link.h"
+
+#define HEADER                                                                                     \
+    "t,world,vehicle,x,y,heading,speed,accel,steering,s,gap,gap_error,cross_track,command,"        \
+    "throttle\n"
+
+enum { BUFFER_BYTES = 1 << 16, LONGEST_ROW = 1024 };
+
+struct Recorder {
+    const Job *job;
+    Path path;
+    int file;
+    Mailbox mailbox;
+    uv_async_t wake;
+    pthread_t thread;
+    atomic_bool stopping;
+    bool failed;
+    Error error;
+    Inlet *inlets; // one for each worker that has cars of world 0; those are the first workers
+    int32_t inlet_count;
+    int64_t *marks; // each car's, unwrapped
+    size_t buffered;
+    char buffer[BUFFER_BYTES];
+};
+
+// The file does not block, so that a full pipe cannot keep this thread from being stopped.
+static bool buffer_flush(Recorder *recorder) {
+    enum { STOP_CHECK_MS = 100 };
+    for (size_t done = 0; done < recorder->buffered && !recorder->stopping;) {
+        const ssize_t written =
+            write(recorder->file, recorder->buffer + done, recorder->buffered - done);
+        if (written >= 0)
+            done += (size_t)written;
+        else if (errno == EAGAIN)
+            poll(&(struct pollfd){.fd = recorder->file, .events = POLLOUT}, 1, STOP_CHECK_MS);
+        else if (errno != EINTR)
+            return FAIL(&recorder->error, STATUS_FAILED, "cannot write %s: %s", recorder->path.text,
+                        strerror(errno));
+    }
+    recorder->buffered = 0;
+    return true;
+}
+
+static Text optional_cell(bool present, double value) {
+    return present ? text_format("%.6f", value) : (Text){""};
+}
+
+static bool row_write(Recorder *recorder, uint64_t tick, int32_t position, const RecordedCar *car) {
+    const Job *job = recorder->job;
+    const FollowerModel *follower = &job->model.follower;
+    const Point origin = job->route.points[car->place.waypoint];
+    int64_t *mark = &recorder->marks[position];
+    *mark += (int32_t)(car->place.mark - (uint32_t)*mark);
+    const float spacing = follower_spacing(follower->controller, follower, car->body.speed);
+    recorder->buffered += (size_t)snprintf(
+        recorder->buffer + recorder->buffered, LONGEST_ROW,
+        "%.12g,0,%d,%.6f,%.6f,%.6f,%.6f,%.6f,%.6f,%.6f,%s,%s,%.6f,%.6f,%s\n",
+        (double)tick * job->tick_s, position, origin.x + car->place.x, origin.y + car->place.y,
+        angle_to_radians(car->body.heading), car->body.speed, car->body.accel, car->body.steering,
+        (double)*mark * job->route.spacing_m + car->place.along,
+        optional_cell(plan_car_ahead(&job->plan, position) >= 0, car->range.gap).text,
+        optional_cell(position > 0, car->range.gap - spacing).text, car->place.cross_track,
+        car->command.accel, optional_cell(job->model.vehicle.has_motor, car->body.throttle).text);
+    return recorder->buffered < BUFFER_BYTES - LONGEST_ROW || buffer_flush(recorder);
+}
+
+static bool tick_is_complete(const Recorder *recorder) {
+    for (int32_t worker = 0; worker < recorder->inlet_count; worker++)
+        if (inlet_ready_ns(&recorder->inlets[worker]) == CLOCK_NEVER)
+            return false;
+    return true;
+}
+
+static bool tick_write(Recorder *recorder) {
+    bool ok = true;
+    int32_t position = 0;
+    for (int32_t worker = 0; worker < recorder->inlet_count; worker++) {
+        const Inlet *inlet = &recorder->inlets[worker];
+        const RecordedCar *cars = inlet_batch(inlet);
+        for (size_t i = 0; ok && i < inlet->batch_bytes / sizeof *cars; i++)
+            ok = row_write(recorder, inlet->used, position++, &cars[i]);
+    }
+    ok = ok && buffer_flush(recorder);
+    for (int32_t worker = 0; ok && worker < recorder->inlet_count; worker++)
+        ok = inlet_release(&recorder->inlets[worker], &recorder->mailbox, &recorder->error);
+    return ok;
+}
+
+static void on_message(void *owner, const Message *message) {
+    Recorder *recorder = owner;
+    if (!recorder->failed && message->from >= 0 && message->from < recorder->inlet_count)
+        recorder->failed =
+            !inlet_handle(&recorder->inlets[message->from], message, &recorder->error);
+}
+
+static void *recorder_run(void *argument) {
+    Recorder *recorder = argument;
+    while (!recorder->stopping && !recorder->failed) {
+        mailbox_wait(&recorder->mailbox, CLOCK_NEVER);
+        while (!recorder->failed && tick_is_complete(recorder))
+            recorder->failed = !tick_write(recorder);
+    }
+    if (recorder->failed)
+        mailbox_send(&recorder->mailbox, NODE_LAUNCHER, MESSAGE_FAILED, 0, recorder->error.message,
+                     strlen(recorder->error.message));
+    return NULL;
+}
+
+static bool inlets_open(Recorder *recorder, Error *error) {
+    const Plan *plan = &recorder->job->plan;
+    recorder->inlets = memory_allocate((size_t)plan->workers, sizeof(Inlet));
+    for (int32_t worker = 0; worker < plan->workers; worker++) {
+        const Block block = plan_block(plan, worker);
+        const int32_t cars = MIN(block.count, plan->topology.vehicles - block.first);
+        if (cars > 0 && !inlet_open(&recorder->inlets[recorder->inlet_count++], &recorder->mailbox,
+                                    worker, (size_t)cars * sizeof(RecordedCar), error))
+            return false;
+    }
+    return true;
+}
+
+static void recorder_free(Recorder *recorder) {
+    mailbox_close(&recorder->mailbox);
+    for (int32_t worker = 0; worker < recorder->inlet_count; worker++)
+        inlet_close(&recorder->inlets[worker]);
+    if (recorder->file >= 0)
+        close(recorder->file);
+    free(recorder->inlets);
+    free(recorder->marks);
+    free(recorder);
+}
+
+static bool file_create(Recorder *recorder, Error *error) {
+    recorder->file =
+        open(recorder->path.text, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NONBLOCK, 0666);
+    if (recorder->file >= 0 && file_write_all(recorder->file, HEADER, strlen(HEADER)))
+        return true;
+    return FAIL(error, STATUS_BAD_INPUT, "cannot write %s: %s", recorder->path.text,
+                errno == ENXIO ? "start the pipe's reader first" : strerror(errno));
+}
+
+Recorder *recorder_start(const Job *job, const char *folder, const char *path, Error *error) {
+    Recorder *recorder = memory_allocate(1, sizeof *recorder);
+    recorder->job = job;
+    recorder->path = path_format("%s", path);
+    recorder->marks = memory_allocate((size_t)job->plan.topology.vehicles, sizeof(int64_t));
+    if (file_create(recorder, error) &&
+        mailbox_open(&recorder->mailbox, folder, NODE_RECORDER, job->plan.workers, on_message,
+                     recorder, error) &&
+        inlets_open(recorder, error)) {
+        if (uv_async_init(&recorder->mailbox.loop, &recorder->wake, NULL) == 0 &&
+            pthread_create(&recorder->thread, NULL, recorder_run, recorder) == 0)
+            return recorder;
+        error_fill(error, STATUS_FAILED, "cannot start the recorder's thread");
+    }
+    recorder_free(recorder);
+    return NULL;
+}
+
+void recorder_stop(Recorder *recorder) {
+    recorder->stopping = true;
+    uv_async_send(&recorder->wake);
+    pthread_join(recorder->thread, NULL);
+    recorder_free(recorder);
+}

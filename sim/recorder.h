@@ -1,0 +1,21 @@
+// Writes world 0 as CSV. It is a thread of the launcher and a peer of the workers: it returns
+// credit only for rows that are written, so when it falls behind it slows them and drops nothing.
+#pragma once
+
+#include "sim/job.h"
+
+// One car at the start of one tick, as workers send it.
+typedef struct {
+    Place place;
+    Body body;
+    Range range;
+    Command command;
+} RecordedCar;
+
+typedef struct Recorder Recorder;
+
+// Creates the file. Failures after that reach the launcher as MESSAGE_FAILED.
+Recorder *recorder_start(const Job *job, const char *folder, const char *path, Error *error);
+
+// Returns at once, even from a file that accepts nothing, such as a pipe that nobody reads.
+void recorder_stop(Recorder *recorder);

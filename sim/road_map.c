@@ -1,0 +1,190 @@
+#include "sim/road_map.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+
+enum { MAX_NODES = 1000, MAX_ROADS = 10000, MAX_STOPS = 1000 };
+#define NODE_BOUNDS                                                                                \
+    { 0, 1e9, true }
+
+static bool node_lookup(const RoadMap *map, double id, Origin origin, size_t *index, Error *error) {
+    for (*index = 0; *index < map->node_count; ++*index)
+        if (map->nodes[*index].id == id)
+            return true;
+    Text known = {""};
+    for (size_t i = 0; i < map->node_count && i < 30; i++)
+        text_append(&known, "%s%d", i ? ", " : "", map->nodes[i].id);
+    return REFUSE(error, origin, "unknown node %.0f; the map has %s%s", id, known.text,
+                  map->node_count > 30 ? " and more" : "");
+}
+
+static void numbers_keep(RoadMap *map, double a, double b, double c, double d) {
+    APPEND(map->numbers.rows, map->numbers.count) = (Row){.values = {a, b}};
+    APPEND(map->numbers.rows, map->numbers.count) = (Row){.values = {c, d}};
+}
+
+static bool node_read(RoadMap *map, const Node *entry, Error *error) {
+    static const Bounds bounds[] = {{-1e6, 1e6, false}, {-1e6, 1e6, false}, {-360, 360, false}};
+    const Node key = {YAML_SCALAR, entry->key, .origin = entry->key_origin};
+    double id = 0;
+    double pose[3];
+    if (!node_to_number(&key, "a node's name", (Bounds)NODE_BOUNDS, &id, error) ||
+        !node_to_numbers(entry, "[x, y, heading in degrees]", 3, bounds, pose, error))
+        return false;
+    numbers_keep(map, id, pose[0], pose[1], pose[2]);
+    APPEND(map->nodes, map->node_count) =
+        (MapNode){(int)id, {pose[0], pose[1], pose[2] * M_PI / 180}};
+    return true;
+}
+
+// Finds the straights on either side of an arc. False if no such road joins the poses.
+static bool road_bend(Road *road, Pose from, Pose to, double radius_m) {
+    const double dx = to.x - from.x;
+    const double dy = to.y - from.y;
+    const double ahead = dx * cos(from.heading) + dy * sin(from.heading);
+    const double left = dy * cos(from.heading) - dx * sin(from.heading);
+    // The turn goes to the side on which the end lies, and may pass half a circle.
+    const double side = left < 0 ? -1 : 1;
+    const double wrapped = side * angle_wrap(to.heading - from.heading);
+    const double turn = wrapped < 0 ? wrapped + 2 * M_PI : wrapped;
+    double fitted_m = fabs(left) / 2;
+    if (fabs(turn - M_PI) < 1e-6) {
+        road->before_m = fmax(ahead, 0);
+        road->after_m = fmax(-ahead, 0);
+    } else {
+        // Each straight runs to where the two poses' lines meet, less the arc's tangent. Published
+        // radii can leave one a few millimetres negative, which would be a step backwards, so the
+        // radius gives way.
+        const double after_meeting = fabs(left) / sin(turn);
+        const double before_meeting = ahead - after_meeting * cos(turn);
+        const double tangent_m =
+            fmin(radius_m * tan(turn / 2), fmin(before_meeting, after_meeting));
+        road->before_m = before_meeting - tangent_m;
+        road->after_m = after_meeting - tangent_m;
+        fitted_m = tangent_m / tan(turn / 2);
+    }
+    road->heading = from.heading;
+    road->arc_m = fitted_m * turn;
+    road->curvature = side / fitted_m;
+    return turn > 1e-6 && fabs(fitted_m / radius_m - 1) < 0.03;
+}
+
+static bool road_straighten(Road *road, Pose from, Pose to) {
+    const double slack = 10 * M_PI / 180;
+    road->heading = atan2(to.y - from.y, to.x - from.x);
+    road->before_m = hypot(to.x - from.x, to.y - from.y);
+    return road->before_m > 0 && fabs(angle_wrap(road->heading - from.heading)) < slack &&
+           fabs(angle_wrap(road->heading - to.heading)) < slack;
+}
+
+static bool road_read(RoadMap *map, const Node *entry, Error *error) {
+    static const Bounds bounds[] = {NODE_BOUNDS, NODE_BOUNDS, {0.1, 1e6, false}};
+    const bool bends = entry->count != 2;
+    double values[3] = {0};
+    Road road = {0};
+    if (!node_to_numbers(entry, "[from, to] or [from, to, radius]", 2 + bends, bounds, values,
+                         error) ||
+        !node_lookup(map, values[0], entry->items[0].origin, &road.from, error) ||
+        !node_lookup(map, values[1], entry->items[1].origin, &road.to, error))
+        return false;
+    const Pose from = map->nodes[road.from].pose;
+    const Pose to = map->nodes[road.to].pose;
+    if (bends && !road_bend(&road, from, to, values[2]))
+        return REFUSE(error, entry->origin,
+                      "no straight, arc of radius %g m and straight join node %.0f to node %.0f",
+                      values[2], values[0], values[1]);
+    if (!bends && !road_straighten(&road, from, to))
+        return REFUSE(error, entry->origin,
+                      "nodes %.0f and %.0f are not in line; give this edge a radius", values[0],
+                      values[1]);
+    numbers_keep(map, values[0], values[1], values[2], 0);
+    APPEND(map->roads, map->road_count) = road;
+    return true;
+}
+
+static bool sections_read(const Node *root, RoadMap *map, Error *error) {
+    const Node *nodes = node_find(root, "nodes");
+    const Node *edges = node_find(root, "edges");
+    if (!nodes || nodes->kind != YAML_MAP || !edges || edges->kind != YAML_LIST || root->count != 2)
+        return REFUSE(
+            error, root->origin,
+            "a map has just two keys: 'nodes', a map from number to pose, and 'edges', a list");
+    if (nodes->count > MAX_NODES || edges->count > MAX_ROADS)
+        return REFUSE(error, root->origin, "more than the limit of %d nodes or %d edges", MAX_NODES,
+                      MAX_ROADS);
+    bool ok = true;
+    for (size_t i = 0; ok && i < nodes->count; i++)
+        ok = node_read(map, &nodes->items[i], error);
+    for (size_t i = 0; ok && i < edges->count; i++)
+        ok = road_read(map, &edges->items[i], error);
+    return ok;
+}
+
+bool road_map_read(const char *path, RoadMap *map, Error *error) {
+    *map = (RoadMap){0};
+    Node root;
+    const bool ok = document_read(path, &root, error) && sections_read(&root, map, error);
+    node_free(&root);
+    return ok;
+}
+
+void road_map_free(RoadMap *map) {
+    free(map->nodes);
+    free(map->roads);
+    free(map->numbers.rows);
+}
+
+// Bellman and Ford's search, from the goal backwards. With `from` equal to `goal`, a loop.
+static bool shortest_add(const RoadMap *map, size_t from, size_t goal, Curve *curve) {
+    double to_goal_m[MAX_NODES];
+    const Road *onward[MAX_NODES] = {0};
+    for (bool changed = true; changed;) {
+        changed = false;
+        for (const Road *road = map->roads; road < map->roads + map->road_count; road++) {
+            if (road->to != goal && !onward[road->to])
+                continue;
+            const double length_m = road->before_m + road->arc_m + road->after_m +
+                                    (road->to == goal ? 0 : to_goal_m[road->to]);
+            if (!onward[road->from] || length_m < to_goal_m[road->from]) {
+                onward[road->from] = road;
+                to_goal_m[road->from] = length_m;
+                changed = true;
+            }
+        }
+    }
+    for (const Road *road = onward[from]; road; road = road->to == goal ? NULL : onward[road->to]) {
+        Pose pose = map->nodes[road->from].pose;
+        pose.heading = road->heading;
+        pose = curve_add(curve, pose, road->before_m, 0);
+        pose = curve_add(curve, pose, road->arc_m, road->curvature);
+        curve_add(curve, pose, road->after_m, 0);
+    }
+    return onward[from];
+}
+
+bool road_map_to_curve(const RoadMap *map, const Node *stops, Curve *curve, Error *error) {
+    if (stops->kind != YAML_LIST || stops->count < 2 || stops->count > MAX_STOPS)
+        return REFUSE(error, stops->origin, "route.nodes must be a list of 2 to %d nodes, not %s",
+                      MAX_STOPS, node_describe(stops).text);
+    size_t first = 0;
+    size_t previous = 0;
+    for (size_t i = 0; i < stops->count; i++) {
+        const Node *stop = &stops->items[i];
+        double id = 0;
+        size_t index = 0;
+        if (!node_to_number(stop, "a node", (Bounds)NODE_BOUNDS, &id, error) ||
+            !node_lookup(map, id, stop->origin, &index, error))
+            return false;
+        const bool repeated = index == previous && stops->count > 2;
+        if (i == 0)
+            first = index;
+        else if (!repeated && !shortest_add(map, previous, index, curve))
+            return REFUSE(error, stop->origin, "node %.0f cannot be reached from node %d", id,
+                          map->nodes[previous].id);
+        previous = index;
+    }
+    curve->closed = previous == first;
+    return true;
+}

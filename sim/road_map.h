@@ -1,0 +1,32 @@
+// A map: poses, and one-way roads between them. Routes are shortest paths through listed nodes.
+#pragma once
+
+#include "sim/document.h"
+#include "sim/route.h"
+#include "sim/table.h"
+
+typedef struct {
+    int id;
+    Pose pose;
+} MapNode;
+
+// A straight, an arc and a straight.
+typedef struct {
+    size_t from, to; // indices of nodes
+    double heading, before_m, arc_m, curvature, after_m;
+} Road;
+
+typedef struct {
+    MapNode *nodes;
+    size_t node_count;
+    Road *roads;
+    size_t road_count;
+    Table numbers; // as the file gave them, in pairs, to tell one map from another
+} RoadMap;
+
+// Free the map even on failure.
+bool road_map_read(const char *path, RoadMap *map, Error *error);
+void road_map_free(RoadMap *map);
+
+// `stops` is the scenario's list of node numbers. The curve is closed if it ends where it began.
+bool road_map_to_curve(const RoadMap *map, const Node *stops, Curve *curve, Error *error);

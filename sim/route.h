@@ -1,0 +1,45 @@
+// A route. Every kind is first a curve of straights and arcs, and then sampled evenly.
+#pragma once
+
+#include <stddef.h>
+
+#include "agents/model.h"
+
+typedef struct {
+    double x, y, heading;
+} Pose;
+
+typedef struct {
+    Pose start;
+    double length_m, curvature;
+} Piece;
+
+typedef struct {
+    Piece *pieces;
+    size_t count;
+    bool closed;
+} Curve;
+
+// Adds a piece, unless it has no length, and returns the pose at its end.
+Pose curve_add(Curve *curve, Pose start, double length_m, double curvature);
+double curve_length_m(const Curve *curve);
+
+// From -pi to pi.
+double angle_wrap(double radians);
+
+#define MAX_ROUTE_M 1e7
+
+typedef struct {
+    double x, y;
+} Point;
+
+typedef struct {
+    RouteModel model;
+    double length_m, spacing_m;
+    Waypoint *waypoints;
+    Point *points; // the waypoints' coordinates in metres, which do not wrap; the launcher's only
+} Route;
+
+// The curve must have a length, of at most MAX_ROUTE_M.
+Route route_sample(const Curve *curve);
+void route_free(Route *route);

@@ -1,0 +1,41 @@
+// From settings to a job: every check across keys, and every derived value.
+#pragma once
+
+#include "sim/job.h"
+#include "sim/settings.h"
+#include "sim/table.h"
+
+typedef struct {
+    Settings settings;
+    Job job;               // its workers, backend and device are settled later, by placement_choose
+    double cruising_speed; // the highest that the leader aims for
+    json_t *notes;         // what the user should know, as lines of text
+    json_t *inputs;        // for each key that names a file: a digest of the numbers in it
+} Scenario;
+
+// A path, or else the name of an example.
+bool scenario_find(const char *name, Path *path, Error *error);
+
+// A file that ships with qfleet, such as "maps/sdcs.yaml".
+bool scenario_find_shipped(const char *name, Path *path);
+
+// Fills in the rest from `scenario->settings`. Free the scenario even on failure.
+bool scenario_resolve(Scenario *scenario, Error *error);
+void scenario_free(Scenario *scenario);
+
+PRINTF_LIKE(2) void scenario_note(Scenario *scenario, const char *format, ...);
+
+// Enters the contents of the file that `key` names under `inputs`.
+void scenario_digest(Scenario *scenario, Key key, const Table *table);
+
+// Fails, pointing at `key`, unless there is such a file.
+bool scenario_require_file(const Scenario *scenario, Key key, const char *path, Error *error);
+
+// The parts of scenario_resolve, in its order. Each has a file of its own.
+bool scenario_resolve_route(Scenario *scenario, Error *error);
+bool scenario_resolve_leader(Scenario *scenario, Error *error);
+bool scenario_resolve_fleet(Scenario *scenario, Error *error);
+bool scenario_resolve_radio(Scenario *scenario, Error *error);
+
+// The first control step at or after a time, forgiving the rounding in decimal fractions.
+int64_t scenario_step_at(const Scenario *scenario, double time_s);

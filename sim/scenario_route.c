@@ -1,0 +1,121 @@
+// The `route` section.
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "sim/road_map.h"
+#include "sim/scenario.h"
+#include "sim/track.h"
+
+static bool map_find(const Settings *settings, Path *path, Error *error) {
+    const char *name = settings_text(settings, KEY_ROUTE_MAP);
+    if (strpbrk(name, "./")) {
+        *path = settings_path(settings, KEY_ROUTE_MAP);
+        return true;
+    }
+    const Path file = path_format("maps/%s.yaml", name);
+    *path = path_join(path_folder(settings->path).text, file.text);
+    return file_exists(path->text) || scenario_find_shipped(file.text, path) ||
+           REFUSE(error, BLAME(settings, KEY_ROUTE_MAP),
+                  "unknown map '%s': there is no %s beside the scenario or in qfleet's configs",
+                  name, file.text);
+}
+
+static bool map_curve(Scenario *scenario, Curve *curve, Error *error) {
+    const Settings *settings = &scenario->settings;
+    Path path;
+    RoadMap map = {0};
+    const bool ok = map_find(settings, &path, error) &&
+                    scenario_require_file(scenario, KEY_ROUTE_MAP, path.text, error) &&
+                    road_map_read(path.text, &map, error) &&
+                    road_map_to_curve(&map, settings->of[KEY_ROUTE_NODES].node, curve, error);
+    if (!ok && text_starts_with(error->message, "default: "))
+        origin_complain(error, BLAME(settings, KEY_ROUTE_MAP),
+                        "this map needs its own route.nodes");
+    if (ok)
+        scenario_digest(scenario, KEY_ROUTE_MAP, &map.numbers);
+    road_map_free(&map);
+    return ok;
+}
+
+static bool file_curve(Scenario *scenario, Curve *curve, Error *error) {
+    Settings *settings = &scenario->settings;
+    const Path path = settings_path(settings, KEY_ROUTE_FILE);
+    Table points = {0};
+    Text note = {""};
+    bool ok = scenario_require_file(scenario, KEY_ROUTE_FILE, path.text, error) &&
+              table_read(path.text, track_columns, &points, error);
+    if (ok) {
+        settings_derive(settings, KEY_ROUTE_CLOSED, json_boolean(track_looks_closed(&points)),
+                        "how near the file's ends are");
+        curve->closed = json_is_true(settings->of[KEY_ROUTE_CLOSED].value);
+        ok = track_to_curve(path.text, &points, curve, &note, error);
+        scenario_digest(scenario, KEY_ROUTE_FILE, &points);
+    }
+    if (ok && note.text[0])
+        scenario_note(scenario, "%s", note.text);
+    free(points.rows);
+    return ok;
+}
+
+// Each key, and the kind of route that it belongs to.
+static const struct {
+    Key key, kind;
+} route_keys[] = {{KEY_ROUTE_MAP, KEY_ROUTE_MAP},       {KEY_ROUTE_NODES, KEY_ROUTE_MAP},
+                  {KEY_ROUTE_FILE, KEY_ROUTE_FILE},     {KEY_ROUTE_CLOSED, KEY_ROUTE_FILE},
+                  {KEY_ROUTE_CIRCLE, KEY_ROUTE_CIRCLE}, {KEY_ROUTE_STRAIGHT, KEY_ROUTE_STRAIGHT}};
+
+// A kind given on the command line replaces the file's. Two kinds from one source are a mistake.
+static bool kind_choose(Settings *settings, Key *kind, Error *error) {
+    size_t chosen = 0;
+    for (size_t i = 1; i < COUNT_OF(route_keys); i++)
+        if (route_keys[i].key != KEY_ROUTE_CLOSED &&
+            settings->of[route_keys[i].key].rank > settings->of[route_keys[chosen].key].rank)
+            chosen = i;
+    *kind = route_keys[chosen].kind;
+    for (size_t i = 0; i < COUNT_OF(route_keys); i++) {
+        const Key key = route_keys[i].key;
+        if (route_keys[i].kind == *kind)
+            continue;
+        if (settings_given(settings, key) &&
+            settings->of[key].rank >= settings->of[route_keys[chosen].key].rank)
+            return REFUSE(error, BLAME(settings, key),
+                          "%s does not go with %s; a route is one of: map and nodes, file (and "
+                          "closed), circle, straight",
+                          key_specs[key].path, key_specs[route_keys[chosen].key].path);
+        settings_drop(settings, key);
+    }
+    return true;
+}
+
+bool scenario_resolve_route(Scenario *scenario, Error *error) {
+    Settings *settings = &scenario->settings;
+    Key kind = KEY_ROUTE_MAP;
+    if (!kind_choose(settings, &kind, error))
+        return false;
+    const double size_m = settings_number(settings, kind);
+    Curve curve = {.closed = kind == KEY_ROUTE_CIRCLE};
+    bool ok = true;
+    if (kind == KEY_ROUTE_MAP)
+        ok = map_curve(scenario, &curve, error);
+    else if (kind == KEY_ROUTE_FILE)
+        ok = file_curve(scenario, &curve, error);
+    else if (kind == KEY_ROUTE_CIRCLE)
+        curve_add(&curve, (Pose){size_m, 0, M_PI / 2}, 2 * M_PI * size_m, 1 / size_m);
+    else
+        curve_add(&curve, (Pose){0}, size_m, 0);
+
+    const double length_m = curve_length_m(&curve);
+    if (ok && (length_m < 0.5 || length_m > MAX_ROUTE_M))
+        ok = REFUSE(error, BLAME(settings, kind, KEY_ROUTE_NODES),
+                    "the route is %g m long; it must be from 0.5 to %g m", length_m, MAX_ROUTE_M);
+    if (ok) {
+        scenario->job.route = route_sample(&curve);
+        scenario->job.model.route = scenario->job.route.model;
+        scenario->job.plan.closed = curve.closed;
+    }
+    free(curve.pieces);
+    return ok;
+}

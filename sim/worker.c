@@ -1,0 +1,199 @@
+#include "sim/worker.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/log.h"
+#include "gpu/devices.h"
+#include "sim/tally.h"
+#include "sim/worker_state.h"
+
+_Static_assert((int)KERNEL_COUNT <= (int)MAX_KERNELS, "telemetry has room for every kernel");
+
+static void launcher_tell(Worker *worker, MessageType type, uint64_t value) {
+    mailbox_send(&worker->mailbox, NODE_LAUNCHER, type, value, NULL, 0);
+}
+
+static void order_obey(Worker *worker, const Message *order) {
+    switch (order->type) {
+    case MESSAGE_START:
+        worker->start_ns = order->value;
+        break;
+    case MESSAGE_HOLD:
+        worker->hold_tick = worker->tick + worker->in_tick;
+        launcher_tell(worker, MESSAGE_HOLDING, (uint64_t)worker->hold_tick);
+        break;
+    case MESSAGE_END_AT:
+        worker->end_tick = worker->hold_tick = (int32_t)order->value;
+        worker->hurrying = true;
+        break;
+    default:
+        worker->aborted = true;
+        worker->dismissed |= order->type == MESSAGE_EXIT;
+    }
+}
+
+static void on_message(void *owner, const Message *message) {
+    Worker *worker = owner;
+    if (message->from == NODE_LAUNCHER) {
+        order_obey(worker, message);
+        return;
+    }
+    if (worker->failed)
+        return;
+    if (message->type == MESSAGE_BATCH)
+        histogram_add(&worker->telemetry.latency, clock_now_ns() - message->sent_ns);
+    worker->failed = message->from == NODE_RECORDER
+                         ? !outlet_handle(&worker->recorder, message, &worker->error)
+                         : !exchange_handle(&worker->exchange, message, &worker->error);
+    worker->telemetry.lost += worker->failed && message->type == MESSAGE_BATCH;
+}
+
+static void telemetry_send(Worker *worker) {
+    telemetry_publish(&worker->telemetry, &worker->mailbox);
+    worker->telemetry.queue_depth = exchange_queue_depth(&worker->exchange);
+    worker->publish_ns =
+        worker->job.monitoring ? clock_now_ns() + TELEMETRY_PERIOD_NS : CLOCK_NEVER;
+}
+
+static void messages_serve(Worker *worker, uint64_t deadline_ns) {
+    if (clock_now_ns() >= worker->publish_ns)
+        telemetry_send(worker);
+    mailbox_wait(&worker->mailbox, MIN(deadline_ns, worker->publish_ns));
+    if (worker->signals.received)
+        launcher_tell(worker, MESSAGE_STOP_WANTED, (uint64_t)worker->signals.received);
+    worker->signals.received = 0;
+}
+
+bool worker_await(Worker *worker, ReadyTime *ready_ns, uint64_t *waited_ns) {
+    const uint64_t began_ns = clock_now_ns();
+    const uint64_t earlier_ns = *waited_ns;
+    for (uint64_t now_ns = began_ns;; now_ns = clock_now_ns()) {
+        const uint64_t when_ns = ready_ns(worker);
+        *waited_ns = earlier_ns + (MAX(MIN(when_ns, now_ns), began_ns) - began_ns);
+        if (worker->aborted || worker->failed)
+            return false;
+        if (when_ns <= now_ns)
+            return true;
+        messages_serve(worker, when_ns);
+    }
+}
+
+static uint64_t greetings_ready_ns(const Worker *worker) {
+    const bool recorder_greeted = !worker->rows || worker->recorder.greeted;
+    return recorder_greeted && exchange_is_greeted(&worker->exchange) ? 0 : CLOCK_NEVER;
+}
+
+static uint64_t tick_ready_ns(const Worker *worker) {
+    if (worker->tick >= worker->end_tick || worker->hurrying)
+        return 0;
+    if (worker->start_ns == CLOCK_NEVER || worker->tick >= worker->hold_tick)
+        return CLOCK_NEVER;
+    return worker_due_ns(worker, worker->job.realtime ? worker->tick : 0);
+}
+
+static uint64_t recording_written_ns(const Worker *worker) {
+    return worker->recorder.credited == worker->recorder.sent ? 0 : CLOCK_NEVER;
+}
+
+static bool worker_prepare(Worker *worker, Error *error) {
+    const Job *job = &worker->job;
+    Telemetry *telemetry = &worker->telemetry;
+    const ShardOptions options = {
+        .backend = job->backend,
+        .device = job->device,
+        .stages_apart = job->profile_kernels,
+        .kernel_times = job->monitoring ? telemetry->kernels : NULL,
+        .launch_latency = job->monitoring ? &telemetry->launch_latency : NULL,
+    };
+    devices_configure(job->cpu_threads);
+    LineUp line_up = line_up_plan(job, worker->arguments.index);
+    worker->block = line_up.block;
+    worker->end_tick = worker->hold_tick = job->ticks;
+    if (line_up.shape.recorded_cars)
+        worker->rows = memory_allocate((size_t)line_up.shape.recorded_cars, sizeof(RecordedCar));
+    const bool ok =
+        line_up_build(job, &line_up, &worker->shard.data, error) &&
+        shard_open(&worker->shard, options, error) &&
+        exchange_open(&worker->exchange, job, &line_up, &worker->mailbox, &worker->shard, error) &&
+        (!worker->rows || outlet_open(&worker->recorder, &worker->mailbox, NODE_RECORDER, error));
+    free(line_up.imports);
+    return ok;
+}
+
+// Reading every car's score takes time on a large fleet, so it is spaced to cost a thousandth.
+static bool totals_refresh(Worker *worker, Error *error) {
+    const uint64_t began_ns = clock_now_ns();
+    const uint64_t used_ns = clock_thread_cpu_ns();
+    const bool ok =
+        tally_shard(&worker->job, worker->block, &worker->shard, &worker->telemetry.totals, error);
+    const uint64_t cost_ns = clock_thread_cpu_ns() - used_ns;
+    worker->tally_ns =
+        worker->job.monitoring ? began_ns + MAX(TELEMETRY_PERIOD_NS, 1000 * cost_ns) : CLOCK_NEVER;
+    return ok;
+}
+
+static bool ticks_run(Worker *worker) {
+    uint64_t uncounted_ns = 0;
+    if (!worker_await(worker, greetings_ready_ns, &uncounted_ns))
+        return false;
+    telemetry_send(worker);
+    launcher_tell(worker, MESSAGE_READY, 0);
+    for (;;) {
+        messages_serve(worker, 0);
+        if (!worker_await(worker, tick_ready_ns,
+                          worker->tick ? &worker->telemetry.idle_ns : &uncounted_ns))
+            return false;
+        if (worker->tick >= worker->end_tick)
+            return worker_await(worker, recording_written_ns, &worker->telemetry.held_ns);
+        if (!worker_tick(worker) || (worker->telemetry.last_tick_ns >= worker->tally_ns &&
+                                     !totals_refresh(worker, &worker->error)))
+            return false;
+    }
+}
+
+static void worker_run(Worker *worker) {
+    Error *error = &worker->error;
+    const bool ok =
+        worker_prepare(worker, error) && ticks_run(worker) && totals_refresh(worker, error);
+    if (!ok && worker->shard.ticks_done > 0) // the totals so far are still worth having
+        totals_refresh(worker, &(Error){0});
+    worker->failed = !ok && (worker->failed || !worker->aborted);
+    worker->telemetry.is_final = true;
+    telemetry_send(worker);
+    if (worker->failed)
+        mailbox_send(&worker->mailbox, NODE_LAUNCHER, MESSAGE_FAILED, 0, error->message,
+                     strlen(error->message));
+    else
+        launcher_tell(worker, MESSAGE_DONE, 0);
+    // Peers may still need what we sent, and the monitor has yet to take its last sample.
+    while (!worker->dismissed)
+        messages_serve(worker, CLOCK_NEVER);
+}
+
+int worker_main(int argc, char **argv) {
+    static Worker worker;
+    worker.start_ns = worker.publish_ns = CLOCK_NEVER;
+    if (!child_enter(argc, argv, SIGKILL, &worker.arguments))
+        return STATUS_USAGE;
+    log_start();
+    const char *folder = worker.arguments.folder;
+    const bool ok = job_load(&worker.job, folder, &worker.error) &&
+                    mailbox_open(&worker.mailbox, folder, worker.arguments.index,
+                                 worker.job.plan.workers, on_message, &worker, &worker.error);
+    if (ok) {
+        stop_signals_watch(&worker.signals, &worker.mailbox.loop);
+        worker_run(&worker);
+    } else {
+        log_line("%s", worker.error.message);
+    }
+    mailbox_close(&worker.mailbox);
+    exchange_close(&worker.exchange);
+    shard_close(&worker.shard);
+    job_free(&worker.job);
+    free(worker.rows);
+    log_stop();
+    return ok ? STATUS_OK : STATUS_FAILED;
+}

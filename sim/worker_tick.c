@@ -1,0 +1,114 @@
+// One tick of a worker. Nothing here allocates or writes to a file.
+
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/log.h"
+#include "sim/worker_state.h"
+
+uint64_t worker_due_ns(const Worker *worker, int32_t tick) {
+    return worker->start_ns + (uint64_t)(tick * worker->job.tick_s * 1e9);
+}
+
+// Charges the time since the last lap to `phase`. Returns true, to stand in a chain of steps.
+static bool lap(Worker *worker, Phase phase) {
+    const uint64_t now_ns = worker->job.monitoring ? clock_now_ns() : worker->lap_ns;
+    worker->phase_ns[phase] += now_ns - worker->lap_ns;
+    worker->lap_ns = now_ns;
+    return true;
+}
+
+static uint64_t credit_ready_ns(const Worker *worker) {
+    return exchange_send_ready_ns(&worker->exchange);
+}
+
+static uint64_t batches_ready_ns(const Worker *worker) {
+    return exchange_receive_ready_ns(&worker->exchange);
+}
+
+static uint64_t recorder_ready_ns(const Worker *worker) {
+    return outlet_ready_ns(&worker->recorder);
+}
+
+static bool batches_send(Worker *worker) {
+    Telemetry *telemetry = &worker->telemetry;
+    if (!exchange_send(&worker->exchange, worker->tick, &telemetry->bytes, &worker->error))
+        return false;
+    const uint64_t depth = exchange_queue_depth(&worker->exchange);
+    telemetry->batches += worker->exchange.export_count;
+    telemetry->queue_depth = MAX(telemetry->queue_depth, depth);
+    telemetry->queue_max_depth = MAX(telemetry->queue_max_depth, depth);
+    return true;
+}
+
+static bool rows_send(Worker *worker) {
+    const ShardData *data = &worker->shard.data;
+    const int32_t cars = data->shape.recorded_cars;
+    if (!cars)
+        return true;
+    if (!shard_pull(&worker->shard, BUFFER_recorded, data->bytes[BUFFER_recorded],
+                    &worker->error) ||
+        !worker_await(worker, recorder_ready_ns, &worker->telemetry.held_ns))
+        return false;
+    for (int32_t car = 0; car < cars; car++) {
+        const CarTile *tile = &data->fleet.recorded[car / TILE_LANES];
+        const int lane = car % TILE_LANES;
+        worker->rows[car] =
+            (RecordedCar){place_load(&tile->place, lane), body_load(&tile->body, lane),
+                          range_load(&tile->range, lane), command_load(&tile->command, lane)};
+    }
+    return outlet_send(&worker->recorder, &worker->mailbox, worker->rows,
+                       (size_t)cars * sizeof *worker->rows, &worker->error);
+}
+
+static void tick_account(Worker *worker, uint64_t began_ns) {
+    const Job *job = &worker->job;
+    Telemetry *telemetry = &worker->telemetry;
+    const uint64_t now_ns = clock_now_ns();
+    const uint64_t due_ns =
+        job->realtime ? MIN(worker_due_ns(worker, worker->tick), began_ns) : began_ns;
+    const bool missed = job->realtime && now_ns > worker_due_ns(worker, worker->tick + 1);
+    telemetry->ticks++;
+    telemetry->car_steps += (uint64_t)worker->block.count * (uint64_t)job->model.steps_per_tick;
+    telemetry->missed += missed;
+    telemetry->last_tick_ns = now_ns;
+    if (!job->monitoring)
+        return;
+    histogram_add(&telemetry->tick, now_ns - due_ns);
+    for (Phase phase = 0; phase < PHASE_COUNT; phase++)
+        histogram_add(&telemetry->phases[phase], worker->phase_ns[phase]);
+    // One worker speaks for all, since lateness spreads along the links.
+    if (missed && now_ns >= worker->warn_ns && worker->arguments.index == job->plan.workers - 1) {
+        worker->warn_ns = now_ns + 10 * NS_PER_S;
+        log_line("tick %d ended %s after it was due; 'qfleet monitor realtime' shows why",
+                 worker->tick, text_seconds(clock_seconds_between(due_ns, now_ns)).text);
+    }
+}
+
+bool worker_tick(Worker *worker) {
+    const int32_t tick = worker->tick;
+    const int32_t steps = worker->job.model.steps_per_tick;
+    uint64_t *blocked_ns = &worker->telemetry.blocked_ns;
+    Error *error = &worker->error;
+    const uint64_t began_ns = worker->lap_ns = clock_now_ns();
+    memset(worker->phase_ns, 0, sizeof worker->phase_ns);
+    if (tick == 0)
+        worker->telemetry.first_tick_ns = began_ns;
+
+    worker->in_tick = true;
+    // clang-format off
+    const bool ok = worker_await(worker, credit_ready_ns, blocked_ns)     && lap(worker, PHASE_WAIT) &&
+                    batches_send(worker)                                  && lap(worker, PHASE_SEND) &&
+                    worker_await(worker, batches_ready_ns, blocked_ns)    && lap(worker, PHASE_WAIT) &&
+                    exchange_upload(&worker->exchange, tick, error)       && lap(worker, PHASE_UPLOAD) &&
+                    shard_advance(&worker->shard, tick, 0, steps, error)  && lap(worker, PHASE_COMPUTE) &&
+                    exchange_download(&worker->exchange, tick + 1, error) && lap(worker, PHASE_DOWNLOAD) &&
+                    rows_send(worker)                                     && lap(worker, PHASE_RECORD);
+    // clang-format on
+    if (!ok)
+        return false;
+    tick_account(worker, began_ns);
+    worker->in_tick = false;
+    worker->tick++;
+    return true;
+}
