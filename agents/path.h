@@ -7,12 +7,11 @@ INLINE float coordinate_difference(Coordinate to, Coordinate from) {
     return (float)(int32_t)(to - from) * METRES_PER_COORDINATE;
 }
 
-// The place of the point `shift` away from `from`. It steps along the route by the shift's
-// component along it: any speed is followed, and a crossing cannot capture it.
-INLINE Place place_shift(const RouteModel *route, GLOBAL const Waypoint *waypoints, Place from,
-                         Vector shift) {
-    const float x = from.x + shift.x;
-    const float y = from.y + shift.y;
+// Brings a place up to date after its x and y have changed. It steps along the route by the point's
+// offset in that direction: any speed is followed, and a crossing cannot capture it.
+INLINE Place place_locate(const RouteModel *route, GLOBAL const Waypoint *waypoints, Place from) {
+    const float x = from.x;
+    const float y = from.y;
     const int32_t last = route->waypoint_count - 1;
     const float forward = (x * from.tangent_x + y * from.tangent_y) * route->waypoints_per_m;
     const int32_t wanted = from.waypoint + nearest_integer(forward, (float)last);
@@ -40,6 +39,14 @@ INLINE Place place_shift(const RouteModel *route, GLOBAL const Waypoint *waypoin
     to.cross_track = left - 0.5f * turn * ahead;
     to.path_heading = heading + angle_from_radians(turn);
     return to;
+}
+
+// The place `distance` from another in a direction.
+INLINE Place place_beyond(const RouteModel *route, GLOBAL const Waypoint *waypoints, Place from,
+                          Vector direction, float distance) {
+    from.x += distance * direction.x;
+    from.y += distance * direction.y;
+    return place_locate(route, waypoints, from);
 }
 
 // Along the route, from `from` to the point `along` past waypoint `mark`.

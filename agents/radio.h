@@ -23,9 +23,20 @@ INLINE Signal signal_of(Place place, Body body, Command command) {
     return signal;
 }
 
-INLINE Beacon beacon_choose(bool first, Beacon a, Beacon b) {
+// A choice by bit masks. With `?:`, gcc loads each side only when it is chosen, and then cannot
+// vectorise the loop.
+INLINE uint32_t choose_uint32_t(uint32_t mask, uint32_t a, uint32_t b) {
+    return (a & mask) | (b & ~mask);
+}
+
+INLINE float choose_float(uint32_t mask, float a, float b) {
+    return float_from_bits(choose_uint32_t(mask, float_to_bits(a), float_to_bits(b)));
+}
+
+// `a` if the mask is all ones, `b` if it is zero.
+INLINE Beacon beacon_choose(uint32_t mask, Beacon a, Beacon b) {
     Beacon chosen;
-#define BEACON_CHOOSE(type, field) chosen.field = first ? a.field : b.field;
+#define BEACON_CHOOSE(type, field) chosen.field = choose_##type(mask, a.field, b.field);
     BEACON_FIELDS(BEACON_CHOOSE)
     return chosen;
 }

@@ -31,7 +31,8 @@ DEFINE_TILED(Place, place, PLACE_FIELDS)
     X(Angle, heading)                                                                              \
     X(float, speed)                                                                                \
     X(float, accel)                                                                                \
-    X(float, drive) /* the commanded acceleration after its lag, before the motor's limits */      \
+    X(float, drive)  /* the commanded acceleration after its lag, before the motor's limits */     \
+    X(float, travel) /* in the latest control step */                                              \
     X(float, throttle)                                                                             \
     X(float, steering)
 DEFINE_TILED(Body, body, BODY_FIELDS)

@@ -62,7 +62,7 @@ typedef struct {
 #if defined(__OPENCL_VERSION__) && !defined(VECTORISE_LANES)
 #define LANES_ARE_INDEPENDENT
 #elif defined(__OPENCL_VERSION__)
-#define LANES_ARE_INDEPENDENT _Pragma("clang loop vectorize(assume_safety) unroll(disable)")
+#define LANES_ARE_INDEPENDENT _Pragma("clang loop vectorize(assume_safety) interleave_count(2)")
 #elif defined(__clang__)
 #define LANES_ARE_INDEPENDENT
 #else
@@ -114,18 +114,19 @@ INLINE void link_receive(const Model *model, Fleet fleet, Launch launch, Tile ti
     const int32_t sent = launch.tick - model->radio.delay_ticks;
     GLOBAL const Signal *then = fleet.signals + signals_start(model, launch.slot_count, sent);
     FOR_EACH_LANE (lane, tile) {
-        const bool linked = inbox->slot[lane] != NO_SLOT;
-        const int32_t slot = inbox->slot[lane] < 0 ? 0 : inbox->slot[lane];
-        const bool lost = lossy && radio_loses(&model->radio, identity->world[lane],
-                                               inbox->sender[lane], identity->position[lane], sent);
-        const bool heard = linked & !lost;
+        const uint32_t linked = inbox->slot[lane] != NO_SLOT;
+        const int32_t slot = inbox->slot[lane] + 1 - (int32_t)linked;
+        const uint32_t lost =
+            lossy && radio_loses(&model->radio, identity->world[lane], inbox->sender[lane],
+                                 identity->position[lane], sent);
+        const uint32_t heard = linked & ~lost;
         Beacon fresh;
 #define BEACON_FETCH(type, field) fresh.field = then[slot].beacon.field;
         BEACON_FIELDS(BEACON_FETCH)
         const Beacon held = beacon_load(&inbox->beacon, lane);
-        const int32_t held_tick = inbox->tick[lane];
-        beacon_store(&inbox->beacon, lane, beacon_choose(heard, fresh, held));
-        inbox->tick[lane] = heard ? sent : held_tick;
+        beacon_store(&inbox->beacon, lane, beacon_choose(-heard, fresh, held));
+        inbox->tick[lane] =
+            (int32_t)choose_uint32_t(-heard, (uint32_t)sent, (uint32_t)inbox->tick[lane]);
         scores->delivered[lane] += heard;
         scores->dropped[lane] += linked & lost;
     }
@@ -168,15 +169,23 @@ INLINE void stage_steer(const Model *model, Fleet fleet, Launch launch, Tile til
     }
 }
 
+// Short loops: a processor overlaps their iterations, which hides each one's chain of latencies.
 INLINE void stage_integrate(const Model *model, Fleet fleet, Tile tile) {
     GLOBAL CarTile *cars = fleet.cars + tile.index;
     FOR_EACH_LANE (lane, tile) {
+        body_store(&cars->body, lane,
+                   body_drive(model, body_load(&cars->body, lane), cars->command.accel[lane]));
+    }
+    FOR_EACH_LANE (lane, tile) {
         const Motion motion =
-            vehicle_move(model, body_load(&cars->body, lane), command_load(&cars->command, lane));
-        const Place place = place_load(&cars->place, lane);
+            body_move(model, body_load(&cars->body, lane), cars->command.steering[lane]);
         body_store(&cars->body, lane, motion.body);
-        place_store(&cars->place, lane,
-                    place_shift(&model->route, fleet.waypoints, place, motion.shift));
+        cars->place.x[lane] += motion.shift.x;
+        cars->place.y[lane] += motion.shift.y;
+    }
+    FOR_EACH_LANE (lane, tile) {
+        const Place moved = place_load(&cars->place, lane);
+        place_store(&cars->place, lane, place_locate(&model->route, fleet.waypoints, moved));
     }
 }
 

@@ -12,7 +12,8 @@ INLINE float motor_speed_change(const VehicleModel *vehicle, float speed, float 
 
 // The inverse of motor_speed_change, within the throttle's limit.
 INLINE float motor_throttle_for(const VehicleModel *vehicle, float speed, float change) {
-    const float push = (speed + change / vehicle->motor.blend) / vehicle->motor_gain;
+    const float push =
+        (speed + change * (1.0f / vehicle->motor.blend)) * (1.0f / vehicle->motor_gain);
     const float dead_band = push < 0.0f ? -vehicle->motor_dead_band : vehicle->motor_dead_band;
     const float throttle = push == 0.0f ? 0.0f : push + dead_band;
     return within(throttle, -vehicle->max_throttle, vehicle->max_throttle);
@@ -29,10 +30,12 @@ INLINE Body body_drive(const Model *model, Body body, float command) {
     const float speed = settled(within(body.speed + change, 0.0f, vehicle->max_speed));
 
     const float drive = settled(body.drive + shortfall * vehicle->drive.blend);
-    const bool at_limit = speed == 0.0f || speed == vehicle->max_speed;
-    body.accel = at_limit ? 0.0f : settled(drive + (change - wanted) * model->steps_per_s);
+    const float accel = settled(drive + (change - wanted) * model->steps_per_s);
+    const float from_limit = at_most(speed, vehicle->max_speed - speed);
+    body.accel = from_limit == 0.0f ? 0.0f : accel;
     body.drive = speed == 0.0f ? at_least(drive, 0.0f) : drive;
     body.throttle = vehicle->has_motor ? throttle : 0.0f;
+    body.travel = 0.5f * (body.speed + speed) * model->step_s;
     body.speed = speed;
     return body;
 }
@@ -42,12 +45,12 @@ typedef struct {
     Vector shift; // of the body centre
 } Motion;
 
-// One control step. The centre follows the arc of the step's mean speed and mean steering angle.
-INLINE Motion vehicle_move(const Model *model, Body body, Command command) {
+// The rest of that step: the centre travels along the arc of the step's mean steering angle.
+INLINE Motion body_move(const Model *model, Body body, float steering_command) {
     const Lag servo = model->vehicle.servo;
-    const float to_steer = command.steering - body.steering;
+    const float to_steer = steering_command - body.steering;
     Motion motion;
-    motion.body = body_drive(model, body, command.accel);
+    motion.body = body;
     motion.body.steering = settled(body.steering + to_steer * servo.blend);
 
     // The slip angle beta has tan(beta) = tan(steering) / 2.
@@ -55,11 +58,10 @@ INLINE Motion vehicle_move(const Model *model, Body body, Command command) {
     const float scale = 1.0f / SQUARE_ROOT(4.0f * wheel.x * wheel.x + wheel.y * wheel.y);
     const Vector slip = {2.0f * wheel.x * scale, wheel.y * scale};
 
-    const float distance = 0.5f * (body.speed + motion.body.speed) * model->step_s;
-    const float half_turn = distance * slip.y * (1.0f / WHEELBASE_M);
+    const float half_turn = body.travel * slip.y * (1.0f / WHEELBASE_M);
     const Angle half_angle = angle_from_radians(half_turn);
     const Vector midway = direction_of(body.heading + half_angle);
-    const float chord = distance * (1.0f - half_turn * half_turn * (1.0f / 6));
+    const float chord = body.travel * (1.0f - half_turn * half_turn * (1.0f / 6));
     motion.body.heading = body.heading + 2 * half_angle;
     motion.shift.x = chord * (midway.x * slip.x - midway.y * slip.y);
     motion.shift.y = chord * (midway.y * slip.x + midway.x * slip.y);

@@ -49,8 +49,7 @@ static Place starting_place(const Job *job, int32_t position) {
     const float along = (float)(distance_m - index * job->route.spacing_m);
     const Place at_waypoint = {index,      (uint32_t)index, waypoint.x,
                                waypoint.y, tangent.x,       .tangent_y = tangent.y};
-    return place_shift(&job->model.route, job->route.waypoints, at_waypoint,
-                       (Vector){along * tangent.x, along * tangent.y});
+    return place_beyond(&job->model.route, job->route.waypoints, at_waypoint, tangent, along);
 }
 
 static Body starting_body(const Job *job, Place place) {
