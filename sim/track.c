@@ -58,7 +58,7 @@ static bool is_standing_still(const Row *before, const Row *at, const Row *next)
 }
 
 static Table points_distinct(const Table *points, bool closed) {
-    Table kept = {memory_allocate(points->count, sizeof(Row)), 0};
+    Table kept = {memory_allocate(points->count + 1, sizeof(Row)), 0};
     Row *rows = kept.rows;
     for (size_t i = 0; i < points->count; i++)
         if (!kept.count || !is_standing_still(kept.count > 1 ? &rows[kept.count - 2] : NULL,
@@ -73,8 +73,10 @@ static Table points_distinct(const Table *points, bool closed) {
 // Drops points that lie on a straight line, so that a corner has room to be rounded however densely
 // its sides are drawn. One pass: from each kept point, the bearings that pass near all points since
 // form a shrinking fan.
-static void points_straighten(Table *points) {
+static void points_straighten(Table *points, bool closed) {
     Row *rows = points->rows;
+    if (closed) // points_distinct left room
+        rows[points->count++] = rows[0];
     size_t kept = 1;
     for (size_t next = 1; next < points->count;) {
         const Row anchor = rows[kept - 1];
@@ -93,7 +95,7 @@ static void points_straighten(Table *points) {
         }
         rows[kept++] = rows[next - 1];
     }
-    points->count = kept;
+    points->count = kept - closed;
 }
 
 typedef struct {
@@ -192,7 +194,7 @@ bool track_to_curve(const char *path, const Table *points, Curve *curve, Text *n
               REFUSE(error, (Origin){.source = path}, "%s route needs %zu distinct points, not %zu",
                      curve->closed ? "a closed" : "a", needed, kept.count);
     if (ok) {
-        points_straighten(&kept);
+        points_straighten(&kept, curve->closed);
         Corner *corners = corners_plan(&kept, curve->closed);
         ok = corners_check(path, &kept, corners, note, error);
         if (ok)

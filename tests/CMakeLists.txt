@@ -1,0 +1,21 @@
+pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
+
+set(environment LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leaks.supp:print_suppressions=0
+                QFLEET=$<TARGET_FILE:cli> PYTHONDONTWRITEBYTECODE=1)
+
+# Each C file tests one layer from within; each Python file drives the binary as a user would.
+# Debian's Python is named, since that is the one for which scripts/test installs pytest.
+find_program(PYTHON python3 HINTS /usr/bin)
+file(GLOB files CONFIGURE_DEPENDS */test_*.c */test_*.py)
+foreach(file IN LISTS files)
+  string(REGEX REPLACE ".*/(.+)/test_(.+)\\.(c|py)" "\\1.\\2" name ${file})
+  if(file MATCHES "\\.c$")
+    add_executable(${name} ${file})
+    target_include_directories(${name} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+    target_link_libraries(${name} sim PkgConfig::cmocka)
+    add_test(NAME ${name} COMMAND ${name})
+  else()
+    add_test(NAME ${name} COMMAND ${PYTHON} -m pytest -q -p no:cacheprovider ${file})
+  endif()
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600 ENVIRONMENT "${environment}")
+endforeach()

@@ -1,0 +1,153 @@
+"""Drives the real binary. Every test gets its own folder, and must leave nothing behind."""
+
+import csv
+import json
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+BINARY = os.environ.get("QFLEET", str(ROOT / "build/qfleet"))
+SANITIZED = b"sanitizers" in subprocess.check_output([BINARY, "--version"])
+
+
+def wait_for(condition, seconds=60):
+    """Returns the first true value of `condition`."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.02)
+    return value
+
+
+def sets(settings):
+    """Turns {key: value} into --set arguments."""
+    return [f"--set={key}={json.dumps(value)}" for key, value in settings.items()]
+
+
+class Fleet:
+    """A run in the background, in a session of its own."""
+
+    def __init__(self, qfleet, arguments, **options):
+        self.qfleet = qfleet
+        self.out = Path(tempfile.mkdtemp(dir=qfleet.folder))
+        self.process = qfleet.popen("run", *arguments, "--out", self.out, **options)
+
+    def live(self):
+        for path in self.qfleet.tmp.glob("*/live.json"):
+            try:
+                sample = json.loads(path.read_text())
+            except FileNotFoundError:
+                continue
+            if sample["run"]["pid"] == self.process.pid:
+                return sample
+        return None
+
+    def wait_for_tick(self, tick=1):
+        return wait_for(lambda: (live := self.live()) and live["run"]["ticks"] >= tick and live)
+
+    def pids(self, role):
+        return [row["pid"] for row in self.wait_for_tick()["processes"] if row["role"] == role]
+
+    def report(self):
+        (path,) = self.out.glob("performance_report_*.json")
+        return json.loads(path.read_text())
+
+    def finish(self, status=0):
+        _, errors = self.process.communicate(timeout=120)
+        assert self.process.returncode == status, errors
+        return self.report()
+
+    def interrupt(self):
+        """Ctrl-C, which a terminal sends to the whole group."""
+        os.killpg(self.process.pid, signal.SIGINT)
+        return self.finish(130)
+
+
+class Qfleet:
+    def __init__(self, folder):
+        self.folder = folder
+        self.tmp = Path(tempfile.mkdtemp(prefix="qt-"))  # short, for socket paths
+        self.started = []
+        log = f"log_path={folder}/sanitizer"  # a worker's findings would otherwise go unseen
+        self.env = dict(os.environ, TMPDIR=str(self.tmp), ASAN_OPTIONS=log, UBSAN_OPTIONS=log)
+
+    def spawn(self, command, env=None, **options):
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
+        process = subprocess.Popen(
+            [str(word) for word in command],
+            cwd=self.folder,
+            env=self.env | (env or {}),
+            start_new_session=True,
+            **options,
+        )
+        self.started.append(process)
+        return process
+
+    def popen(self, *arguments, **options):
+        return self.spawn([BINARY, *arguments], **options)
+
+    def __call__(self, *arguments, status=0, **options):
+        process = self.popen(*arguments, **options)
+        output, errors = process.communicate(timeout=300)
+        assert status is None or process.returncode == status, (output, errors)
+        return subprocess.CompletedProcess(arguments, process.returncode, output, errors)
+
+    def start(self, *arguments, **options):
+        return Fleet(self, arguments, **options)
+
+    def report(self, *arguments, **options):
+        return json.loads(self("run", *arguments, "--json", **options).stdout)
+
+    def simulate(self, settings, *arguments, scenario="studio"):
+        """A quick run, for tests of what the cars do. Later arguments win."""
+        quick = ["--fast", "--backend=native", "--workers=1"]
+        return self.report(scenario, *quick, *sets(settings), *arguments)
+
+    def record(self, settings, *arguments):
+        """Returns the report, and for each car its rows of numbers."""
+        report = self.simulate(settings, "--record=cars.csv", *arguments)
+        cars = [[] for _ in range(report["run"]["vehicles"])]
+        with open(self.folder / "cars.csv") as file:
+            for row in csv.DictReader(file):
+                cars[int(row["vehicle"])].append({k: float(v) for k, v in row.items() if v})
+        return report, cars
+
+    def write(self, name, content):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    def survivors(self):
+        """Living processes in the sessions that this test started."""
+        sessions = {process.pid for process in self.started}
+        found = []
+        for path in Path("/proc").glob("[0-9]*/stat"):
+            try:
+                state, _, _, session = path.read_bytes().rpartition(b")")[2].split()[:4]
+            except (OSError, ValueError):
+                continue
+            if int(session) in sessions and state != b"Z":
+                found.append(int(path.parent.name))
+        return found
+
+
+@pytest.fixture
+def qfleet(tmp_path):
+    driver = Qfleet(tmp_path)
+    yield driver
+    try:
+        wait_for(lambda: not driver.survivors(), seconds=3)
+        assert not list(driver.tmp.glob("qfleet-*"))
+        assert not [path.read_text() for path in tmp_path.glob("sanitizer.*")]
+    finally:
+        for pid in driver.survivors():
+            os.kill(pid, signal.SIGKILL)
+        shutil.rmtree(driver.tmp, ignore_errors=True)

@@ -1,0 +1,105 @@
+#include "base/memory.h"
+#include "scenarios.h"
+#include "sim/line_up.h"
+#include "sim/probe.h"
+#include "sim/tally.h"
+
+static const ShardOptions native = {.backend = BACKEND_NATIVE};
+
+static uint64_t fingerprint_of(const Job *job, ShardOptions options) {
+    uint64_t fingerprint = 0;
+    Error error;
+    if (!probe_fingerprint(job, options, &fingerprint, &error))
+        fail_msg("%s", error.message);
+    return fingerprint;
+}
+
+static void every_form_of_the_step_gives_the_same_bits(void **state) {
+    static const char *const controllers[] = {
+        "followers.controller=ploeg", "followers.controller=acc", "followers.controller=idm"};
+    static const ShardOptions forms[] = {
+        {BACKEND_OPENCL, .device = -1},
+        {BACKEND_OPENCL, .device = -1, .item_per_car = true}, // as on a GPU
+        {BACKEND_OPENCL, .device = -1, .stages_apart = true},
+        {BACKEND_NATIVE, .stages_apart = true},
+    };
+    for (size_t i = 0; i < COUNT_OF(controllers); i++) {
+        Scenario scenario = SCENARIO(controllers[i], "duration=10", "worlds=9", "fleet.vehicles=7",
+                                     "v2v.loss=0.3", "v2v.delay=0.12", "v2v.topology=tplf");
+        const uint64_t expected = fingerprint_of(&scenario.job, native);
+        for (size_t form = 0; form < COUNT_OF(forms); form++)
+            assert_int_equal(fingerprint_of(&scenario.job, forms[form]), expected);
+        scenario_free(&scenario);
+    }
+}
+
+static Shard shard_for(const Job *job) {
+    const LineUp line_up = line_up_plan(job, 0);
+    Shard shard = {0};
+    Error error;
+    assert_true(line_up_build(job, &line_up, &shard.data, &error) &&
+                shard_open(&shard, native, &error));
+    return shard;
+}
+
+static void a_tick_can_be_taken_one_control_step_at_a_time(void **state) {
+    Scenario scenario = SCENARIO("duration=5", "v2v.loss=0.3", "v2v.delay=0.07");
+    const Job *job = &scenario.job;
+    Shard shard = shard_for(job);
+    FleetTotals totals;
+    Error error;
+    for (int32_t step = 0; step < job->ticks * 5; step++)
+        assert_true(shard_advance(&shard, step / 5, step % 5, step % 5 + 1, &error));
+    assert_true(tally_shard(job, plan_block(&job->plan, 0), &shard, &totals, &error));
+    assert_int_equal(totals.fingerprint, fingerprint_of(job, native));
+    shard_close(&shard);
+    scenario_free(&scenario);
+}
+
+static void a_state_that_is_not_finite_names_its_car_and_tick(void **state) {
+    Scenario scenario = SCENARIO("worlds=3");
+    const Job *job = &scenario.job;
+    Shard shard = shard_for(job);
+    Error error;
+    for (int32_t tick = 0; tick < 40; tick++) {
+        if (tick == 17)
+            shard.data.fleet.cars[0].body.speed[2 * 5 + 3] = NAN;
+        assert_true(shard_advance(&shard, tick, 0, 5, &error));
+    }
+    assert_false(tally_shard(job, plan_block(&job->plan, 0), &shard, &(FleetTotals){0}, &error));
+    assert_string_equal(error.message, "the state of car 3 in world 2 is not finite from tick 17");
+    shard_close(&shard);
+    scenario_free(&scenario);
+}
+
+// 23 m/s for a day is 1,987 km, where a float32 position would be coarser than 10 cm.
+static void gaps_stay_right_to_a_millimetre_after_a_day_on_a_2000_km_road(void **state) {
+    Scenario scenario = SCENARIO("route.straight=2000000", "fleet.model=lag", "duration=86400",
+                                 "control_rate=2", "v2v.rate=2", "leader.speed=23",
+                                 "fleet.initial_speed=23", "followers.headway=1.5");
+    Shard shard = shard_for(&scenario.job);
+    Error error;
+    for (int32_t tick = 0; tick < scenario.job.ticks; tick++)
+        assert_true(shard_advance(&shard, tick, 0, 1, &error));
+    const CarTile *cars = shard.data.fleet.cars;
+    double s[5];
+    for (int car = 0; car < 5; car++)
+        s[car] = cars->place.mark[car] * scenario.job.route.spacing_m + cars->place.along[car];
+    assert_near(s[4], 23 * 86400.0, 0.5);
+    for (int car = 1; car < 5; car++) {
+        assert_near(s[car - 1] - s[car] - 0.425, 0.3 + 1.5 * 23, 1e-3);
+        assert_near(cars->range.gap[car], 0.3 + 1.5 * 23, 1e-3);
+    }
+    shard_close(&shard);
+    scenario_free(&scenario);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_form_of_the_step_gives_the_same_bits),
+        cmocka_unit_test(a_tick_can_be_taken_one_control_step_at_a_time),
+        cmocka_unit_test(a_state_that_is_not_finite_names_its_car_and_tick),
+        cmocka_unit_test(gaps_stay_right_to_a_millimetre_after_a_day_on_a_2000_km_road),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

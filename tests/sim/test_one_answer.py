@@ -1,0 +1,97 @@
+"""A scenario and a seed give the same bits, however the run is divided."""
+
+import itertools
+import json
+import random
+
+import pytest
+from conftest import sets
+
+TWELVE = {"fleet.vehicles": 12, "v2v.loss": 0.2, "duration": 1.5}
+
+
+def results(report):
+    exact = {k: v for k, v in report["metrics"].items() if k.startswith(("fleet.", "v2v."))}
+    return report["run"]["fingerprint"], exact, report["vehicles"]
+
+
+@pytest.mark.parametrize("backend", ["opencl", "native"])
+def test_twelve_lossy_cars_agree_on_any_workers_and_either_clock(qfleet, backend):
+    expected = results(qfleet.simulate(TWELVE))
+    for workers, clock in itertools.product([1, 2, 5, 12], ["fast", "realtime"]):
+        run = {"run.workers": workers, "run.backend": backend, "run.clock": clock}
+        report = qfleet.report("studio", *sets(TWELVE | run))
+        assert (report["run"]["workers"], report["run"]["backend"]) == (workers, backend)
+        assert results(report) == expected
+        assert (report["metrics"]["tick.missed"] is None) == (clock == "fast")
+
+
+def test_another_seed_or_world_gives_another_answer(qfleet):
+    def fingerprint(settings):
+        return int(qfleet.simulate(TWELVE | settings)["run"]["fingerprint"], 16)
+
+    assert len({fingerprint({"seed": seed}) for seed in [1, 2, 2**32 + 1]}) == 3
+    one, two = (qfleet.simulate(TWELVE | {"worlds": n, "duration": 30})["metrics"] for n in [1, 2])
+    assert two["v2v.expected"] == 2 * one["v2v.expected"]
+    assert two["v2v.dropped"] != 2 * one["v2v.dropped"]
+
+
+def test_the_pinned_fingerprint_holds(qfleet):
+    """Change this only with a change of physics that the commit explains."""
+    report = qfleet.simulate(TWELVE | {"duration": 60, "v2v.delay": 0.07, "worlds": 3})
+    assert report["run"]["fingerprint"] == "46f0595e07f06f20"
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_random_scenarios_agree_however_they_are_divided(qfleet, seed):
+    pick = random.Random(seed).choice
+    cars, worlds = pick([2, 3, 7, 35]), pick([1, 2, 3])
+    topologies = ["pf", "plf", "bd", "bdl", "tpf", "tplf", "chain", "star", "full", "none"]
+    topology = topologies[seed % 10]
+    settings = {
+        "duration": 6,
+        "seed": seed,
+        "worlds": worlds,
+        "fleet.vehicles": cars,
+        "fleet.model": pick(["qcar2", "qcar2-qlabs", "qcar1", "lag"]),
+        "followers.controller": pick(["acc", "idm"]) if topology in ("star", "none") else "ploeg",
+        "control_rate": pick([20, 60, 100]),
+        "v2v.topology": topology,
+        "v2v.delay": pick([0, 0.03, 0.2]),
+        "v2v.loss": pick([0, 0.1, 0.7]),
+    } | pick([{}, {"route.straight": 60}, {"route.circle": 6}])
+    alone = qfleet.simulate(settings, "--record=alone.csv")
+    workers = pick(range(2, min(cars * worlds, 8) + 1))
+    backend = pick(["native", "opencl"])
+    flags = [f"--workers={workers}", f"--backend={backend}", "--record=divided.csv"]
+    assert results(qfleet.simulate(settings, *flags)) == results(alone)
+    assert (qfleet.folder / "divided.csv").read_text() == (qfleet.folder / "alone.csv").read_text()
+
+
+@pytest.mark.parametrize(
+    "settings, links",
+    [
+        ({"route.straight": 50, "v2v.topology": "pf"}, 5),
+        ({"route.straight": 50, "v2v.topology": "none", "followers.controller": "acc"}, 5),
+        ({"route.circle": 5, "v2v.topology": "pf"}, 6),  # the leader's range sensor too
+        ({"route.straight": 50, "v2v.topology": "full"}, 30),
+    ],
+)
+def test_batches_go_only_along_radio_and_range_sensor_links(qfleet, settings, links):
+    report = qfleet.simulate(settings | {"fleet.vehicles": 6}, "--workers=per_vehicle")
+    assert report["metrics"]["transport.batches"] == links * 600
+    assert report["metrics"]["transport.bytes"] == links * 600 * (32 + 32)  # a header and a car
+    assert 1 <= report["metrics"]["queue.max_depth"] <= 8
+
+
+def test_whole_worlds_exchange_nothing(qfleet):
+    metrics = qfleet.simulate({"worlds": 3}, "--workers=2")["metrics"]
+    assert metrics["transport.batches"] == 0
+    assert metrics["latency.p50_ms"] is None
+
+
+def test_a_reports_config_is_a_scenario_that_repeats_the_run(qfleet):
+    settings = {"followers.controller": "idm", "fleet.initial_speed": 0.3, "leader.sine.period": 7}
+    first = qfleet.simulate(settings)
+    again = qfleet.report(qfleet.write("again.yaml", json.dumps(first["run"]["config"])))
+    assert results(again) == results(first)
