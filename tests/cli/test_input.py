@@ -124,7 +124,14 @@ def test_listed_edges_equal_the_topology_that_they_spell(qfleet):
 
 @pytest.mark.parametrize(
     "arguments",
-    [[], ["fly"], ["run"], ["run", "a", "b"], ["run", "studio", "--nope"], ["run", "studio", "--set=seed"]],
+    [
+        [],
+        ["fly"],
+        ["run"],
+        ["run", "a", "b"],
+        ["run", "studio", "--nope"],
+        ["run", "studio", "--set=seed"],
+    ],
 )
 def test_wrong_usage_exits_64(qfleet, arguments):
     assert qfleet(*arguments, status=64).stderr
