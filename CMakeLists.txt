@@ -12,7 +12,7 @@ set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
-add_compile_definitions(_GNU_SOURCE CL_TARGET_OPENCL_VERSION=120)
+add_compile_definitions(_GNU_SOURCE NCURSES_WIDECHAR=1 CL_TARGET_OPENCL_VERSION=120)
 # Contraction would make results depend on the processor. The other two change no result; gcc does
 # not vectorise without them.
 add_compile_options(-ffp-contract=off -fno-math-errno -fno-trapping-math)
@@ -24,7 +24,7 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-con
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
-foreach(package libuv libzmq OpenCL jansson yaml-0.1)
+foreach(package libuv libzmq OpenCL jansson yaml-0.1 ncursesw libdw)
   pkg_check_modules(${package} REQUIRED IMPORTED_TARGET ${package})
 endforeach()
 find_library(CSV_LIBRARY csv REQUIRED)
@@ -63,7 +63,7 @@ add_layer(base PkgConfig::jansson Threads::Threads m)
 add_layer(agents)
 add_layer(gpu base agents PkgConfig::OpenCL)
 add_layer(comms base PkgConfig::libuv PkgConfig::libzmq)
-add_layer(monitor base comms)
+add_layer(monitor base comms PkgConfig::ncursesw PkgConfig::libdw ${CMAKE_DL_LIBS})
 add_layer(sim gpu monitor PkgConfig::yaml-0.1 ${CSV_LIBRARY})
 add_layer(cli sim)
 set_target_properties(cli PROPERTIES OUTPUT_NAME qfleet)

@@ -47,6 +47,7 @@ INLINE Score score_state(Score score, Identity identity, int32_t tick, Place pla
 
     const float all = place.x + place.y + body.speed + body.drive + body.steering + command.accel;
     const bool finite = magnitude(all) < 1e37f;
-    score.broken_tick = !finite & (score.broken_tick == STILL_FINITE) ? tick : score.broken_tick;
+    const int32_t verdict = finite ? STILL_FINITE : tick;
+    score.broken_tick = score.broken_tick == STILL_FINITE ? verdict : score.broken_tick;
     return score;
 }

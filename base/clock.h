@@ -22,6 +22,14 @@ static inline uint64_t clock_now_ns(void) {
     return clock_from_timespec(now);
 }
 
+// The time of day, to the millisecond.
+static inline double clock_unix_s(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    const uint64_t milliseconds = clock_from_timespec(now) / NS_PER_MS;
+    return (double)milliseconds / 1e3;
+}
+
 static inline uint64_t clock_thread_cpu_ns(void) {
     struct timespec used;
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);

@@ -18,7 +18,9 @@ json_t *json_figure(double value) {
 }
 
 json_t *json_text(const char *text) {
-    json_t *string = text ? json_string(text) : json_null();
+    if (!text)
+        return json_null();
+    json_t *string = json_string(text);
     if (!string) {
         char *ascii = memory_required(strdup(text));
         for (char *at = ascii; *at; at++)
@@ -46,6 +48,40 @@ double json_get_figure(const json_t *object, const char *key) {
 const char *json_get_text(const json_t *object, const char *key) {
     const char *text = json_string_value(json_object_get(object, key));
     return text ? text : "";
+}
+
+int json_compare_figures(const json_t *a, const json_t *b, const char *key) {
+    const double first = fmin(json_get_figure(a, key), INFINITY);
+    const double second = fmin(json_get_figure(b, key), INFINITY);
+    return (first > second) - (first < second);
+}
+
+typedef struct {
+    const json_t *list;
+    JsonOrder *order;
+    const void *context;
+} Sorting;
+
+static int index_compare(const void *a, const void *b, void *context) {
+    const Sorting *sorting = context;
+    const size_t i = *(const size_t *)a;
+    const size_t j = *(const size_t *)b;
+    const int order = sorting->order(json_array_get(sorting->list, i),
+                                     json_array_get(sorting->list, j), sorting->context);
+    return order ? order : (i > j) - (i < j);
+}
+
+void json_sort(json_t *list, JsonOrder *order, const void *context) {
+    const size_t count = json_array_size(list);
+    json_t *before = json_copy(list);
+    size_t *indices = memory_allocate(count, sizeof *indices);
+    for (size_t i = 0; i < count; i++)
+        indices[i] = i;
+    qsort_r(indices, count, sizeof *indices, index_compare, &(Sorting){before, order, context});
+    for (size_t i = 0; i < count; i++)
+        json_array_set(list, i, json_array_get(before, indices[i]));
+    free(indices);
+    json_decref(before);
 }
 
 void json_print(const json_t *value, FILE *stream) {

@@ -20,6 +20,13 @@ void json_set_text(json_t *object, const char *key, const char *text);
 double json_get_figure(const json_t *object, const char *key);
 const char *json_get_text(const json_t *object, const char *key);
 
+// Ascending, with those that lack the figure last.
+int json_compare_figures(const json_t *a, const json_t *b, const char *key);
+
+// Stable.
+typedef int JsonOrder(const json_t *a, const json_t *b, const void *context);
+void json_sort(json_t *list, JsonOrder *order, const void *context);
+
 void json_print(const json_t *value, FILE *stream);      // indented
 void json_print_line(const json_t *value, FILE *stream); // on one line, flushed
 

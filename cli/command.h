@@ -6,7 +6,7 @@
 #include "sim/scenario.h"
 
 typedef int CommandMain(int argc, char **argv);
-CommandMain command_run, command_check, command_doctor;
+CommandMain command_run, command_check, command_doctor, command_monitor;
 
 // Prints the error, and returns its status.
 int command_fail(const Error *error);

@@ -18,6 +18,7 @@ typedef struct {
 static const Entry commands[] = {
     {"run", command_run, "Launch a fleet from a scenario, and write its report"},
     {"check", command_check, "Validate a scenario, and show every effective value"},
+    {"monitor", command_monitor, "Watch running fleets, find QCar processes, or follow a command"},
     {"doctor", command_doctor, "Show OpenCL devices, backend agreement and limits"},
 };
 

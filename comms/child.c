@@ -40,11 +40,14 @@ void child_kill(Child *child) {
         uv_process_kill(&child->process, SIGKILL);
 }
 
+Text exit_describe(int status, int signal_number) {
+    if (signal_number)
+        return text_format("was killed by signal %d (%s)", signal_number, strsignal(signal_number));
+    return text_format("exited with status %d", status);
+}
+
 Text child_describe_exit(const Child *child) {
-    if (child->exit_signal)
-        return text_format("was killed by signal %d (%s)", child->exit_signal,
-                           strsignal(child->exit_signal));
-    return text_format("exited with status %d", child->exit_status);
+    return exit_describe(child->exit_status, child->exit_signal);
 }
 
 static sigset_t stop_signal_set(void) {

@@ -22,6 +22,7 @@ bool child_start(Child *child, uv_loop_t *loop, const char *name, const char *fo
 void child_kill(Child *child);
 
 // "exited with status 1", "was killed by signal 9 (Killed)".
+Text exit_describe(int status, int signal_number);
 Text child_describe_exit(const Child *child);
 
 typedef struct {

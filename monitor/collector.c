@@ -7,9 +7,9 @@
 
 #include "base/log.h"
 #include "comms/child.h"
+#include "monitor/diagnosis.h"
 #include "monitor/report.h"
 
-#define SAVE_PERIOD_NS (2 * NS_PER_S)
 #define FINAL_TELEMETRY_WAIT_NS NS_PER_S
 
 enum { MEMBER_LAUNCHER, MEMBER_MONITOR, MEMBER_FIRST_WORKER };
@@ -21,6 +21,7 @@ typedef struct {
     json_t *briefing, *report;
     Path stem;
     Observation observation;
+    Diagnosis diagnosis;
     uint64_t give_up_ns; // on the workers' last telemetry; CLOCK_NEVER while the run goes on
     Error ending;
     bool save_failed;
@@ -79,6 +80,9 @@ static bool briefing_read(Collector *collector, Error *error) {
 static void sample_take(Collector *collector, bool thorough) {
     telemetry_of(collector, MEMBER_MONITOR)->heap = memory_heap_figures();
     observation_sample(&collector->observation, thorough);
+    diagnosis_update(&collector->diagnosis, &collector->observation);
+    json_object_set_new(collector->report, "bottlenecks",
+                        findings_to_json(&collector->diagnosis.whole_run));
     report_update(collector->report, &collector->observation,
                   json_object_get(collector->briefing, "kernel_names"));
 }
@@ -86,6 +90,7 @@ static void sample_take(Collector *collector, bool thorough) {
 static void live_publish(const Collector *collector) {
     Error ignored; // viewers keep the previous sample
     json_t *sample = report_live_sample(collector->report, &collector->observation);
+    json_object_set_new(sample, "bottlenecks", findings_to_json(&collector->diagnosis.now));
     json_set_figure(json_object_get(sample, "run"), "pid", collector->arguments.launcher_pid);
     json_save_as(sample, json_print_line, path_join(collector->arguments.folder, LIVE_FILE).text,
                  &ignored);
@@ -128,7 +133,7 @@ static void run_follow(Collector *collector) {
             sample_take(collector, !collector->observation.fleet);
             live_publish(collector);
             if (now_ns >= save_ns) {
-                save_ns = now_ns + SAVE_PERIOD_NS;
+                save_ns = now_ns + REPORT_SAVE_PERIOD_NS;
                 report_write(collector);
             }
         }
@@ -166,6 +171,7 @@ int collector_main(int argc, char **argv) {
     mailbox_close(&collector.mailbox);
     if (ok && is_orphan(&collector))
         folder_remove(collector.arguments.folder);
+    diagnosis_free(&collector.diagnosis);
     observation_free(&collector.observation);
     json_decref(collector.briefing);
     log_stop();

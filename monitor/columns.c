@@ -4,6 +4,19 @@
 #include <string.h>
 #include <sys/param.h>
 
+const TextColumn live_columns[LIVE_COLUMN_COUNT] = {
+    {"process", NULL, UNIT_ID, true},
+    {"pid", "pid", UNIT_ID, false},
+    {"cars", "cars", UNIT_COUNT, false},
+    {"CPU", "cpu_percent", UNIT_PERCENT, false},
+    {"memory", "pss_bytes", UNIT_BYTES, false},
+    {"thr", "threads", UNIT_COUNT, false},
+    {"queue", "queue_depth", UNIT_COUNT, false},
+    {"lat p50", "latency_p50_ms", UNIT_MS, false},
+    {"lat p99", "latency_p99_ms", UNIT_MS, false},
+    {"missed", "ticks_missed", UNIT_COUNT, false},
+};
+
 Text process_label(const json_t *process) {
     const char *role = json_get_text(process, "role");
     if (text_equal(role, "worker"))
@@ -56,14 +69,17 @@ void columns_print(FILE *stream, const TextColumn *columns, size_t count, const 
         row_print(stream, columns, widths, count, json_array_get(rows, row));
 }
 
+size_t line_length(const char *text, size_t width) {
+    if (strlen(text) <= width)
+        return strlen(text);
+    const char *space = memrchr(text, ' ', width + 1);
+    return space ? (size_t)(space - text) : strcspn(text, " ");
+}
+
 void paragraph_print(FILE *stream, int indent, const char *text) {
     enum { LINE_WIDTH = 100 };
     while (*text) {
-        size_t length = strlen(text);
-        if (length > (size_t)(LINE_WIDTH - indent)) {
-            const char *space = memrchr(text, ' ', (size_t)(LINE_WIDTH - indent));
-            length = space ? (size_t)(space - text) : strcspn(text, " ");
-        }
+        const size_t length = line_length(text, (size_t)(LINE_WIDTH - indent));
         fprintf(stream, "%*s%s\n", indent, "",
                 text_printable(text_format("%.*s", (int)length, text).text).text);
         text += length + (text[length] == ' ');

@@ -16,8 +16,15 @@ Text column_cell(const TextColumn *column, const json_t *row);
 // Indented by two. A column with nothing in any row is left out.
 void columns_print(FILE *stream, const TextColumn *columns, size_t count, const json_t *rows);
 
+// How much of `text` goes on a line, which breaks at a space.
+size_t line_length(const char *text, size_t width);
+
 // Wraps at spaces, starting each line with `indent` spaces.
 void paragraph_print(FILE *stream, int indent, const char *text);
+
+// A live sample's processes.
+enum { LIVE_COLUMN_COUNT = 10 };
+extern const TextColumn live_columns[LIVE_COLUMN_COUNT];
 
 // "worker 3", "launcher", or the name of any other process.
 Text process_label(const json_t *process);

@@ -2,17 +2,23 @@
 
 #include <math.h>
 
+#include "base/clock.h"
 #include "monitor/metrics.h"
+
+enum { STALE_S = 3 };
 
 Text live_progress(const json_t *sample) {
     const json_t *run = json_object_get(sample, "run");
     const double duration_s = json_get_figure(run, "duration");
     if (!(json_get_figure(run, "ticks") > 0))
         return text_format("starting");
+    const double age_s = clock_unix_s() - json_get_figure(sample, "time");
     Text progress = text_format("%.1f", json_get_figure(run, "simulated_s"));
     if (duration_s > 0)
         text_append(&progress, " of %.10g", duration_s);
     text_append(&progress, " s");
+    if (age_s > STALE_S)
+        text_append(&progress, " (no news for %.0f s)", age_s);
     return progress;
 }
 
@@ -40,6 +46,10 @@ Text live_line(const json_t *sample) {
         if (!isnan(value))
             text_append(&line, ", %s %s", shown[i].label, unit_format(spec->unit, value).text);
     }
+    const json_t *worst = json_array_get(json_object_get(sample, "bottlenecks"), 0);
+    if (worst)
+        text_append(&line, ", bottleneck %s (pid %.0f)", json_get_text(worst, "kind"),
+                    json_get_figure(worst, "pid"));
     text_make_printable(line.text);
     return line;
 }

@@ -51,6 +51,14 @@ static void member_sample(Member *member, double interval_s, bool with_pss) {
     member->cpu_percent = 100 * (member_cpu_s(member) - earlier_cpu_s) / interval_s;
 }
 
+static void growth_follow(Growth *growth, double now_s, double bytes, bool settled_in) {
+    enum { LONGEST_PAUSE_S = 10 };
+    if (!settled_in || !growth->from_bytes || now_s - growth->to_s > LONGEST_PAUSE_S)
+        *growth = (Growth){now_s, now_s, bytes, bytes, 0};
+    else if (bytes > growth->to_bytes)
+        *growth = (Growth){growth->from_s, now_s, growth->from_bytes, bytes, growth->rises + 1};
+}
+
 static void fleet_merge(Observation *observation) {
     int heard = 0;
     for (size_t i = 0; i < observation->member_count; i++)
@@ -113,9 +121,15 @@ void observation_sample(Observation *observation, bool thorough) {
     for (size_t i = 0; i < observation->member_count; i++) {
         Member *member = &observation->members[i];
         member_sample(member, interval_s, with_pss);
-        figure_add(&cpu_s, member_cpu_s(member));
+        // In a command's tree, the time of a process that has ended passes to its parent.
+        if (member->role != ROLE_COMMAND)
+            figure_add(&cpu_s, member_cpu_s(member));
+        else if (member->alive)
+            figure_add(&cpu_s, member->process.cpu_s + member->process.children_cpu_s);
         if (!member->alive)
             continue;
+        growth_follow(&member->growth, sample.t_s, member->process.anonymous_bytes,
+                      !observation->workers || (observation->fleet && observation->fleet->ticks));
         figure_add(&sample.memory_bytes, member->process.pss_bytes);
         figure_add(&sample.anonymous_bytes, member->process.anonymous_bytes);
         figure_add(&sample.threads, member->process.threads);

@@ -8,12 +8,20 @@
 typedef enum { ROLE_LAUNCHER, ROLE_MONITOR, ROLE_WORKER, ROLE_COMMAND } Role;
 extern const char *const role_names[];
 
+// The latest stretch over which a process's own memory kept reaching new highs.
+typedef struct {
+    double from_s, to_s; // since the launch
+    double from_bytes, to_bytes;
+    int rises;
+} Growth;
+
 typedef struct {
     Role role;
     int index, cars; // of a worker
     bool alive;
     Process process;
-    double cpu_percent;   // of one core, between the last two samples
+    double cpu_percent; // of one core, between the last two samples
+    Growth growth;
     Telemetry *telemetry; // NULL until it has sent some
 } Member;
 
@@ -41,7 +49,7 @@ void observation_free(Observation *observation);
 // The pointer lasts until the next is added.
 Member *observation_add(Observation *observation, Role role, int pid);
 
-// With the time of its ended children, which for a launcher are members themselves.
+// For a worker, with the time of its children, such as a driver's linker.
 double member_cpu_s(const Member *member);
 
 // Reads every process and merges the latest telemetry. PSS is costly on a large fleet, so unless

@@ -247,6 +247,6 @@ json_t *report_live_sample(const json_t *report, const Observation *observation)
     for (size_t i = 0; i < observation->member_count; i++)
         json_set_figure(json_array_get(processes, i), "cpu_percent",
                         observation->members[i].cpu_percent);
-    return json_pack("{so so so s[]}", "run", run, "metrics", metrics, "processes", processes,
-                     "bottlenecks");
+    return json_pack("{sf so so so sO}", "time", clock_unix_s(), "run", run, "metrics", metrics,
+                     "processes", processes, "phases", json_object_get(report, "phases"));
 }

@@ -5,6 +5,7 @@
 #include "monitor/observation.h"
 
 enum { REPORT_FORMAT = 1 };
+#define REPORT_SAVE_PERIOD_NS (2 * NS_PER_S)
 #define REPORT_PREFIX "performance_report_"
 
 // A report of a run that is starting now, with every section present and nothing measured.
@@ -17,7 +18,7 @@ void report_add_note(json_t *report, const char *note);
 // Replaces all that is measured. `kernel_names` is a list, and may be NULL.
 void report_update(json_t *report, const Observation *observation, const json_t *kernel_names);
 
-// For live views: the report's `run`, `metrics`, `processes` and `bottlenecks`, with CPU
+// For live views: the time, and the report's `run`, `metrics`, `processes` and `phases`, with CPU
 // percentages of the latest interval in place of the whole run.
 json_t *report_live_sample(const json_t *report, const Observation *observation);
 
@@ -35,6 +36,8 @@ json_t *report_load(const char *path, Error *error);
 
 void report_print(const json_t *report, FILE *stream);
 void report_print_summary(const json_t *report, FILE *stream); // its opening alone
+
+void bottlenecks_print(const json_t *bottlenecks, size_t most, FILE *stream);
 
 // Collisions, least gap and real time, in a line.
 Text report_verdict(const json_t *report);

@@ -55,6 +55,15 @@ static void verdict_print(const json_t *report, FILE *stream) {
                         text_format("Note: %s.", json_string_value(json_array_get(notes, i))).text);
 }
 
+void bottlenecks_print(const json_t *bottlenecks, size_t most, FILE *stream) {
+    for (size_t i = 0; i < json_array_size(bottlenecks) && i < most; i++) {
+        const json_t *row = json_array_get(bottlenecks, i);
+        fprintf(stream, "\nBottleneck: %s\n", json_get_text(row, "kind"));
+        paragraph_print(stream, 2, json_get_text(row, "evidence"));
+        paragraph_print(stream, 2, json_get_text(row, "advice"));
+    }
+}
+
 static void run_print(const json_t *report, FILE *stream) {
     const json_t *run = json_object_get(report, "run");
     const json_t *host = json_object_get(report, "host");
@@ -126,6 +135,18 @@ static const TextColumn time_columns[] = {
     {"max", "max_us", UNIT_US, false},
 };
 
+static const TextColumn stage_columns[] = {
+    {"name", "name", UNIT_ID, true},
+    {"time", "time_grade", UNIT_ID, true},
+    {"moved", "bytes_moved", UNIT_BYTES, false},
+    {"a second", "bytes_per_s", UNIT_BYTES, false},
+    {"of a copy", "of_copy_percent", UNIT_PERCENT, false},
+    {"bandwidth", "bandwidth_grade", UNIT_ID, true},
+    {"lanes used", "work_group_use_percent", UNIT_PERCENT, false},
+    {"work-groups", "work_group_grade", UNIT_ID, true},
+    {"grade", "grade", UNIT_ID, true},
+};
+
 static void table_print(const json_t *report, FILE *stream, const char *key, const char *title,
                         const TextColumn *columns, size_t count) {
     const json_t *rows = json_object_get(report, key);
@@ -137,11 +158,14 @@ static void table_print(const json_t *report, FILE *stream, const char *key, con
 
 void report_print_summary(const json_t *report, FILE *stream) {
     verdict_print(report, stream);
+    bottlenecks_print(json_object_get(report, "bottlenecks"), 1, stream);
     run_print(report, stream);
 }
 
 void report_print(const json_t *report, FILE *stream) {
-    report_print_summary(report, stream);
+    verdict_print(report, stream);
+    bottlenecks_print(json_object_get(report, "bottlenecks"), SIZE_MAX, stream);
+    run_print(report, stream);
     metrics_print(report, stream, "What the cars did (the same on any machine)", true);
     metrics_print(report, stream, "What the machine did", false);
     table_print(report, stream, "processes", "Processes", process_columns,
@@ -150,6 +174,9 @@ void report_print(const json_t *report, FILE *stream) {
                 COUNT_OF(time_columns));
     table_print(report, stream, "kernels", "Kernels, timed on the device", time_columns,
                 COUNT_OF(time_columns));
+    if (json_object_get(json_array_get(json_object_get(report, "kernels"), 0), "grade"))
+        table_print(report, stream, "kernels", "Stages: memory traffic, work-group use and grades",
+                    stage_columns, COUNT_OF(stage_columns));
     table_print(report, stream, "vehicles", "Cars by position, over all worlds (the first 100)",
                 vehicle_columns, COUNT_OF(vehicle_columns));
 }

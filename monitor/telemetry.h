@@ -36,6 +36,7 @@ enum { MAX_KERNELS = 8 };
     X(bytes, SUM)                                                                                  \
     X(lost, SUM)                                                                                   \
     X(queue_depth, MAX) /* the deepest since the previous message */                               \
+    X(queue_peer, MAX)  /* the worker that was to use those batches */                             \
     X(queue_max_depth, MAX)                                                                        \
     X(is_final, MIN)
 

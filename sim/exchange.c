@@ -127,11 +127,14 @@ uint64_t exchange_receive_ready_ns(const Exchange *exchange) {
     return latest_ns;
 }
 
-uint64_t exchange_queue_depth(const Exchange *exchange) {
-    uint64_t depth = 0;
-    for (size_t i = 0; i < exchange->export_count; i++)
-        depth = MAX(depth, exchange->exports[i].link.sent - exchange->exports[i].link.credited);
-    return depth;
+void exchange_deepest_queue(const Exchange *exchange, uint64_t *depth, uint64_t *peer) {
+    for (size_t i = 0; i < exchange->export_count; i++) {
+        const Outlet *link = &exchange->exports[i].link;
+        if (link->sent - link->credited > *depth) {
+            *depth = link->sent - link->credited;
+            *peer = (uint64_t)link->peer;
+        }
+    }
 }
 
 bool exchange_send(Exchange *exchange, int32_t tick, uint64_t *bytes, Error *error) {

@@ -38,8 +38,8 @@ bool exchange_is_greeted(const Exchange *exchange);
 uint64_t exchange_send_ready_ns(const Exchange *exchange);
 uint64_t exchange_receive_ready_ns(const Exchange *exchange);
 
-// Batches sent and not yet used, on the worst link.
-uint64_t exchange_queue_depth(const Exchange *exchange);
+// Raises `*depth` to the most batches sent and not yet used on any link, and then sets `*peer`.
+void exchange_deepest_queue(const Exchange *exchange, uint64_t *depth, uint64_t *peer);
 
 // Adds the size of what it sends to `*bytes`.
 bool exchange_send(Exchange *exchange, int32_t tick, uint64_t *bytes, Error *error);

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/log.h"
@@ -55,13 +54,6 @@ static json_t *report_for(const Scenario *scenario) {
     return report;
 }
 
-static double children_cpu_s(void) {
-    struct rusage usage;
-    getrusage(RUSAGE_CHILDREN, &usage);
-    return (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
-           (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6;
-}
-
 static json_t *briefing_for(const Launcher *launcher, json_t *report) {
     const Job *job = &launcher->scenario->job;
     json_t *run = json_object_get(report, "run");
@@ -72,9 +64,9 @@ static json_t *briefing_for(const Launcher *launcher, json_t *report) {
     for (int kernel = 0; kernel < KERNEL_COUNT; kernel++)
         json_array_append_new(kernels, json_string(kernel_names[kernel]));
     return json_pack("{sO sI sf sb sf so sb}", "report", report, "began_ns",
-                     (json_int_t)launcher->began_ns, "other_cpu_s", children_cpu_s(), "realtime",
-                     job->realtime, "tick_s", job->tick_s, "kernel_names", kernels, "monitoring",
-                     job->monitoring);
+                     (json_int_t)launcher->began_ns, "other_cpu_s", process_children_cpu_s(),
+                     "realtime", job->realtime, "tick_s", job->tick_s, "kernel_names", kernels,
+                     "monitoring", job->monitoring);
 }
 
 // For a run whose end no monitor has written down.

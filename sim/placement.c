@@ -148,7 +148,8 @@ bool placement_choose(Scenario *scenario, const Probe *probe, Placement *placeme
     const bool opencl = job->backend == BACKEND_OPENCL;
     const int cores = host_usable_cores();
     job->plan.workers = workers_choose(scenario, opencl && !probe->device.is_cpu, cores);
-    job->cpu_threads = MAX(1, MIN(cores, car_count(job) / CARS_WORTH_A_WORKER) / job->plan.workers);
+    job->cpu_threads =
+        MAX(1, MIN(cores, car_count(job) / CARS_WORTH_A_WORKER) / MAX(job->plan.workers, 1));
     json_t *host = host_describe();
     *placement =
         (Placement){.device_name = text_format("%s", opencl ? probe->device.name

@@ -11,7 +11,8 @@ enum { LONGEST_TEXT = 400 };
 
 static Node *document_add(Settings *settings) {
     Node *root = memory_allocate(1, sizeof *root);
-    APPEND(settings->documents, settings->document_count) = root;
+    APPEND(settings->sources.items, settings->sources.count) =
+        (Node){YAML_LIST, .items = root, .count = 1};
     return root;
 }
 
@@ -170,11 +171,7 @@ bool settings_override(Settings *settings, const char *source, const char *assig
 void settings_free(Settings *settings) {
     for (Key key = 0; key < KEY_COUNT; key++)
         settings_drop(settings, key);
-    for (size_t i = 0; i < settings->document_count; i++) {
-        node_free(settings->documents[i]);
-        free(settings->documents[i]);
-    }
-    free(settings->documents);
+    node_free(&settings->sources);
     *settings = (Settings){0};
 }
 

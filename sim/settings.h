@@ -16,8 +16,8 @@ typedef struct {
 typedef struct {
     Setting of[KEY_COUNT];
     const char *path;
-    Node **documents;
-    size_t document_count;
+    Node sources; // a list of the documents, each the only item of its own list so that it never
+                  // moves
     int rank;
 } Settings;
 

@@ -42,6 +42,7 @@ typedef struct {
     struct csv_parser parser;
     Cells row;
     size_t indices[2], width;
+    char delimiter;
     char decimal_mark; // the one in use, once a number has shown it
     Error *error;
 } Reader;
@@ -171,17 +172,17 @@ static bool columns_assume(Reader *reader, Line above, Line data, char delimiter
     return true;
 }
 
-// Reads up to the first line of data, which it leaves in `line`. Returns the delimiter, or 0.
-static char preamble_read(Reader *reader, Line *line) {
+// Reads up to the first line of data, which it leaves in `line`.
+static bool preamble_read(Reader *reader, Line *line) {
     Line above = {0};
     Line stray = {0}; // between the header and the data
     bool has_header = false;
     while (reader->lines_read < MAX_LINES_BEFORE_DATA && line_next(reader, line)) {
-        const char delimiter = data_delimiter(reader, *line, has_header);
+        const char delimiter = reader->delimiter = data_delimiter(reader, *line, has_header);
         if (delimiter && stray.start)
             break;
         if (delimiter)
-            return has_header || columns_assume(reader, above, *line, delimiter) ? delimiter : '\0';
+            return has_header || columns_assume(reader, above, *line, delimiter);
         const size_t named = header_match(reader, *line);
         if (named > 2)
             return columns_refuse(reader, *line, "two columns have the same name");
@@ -218,13 +219,12 @@ static bool value_read(Reader *reader, Line line, int column, double *value) {
 
 static bool rows_read(Reader *reader, Table *table) {
     Line line;
-    const char delimiter = preamble_read(reader, &line);
-    if (!delimiter)
+    if (!preamble_read(reader, &line))
         return false;
     do {
         if (line.is_comment)
             continue;
-        line_split(reader, line, delimiter);
+        line_split(reader, line, reader->delimiter);
         if (reader->row.count > reader->width)
             return REFUSE(reader->error, line_origin(reader, line),
                           "%zu values where there are %zu columns", reader->row.count,

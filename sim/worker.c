@@ -52,8 +52,10 @@ static void on_message(void *owner, const Message *message) {
 }
 
 static void telemetry_send(Worker *worker) {
-    telemetry_publish(&worker->telemetry, &worker->mailbox);
-    worker->telemetry.queue_depth = exchange_queue_depth(&worker->exchange);
+    Telemetry *telemetry = &worker->telemetry;
+    telemetry_publish(telemetry, &worker->mailbox);
+    telemetry->queue_depth = 0;
+    exchange_deepest_queue(&worker->exchange, &telemetry->queue_depth, &telemetry->queue_peer);
     worker->publish_ns =
         worker->job.monitoring ? clock_now_ns() + TELEMETRY_PERIOD_NS : CLOCK_NEVER;
 }

@@ -34,10 +34,9 @@ static bool batches_send(Worker *worker) {
     Telemetry *telemetry = &worker->telemetry;
     if (!exchange_send(&worker->exchange, worker->tick, &telemetry->bytes, &worker->error))
         return false;
-    const uint64_t depth = exchange_queue_depth(&worker->exchange);
+    exchange_deepest_queue(&worker->exchange, &telemetry->queue_depth, &telemetry->queue_peer);
     telemetry->batches += worker->exchange.export_count;
-    telemetry->queue_depth = MAX(telemetry->queue_depth, depth);
-    telemetry->queue_max_depth = MAX(telemetry->queue_max_depth, depth);
+    telemetry->queue_max_depth = MAX(telemetry->queue_max_depth, telemetry->queue_depth);
     return true;
 }
 

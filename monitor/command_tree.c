@@ -1,0 +1,185 @@
+#include "monitor/command_tree.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "comms/child.h"
+#include "monitor/diagnosis.h"
+#include "monitor/report.h"
+
+enum { MOST_ENDED_LISTED = 200, EXIT_NOT_RUNNABLE = 126, EXIT_NOT_FOUND, EXIT_SIGNALLED };
+
+typedef struct {
+    int pid;
+    bool ended;
+    int wait_status;
+    sigset_t signals;
+    Observation observation;
+    Diagnosis diagnosis;
+    double earlier_cpu_s; // of children of whatever this process was before
+    TreeResult result;
+} Tree;
+
+static bool is_member(const Observation *observation, int pid) {
+    for (size_t i = 0; i < observation->member_count; i++)
+        if (observation->members[i].alive && observation->members[i].process.pid == pid)
+            return true;
+    return false;
+}
+
+static void descendants_add(Observation *observation) {
+    size_t count = 0;
+    Process *processes = process_list(&count);
+    for (bool added = true; added;) {
+        added = false;
+        for (const Process *process = processes; process < processes + count; process++) {
+            if (process->state == 'Z' || is_member(observation, process->pid) ||
+                (process->parent != getpid() && !is_member(observation, process->parent)))
+                continue;
+            observation_add(observation, ROLE_COMMAND, process->pid)->process = *process;
+            added = true;
+        }
+    }
+    free(processes);
+}
+
+// A build starts thousands of processes. Of those that have ended, the busiest stay listed.
+static void ended_trim(Observation *observation) {
+    for (;;) {
+        Member *least = NULL;
+        int ended = 0;
+        Member *const end = observation->members + observation->member_count;
+        for (Member *member = observation->members + 1; member < end; member++) {
+            ended += !member->alive;
+            if (!member->alive && (!least || member->process.cpu_s < least->process.cpu_s))
+                least = member;
+        }
+        if (!least || ended <= MOST_ENDED_LISTED)
+            return;
+        memmove(least, least + 1, (size_t)(end - least - 1) * sizeof *least);
+        observation->member_count--;
+    }
+}
+
+static void sample_take(Tree *tree) {
+    Observation *observation = &tree->observation;
+    descendants_add(observation);
+    observation->other_cpu_s = process_children_cpu_s() - tree->earlier_cpu_s;
+    observation_sample(observation, observation->latest.t_s < 1);
+    diagnosis_update(&tree->diagnosis, observation);
+    ended_trim(observation);
+}
+
+static void report_write(Tree *tree) {
+    TreeResult *result = &tree->result;
+    report_update(result->report, &tree->observation, NULL);
+    json_object_set_new(result->report, "bottlenecks",
+                        findings_to_json(&tree->diagnosis.whole_run));
+    if (report_save(result->report, result->stem.text, &result->error))
+        result->error.status = STATUS_OK;
+}
+
+// The last look at the command is taken while it is a zombie, when its CPU time is final.
+static void children_reap(Tree *tree) {
+    for (;;) {
+        siginfo_t child = {0};
+        if (waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) != 0 || !child.si_pid)
+            return;
+        const bool is_command = child.si_pid == tree->pid;
+        if (is_command)
+            process_read(tree->pid, &tree->observation.members[0].process);
+        waitpid(child.si_pid, is_command ? &tree->wait_status : NULL, 0);
+        tree->ended |= is_command;
+    }
+}
+
+static void command_follow(Tree *tree) {
+    uint64_t period_ns = 5 * NS_PER_MS; // at first, so that a brief command is seen too
+    uint64_t sample_ns = 0;
+    uint64_t save_ns = 0;
+    while (!tree->ended) {
+        const uint64_t now_ns = clock_now_ns();
+        if (now_ns >= sample_ns) {
+            sample_take(tree);
+            sample_ns = now_ns + period_ns;
+            period_ns = MIN(period_ns * 5 / 4, TELEMETRY_PERIOD_NS / 2);
+        }
+        if (now_ns >= save_ns) {
+            report_write(tree);
+            save_ns = now_ns + REPORT_SAVE_PERIOD_NS;
+        }
+        const struct timespec pause = clock_to_timespec(sample_ns - now_ns);
+        siginfo_t received;
+        // A terminal's signals reach the command by themselves; those sent to us are passed on.
+        if (sigtimedwait(&tree->signals, &received, &pause) > 0 && received.si_signo != SIGCHLD &&
+            received.si_code == SI_USER)
+            kill(tree->pid, received.si_signo);
+        children_reap(tree);
+    }
+}
+
+static bool command_start(Tree *tree, char **command) {
+    static const int awaited[] = {SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT};
+    sigset_t original;
+    sigemptyset(&tree->signals);
+    for (size_t i = 0; i < COUNT_OF(awaited); i++)
+        sigaddset(&tree->signals, awaited[i]);
+    sigprocmask(SIG_BLOCK, &tree->signals, &original);
+    signal(SIGCHLD, SIG_DFL);
+    prctl(PR_SET_CHILD_SUBREAPER, 1); // so that orphans stay in the tree
+
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &original);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+    const int failure = posix_spawnp(&tree->pid, command[0], NULL, &attributes, command, environ);
+    posix_spawnattr_destroy(&attributes);
+    tree->result.exit_status = failure == ENOENT ? EXIT_NOT_FOUND : EXIT_NOT_RUNNABLE;
+    return !failure || FAIL(&tree->result.error, STATUS_FAILED, "cannot run '%s': %s", command[0],
+                            strerror(failure));
+}
+
+static void report_conclude(Tree *tree) {
+    TreeResult *result = &tree->result;
+    const int signal_number = WIFSIGNALED(tree->wait_status) ? WTERMSIG(tree->wait_status) : 0;
+    result->exit_status =
+        signal_number ? EXIT_SIGNALLED + signal_number : WEXITSTATUS(tree->wait_status);
+    const Text how =
+        text_format("the command %s", exit_describe(result->exit_status, signal_number).text);
+    json_set_figure(json_object_get(result->report, "run"), "exit_status", result->exit_status);
+    report_end(result->report, (Status)result->exit_status, result->exit_status ? how.text : NULL);
+    sample_take(tree);
+    report_write(tree);
+}
+
+TreeResult command_tree_run(char **command, const char *out_folder) {
+    Tree tree = {.observation = observation_begin(clock_now_ns()),
+                 .earlier_cpu_s = process_children_cpu_s(),
+                 .result.exit_status = STATUS_BAD_INPUT};
+    TreeResult *result = &tree.result;
+    if (!folder_prepare(out_folder, &result->error) ||
+        !report_reserve(out_folder, &result->stem, &result->error))
+        return *result;
+    if (!command_start(&tree, command)) {
+        unlink(path_format("%s.json", result->stem.text).text);
+        return *result;
+    }
+    json_t *words = json_array();
+    for (char **word = command; *word; word++)
+        json_array_append_new(words, json_text(*word));
+    result->report = report_begin(basename(command[0]));
+    json_object_set_new(json_object_get(result->report, "run"), "command", words);
+    observation_add(&tree.observation, ROLE_COMMAND, tree.pid);
+    command_follow(&tree);
+    report_conclude(&tree);
+    diagnosis_free(&tree.diagnosis);
+    observation_free(&tree.observation);
+    return *result;
+}

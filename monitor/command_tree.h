@@ -1,0 +1,14 @@
+// Runs any command and reports on its whole process tree.
+#pragma once
+
+#include "base/file.h"
+#include "base/json.h"
+
+typedef struct {
+    json_t *report; // NULL if the command was not started; the caller's to free
+    Path stem;
+    int exit_status; // the command's, as a shell would give it
+    Error error;     // STATUS_OK unless the command could not start, or the report be written
+} TreeResult;
+
+TreeResult command_tree_run(char **command, const char *out_folder);

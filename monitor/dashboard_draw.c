@@ -1,0 +1,250 @@
+#include "monitor/dashboard_draw.h"
+
+#include <curses.h>
+#include <math.h>
+#include <string.h>
+#include <sys/param.h>
+#include <wchar.h>
+
+#include "base/clock.h"
+#include "monitor/columns.h"
+#include "monitor/live_line.h"
+#include "monitor/sparkline.h"
+
+static const int widths[LIVE_COLUMN_COUNT] = {10, 7, 9, 6, 8, 3, 5, 7, 7, 7};
+enum { TABLE_WIDTH = 79, LEAST_TABLE_HEIGHT = 6 };
+
+static double fleet_pid(const json_t *fleet) {
+    return json_get_figure(json_object_get(fleet, "run"), "pid");
+}
+
+static double fleet_metric(const json_t *fleet, Metric metric) {
+    return json_get_figure(json_object_get(fleet, "metrics"), metric_specs[metric].name);
+}
+
+static double fleet_cpu_percent(const json_t *fleet) {
+    return fleet_metric(fleet, METRIC_CPU_PERCENT);
+}
+
+static double fleet_queue_depth(const json_t *fleet) {
+    const json_t *processes = json_object_get(fleet, "processes");
+    double depth = NAN;
+    for (size_t i = 0; i < json_array_size(processes); i++)
+        depth = fmax(depth, json_get_figure(json_array_get(processes, i), "queue_depth"));
+    return depth;
+}
+
+static const struct {
+    const char *label;
+    double (*value)(const json_t *fleet);
+    Unit unit;
+    double least_top;
+} gauges[] = {{"CPU", fleet_cpu_percent, UNIT_PERCENT, 10},
+              {"memory", live_memory_bytes, UNIT_BYTES, 0},
+              {"queue", fleet_queue_depth, UNIT_COUNT, 8}};
+
+enum { GAUGE_COUNT = sizeof gauges / sizeof *gauges };
+
+static Text gauge_name(const json_t *fleet, int gauge) {
+    return text_format("%.0f %s", fleet_pid(fleet), gauges[gauge].label);
+}
+
+static Text process_key(const json_t *process) {
+    return text_format("%.0f", json_get_figure(process, "pid"));
+}
+
+void view_update(View *view, json_t *fleets) {
+    json_t *history = json_object();
+    for (size_t f = 0; f < json_array_size(fleets); f++) {
+        const json_t *fleet = json_array_get(fleets, f);
+        const json_t *processes = json_object_get(fleet, "processes");
+        for (int gauge = 0; gauge < GAUGE_COUNT; gauge++)
+            history_carry(history, view->history, gauge_name(fleet, gauge).text,
+                          gauges[gauge].value(fleet));
+        for (size_t p = 0; p < json_array_size(processes); p++) {
+            const json_t *process = json_array_get(processes, p);
+            history_carry(history, view->history, process_key(process).text,
+                          json_get_figure(process, "cpu_percent"));
+        }
+    }
+    view_free(view);
+    view->fleets = fleets;
+    view->history = history;
+}
+
+void view_free(View *view) {
+    json_decref(view->fleets);
+    json_decref(view->history);
+}
+
+// Cut at the right edge, where curses would wrap. Bytes that the locale cannot read show as '?'.
+static void put(int y, int x, attr_t attributes, const char *text) {
+    const Text safe = text_printable(text);
+    attrset(attributes);
+    for (const char *at = safe.text; *at;) {
+        wchar_t letter = 0;
+        const int size = (int)mbrtowc(&letter, at, strlen(at), &(mbstate_t){0});
+        letter = size > 0 && wcwidth(letter) >= 0 ? letter : L'?';
+        if (x + wcwidth(letter) > COLS)
+            break;
+        mvaddnwstr(y, x, &letter, 1);
+        x += wcwidth(letter);
+        at += MAX(size, 1);
+    }
+}
+
+static void bar_put(int y, const char *left, const char *right) {
+    attrset(A_NORMAL);
+    mvhline(y, 0, ' ' | A_REVERSE, COLS);
+    put(y, 0, A_REVERSE, left);
+    if ((int)(strlen(left) + strlen(right)) + 1 < COLS)
+        put(y, COLS - (int)strlen(right) - 1, A_REVERSE, right);
+}
+
+// At most `lines` of it, and returns the next free line.
+static int wrapped_put(int y, int lines, attr_t attributes, const char *text) {
+    for (; *text && lines > 0; lines--) {
+        const size_t length = line_length(text, (size_t)MAX(COLS - 2, 1));
+        put(y++, 2, attributes, text_format("%.*s", (int)length, text).text);
+        text += length + (text[length] == ' ');
+    }
+    return y;
+}
+
+static Text fleet_title(const json_t *fleet) {
+    return text_format("%.40s, run %.0f", json_get_text(json_object_get(fleet, "run"), "name"),
+                       fleet_pid(fleet));
+}
+
+// Within `lines`, most important first. Returns the next free line.
+static int summary_draw(const View *view, const json_t *fleet, int y, int lines) {
+    const int end = y + lines;
+    const attr_t alert = A_BOLD | COLOR_PAIR(ALERT_COLOURS);
+    const json_t *worst = json_array_get(json_object_get(fleet, "bottlenecks"), 0);
+    const double missed = fleet_metric(fleet, METRIC_TICK_MISSED);
+    const Text pace = isnan(missed) ? unit_format(UNIT_RATE, fleet_metric(fleet, METRIC_THROUGHPUT))
+                                    : text_format("%s missed", text_count(missed).text);
+    put(y++, 0, A_BOLD,
+        text_format("%s: %s, %s, %s, %s collisions", fleet_title(fleet).text,
+                    live_progress(fleet).text,
+                    json_get_text(json_object_get(fleet, "run"), "backend"), pace.text,
+                    text_count(fleet_metric(fleet, METRIC_COLLISIONS)).text)
+            .text);
+    if (lines > 2) {
+        const int share = (COLS - 2) / GAUGE_COUNT;
+        for (int gauge = 0; gauge < GAUGE_COUNT; gauge++) {
+            const int width = MIN(MAX(share - 17, 0), SPARKLINE_LONGEST);
+            put(y, 2 + gauge * share, A_NORMAL,
+                text_format("%s %s %s", gauges[gauge].label,
+                            sparkline_draw(view->history, gauge_name(fleet, gauge).text, width,
+                                           gauges[gauge].least_top)
+                                .text,
+                            unit_format(gauges[gauge].unit, gauges[gauge].value(fleet)).text)
+                    .text);
+        }
+        y++;
+    }
+    if (!worst)
+        return wrapped_put(y, end - y, A_NORMAL, "No bottleneck.");
+    y = wrapped_put(
+        y, end - y, alert,
+        text_format("%s: %s", json_get_text(worst, "kind"), json_get_text(worst, "evidence")).text);
+    return wrapped_put(y, end - y, A_NORMAL, json_get_text(worst, "advice"));
+}
+
+// Figures that grow with trouble sort largest first. Those not measured stay last either way.
+static int process_compare(const json_t *a, const json_t *b, const void *context) {
+    const View *view = context;
+    const char *key = view->sort_column ? live_columns[view->sort_column].key : "index";
+    const bool both = !isnan(json_get_figure(a, key) + json_get_figure(b, key));
+    const bool descending = (view->sort_column > 1) != view->reversed;
+    const int order = json_compare_figures(a, b, key);
+    return (both ? descending : !view->sort_column) ? -order : order;
+}
+
+// A process, or for NULL the headings.
+static void row_draw(const View *view, const json_t *process, int y) {
+    const bool alarming = process && !text_equal(json_get_text(process, "state"), "running");
+    int x = 0;
+    for (int i = 0; i < LIVE_COLUMN_COUNT; x += widths[i++] + 1) {
+        const TextColumn *column = &live_columns[i];
+        Text cell = process ? column_cell(column, process) : text_format("%s", column->heading);
+        if (alarming && column->unit == UNIT_PERCENT)
+            cell = text_format(
+                "%.4s", text_equal(json_get_text(process, "state"), "ended") ? "gone" : "stop");
+        const int indent = column->is_text ? 0 : MAX(widths[i] - (int)strlen(cell.text), 0);
+        const attr_t heading = A_BOLD | (i == view->sort_column ? A_REVERSE : 0);
+        put(y, x + indent,
+            !process   ? heading
+            : alarming ? A_BOLD | COLOR_PAIR(ALERT_COLOURS)
+                       : A_NORMAL,
+            cell.text);
+    }
+    const int width = MIN(COLS - TABLE_WIDTH - 2, SPARKLINE_LONGEST);
+    if (width >= (int)strlen("CPU history"))
+        put(y, TABLE_WIDTH + 1, process ? A_NORMAL : A_BOLD,
+            process ? sparkline_draw(view->history, process_key(process).text, width, 10).text
+                    : text_format("%*s", width, "CPU history").text);
+}
+
+// The rows of the table: each fleet's processes in order, under its title if there are several.
+static json_t *rows_list(const View *view) {
+    json_t *rows = json_array();
+    for (size_t f = 0; f < json_array_size(view->fleets); f++) {
+        const json_t *fleet = json_array_get(view->fleets, f);
+        json_t *processes = json_copy(json_object_get(fleet, "processes"));
+        json_sort(processes, process_compare, view);
+        if (json_array_size(view->fleets) > 1)
+            json_array_append_new(rows,
+                                  json_text(text_format("-- %s", fleet_title(fleet).text).text));
+        json_array_extend(rows, processes);
+        json_decref(processes);
+    }
+    return rows;
+}
+
+static Text table_draw(View *view, int y) {
+    json_t *rows = rows_list(view);
+    const int count = (int)json_array_size(rows);
+    row_draw(view, NULL, y++);
+    view->table_height = MAX(LINES - 1 - y, 0);
+    view->scroll = MAX(MIN(view->scroll, count - view->table_height), 0);
+    const int end = MIN(view->scroll + view->table_height, count);
+    for (int i = view->scroll; i < end; i++, y++) {
+        const json_t *row = json_array_get(rows, (size_t)i);
+        if (json_is_string(row))
+            put(y, 0, A_BOLD, json_string_value(row));
+        else
+            row_draw(view, row, y);
+    }
+    json_decref(rows);
+    return text_format("rows %d-%d of %d", MIN(view->scroll + 1, end), end, count);
+}
+
+void view_draw(View *view) {
+    const int fleets = (int)json_array_size(view->fleets);
+    Text position = {""};
+    erase();
+    if (fleets) {
+        const int room = MAX(LINES - 4 - MAX(LEAST_TABLE_HEIGHT, LINES / 3), 1);
+        int y = 1;
+        for (int f = 0; f < fleets && y <= room; f++)
+            y = summary_draw(view, json_array_get(view->fleets, (size_t)f), y,
+                             MAX(room / fleets, 1));
+        position = table_draw(view, y + 1);
+    } else {
+        wrapped_put(
+            2, 3, A_NORMAL,
+            "No fleet is running. One that starts will appear here; try 'qfleet run studio'.");
+    }
+    const double left_s = clock_seconds_between(clock_now_ns(), view->end_ns);
+    bar_put(0, text_format("qfleet monitor: %d fleet%s", fleets, text_plural(fleets)).text,
+            view->end_ns == CLOCK_NEVER ? ""
+                                        : text_format("%.0f s left", fmax(ceil(left_s), 0)).text);
+    bar_put(LINES - 1,
+            text_format("q quit  < > sort (%s)  r reverse  Up Down scroll",
+                        live_columns[view->sort_column].heading)
+                .text,
+            position.text);
+    refresh();
+}

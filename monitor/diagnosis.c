@@ -1,0 +1,292 @@
+#include "monitor/diagnosis.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "comms/link.h"
+
+// Shares of a stretch of time from which each is a bottleneck.
+#define STRAGGLING 0.2
+#define STARVED 0.3
+#define HELD 0.2
+#define BUSY 0.7
+#define LATE_TICKS 2 // one late tick is the weather of a shared machine
+#define GROWTH_BYTES (8.0 * (1 << 20))
+
+// X(name): a worker's running totals.
+#define TOTALS(X)                                                                                  \
+    X(elapsed_s)                                                                                   \
+    X(idle_s) X(blocked_s) X(held_s) X(kernel_s) X(launch_s) X(transfer_s) X(sampled_s)            \
+        X(run_queue_s) X(stopped_s) X(missed)
+
+#define TOTAL_MEMBER(name) double name;
+typedef struct Reading {
+    TOTALS(TOTAL_MEMBER)
+} Reading;
+
+// The difference between two readings of a worker.
+typedef struct {
+    const Member *member;
+    Reading spent;
+    double own_s;
+} Stretch;
+
+typedef struct {
+    const Observation *observation;
+    Stretch *stretches; // of the workers that were at work, most own time first
+    size_t count;
+    double span_s;
+    Findings *findings;
+} Window;
+
+static double seconds(uint64_t ns) {
+    return (double)ns / 1e9;
+}
+
+static Reading reading_take(const Member *worker, Reading previous, double now_s) {
+    const Telemetry *told = worker->telemetry;
+    const Histogram *phases = told ? told->phases : NULL;
+    Reading reading = {.sampled_s = now_s,
+                       .run_queue_s = fmax(worker->process.run_queue_s, 0),
+                       .stopped_s = previous.stopped_s};
+    if (worker->process.state == 'T' || worker->process.state == 't')
+        reading.stopped_s += now_s - previous.sampled_s;
+    if (!told || !told->first_tick_ns)
+        return reading;
+    for (int kernel = 0; kernel < MAX_KERNELS; kernel++)
+        reading.kernel_s += seconds(told->kernels[kernel].sum);
+    reading.elapsed_s = clock_seconds_between(told->first_tick_ns, told->is_final && told->ticks
+                                                                       ? told->last_tick_ns
+                                                                       : told->published_ns);
+    reading.idle_s = seconds(told->idle_ns);
+    reading.blocked_s = seconds(told->blocked_ns);
+    reading.held_s = seconds(told->held_ns);
+    reading.launch_s = seconds(phases[PHASE_COMPUTE].sum) - reading.kernel_s;
+    reading.transfer_s =
+        seconds(phases[PHASE_SEND].sum + phases[PHASE_UPLOAD].sum + phases[PHASE_DOWNLOAD].sum);
+    reading.missed = (double)told->missed;
+    return reading;
+}
+
+static Stretch stretch_between(const Member *worker, Reading from, Reading to) {
+#define TOTAL_DIFFERENCE(name) .name = to.name - from.name,
+    const Reading spent = {TOTALS(TOTAL_DIFFERENCE)};
+    // A stopped worker says nothing, so its time is known only from outside.
+    const double own_s = spent.elapsed_s - spent.idle_s - spent.blocked_s - spent.held_s;
+    return (Stretch){worker, spent, fmax(own_s, spent.stopped_s)};
+}
+
+static int stretch_compare(const void *a, const void *b) {
+    const Stretch *first = a;
+    const Stretch *second = b;
+    const double difference = first->spent.stopped_s != second->spent.stopped_s
+                                  ? second->spent.stopped_s - first->spent.stopped_s
+                                  : second->own_s - first->own_s;
+    return (difference > 0) - (difference < 0);
+}
+
+static Text worker_name(const Member *worker) {
+    return text_format("worker %d (pid %d)", worker->index, worker->process.pid);
+}
+
+static void window_report(const Window *window, Bottleneck kind, int pid, double lost_s,
+                          Text evidence) {
+    findings_add(
+        window->findings,
+        (Finding){kind, pid, lost_s, lost_s,
+                  text_format("At %.0f s, %s.", window->observation->latest.t_s, evidence.text)});
+}
+
+static bool straggler_find(const Window *window) {
+    const Stretch *worst = &window->stretches[0];
+    const double usual_s =
+        window->count > 1 ? window->stretches[(window->count + 1) / 2].own_s : worst->own_s;
+    double waited_s = 0;
+    for (size_t i = 1; i < window->count; i++)
+        waited_s = fmax(waited_s, window->stretches[i].spent.blocked_s);
+    const Observation *observation = window->observation;
+    const double notable_s =
+        observation->realtime ? LATE_TICKS * observation->tick_s : STRAGGLING * window->span_s;
+    const double excess_s = worst->own_s - usual_s;
+    const bool stopped = worst->spent.stopped_s > 0;
+    if (!stopped && (excess_s < notable_s || worst->own_s < 1.5 * usual_s))
+        return false;
+    Text evidence = worker_name(worst->member);
+    if (stopped)
+        text_append(&evidence, " was stopped by a signal");
+    else
+        text_append(&evidence, " took %s where others took %s", text_seconds(worst->own_s).text,
+                    text_seconds(fmax(usual_s, 0)).text);
+    if (waited_s > notable_s)
+        text_append(&evidence, "; others waited up to %s for it", text_seconds(waited_s).text);
+    window_report(window, BOTTLENECK_STRAGGLER, worst->member->process.pid,
+                  stopped ? window->span_s : excess_s, evidence);
+    return true;
+}
+
+// Returns the share of the time that the most starved worker went without a core.
+static double starvation_find(const Window *window) {
+    const Stretch *worst = window->stretches;
+    for (const Stretch *other = worst; other < window->stretches + window->count; other++)
+        worst = other->spent.run_queue_s > worst->spent.run_queue_s ? other : worst;
+    // Its threads' waits are summed, and may overlap.
+    const double share = fmin(worst->spent.run_queue_s / worst->spent.sampled_s, 1);
+    if (share >= STARVED)
+        window_report(window, BOTTLENECK_STARVATION, worst->member->process.pid,
+                      share * window->span_s,
+                      text_format("%s was ready to run but had no core for %.0f%% of the time",
+                                  worker_name(worst->member).text, 100 * share));
+    return share >= STARVED ? share : 0;
+}
+
+static bool recording_find(const Window *window) {
+    double held_s = 0;
+    for (size_t i = 0; i < window->count; i++)
+        held_s = fmax(held_s, window->stretches[i].spent.held_s);
+    if (held_s < HELD * window->span_s)
+        return false;
+    window_report(window, BOTTLENECK_RECORDING, window->observation->members[0].process.pid, held_s,
+                  text_format("workers waited %.0f%% of the time for rows to be written",
+                              100 * held_s / window->span_s));
+    return true;
+}
+
+// Full windows back up along a chain, so the one to name is that of the slowest receiver.
+static void queue_find(const Window *window) {
+    const Observation *observation = window->observation;
+    for (const Stretch *to = window->stretches; to < window->stretches + window->count; to++) {
+        for (const Stretch *from = window->stretches; from < window->stretches + window->count;
+             from++) {
+            const Telemetry *sender = from->member->telemetry;
+            if (!sender || sender->queue_depth < CREDIT_WINDOW / 2 ||
+                sender->queue_peer != (uint64_t)to->member->index)
+                continue;
+            const double behind_s = (double)sender->queue_depth * observation->tick_s;
+            window_report(window, BOTTLENECK_QUEUE, to->member->process.pid,
+                          fmin(fmax(behind_s, window->span_s / 4), to->own_s) / 2,
+                          text_format("%d batches from worker %d were waiting for %s",
+                                      (int)sender->queue_depth, from->member->index,
+                                      worker_name(to->member).text));
+            return;
+        }
+    }
+}
+
+// What fills the time of the busiest worker. Where nothing else explains its waits, they are the
+// cost of the exchange itself.
+static void work_find(const Window *window, bool waits_explained, double starved) {
+    const Stretch *busiest = &window->stretches[0];
+    const Reading *spent = &busiest->spent;
+    const int pid = busiest->member->process.pid;
+    const double transfer_s = spent->transfer_s + (waits_explained ? 0 : spent->blocked_s);
+    const double work_s = spent->kernel_s + spent->launch_s + transfer_s;
+    const Text name = worker_name(busiest->member);
+    if (spent->stopped_s > 0 || spent->elapsed_s <= 0)
+        return;
+    if (window->observation->realtime && work_s < BUSY * spent->elapsed_s) {
+        if (!waits_explained && !starved)
+            window_report(
+                window, BOTTLENECK_STALL, pid, busiest->own_s,
+                text_format("%s missed %.0f ticks, though it was idle for %.0f%% of the time",
+                            name.text, spent->missed, 100 * spent->idle_s / spent->elapsed_s));
+        return;
+    }
+    const double most_s = fmax(spent->kernel_s, fmax(spent->launch_s, transfer_s));
+    const Bottleneck kind = most_s == spent->kernel_s ? BOTTLENECK_COMPUTE
+                            : most_s == transfer_s    ? BOTTLENECK_TRANSFER
+                                                      : BOTTLENECK_LAUNCH;
+    // Time without a core passes for work, and a straggler's work is already charged to it.
+    window_report(
+        window, kind, pid, most_s * (1 - starved) * (waits_explained || starved ? 0.25 : 1),
+        text_format("%s spent %.0f%% of its time in kernels, %.0f%% launching them and %.0f%% "
+                    "moving or awaiting data",
+                    name.text, 100 * spent->kernel_s / spent->elapsed_s,
+                    100 * spent->launch_s / spent->elapsed_s, 100 * transfer_s / spent->elapsed_s));
+}
+
+// On the fast clock something always sets the pace. In real time it matters only if ticks are late,
+// or have stopped coming.
+static bool window_is_troubled(const Window *window) {
+    const Observation *observation = window->observation;
+    bool troubled = !observation->realtime;
+    for (const Stretch *stretch = window->stretches; stretch < window->stretches + window->count;
+         stretch++) {
+        const Telemetry *told = stretch->member->telemetry;
+        const double behind = told && told->first_tick_ns && !told->is_final
+                                  ? clock_seconds_between(told->first_tick_ns, told->published_ns) /
+                                            observation->tick_s -
+                                        (double)told->ticks
+                                  : 0;
+        troubled |= stretch->spent.missed >= LATE_TICKS || behind > LATE_TICKS + 1 ||
+                    stretch->spent.stopped_s > 0;
+    }
+    return troubled;
+}
+
+static void window_judge(Window *window) {
+    if (!window->count || !window_is_troubled(window))
+        return;
+    qsort(window->stretches, window->count, sizeof(Stretch), stretch_compare);
+    const double starved = starvation_find(window);
+    const bool straggling = straggler_find(window);
+    const bool recording = recording_find(window);
+    if (window->observation->realtime)
+        queue_find(window);
+    work_find(window, straggling || recording, starved);
+}
+
+static void workers_judge(Diagnosis *diagnosis, const Observation *observation) {
+    const size_t workers = (size_t)observation->workers;
+    if (!diagnosis->readings)
+        diagnosis->readings = memory_allocate(workers * WINDOW_SAMPLES, sizeof(Reading));
+    Window window = {observation, memory_allocate(workers, sizeof(Stretch)),
+                     .findings = &diagnosis->now};
+    const size_t newest = ++diagnosis->taken;
+    for (const Member *member = observation->members;
+         member < observation->members + observation->member_count; member++) {
+        if (member->role != ROLE_WORKER)
+            continue;
+        Reading *ring = diagnosis->readings + (size_t)member->index * WINDOW_SAMPLES;
+        ring[newest % WINDOW_SAMPLES] =
+            reading_take(member, ring[(newest - 1) % WINDOW_SAMPLES], observation->latest.t_s);
+        const Stretch stretch = stretch_between(member, ring[(newest + 1) % WINDOW_SAMPLES],
+                                                ring[newest % WINDOW_SAMPLES]);
+        if (stretch.spent.elapsed_s > 0 || stretch.spent.stopped_s > 0) {
+            window.stretches[window.count++] = stretch;
+            window.span_s =
+                fmax(window.span_s, fmax(stretch.spent.elapsed_s, stretch.spent.stopped_s));
+        }
+    }
+    window_judge(&window);
+    free(window.stretches);
+}
+
+static void growth_judge(const Member *member, double now_s, Findings *findings) {
+    const Growth *growth = &member->growth;
+    const double gained_bytes = growth->to_bytes - growth->from_bytes;
+    const double over_s = growth->to_s - growth->from_s;
+    if (!member->alive || growth->rises < 4 || over_s < 1.9 || gained_bytes < GROWTH_BYTES ||
+        now_s - growth->to_s > 2)
+        return;
+    // It has lost no time yet, so it ranks last.
+    findings_add(findings,
+                 (Finding){BOTTLENECK_MEMORY, member->process.pid, 0, gained_bytes,
+                           text_format("%s (pid %d) grew steadily by %s in %.0f s, to %s.",
+                                       text_printable(member->process.name).text,
+                                       member->process.pid, text_bytes(gained_bytes).text, over_s,
+                                       text_bytes(growth->to_bytes).text)});
+}
+
+void diagnosis_update(Diagnosis *diagnosis, const Observation *observation) {
+    diagnosis->now.count = 0;
+    if (observation->workers)
+        workers_judge(diagnosis, observation);
+    for (size_t i = 0; i < observation->member_count; i++)
+        growth_judge(&observation->members[i], observation->latest.t_s, &diagnosis->now);
+    for (size_t i = 0; i < diagnosis->now.count; i++)
+        findings_add(&diagnosis->whole_run, diagnosis->now.items[i]);
+}
+
+void diagnosis_free(Diagnosis *diagnosis) {
+    free(diagnosis->readings);
+}

@@ -1,0 +1,163 @@
+#include "monitor/discovery.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/memory.h"
+#include "comms/child.h"
+#include "monitor/collector.h"
+#include "monitor/process.h"
+
+enum { MAX_WORDS = 64 };
+
+typedef struct {
+    char bytes[2 * PATH_MAX];
+    const char *words[MAX_WORDS + 1]; // the unused are ""
+} CommandLine;
+
+static void command_line_read(int pid, CommandLine *line) {
+    memset(line->bytes, 0, sizeof line->bytes);
+    file_read_small(text_format("/proc/%d/cmdline", pid).text, line->bytes, sizeof line->bytes - 1);
+    const char *word = line->bytes;
+    for (int i = 0; i <= MAX_WORDS; i++) {
+        line->words[i] = i < MAX_WORDS ? word : "";
+        word += strlen(word) + (*word != '\0');
+    }
+}
+
+// The pid of the launcher that started this process as `name`, or 0.
+static int launcher_of(const CommandLine *line, const char *name) {
+    return text_equal(line->words[0], name) && line->words[3][0]
+               ? (int)strtol(line->words[2], NULL, 10)
+               : 0;
+}
+
+static int fleet_compare(const json_t *a, const json_t *b, const void *unused) {
+    return json_compare_figures(json_object_get(a, "run"), json_object_get(b, "run"), "pid");
+}
+
+json_t *discovery_fleets(void) {
+    json_t *fleets = json_array();
+    size_t count = 0;
+    Process *processes = process_list(&count);
+    for (const Process *process = processes; process < processes + count; process++) {
+        if (!text_equal(process->name, MONITOR_NAME))
+            continue;
+        CommandLine line;
+        command_line_read(process->pid, &line);
+        const int launcher = launcher_of(&line, MONITOR_NAME);
+        json_t *sample =
+            launcher ? json_load_file(path_join(line.words[1], LIVE_FILE).text, 0, NULL) : NULL;
+        if (sample)
+            json_array_append_new(fleets, sample);
+    }
+    free(processes);
+    json_sort(fleets, fleet_compare, NULL);
+    return fleets;
+}
+
+// Programs that run a script, with the options that give code instead, and those that take a value.
+static const struct {
+    const char *names, *code_options, *value_options;
+} interpreters[] = {
+    {" python pypy ipython ", "c", "WX"},
+    {" sh bash dash zsh ksh fish ", "cs", "oO"},
+    {" perl ruby node nodejs lua julia Rscript octave java ", "eE", ""},
+};
+
+// The script or module that an interpreter runs, or "".
+static const char *script_of(const CommandLine *line) {
+    const char *program = basename(line->words[0]);
+    int letters = 0; // "python3.11" is "python"
+    while (isalpha((unsigned char)program[letters]))
+        letters++;
+    for (size_t kind = 0; kind < COUNT_OF(interpreters); kind++) {
+        if (!strstr(interpreters[kind].names, text_format(" %.*s ", letters, program).text))
+            continue;
+        for (int i = 1; i < MAX_WORDS; i++) {
+            const char *word = line->words[i];
+            if (word[0] != '-')
+                return basename(word);
+            const char *last = &word[strlen(word) - 1];
+            if (word[1] != '-' && (!word[1] || strpbrk(last, interpreters[kind].code_options) ||
+                                   strchr(interpreters[kind].code_options, word[1])))
+                return "";
+            i += !word[2] && strchr(interpreters[kind].value_options, word[1]);
+        }
+    }
+    return "";
+}
+
+// The name by which a process that is not ours counts as a QCar program, or "".
+static Text qcar_name(const Process *process, const CommandLine *line) {
+    // A daemon may overwrite its arguments with a title, such as "sshd: qcar@pts/0".
+    const bool is_title = strchr(line->words[0], ' ') && !strchr("/.", line->words[0][0]);
+    const char *names[] = {script_of(line), is_title ? "" : basename(line->words[0]),
+                           process->name};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (strcasestr(names[i], "qcar"))
+            return text_format("%s", names[i]);
+    return (Text){""};
+}
+
+static json_t *process_describe(Process *process, const json_t *fleets) {
+    static const char *const children[] = {MONITOR_NAME, PROBE_NAME, WORKER_NAME};
+    CommandLine line;
+    command_line_read(process->pid, &line);
+    int run = text_equal(process->name, LAUNCHER_NAME) ? process->pid : 0;
+    for (size_t i = 0; !run && i < COUNT_OF(children); i++)
+        run = text_equal(process->name, children[i]) ? launcher_of(&line, children[i]) : 0;
+    const Text name = run ? text_format("%s", process->name) : qcar_name(process, &line);
+    if (!name.text[0])
+        return NULL;
+    Text command = {""};
+    for (int i = 0; line.words[i][0]; i++)
+        text_append(&command, "%s%s", i ? " " : "", line.words[i]);
+    const char *run_name = NULL;
+    for (size_t i = 0; i < json_array_size(fleets); i++) {
+        const json_t *fleet = json_object_get(json_array_get(fleets, i), "run");
+        run_name = json_get_figure(fleet, "pid") == run ? json_get_text(fleet, "name") : run_name;
+    }
+    process_read_details(process);
+    json_t *row = json_object();
+    json_set_figure(row, "pid", process->pid);
+    json_set_text(row, "name", name.text);
+    json_set_text(row, "role", run ? name.text + strlen("qcar-") : "other");
+    json_set_figure(row, "index",
+                    launcher_of(&line, WORKER_NAME) ? strtod(line.words[3], NULL) : NAN);
+    json_set_figure(row, "run", run ? (double)run : NAN);
+    json_set_text(row, "run_name", run_name);
+    json_set_text(row, "command", command.text);
+    json_set_figure(row, "cpu_seconds", process->cpu_s);
+    json_set_figure(row, "rss_bytes", process->rss_bytes);
+    json_set_figure(row, "threads", process->threads);
+    return row;
+}
+
+static int row_compare(const json_t *a, const json_t *b, const void *unused) {
+    const int by_run = json_compare_figures(a, b, "run");
+    const int by_role = strcmp(json_get_text(a, "role"), json_get_text(b, "role"));
+    return by_run ? by_run : by_role ? by_role : json_compare_figures(a, b, "index");
+}
+
+json_t *discovery_qcar_processes(void) {
+    json_t *fleets = discovery_fleets();
+    json_t *rows = json_array();
+    size_t count = 0;
+    Process *processes = process_list(&count);
+    for (Process *process = processes; process < processes + count; process++) {
+        json_t *row = process->pid != getpid() && process->state != 'Z'
+                          ? process_describe(process, fleets)
+                          : NULL;
+        if (row)
+            json_array_append_new(rows, row);
+    }
+    free(processes);
+    json_decref(fleets);
+    json_sort(rows, row_compare, NULL);
+    return rows;
+}

@@ -1,0 +1,49 @@
+#include "monitor/findings.h"
+
+#include <stdlib.h>
+
+#define BOTTLENECK_TEXTS(ID, name, advice) {name, advice},
+static const struct { const char *name, *advice; } texts[] = {BOTTLENECKS(BOTTLENECK_TEXTS)};
+
+const char *bottleneck_name(Bottleneck kind) {
+    return texts[kind].name;
+}
+
+static int finding_compare(const void *a, const void *b) {
+    const double difference = ((const Finding *)b)->lost_s - ((const Finding *)a)->lost_s;
+    return (difference > 0) - (difference < 0);
+}
+
+void findings_add(Findings *findings, Finding finding) {
+    const bool by_process =
+        finding.kind == BOTTLENECK_STRAGGLER || finding.kind == BOTTLENECK_MEMORY;
+    Finding *const end = findings->items + findings->count;
+    Finding *same = findings->items;
+    while (same < end && (same->kind != finding.kind || (by_process && same->pid != finding.pid)))
+        same++;
+    if (same < end) {
+        const double lost_s = same->lost_s + finding.lost_s;
+        *same = finding.gravity >= same->gravity ? finding : *same;
+        same->lost_s = lost_s;
+    } else if (findings->count < MAX_FINDINGS) {
+        findings->items[findings->count++] = finding;
+    } else if (finding.lost_s > end[-1].lost_s) {
+        end[-1] = finding;
+    }
+    qsort(findings->items, findings->count, sizeof finding, finding_compare);
+}
+
+json_t *findings_to_json(const Findings *findings) {
+    json_t *list = json_array();
+    for (const Finding *item = findings->items; item < findings->items + findings->count; item++) {
+        if (item->kind != BOTTLENECK_MEMORY && item->lost_s < findings->items[0].lost_s / 20)
+            continue;
+        json_t *row = json_object();
+        json_set_text(row, "kind", texts[item->kind].name);
+        json_set_figure(row, "pid", item->pid);
+        json_set_text(row, "evidence", item->evidence.text);
+        json_set_text(row, "advice", texts[item->kind].advice);
+        json_array_append_new(list, row);
+    }
+    return list;
+}
