@@ -36,6 +36,10 @@ void json_set_figure(json_t *object, const char *key, double value) {
     json_object_set_new(object, key, json_figure(value));
 }
 
+void json_add_figure(json_t *object, const char *key, double value) {
+    json_set_figure(object, key, json_number_value(json_object_get(object, key)) + value);
+}
+
 void json_set_text(json_t *object, const char *key, const char *text) {
     json_object_set_new(object, key, json_text(text));
 }

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -20,6 +21,12 @@ void *memory_required(void *block) {
 
 void *memory_allocate(size_t count, size_t size) {
     return memory_required(calloc(count ? count : 1, size));
+}
+
+void *memory_allocate_resident(size_t count, size_t size) {
+    void *block = memory_allocate(count, size);
+    explicit_bzero(block, count * size);
+    return block;
 }
 
 void *memory_grow(void *array, size_t count, size_t size) {

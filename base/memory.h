@@ -14,6 +14,9 @@ __attribute__((returns_nonnull)) void *memory_required(void *block);
 // Zeroed.
 __attribute__((returns_nonnull)) void *memory_allocate(size_t count, size_t size);
 
+// Zeroed and touched now, so that filling it later is not taken for growth.
+__attribute__((returns_nonnull)) void *memory_allocate_resident(size_t count, size_t size);
+
 // Makes room for one more element in an array that has only ever been grown by this function.
 __attribute__((returns_nonnull)) void *memory_grow(void *array, size_t count, size_t size);
 

@@ -10,14 +10,29 @@ typedef struct {
     bool json;
 } Arguments;
 
-enum { OPTION_OUT = 256, OPTION_RECORD, OPTION_JSON };
+enum { OPTION_OUT = 256, OPTION_RECORD, OPTION_JSON, OPTION_PROFILE, OPTION_TRACE };
 
 static const struct argp_option options[] = {
     {"out", OPTION_OUT, "DIR", 0, "Where reports go (default: logs)", 0},
     {"record", OPTION_RECORD, "FILE.csv", 0, "Write every car of world 0 at every tick", 0},
+    {"profile", OPTION_PROFILE, "WHAT", 0, "kernels, functions, memory or all; repeatable", 0},
+    {"trace", OPTION_TRACE, "FILE.json", 0, "Write a timeline of all processes, for Perfetto", 0},
     {"json", OPTION_JSON, NULL, 0, "Print the JSON report, and nothing else", 0},
     {0},
 };
+
+static void profile_choose(LaunchOptions *launch, const char *what, struct argp_state *state) {
+    const bool all = text_equal(what, "all");
+    const bool kernels = all || text_equal(what, "kernels");
+    const bool functions = all || text_equal(what, "functions");
+    const bool memory = all || text_equal(what, "memory");
+    if (!kernels && !functions && !memory)
+        argp_error(state, "--profile cannot be '%s'; choose kernels, functions, memory or all",
+                   what);
+    launch->profile_kernels |= kernels;
+    launch->profile_functions |= functions;
+    launch->profile_memory |= memory;
+}
 
 static error_t option_parse(int option, char *value, struct argp_state *state) {
     Arguments *arguments = state->input;
@@ -30,6 +45,12 @@ static error_t option_parse(int option, char *value, struct argp_state *state) {
         return 0;
     case OPTION_RECORD:
         arguments->launch.record_path = value;
+        return 0;
+    case OPTION_PROFILE:
+        profile_choose(&arguments->launch, value, state);
+        return 0;
+    case OPTION_TRACE:
+        arguments->launch.trace_path = value;
         return 0;
     case OPTION_JSON:
         arguments->json = true;
@@ -44,7 +65,11 @@ static int result_print(const LaunchResult *result, bool json) {
         json_print(result->report, stdout);
     } else if (result->report) {
         report_print_summary(result->report, stdout);
-        printf("  report       %s.txt and .json\n", result->stem.text);
+        const json_t *files = json_object_get(json_object_get(result->report, "run"), "files");
+        if (file_exists(path_format("%s.txt", result->stem.text).text))
+            printf("  report       %s.txt and .json\n", result->stem.text);
+        for (size_t i = 0; i < json_array_size(files); i++)
+            printf("  profile      %s\n", json_string_value(json_array_get(files, i)));
     }
     fflush(stdout);
     return result->ending.message[0] ? command_fail(&result->ending) : (int)result->ending.status;

@@ -1,6 +1,10 @@
 // The native backend: agents/ compiled as C, working in place on the host's arrays.
 
+#include <stdlib.h>
+#include <string.h>
+
 #include "base/clock.h"
+#include "base/memory.h"
 #include "gpu/shard.h"
 
 // One binary for every x86-64, with wide vectors where the processor has them.
@@ -26,6 +30,7 @@ static bool native_launch(Shard *shard, Launch launch, int kernel, Error *error)
 }
 
 static bool native_open(Shard *shard, Error *error) {
+    shard->lanes_launched = (size_t)tiles_for(shard->data.shape.cars) * TILE_LANES;
     return true;
 }
 
@@ -34,7 +39,21 @@ static bool native_copy(Shard *shard, Buffer buffer, size_t offset, size_t size,
     return true;
 }
 
+static bool native_time_copies(Shard *shard, size_t size, int count, Histogram *times,
+                               Error *error) {
+    char *halves = memory_allocate_resident(2, size);
+    for (int copy = 0; copy < count; copy++) {
+        const uint64_t began_ns = clock_now_ns();
+        memcpy(halves + size, halves, size);
+        __asm__ volatile("" : : "r"(halves) : "memory"); // or the copy would be optimised away
+        histogram_add(times, clock_now_ns() - began_ns);
+    }
+    free(halves);
+    return true;
+}
+
 static void native_close(Shard *shard) {
 }
 
-const ShardBackend native_backend = {native_open, native_launch, native_copy, native_close};
+const ShardBackend native_backend = {native_open, native_launch, native_copy, native_time_copies,
+                                     native_close};

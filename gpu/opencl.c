@@ -71,17 +71,19 @@ static bool buffers_create(OpenCl *cl, const ShardData *data, Error *error) {
     return succeeded(code, "create the fleet's buffers", error);
 }
 
-static void work_divide(OpenCl *cl, size_t tiles) {
+// Returns the lanes that a launch occupies.
+static size_t work_divide(OpenCl *cl, size_t tiles) {
     enum { GPU_GROUP = 128, RUNS_PER_THREAD = 8 };
+    const size_t units = cl->device.compute_units;
     if (cl->item_per_car) {
         cl->local_size = GPU_GROUP;
         cl->global_size = roundup(tiles * TILE_LANES, GPU_GROUP);
-    } else {
-        // Several runs of tiles a thread, so that one slow core does not hold up the rest.
-        const size_t threads = cl->device.compute_units;
-        cl->local_size = 1;
-        cl->global_size = MIN(tiles, threads > 1 ? threads * RUNS_PER_THREAD : 1);
+        return MAX(cl->global_size, units * GPU_GROUP);
     }
+    // Several runs of tiles a thread, so that one slow core does not hold up the rest.
+    cl->local_size = 1;
+    cl->global_size = MIN(tiles, units > 1 ? units * RUNS_PER_THREAD : 1);
+    return MAX(tiles, units) * TILE_LANES;
 }
 
 // Event times mean something only as differences.
@@ -126,12 +128,35 @@ static bool opencl_copy(Shard *shard, Buffer buffer, size_t offset, size_t size,
     return succeeded(code, "copy to or from the device", error);
 }
 
+static bool opencl_time_copies(Shard *shard, size_t size, int count, Histogram *times,
+                               Error *error) {
+    OpenCl *cl = shard->backend_state;
+    cl_int code = CL_SUCCESS;
+    cl_mem halves = clCreateBuffer(cl->context, CL_MEM_READ_WRITE, 2 * size, NULL, &code);
+    if (code == CL_SUCCESS) // or reads would all come from one page of zeros
+        code = clEnqueueFillBuffer(cl->queue, halves, &(cl_int){1}, sizeof(cl_int), 0, 2 * size, 0,
+                                   NULL, NULL);
+    for (int copy = 0; copy < count && code == CL_SUCCESS; copy++) {
+        cl_event event = NULL;
+        code = clEnqueueCopyBuffer(cl->queue, halves, halves, 0, size, size, 0, NULL, &event);
+        if (code != CL_SUCCESS)
+            break;
+        code = clWaitForEvents(1, &event);
+        histogram_add(times,
+                      event_span_ns(event, CL_PROFILING_COMMAND_START, CL_PROFILING_COMMAND_END));
+        clReleaseEvent(event);
+    }
+    if (halves)
+        clReleaseMemObject(halves);
+    return succeeded(code, "time a copy", error);
+}
+
 static bool device_open(Shard *shard, Error *error) {
     OpenCl *cl = shard->backend_state;
     if (devices_choose(shard->options.device, &cl->device, error) < 0)
         return false;
     cl->item_per_car = shard->options.item_per_car || !cl->device.is_cpu;
-    work_divide(cl, (size_t)tiles_for(shard->data.shape.cars));
+    shard->lanes_launched = work_divide(cl, (size_t)tiles_for(shard->data.shape.cars));
     cl_int code = CL_SUCCESS;
     cl->context = clCreateContext(NULL, 1, &cl->device.id, NULL, NULL, &code);
     if (code == CL_SUCCESS)
@@ -172,4 +197,5 @@ static void opencl_close(Shard *shard) {
     free(cl);
 }
 
-const ShardBackend opencl_backend = {opencl_open, opencl_launch, opencl_copy, opencl_close};
+const ShardBackend opencl_backend = {opencl_open, opencl_launch, opencl_copy, opencl_time_copies,
+                                     opencl_close};

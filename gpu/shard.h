@@ -30,6 +30,8 @@ typedef struct {
     bool (*launch)(Shard *shard, Launch launch, int kernel, Error *error);
     bool (*copy)(Shard *shard, Buffer buffer, size_t offset, size_t size, bool to_host,
                  Error *error);
+    // Adds the time of each of some copies between two new buffers on the device.
+    bool (*time_copies)(Shard *shard, size_t size, int count, Histogram *times, Error *error);
     void (*close)(Shard *shard);
 } ShardBackend;
 
@@ -41,6 +43,8 @@ struct Shard {
     const ShardBackend *backend;
     void *backend_state;
     int32_t ticks_done;
+    size_t
+        lanes_launched; // with or without a car, counting compute units that a launch leaves idle
 };
 
 // `shard->data` must be filled in. Close the shard whether or not this succeeds.

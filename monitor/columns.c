@@ -69,6 +69,15 @@ void columns_print(FILE *stream, const TextColumn *columns, size_t count, const 
         row_print(stream, columns, widths, count, json_array_get(rows, row));
 }
 
+void section_print(const json_t *report, FILE *stream, const char *key, const char *title,
+                   const TextColumn *columns, size_t count) {
+    const json_t *rows = json_object_get(report, key);
+    if (!json_array_size(rows))
+        return;
+    fprintf(stream, "\n%s\n", title);
+    columns_print(stream, columns, count, rows);
+}
+
 size_t line_length(const char *text, size_t width) {
     if (strlen(text) <= width)
         return strlen(text);

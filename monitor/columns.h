@@ -16,6 +16,10 @@ Text column_cell(const TextColumn *column, const json_t *row);
 // Indented by two. A column with nothing in any row is left out.
 void columns_print(FILE *stream, const TextColumn *columns, size_t count, const json_t *rows);
 
+// The list under `key`, with a title, unless it is empty.
+void section_print(const json_t *report, FILE *stream, const char *key, const char *title,
+                   const TextColumn *columns, size_t count);
+
 // How much of `text` goes on a line, which breaks at a space.
 size_t line_length(const char *text, size_t width);
 

@@ -18,12 +18,8 @@ static double fleet_pid(const json_t *fleet) {
     return json_get_figure(json_object_get(fleet, "run"), "pid");
 }
 
-static double fleet_metric(const json_t *fleet, Metric metric) {
-    return json_get_figure(json_object_get(fleet, "metrics"), metric_specs[metric].name);
-}
-
 static double fleet_cpu_percent(const json_t *fleet) {
-    return fleet_metric(fleet, METRIC_CPU_PERCENT);
+    return metric_in(fleet, METRIC_CPU_PERCENT);
 }
 
 static double fleet_queue_depth(const json_t *fleet) {
@@ -121,14 +117,14 @@ static int summary_draw(const View *view, const json_t *fleet, int y, int lines)
     const int end = y + lines;
     const attr_t alert = A_BOLD | COLOR_PAIR(ALERT_COLOURS);
     const json_t *worst = json_array_get(json_object_get(fleet, "bottlenecks"), 0);
-    const double missed = fleet_metric(fleet, METRIC_TICK_MISSED);
-    const Text pace = isnan(missed) ? unit_format(UNIT_RATE, fleet_metric(fleet, METRIC_THROUGHPUT))
+    const double missed = metric_in(fleet, METRIC_TICK_MISSED);
+    const Text pace = isnan(missed) ? unit_format(UNIT_RATE, metric_in(fleet, METRIC_THROUGHPUT))
                                     : text_format("%s missed", text_count(missed).text);
     put(y++, 0, A_BOLD,
         text_format("%s: %s, %s, %s, %s collisions", fleet_title(fleet).text,
                     live_progress(fleet).text,
                     json_get_text(json_object_get(fleet, "run"), "backend"), pace.text,
-                    text_count(fleet_metric(fleet, METRIC_COLLISIONS)).text)
+                    text_count(metric_in(fleet, METRIC_COLLISIONS)).text)
             .text);
     if (lines > 2) {
         const int share = (COLS - 2) / GAUGE_COUNT;

@@ -42,7 +42,7 @@ Text live_line(const json_t *sample) {
                     live_progress(sample).text, text_bytes(live_memory_bytes(sample)).text);
     for (size_t i = 0; i < sizeof shown / sizeof *shown; i++) {
         const MetricSpec *spec = &metric_specs[shown[i].metric];
-        const double value = json_get_figure(json_object_get(sample, "metrics"), spec->name);
+        const double value = metric_in(sample, shown[i].metric);
         if (!isnan(value))
             text_append(&line, ", %s %s", shown[i].label, unit_format(spec->unit, value).text);
     }

@@ -5,6 +5,10 @@
 #define METRIC_SPEC(ID, name, unit, better, kind) {name, UNIT_##unit, BETTER_##better, KIND_##kind},
 const MetricSpec metric_specs[METRIC_COUNT] = {METRICS(METRIC_SPEC)};
 
+double metric_in(const json_t *report, Metric metric) {
+    return json_get_figure(json_object_get(report, "metrics"), metric_specs[metric].name);
+}
+
 Text unit_format(Unit unit, double value) {
     if (isnan(value))
         return text_format("-");

@@ -1,6 +1,7 @@
 // The metrics, declared once for the reports, the live views and comparisons.
 #pragma once
 
+#include "base/json.h"
 #include "base/text.h"
 
 typedef enum {
@@ -69,6 +70,9 @@ typedef struct {
 } MetricSpec;
 
 extern const MetricSpec metric_specs[METRIC_COUNT];
+
+// From a report or a live sample; NaN if it is absent.
+double metric_in(const json_t *report, Metric metric);
 
 // For a person: "54.3 M/s", "412 us"; "-" for NaN.
 Text unit_format(Unit unit, double value);

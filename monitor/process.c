@@ -79,18 +79,20 @@ static int entry_number(const struct dirent *entry) {
     return (int)strtol(entry->d_name, NULL, 10);
 }
 
-static double run_queue_read(int pid) {
+void process_each_thread(int pid, ThreadVisitor *visit, void *context) {
     DIR *threads = opendir(text_format("/proc/%d/task", pid).text);
-    double waited_s = NAN;
-    for (const struct dirent *entry; threads && (entry = readdir(threads));) {
-        char text[128]; // time on a core, time waiting for one, and turns
-        const Text path = text_format("/proc/%d/task/%s/schedstat", pid, entry->d_name);
-        if (entry_number(entry) && file_read_small(path.text, text, sizeof text))
-            waited_s = fmax(waited_s, 0) + proc_figure(text, " ") / 1e9;
-    }
+    for (const struct dirent *entry; threads && (entry = readdir(threads));)
+        if (entry_number(entry))
+            visit(entry_number(entry), context);
     if (threads)
         closedir(threads);
-    return waited_s;
+}
+
+static void run_queue_add(int thread, void *sum) {
+    double *waited_s = sum;
+    char text[128]; // time on a core, time waiting for one, and turns
+    if (file_read_small(text_format("/proc/%d/schedstat", thread).text, text, sizeof text))
+        *waited_s = fmax(*waited_s, 0) + proc_figure(text, " ") / 1e9;
 }
 
 void process_read_details(Process *process) {
@@ -99,7 +101,9 @@ void process_read_details(Process *process) {
     kibibytes_update(status, "\nVmRSS:", &process->rss_bytes);
     kibibytes_update(status, "\nVmHWM:", &process->peak_rss_bytes);
     kibibytes_update(status, "\nRssAnon:", &process->anonymous_bytes);
-    process->run_queue_s = fmax(process->run_queue_s, run_queue_read(process->pid));
+    double waited_s = NAN;
+    process_each_thread(process->pid, run_queue_add, &waited_s);
+    process->run_queue_s = fmax(process->run_queue_s, waited_s);
 }
 
 void process_read_pss(Process *process) {

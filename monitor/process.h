@@ -26,6 +26,9 @@ bool process_parse_stat(const char *stat, Process *process);
 void process_read_details(Process *process);
 void process_read_pss(Process *process);
 
+typedef void ThreadVisitor(int thread, void *context);
+void process_each_thread(int pid, ThreadVisitor *visit, void *context);
+
 // A process of which nothing is known yet.
 Process process_unknown(int pid);
 

@@ -5,16 +5,12 @@
 #include "monitor/columns.h"
 #include "monitor/report.h"
 
-static double metric_of(const json_t *report, Metric metric) {
-    return json_get_figure(json_object_get(report, "metrics"), metric_specs[metric].name);
-}
-
 static Text clock_verdict(const json_t *report) {
-    const double missed = metric_of(report, METRIC_TICK_MISSED);
+    const double missed = metric_in(report, METRIC_TICK_MISSED);
     const double ticks = json_get_figure(json_object_get(report, "run"), "ticks");
     if (isnan(missed))
         return text_format("Fast clock: %.1f times real time.",
-                           metric_of(report, METRIC_REALTIME_FACTOR));
+                           metric_in(report, METRIC_REALTIME_FACTOR));
     if (missed == 0)
         return text_format("Real time held.");
     return text_format("Real time NOT held: %s of %s ticks missed.", text_count(missed).text,
@@ -22,15 +18,15 @@ static Text clock_verdict(const json_t *report) {
 }
 
 Text report_verdict(const json_t *report) {
-    const double collisions = metric_of(report, METRIC_COLLISIONS);
-    const double gap_m = metric_of(report, METRIC_MIN_GAP);
+    const double collisions = metric_in(report, METRIC_COLLISIONS);
+    const double gap_m = metric_in(report, METRIC_MIN_GAP);
     Text verdict = {""};
     if (!json_is_object(json_object_get(json_object_get(report, "run"), "config")))
         return text_format("%s of CPU in %s; peak memory %s.",
-                           text_seconds(metric_of(report, METRIC_CPU_SECONDS)).text,
-                           text_seconds(metric_of(report, METRIC_WALL)).text,
-                           text_bytes(metric_of(report, METRIC_PEAK_MEMORY)).text);
-    if (isnan(metric_of(report, METRIC_THROUGHPUT)))
+                           text_seconds(metric_in(report, METRIC_CPU_SECONDS)).text,
+                           text_seconds(metric_in(report, METRIC_WALL)).text,
+                           text_bytes(metric_in(report, METRIC_PEAK_MEMORY)).text);
+    if (isnan(metric_in(report, METRIC_THROUGHPUT)))
         return text_format("No tick was reported.");
     if (collisions == 0)
         text_append(&verdict, "No collisions. ");
@@ -92,7 +88,7 @@ static void run_print(const json_t *report, FILE *stream) {
 static void metrics_print(const json_t *report, FILE *stream, const char *title, bool results) {
     for (Metric metric = 0; metric < METRIC_COUNT; metric++) {
         const MetricSpec *spec = &metric_specs[metric];
-        const double value = metric_of(report, metric);
+        const double value = metric_in(report, metric);
         if ((spec->kind == KIND_RESULT) != results || isnan(value))
             continue;
         if (title)
@@ -147,15 +143,6 @@ static const TextColumn stage_columns[] = {
     {"grade", "grade", UNIT_ID, true},
 };
 
-static void table_print(const json_t *report, FILE *stream, const char *key, const char *title,
-                        const TextColumn *columns, size_t count) {
-    const json_t *rows = json_object_get(report, key);
-    if (!json_array_size(rows))
-        return;
-    fprintf(stream, "\n%s\n", title);
-    columns_print(stream, columns, count, rows);
-}
-
 void report_print_summary(const json_t *report, FILE *stream) {
     verdict_print(report, stream);
     bottlenecks_print(json_object_get(report, "bottlenecks"), 1, stream);
@@ -168,15 +155,16 @@ void report_print(const json_t *report, FILE *stream) {
     run_print(report, stream);
     metrics_print(report, stream, "What the cars did (the same on any machine)", true);
     metrics_print(report, stream, "What the machine did", false);
-    table_print(report, stream, "processes", "Processes", process_columns,
-                COUNT_OF(process_columns));
-    table_print(report, stream, "phases", "Phases of a tick, over all workers", time_columns,
-                COUNT_OF(time_columns));
-    table_print(report, stream, "kernels", "Kernels, timed on the device", time_columns,
-                COUNT_OF(time_columns));
+    section_print(report, stream, "processes", "Processes", process_columns,
+                  COUNT_OF(process_columns));
+    section_print(report, stream, "phases", "Phases of a tick, over all workers", time_columns,
+                  COUNT_OF(time_columns));
+    section_print(report, stream, "kernels", "Kernels, timed on the device", time_columns,
+                  COUNT_OF(time_columns));
     if (json_object_get(json_array_get(json_object_get(report, "kernels"), 0), "grade"))
-        table_print(report, stream, "kernels", "Stages: memory traffic, work-group use and grades",
-                    stage_columns, COUNT_OF(stage_columns));
-    table_print(report, stream, "vehicles", "Cars by position, over all worlds (the first 100)",
-                vehicle_columns, COUNT_OF(vehicle_columns));
+        section_print(report, stream, "kernels",
+                      "Stages: memory traffic, work-group use and grades", stage_columns,
+                      COUNT_OF(stage_columns));
+    section_print(report, stream, "vehicles", "Cars by position, over all worlds (the first 100)",
+                  vehicle_columns, COUNT_OF(vehicle_columns));
 }

@@ -25,6 +25,10 @@ typedef struct {
     bool profile_kernels, profile_functions, profile_memory, tracing;
 } Job;
 
+static inline bool job_is_profiled(const Job *job) {
+    return job->profile_kernels || job->profile_functions || job->profile_memory || job->tracing;
+}
+
 // The file is the structs as they lie in memory: only this same binary reads it, on this host.
 bool job_save(const Job *job, const char *folder, Error *error);
 bool job_load(Job *job, const char *folder, Error *error);

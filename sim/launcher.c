@@ -11,6 +11,7 @@
 #include "monitor/report.h"
 #include "sim/placement.h"
 #include "sim/recorder.h"
+#include "sim/run_profiles.h"
 #include "sim/supervisor.h"
 
 typedef struct {
@@ -54,12 +55,28 @@ static json_t *report_for(const Scenario *scenario) {
     return report;
 }
 
+static json_t *buffers_to_json(const Job *job, const Placement *placement) {
+    json_t *list = json_array();
+    for (Buffer buffer = 0; buffer < BUFFER_COUNT; buffer++) {
+        const double bytes = (double)placement->buffer_bytes[buffer];
+        json_array_append_new(
+            list, json_pack("{ss so so}", "name", buffer_names[buffer], "bytes", json_figure(bytes),
+                            "bytes_per_car",
+                            json_figure(bytes / job->plan.worlds / job->plan.topology.vehicles)));
+    }
+    return list;
+}
+
 static json_t *briefing_for(const Launcher *launcher, json_t *report) {
     const Job *job = &launcher->scenario->job;
     json_t *run = json_object_get(report, "run");
     json_set_text(run, "backend", backend_names[job->backend]);
     json_set_text(run, "device", launcher->placement.device_name.text);
     json_set_figure(run, "workers", job->plan.workers);
+    json_object_set_new(run, "profiled", json_boolean(job_is_profiled(job)));
+    json_object_set_new(run, "recorded", json_boolean(job->recording));
+    json_set_figure(run, "predicted_memory_bytes", launcher->placement.memory_bytes);
+    json_object_set_new(report, "buffers", buffers_to_json(job, &launcher->placement));
     json_t *kernels = json_array();
     for (int kernel = 0; kernel < KERNEL_COUNT; kernel++)
         json_array_append_new(kernels, json_string(kernel_names[kernel]));
@@ -69,7 +86,7 @@ static json_t *briefing_for(const Launcher *launcher, json_t *report) {
                      "monitoring", job->monitoring);
 }
 
-// For a run whose end no monitor has written down.
+// For a run whose end no monitor has written down, or whose report has gained profiles.
 static void report_end_here(LaunchResult *result) {
     Error error;
     report_end(result->report, result->ending.status, result->ending.message);
@@ -99,7 +116,15 @@ static void fleet_run(Launcher *launcher) {
     }
     if (!reported && result->ending.status == STATUS_OK)
         error_fill(&result->ending, STATUS_FAILED, "the monitor could not write the final report");
-    if (!reported)
+    const Job *job = &launcher->scenario->job;
+    const bool profiled = job_is_profiled(job);
+    const ProfilePlaces places = {launcher->folder.text, result->stem.text,
+                                  launcher->options->trace_path, launcher->began_ns};
+    Error error;
+    if (profiled && !run_profiles_write(job, places, result->report, &error) &&
+        !result->ending.message[0])
+        result->ending = error;
+    if (!reported || profiled)
         report_end_here(result);
 }
 
@@ -109,6 +134,7 @@ static void launch(Launcher *launcher) {
     LaunchResult *result = &launcher->result;
     Error *error = &result->ending;
     if (!placement_check(scenario, error) || !output_check(scenario, options->record_path, error) ||
+        !output_check(scenario, options->trace_path, error) ||
         !folder_prepare(options->out_folder, error))
         return;
 
@@ -138,8 +164,13 @@ static void launch(Launcher *launcher) {
 LaunchResult launcher_run(Scenario *scenario, const LaunchOptions *options) {
     Launcher launcher = {.scenario = scenario, .options = options, .began_ns = clock_now_ns()};
     const char *monitoring = getenv("QFLEET_MONITORING");
-    scenario->job.monitoring = !monitoring || !text_equal(monitoring, "off");
-    scenario->job.recording = options->record_path;
+    Job *job = &scenario->job;
+    job->recording = options->record_path;
+    job->tracing = options->trace_path;
+    job->profile_kernels = options->profile_kernels;
+    job->profile_functions = options->profile_functions;
+    job->profile_memory = options->profile_memory;
+    job->monitoring = job_is_profiled(job) || !monitoring || !text_equal(monitoring, "off");
     if (!scenario->job.monitoring)
         scenario_note(scenario,
                       "QFLEET_MONITORING=off, so nothing is timed or sampled during the run");

@@ -5,7 +5,8 @@
 
 typedef struct {
     const char *out_folder;
-    const char *record_path; // or NULL
+    const char *record_path, *trace_path; // or NULL
+    bool profile_kernels, profile_functions, profile_memory;
 } LaunchOptions;
 
 typedef struct {

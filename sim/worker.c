@@ -139,7 +139,8 @@ static bool totals_refresh(Worker *worker, Error *error) {
 
 static bool ticks_run(Worker *worker) {
     uint64_t uncounted_ns = 0;
-    if (!worker_await(worker, greetings_ready_ns, &uncounted_ns))
+    if (!worker_await(worker, greetings_ready_ns, &uncounted_ns) ||
+        !worker_profile_start(&worker->profile, &worker->job, &worker->shard, &worker->error))
         return false;
     telemetry_send(worker);
     launcher_tell(worker, MESSAGE_READY, 0);
@@ -158,10 +159,14 @@ static bool ticks_run(Worker *worker) {
 
 static void worker_run(Worker *worker) {
     Error *error = &worker->error;
-    const bool ok =
-        worker_prepare(worker, error) && ticks_run(worker) && totals_refresh(worker, error);
+    bool ok = worker_prepare(worker, error) && ticks_run(worker) && totals_refresh(worker, error);
+    Error later;                             // a failure after another is not the one to report
     if (!ok && worker->shard.ticks_done > 0) // the totals so far are still worth having
-        totals_refresh(worker, &(Error){0});
+        totals_refresh(worker, &later);
+    ok &= worker_profile_finish(
+        &worker->profile, &worker->job, &worker->shard,
+        worker_profile_path(worker->arguments.folder, worker->arguments.index),
+        ok ? error : &later);
     worker->failed = !ok && (worker->failed || !worker->aborted);
     worker->telemetry.is_final = true;
     telemetry_send(worker);

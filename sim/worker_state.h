@@ -5,6 +5,7 @@
 #include "monitor/telemetry.h"
 #include "sim/exchange.h"
 #include "sim/recorder.h"
+#include "sim/worker_profile.h"
 
 typedef struct {
     ChildArguments arguments;
@@ -28,7 +29,8 @@ typedef struct {
 
     Telemetry telemetry;
     uint64_t publish_ns, tally_ns; // when each is next due
-    uint64_t lap_ns, phase_ns[PHASE_COUNT];
+    TickLaps laps;
+    WorkerProfile profile;
     uint64_t warn_ns; // before which no further late tick is logged
 } Worker;
 

@@ -1,6 +1,5 @@
 // One tick of a worker. Nothing here allocates or writes to a file.
 
-#include <string.h>
 #include <sys/param.h>
 
 #include "base/log.h"
@@ -10,12 +9,23 @@ uint64_t worker_due_ns(const Worker *worker, int32_t tick) {
     return worker->start_ns + (uint64_t)(tick * worker->job.tick_s * 1e9);
 }
 
-// Charges the time since the last lap to `phase`. Returns true, to stand in a chain of steps.
+// Marks the end of a phase. Returns true, to stand in a chain of steps.
 static bool lap(Worker *worker, Phase phase) {
-    const uint64_t now_ns = worker->job.monitoring ? clock_now_ns() : worker->lap_ns;
-    worker->phase_ns[phase] += now_ns - worker->lap_ns;
-    worker->lap_ns = now_ns;
+    TickLaps *laps = &worker->laps;
+    if (worker->job.monitoring) {
+        laps->laps[laps->lap_count].phase = phase;
+        laps->laps[laps->lap_count++].ended_ns = clock_now_ns();
+    }
     return true;
+}
+
+static void phases_account(Telemetry *telemetry, const TickLaps *laps) {
+    uint64_t spent_ns[PHASE_COUNT] = {0};
+    for (int i = 0; i < laps->lap_count; i++)
+        spent_ns[laps->laps[i].phase] +=
+            laps->laps[i].ended_ns - (i ? laps->laps[i - 1].ended_ns : laps->began_ns);
+    for (Phase phase = 0; phase < PHASE_COUNT; phase++)
+        histogram_add(&telemetry->phases[phase], spent_ns[phase]);
 }
 
 static uint64_t credit_ready_ns(const Worker *worker) {
@@ -74,8 +84,9 @@ static void tick_account(Worker *worker, uint64_t began_ns) {
     if (!job->monitoring)
         return;
     histogram_add(&telemetry->tick, now_ns - due_ns);
-    for (Phase phase = 0; phase < PHASE_COUNT; phase++)
-        histogram_add(&telemetry->phases[phase], worker->phase_ns[phase]);
+    phases_account(telemetry, &worker->laps);
+    worker->laps.missed = missed;
+    worker_profile_add_tick(&worker->profile, &worker->laps);
     // One worker speaks for all, since lateness spreads along the links.
     if (missed && now_ns >= worker->warn_ns && worker->arguments.index == job->plan.workers - 1) {
         worker->warn_ns = now_ns + 10 * NS_PER_S;
@@ -89,8 +100,8 @@ bool worker_tick(Worker *worker) {
     const int32_t steps = worker->job.model.steps_per_tick;
     uint64_t *blocked_ns = &worker->telemetry.blocked_ns;
     Error *error = &worker->error;
-    const uint64_t began_ns = worker->lap_ns = clock_now_ns();
-    memset(worker->phase_ns, 0, sizeof worker->phase_ns);
+    const uint64_t began_ns = clock_now_ns();
+    worker->laps = (TickLaps){.tick = tick, .began_ns = began_ns};
     if (tick == 0)
         worker->telemetry.first_tick_ns = began_ns;
 

@@ -1,0 +1,34 @@
+#include "gpu/traffic.h"
+
+#include <math.h>
+
+#include "base/clock.h"
+
+double traffic_of_stage(const ShardData *data, Stage stage) {
+    enum { WORD = 4 };
+    static const size_t per_car[STAGE_COUNT] = {
+        // Five words of its own and three of the car ahead; six of its score, in and out.
+        [STAGE_SENSE] = (5 + 3 + 2 * 6) * WORD + sizeof(Range),
+        [STAGE_CONTROL] = (8 + 1) * WORD + sizeof(Range),
+        [STAGE_STEER] = (9 + 1) * WORD + sizeof(Waypoint),
+        [STAGE_INTEGRATE] = 2 * (sizeof(Body) + sizeof(Place)) + sizeof(Command) + sizeof(Waypoint),
+        [STAGE_SCORE] = (12 + 2 * 4) * WORD,
+        [STAGE_PUBLISH] = sizeof(Beacon) + sizeof(Signal),
+    };
+    // The beacon that is sent, and in and out the one held, its tick and two counters.
+    const size_t per_link = 4 * WORD + sizeof(Beacon) + 2 * (sizeof(Beacon) + 5 * WORD);
+    if (stage == STAGE_RECEIVE)
+        return (double)data->shape.inbox_tiles * TILE_LANES * (double)per_link;
+    return (double)tiles_for(data->shape.cars) * TILE_LANES * (double)per_car[stage];
+}
+
+bool traffic_measure_copy(Shard *shard, double *bytes_per_s, Error *error) {
+    enum { ROUNDS = 9, LEAST_BYTES = 1 << 16, MOST_BYTES = 1 << 28 };
+    size_t sizes[BUFFER_COUNT];
+    const double whole = (double)shard_data_sizes(&shard->data.model, shard->data.shape, sizes);
+    const size_t bytes = (size_t)fmin(fmax(whole / 2, LEAST_BYTES), MOST_BYTES) / 4096 * 4096;
+    Histogram times = {0};
+    const bool ok = shard->backend->time_copies(shard, bytes, ROUNDS, &times, error);
+    *bytes_per_s = 2 * (double)bytes / histogram_quantile(&times, 0.5) * NS_PER_S;
+    return ok;
+}

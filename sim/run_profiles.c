@@ -1,0 +1,55 @@
+#include "sim/run_profiles.h"
+
+#include "monitor/profiles.h"
+#include "monitor/report.h"
+#include "sim/worker_profile.h"
+
+static bool file_add(json_t *report, const json_t *value, JsonPrinter *print, const char *path,
+                     Error *error) {
+    if (!json_save_as(value, print, path, error))
+        return false;
+    json_array_append_new(json_object_get(json_object_get(report, "run"), "files"),
+                          json_text(path));
+    return true;
+}
+
+static bool functions_write(json_t *report, const json_t *parts, const char *stem, Error *error) {
+    json_t *profile = cpu_profile_merge(parts);
+    const bool ok = file_add(report, profile, cpu_profile_print,
+                             report_sibling(stem, "cpu_profile_", ".txt").text, error) &&
+                    file_add(report, profile, cpu_profile_print_folded,
+                             report_sibling(stem, "cpu_profile_", ".folded").text, error);
+    json_decref(profile);
+    return ok;
+}
+
+static bool trace_write(json_t *report, const json_t *parts, ProfilePlaces places, Error *error) {
+    json_t *trace = trace_build(report, parts, (double)places.began_ns);
+    const bool ok = file_add(report, trace, json_print_line, places.trace_path, error);
+    json_decref(trace);
+    return ok;
+}
+
+bool run_profiles_write(const Job *job, ProfilePlaces places, json_t *report, Error *error) {
+    json_t *parts = json_array();
+    for (int32_t worker = 0; worker < job->plan.workers; worker++) {
+        json_t *part = json_load_file(worker_profile_path(places.folder, worker).text, 0, NULL);
+        if (part)
+            json_array_append_new(parts, part);
+    }
+    const bool whole = json_array_size(parts) == (size_t)job->plan.workers;
+    if (!whole && (job->profile_kernels || job->profile_functions || job->tracing))
+        report_add_note(report, text_format("only %zu of %d workers left a profile",
+                                            json_array_size(parts), job->plan.workers)
+                                    .text);
+    if (job->profile_kernels && whole)
+        kernel_profile_add(report, parts);
+    const bool ok =
+        (!job->profile_functions || functions_write(report, parts, places.stem, error)) &&
+        (!job->profile_memory ||
+         file_add(report, report, memory_report_print,
+                  report_sibling(places.stem, "memory_report_", ".txt").text, error)) &&
+        (!job->tracing || trace_write(report, parts, places, error));
+    json_decref(parts);
+    return ok;
+}

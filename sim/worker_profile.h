@@ -1,0 +1,39 @@
+// A worker's part of the optional profiles. It is left in the run's folder for the launcher.
+#pragma once
+
+#include "base/file.h"
+#include "monitor/telemetry.h"
+#include "sim/job.h"
+
+enum { MAX_LAPS = PHASE_COUNT + 1 }; // a tick waits twice
+
+// One tick's timeline.
+typedef struct {
+    int32_t tick;
+    bool missed;
+    uint64_t began_ns;
+    int lap_count;
+    struct {
+        Phase phase;
+        uint64_t ended_ns;
+    } laps[MAX_LAPS];
+} TickLaps;
+
+// All zero until it is started.
+typedef struct {
+    bool started;
+    double copy_bytes_per_s;
+    TickLaps *ticks;
+    size_t capacity, seen;
+} WorkerProfile;
+
+bool worker_profile_start(WorkerProfile *profile, const Job *job, Shard *shard, Error *error);
+
+// Keeps the first ticks, the latest, and those that were missed, in a fixed space.
+void worker_profile_add_tick(WorkerProfile *profile, const TickLaps *tick);
+
+// Saves the part, if any was asked for, and frees the profile.
+bool worker_profile_finish(WorkerProfile *profile, const Job *job, const Shard *shard, Path path,
+                           Error *error);
+
+Path worker_profile_path(const char *folder, int32_t worker);
