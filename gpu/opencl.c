@@ -57,11 +57,6 @@ static bool buffers_create(OpenCl *cl, const ShardData *data, Error *error) {
     const cl_mem_flags flags = cl->device.is_cpu ? CL_MEM_USE_HOST_PTR : CL_MEM_COPY_HOST_PTR;
     cl_int code = clSetKernelArg(cl->kernel, ARGUMENT_MODEL, sizeof data->model, &data->model);
     for (Buffer buffer = 0; buffer < BUFFER_COUNT && code == CL_SUCCESS; buffer++) {
-        if (data->bytes[buffer] > cl->device.max_buffer_bytes)
-            return FAIL(error, STATUS_FAILED,
-                        "a buffer of %s is more than %s allows (%s); use more workers",
-                        text_bytes((double)data->bytes[buffer]).text, cl->device.name,
-                        text_bytes((double)cl->device.max_buffer_bytes).text);
         cl->buffers[buffer] = clCreateBuffer(cl->context, flags, data->bytes[buffer],
                                              shard_data_buffer(data, buffer), &code);
         if (code == CL_SUCCESS)

@@ -49,9 +49,23 @@ static void on_message(void *owner, const Message *message) {
     }
 }
 
+static bool is_orphan(const Collector *collector) {
+    return getppid() != collector->arguments.launcher_pid;
+}
+
+static json_t *briefing_await(const Collector *collector, const char *path) {
+    const struct timespec pause = clock_to_timespec(2 * NS_PER_MS);
+    for (;; nanosleep(&pause, NULL)) {
+        json_t *briefing = json_load_file(path, 0, NULL);
+        if (!briefing || json_object_get(briefing, "workers") || is_orphan(collector))
+            return briefing;
+        json_decref(briefing);
+    }
+}
+
 static bool briefing_read(Collector *collector, Error *error) {
     const Path path = path_join(collector->arguments.folder, BRIEFING_FILE);
-    const json_t *briefing = collector->briefing = json_load_file(path.text, 0, NULL);
+    const json_t *briefing = collector->briefing = briefing_await(collector, path.text);
     if (!briefing || !file_read_small(path_join(collector->arguments.folder, STEM_FILE).text,
                                       collector->stem.text, sizeof collector->stem.text))
         return FAIL(error, STATUS_FAILED, "the monitor cannot read %s", path.text);
@@ -62,6 +76,7 @@ static bool briefing_read(Collector *collector, Error *error) {
     observation->other_cpu_s = json_get_figure(briefing, "other_cpu_s");
     observation->realtime = json_is_true(json_object_get(briefing, "realtime"));
     observation->tick_s = json_get_figure(briefing, "tick_s");
+    observation->planned_ticks = json_get_figure(briefing, "planned_ticks");
     observation_add(observation, ROLE_LAUNCHER, collector->arguments.launcher_pid);
     observation_add(observation, ROLE_MONITOR, getpid());
     const json_t *workers = json_object_get(briefing, "workers");
@@ -104,10 +119,6 @@ static bool report_write(Collector *collector) {
         log_line("%s", error.message);
     collector->save_failed = !ok;
     return ok;
-}
-
-static bool is_orphan(const Collector *collector) {
-    return getppid() != collector->arguments.launcher_pid;
 }
 
 static bool is_finished(const Collector *collector) {
@@ -164,7 +175,9 @@ int collector_main(int argc, char **argv) {
                        collector.arguments.launcher_pid);
         sample_take(&collector, true);
         report_end(collector.report, collector.ending.status, collector.ending.message);
-        ok = report_write(&collector);
+        ok = report_write(&collector) ||
+             json_save(collector.report, path_join(collector.arguments.folder, RESCUE_FILE).text,
+                       &error);
     } else {
         log_line("%s", error.message);
     }

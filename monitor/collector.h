@@ -6,11 +6,12 @@
 //   report        as from report_begin, with what is known at the start
 //   began_ns      when the launcher started
 //   other_cpu_s   of processes that have already ended
-//   realtime, tick_s, kernel_names
+//   realtime, tick_s, planned_ticks, kernel_names
 //   monitoring    false to sample only at the start and the end
-//   workers       [{pid, cars}]
+//   workers       [{pid, cars}], added once they are started, which is after the monitor
 #define BRIEFING_FILE "briefing.json"
 #define STEM_FILE "stem" // where to save the report: a path, which need not be valid in JSON
+#define RESCUE_FILE "report.json" // the final report, if it could not be saved there
 #define LIVE_FILE "live.json"
 
 int collector_main(int argc, char **argv);

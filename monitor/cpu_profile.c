@@ -39,7 +39,13 @@ static void stack_charge(json_t *functions, const char *stack, double percent) {
     char *copy = memory_required(strdup(stack));
     json_t *seen = json_object();
     char *rest = copy;
-    for (const char *name; (name = strsep(&rest, ";"));) {
+    const char *caller = NULL;
+    for (const char *frame; (frame = strsep(&rest, ";"));) {
+        // Code in a stripped library is told apart by the nearest caller that has a name.
+        const Text label = frame[0] == '[' && caller ? text_format("%s under %s", frame, caller)
+                                                     : text_format("%s", frame);
+        const char *name = label.text;
+        caller = frame[0] == '[' ? caller : frame;
         if (!json_object_get(functions, name))
             json_object_set_new(functions, name, json_pack("{ss si}", "name", name, "self", 0));
         json_t *row = json_object_get(functions, name);

@@ -17,8 +17,9 @@
 #define TOTALS(X)                                                                                  \
     X(elapsed_s)                                                                                   \
     X(idle_s)                                                                                      \
-    X(blocked_s) X(held_s) X(kernel_s) X(launch_s) X(transfer_s) X(sampled_s) X(run_queue_s)       \
-        X(stopped_s) X(missed)
+    X(blocked_s)                                                                                   \
+    X(held_s) X(kernel_s) X(launch_s) X(transfer_s) X(sampled_s) X(run_queue_s) X(stopped_s)       \
+        X(missed)
 
 #define TOTAL_MEMBER(name) double name;
 typedef struct Reading {
@@ -65,7 +66,7 @@ static Reading reading_take(const Member *worker, Reading previous, double now_s
     reading.launch_s = seconds(phases[PHASE_COMPUTE].sum) - reading.kernel_s;
     reading.transfer_s =
         seconds(phases[PHASE_SEND].sum + phases[PHASE_UPLOAD].sum + phases[PHASE_DOWNLOAD].sum);
-    reading.missed = (double)told->missed;
+    reading.missed = fmax(worker->missed, 0);
     return reading;
 }
 
@@ -205,22 +206,12 @@ static void work_find(const Window *window, bool waits_explained, double starved
                     100 * spent->launch_s / spent->elapsed_s, 100 * transfer_s / spent->elapsed_s));
 }
 
-// On the fast clock something always sets the pace. In real time it matters only if ticks are late,
-// or have stopped coming.
+// On the fast clock something always sets the pace. In real time it matters only if ticks are late.
 static bool window_is_troubled(const Window *window) {
-    const Observation *observation = window->observation;
-    bool troubled = !observation->realtime;
-    for (const Stretch *stretch = window->stretches; stretch < window->stretches + window->count;
-         stretch++) {
-        const Telemetry *told = stretch->member->telemetry;
-        const double behind = told && told->first_tick_ns && !told->is_final
-                                  ? clock_seconds_between(told->first_tick_ns, told->published_ns) /
-                                            observation->tick_s -
-                                        (double)told->ticks
-                                  : 0;
-        troubled |= stretch->spent.missed >= LATE_TICKS || behind > LATE_TICKS + 1 ||
-                    stretch->spent.stopped_s > 0;
-    }
+    bool troubled = !window->observation->realtime;
+    for (size_t i = 0; i < window->count; i++)
+        troubled |= window->stretches[i].spent.missed >= LATE_TICKS ||
+                    window->stretches[i].spent.stopped_s > 0;
     return troubled;
 }
 

@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 const char *const role_names[] = {"launcher", "monitor", "worker", "command"};
 
@@ -26,7 +27,8 @@ Member *observation_add(Observation *observation, Role role, int pid) {
                        .index = role == ROLE_WORKER ? observation->workers++ : -1,
                        .alive = true,
                        .process = process_unknown(pid),
-                       .cpu_percent = NAN};
+                       .cpu_percent = NAN,
+                       .missed = NAN};
     return member;
 }
 
@@ -57,6 +59,20 @@ static void growth_follow(Growth *growth, double now_s, double bytes, bool settl
         *growth = (Growth){now_s, now_s, bytes, bytes, 0};
     else if (bytes > growth->to_bytes)
         *growth = (Growth){growth->from_s, now_s, growth->from_bytes, bytes, growth->rises + 1};
+}
+
+// A tick that never ends is missed too, also by a worker that has fallen silent.
+static double member_missed(const Member *member, const Observation *observation, uint64_t now_ns) {
+    const Telemetry *told = member->telemetry;
+    if (!observation->realtime || !told || !told->first_tick_ns)
+        return NAN;
+    const uint64_t silent_ns = member->alive ? now_ns - 3 * TELEMETRY_PERIOD_NS : 0;
+    const uint64_t known_ns =
+        told->is_final ? told->gave_up_ns : MAX(told->published_ns, silent_ns);
+    const double due =
+        floor(clock_seconds_between(told->first_tick_ns, known_ns) / observation->tick_s);
+    return (double)told->missed +
+           fmax(fmin(due, observation->planned_ticks) - (double)told->ticks, 0);
 }
 
 static void fleet_merge(Observation *observation) {
@@ -96,7 +112,6 @@ static void fleet_sample(Observation *observation, Sample *sample) {
     fleet_merge(observation);
     fleet = observation->fleet;
     sample->ticks = fleet ? (double)fleet->ticks : NAN;
-    sample->missed = fleet && observation->realtime ? (double)fleet->missed : NAN;
     sample->queue_depth = fleet ? (double)fleet->queue_depth : NAN;
     sample->tick_mean_ms = fleet ? mean_since_ms(&fleet->tick, ticks) : NAN;
     sample->latency_mean_ms = fleet ? mean_since_ms(&fleet->latency, batches) : NAN;
@@ -112,7 +127,8 @@ void observation_sample(Observation *observation, bool thorough) {
     const double interval_s = clock_seconds_between(observation->sampled_ns, now_ns);
     const bool with_pss = thorough || now_ns >= observation->pss_due_ns;
     const uint64_t used_ns = clock_thread_cpu_ns();
-    Sample sample = {.t_s = clock_seconds_between(observation->began_ns, now_ns),
+    Sample sample = {.missed = NAN,
+                     .t_s = clock_seconds_between(observation->began_ns, now_ns),
                      .memory_bytes = NAN,
                      .anonymous_bytes = NAN,
                      .heap_bytes = NAN,
@@ -121,6 +137,8 @@ void observation_sample(Observation *observation, bool thorough) {
     for (size_t i = 0; i < observation->member_count; i++) {
         Member *member = &observation->members[i];
         member_sample(member, interval_s, with_pss);
+        member->missed = member_missed(member, observation, now_ns);
+        sample.missed = fmax(sample.missed, member->missed);
         // In a command's tree, the time of a process that has ended passes to its parent.
         if (member->role != ROLE_COMMAND)
             figure_add(&cpu_s, member_cpu_s(member));

@@ -21,6 +21,7 @@ typedef struct {
     bool alive;
     Process process;
     double cpu_percent; // of one core, between the last two samples
+    double missed;      // ticks that ended late or are overdue; NaN unless a real-time worker
     Growth growth;
     Telemetry *telemetry; // NULL until it has sent some
 } Member;
@@ -29,6 +30,7 @@ typedef struct {
     uint64_t began_ns;
     bool realtime;
     double tick_s; // 0 unless this is a fleet
+    double planned_ticks;
     Member *members;
     size_t member_count;
     int workers;

@@ -19,8 +19,8 @@ json_t *report_begin(const char *name) {
     json_set_text(run, "version", build_version);
     json_set_text(run, "commit", build_commit[0] ? build_commit : NULL);
     static const char *const of_fleets[] = {
-        "backend", "device",      "workers",        "vehicles",    "worlds",
-        "ticks",   "simulated_s", "route_length_m", "fingerprint", "config"};
+        "backend",      "device",      "workers",        "vehicles",    "worlds", "ticks",
+        "scored_ticks", "simulated_s", "route_length_m", "fingerprint", "config"};
     for (size_t i = 0; i < COUNT_OF(of_fleets); i++)
         json_object_set_new(run, of_fleets[i], json_null());
     json_object_set_new(run, "notes", json_array());
@@ -77,7 +77,7 @@ static void fleet_measure(const Observation *observation, double *values) {
     values[METRIC_TICK_P50] = quantile_in(&fleet->tick, 0.5, 1e6);
     values[METRIC_TICK_P99] = quantile_in(&fleet->tick, 0.99, 1e6);
     values[METRIC_TICK_MAX] = quantile_in(&fleet->tick, 1, 1e6);
-    values[METRIC_TICK_MISSED] = observation->realtime ? (double)fleet->missed : NAN;
+    values[METRIC_TICK_MISSED] = observation->latest.missed;
     values[METRIC_DEVICE_BUSY] = 100 * device_s / running_s / observation->workers;
     values[METRIC_LAUNCH_P50] = quantile_in(&fleet->launch_latency, 0.5, 1e6);
     values[METRIC_LAUNCH_P99] = quantile_in(&fleet->launch_latency, 0.99, 1e6);
@@ -141,8 +141,7 @@ static json_t *member_to_json(const Member *member, const Observation *observati
     json_set_figure(row, "heap_resident_bytes", (double)told->heap.resident + if_jemalloc);
     json_set_figure(row, "heap_mapped_bytes", (double)told->heap.mapped + if_jemalloc);
     json_set_figure(row, "ticks", (double)told->ticks + if_ticking);
-    json_set_figure(row, "ticks_missed",
-                    observation->realtime ? (double)told->missed + if_ticking : NAN);
+    json_set_figure(row, "ticks_missed", member->missed);
     json_set_figure(row, "tick_p50_ms", quantile_in(&told->tick, 0.5, 1e6));
     json_set_figure(row, "tick_p99_ms", quantile_in(&told->tick, 0.99, 1e6));
     json_set_figure(row, "queue_depth", (double)told->queue_depth + if_ticking);
@@ -209,6 +208,7 @@ static void fleet_update(json_t *report, const Observation *observation,
     const Telemetry *fleet = observation->fleet;
     json_t *run = json_object_get(report, "run");
     json_set_figure(run, "ticks", (double)fleet->ticks);
+    json_set_figure(run, "scored_ticks", (double)fleet->totals.ticks);
     json_set_figure(run, "simulated_s", (double)fleet->ticks * observation->tick_s);
     json_set_text(run, "fingerprint",
                   totals_are_level(observation)

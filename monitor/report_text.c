@@ -5,6 +5,8 @@
 #include "monitor/columns.h"
 #include "monitor/report.h"
 
+#define OFF_ROUTE_M 0.15 // more than half of a Studio lane
+
 static Text clock_verdict(const json_t *report) {
     const double missed = metric_in(report, METRIC_TICK_MISSED);
     const double ticks = json_get_figure(json_object_get(report, "run"), "ticks");
@@ -28,6 +30,12 @@ Text report_verdict(const json_t *report) {
                            text_bytes(metric_in(report, METRIC_PEAK_MEMORY)).text);
     if (isnan(metric_in(report, METRIC_THROUGHPUT)))
         return text_format("No tick was reported.");
+    const json_t *run = json_object_get(report, "run");
+    const double scored = json_get_figure(run, "scored_ticks");
+    const double off_route_m = metric_in(report, METRIC_MAX_CROSS_TRACK);
+    if (scored < json_get_figure(run, "ticks"))
+        text_append(&verdict, "Results cover only the first %s of %s ticks. ",
+                    text_count(scored).text, text_count(json_get_figure(run, "ticks")).text);
     if (collisions == 0)
         text_append(&verdict, "No collisions. ");
     else if (collisions > 0)
@@ -35,6 +43,8 @@ Text report_verdict(const json_t *report) {
                     collisions == 1 ? "" : "S");
     if (!isnan(gap_m))
         text_append(&verdict, "Least gap %.3f m. ", gap_m);
+    if (off_route_m > OFF_ROUTE_M)
+        text_append(&verdict, "Cars ran up to %.2f m OFF THE ROUTE. ", off_route_m);
     text_append(&verdict, "%s", clock_verdict(report).text);
     return verdict;
 }

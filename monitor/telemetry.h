@@ -28,6 +28,7 @@ enum { MAX_KERNELS = 8 };
     X(missed, MAX)                                                                                 \
     X(first_tick_ns, MIN) /* when it began; 0 before the start */                                  \
     X(last_tick_ns, MAX)  /* when the latest ended */                                              \
+    X(gave_up_ns, MAX)    /* when it ended short of its last tick, or 0 */                         \
     X(published_ns, MAX)                                                                           \
     X(idle_ns, SUM)    /* waiting for the clock */                                                 \
     X(blocked_ns, SUM) /* waiting for what a peer had not yet sent */                              \

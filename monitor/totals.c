@@ -26,6 +26,7 @@ double car_totals_rms_error_m(const CarTotals *totals) {
 }
 
 void fleet_totals_merge(FleetTotals *into, const FleetTotals *from) {
+    into->ticks = from->ticks < into->ticks ? from->ticks : into->ticks;
     into->fingerprint += from->fingerprint;
     into->expected += from->expected;
     into->delivered += from->delivered;

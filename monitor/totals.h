@@ -29,6 +29,6 @@ FixedPoint totals_fixed_point(double value);
 void car_totals_merge(CarTotals *into, const CarTotals *from);
 double car_totals_rms_error_m(const CarTotals *totals); // NaN with no followers
 
-// Leaves `ticks` alone.
+// `ticks` becomes the lesser.
 void fleet_totals_merge(FleetTotals *into, const FleetTotals *from);
 void fleet_totals_wire(Wire *wire, FleetTotals *totals);

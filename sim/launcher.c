@@ -36,6 +36,9 @@ static bool output_check(const Scenario *scenario, const char *path, Error *erro
     if (is_input)
         return FAIL(error, STATUS_BAD_INPUT, "%s is an input of this run; choose another name",
                     path);
+    if (file_is_same(path, "/dev/stdout") && !file_is_same(path, "/dev/null"))
+        return FAIL(error, STATUS_BAD_INPUT,
+                    "%s is standard output, where the report goes; name a file or a pipe", path);
     if (file_is_folder(path))
         return FAIL(error, STATUS_BAD_INPUT, "%s is a folder; name a file", path);
     return file_exists(path) || folder_prepare(path_folder(path).text, error);
@@ -80,10 +83,10 @@ static json_t *briefing_for(const Launcher *launcher, json_t *report) {
     json_t *kernels = json_array();
     for (int kernel = 0; kernel < KERNEL_COUNT; kernel++)
         json_array_append_new(kernels, json_string(kernel_names[kernel]));
-    return json_pack("{sO sI sf sb sf so sb}", "report", report, "began_ns",
-                     (json_int_t)launcher->began_ns, "other_cpu_s", process_children_cpu_s(),
-                     "realtime", job->realtime, "tick_s", job->tick_s, "kernel_names", kernels,
-                     "monitoring", job->monitoring);
+    return json_pack("{sO si sI sf sb sf so sb}", "report", report, "planned_ticks", job->ticks,
+                     "began_ns", (json_int_t)launcher->began_ns, "other_cpu_s",
+                     process_children_cpu_s(), "realtime", job->realtime, "tick_s", job->tick_s,
+                     "kernel_names", kernels, "monitoring", job->monitoring);
 }
 
 // For a run whose end no monitor has written down, or whose report has gained profiles.
@@ -109,7 +112,10 @@ static void fleet_run(Launcher *launcher) {
                      strlen(result->stem.text), &result->ending) &&
         supervisor_run(&launcher->scenario->job, launcher->folder.text, briefing, &result->ending);
     json_decref(briefing);
-    json_t *written = report_load(path_format("%s.json", result->stem.text).text, &(Error){0});
+    const Path rescued = path_join(launcher->folder.text, RESCUE_FILE);
+    const bool unsaved = file_exists(rescued.text);
+    json_t *written = report_load(
+        unsaved ? rescued.text : path_format("%s.json", result->stem.text).text, &(Error){0});
     if (written) {
         json_decref(result->report);
         result->report = written;
@@ -124,7 +130,7 @@ static void fleet_run(Launcher *launcher) {
     if (profiled && !run_profiles_write(job, places, result->report, &error) &&
         !result->ending.message[0])
         result->ending = error;
-    if (!reported || profiled)
+    if (!reported || unsaved || profiled)
         report_end_here(result);
 }
 

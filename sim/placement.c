@@ -132,13 +132,41 @@ static void memory_predict(const Job *job, Placement *placement) {
     for (int32_t worker = 0; worker < job->plan.workers; worker++) {
         LineUp line_up = line_up_plan(job, worker);
         size_t bytes[BUFFER_COUNT];
-        placement->memory_bytes += (double)shard_data_sizes(&job->model, line_up.shape, bytes) +
-                                   WORKER_BYTES + opencl * DRIVER_WORKER_BYTES +
-                                   waypoints * sizeof(Waypoint);
-        for (Buffer buffer = 0; buffer < BUFFER_COUNT; buffer++)
+        const size_t shard_bytes = shard_data_sizes(&job->model, line_up.shape, bytes);
+        placement->memory_bytes += (double)shard_bytes + WORKER_BYTES +
+                                   opencl * DRIVER_WORKER_BYTES + waypoints * sizeof(Waypoint);
+        placement->largest_shard_bytes = MAX(placement->largest_shard_bytes, shard_bytes);
+        for (Buffer buffer = 0; buffer < BUFFER_COUNT; buffer++) {
             placement->buffer_bytes[buffer] += bytes[buffer];
+            placement->largest_buffer_bytes = MAX(placement->largest_buffer_bytes, bytes[buffer]);
+        }
         free(line_up.imports);
     }
+}
+
+static bool limit_check(const Scenario *scenario, size_t bytes, uint64_t limit, const char *what,
+                        const char *remedy, Error *error) {
+    return bytes <= limit ||
+           REFUSE(error, BLAME(&scenario->settings, KEY_WORLDS, KEY_VEHICLES),
+                  "this fleet needs %s of memory %s, where the limit is %s; use %s",
+                  text_bytes((double)bytes).text, what, text_bytes((double)limit).text, remedy);
+}
+
+static bool limits_check(const Scenario *scenario, const Device *device, const Placement *placement,
+                         Error *error) {
+    struct rlimit space;
+    getrlimit(RLIMIT_AS, &space);
+    size_t all_bytes = 0;
+    for (Buffer buffer = 0; buffer < BUFFER_COUNT; buffer++)
+        all_bytes += placement->buffer_bytes[buffer];
+    return memory_check(scenario, placement->memory_bytes, error) &&
+           limit_check(scenario, placement->largest_shard_bytes, space.rlim_cur,
+                       "in one process (ulimit -v)", "more workers", error) &&
+           (!device ||
+            (limit_check(scenario, all_bytes, device->memory_bytes, "on the device",
+                         "--backend native", error) &&
+             limit_check(scenario, placement->largest_buffer_bytes, device->max_buffer_bytes,
+                         "in one OpenCL buffer", "more workers", error)));
 }
 
 bool placement_choose(Scenario *scenario, const Probe *probe, Placement *placement, Error *error) {
@@ -156,7 +184,7 @@ bool placement_choose(Scenario *scenario, const Probe *probe, Placement *placeme
                                                             : json_get_text(host, "processor"))};
     json_decref(host);
     memory_predict(job, placement);
-    return memory_check(scenario, placement->memory_bytes, error) &&
+    return limits_check(scenario, opencl ? &probe->device : NULL, placement, error) &&
            descriptors_secure(job->plan.workers, error);
 }
 

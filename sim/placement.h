@@ -14,6 +14,7 @@ bool placement_wants_probe(const Scenario *scenario, int *device);
 typedef struct {
     size_t buffer_bytes[BUFFER_COUNT]; // over all workers
     double memory_bytes;               // predicted, of all processes
+    size_t largest_buffer_bytes, largest_shard_bytes;
     Text device_name;
 } Placement;
 

@@ -33,6 +33,8 @@ static bool node_read(RoadMap *map, const Node *entry, Error *error) {
     if (!node_to_number(&key, "a node's name", (Bounds)NODE_BOUNDS, &id, error) ||
         !node_to_numbers(entry, "[x, y, heading in degrees]", 3, bounds, pose, error))
         return false;
+    if (node_lookup(map, id, key.origin, &(size_t){0}, error))
+        return REFUSE(error, key.origin, "node %.0f is defined twice", id);
     numbers_keep(map, id, pose[0], pose[1], pose[2]);
     APPEND(map->nodes, map->node_count) =
         (MapNode){(int)id, {pose[0], pose[1], pose[2] * M_PI / 180}};
@@ -80,7 +82,7 @@ static bool road_straighten(Road *road, Pose from, Pose to) {
 }
 
 static bool road_read(RoadMap *map, const Node *entry, Error *error) {
-    static const Bounds bounds[] = {NODE_BOUNDS, NODE_BOUNDS, {0.1, 1e6, false}};
+    static const Bounds bounds[] = {NODE_BOUNDS, NODE_BOUNDS, {TIGHTEST_RADIUS_M, 1e6, false}};
     const bool bends = entry->count != 2;
     double values[3] = {0};
     Road road = {0};

@@ -28,6 +28,7 @@ double curve_length_m(const Curve *curve);
 double angle_wrap(double radians);
 
 #define MAX_ROUTE_M 1e7
+#define TIGHTEST_RADIUS_M 0.4 // a little under what a QCar can turn
 
 typedef struct {
     double x, y;

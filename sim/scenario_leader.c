@@ -16,8 +16,9 @@ typedef struct {
 
 static bool profile_read(Scenario *scenario, Profile *profile, Error *error) {
     static const Column columns[2] = {
-        {"time (in seconds)", " t time ", " s sec secs second seconds "},
-        {"speed (in m/s)", " v speed velocity ", " m s mps ref leader target "}};
+        {"time (in seconds)", " t time ", " s sec secs second seconds ", " ms us ns min minutes "},
+        {"speed (in m/s)", " v speed velocity ", " m s mps ref leader target ",
+         " km kmh kph mph cm mm rpm "}};
     const Node *node = scenario->settings.of[KEY_PROFILE].node;
     if (node->kind == YAML_SCALAR && !node_is_empty(node)) {
         profile->source = settings_path(&scenario->settings, KEY_PROFILE);
@@ -52,6 +53,9 @@ static bool profile_check(const Profile *profile, Error *error) {
         if (i > 0 && rows[i].values[0] < rows[i - 1].values[0])
             return REFUSE(error, origin, "the profile's times must not fall, but %g follows %g",
                           rows[i].values[0], rows[i - 1].values[0]);
+        if (i > 1 && rows[i].values[0] == rows[i - 2].values[0])
+            return REFUSE(error, origin, "a third speed for time %g; a profile is of one car",
+                          rows[i].values[0]);
     }
     return true;
 }

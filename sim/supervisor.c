@@ -15,7 +15,7 @@
 enum { MONITOR_LIVES = 4 };
 #define START_LEAD_NS (5 * NS_PER_MS) // for the order to reach every worker
 #define STOP_PATIENCE_NS (5 * NS_PER_S)
-#define REPORT_PATIENCE_NS (20 * NS_PER_S)
+#define REPORT_PATIENCE_NS (5 * NS_PER_S)
 #define EXIT_PATIENCE_NS NS_PER_S
 #define REPEATED_SIGNAL_NS (500 * NS_PER_MS) // sooner, it is the same one by another way
 
@@ -164,6 +164,10 @@ static bool workers_await(Supervisor *supervisor, const int32_t *count, bool unt
 
 static bool workers_start(Supervisor *supervisor, json_t *briefing, Error *error) {
     const Plan *plan = &supervisor->job->plan;
+    const Path path = path_join(supervisor->folder, BRIEFING_FILE);
+    if (!json_save(briefing, path.text, error))
+        return false;
+    monitor_keep(supervisor); // first, so that there is always someone to write the report
     json_t *list = json_array();
     json_object_set_new(briefing, "workers", list);
     for (int32_t index = 0; index < plan->workers; index++) {
@@ -174,7 +178,7 @@ static bool workers_start(Supervisor *supervisor, json_t *briefing, Error *error
         json_array_append_new(list, json_pack("{si si}", "pid", worker->process.pid, "cars",
                                               plan_block(plan, index).count));
     }
-    return json_save(briefing, path_join(supervisor->folder, BRIEFING_FILE).text, error);
+    return json_save(briefing, path.text, error);
 }
 
 static void ticks_supervise(Supervisor *supervisor) {

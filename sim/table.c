@@ -71,6 +71,11 @@ static void on_cell(void *text, size_t size, void *context) {
     Cells *row = context;
     if ((!size && row->delimiter == ' ') || row->seen == MAX_CELLS)
         return;
+    if (row->delimiter == ' ' && row->seen && strchr("[(", *(const char *)text)) { // "x [m]"
+        char *name = row->cells[row->seen - 1];
+        strncat(name, text, CELL_BYTES - 1 - strlen(name));
+        return;
+    }
     // What is too long is marked, so that it cannot pass for a number.
     snprintf(row->cells[row->seen++], CELL_BYTES, "%.60s%s", size ? (const char *)text : "",
              size > 60 ? "..." : "");
@@ -107,16 +112,21 @@ static char data_delimiter(Reader *reader, Line line, bool has_header) {
     return 0;
 }
 
+// The next run of letters and digits, as word lists have it; "" at the end.
+static Text word_next(const char **at, const char *end) {
+    while (*at < end && !isalnum((unsigned char)**at))
+        ++*at;
+    Text word = text_format("%s", *at < end ? " " : "");
+    for (; *at < end && isalnum((unsigned char)**at); ++*at)
+        text_append(&word, "%c", tolower((unsigned char)**at));
+    text_append(&word, "%s", word.text[0] ? " " : "");
+    return word;
+}
+
 static bool cell_names(const char *cell, const Column *column) {
+    const char *end = strchr(cell, '\0');
     bool named = false;
-    while (*cell) {
-        Text word = {" "};
-        for (; isalnum((unsigned char)*cell); cell++)
-            text_append(&word, "%c", tolower((unsigned char)*cell));
-        cell += *cell != '\0';
-        if (!word.text[1])
-            continue;
-        text_append(&word, " ");
+    for (Text word = word_next(&cell, end); word.text[0]; word = word_next(&cell, end)) {
         if (strstr(column->names, word.text))
             named = true;
         else if (!strstr(column->extras, word.text))
@@ -125,23 +135,28 @@ static bool cell_names(const char *cell, const Column *column) {
     return named;
 }
 
-// How many cells of the line name the wanted columns, or 0 unless it names both, apart.
-static size_t header_match(Reader *reader, Line line) {
+// How many cells name the wanted columns, or 0 unless they name both, apart.
+static size_t header_match(Reader *reader, Line line, char delimiter) {
+    line_split(reader, line, delimiter);
+    size_t found[2] = {0};
+    for (size_t i = 0; i < 2 * reader->row.count; i++) {
+        if (cell_names(reader->row.cells[i / 2], &reader->columns[i % 2])) {
+            found[i % 2]++;
+            reader->indices[i % 2] = i / 2;
+        }
+    }
+    return found[0] && found[1] && reader->indices[0] != reader->indices[1] ? found[0] + found[1]
+                                                                            : 0;
+}
+
+// Like header_match, if the cells line up with `width` columns of data; any will do for 0.
+static size_t header_fit(Reader *reader, Line line, size_t width) {
     for (const char *delimiter = delimiters; *delimiter; delimiter++) {
-        line_split(reader, line, *delimiter);
-        size_t found[2] = {0};
-        size_t indices[2] = {0};
-        for (size_t i = 0; i < 2 * reader->row.count; i++) {
-            if (cell_names(reader->row.cells[i / 2], &reader->columns[i % 2])) {
-                found[i % 2]++;
-                indices[i % 2] = i / 2;
-            }
-        }
-        if (found[0] && found[1] && indices[0] != indices[1]) {
-            memcpy(reader->indices, indices, sizeof indices);
-            reader->width = reader->row.count;
-            return found[0] + found[1];
-        }
+        const size_t named = header_match(reader, line, *delimiter);
+        // Rows may leave their last cells empty, but words between spaces are not always cells.
+        const bool same_cells = *delimiter == reader->delimiter && *delimiter != ' ';
+        if (named && (!width || same_cells || reader->row.count == width))
+            return named;
     }
     return 0;
 }
@@ -152,50 +167,69 @@ static bool columns_refuse(const Reader *reader, Line line, const char *problem)
                   reader->columns[0].label, reader->columns[1].label);
 }
 
-// Without a header that we know, the file must leave no doubt. `above` is the line over the data.
-static bool columns_assume(Reader *reader, Line above, Line data, char delimiter) {
-    line_split(reader, data, delimiter);
+static Text line_quote(Line line) {
+    return text_format("'%.*s'", (int)fmin((double)line.length, 80), line.start);
+}
+
+// Whether a line above data with no known header may be a header after all, or a damaged row.
+static bool line_casts_doubt(Reader *reader, Line line, size_t width) {
+    const char *at = line.start;
+    const char *end = at + line.length;
+    for (Text word = word_next(&at, end); word.text[0]; word = word_next(&at, end))
+        if (strstr(reader->columns[0].others, word.text) ||
+            strstr(reader->columns[1].others, word.text))
+            return true;
+    line_split(reader, line, reader->delimiter);
+    if (!line.is_comment)
+        return reader->row.count == width || strchr("+-.0123456789", line.start[0]);
+    bool single_words = reader->delimiter != ' ';
+    for (size_t i = 0; i < reader->row.count; i++)
+        single_words &= !strchr(reader->row.cells[i], ' ');
+    return reader->row.count == width && single_words;
+}
+
+// The header is the last line that fits the data; a comment counts only if no other line does.
+static bool columns_find(Reader *reader, const Line *lines, size_t count, Line data) {
+    line_split(reader, data, reader->delimiter);
     const size_t width = reader->row.count;
-    if (above.start && (!above.is_comment || delimiter != ' ')) {
-        line_split(reader, above, delimiter);
-        if (reader->row.count == width)
-            return columns_refuse(reader, above,
-                                  text_format("unknown columns '%.*s'",
-                                              (int)fmin((double)above.length, 80), above.start)
-                                      .text);
+    for (size_t tried = 0; tried < 2 * count; tried++) {
+        const size_t index = count - 1 - tried % count;
+        const size_t named = lines[index].is_comment == (tried >= count)
+                                 ? header_fit(reader, lines[index], width)
+                                 : 0;
+        if (named > 2)
+            return columns_refuse(reader, lines[index], "two columns have the same name");
+        for (size_t below = index + 1; named && below < count; below++)
+            if (!lines[below].is_comment)
+                return REFUSE(reader->error, line_origin(reader, lines[below]),
+                              "expected numbers, not %s", line_quote(lines[below]).text);
+        reader->width = reader->row.count;
+        if (named)
+            return true;
     }
-    if (width != 2)
-        return columns_refuse(reader, data, text_format("%zu columns have no names", width).text);
+    for (size_t index = count; index-- > 0;)
+        if (line_casts_doubt(reader, lines[index], width))
+            return columns_refuse(
+                reader, lines[index],
+                text_format("unknown columns %s", line_quote(lines[index]).text).text);
     reader->indices[0] = 0;
     reader->indices[1] = 1;
     reader->width = 2;
-    return true;
+    return width == 2 ||
+           columns_refuse(reader, data, text_format("%zu columns have no names", width).text);
 }
 
 // Reads up to the first line of data, which it leaves in `line`.
 static bool preamble_read(Reader *reader, Line *line) {
-    Line above = {0};
-    Line stray = {0}; // between the header and the data
+    Line lines[MAX_LINES_BEFORE_DATA];
     bool has_header = false;
-    while (reader->lines_read < MAX_LINES_BEFORE_DATA && line_next(reader, line)) {
-        const char delimiter = reader->delimiter = data_delimiter(reader, *line, has_header);
-        if (delimiter && stray.start)
-            break;
-        if (delimiter)
-            return has_header || columns_assume(reader, above, *line, delimiter);
-        const size_t named = header_match(reader, *line);
-        if (named > 2)
-            return columns_refuse(reader, *line, "two columns have the same name");
-        has_header |= named == 2;
-        if (named)
-            stray = (Line){0};
-        else if (has_header && !line->is_comment && !stray.start)
-            stray = *line;
-        above = *line;
+    for (size_t count = 0; count < MAX_LINES_BEFORE_DATA && line_next(reader, line); count++) {
+        reader->delimiter = data_delimiter(reader, *line, has_header);
+        if (reader->delimiter)
+            return columns_find(reader, lines, count, *line);
+        has_header |= header_fit(reader, *line, 0) > 0;
+        lines[count] = *line;
     }
-    if (stray.start)
-        return REFUSE(reader->error, line_origin(reader, stray), "expected numbers, not '%.*s'",
-                      (int)fmin((double)stray.length, 80), stray.start);
     return columns_refuse(reader, (Line){0}, "found no rows of numbers under known columns");
 }
 

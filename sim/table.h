@@ -9,12 +9,13 @@
 #include "base/error.h"
 
 // Word lists, in lower case with a space on each side of every word. A header cell names the column
-// if it has one of `names` and no word outside these two lists, so `x_mm` is never taken for
+// if it has one of `names` and no word outside that and `extras`, so `x_mm` is never taken for
 // metres.
 typedef struct {
     const char *label;
     const char *names;
     const char *extras; // units and fillers
+    const char *others; // units that it is not in, which put a file without a header in doubt
 } Column;
 
 typedef struct {

@@ -6,17 +6,21 @@
 #include "base/memory.h"
 #include "sim/document.h"
 
-#define TOLERANCE_M 2e-4      // how far a waypoint that is passed over may lie from the line
-#define JITTER_M 0.05         // a shorter step backwards is a logged car standing still
-#define CORNER_RADIUS_M 0.7   // where there is room
-#define TIGHTEST_RADIUS_M 0.4 // a little under what a QCar can turn
+#define TOLERANCE_M 2e-4    // how far a waypoint that is passed over may lie from the line
+#define JITTER_M 0.05       // a shorter step backwards is a logged car standing still
+#define CORNER_RADIUS_M 0.7 // where there is room
+#define ZIGZAG_RAD_PER_M 0.2
+#define WIDEST_CELL_M 0.4
 #define NOTABLE_CUT_M 0.05
 #define REVERSAL_RAD (M_PI * 175 / 180)
 #define FARTHEST_M 1e8
 
 #define METRES " m metre metres meter meters pos position coord coordinate ref "
-const Column track_columns[2] = {{"x (in metres)", " x ", METRES},
-                                 {"y (in metres)", " y ", METRES}};
+#define NOT_METRES                                                                                 \
+    " mm cm km ft feet inch inches px pixels lat lon latitude longitude millimetres millimeters "  \
+    "centimetres centimeters "
+const Column track_columns[2] = {{"x (in metres)", " x ", METRES, NOT_METRES},
+                                 {"y (in metres)", " y ", METRES, NOT_METRES}};
 
 static double distance_between(const Row *a, const Row *b) {
     return hypot(b->values[0] - a->values[0], b->values[1] - a->values[1]);
@@ -96,6 +100,50 @@ static void points_straighten(Table *points, bool closed) {
         rows[kept++] = rows[next - 1];
     }
     points->count = kept - closed;
+}
+
+// Each run of points within `cell_m` of its first becomes their mean.
+static Table points_average(const Table *points, double cell_m) {
+    Table means = {memory_allocate(points->count, sizeof(Row)), 0};
+    for (size_t first = 0, end = 0; first < points->count; first = end) {
+        Row mean = points->rows[first];
+        for (end++; end < points->count &&
+                    distance_between(&points->rows[first], &points->rows[end]) < cell_m;
+             end++)
+            for (int axis = 0; axis < 2; axis++)
+                mean.values[axis] += (points->rows[end].values[axis] - mean.values[axis]) /
+                                     (double)(end - first + 1);
+        means.rows[means.count++] = mean;
+    }
+    return means;
+}
+
+// Whether short segments keep turning one way and straight back, as noise or rounding makes them.
+static bool points_zigzag(const Table *points) {
+    double undone = 0;
+    double length_m = 0;
+    for (const Row *at = points->rows + 1; at + 2 < points->rows + points->count; at++) {
+        const double turn = turn_at(at - 1, at, at + 1);
+        const double next = turn_at(at, at + 1, at + 2);
+        length_m += distance_between(at, at + 1);
+        if (turn * next < 0 && distance_between(at, at + 1) < WIDEST_CELL_M)
+            undone += fmin(fabs(turn), fabs(next));
+    }
+    return undone > ZIGZAG_RAD_PER_M * length_m;
+}
+
+// The points that matter, averaged over the narrowest cell (none, if possible) that calms them.
+static Table points_clean(const Table *points, bool closed, double *cell_m) {
+    for (*cell_m = 0;; *cell_m = fmax(2 * *cell_m, WIDEST_CELL_M / 8)) {
+        const Table means = points_average(points, *cell_m);
+        Table kept = points_distinct(&means, closed);
+        free(means.rows);
+        if (kept.count > 2)
+            points_straighten(&kept, closed);
+        if (*cell_m >= WIDEST_CELL_M || !points_zigzag(&kept))
+            return kept;
+        free(kept.rows);
+    }
 }
 
 typedef struct {
@@ -188,13 +236,16 @@ bool track_to_curve(const char *path, const Table *points, Curve *curve, Text *n
         if (distance_between(&(Row){0}, &points->rows[i]) > FARTHEST_M)
             return REFUSE(error, (Origin){path, points->rows[i].line, 0},
                           "this point is more than %g m from the origin", FARTHEST_M);
-    Table kept = points_distinct(points, curve->closed);
+    double cell_m = 0;
+    const Table kept = points_clean(points, curve->closed, &cell_m);
+    if (cell_m > 0)
+        *note = text_format("%s: the waypoints are noisy, so they are averaged over every %g m",
+                            path, cell_m);
     const size_t needed = curve->closed ? 3 : 2;
     bool ok = kept.count >= needed ||
               REFUSE(error, (Origin){.source = path}, "%s route needs %zu distinct points, not %zu",
                      curve->closed ? "a closed" : "a", needed, kept.count);
     if (ok) {
-        points_straighten(&kept, curve->closed);
         Corner *corners = corners_plan(&kept, curve->closed);
         ok = corners_check(path, &kept, corners, note, error);
         if (ok)

@@ -125,7 +125,7 @@ static bool worker_prepare(Worker *worker, Error *error) {
     return ok;
 }
 
-// Reading every car's score takes time on a large fleet, so it is spaced to cost a thousandth.
+// Reading every car's score takes time on a large fleet, so it is spaced to cost a 300th.
 static bool totals_refresh(Worker *worker, Error *error) {
     const uint64_t began_ns = clock_now_ns();
     const uint64_t used_ns = clock_thread_cpu_ns();
@@ -133,7 +133,7 @@ static bool totals_refresh(Worker *worker, Error *error) {
         tally_shard(&worker->job, worker->block, &worker->shard, &worker->telemetry.totals, error);
     const uint64_t cost_ns = clock_thread_cpu_ns() - used_ns;
     worker->tally_ns =
-        worker->job.monitoring ? began_ns + MAX(TELEMETRY_PERIOD_NS, 1000 * cost_ns) : CLOCK_NEVER;
+        worker->job.monitoring ? began_ns + MAX(TELEMETRY_PERIOD_NS, 300 * cost_ns) : CLOCK_NEVER;
     return ok;
 }
 
@@ -159,7 +159,9 @@ static bool ticks_run(Worker *worker) {
 
 static void worker_run(Worker *worker) {
     Error *error = &worker->error;
-    bool ok = worker_prepare(worker, error) && ticks_run(worker) && totals_refresh(worker, error);
+    bool ok = worker_prepare(worker, error) && ticks_run(worker);
+    worker->telemetry.gave_up_ns = ok ? 0 : clock_now_ns();
+    ok = ok && totals_refresh(worker, error);
     Error later;                             // a failure after another is not the one to report
     if (!ok && worker->shard.ticks_done > 0) // the totals so far are still worth having
         totals_refresh(worker, &later);

@@ -49,6 +49,12 @@ class Fleet:
                 return sample
         return None
 
+    def watched(self):
+        """This run's latest sample, by way of `qfleet monitor`."""
+        lines = self.qfleet("monitor", "realtime", "0.01", "--json").stdout.splitlines()
+        samples = [json.loads(line) for line in lines]
+        return next(s for s in samples if s["run"] and s["run"]["pid"] == self.process.pid)
+
     def wait_for_tick(self, tick=1):
         return wait_for(lambda: (live := self.live()) and live["run"]["ticks"] >= tick and live)
 
@@ -123,6 +129,12 @@ class Qfleet:
         path = self.folder / name
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    def compile_library(self, name, source):
+        path = self.folder / name
+        command = ["cc", "-shared", "-fPIC", "-x", "c", "-", "-o", path]
+        subprocess.run(command, input=source, text=True, check=True)
         return path
 
     def survivors(self):

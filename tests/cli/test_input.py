@@ -40,6 +40,7 @@ REFUSALS = [
     ("v2v: {topology: {edges: [[0, 1], [0, 1]]}}", "the edge [0, 1] is listed twice"),
     ("followers: {gains: {lambda: 1}}", "1:29: ploeg has no gain 'lambda'; it has: kp kd"),
     ("leader: {profile: [[5, 1], [2, 1]]}", "times must not fall"),
+    ("leader: {profile: [[0, 1], [0, 2], [0, 3]]}", "a third speed for time 0"),
     ("fleet: {max_speed: 30}", "use fleet.model: lag"),
     ("run: {workers: 6}", "1:16: 6 workers for 5 cars"),
     ("worlds: 10000000\nv2v: {delay: 60}", "1:9: 50,000,000 cars and their links need"),
@@ -139,7 +140,13 @@ def test_wrong_usage_exits_64(qfleet, arguments):
 
 def test_outputs_that_cannot_be_written_are_found_at_the_start(qfleet):
     qfleet.write("file", "mine")
-    for flag in ["--out=file/logs", "--out=/proc", "--record=file/cars.csv", "--record=."]:
+    for flag in [
+        "--out=file/logs",
+        "--out=/proc",
+        "--record=file/cars.csv",
+        "--record=.",
+        "--record=/dev/stdout",
+    ]:
         assert qfleet("run", "studio", flag, status=65).stderr.count("\n") == 1
 
 

@@ -86,6 +86,34 @@ def test_a_killed_launcher_takes_the_workers_with_it_and_leaves_a_report(qfleet)
     assert run["status"] == "failed" and "launcher" in run["error"]
 
 
+def test_a_launcher_killed_while_it_starts_workers_leaves_a_failed_report(qfleet):
+    fleet = qfleet.start(*ENDLESS, "--set=route.straight=99", "--set=fleet.vehicles=60")
+    wait_for(lambda: len(qfleet.survivors()) > 3)
+    fleet.process.kill()
+    assert fleet.finish(-9)["run"]["status"] == "failed"
+
+
+def test_results_that_lag_the_ticks_say_how_far_they_reach(qfleet):
+    fleet = qfleet.start(*ENDLESS, "--workers=1", "--set=worlds=20000", "--set=control_rate=20")
+    wait_for(lambda: (run := fleet.wait_for_tick()["run"])["ticks"] > run["scored_ticks"])
+    os.kill(fleet.pids("worker")[0], signal.SIGKILL)
+    report = fleet.finish(1)
+    run = report["run"]
+    assert report["metrics"]["v2v.expected"] == 20000 * 7 * run["scored_ticks"]
+    (text,) = fleet.out.glob("*.txt")
+    assert ("Results cover only" in text.read_text()) == (run["scored_ticks"] < run["ticks"])
+
+
+def test_results_are_still_printed_when_the_output_folder_has_gone(qfleet):
+    fleet = qfleet.start(*ENDLESS, "--json")
+    fleet.wait_for_tick()
+    fleet.out.rename(qfleet.folder / "moved")
+    fleet.process.terminate()
+    output, errors = fleet.process.communicate()
+    assert "cannot write" in errors
+    assert json.loads(output)["run"]["fingerprint"]
+
+
 def test_a_killed_monitor_is_replaced_and_the_totals_are_whole(qfleet):
     fleet = qfleet.start("studio", "--duration=4", "--backend=native")
     os.kill(fleet.pids("monitor")[0], signal.SIGKILL)
@@ -97,8 +125,10 @@ def test_a_killed_monitor_is_replaced_and_the_totals_are_whole(qfleet):
 def test_a_frozen_worker_cannot_keep_an_interrupted_run_alive(qfleet):
     fleet = qfleet.start(*ENDLESS)
     os.kill(fleet.pids("worker")[1], signal.SIGSTOP)
-    run = fleet.interrupt()["run"]
-    assert run["status"] == "interrupted" and "common last tick" in run["error"]
+    report = fleet.interrupt()
+    assert report["run"]["status"] == "interrupted"
+    assert "common last tick" in report["run"]["error"]
+    assert report["metrics"]["tick.missed"] > 50  # ticks that never ended
 
 
 def test_the_report_is_readable_while_the_run_goes(qfleet):

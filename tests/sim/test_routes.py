@@ -93,6 +93,23 @@ def test_square_corners_are_rounded_however_densely_drawn_and_the_user_is_told(q
     assert "0.29 m inside" in qfleet("check", "studio", "--set=route.file=square.csv").stderr
 
 
+@pytest.mark.parametrize("noise, decimals", [(0.005, 6), (0.002, 6), (0, 2)])
+def test_a_logged_or_coarsely_printed_track_is_smoothed(qfleet, noise, decimals):
+    jitter = random.Random(1).gauss
+    turns = [2 * math.pi * i / 2000 for i in range(2001)]
+    points = [
+        (3 * math.cos(t) + jitter(0, noise), 3 * math.sin(t) + jitter(0, noise)) for t in turns
+    ]
+    qfleet.write("log.csv", "".join(f"{x:.{decimals}f},{y:.{decimals}f}\n" for x, y in points))
+    drive_a_lap(qfleet, {"route.file": "log.csv"}, 6 * math.pi)
+    assert "averaged" in qfleet("check", "studio", "--set=route.file=log.csv").stderr
+
+
+def test_the_verdict_says_when_cars_ran_off_the_route(qfleet):
+    too_fast = ["--set=fleet.model=lag", "--set=leader.speed=5", "--backend=native", "--fast"]
+    assert "OFF THE ROUTE" in qfleet("run", "studio", *too_fast).stdout
+
+
 def test_a_file_is_open_unless_its_ends_are_near_or_it_is_said_to_be_closed(qfleet):
     qfleet.write("three.csv", "x,y\n0,0\n10,0\n10,10\n0,10\n")
     check = ["check", "studio", "--backend=native", "--set=route.file=three.csv"]
@@ -149,6 +166,9 @@ SAVED_FORMS = {
     "decimal commas": "x;y;\n" + rows("{x};{y};\n").replace(".", ","),
     "tabs": "pos_x\tpos_y\n" + rows("{x}\t{y}\n"),
     "spaces": "# x y\n" + rows("  {x}   {y} \n"),
+    "spaces and units": "x [m] y [m] z [m]\n" + rows("{x} {y} 7\n"),
+    "comment under the header": "x,y,z\n# x and y in metres\n" + rows("{x},{y},7\n"),
+    "comment and no header": "# Track, measured in the lab\n" + rows("{x},{y}\n"),
 }
 
 
@@ -167,6 +187,10 @@ def test_a_route_as_people_save_it_gives_the_same_run(qfleet):
     [
         ("1,2,3\n4,5,6\n", "t.csv:1: 3 columns have no names"),
         ("x_mm,y_mm\n0,0\n9000,0\n", "t.csv:1: unknown columns 'x_mm,y_mm'"),
+        ("# x_mm y_mm\n0 0\n9000 0\n", "t.csv:1: unknown columns"),
+        ("x_mm,y_mm\n# lap 1\n0,0\n9000,0\n", "t.csv:1: unknown columns"),
+        ("# x, y (in mm)\n0,0\n9000,0\n", "t.csv:1: unknown columns"),
+        ("0 0.4x\n5,0\n9,0\n", "t.csv:1: unknown columns '0 0.4x'"),
         ("lat,lon\n0,0\n9,0\n", "t.csv:1: unknown columns 'lat,lon'"),
         ("x,y,x\n0,0,0\n9,0,9\n", "t.csv:1: two columns have the same name"),
         ("x,y\n0,O\n5,0\n9,0\n", "t.csv:2: expected numbers, not '0,O'"),
