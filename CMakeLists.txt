@@ -59,13 +59,14 @@ function(add_layer name)
   target_link_libraries(${name} ${scope} ${ARGN})
 endfunction()
 
-add_layer(base PkgConfig::jansson Threads::Threads m)
+add_layer(base PkgConfig::jansson ${CSV_LIBRARY} Threads::Threads m)
 add_layer(agents)
 add_layer(gpu base agents PkgConfig::OpenCL)
 add_layer(comms base PkgConfig::libuv PkgConfig::libzmq)
 add_layer(monitor base comms PkgConfig::ncursesw PkgConfig::libdw ${CMAKE_DL_LIBS})
-add_layer(sim gpu monitor PkgConfig::yaml-0.1 ${CSV_LIBRARY})
-add_layer(cli sim)
+add_layer(sim gpu monitor PkgConfig::yaml-0.1)
+add_layer(bench sim)
+add_layer(cli bench)
 set_target_properties(cli PROPERTIES OUTPUT_NAME qfleet)
 
 if(NOT QFLEET_SANITIZE) # under ASan jemalloc would be bypassed, and its statistics frozen

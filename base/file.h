@@ -18,6 +18,7 @@ Path path_join(const char *folder, const char *path);
 
 bool file_exists(const char *path);
 bool file_is_folder(const char *path);
+bool file_is_regular(const char *path);
 bool file_is_same(const char *path, const char *other);
 
 // The contents, less a UTF-8 byte-order mark and with a NUL after them, for the caller to free.

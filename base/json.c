@@ -88,6 +88,58 @@ void json_sort(json_t *list, JsonOrder *order, const void *context) {
     json_decref(before);
 }
 
+bool json_list_has(const json_t *list, const json_t *value) {
+    for (size_t i = 0; i < json_array_size(list); i++)
+        if (json_equal(json_array_get(list, i), value))
+            return true;
+    return false;
+}
+
+static int string_order(const json_t *a, const json_t *b, const void *unused) {
+    return strcmp(json_string_value(a), json_string_value(b));
+}
+
+json_t *json_sorted_keys(const json_t *a, const json_t *b) {
+    json_t *both = json_object();
+    json_object_update(both, (json_t *)a);
+    json_object_update(both, (json_t *)b);
+    json_t *keys = json_array();
+    for (void *at = json_object_iter(both); at; at = json_object_iter_next(both, at))
+        json_array_append_new(keys, json_string(json_object_iter_key(at)));
+    json_decref(both);
+    json_sort(keys, string_order, NULL);
+    return keys;
+}
+
+json_t *json_load_format(const char *path, const char *what, int format, Error *error) {
+    enum { MAX_BYTES = 64 << 20 };
+    size_t size = 0;
+    char *text = file_read_text(path, MAX_BYTES, &size, error);
+    if (!text)
+        return NULL;
+    json_error_t problem;
+    json_t *document = json_loadb(text, size, JSON_REJECT_DUPLICATES, &problem);
+    free(text);
+    const double found = json_get_figure(document, "format");
+    if (!document && (json_error_code(&problem) == json_error_premature_end_of_input ||
+                      (size_t)problem.position >= size))
+        error_fill(error, STATUS_BAD_INPUT, "%s:%d: the %s is truncated", path, problem.line, what);
+    else if (!document)
+        error_fill(error, STATUS_BAD_INPUT, "%s:%d: not a %s in UTF-8 JSON: %s", path, problem.line,
+                   what, problem.text);
+    else if (found > format)
+        error_fill(error, STATUS_BAD_INPUT,
+                   "%s: %s format %g is newer than this qfleet reads (%d); upgrade qfleet", path,
+                   what, found, format);
+    else if (!(found >= 1))
+        error_fill(error, STATUS_BAD_INPUT, "%s: not a qfleet %s, since it has no 'format'", path,
+                   what);
+    else
+        return document;
+    json_decref(document);
+    return NULL;
+}
+
 void json_print(const json_t *value, FILE *stream) {
     json_dumpf(value, stream, DUMP_FLAGS | JSON_INDENT(1));
     fputc('\n', stream);
@@ -102,7 +154,7 @@ void json_print_line(const json_t *value, FILE *stream) {
 char *json_to_text(const json_t *value) {
     if (json_is_string(value))
         return memory_required(strdup(json_string_value(value)));
-    return memory_required(json_dumps(value ? value : json_null(), DUMP_FLAGS));
+    return memory_required(json_dumps(value ? value : json_null(), DUMP_FLAGS | JSON_SORT_KEYS));
 }
 
 bool json_save(const json_t *value, const char *path, Error *error) {

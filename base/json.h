@@ -24,6 +24,11 @@ const char *json_get_text(const json_t *object, const char *key);
 // Ascending, with those that lack the figure last.
 int json_compare_figures(const json_t *a, const json_t *b, const char *key);
 
+bool json_list_has(const json_t *list, const json_t *value);
+
+// A list of the keys of either object; the second may be NULL.
+json_t *json_sorted_keys(const json_t *a, const json_t *b);
+
 // Stable.
 typedef int JsonOrder(const json_t *a, const json_t *b, const void *context);
 void json_sort(json_t *list, JsonOrder *order, const void *context);
@@ -31,7 +36,11 @@ void json_sort(json_t *list, JsonOrder *order, const void *context);
 void json_print(const json_t *value, FILE *stream);      // indented
 void json_print_line(const json_t *value, FILE *stream); // on one line, flushed
 
-// On one line, for the caller to free. Strings stand without quotes.
+// A file of ours, called `what` in messages. Refuses one that is truncated, has no `format`, or has
+// a newer one than `format`.
+json_t *json_load_format(const char *path, const char *what, int format, Error *error);
+
+// On one line and with sorted keys, for the caller to free. Strings stand without quotes.
 char *json_to_text(const json_t *value);
 
 // Atomic, like file_replace.

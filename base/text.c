@@ -85,6 +85,13 @@ Text text_time(time_t time, const char *strftime_format) {
     return text;
 }
 
+Text text_utc_now(void) {
+    Text text = {""};
+    const time_t now = time(NULL);
+    strftime(text.text, sizeof text.text, "%FT%TZ", gmtime_r(&now, &(struct tm){0}));
+    return text;
+}
+
 void text_make_printable(char *text) {
     for (unsigned char *at = (unsigned char *)text; *at; at++) {
         if (*at == 0xC2 && at[1] >= 0x80 && at[1] < 0xA0) // U+0080 to U+009F

@@ -29,6 +29,8 @@ Text text_seconds(double seconds);                        // "412 us", "1.25 ms"
 Text text_count(double count);                            // "12,000"
 Text text_time(time_t time, const char *strftime_format); // local time
 
+Text text_utc_now(void); // ISO 8601
+
 // Replaces control characters, which could drive a terminal, by '?'.
 void text_make_printable(char *text);
 Text text_printable(const char *text);

@@ -52,7 +52,16 @@ static char *text_join(const char *a, const char *between, const char *b) {
 void scenario_arguments_add_flag(ScenarioArguments *arguments, const char *flag, const char *key,
                                  const char *value) {
     APPEND(arguments->overrides, arguments->count) =
-        (struct Override){memory_required(strdup(flag)), text_join(key, "=", value), true};
+        (struct Override){memory_required(strdup(flag)), text_join(key, "=", value)};
+}
+
+static void set_add(ScenarioArguments *arguments, const char *assignment) {
+    const size_t flags = arguments->count - arguments->set_count;
+    APPEND(arguments->overrides, arguments->count) = (struct Override){0};
+    struct Override *place = &arguments->overrides[arguments->set_count++];
+    memmove(place + 1, place, flags * sizeof *place);
+    *place =
+        (struct Override){text_join("--set", " ", assignment), memory_required(strdup(assignment))};
 }
 
 static error_t option_parse(int option, char *value, struct argp_state *state) {
@@ -67,8 +76,7 @@ static error_t option_parse(int option, char *value, struct argp_state *state) {
                                     key_specs[flags[option - OPTION_FAST].key].path,
                                     value ? value : "fast");
     } else if (option == OPTION_SET) {
-        APPEND(arguments->overrides, arguments->count) = (struct Override){
-            text_join("--set", " ", value), memory_required(strdup(value)), false};
+        set_add(arguments, value);
     } else if (option == ARGP_KEY_ARG && !arguments->config_given) {
         arguments->config = value;
         arguments->config_given = true;
@@ -86,15 +94,17 @@ bool scenario_arguments_load(ScenarioArguments *arguments, Scenario *scenario, E
     *scenario = (Scenario){0};
     bool ok = scenario_find(arguments->config, &arguments->path, error) &&
               settings_read(&scenario->settings, arguments->path.text, error);
-    for (int flags = 0; flags < 2; flags++) { // flags beat --set, wherever they stand
-        for (size_t i = 0; ok && i < arguments->count; i++) {
-            const struct Override *override = &arguments->overrides[i];
-            if (override->is_flag == flags)
-                ok = settings_override(&scenario->settings, override->source, override->assignment,
-                                       error);
-        }
-    }
+    for (size_t i = 0; ok && i < arguments->count; i++)
+        ok = settings_override(&scenario->settings, arguments->overrides[i].source,
+                               arguments->overrides[i].assignment, error);
     return ok && scenario_resolve(scenario, error);
+}
+
+json_t *scenario_arguments_list(const ScenarioArguments *arguments) {
+    json_t *list = json_array();
+    for (size_t i = 0; i < arguments->count; i++)
+        json_array_append_new(list, json_text(arguments->overrides[i].assignment));
+    return list;
 }
 
 void scenario_arguments_free(ScenarioArguments *arguments) {

@@ -6,7 +6,8 @@
 #include "sim/scenario.h"
 
 typedef int CommandMain(int argc, char **argv);
-CommandMain command_run, command_check, command_doctor, command_monitor;
+CommandMain command_run, command_check, command_doctor, command_monitor, command_bench,
+    command_compare;
 
 // Prints the error, and returns its status.
 int command_fail(const Error *error);
@@ -21,9 +22,8 @@ typedef struct {
     Path path;
     struct Override {
         char *source, *assignment;
-        bool is_flag;
-    } * overrides;
-    size_t count;
+    } * overrides; // each --set, then each flag, which beats them wherever it stood
+    size_t count, set_count;
 } ScenarioArguments;
 
 // A child parser, whose input is a ScenarioArguments.
@@ -33,4 +33,7 @@ extern const struct argp scenario_argp;
 bool scenario_arguments_load(ScenarioArguments *arguments, Scenario *scenario, Error *error);
 void scenario_arguments_add_flag(ScenarioArguments *arguments, const char *flag, const char *key,
                                  const char *value);
+
+// Every KEY=VALUE, in rising order of precedence.
+json_t *scenario_arguments_list(const ScenarioArguments *arguments);
 void scenario_arguments_free(ScenarioArguments *arguments);

@@ -19,6 +19,8 @@ static const Entry commands[] = {
     {"run", command_run, "Launch a fleet from a scenario, and write its report"},
     {"check", command_check, "Validate a scenario, and show every effective value"},
     {"monitor", command_monitor, "Watch running fleets, find QCar processes, or follow a command"},
+    {"bench", command_bench, "Time a scenario, against a baseline, a binary or a revision"},
+    {"compare", command_compare, "Say whether runs got faster, and whether the cars did the same"},
     {"doctor", command_doctor, "Show OpenCL devices, backend agreement and limits"},
 };
 

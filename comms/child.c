@@ -50,7 +50,11 @@ Text child_describe_exit(const Child *child) {
     return exit_describe(child->exit_status, child->exit_signal);
 }
 
-static sigset_t stop_signal_set(void) {
+Status status_of_signal(int signal_number) {
+    return signal_number == SIGINT ? STATUS_INTERRUPTED : STATUS_TERMINATED;
+}
+
+sigset_t stop_signal_set(void) {
     sigset_t set;
     sigemptyset(&set);
     sigaddset(&set, SIGINT);

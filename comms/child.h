@@ -41,5 +41,7 @@ typedef struct {
     int received; // the latest signal, or 0; the owner may clear it
 } StopSignals;
 
+sigset_t stop_signal_set(void);
+Status status_of_signal(int signal_number);
 void stop_signals_block(void);
 void stop_signals_watch(StopSignals *signals, uv_loop_t *loop);

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -11,10 +10,11 @@
 #include <unistd.h>
 
 #include "comms/child.h"
+#include "comms/subprocess.h"
 #include "monitor/diagnosis.h"
 #include "monitor/report.h"
 
-enum { MOST_ENDED_LISTED = 200, EXIT_NOT_RUNNABLE = 126, EXIT_NOT_FOUND, EXIT_SIGNALLED };
+enum { MOST_ENDED_LISTED = 200, EXIT_NOT_RUNNABLE = 126, EXIT_NOT_FOUND };
 
 typedef struct {
     int pid;
@@ -126,21 +126,10 @@ static void command_follow(Tree *tree) {
 }
 
 static bool command_start(Tree *tree, char **command) {
-    static const int awaited[] = {SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT};
     sigset_t original;
-    sigemptyset(&tree->signals);
-    for (size_t i = 0; i < COUNT_OF(awaited); i++)
-        sigaddset(&tree->signals, awaited[i]);
-    sigprocmask(SIG_BLOCK, &tree->signals, &original);
-    signal(SIGCHLD, SIG_DFL);
+    tree->signals = subprocess_block_signals(&original);
     prctl(PR_SET_CHILD_SUBREAPER, 1); // so that orphans stay in the tree
-
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, &original);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-    const int failure = posix_spawnp(&tree->pid, command[0], NULL, &attributes, command, environ);
-    posix_spawnattr_destroy(&attributes);
+    const int failure = subprocess_start((const char *const *)command, &original, NULL, &tree->pid);
     tree->result.exit_status = failure == ENOENT ? EXIT_NOT_FOUND : EXIT_NOT_RUNNABLE;
     return !failure || FAIL(&tree->result.error, STATUS_FAILED, "cannot run '%s': %s", command[0],
                             strerror(failure));
@@ -149,8 +138,7 @@ static bool command_start(Tree *tree, char **command) {
 static void report_conclude(Tree *tree) {
     TreeResult *result = &tree->result;
     const int signal_number = WIFSIGNALED(tree->wait_status) ? WTERMSIG(tree->wait_status) : 0;
-    result->exit_status =
-        signal_number ? EXIT_SIGNALLED + signal_number : WEXITSTATUS(tree->wait_status);
+    result->exit_status = subprocess_exit_status(tree->wait_status);
     const Text how =
         text_format("the command %s", exit_describe(result->exit_status, signal_number).text);
     json_set_figure(json_object_get(result->report, "run"), "exit_status", result->exit_status);

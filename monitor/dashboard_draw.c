@@ -129,13 +129,13 @@ static int summary_draw(const View *view, const json_t *fleet, int y, int lines)
     if (lines > 2) {
         const int share = (COLS - 2) / GAUGE_COUNT;
         for (int gauge = 0; gauge < GAUGE_COUNT; gauge++) {
-            const int width = MIN(MAX(share - 17, 0), SPARKLINE_LONGEST);
+            const int width = MIN(MAX(share - 18, 0), SPARKLINE_LONGEST);
             put(y, 2 + gauge * share, A_NORMAL,
                 text_format("%s %s %s", gauges[gauge].label,
+                            unit_format(gauges[gauge].unit, gauges[gauge].value(fleet)).text,
                             sparkline_draw(view->history, gauge_name(fleet, gauge).text, width,
                                            gauges[gauge].least_top)
-                                .text,
-                            unit_format(gauges[gauge].unit, gauges[gauge].value(fleet)).text)
+                                .text)
                     .text);
         }
         y++;
@@ -180,7 +180,7 @@ static void row_draw(const View *view, const json_t *process, int y) {
     if (width >= (int)strlen("CPU history"))
         put(y, TABLE_WIDTH + 1, process ? A_NORMAL : A_BOLD,
             process ? sparkline_draw(view->history, process_key(process).text, width, 10).text
-                    : text_format("%*s", width, "CPU history").text);
+                    : "CPU history");
 }
 
 // The rows of the table: each fleet's processes in order, under its title if there are several.

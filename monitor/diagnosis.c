@@ -18,8 +18,8 @@
     X(elapsed_s)                                                                                   \
     X(idle_s)                                                                                      \
     X(blocked_s)                                                                                   \
-    X(held_s) X(kernel_s) X(launch_s) X(transfer_s) X(sampled_s) X(run_queue_s) X(stopped_s)       \
-        X(missed)
+    X(held_s)                                                                                      \
+    X(kernel_s) X(launch_s) X(transfer_s) X(sampled_s) X(run_queue_s) X(stopped_s) X(missed)
 
 #define TOTAL_MEMBER(name) double name;
 typedef struct Reading {

@@ -35,7 +35,7 @@ Text live_line(const json_t *sample) {
         const char *label;
         Metric metric;
     } shown[] = {{"collisions", METRIC_COLLISIONS},   {"missed", METRIC_TICK_MISSED},
-                 {"CPU", METRIC_CPU_PERCENT},         {"queue", METRIC_QUEUE_MAX_DEPTH},
+                 {"CPU", METRIC_CPU_PERCENT},         {"peak queue", METRIC_QUEUE_MAX_DEPTH},
                  {"p99 latency", METRIC_LATENCY_P99}, {"steps", METRIC_THROUGHPUT}};
     Text line =
         text_format("%.60s: %s, memory %s", json_get_text(json_object_get(sample, "run"), "name"),

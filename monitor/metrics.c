@@ -2,8 +2,16 @@
 
 #include <math.h>
 
-#define METRIC_SPEC(ID, name, unit, better, kind) {name, UNIT_##unit, BETTER_##better, KIND_##kind},
+#define METRIC_SPEC(ID, name, unit, better, kind, decides)                                         \
+    {name, UNIT_##unit, BETTER_##better, KIND_##kind, decides},
 const MetricSpec metric_specs[METRIC_COUNT] = {METRICS(METRIC_SPEC)};
+
+MetricSpec metric_find(const char *name) {
+    for (Metric metric = 0; metric < METRIC_COUNT; metric++)
+        if (text_equal(metric_specs[metric].name, name))
+            return metric_specs[metric];
+    return (MetricSpec){name, UNIT_COUNT, BETTER_LOWER, KIND_TIMING, false};
+}
 
 double metric_in(const json_t *report, Metric metric) {
     return json_get_figure(json_object_get(report, "metrics"), metric_specs[metric].name);
@@ -33,6 +41,6 @@ Text unit_format(Unit unit, double value) {
     case UNIT_M:
         return text_format("%.4f m", value);
     default:
-        return value == floor(value) ? text_count(value) : text_format("%.1f", value);
+        return value == floor(value) ? text_count(value) : text_format("%.4g", value);
     }
 }

@@ -12,10 +12,7 @@ json_t *report_begin(const char *name) {
     json_set_text(run, "name", name);
     json_set_text(run, "status", "running");
     json_set_text(run, "error", NULL);
-    Text started;
-    const time_t now = time(NULL);
-    strftime(started.text, sizeof started.text, "%FT%TZ", gmtime_r(&now, &(struct tm){0}));
-    json_set_text(run, "started", started.text);
+    json_set_text(run, "started", text_utc_now().text);
     json_set_text(run, "version", build_version);
     json_set_text(run, "commit", build_commit[0] ? build_commit : NULL);
     static const char *const of_fleets[] = {

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -36,31 +35,12 @@ bool report_save(const json_t *report, const char *stem, Error *error) {
 }
 
 json_t *report_load(const char *path, Error *error) {
-    enum { MAX_BYTES = 64 << 20 };
-    size_t size = 0;
-    char *text = file_read_text(path, MAX_BYTES, &size, error);
-    if (!text)
-        return NULL;
-    json_error_t problem;
-    json_t *report = json_loadb(text, size, JSON_REJECT_DUPLICATES, &problem);
-    free(text);
-    const double format = json_get_figure(report, "format");
-    if (!report)
-        error_fill(error, STATUS_BAD_INPUT, "%s:%d: %s: %s", path, problem.line,
-                   json_error_code(&problem) == json_error_premature_end_of_input
-                       ? "the report is truncated"
-                       : "not a report in JSON",
-                   problem.text);
-    else if (format > REPORT_FORMAT)
-        error_fill(error, STATUS_BAD_INPUT,
-                   "%s: report format %g is newer than this qfleet reads (%d); upgrade qfleet",
-                   path, format, REPORT_FORMAT);
-    else if (format != REPORT_FORMAT || !json_is_object(json_object_get(report, "run")) ||
-             !json_is_object(json_object_get(report, "metrics")))
-        error_fill(error, STATUS_BAD_INPUT,
-                   "%s: not a qfleet report, which has 'format', 'run' and 'metrics'", path);
-    else
+    json_t *report = json_load_format(path, "report", REPORT_FORMAT, error);
+    if (!report || (json_is_object(json_object_get(report, "run")) &&
+                    json_is_object(json_object_get(report, "metrics"))))
         return report;
     json_decref(report);
+    error_fill(error, STATUS_BAD_INPUT, "%s: not a qfleet report, which has 'run' and 'metrics'",
+               path);
     return NULL;
 }

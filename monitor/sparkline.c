@@ -19,12 +19,13 @@ Text sparkline_draw(const json_t *history, const char *name, int width, double l
     const char *const *levels = text_equal(nl_langinfo(CODESET), "UTF-8") ? blocks : plain;
     const json_t *values = json_object_get(history, name);
     const int count = (int)json_array_size(values);
+    const int first = count > width ? count - width : 0;
     double top = fmax(least_top, 1e-9);
-    for (int i = count - width; i < count; i++)
+    for (int i = first; i < count; i++)
         top = fmax(top, json_number_value(json_array_get(values, (size_t)i)));
     Text line = {""};
-    for (int i = count - width; i < count; i++) {
-        const json_t *value = json_array_get(values, (size_t)i); // NULL before the first
+    for (int i = first; i < count; i++) {
+        const json_t *value = json_array_get(values, (size_t)i);
         const long level = lround(fmax(json_number_value(value), 0) / top * (LEVELS - 1));
         text_append(&line, "%s", json_is_number(value) ? levels[level] : " ");
     }

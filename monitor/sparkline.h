@@ -10,6 +10,6 @@ enum { SPARKLINE_LONGEST = 100 };
 // wanted from `earlier` to a new one, so that ended processes are forgotten.
 void history_carry(json_t *history, const json_t *earlier, const char *name, double value);
 
-// The latest `width` values, from zero to the largest or `least_top`, padded on the left. It uses
+// The latest `width` values, from zero to the largest or `least_top`. It uses
 // block characters if the locale is UTF-8.
 Text sparkline_draw(const json_t *history, const char *name, int width, double least_top);

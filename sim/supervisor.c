@@ -37,10 +37,6 @@ typedef struct {
     uint64_t publish_ns;
 } Supervisor;
 
-Status status_of_signal(int signal_number) {
-    return signal_number == SIGINT ? STATUS_INTERRUPTED : STATUS_TERMINATED;
-}
-
 static void workers_tell(Supervisor *supervisor, MessageType type, uint64_t value) {
     for (int32_t worker = 0; worker < supervisor->job->plan.workers; worker++)
         if (supervisor->workers[worker].running)

@@ -8,5 +8,3 @@
 // `briefing` is the monitor's, and gains the workers. `ending` gets how the run ended: STATUS_OK, a
 // signal's status, or a failure. Returns whether a monitor wrote that into the report.
 bool supervisor_run(const Job *job, const char *folder, json_t *briefing, Error *ending);
-
-Status status_of_signal(int signal_number);

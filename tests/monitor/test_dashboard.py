@@ -65,7 +65,7 @@ def test_a_hundred_workers_can_be_scrolled_sorted_and_resized(qfleet, terminal):
     assert re.search(
         "process +pid +cars +CPU +memory +thr +queue +lat p50 +lat p99 +missed", screen
     )
-    assert re.search("memory +[▁-█]+ ", screen)
+    assert re.search(r"memory [\d.]+ [MG]iB [▁-█]+ ", screen)
     assert "worker 99" not in screen and len(screen.splitlines()) == 24
 
     terminal("send-keys", "End")

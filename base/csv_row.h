@@ -1,0 +1,8 @@
+// Writing CSV from JSON objects.
+#pragma once
+
+#include "base/json.h"
+
+// The values under `keys` (NULL-terminated), or for a NULL row the keys themselves. Null is an
+// empty cell. Text that a spreadsheet would run as a formula gets a leading apostrophe.
+void csv_row_print(FILE *stream, const char *const *keys, const json_t *row);

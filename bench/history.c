@@ -1,0 +1,119 @@
+#include "bench/history.h"
+
+#include <csv.h>
+#include <ctype.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/csv_row.h"
+#include "base/file.h"
+#include "base/memory.h"
+#include "base/text.h"
+
+enum { MAX_BYTES = 64 << 20 };
+
+static const char *const usual_columns[] = {"time",
+                                            "commit",
+                                            "host",
+                                            "verdict",
+                                            "scenario",
+                                            "backend",
+                                            "device",
+                                            "workers",
+                                            "cars",
+                                            "ticks",
+                                            "runs",
+                                            "throughput_min",
+                                            "throughput_median",
+                                            "throughput_p95",
+                                            "throughput_max",
+                                            "fingerprint",
+                                            "build_type",
+                                            NULL};
+
+typedef struct {
+    json_t *headings, *rows;
+    json_t *row;
+    size_t column;
+    bool ends_in_newline;
+} History;
+
+static void on_cell(void *text, size_t size, void *context) {
+    History *history = context;
+    Text cell = text_format("%.*s", (int)size, size ? (const char *)text : "");
+    const char *heading = json_string_value(json_array_get(history->headings, history->column++));
+    if (history->row && heading)
+        json_set_text(history->row, heading, cell.text);
+    if (history->row)
+        return;
+    for (char *at = cell.text; *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    json_array_append_new(history->headings, json_text(cell.text));
+}
+
+static void on_row_end(int terminator, void *context) {
+    History *history = context;
+    if (history->row)
+        json_array_append_new(history->rows, history->row);
+    history->row = json_object();
+    history->column = 0;
+}
+
+static void history_free(History *history) {
+    json_decref(history->headings);
+    json_decref(history->rows);
+    json_decref(history->row);
+}
+
+static bool history_load(const char *path, History *history, Error *error) {
+    *history = (History){json_array(), json_array(), .ends_in_newline = true};
+    size_t size = 0;
+    char *text =
+        file_exists(path) ? file_read_text(path, MAX_BYTES, &size, error) : memory_allocate(1, 1);
+    if (!text)
+        return false;
+    struct csv_parser parser;
+    csv_init(&parser, 0);
+    csv_parse(&parser, text, size, on_cell, on_row_end, history);
+    csv_fini(&parser, on_cell, on_row_end, history);
+    csv_free(&parser);
+    history->ends_in_newline = !size || text[size - 1] == '\n';
+    free(text);
+    json_t *commit = json_string("commit");
+    const bool ok = !json_array_size(history->headings) || json_list_has(history->headings, commit);
+    json_decref(commit);
+    return ok || FAIL(error, STATUS_BAD_INPUT,
+                      "%s:1: no 'commit' column, so this is no history of qfleet's; save it as "
+                      "UTF-8 with commas "
+                      "and its header first, or choose another --out",
+                      path);
+}
+
+json_t *history_read(const char *path, Error *error) {
+    History history;
+    json_t *rows = history_load(path, &history, error) ? json_incref(history.rows) : NULL;
+    history_free(&history);
+    return rows;
+}
+
+bool history_append(const char *path, const json_t *row, Error *error) {
+    History history;
+    bool ok = history_load(path, &history, error);
+    FILE *file = ok ? fopen(path, "ae") : NULL;
+    if (file) {
+        const size_t count = json_array_size(history.headings);
+        const char **columns = memory_allocate(count + 1, sizeof *columns);
+        for (size_t i = 0; i < count; i++)
+            columns[i] = json_string_value(json_array_get(history.headings, i));
+        fputs(history.ends_in_newline ? "" : "\n", file);
+        if (!count)
+            csv_row_print(file, usual_columns, NULL);
+        csv_row_print(file, count ? columns : usual_columns, row);
+        free(columns);
+    }
+    if (ok && (!file || fclose(file) != 0))
+        ok = FAIL(error, STATUS_FAILED, "cannot write %s: %s", path, strerror(errno));
+    history_free(&history);
+    return ok;
+}

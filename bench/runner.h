@@ -1,0 +1,28 @@
+// Timed runs of one scenario, each in a fresh process.
+#pragma once
+
+#include "base/file.h"
+#include "base/json.h"
+
+// What to run: the scenario's path and a list of KEY=VALUE, of which later ones win.
+typedef struct {
+    const char *config;
+    json_t *settings;
+} Workload;
+
+typedef struct {
+    const char *binary;
+    Workload workload; // not owned
+    Path folder;       // for its reports
+    json_t *warm_up;   // the report of a run that is neither timed nor kept
+    json_t *reports;
+} Contender;
+
+Contender contender_of(const char *binary, Workload workload, Path folder);
+void contender_free(Contender *contender);
+
+// Fills the driver's cache and the processor's, and shows that the binary can run the workload.
+bool contender_warm_up(Contender *contender, Error *error);
+
+// Each `runs` times. They take turns, in an order that alternates, so that drift favours none.
+bool contenders_race(Contender *contenders, int count, int runs, Error *error);

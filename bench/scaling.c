@@ -1,0 +1,179 @@
+#include "bench/scaling.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "comms/child.h"
+#include "monitor/columns.h"
+#include "monitor/side.h"
+#include "sim/placement.h"
+
+enum { NATIVE = -1 }; // in place of a device's index
+
+// About half a second of work at each size.
+#define VEHICLE_STEPS 2e7
+#define FEWEST_STEPS 20
+#define MOST_STEPS 20000
+
+typedef struct {
+    const BenchOptions *options;
+    const char *binary;
+    const Scenario *scenario;
+    double steps;
+    int devices[MAX_DEVICES + 1];
+    int device_count;
+    json_t *rows;
+} Scaling;
+
+// All that can run, unless the scenario names a backend or a device.
+static bool devices_find(Scaling *scaling, Error *error) {
+    const Settings *settings = &scaling->scenario->settings;
+    const int backend = settings_word(settings, KEY_BACKEND);
+    const double named = settings_number(settings, KEY_DEVICE);
+    if (backend != BACKEND_OPENCL && isnan(named))
+        scaling->devices[scaling->device_count++] = NATIVE;
+    for (int index = (int)fmax(named, 0);
+         backend != BACKEND_NATIVE && scaling->device_count <= MAX_DEVICES; index++) {
+        Probe probe;
+        const int stop_signal = probe_in_child(index, &probe);
+        if (stop_signal)
+            return FAIL(error, status_of_signal(stop_signal), "interrupted");
+        if (probe.usable)
+            scaling->devices[scaling->device_count++] = index;
+        else if (!scaling->device_count && (!probe.device.name[0] || !isnan(named)))
+            return FAIL(error, STATUS_UNAVAILABLE, "%s", probe.why_not.message);
+        else if (probe.device.name[0] || index == 0)
+            log_line("note: %s", probe.why_not.message);
+        if (!probe.device.name[0] || !isnan(named))
+            break;
+    }
+    return true;
+}
+
+static json_t *settings_for(const Scaling *scaling, int worlds, int device) {
+    const Settings *settings = &scaling->scenario->settings;
+    const double suited =
+        fmin(fmax(VEHICLE_STEPS / (worlds * SCALING_VEHICLES), FEWEST_STEPS), MOST_STEPS);
+    const double duration_s = ceil(scaling->steps ? scaling->steps : suited) /
+                              settings_number(settings, KEY_CONTROL_RATE);
+    const Text extra[] = {
+        text_format("fleet.vehicles=%d", SCALING_VEHICLES), text_format("worlds=%d", worlds),
+        text_format("duration=%.15g", duration_s),
+        text_format("run.backend=%s",
+                    backend_names[device == NATIVE ? BACKEND_NATIVE : BACKEND_OPENCL]),
+        device == NATIVE ? text_format("run.device=auto") : text_format("run.device=%d", device),
+        // A process for each car suits a few cars, but not a million.
+        text_format("run.workers=%s",
+                    isnan(settings_number(settings, KEY_WORKERS))
+                        ? "auto"
+                        : text_format("%.0f", settings_number(settings, KEY_WORKERS)).text)};
+    json_t *list = json_copy(scaling->options->workload.settings);
+    for (size_t i = 0; i < COUNT_OF(extra); i++)
+        json_array_append_new(list, json_string(extra[i].text));
+    return list;
+}
+
+static json_t *row_of(const Contender *contender, int worlds, int device) {
+    static const Metric shown[] = {METRIC_THROUGHPUT, METRIC_TICK_P50, METRIC_PEAK_MEMORY};
+    const json_t *run = json_object_get(json_array_get(contender->reports, 0), "run");
+    json_t *row =
+        json_pack("{si sO? so sO? sO?}", "cars", worlds * SCALING_VEHICLES, "backend",
+                  json_object_get(run, "backend"), "device_index",
+                  json_figure(device == NATIVE ? NAN : (double)device), "device",
+                  json_object_get(run, "device"), "workers", json_object_get(run, "workers"));
+    Side side = side_of("", contender->reports);
+    for (size_t i = 0; i < COUNT_OF(shown); i++) {
+        const Values values = side_values(&side, metric_specs[shown[i]].name);
+        json_set_figure(row, metric_specs[shown[i]].name, values_quantile(values, 0.5));
+        free(values.of);
+    }
+    side_free(&side);
+    return row;
+}
+
+// The backends take turns, so that drift favours none. The probes have warmed the drivers' caches.
+static bool size_measure(Scaling *scaling, int worlds, Error *error) {
+    const int count = scaling->device_count;
+    Contender *contenders = memory_allocate((size_t)count, sizeof *contenders);
+    for (int i = 0; i < count; i++) {
+        const int device = scaling->devices[i];
+        const Text name =
+            device == NATIVE ? text_format("native") : text_format("opencl%d", device);
+        const Workload workload = {scaling->options->workload.config,
+                                   settings_for(scaling, worlds, device)};
+        contenders[i] = contender_of(scaling->binary, workload,
+                                     path_format("%s/scaling/%d-%s", scaling->options->out_folder,
+                                                 worlds * SCALING_VEHICLES, name.text));
+    }
+    const bool ok = contenders_race(contenders, count, scaling->options->runs, error);
+    for (int i = 0; i < count; i++) {
+        if (ok)
+            json_array_append_new(scaling->rows,
+                                  row_of(&contenders[i], worlds, scaling->devices[i]));
+        json_decref(contenders[i].workload.settings);
+        contender_free(&contenders[i]);
+    }
+    free(contenders);
+    return ok;
+}
+
+// For each device, the size from which it stays ahead of the native backend, or null.
+static json_t *crossovers_find(const Scaling *scaling) {
+    const char *throughput = metric_specs[METRIC_THROUGHPUT].name;
+    json_t *list = json_array();
+    for (int i = 1; scaling->devices[0] == NATIVE && i < scaling->device_count; i++) {
+        double from_cars = NAN;
+        for (size_t size = 0; size < json_array_size(scaling->rows);
+             size += (size_t)scaling->device_count) {
+            json_t *row = json_array_get(scaling->rows, size + (size_t)i);
+            const double ratio = json_get_figure(row, throughput) /
+                                 json_get_figure(json_array_get(scaling->rows, size), throughput);
+            json_set_figure(row, "of_native", ratio);
+            from_cars = ratio > 1 ? fmin(from_cars, json_get_figure(row, "cars")) : NAN;
+        }
+        json_array_append_new(
+            list, json_pack("{si sO? so}", "device_index", scaling->devices[i], "device",
+                            json_object_get(json_array_get(scaling->rows, (size_t)i), "device"),
+                            "from_cars", json_figure(from_cars)));
+    }
+    return list;
+}
+
+json_t *scaling_run(const BenchOptions *options, const char *binary, const Scenario *scenario,
+                    int most_worlds, double steps, Error *error) {
+    Scaling scaling = {options, binary, scenario, steps, .rows = json_array()};
+    bool ok = devices_find(&scaling, error);
+    for (int worlds = 2; ok && worlds <= most_worlds; worlds *= 4)
+        ok = size_measure(&scaling, worlds, error);
+    json_t *result = ok ? json_pack("{ss sO so}", "verdict", "pass", "rows", scaling.rows,
+                                    "crossovers", crossovers_find(&scaling))
+                        : NULL;
+    json_decref(scaling.rows);
+    return result;
+}
+
+void scaling_print(const json_t *result, FILE *stream) {
+    const TextColumn columns[] = {
+        {"cars", "cars", UNIT_COUNT, false},
+        {"backend", "backend", UNIT_ID, true},
+        {"device", "device_index", UNIT_ID, false},
+        {"workers", "workers", UNIT_COUNT, false},
+        {"vehicle-steps", metric_specs[METRIC_THROUGHPUT].name, UNIT_RATE, false},
+        {"of native", "of_native", UNIT_RATIO, false},
+        {"tick", metric_specs[METRIC_TICK_P50].name, UNIT_MS, false},
+        {"memory", metric_specs[METRIC_PEAK_MEMORY].name, UNIT_BYTES, false}};
+    fprintf(stream, "Scaling, in worlds of %d cars; medians\n", SCALING_VEHICLES);
+    columns_print(stream, columns, COUNT_OF(columns), json_object_get(result, "rows"));
+    const json_t *crossovers = json_object_get(result, "crossovers");
+    for (size_t i = 0; i < json_array_size(crossovers); i++) {
+        const json_t *device = json_array_get(crossovers, i);
+        const double cars = json_get_figure(device, "from_cars");
+        fprintf(stream, "OpenCL device %.0f (%s) %s.\n", json_get_figure(device, "device_index"),
+                json_get_text(device, "device"),
+                isnan(cars)
+                    ? "does not overtake native at these sizes"
+                    : text_format("overtakes native from %s cars", text_count(cars).text).text);
+    }
+}

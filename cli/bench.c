@@ -1,0 +1,194 @@
+// qfleet bench
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "bench/baseline.h"
+#include "bench/revisions.h"
+#include "bench/scaling.h"
+#include "cli/command.h"
+#include "comms/child.h"
+#include "monitor/comparison.h"
+#include "sim/placement.h"
+
+// X(identifier, flag, argument, help)
+#define BENCH_OPTIONS(X)                                                                           \
+    X(RUNS, "runs", "N", "Timed runs, after one to warm up (default: 10; 3 with --scaling)")       \
+    X(WORLDS, "worlds", "N", "Replace the scenario's worlds; with --scaling, the most to try")     \
+    X(STEPS, "steps", "N", "Control steps in each run, in place of the scenario's duration")       \
+    X(OUT, "out", "DIR", "Where reports and history.csv go (default: logs)")                       \
+    X(JSON, "json", NULL, "Print JSON")                                                            \
+    X(SAVE_BASELINE, "save-baseline", "NAME",                                                      \
+      "Keep the throughput for this hardware and scenario")                                        \
+    X(BASELINE, "baseline", "NAME", "Judge the throughput against a saved one")                    \
+    X(BASELINES, "baselines", "DIR", "Where baselines are kept (default: baselines)")              \
+    X(WARN_BELOW, "warn-below", "PERCENT", "Of the baseline's throughput (default: 95)")           \
+    X(FAIL_BELOW, "fail-below", "PERCENT", "Of the baseline's throughput (default: 90)")           \
+    X(AGAINST, "against", "OTHER_QFLEET", "Take turns with another binary, and compare with it")   \
+    X(THRESHOLD, "threshold", "PERCENT",                                                           \
+      "With --against, the least change that counts (default: 5)")                                 \
+    X(COMMIT, "commit", "REV", "Build that revision of qfleet, and benchmark it")                  \
+    X(NIGHTLY, "nightly", NULL, "Likewise for each commit that is not yet in the history")         \
+    X(SINCE, "since", "REV", "With --nightly, only the commits after this one")                    \
+    X(SCALING, "scaling", NULL, "From 16 to a million cars, on each backend and device")
+
+enum { FIRST_OPTION = 256 };
+#define OPTION_ENUMERATOR(ID, ...) OPTION_##ID,
+#define OPTION_ROW(ID, flag, argument, help)                                                       \
+    {flag, FIRST_OPTION + OPTION_##ID, argument, 0, help, 0},
+typedef enum { BENCH_OPTIONS(OPTION_ENUMERATOR) OPTION_COUNT } Option;
+static const struct argp_option options[] = {BENCH_OPTIONS(OPTION_ROW){0}};
+
+typedef struct {
+    ScenarioArguments scenario;
+    const char *given[OPTION_COUNT]; // NULL where not
+    BenchOptions bench;
+    double worlds, steps; // 0 where not given
+} Arguments;
+
+static void combinations_check(const char *const *given, struct argp_state *state) {
+    static const Option needs[][2] = {{OPTION_WARN_BELOW, OPTION_BASELINE},
+                                      {OPTION_FAIL_BELOW, OPTION_BASELINE},
+                                      {OPTION_THRESHOLD, OPTION_AGAINST},
+                                      {OPTION_SINCE, OPTION_NIGHTLY}};
+    static const Option clashes[][2] = {
+        {OPTION_NIGHTLY, OPTION_COMMIT},       {OPTION_NIGHTLY, OPTION_SAVE_BASELINE},
+        {OPTION_SCALING, OPTION_COMMIT},       {OPTION_SCALING, OPTION_NIGHTLY},
+        {OPTION_SCALING, OPTION_AGAINST},      {OPTION_SCALING, OPTION_BASELINE},
+        {OPTION_SCALING, OPTION_SAVE_BASELINE}};
+    for (size_t i = 0; i < COUNT_OF(needs); i++)
+        if (given[needs[i][0]] && !given[needs[i][1]])
+            argp_error(state, "--%s needs --%s", options[needs[i][0]].name,
+                       options[needs[i][1]].name);
+    for (size_t i = 0; i < COUNT_OF(clashes); i++)
+        if (given[clashes[i][0]] && given[clashes[i][1]])
+            argp_error(state, "--%s does not go with --%s", options[clashes[i][0]].name,
+                       options[clashes[i][1]].name);
+}
+
+static double number_of(struct argp_state *state, Option option, Bounds bounds, double usual) {
+    const char *text = ((const Arguments *)state->input)->given[option];
+    return text ? option_number(state, text_format("--%s", options[option].name).text, text, bounds)
+                : usual;
+}
+
+static void numbers_read(Arguments *arguments, struct argp_state *state) {
+    const char *const *given = arguments->given;
+    const Bounds percent = {0, 1000, false};
+    BenchOptions *bench = &arguments->bench;
+    bench->runs = (int)number_of(state, OPTION_RUNS, (Bounds){1, MAX_RUNS, true},
+                                 given[OPTION_SCALING] ? 3 : 10);
+    bench->threshold_percent = number_of(state, OPTION_THRESHOLD, percent, USUAL_THRESHOLD_PERCENT);
+    bench->warn_percent = number_of(state, OPTION_WARN_BELOW, percent, 95);
+    bench->fail_percent =
+        number_of(state, OPTION_FAIL_BELOW, percent, fmin(90, bench->warn_percent));
+    bench->out_folder = given[OPTION_OUT] ? given[OPTION_OUT] : "logs";
+    bench->against = given[OPTION_AGAINST];
+    arguments->worlds =
+        number_of(state, OPTION_WORLDS, (Bounds){given[OPTION_SCALING] ? 2 : 1, MAX_CARS, true}, 0);
+    arguments->steps = number_of(state, OPTION_STEPS, (Bounds){1, 1e9, true}, 0);
+}
+
+static error_t option_parse(int option, char *value, struct argp_state *state) {
+    Arguments *arguments = state->input;
+    if (option == ARGP_KEY_INIT) {
+        state->child_inputs[0] = &arguments->scenario;
+    } else if (option >= FIRST_OPTION && option < FIRST_OPTION + OPTION_COUNT) {
+        arguments->given[option - FIRST_OPTION] = value ? value : "";
+    } else if (option == ARGP_KEY_END) {
+        combinations_check(arguments->given, state);
+        numbers_read(arguments, state);
+    } else {
+        return ARGP_ERR_UNKNOWN;
+    }
+    return 0;
+}
+
+// Steps become a duration by way of the control rate, so the scenario is read again with that.
+static bool scenario_prepare(Arguments *arguments, Scenario *scenario, Error *error) {
+    ScenarioArguments *given = &arguments->scenario;
+    if (arguments->worlds && !arguments->given[OPTION_SCALING])
+        scenario_arguments_add_flag(given, "--worlds", "worlds", arguments->given[OPTION_WORLDS]);
+    bool ok = scenario_arguments_load(given, scenario, error);
+    if (ok && arguments->steps) {
+        const double duration_s =
+            arguments->steps / settings_number(&scenario->settings, KEY_CONTROL_RATE);
+        scenario_free(scenario);
+        scenario_arguments_add_flag(given, "--steps", "duration",
+                                    text_format("%.15g", duration_s).text);
+        ok = scenario_arguments_load(given, scenario, error);
+    }
+    if (ok && settings_number(&scenario->settings, KEY_DURATION) == 0 &&
+        !arguments->given[OPTION_SCALING])
+        return REFUSE(error, BLAME(&scenario->settings, KEY_DURATION),
+                      "a benchmark must end; give --steps or a duration");
+    return ok && placement_check(scenario, error);
+}
+
+static bool baseline_locate(const Arguments *arguments, Option option, Path *path,
+                            const char **located, Error *error) {
+    const char *folder =
+        arguments->given[OPTION_BASELINES] ? arguments->given[OPTION_BASELINES] : "baselines";
+    *located = arguments->given[option] ? path->text : NULL;
+    return !*located || baseline_path(folder, arguments->given[option], path, error);
+}
+
+static json_t *mode_run(const Arguments *arguments, const Scenario *scenario, JsonPrinter **print,
+                        Error *error) {
+    const BenchOptions *bench = &arguments->bench;
+    const char *const *given = arguments->given;
+    char self[PATH_MAX];
+    const char *binary = realpath("/proc/self/exe", self) ? self : "/proc/self/exe";
+    Path repository;
+    *print = given[OPTION_SCALING]   ? scaling_print
+             : given[OPTION_NIGHTLY] ? nightly_print
+                                     : bench_print;
+    if (given[OPTION_SCALING])
+        return scaling_run(bench, binary, scenario,
+                           arguments->worlds ? (int)arguments->worlds : SCALING_MOST_WORLDS,
+                           arguments->steps, error);
+    if (!given[OPTION_COMMIT] && !given[OPTION_NIGHTLY])
+        return bench_run(bench, binary, path_format("%s", bench->out_folder), NULL, error);
+    if (!repository_find(&repository, error))
+        return NULL;
+    return given[OPTION_COMMIT]
+               ? revision_bench(bench, repository.text, given[OPTION_COMMIT], error)
+               : nightly_bench(bench, repository.text, given[OPTION_SINCE], error);
+}
+
+int command_bench(int argc, char **argv) {
+    const struct argp parser = {
+        options, option_parse, "[CONFIG]",
+        "Time a scenario (default: bench-10k) on the fast clock, in fresh processes.\v"
+        "Exits 0 for PASS, 1 for FAIL and 2 for WARN.\nExample: qfleet bench --against "
+        "./qfleet-before",
+        .children = (struct argp_child[]){{.argp = &scenario_argp}, {0}}};
+    Arguments arguments = {.scenario.config = "bench-10k"};
+    argp_parse(&parser, argc, argv, 0, NULL, &arguments);
+    BenchOptions *bench = &arguments.bench;
+    Scenario scenario;
+    Path baselines[2];
+    Error error;
+    json_t *result = NULL;
+    JsonPrinter *print = NULL;
+    if (scenario_prepare(&arguments, &scenario, &error) &&
+        baseline_locate(&arguments, OPTION_BASELINE, &baselines[0], &bench->baseline, &error) &&
+        baseline_locate(&arguments, OPTION_SAVE_BASELINE, &baselines[1], &bench->save_baseline,
+                        &error) &&
+        bench_prepare(bench, &error)) {
+        stop_signals_block(); // they are taken between steps, so that worktrees are removed
+        bench->scenario_name = settings_text(&scenario.settings, KEY_NAME);
+        bench->workload =
+            (Workload){arguments.scenario.path.text, scenario_arguments_list(&arguments.scenario)};
+        result = mode_run(&arguments, &scenario, &print, &error);
+    }
+    if (result)
+        (arguments.given[OPTION_JSON] ? json_print : print)(result, stdout);
+    const int status = result ? (int)verdict_of(result) : command_fail(&error);
+    json_decref(result);
+    json_decref(bench->workload.settings);
+    scenario_free(&scenario);
+    scenario_arguments_free(&arguments.scenario);
+    return status;
+}

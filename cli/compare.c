@@ -1,0 +1,69 @@
+// qfleet compare
+
+#include "cli/command.h"
+#include "monitor/comparison.h"
+
+typedef struct {
+    char **paths;
+    int count;
+    double threshold_percent;
+    Style style;
+} Arguments;
+
+enum { OPTION_THRESHOLD = 256, OPTION_STYLE };
+
+static const struct argp_option options[] = {
+    {"threshold", OPTION_THRESHOLD, "PERCENT", 0, "The least change that counts (default: 5)", 0},
+    {"json", OPTION_STYLE + STYLE_JSON, NULL, 0, "Print JSON", 0},
+    {"markdown", OPTION_STYLE + STYLE_MARKDOWN, NULL, 0, "Print Markdown", 0},
+    {"csv", OPTION_STYLE + STYLE_CSV, NULL, 0, "Print CSV, a row for each metric", 0},
+    {0},
+};
+
+static error_t option_parse(int option, char *value, struct argp_state *state) {
+    Arguments *arguments = state->input;
+    if (option == OPTION_THRESHOLD) {
+        arguments->threshold_percent =
+            option_number(state, "--threshold", value, (Bounds){0, 1000, false});
+    } else if (option > OPTION_STYLE && option <= OPTION_STYLE + STYLE_JSON) {
+        if (arguments->style != STYLE_TEXT)
+            argp_error(state, "choose one of --json, --markdown and --csv");
+        arguments->style = (Style)(option - OPTION_STYLE);
+    } else if (option == ARGP_KEY_ARGS) {
+        arguments->paths = state->argv + state->next;
+        arguments->count = state->argc - state->next;
+    } else if (option == ARGP_KEY_SUCCESS && arguments->count < 2) {
+        argp_error(state, "name at least two reports or folders");
+    } else {
+        return ARGP_ERR_UNKNOWN;
+    }
+    return 0;
+}
+
+int command_compare(int argc, char **argv) {
+    const struct argp parser = {
+        options, option_parse, "BASE NEW [MORE...]",
+        .doc = "Compare runs: each argument is a JSON report or a folder of them, and each is set "
+               "against the first.\vExits 0 for PASS, 1 for FAIL and 2 for WARN.\n"
+               "Example: qfleet compare before/ after/"};
+    Arguments arguments = {.threshold_percent = USUAL_THRESHOLD_PERCENT};
+    argp_parse(&parser, argc, argv, 0, NULL, &arguments);
+    json_t *comparisons = json_array();
+    Side base;
+    Error error;
+    bool ok = side_load(&base, arguments.paths[0], &error);
+    for (int i = 1; ok && i < arguments.count; i++) {
+        Side new;
+        ok = side_load(&new, arguments.paths[i], &error);
+        if (ok)
+            json_array_append_new(comparisons,
+                                  comparison_make(&base, &new, arguments.threshold_percent));
+        side_free(&new);
+    }
+    if (ok)
+        comparisons_print(comparisons, arguments.style, stdout);
+    const int status = ok ? (int)comparisons_verdict(comparisons) : command_fail(&error);
+    side_free(&base);
+    json_decref(comparisons);
+    return status;
+}

@@ -1,0 +1,35 @@
+// Whether one set of runs is better or worse than another, and whether the cars did the same.
+#pragma once
+
+#include "monitor/metrics.h"
+#include "monitor/side.h"
+
+#define USUAL_THRESHOLD_PERCENT 5
+
+// The document that docs/comparing.md describes.
+json_t *comparison_make(const Side *base, const Side *new, double threshold_percent);
+
+// "pass", "warn" and "fail" stand for the exit statuses 0, 2 and 1.
+const char *verdict_name(Status status);
+Status verdict_of(const json_t *document);
+Status verdict_worse(Status a, Status b);
+
+// Of a document with a `verdict` and its `reasons`: adds a reason, and describes them all.
+void verdict_lower(json_t *document, Status status, Text reason);
+Text verdict_describe(const json_t *document);
+
+Status comparisons_verdict(const json_t *comparisons); // the worst
+
+typedef enum { STYLE_TEXT, STYLE_MARKDOWN, STYLE_CSV, STYLE_JSON } Style;
+
+// A list of comparisons with one base: in full if there is one, and as a trend if there are more.
+void comparisons_print(const json_t *comparisons, Style style, FILE *stream);
+
+// What comparison_make is built from: every metric's row, and the runs that a verdict needs.
+typedef struct {
+    const Side *base, *new;
+    double threshold; // a share
+    bool same_seed;
+} Judging;
+
+json_t *metrics_judge(Judging judging, size_t *runs_needed);

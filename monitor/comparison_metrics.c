@@ -1,0 +1,152 @@
+// The verdict on each metric.
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "monitor/comparison.h"
+
+#define LEAST_NOTABLE_M 1e-4
+
+typedef struct {
+    MetricSpec spec;
+    Values base, new;
+    double base_median, new_median;
+    bool is_exact; // so that one run a side settles it
+    double p, adjusted_p;
+} Pair;
+
+static bool pair_is_tested(const Pair *pair) {
+    return pair->base.count && pair->new.count && !pair->is_exact;
+}
+
+static bool values_are_constant(Values values) {
+    return values.count && values.of[0] == values.of[values.count - 1];
+}
+
+static Pair pair_make(Judging judging, MetricSpec spec) {
+    Pair pair = {spec, side_values(judging.base, spec.name), side_values(judging.new, spec.name),
+                 .p = NAN, .adjusted_p = NAN};
+    pair.base_median = values_quantile(pair.base, 0.5);
+    pair.new_median = values_quantile(pair.new, 0.5);
+    // A count that has risen is real even in a run cut short. A distance also moves with the run's
+    // length and its luck, so there it is one sample among many.
+    const bool comparable = judging.base->is_complete &&
+                            (spec.unit != UNIT_M || (judging.new->is_complete &&judging.same_seed));
+    pair.is_exact = spec.kind != KIND_TIMING && comparable && values_are_constant(pair.base) &&
+                    values_are_constant(pair.new);
+    if (pair_is_tested(&pair))
+        pair.p = mann_whitney_p(pair.base, pair.new);
+    return pair;
+}
+
+// Those in the table, then any others that the reports have.
+static Pair *pairs_make(Judging judging, json_t *names, size_t *count) {
+    Pair *pairs = NULL;
+    json_t *others = json_object();
+    for (int side = 0; side < 2; side++) {
+        const json_t *reports = (side ? judging.new : judging.base)->reports;
+        for (size_t i = 0; i < json_array_size(reports); i++)
+            json_object_update(others, json_object_get(json_array_get(reports, i), "metrics"));
+    }
+    for (Metric metric = 0; metric < METRIC_COUNT; metric++) {
+        APPEND(pairs, *count) = pair_make(judging, metric_specs[metric]);
+        json_object_del(others, metric_specs[metric].name);
+    }
+    json_t *sorted = json_sorted_keys(others, NULL);
+    json_array_extend(names, sorted);
+    for (size_t i = 0; i < json_array_size(names); i++)
+        APPEND(pairs, *count) =
+            pair_make(judging, metric_find(json_string_value(json_array_get(names, i))));
+    json_decref(sorted);
+    json_decref(others);
+    return pairs;
+}
+
+// The metrics that decide are corrected among themselves, so that the many which only inform cost
+// them no power. Returns the size of the family.
+static size_t family_adjust(Pair *pairs, size_t count, bool deciding) {
+    double *p = memory_allocate(count, sizeof *p);
+    size_t size = 0;
+    for (size_t i = 0; i < count; i++)
+        if (pairs[i].spec.decides == deciding && pair_is_tested(&pairs[i]))
+            p[size++] = pairs[i].p;
+    holm_adjust(p, size);
+    for (size_t i = 0, next = 0; i < count; i++)
+        if (pairs[i].spec.decides == deciding && pair_is_tested(&pairs[i]))
+            pairs[i].adjusted_p = p[next++];
+    free(p);
+    return size;
+}
+
+static bool pair_passes_threshold(const Pair *pair, Judging judging) {
+    const double size = fabs(pair->new_median - pair->base_median);
+    double scale = fabs(pair->base_median);
+    if (pair->spec.kind != KIND_TIMING && pair->spec.unit != UNIT_M)
+        return size > 0;
+    if (pair->spec.name == metric_specs[METRIC_TICK_MISSED].name) // whose base is usually 0
+        scale = json_get_figure(json_object_get(json_array_get(judging.base->reports, 0), "run"),
+                                "ticks");
+    return size > (pair->spec.unit == UNIT_M ? LEAST_NOTABLE_M : 0) &&
+           !(size < judging.threshold * scale * (1 - 1e-9));
+}
+
+static const char *pair_verdict(const Pair *pair, Judging judging) {
+    if (!pair->base.count || !pair->new.count)
+        return "missing";
+    if (!pair_passes_threshold(pair, judging))
+        return "same";
+    const bool complete = judging.base->is_complete && judging.new->is_complete;
+    if (!pair->is_exact && !(complete && pair->adjusted_p <= SIGNIFICANCE))
+        return "unconfirmed";
+    return (pair->new_median - pair->base_median) * pair->spec.better > 0 ? "better" : "worse";
+}
+
+static json_t *pair_to_json(const Pair *pair, Judging judging) {
+    const double difference = pair->new_median - pair->base_median;
+    const bool absolute = pair->base_median <= 0;
+    const double change = absolute ? difference : pair->new_median / pair->base_median - 1;
+    Interval interval = {change, change};
+    if (pair_is_tested(pair)) {
+        const bool as_ratio = pair->base.of[0] > 0;
+        const double scale = as_ratio || absolute ? 1 : pair->base_median;
+        const Interval shift = shift_interval(pair->base, pair->new, as_ratio);
+        // It is centred on the median of all pairs, which can differ a little from `change`.
+        interval = isnan(shift.low) ? shift
+                                    : (Interval){fmin(shift.low / scale - as_ratio, change),
+                                                 fmax(shift.high / scale - as_ratio, change)};
+    }
+    json_t *row = json_object();
+    json_set_figure(row, "base", pair->base_median);
+    json_set_figure(row, "new", pair->new_median);
+    json_set_figure(row, "change", change);
+    json_object_set_new(row, "absolute", json_boolean(absolute));
+    json_set_figure(row, "low", interval.low);
+    json_set_figure(row, "high", interval.high);
+    json_set_figure(row, "p", pair->p);
+    json_set_figure(row, "p_adjusted", pair->adjusted_p);
+    json_set_text(row, "verdict", pair_verdict(pair, judging));
+    json_object_set_new(row, "exact", json_boolean(pair->is_exact));
+    json_object_set_new(row, "decides", json_boolean(pair->spec.decides));
+    return row;
+}
+
+json_t *metrics_judge(Judging judging, size_t *runs_needed) {
+    json_t *other_names = json_array();
+    size_t count = 0;
+    Pair *pairs = pairs_make(judging, other_names, &count);
+    const double deciding = fmax((double)family_adjust(pairs, count, true), 1);
+    family_adjust(pairs, count, false);
+    for (*runs_needed = 1; least_possible_p(*runs_needed, *runs_needed) * deciding > SIGNIFICANCE;)
+        ++*runs_needed;
+    json_t *rows = json_object();
+    for (Pair *pair = pairs; pair < pairs + count; pair++) {
+        if (pair->base.count || pair->new.count)
+            json_object_set_new(rows, pair->spec.name, pair_to_json(pair, judging));
+        free(pair->base.of);
+        free(pair->new.of);
+    }
+    free(pairs);
+    json_decref(other_names);
+    return rows;
+}

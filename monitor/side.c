@@ -1,0 +1,193 @@
+#include "monitor/side.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "monitor/report.h"
+
+Side side_of(const char *label, const json_t *reports) {
+    Side side = {label, json_array(), 0, true};
+    for (size_t i = 0; i < json_array_size(reports); i++) {
+        json_t *report = json_array_get(reports, i);
+        if (text_equal(json_get_text(json_object_get(report, "run"), "status"), "completed"))
+            json_array_append(side.reports, report);
+        else
+            side.incomplete++;
+    }
+    side.is_complete = json_array_size(side.reports) > 0;
+    if (!side.is_complete)
+        json_array_extend(side.reports, (json_t *)reports);
+    return side;
+}
+
+static int is_json(const struct dirent *entry) {
+    return entry->d_name[0] != '.' && text_ends_with(entry->d_name, ".json");
+}
+
+// By its name, or by opening as ours do. Such a file must load; any other may be passed over.
+static bool claims_to_be_report(const char *path) {
+    char opening[64];
+    file_read_small(path, opening, sizeof opening);
+    return text_starts_with(basename(path), REPORT_PREFIX) ||
+           (proc_figure(opening, "\"format\":") >= 1 && strstr(opening, "\"run\""));
+}
+
+static bool report_add(json_t *reports, const char *path, bool required, Error *error) {
+    json_t *report = report_load(path, error);
+    if (report) // the rest can be large, and is not compared
+        json_array_append_new(reports,
+                              json_pack("{sO sO sO?}", "run", json_object_get(report, "run"),
+                                        "metrics", json_object_get(report, "metrics"), "host",
+                                        json_object_get(report, "host")));
+    const bool ok = report || !required;
+    json_decref(report);
+    return ok;
+}
+
+static bool folder_load(json_t *reports, const char *folder, Error *error) {
+    struct dirent **entries = NULL;
+    const int count = scandir(folder, &entries, is_json, alphasort);
+    bool ok =
+        count >= 0 || FAIL(error, STATUS_BAD_INPUT, "cannot read %s: %s", folder, strerror(errno));
+    for (int i = 0; i < count; i++) {
+        const Path path = path_join(folder, entries[i]->d_name);
+        if (ok && file_is_regular(path.text))
+            ok = report_add(reports, path.text, claims_to_be_report(path.text), error);
+        if (ok && json_array_size(reports) > MAX_RUNS)
+            ok = FAIL(error, STATUS_BAD_INPUT, "%s holds more than the limit of %d reports", folder,
+                      MAX_RUNS);
+        free(entries[i]);
+    }
+    free(entries);
+    return ok &&
+           (json_array_size(reports) ||
+            FAIL(error, STATUS_BAD_INPUT, "%s holds no reports (" REPORT_PREFIX "*.json)", folder));
+}
+
+bool side_load(Side *side, const char *path, Error *error) {
+    json_t *reports = json_array();
+    const bool ok = file_is_folder(path) ? folder_load(reports, path, error)
+                                         : report_add(reports, path, true, error);
+    if (!ok && text_ends_with(path, ".txt") && file_exists(path))
+        error_fill(error, STATUS_BAD_INPUT,
+                   "%s: not a report in JSON; give the .json file of that run", path);
+    *side = side_of(path, reports);
+    json_decref(reports);
+    return ok;
+}
+
+void side_free(Side *side) {
+    json_decref(side->reports);
+    side->reports = NULL;
+}
+
+Values side_values(const Side *side, const char *metric) {
+    Values values = {memory_allocate(json_array_size(side->reports), sizeof(double)), 0};
+    for (size_t i = 0; i < json_array_size(side->reports); i++) {
+        const double value =
+            json_get_figure(json_object_get(json_array_get(side->reports, i), "metrics"), metric);
+        if (!isnan(value))
+            values.of[values.count++] = value;
+    }
+    values_sort(values);
+    return values;
+}
+
+static void facts_flatten(json_t *facts, const char *section, const json_t *map) {
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach ((json_t *)map, key, value) {
+        const Text path = text_format("%s%s%s", section, section[0] ? "." : "", key);
+        if (json_is_object(value))
+            facts_flatten(facts, path.text, value);
+        else if (json_is_number(value)) // 1.0 is 1
+            json_set_figure(facts, path.text, json_number_value(value));
+        else if (!json_is_null(value))
+            json_object_set(facts, path.text, value);
+    }
+}
+
+json_t *config_facts(const json_t *report) {
+    const json_t *run = json_object_get(report, "run");
+    json_t *facts = json_object();
+    facts_flatten(facts, "", json_object_get(run, "config"));
+    facts_flatten(facts, "contents", json_object_get(run, "inputs"));
+    if (json_object_get(run, "command"))
+        json_object_set(facts, "command", json_object_get(run, "command"));
+    return facts;
+}
+
+json_t *scenario_facts(const json_t *report) {
+    const json_t *inputs = json_object_get(json_object_get(report, "run"), "inputs");
+    json_t *facts = config_facts(report);
+    const char *key = NULL;
+    json_t *value = NULL;
+    void *next = NULL;
+    json_object_foreach_safe (facts, next, key,
+                              value) // of a file, the contents matter and not the path
+        if (text_equal(key, "name") || text_starts_with(key, "run.") ||
+            json_object_get(inputs, key))
+            json_object_del(facts, key);
+    return facts;
+}
+
+static json_t *facts_pick(json_t *facts, const json_t *section, const char *prefix,
+                          const char *const *keys) {
+    for (; *keys; keys++) {
+        json_t *value = json_object_get(section, *keys);
+        if (value && !json_is_null(value))
+            json_object_set(facts, text_format("%s%s", prefix, *keys).text, value);
+    }
+    return facts;
+}
+
+json_t *machine_facts(const json_t *report) {
+    static const char *const of_host[] = {"name",   "processor",  "cores", "memory",
+                                          "kernel", "build_type", NULL};
+    static const char *const of_run[] = {"backend",  "device",  "workers", "profiled",
+                                         "recorded", "version", "commit",  NULL};
+    json_t *facts = facts_pick(json_object(), json_object_get(report, "host"), "host.", of_host);
+    return facts_pick(facts, json_object_get(report, "run"), "", of_run);
+}
+
+json_t *result_facts(const json_t *report) {
+    return facts_pick(json_object(), json_object_get(report, "run"), "",
+                      (const char *const[]){"fingerprint", NULL});
+}
+
+static int text_order(const json_t *a, const json_t *b, const void *unused) {
+    char *first = json_to_text(a);
+    char *second = json_to_text(b);
+    const int order = strverscmp(first, second);
+    free(first);
+    free(second);
+    return order;
+}
+
+json_t *side_facts(const Side *side, FactsOf *facts_of) {
+    json_t *runs = json_array();
+    json_t *distinct = json_object();
+    for (size_t i = 0; i < json_array_size(side->reports); i++) {
+        json_array_append_new(runs, facts_of(json_array_get(side->reports, i)));
+        json_object_update(distinct, json_array_get(runs, i));
+    }
+    json_t *keys = json_sorted_keys(distinct, NULL);
+    json_object_clear(distinct);
+    for (size_t k = 0; k < json_array_size(keys); k++) {
+        const char *key = json_string_value(json_array_get(keys, k));
+        json_t *values = json_array();
+        for (size_t i = 0; i < json_array_size(runs); i++) {
+            json_t *value = json_object_get(json_array_get(runs, i), key);
+            if (!json_list_has(values, value ? value : json_null()))
+                json_array_append(values, value ? value : json_null());
+        }
+        json_sort(values, text_order, NULL);
+        json_object_set_new(distinct, key, values);
+    }
+    json_decref(keys);
+    json_decref(runs);
+    return distinct;
+}

@@ -1,0 +1,33 @@
+// One side of a comparison: some runs' reports, and what can be said of them together. Nothing here
+// depends on their order.
+#pragma once
+
+#include "base/json.h"
+#include "monitor/statistics.h"
+
+enum { MAX_RUNS = 1000 };
+
+typedef struct {
+    const char *label;
+    json_t *reports; // the complete runs or, if there are none, the others
+    size_t incomplete;
+    bool is_complete; // whether `reports` are complete runs
+} Side;
+
+// From a report, or a folder of them. Free the side even on failure.
+bool side_load(Side *side, const char *path, Error *error);
+Side side_of(const char *label, const json_t *reports);
+void side_free(Side *side);
+
+// Sorted, from the runs that measured it, for the caller to free.
+Values side_values(const Side *side, const char *metric);
+
+// A flat map of facts about one run.
+typedef json_t *FactsOf(const json_t *report);
+FactsOf config_facts;   // every setting by its dotted key, and the digests of its files
+FactsOf scenario_facts; // those that can change the results, the seed among them
+FactsOf machine_facts;  // the host, device and build, and whatever else weighs on the timings
+FactsOf result_facts;   // the fingerprint
+
+// For each fact, the sorted list of its distinct values, with null for runs that lack it.
+json_t *side_facts(const Side *side, FactsOf *facts_of);
