@@ -67,8 +67,7 @@ bool contender_warm_up(Contender *contender, Error *error) {
 bool contenders_race(Contender *contenders, int count, int runs, Error *error) {
     bool ok = true;
     for (int turn = 0; ok && turn < runs * count; turn++) {
-        const int round = turn / count;
-        Contender *contender = &contenders[round % 2 ? count - 1 - turn % count : turn % count];
+        Contender *contender = &contenders[turn % count];
         log_progress("run %d of %d", turn + 1, runs * count);
         json_t *report =
             run_once(contender->binary, contender->workload, contender->folder.text, error);

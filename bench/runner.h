@@ -24,5 +24,6 @@ void contender_free(Contender *contender);
 // Fills the driver's cache and the processor's, and shows that the binary can run the workload.
 bool contender_warm_up(Contender *contender, Error *error);
 
-// Each `runs` times. They take turns, in an order that alternates, so that drift favours none.
+// Each `runs` times. They take strict turns, so that a slow spell of the machine falls on all
+// alike.
 bool contenders_race(Contender *contenders, int count, int runs, Error *error);

@@ -14,7 +14,7 @@ enum { NATIVE = -1 }; // in place of a device's index
 
 // About half a second of work at each size.
 #define VEHICLE_STEPS 2e7
-#define FEWEST_STEPS 20
+#define FEWEST_STEPS 40
 #define MOST_STEPS 20000
 
 typedef struct {
@@ -119,24 +119,29 @@ static bool size_measure(Scaling *scaling, int worlds, Error *error) {
     return ok;
 }
 
-// For each device, the size from which it stays ahead of the native backend, or null.
+// For each device, the first size at which it is ahead of the native backend, and the later ones at
+// which it is not.
 static json_t *crossovers_find(const Scaling *scaling) {
     const char *throughput = metric_specs[METRIC_THROUGHPUT].name;
     json_t *list = json_array();
     for (int i = 1; scaling->devices[0] == NATIVE && i < scaling->device_count; i++) {
         double from_cars = NAN;
+        json_t *behind = json_array();
         for (size_t size = 0; size < json_array_size(scaling->rows);
              size += (size_t)scaling->device_count) {
             json_t *row = json_array_get(scaling->rows, size + (size_t)i);
             const double ratio = json_get_figure(row, throughput) /
                                  json_get_figure(json_array_get(scaling->rows, size), throughput);
             json_set_figure(row, "of_native", ratio);
-            from_cars = ratio > 1 ? fmin(from_cars, json_get_figure(row, "cars")) : NAN;
+            if (ratio > 1)
+                from_cars = fmin(from_cars, json_get_figure(row, "cars"));
+            else if (!isnan(from_cars))
+                json_array_append(behind, json_object_get(row, "cars"));
         }
         json_array_append_new(
-            list, json_pack("{si sO? so}", "device_index", scaling->devices[i], "device",
+            list, json_pack("{si sO? so so}", "device_index", scaling->devices[i], "device",
                             json_object_get(json_array_get(scaling->rows, (size_t)i), "device"),
-                            "from_cars", json_figure(from_cars)));
+                            "from_cars", json_figure(from_cars), "behind_again_at", behind));
     }
     return list;
 }
@@ -170,10 +175,16 @@ void scaling_print(const json_t *result, FILE *stream) {
     for (size_t i = 0; i < json_array_size(crossovers); i++) {
         const json_t *device = json_array_get(crossovers, i);
         const double cars = json_get_figure(device, "from_cars");
-        fprintf(stream, "OpenCL device %.0f (%s) %s.\n", json_get_figure(device, "device_index"),
-                json_get_text(device, "device"),
-                isnan(cars)
-                    ? "does not overtake native at these sizes"
-                    : text_format("overtakes native from %s cars", text_count(cars).text).text);
+        const json_t *behind = json_object_get(device, "behind_again_at");
+        Text line = text_format("OpenCL device %.0f (%s) ", json_get_figure(device, "device_index"),
+                                json_get_text(device, "device"));
+        if (isnan(cars))
+            text_append(&line, "does not overtake native at these sizes");
+        else
+            text_append(&line, "overtakes native at %s cars", text_count(cars).text);
+        for (size_t k = 0; k < json_array_size(behind); k++)
+            text_append(&line, "%s %s", k ? " and" : ", but is behind again at",
+                        text_count(json_number_value(json_array_get(behind, k))).text);
+        fprintf(stream, "%s.\n", line.text);
     }
 }

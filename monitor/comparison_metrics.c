@@ -14,6 +14,9 @@ typedef struct {
     double base_median, new_median;
     bool is_exact; // so that one run a side settles it
     double p, adjusted_p;
+    bool is_absolute; // the change and its interval, where there is no base to take a share of
+    double change;
+    Interval interval;
 } Pair;
 
 static bool pair_is_tested(const Pair *pair) {
@@ -22,6 +25,16 @@ static bool pair_is_tested(const Pair *pair) {
 
 static bool values_are_constant(Values values) {
     return values.count && values.of[0] == values.of[values.count - 1];
+}
+
+static Interval interval_of(const Pair *pair) {
+    const bool as_ratio = pair->base.of[0] > 0;
+    const double scale = as_ratio || pair->is_absolute ? 1 : pair->base_median;
+    const Interval shift = shift_interval(pair->base, pair->new, as_ratio);
+    // It is centred on the median of all pairs, which can differ a little from the change.
+    return isnan(shift.low) ? shift
+                            : (Interval){fmin(shift.low / scale - as_ratio, pair->change),
+                                         fmax(shift.high / scale - as_ratio, pair->change)};
 }
 
 static Pair pair_make(Judging judging, MetricSpec spec) {
@@ -35,8 +48,14 @@ static Pair pair_make(Judging judging, MetricSpec spec) {
                             (spec.unit != UNIT_M || (judging.new->is_complete &&judging.same_seed));
     pair.is_exact = spec.kind != KIND_TIMING && comparable && values_are_constant(pair.base) &&
                     values_are_constant(pair.new);
-    if (pair_is_tested(&pair))
+    pair.is_absolute = pair.base_median <= 0;
+    pair.change = pair.is_absolute ? pair.new_median - pair.base_median
+                                   : pair.new_median / pair.base_median - 1;
+    pair.interval = (Interval){pair.change, pair.change};
+    if (pair_is_tested(&pair)) {
         pair.p = mann_whitney_p(pair.base, pair.new);
+        pair.interval = interval_of(&pair);
+    }
     return pair;
 }
 
@@ -91,38 +110,33 @@ static bool pair_passes_threshold(const Pair *pair, Judging judging) {
            !(size < judging.threshold * scale * (1 - 1e-9));
 }
 
+// On a noisy machine chance alone passes the threshold, and will now and then pass the test
+// too. So the whole interval must also lie beyond half of the threshold.
+static bool pair_is_confirmed(const Pair *pair, Judging judging) {
+    const double nearest = pair->change > 0 ? pair->interval.low : -pair->interval.high;
+    return judging.base->is_complete && judging.new->is_complete &&
+           pair->adjusted_p <= SIGNIFICANCE &&nearest >=
+               (pair->is_absolute ? 0 : judging.threshold / 2);
+}
+
 static const char *pair_verdict(const Pair *pair, Judging judging) {
     if (!pair->base.count || !pair->new.count)
         return "missing";
     if (!pair_passes_threshold(pair, judging))
         return "same";
-    const bool complete = judging.base->is_complete && judging.new->is_complete;
-    if (!pair->is_exact && !(complete && pair->adjusted_p <= SIGNIFICANCE))
+    if (!pair->is_exact && !pair_is_confirmed(pair, judging))
         return "unconfirmed";
     return (pair->new_median - pair->base_median) * pair->spec.better > 0 ? "better" : "worse";
 }
 
 static json_t *pair_to_json(const Pair *pair, Judging judging) {
-    const double difference = pair->new_median - pair->base_median;
-    const bool absolute = pair->base_median <= 0;
-    const double change = absolute ? difference : pair->new_median / pair->base_median - 1;
-    Interval interval = {change, change};
-    if (pair_is_tested(pair)) {
-        const bool as_ratio = pair->base.of[0] > 0;
-        const double scale = as_ratio || absolute ? 1 : pair->base_median;
-        const Interval shift = shift_interval(pair->base, pair->new, as_ratio);
-        // It is centred on the median of all pairs, which can differ a little from `change`.
-        interval = isnan(shift.low) ? shift
-                                    : (Interval){fmin(shift.low / scale - as_ratio, change),
-                                                 fmax(shift.high / scale - as_ratio, change)};
-    }
     json_t *row = json_object();
     json_set_figure(row, "base", pair->base_median);
     json_set_figure(row, "new", pair->new_median);
-    json_set_figure(row, "change", change);
-    json_object_set_new(row, "absolute", json_boolean(absolute));
-    json_set_figure(row, "low", interval.low);
-    json_set_figure(row, "high", interval.high);
+    json_set_figure(row, "change", pair->change);
+    json_object_set_new(row, "absolute", json_boolean(pair->is_absolute));
+    json_set_figure(row, "low", pair->interval.low);
+    json_set_figure(row, "high", pair->interval.high);
     json_set_figure(row, "p", pair->p);
     json_set_figure(row, "p_adjusted", pair->adjusted_p);
     json_set_text(row, "verdict", pair_verdict(pair, judging));

@@ -136,7 +136,7 @@ def test_against_takes_turns_and_ends_in_a_comparison(qfleet):
         f'"{BINARY}" "$@" | sed \'s/\\(vehicle_steps_per_s": \\)/\\1999999/\'',
     )
     result = bench(qfleet, "--runs=6", "--against", other, status=1)
-    assert (qfleet.folder / "turns").read_text().split() == ["0", "1", "1", "3", "3", "5", "5"]
+    assert (qfleet.folder / "turns").read_text().split() == ["0", "1", "2", "3", "4", "5", "6"]
     assert result["comparison"]["metrics"][THROUGHPUT]["verdict"] == "worse"
     assert result["comparison"]["same_results"]
     assert [len(reports(qfleet.folder / "logs" / name)) for name in ["base", "new"]] == [6, 6]
@@ -222,7 +222,7 @@ def test_scaling_covers_each_size_on_each_backend(qfleet):
         for row in rows
     )
     ahead = [b[THROUGHPUT] > a[THROUGHPUT] for a, b in zip(rows[::2], rows[1::2], strict=True)]
-    expected = next((cars for i, cars in enumerate([16, 64, 256]) if all(ahead[i:])), None)
+    expected = next((cars for i, cars in enumerate([16, 64, 256]) if ahead[i]), None)
     assert result["crossovers"][0]["from_cars"] == expected
     assert "opencl" not in qfleet(*arguments, "--backend=native").stdout
 

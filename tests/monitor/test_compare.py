@@ -163,6 +163,14 @@ def test_a_sure_change_must_also_pass_the_threshold(qfleet, factor, flags, verdi
     assert (document["metrics"][THROUGHPUT]["verdict"], document["verdict"]) == (verdict, overall)
 
 
+def test_a_significant_change_whose_interval_comes_near_zero_stays_unconfirmed(qfleet):
+    base = [1000 + 10 * i for i in range(10)]
+    document = compare(qfleet, with_throughputs(base), with_throughputs(v - 56 for v in base))
+    row = document["metrics"][THROUGHPUT]
+    assert row["p_adjusted"] < 0.05 and row["change"] < -0.05 and row["high"] > -0.025
+    assert (row["verdict"], document["verdict"]) == ("unconfirmed", "warn")
+
+
 def test_too_few_runs_are_unconfirmed_and_told_how_many_it_takes(qfleet):
     def halved(runs):
         base, new = ([start + i for i in range(runs)] for start in [1000, 500])
