@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "comms/link.h"
 
@@ -93,36 +94,41 @@ static Text worker_name(const Member *worker) {
 
 static void window_report(const Window *window, Bottleneck kind, int pid, double lost_s,
                           Text evidence) {
-    findings_add(
-        window->findings,
-        (Finding){kind, pid, lost_s, lost_s,
-                  text_format("At %.0f s, %s.", window->observation->latest.t_s, evidence.text)});
+    findings_add(window->findings,
+                 (Finding){kind, pid, lost_s, lost_s,
+                           text_format("%.0f s after the launch, %s.",
+                                       window->observation->latest.t_s, evidence.text)});
 }
 
-static bool straggler_find(const Window *window) {
-    const Stretch *worst = &window->stretches[0];
-    const double usual_s =
-        window->count > 1 ? window->stretches[(window->count + 1) / 2].own_s : worst->own_s;
+static Text waits_describe(const Window *window, double notable_s) {
     double waited_s = 0;
     for (size_t i = 1; i < window->count; i++)
         waited_s = fmax(waited_s, window->stretches[i].spent.blocked_s);
+    return waited_s > notable_s
+               ? text_format("; others waited up to %s for it", text_seconds(waited_s).text)
+               : (Text){""};
+}
+
+static bool stragglers_find(const Window *window) {
     const Observation *observation = window->observation;
     const double notable_s =
         observation->realtime ? LATE_TICKS * observation->tick_s : STRAGGLING * window->span_s;
-    const double excess_s = worst->own_s - usual_s;
-    const bool stopped = worst->spent.stopped_s > 0;
-    if (!stopped && (excess_s < notable_s || worst->own_s < 1.5 * usual_s))
+    const Text waits = waits_describe(window, notable_s);
+    const Stretch *worst = window->stretches;
+    for (const Stretch *next = worst; next < worst + window->count && next->spent.stopped_s > 0;
+         next++)
+        window_report(window, BOTTLENECK_STRAGGLER, next->member->process.pid, window->span_s,
+                      text_format("%s was stopped by a signal%s", worker_name(next->member).text,
+                                  waits.text));
+    if (worst->spent.stopped_s > 0)
+        return true;
+    const double usual_s = window->stretches[MIN((window->count + 1) / 2, window->count - 1)].own_s;
+    if (worst->own_s - usual_s < notable_s || worst->own_s < 1.5 * usual_s)
         return false;
-    Text evidence = worker_name(worst->member);
-    if (stopped)
-        text_append(&evidence, " was stopped by a signal");
-    else
-        text_append(&evidence, " took %s where others took %s", text_seconds(worst->own_s).text,
-                    text_seconds(fmax(usual_s, 0)).text);
-    if (waited_s > notable_s)
-        text_append(&evidence, "; others waited up to %s for it", text_seconds(waited_s).text);
-    window_report(window, BOTTLENECK_STRAGGLER, worst->member->process.pid,
-                  stopped ? window->span_s : excess_s, evidence);
+    window_report(window, BOTTLENECK_STRAGGLER, worst->member->process.pid, worst->own_s - usual_s,
+                  text_format("%s took %s where others took %s%s", worker_name(worst->member).text,
+                              text_seconds(worst->own_s).text, text_seconds(usual_s).text,
+                              waits.text));
     return true;
 }
 
@@ -131,7 +137,6 @@ static double starvation_find(const Window *window) {
     const Stretch *worst = window->stretches;
     for (const Stretch *other = worst; other < window->stretches + window->count; other++)
         worst = other->spent.run_queue_s > worst->spent.run_queue_s ? other : worst;
-    // Its threads' waits are summed, and may overlap.
     const double share = fmin(worst->spent.run_queue_s / worst->spent.sampled_s, 1);
     if (share >= STARVED)
         window_report(window, BOTTLENECK_STARVATION, worst->member->process.pid,
@@ -188,7 +193,8 @@ static void work_find(const Window *window, bool waits_explained, double starved
     if (window->observation->realtime && work_s < BUSY * spent->elapsed_s) {
         if (!waits_explained && !starved)
             window_report(
-                window, BOTTLENECK_STALL, pid, busiest->own_s,
+                window, BOTTLENECK_STALL, window->observation->members[0].process.pid,
+                busiest->own_s,
                 text_format("%s missed %.0f ticks, though it was idle for %.0f%% of the time",
                             name.text, spent->missed, 100 * spent->idle_s / spent->elapsed_s));
         return;
@@ -197,9 +203,13 @@ static void work_find(const Window *window, bool waits_explained, double starved
     const Bottleneck kind = most_s == spent->kernel_s ? BOTTLENECK_COMPUTE
                             : most_s == transfer_s    ? BOTTLENECK_TRANSFER
                                                       : BOTTLENECK_LAUNCH;
-    // Time without a core passes for work, and a straggler's work is already charged to it.
+    // It ranks below starvation, whose waits pass for work, and below a straggler, whose work it
+    // is.
     window_report(
-        window, kind, pid, most_s * (1 - starved) * (waits_explained || starved ? 0.25 : 1),
+        window, kind, pid,
+        most_s * (starved           ? starved / 2
+                  : waits_explained ? 0.25
+                                    : 1),
         text_format("%s spent %.0f%% of its time in kernels, %.0f%% launching them and %.0f%% "
                     "moving or awaiting data",
                     name.text, 100 * spent->kernel_s / spent->elapsed_s,
@@ -215,12 +225,30 @@ static bool window_is_troubled(const Window *window) {
     return troubled;
 }
 
+// A pause of the whole run falls in some workers' stretches before others', so until it has passed
+// through all of them nothing can be laid at any one worker.
+static bool pause_find(Diagnosis *diagnosis, const Window *window) {
+    const Observation *observation = window->observation;
+    int stopped = 0;
+    for (size_t i = 0; i < observation->member_count; i++)
+        stopped += observation->members[i].role == ROLE_WORKER &&
+                   observation->members[i].process.state == 'T';
+    if (observation->was_paused || (stopped > 1 && stopped == observation->workers))
+        diagnosis->pause_clears = diagnosis->taken + WINDOW_SAMPLES + 1;
+    if (diagnosis->taken >= diagnosis->pause_clears)
+        return false;
+    if (observation->realtime && window_is_troubled(window))
+        window_report(window, BOTTLENECK_STALL, observation->members[0].process.pid, window->span_s,
+                      text_format("ticks were missed because the whole run stood still"));
+    return true;
+}
+
 static void window_judge(Window *window) {
     if (!window->count || !window_is_troubled(window))
         return;
     qsort(window->stretches, window->count, sizeof(Stretch), stretch_compare);
     const double starved = starvation_find(window);
-    const bool straggling = straggler_find(window);
+    const bool straggling = stragglers_find(window);
     const bool recording = recording_find(window);
     if (window->observation->realtime)
         queue_find(window);
@@ -249,7 +277,8 @@ static void workers_judge(Diagnosis *diagnosis, const Observation *observation) 
                 fmax(window.span_s, fmax(stretch.spent.elapsed_s, stretch.spent.stopped_s));
         }
     }
-    window_judge(&window);
+    if (!pause_find(diagnosis, &window))
+        window_judge(&window);
     free(window.stretches);
 }
 
@@ -257,8 +286,7 @@ static void growth_judge(const Member *member, double now_s, Findings *findings)
     const Growth *growth = &member->growth;
     const double gained_bytes = growth->to_bytes - growth->from_bytes;
     const double over_s = growth->to_s - growth->from_s;
-    if (!member->alive || growth->rises < 4 || over_s < 1.9 || gained_bytes < GROWTH_BYTES ||
-        now_s - growth->to_s > 2)
+    if (!member->alive || growth->steady_bytes < GROWTH_BYTES || now_s - growth->to_s > 2)
         return;
     // It has lost no time yet, so it ranks last.
     findings_add(findings,

@@ -12,8 +12,8 @@ enum { WINDOW_SAMPLES = 5 };
 
 // All zero to begin with.
 typedef struct {
-    struct Reading *readings; // a ring of WINDOW_SAMPLES for each worker
-    size_t taken;
+    struct Reading *readings;   // a ring of WINDOW_SAMPLES for each worker
+    size_t taken, pause_clears; // counts of samples
     Findings now, whole_run;
 } Diagnosis;
 

@@ -60,43 +60,55 @@ json_t *discovery_fleets(void) {
     return fleets;
 }
 
-// Programs that run a script, with the options that give code instead, and those that take a value.
-static const struct {
-    const char *names, *code_options, *value_options;
-} interpreters[] = {
-    {" python pypy ipython ", "c", "WX"},
-    {" sh bash dash zsh ksh fish ", "cs", "oO"},
-    {" perl ruby node nodejs lua julia Rscript octave java ", "eE", ""},
+// Programs that run a script, with the letters of their options that give code instead, that name a
+// module, and that take some other value.
+typedef struct {
+    const char *names, *code, *module, *value;
+} Interpreter;
+
+static const Interpreter interpreters[] = {
+    {" python pypy ipython ", "c", "m", "WX"},
+    {" sh bash dash zsh ksh fish ", "cs", "", "oO"},
+    {" perl ruby node nodejs lua julia Rscript octave ", "eE", "", "I"},
+    {" java ", "", "", ""},
 };
 
-// The script or module that an interpreter runs, or "".
-static const char *script_of(const CommandLine *line) {
+// The script, package folder or module that an interpreter runs, or "".
+static const char *script_among(const Interpreter *interpreter, const char *const *words) {
+    const Text special =
+        text_format("%s%s%s", interpreter->code, interpreter->module, interpreter->value);
+    for (int i = 1; i < MAX_WORDS; i++) {
+        const char *word = words[i];
+        if (word[0] != '-' || !word[1])
+            return word;
+        const char *option = word[1] == '-' ? NULL : strpbrk(word, special.text); // in a group too
+        if (option && strchr(interpreter->code, *option))
+            return "";
+        if (option && strchr(interpreter->module, *option))
+            return option[1] ? option + 1 : words[i + 1];
+        i += option && !option[1];
+    }
+    return "";
+}
+
+static Path script_of(const CommandLine *line) {
     const char *program = basename(line->words[0]);
     int letters = 0; // "python3.11" is "python"
     while (isalpha((unsigned char)program[letters]))
         letters++;
-    for (size_t kind = 0; kind < COUNT_OF(interpreters); kind++) {
-        if (!strstr(interpreters[kind].names, text_format(" %.*s ", letters, program).text))
-            continue;
-        for (int i = 1; i < MAX_WORDS; i++) {
-            const char *word = line->words[i];
-            if (word[0] != '-')
-                return basename(word);
-            const char *last = &word[strlen(word) - 1];
-            if (word[1] != '-' && (!word[1] || strpbrk(last, interpreters[kind].code_options) ||
-                                   strchr(interpreters[kind].code_options, word[1])))
-                return "";
-            i += !word[2] && strchr(interpreters[kind].value_options, word[1]);
-        }
-    }
-    return "";
+    const char *script = "";
+    for (size_t kind = 0; kind < COUNT_OF(interpreters); kind++)
+        if (strstr(interpreters[kind].names, text_format(" %.*s ", letters, program).text))
+            script = script_among(&interpreters[kind], line->words);
+    return path_format("%.*s", (int)strlen(script) - text_ends_with(script, "/"), script);
 }
 
 // The name by which a process that is not ours counts as a QCar program, or "".
 static Text qcar_name(const Process *process, const CommandLine *line) {
     // A daemon may overwrite its arguments with a title, such as "sshd: qcar@pts/0".
     const bool is_title = strchr(line->words[0], ' ') && !strchr("/.", line->words[0][0]);
-    const char *names[] = {script_of(line), is_title ? "" : basename(line->words[0]),
+    const Path script = script_of(line);
+    const char *names[] = {basename(script.text), is_title ? "" : basename(line->words[0]),
                            process->name};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (strcasestr(names[i], "qcar"))

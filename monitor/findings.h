@@ -27,7 +27,7 @@
     X(RECORDING, "slow_recording",                                                                 \
       "Give --record a faster disk or reader, lower v2v.rate or fleet.vehicles, or leave it out.") \
     X(MEMORY, "memory_growth",                                                                     \
-      "qfleet allocates nothing as it ticks. For a fleet, try --backend native to rule out the "   \
+      "If it never levels off, it is a leak. In a fleet, try --backend native to rule out the "    \
       "driver; --profile memory shows the course of the growth.")                                  \
     X(STALL, "stall",                                                                              \
       "The whole run was paused, or the machine is swapping or shares its cores with other "       \

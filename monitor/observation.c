@@ -47,6 +47,9 @@ static void member_sample(Member *member, double interval_s, bool with_pss) {
         process_read_details(&now);
         if (with_pss || isnan(now.pss_bytes))
             process_read_pss(&now);
+        else // between readings, what changes is nearly all private memory
+            now.pss_bytes =
+                fmax(now.pss_bytes + now.anonymous_bytes - member->process.anonymous_bytes, 0);
         member->process = now;
         member->alive = now.state != 'Z';
     }
@@ -54,11 +57,14 @@ static void member_sample(Member *member, double interval_s, bool with_pss) {
 }
 
 static void growth_follow(Growth *growth, double now_s, double bytes, bool settled_in) {
-    enum { LONGEST_PAUSE_S = 10 };
-    if (!settled_in || !growth->from_bytes || now_s - growth->to_s > LONGEST_PAUSE_S)
+    enum { LONGEST_PAUSE_S = 10, LARGEST_RISE_BYTES = 2 << 20 };
+    const double since_s = now_s - growth->to_s;
+    if (!settled_in || !growth->from_bytes || since_s > LONGEST_PAUSE_S)
         *growth = (Growth){now_s, now_s, bytes, bytes, 0};
-    else if (bytes > growth->to_bytes)
-        *growth = (Growth){growth->from_s, now_s, growth->from_bytes, bytes, growth->rises + 1};
+    else if (bytes > growth->to_bytes && since_s > 0.8e-9 * TELEMETRY_PERIOD_NS)
+        *growth =
+            (Growth){growth->from_s, now_s, growth->from_bytes, bytes,
+                     growth->steady_bytes + fmin(bytes - growth->to_bytes, LARGEST_RISE_BYTES)};
 }
 
 // A tick that never ends is missed too, also by a worker that has fallen silent.
@@ -66,7 +72,9 @@ static double member_missed(const Member *member, const Observation *observation
     const Telemetry *told = member->telemetry;
     if (!observation->realtime || !told || !told->first_tick_ns)
         return NAN;
-    const uint64_t silent_ns = member->alive ? now_ns - 3 * TELEMETRY_PERIOD_NS : 0;
+    const uint64_t grace_ns = (member->process.state == 'T' ? 1 : 3) * TELEMETRY_PERIOD_NS;
+    // After our own pause, the silence may be only our not having listened.
+    const uint64_t silent_ns = member->alive && !observation->was_paused ? now_ns - grace_ns : 0;
     const uint64_t known_ns =
         told->is_final ? told->gave_up_ns : MAX(told->published_ns, silent_ns);
     const double due =
@@ -126,6 +134,8 @@ void observation_sample(Observation *observation, bool thorough) {
     const uint64_t now_ns = clock_now_ns();
     const double interval_s = clock_seconds_between(observation->sampled_ns, now_ns);
     const bool with_pss = thorough || now_ns >= observation->pss_due_ns;
+    observation->was_paused =
+        observation->series.count && now_ns - observation->sampled_ns > 2 * TELEMETRY_PERIOD_NS;
     const uint64_t used_ns = clock_thread_cpu_ns();
     Sample sample = {.missed = NAN,
                      .t_s = clock_seconds_between(observation->began_ns, now_ns),
@@ -134,12 +144,14 @@ void observation_sample(Observation *observation, bool thorough) {
                      .heap_bytes = NAN,
                      .threads = NAN};
     double cpu_s = observation->other_cpu_s;
+    double listed_cpu_s = 0;
     for (size_t i = 0; i < observation->member_count; i++) {
         Member *member = &observation->members[i];
         member_sample(member, interval_s, with_pss);
         member->missed = member_missed(member, observation, now_ns);
         sample.missed = fmax(sample.missed, member->missed);
-        // In a command's tree, the time of a process that has ended passes to its parent.
+        // In a command's tree, the time of a process that has ended passes to a parent that waits.
+        figure_add(&listed_cpu_s, member->process.cpu_s);
         if (member->role != ROLE_COMMAND)
             figure_add(&cpu_s, member_cpu_s(member));
         else if (member->alive)
@@ -147,13 +159,15 @@ void observation_sample(Observation *observation, bool thorough) {
         if (!member->alive)
             continue;
         growth_follow(&member->growth, sample.t_s, member->process.anonymous_bytes,
-                      !observation->workers || (observation->fleet && observation->fleet->ticks));
+                      observation->workers ? observation->fleet && observation->fleet->ticks
+                                           : sample.t_s > 1);
         figure_add(&sample.memory_bytes, member->process.pss_bytes);
         figure_add(&sample.anonymous_bytes, member->process.anonymous_bytes);
         figure_add(&sample.threads, member->process.threads);
         if (member->telemetry && member->telemetry->heap.allocated)
             figure_add(&sample.heap_bytes, (double)member->telemetry->heap.allocated);
     }
+    cpu_s = fmax(cpu_s, listed_cpu_s);
     if (with_pss)
         observation->pss_due_ns = now_ns + 400 * (clock_thread_cpu_ns() - used_ns);
     sample.cpu_percent = 100 * fmax(cpu_s - observation->cpu_s, 0) / interval_s;

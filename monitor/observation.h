@@ -12,7 +12,7 @@ extern const char *const role_names[];
 typedef struct {
     double from_s, to_s; // since the launch
     double from_bytes, to_bytes;
-    int rises;
+    double steady_bytes; // the gain, but counting no more than 2 MiB for any one rise
 } Growth;
 
 typedef struct {
@@ -38,6 +38,7 @@ typedef struct {
     double other_cpu_s;
 
     uint64_t sampled_ns, pss_due_ns;
+    bool was_paused; // this process itself, since the previous sample
     double cpu_s;
     Sample latest;
     double peak_memory_bytes, peak_heap_bytes, peak_threads;

@@ -88,11 +88,12 @@ void process_each_thread(int pid, ThreadVisitor *visit, void *context) {
         closedir(threads);
 }
 
-static void run_queue_add(int thread, void *sum) {
-    double *waited_s = sum;
+// Threads wait at the same time, so their waits cannot be summed.
+static void run_queue_take(int thread, void *longest) {
+    double *waited_s = longest;
     char text[128]; // time on a core, time waiting for one, and turns
     if (file_read_small(text_format("/proc/%d/schedstat", thread).text, text, sizeof text))
-        *waited_s = fmax(*waited_s, 0) + proc_figure(text, " ") / 1e9;
+        *waited_s = fmax(*waited_s, proc_figure(text, " ") / 1e9);
 }
 
 void process_read_details(Process *process) {
@@ -102,7 +103,7 @@ void process_read_details(Process *process) {
     kibibytes_update(status, "\nVmHWM:", &process->peak_rss_bytes);
     kibibytes_update(status, "\nRssAnon:", &process->anonymous_bytes);
     double waited_s = NAN;
-    process_each_thread(process->pid, run_queue_add, &waited_s);
+    process_each_thread(process->pid, run_queue_take, &waited_s);
     process->run_queue_s = fmax(process->run_queue_s, waited_s);
 }
 

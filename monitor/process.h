@@ -14,7 +14,7 @@ typedef struct {
     double cpu_s, children_cpu_s; // the latter of children that it has waited for
     // From process_read_details; NaN where /proc does not say.
     double rss_bytes, peak_rss_bytes, anonymous_bytes;
-    double run_queue_s; // that its living threads have waited for a core
+    double run_queue_s; // the longest that one of its threads has waited for a core
     double pss_bytes;   // from process_read_pss
 } Process;
 

@@ -34,7 +34,7 @@ Text report_verdict(const json_t *report) {
     const double scored = json_get_figure(run, "scored_ticks");
     const double off_route_m = metric_in(report, METRIC_MAX_CROSS_TRACK);
     if (scored < json_get_figure(run, "ticks"))
-        text_append(&verdict, "Results cover only the first %s of %s ticks. ",
+        text_append(&verdict, "Results cover only the first %s of the %s ticks run. ",
                     text_count(scored).text, text_count(json_get_figure(run, "ticks")).text);
     if (collisions == 0)
         text_append(&verdict, "No collisions. ");

@@ -44,6 +44,8 @@ static bool syntax_refuse(const Reader *reader, const yaml_parser_t *parser) {
             mark.line += reader->text[at] == '\n';
             mark.column = reader->text[at] == '\n' ? 0 : mark.column + 1;
         }
+    } else if (strstr(reader->text, "\xC2\xA0")) {
+        advice = "; the file has a no-break space, which YAML does not take for a space";
     } else if (strstr(reader->text, "\n\t")) {
         advice = "; indent with spaces, not tabs";
     }

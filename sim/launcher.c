@@ -44,6 +44,15 @@ static bool output_check(const Scenario *scenario, const char *path, Error *erro
     return file_exists(path) || folder_prepare(path_folder(path).text, error);
 }
 
+static bool outputs_differ(const LaunchOptions *options, Error *error) {
+    const char *record = options->record_path;
+    const char *trace = options->trace_path;
+    const bool same = record && trace && text_equal(basename(record), basename(trace)) &&
+                      (text_equal(record, trace) ||
+                       file_is_same(path_folder(record).text, path_folder(trace).text));
+    return !same || FAIL(error, STATUS_USAGE, "--record and --trace name the same file");
+}
+
 static json_t *report_for(const Scenario *scenario) {
     const Job *job = &scenario->job;
     json_t *report = report_begin(settings_text(&scenario->settings, KEY_NAME));
@@ -139,7 +148,8 @@ static void launch(Launcher *launcher) {
     const LaunchOptions *options = launcher->options;
     LaunchResult *result = &launcher->result;
     Error *error = &result->ending;
-    if (!placement_check(scenario, error) || !output_check(scenario, options->record_path, error) ||
+    if (!placement_check(scenario, error) || !outputs_differ(options, error) ||
+        !output_check(scenario, options->record_path, error) ||
         !output_check(scenario, options->trace_path, error) ||
         !folder_prepare(options->out_folder, error))
         return;

@@ -51,6 +51,14 @@ static Origin line_origin(const Reader *reader, Line line) {
     return (Origin){reader->path, line.number, 0};
 }
 
+// A spreadsheet's error, such as #DIV/0!, starts like a comment but stands for a number.
+static bool starts_comment(const char *line) {
+    const size_t code = line[0] == '#' ? strspn(line + 1, "ABCDEFGHIJKLMNOPQRSTUVWXYZ/0") : 0;
+    const bool is_error =
+        text_starts_with(line, "#N/A") || (code && line[1 + code] && strchr("!?", line[1 + code]));
+    return line[0] == '#' && !is_error;
+}
+
 // Passes over lines that are blank, or a spreadsheet's empty rows.
 static bool line_next(Reader *reader, Line *line) {
     while (*reader->rest) {
@@ -58,7 +66,7 @@ static bool line_next(Reader *reader, Line *line) {
         const char *end = start + strcspn(start, "\r\n");
         reader->rest = end + (end[0] == '\r' && end[1] == '\n' ? 2 : end[0] != '\0');
         reader->lines_read++;
-        const bool is_comment = start[0] == '#';
+        const bool is_comment = starts_comment(start);
         start += is_comment;
         *line = (Line){start, (size_t)(end - start), reader->lines_read, is_comment};
         if (strspn(start, ";\t, \"") < line->length)
@@ -181,7 +189,7 @@ static bool line_casts_doubt(Reader *reader, Line line, size_t width) {
             return true;
     line_split(reader, line, reader->delimiter);
     if (!line.is_comment)
-        return reader->row.count == width || strchr("+-.0123456789", line.start[0]);
+        return reader->row.count == width || strchr("#+-.0123456789", line.start[0]);
     bool single_words = reader->delimiter != ' ';
     for (size_t i = 0; i < reader->row.count; i++)
         single_words &= !strchr(reader->row.cells[i], ' ');

@@ -28,18 +28,22 @@ bool worker_profile_start(WorkerProfile *profile, const Job *job, Shard *shard, 
 void worker_profile_add_tick(WorkerProfile *profile, const TickLaps *tick) {
     if (!profile->ticks)
         return;
-    const size_t first = profile->capacity / 2;
+    // Two fifths for the first ticks, a ring of two fifths for the latest, and the rest for missed
+    // ones.
+    const size_t part = profile->capacity * 2 / 5;
+    if (profile->seen >= part && tick->missed && 2 * part + profile->missed < profile->capacity) {
+        profile->ticks[2 * part + profile->missed++] = *tick;
+        return;
+    }
     const size_t seen = profile->seen++;
-    TickLaps *slot =
-        &profile->ticks[seen < first ? seen : first + (seen - first) % (profile->capacity - first)];
-    if (!slot->missed)
-        *slot = *tick;
+    profile->ticks[seen < part ? seen : part + seen % part] = *tick;
 }
 
 static json_t *ticks_to_json(const WorkerProfile *profile) {
     json_t *list = json_array();
-    for (const TickLaps *tick = profile->ticks;
-         tick < profile->ticks + profile->capacity && tick->lap_count; tick++) {
+    for (const TickLaps *tick = profile->ticks; tick < profile->ticks + profile->capacity; tick++) {
+        if (!tick->lap_count)
+            continue;
         json_t *row = json_pack("[ibI]", tick->tick, tick->missed, (json_int_t)tick->began_ns);
         for (int lap = 0; lap < tick->lap_count; lap++)
             json_array_append_new(row, json_pack("[iI]", tick->laps[lap].phase,

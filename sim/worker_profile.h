@@ -24,7 +24,7 @@ typedef struct {
     bool started;
     double copy_bytes_per_s;
     TickLaps *ticks;
-    size_t capacity, seen;
+    size_t capacity, seen, missed;
 } WorkerProfile;
 
 bool worker_profile_start(WorkerProfile *profile, const Job *job, Shard *shard, Error *error);

@@ -131,6 +131,7 @@ def test_listed_edges_equal_the_topology_that_they_spell(qfleet):
         ["run"],
         ["run", "a", "b"],
         ["run", "studio", "--nope"],
+        ["run", "studio", "--record=a", "--trace=./a"],
         ["run", "studio", "--set=seed"],
     ],
 )

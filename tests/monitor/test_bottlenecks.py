@@ -129,6 +129,35 @@ def test_a_pause_of_the_whole_run_blames_no_worker(qfleet):
     assert kinds(fleet.finish())[0] == "stall"
 
 
+def test_a_pause_of_the_monitor_alone_invents_no_missed_tick(qfleet):
+    fleet = qfleet.start(*ROAD, "--duration=5")
+    (pid,) = fleet.pids("monitor")
+    os.kill(pid, signal.SIGSTOP)
+    time.sleep(2.5)  # the fault itself
+    os.kill(pid, signal.SIGCONT)
+    report = fleet.finish()
+    assert (
+        max(sample["missed"] or 0 for sample in report["series"])
+        == report["metrics"]["tick.missed"]
+    )
+
+
+def test_two_stopped_workers_are_both_named(qfleet):
+    fleet = qfleet.start(*ROAD, "--duration=0")
+    stopped = set(fleet.pids("worker")[1::2])
+    for pid in stopped:
+        os.kill(pid, signal.SIGSTOP)
+    wait_for(
+        lambda: {
+            row["pid"] for row in fleet.live()["bottlenecks"][:2] if row["kind"] == "straggler"
+        }
+        == stopped
+    )
+    for pid in stopped:
+        os.kill(pid, signal.SIGCONT)
+    assert fleet.interrupt()["run"]["fingerprint"]
+
+
 LEAK = """
 #define _GNU_SOURCE
 #include <errno.h>

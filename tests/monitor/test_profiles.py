@@ -106,7 +106,7 @@ def test_the_trace_has_every_process_on_one_timeline_and_is_bounded(qfleet):
         return [e for e in events if names[e["pid"]] == f"worker {worker}" and e["ph"] == "X"]
 
     ticks = [{e["args"]["tick"]: e for e in spans(w) if e["name"] == "tick"} for w in [0, 1]]
-    assert {0, 19_999} <= ticks[0].keys() and len(ticks[0]) == 5000
+    assert {0, 19_999} <= ticks[0].keys() and len(ticks[0]) == 4000
     for number, tick in ticks[1].items():  # it cannot end before the other has sent its batch
         assert tick["ts"] + tick["dur"] > ticks[0][number]["ts"]
     whole, *phases = spans(0)[:8]

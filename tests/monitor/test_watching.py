@@ -129,14 +129,17 @@ def test_qcar_programs_are_found_and_those_that_only_mention_the_word_are_not(qf
     waits = "import sys; print(flush=True); sys.stdin.read()"
     script = qfleet.write("lab/My QCar (2).py", waits)
     qfleet.write("qcar_lab/drive.py", waits)
-    qfleet.write("qcar_module.py", waits)
+    for name in ["qcar_module.py", "qcar_package/__main__.py", "qcar_package/drive.py"]:
+        qfleet.write(name, waits)
     shutil.copy(shutil.which("cat"), qfleet.folder / "a) long_name_for_QCAR")
     qfleet.write("run_qcar.sh", "read line")
     wanted = {
-        "My QCar (2).py": [sys.executable, "-u", "-W", "ignore", script],
+        "My QCar (2).py": [sys.executable, "-Xtracemalloc", "-uW", "ignore", script],
         "qcar_module": [sys.executable, "-m", "qcar_module"],
+        "qcar_package": [sys.executable, "qcar_package/"],
+        "qcar_package.drive": [sys.executable, "-umqcar_package.drive"],
         "a) long_name_for_QCAR": ["./a) long_name_for_QCAR"],
-        "run_qcar.sh": ["sh", "-e", "run_qcar.sh"],
+        "run_qcar.sh": ["bash", "-euo", "pipefail", "run_qcar.sh"],
     }
     unwanted = [
         ["bash", "-ec", "read qcar"],
@@ -203,6 +206,14 @@ def test_exec_follows_the_whole_tree_and_returns_its_status(qfleet):
     assert report["metrics"]["memory.peak_bytes"] > 100_000_000
     assert report["metrics"]["fleet.collisions"] is report["run"]["fingerprint"] is None
     assert max(row["peak_rss_bytes"] or 0 for row in report["processes"]) > 100_000_000
+
+
+def test_one_large_allocation_counts_in_the_peak_but_is_not_steady_growth(qfleet):
+    program = "from time import sleep; a = b'x' * 2**27; sleep(2.5); b = b'y' * 2**29; sleep(1.5)"
+    qfleet("monitor", "exec", "--", sys.executable, "-c", program)
+    report = only_report(qfleet.folder / "logs")
+    assert report["metrics"]["memory.peak_bytes"] == approx(2**27 + 2**29, rel=0.05)
+    assert report["bottlenecks"] == []
 
 
 def test_exec_passes_on_a_signal_and_still_reports(qfleet):

@@ -191,6 +191,8 @@ def test_a_route_as_people_save_it_gives_the_same_run(qfleet):
         ("x_mm,y_mm\n# lap 1\n0,0\n9000,0\n", "t.csv:1: unknown columns"),
         ("# x, y (in mm)\n0,0\n9000,0\n", "t.csv:1: unknown columns"),
         ("0 0.4x\n5,0\n9,0\n", "t.csv:1: unknown columns '0 0.4x'"),
+        ("x,y\n0,0\n#DIV/0!,1\n9,0\n", "t.csv:3: x (in metres) must be a finite number"),
+        ("x,y\n#N/A,1\n0,0\n9,0\n", "t.csv:2: expected numbers"),
         ("lat,lon\n0,0\n9,0\n", "t.csv:1: unknown columns 'lat,lon'"),
         ("x,y,x\n0,0,0\n9,0,9\n", "t.csv:1: two columns have the same name"),
         ("x,y\n0,O\n5,0\n9,0\n", "t.csv:2: expected numbers, not '0,O'"),
