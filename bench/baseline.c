@@ -111,6 +111,7 @@ bool baseline_save(const char *path, const json_t *report, double throughput, in
     json_t *entry = entry_for(report);
     json_set_figure(entry, "throughput", throughput);
     json_set_figure(entry, "runs", runs);
+    json_set_figure(entry, "workers", json_get_figure(json_object_get(report, "run"), "workers"));
     json_array_remove(entries, entry_index(entries, entry));
     json_array_append_new(entries, entry);
     const bool ok = json_save(document, path, error);

@@ -232,10 +232,13 @@ void bench_print(const json_t *result, FILE *stream) {
                 json_get_text(result, "reports"));
     }
     if (baseline)
-        fprintf(stream, "Throughput is %.1f%% of the baseline's %s, from %s.\n",
+        fprintf(stream,
+                "Throughput is %.1f%% of the baseline's %s (%s, %s build, workers: %.0f).\n",
                 json_get_figure(baseline, "percent"),
                 unit_format(UNIT_RATE, json_get_figure(baseline, "throughput")).text,
-                text_printable(json_get_text(baseline, "saved")).text);
+                text_printable(json_get_text(baseline, "saved")).text,
+                text_printable(json_get_text(baseline, "build_type")).text,
+                json_get_figure(baseline, "workers"));
     if (json_object_get(result, "saved_baseline"))
         fprintf(stream, "Saved as a baseline in %s.\n", json_get_text(result, "saved_baseline"));
     if (comparison) {

@@ -135,10 +135,13 @@ json_t *revision_bench(const BenchOptions *options, const char *repository, cons
 }
 
 // A build with local edits ("-dirty") is not the commit.
-static bool history_has(const json_t *history, const char *commit) {
+static bool history_has(const json_t *history, const char *commit, const char *scenario) {
     for (size_t i = 0; i < json_array_size(history); i++) {
         const char *recorded = json_get_text(json_array_get(history, i), "commit");
-        if (strlen(recorded) >= SHORT_HASH && text_starts_with(commit, recorded))
+        const char *name = json_get_text(json_array_get(history, i), "scenario");
+        const bool same_scenario = !name[0] || text_equal(name, scenario) ||
+                                   (name[0] == '\'' && text_equal(name + 1, scenario));
+        if (same_scenario && strlen(recorded) >= SHORT_HASH && text_starts_with(commit, recorded))
             return true;
     }
     return false;
@@ -163,7 +166,7 @@ json_t *nightly_bench(const BenchOptions *options, const char *repository, const
     bool ok = commits;
     char *rest = commits;
     for (const char *commit; ok && (commit = strsep(&rest, "\n"));) {
-        if (!commit[0] || history_has(history, commit))
+        if (!commit[0] || history_has(history, commit, options->scenario_name))
             continue;
         json_t *result = revision_bench(options, repository, commit, error);
         ok = result;

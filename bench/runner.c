@@ -41,7 +41,10 @@ static json_t *run_once(const char *binary, Workload workload, const char *folde
     if (ended && !(metric_in(report, METRIC_THROUGHPUT) > 0)) {
         const bool says_why = run.status == STATUS_BAD_INPUT || run.status == STATUS_UNAVAILABLE ||
                               run.status == STATUS_INTERRUPTED || run.status == STATUS_TERMINATED;
-        error_fill(error, says_why ? (Status)run.status : STATUS_FAILED,
+        error_fill(error,
+                   says_why     ? (Status)run.status
+                   : run.status ? STATUS_FAILED
+                                : STATUS_BAD_INPUT,
                    "%s exited with status %d and no whole report%s%s", binary, run.status,
                    run.errors[0] ? ": " : "", last_line(run.errors));
         json_decref(report);

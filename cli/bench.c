@@ -44,6 +44,7 @@ typedef struct {
     ScenarioArguments scenario;
     const char *given[OPTION_COUNT]; // NULL where not
     BenchOptions bench;
+    Path rival;
     double worlds, steps; // 0 where not given
 } Arguments;
 
@@ -85,6 +86,10 @@ static void numbers_read(Arguments *arguments, struct argp_state *state) {
         number_of(state, OPTION_FAIL_BELOW, percent, fmin(90, bench->warn_percent));
     bench->out_folder = given[OPTION_OUT] ? given[OPTION_OUT] : "logs";
     bench->against = given[OPTION_AGAINST];
+    if (bench->against && !strchr(bench->against, '/') && file_is_regular(bench->against)) {
+        arguments->rival = path_format("./%s", bench->against); // or it would be sought in PATH
+        bench->against = arguments->rival.text;
+    }
     arguments->worlds =
         number_of(state, OPTION_WORLDS, (Bounds){given[OPTION_SCALING] ? 2 : 1, MAX_CARS, true}, 0);
     arguments->steps = number_of(state, OPTION_STEPS, (Bounds){1, 1e9, true}, 0);
@@ -105,12 +110,25 @@ static error_t option_parse(int option, char *value, struct argp_state *state) {
     return 0;
 }
 
+// An option may replace what the file says, but not what the same command line does.
+static bool key_is_free(const Scenario *scenario, Key key, const char *option, Error *error) {
+    const Origin origin = scenario->settings.of[key].origin;
+    return !settings_given(&scenario->settings, key) || origin.line ||
+           FAIL(error, STATUS_USAGE, "%s does not go with %s, which sets %s itself", origin.source,
+                option, key_specs[key].path);
+}
+
 // Steps become a duration by way of the control rate, so the scenario is read again with that.
 static bool scenario_prepare(Arguments *arguments, Scenario *scenario, Error *error) {
     ScenarioArguments *given = &arguments->scenario;
     if (arguments->worlds && !arguments->given[OPTION_SCALING])
         scenario_arguments_add_flag(given, "--worlds", "worlds", arguments->given[OPTION_WORLDS]);
-    bool ok = scenario_arguments_load(given, scenario, error);
+    const bool scaling = arguments->given[OPTION_SCALING];
+    bool ok = scenario_arguments_load(given, scenario, error) &&
+              (!arguments->steps || key_is_free(scenario, KEY_DURATION, "--steps", error)) &&
+              (!scaling || (key_is_free(scenario, KEY_DURATION, "--scaling", error) &&
+                            key_is_free(scenario, KEY_VEHICLES, "--scaling", error) &&
+                            key_is_free(scenario, KEY_WORLDS, "--scaling", error)));
     if (ok && arguments->steps) {
         const double duration_s =
             arguments->steps / settings_number(&scenario->settings, KEY_CONTROL_RATE);
@@ -119,8 +137,7 @@ static bool scenario_prepare(Arguments *arguments, Scenario *scenario, Error *er
                                     text_format("%.15g", duration_s).text);
         ok = scenario_arguments_load(given, scenario, error);
     }
-    if (ok && settings_number(&scenario->settings, KEY_DURATION) == 0 &&
-        !arguments->given[OPTION_SCALING])
+    if (ok && settings_number(&scenario->settings, KEY_DURATION) == 0 && !scaling)
         return REFUSE(error, BLAME(&scenario->settings, KEY_DURATION),
                       "a benchmark must end; give --steps or a duration");
     return ok && placement_check(scenario, error);

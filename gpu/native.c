@@ -11,7 +11,7 @@
 #if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_ADDRESS__)
 #define FOR_EACH_PROCESSOR __attribute__((target_clones("avx2", "default")))
 #else
-#define FOR_EACH_PROCESSOR
+#define FOR_EACH_PROCESSOR __attribute__((noinline)) // so that profiles name it
 #endif
 
 // The model is passed by value so that the compiler knows that no store can change it.

@@ -135,8 +135,15 @@ static bool metrics_weigh(json_t *comparison) {
     const json_t *row = NULL;
     json_object_foreach (json_object_get(comparison, "metrics"), name, row) {
         const char *verdict = json_get_text(row, "verdict");
-        if (!json_is_true(json_object_get(row, "decides")) || text_equal(verdict, "missing"))
+        if (!json_is_true(json_object_get(row, "decides")))
             continue;
+        if (text_equal(verdict, "missing")) {
+            json_array_append_new(
+                json_object_get(comparison, "notes"),
+                json_text(
+                    text_format("%s is on one side only, so it could not be judged", name).text));
+            continue;
+        }
         judged = true;
         unconfirmed |= text_equal(verdict, "unconfirmed");
         if (text_equal(verdict, "worse"))
@@ -196,7 +203,10 @@ json_t *comparison_make(const Side *base, const Side *new, double threshold_perc
 
     const size_t runs = MIN(json_array_size(base->reports), json_array_size(new->reports));
     if (metrics_weigh(comparison))
-        json_set_text(comparison, "advice", more_runs_advice(runs, needed).text);
+        json_set_text(comparison, "advice",
+                      base->is_complete && new->is_complete
+                          ? more_runs_advice(runs, needed).text
+                          : "Only complete runs can confirm a change; let them run to their end.");
     if (base->incomplete || new->incomplete)
         verdict_lower(comparison, STATUS_WARN, text_format("a run is incomplete"));
     if (changed)

@@ -11,7 +11,8 @@
 typedef struct {
     MetricSpec spec;
     Values base, new;
-    double base_median, new_median;
+    double base_middle, new_middle;
+    double scale;  // what the threshold is a share of
     bool is_exact; // so that one run a side settles it
     double p, adjusted_p;
     bool is_absolute; // the change and its interval, where there is no base to take a share of
@@ -27,9 +28,31 @@ static bool values_are_constant(Values values) {
     return values.count && values.of[0] == values.of[values.count - 1];
 }
 
+static bool is_exact_count(MetricSpec spec) {
+    return spec.kind != KIND_TIMING && spec.unit != UNIT_M;
+}
+
+// The median would hide a collision in a few runs of many, so such counts take the mean.
+static double middle_of(MetricSpec spec, Values values) {
+    if (!is_exact_count(spec) || values_are_constant(values))
+        return values_quantile(values, 0.5);
+    double sum = 0;
+    for (size_t i = 0; i < values.count; i++)
+        sum += values.of[i];
+    return sum / (double)values.count;
+}
+
+static double most_ticks(const Side *side) {
+    double ticks = 0;
+    for (size_t i = 0; i < json_array_size(side->reports); i++)
+        ticks = fmax(ticks, json_get_figure(
+                                json_object_get(json_array_get(side->reports, i), "run"), "ticks"));
+    return ticks;
+}
+
 static Interval interval_of(const Pair *pair) {
     const bool as_ratio = pair->base.of[0] > 0;
-    const double scale = as_ratio || pair->is_absolute ? 1 : pair->base_median;
+    const double scale = as_ratio || pair->is_absolute ? 1 : pair->base_middle;
     const Interval shift = shift_interval(pair->base, pair->new, as_ratio);
     // It is centred on the median of all pairs, which can differ a little from the change.
     return isnan(shift.low) ? shift
@@ -40,17 +63,22 @@ static Interval interval_of(const Pair *pair) {
 static Pair pair_make(Judging judging, MetricSpec spec) {
     Pair pair = {spec, side_values(judging.base, spec.name), side_values(judging.new, spec.name),
                  .p = NAN, .adjusted_p = NAN};
-    pair.base_median = values_quantile(pair.base, 0.5);
-    pair.new_median = values_quantile(pair.new, 0.5);
+    pair.base_middle = middle_of(spec, pair.base);
+    pair.new_middle = middle_of(spec, pair.new);
+    const bool is_missed =
+        spec.name == metric_specs[METRIC_TICK_MISSED].name; // whose base is usually 0
+    pair.scale = is_missed ? most_ticks(judging.base) : fabs(pair.base_middle);
     // A count that has risen is real even in a run cut short. A distance also moves with the run's
-    // length and its luck, so there it is one sample among many.
-    const bool comparable = judging.base->is_complete &&
-                            (spec.unit != UNIT_M || (judging.new->is_complete &&judging.same_seed));
+    // luck, so under another seed it is one sample among many.
+    const bool comparable =
+        judging.base->is_complete &&
+        (is_exact_count(spec) ? judging.new->is_complete || pair.new_middle >= pair.base_middle
+                              : judging.new->is_complete &&judging.same_seed);
     pair.is_exact = spec.kind != KIND_TIMING && comparable && values_are_constant(pair.base) &&
                     values_are_constant(pair.new);
-    pair.is_absolute = pair.base_median <= 0;
-    pair.change = pair.is_absolute ? pair.new_median - pair.base_median
-                                   : pair.new_median / pair.base_median - 1;
+    pair.is_absolute = pair.base_middle <= 0;
+    pair.change = pair.is_absolute ? pair.new_middle - pair.base_middle
+                                   : pair.new_middle / pair.base_middle - 1;
     pair.interval = (Interval){pair.change, pair.change};
     if (pair_is_tested(&pair)) {
         pair.p = mann_whitney_p(pair.base, pair.new);
@@ -99,15 +127,11 @@ static size_t family_adjust(Pair *pairs, size_t count, bool deciding) {
 }
 
 static bool pair_passes_threshold(const Pair *pair, Judging judging) {
-    const double size = fabs(pair->new_median - pair->base_median);
-    double scale = fabs(pair->base_median);
-    if (pair->spec.kind != KIND_TIMING && pair->spec.unit != UNIT_M)
+    const double size = fabs(pair->new_middle - pair->base_middle);
+    if (is_exact_count(pair->spec))
         return size > 0;
-    if (pair->spec.name == metric_specs[METRIC_TICK_MISSED].name) // whose base is usually 0
-        scale = json_get_figure(json_object_get(json_array_get(judging.base->reports, 0), "run"),
-                                "ticks");
     return size > (pair->spec.unit == UNIT_M ? LEAST_NOTABLE_M : 0) &&
-           !(size < judging.threshold * scale * (1 - 1e-9));
+           size >= judging.threshold * pair->scale * (1 - 1e-9);
 }
 
 // On a noisy machine chance alone passes the threshold, and will now and then pass the test
@@ -115,8 +139,9 @@ static bool pair_passes_threshold(const Pair *pair, Judging judging) {
 static bool pair_is_confirmed(const Pair *pair, Judging judging) {
     const double nearest = pair->change > 0 ? pair->interval.low : -pair->interval.high;
     return judging.base->is_complete && judging.new->is_complete &&
-           pair->adjusted_p <= SIGNIFICANCE &&nearest >=
-               (pair->is_absolute ? 0 : judging.threshold / 2);
+           pair->adjusted_p <=
+               SIGNIFICANCE &&nearest *(pair->is_absolute ? 1 : pair->base_middle) >=
+               judging.threshold * pair->scale / 2;
 }
 
 static const char *pair_verdict(const Pair *pair, Judging judging) {
@@ -126,13 +151,13 @@ static const char *pair_verdict(const Pair *pair, Judging judging) {
         return "same";
     if (!pair->is_exact && !pair_is_confirmed(pair, judging))
         return "unconfirmed";
-    return (pair->new_median - pair->base_median) * pair->spec.better > 0 ? "better" : "worse";
+    return (pair->new_middle - pair->base_middle) * pair->spec.better > 0 ? "better" : "worse";
 }
 
 static json_t *pair_to_json(const Pair *pair, Judging judging) {
     json_t *row = json_object();
-    json_set_figure(row, "base", pair->base_median);
-    json_set_figure(row, "new", pair->new_median);
+    json_set_figure(row, "base", pair->base_middle);
+    json_set_figure(row, "new", pair->new_middle);
     json_set_figure(row, "change", pair->change);
     json_object_set_new(row, "absolute", json_boolean(pair->is_absolute));
     json_set_figure(row, "low", pair->interval.low);

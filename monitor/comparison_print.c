@@ -240,9 +240,9 @@ static void trend_print(Page page, const json_t *comparisons) {
 }
 
 static void csv_print(const json_t *comparisons, FILE *stream) {
-    static const char *const keys[] = {"metric",  "base",      "new",      "change",     "absolute",
-                                       "low",     "high",      "p",        "p_adjusted", "verdict",
-                                       "decides", "base_path", "new_path", NULL};
+    static const char *const keys[] = {"metric", "base",    "new",       "change",     "absolute",
+                                       "low",    "high",    "p",         "p_adjusted", "verdict",
+                                       "exact",  "decides", "base_path", "new_path",   NULL};
     csv_row_print(stream, keys, NULL);
     for (size_t i = 0; i < json_array_size(comparisons); i++) {
         const json_t *comparison = json_array_get(comparisons, i);

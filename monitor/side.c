@@ -27,24 +27,29 @@ static int is_json(const struct dirent *entry) {
     return entry->d_name[0] != '.' && text_ends_with(entry->d_name, ".json");
 }
 
-// By its name, or by opening as ours do. Such a file must load; any other may be passed over.
+// By its name, its opening or its sections. Such a file must load; any other may be passed over.
 static bool claims_to_be_report(const char *path) {
     char opening[64];
     file_read_small(path, opening, sizeof opening);
-    return text_starts_with(basename(path), REPORT_PREFIX) ||
-           (proc_figure(opening, "\"format\":") >= 1 && strstr(opening, "\"run\""));
+    json_t *document = json_load_file(path, 0, NULL);
+    const bool claims =
+        text_starts_with(basename(path), REPORT_PREFIX) ||
+        (proc_figure(opening, "\"format\":") >= 1 && strstr(opening, "\"run\"")) ||
+        (json_object_get(document, "format") && json_object_get(document, "metrics"));
+    json_decref(document);
+    return claims;
 }
 
-static bool report_add(json_t *reports, const char *path, bool required, Error *error) {
+static bool report_add(json_t *reports, const char *path, Error *error) {
     json_t *report = report_load(path, error);
-    if (report) // the rest can be large, and is not compared
-        json_array_append_new(reports,
-                              json_pack("{sO sO sO?}", "run", json_object_get(report, "run"),
-                                        "metrics", json_object_get(report, "metrics"), "host",
-                                        json_object_get(report, "host")));
-    const bool ok = report || !required;
+    if (!report)
+        return false;
+    // The rest can be large, and is not compared.
+    json_array_append_new(reports, json_pack("{sO sO sO?}", "run", json_object_get(report, "run"),
+                                             "metrics", json_object_get(report, "metrics"), "host",
+                                             json_object_get(report, "host")));
     json_decref(report);
-    return ok;
+    return true;
 }
 
 static bool folder_load(json_t *reports, const char *folder, Error *error) {
@@ -55,7 +60,7 @@ static bool folder_load(json_t *reports, const char *folder, Error *error) {
     for (int i = 0; i < count; i++) {
         const Path path = path_join(folder, entries[i]->d_name);
         if (ok && file_is_regular(path.text))
-            ok = report_add(reports, path.text, claims_to_be_report(path.text), error);
+            ok = report_add(reports, path.text, error) || !claims_to_be_report(path.text);
         if (ok && json_array_size(reports) > MAX_RUNS)
             ok = FAIL(error, STATUS_BAD_INPUT, "%s holds more than the limit of %d reports", folder,
                       MAX_RUNS);
@@ -69,8 +74,8 @@ static bool folder_load(json_t *reports, const char *folder, Error *error) {
 
 bool side_load(Side *side, const char *path, Error *error) {
     json_t *reports = json_array();
-    const bool ok = file_is_folder(path) ? folder_load(reports, path, error)
-                                         : report_add(reports, path, true, error);
+    const bool ok =
+        file_is_folder(path) ? folder_load(reports, path, error) : report_add(reports, path, error);
     if (!ok && text_ends_with(path, ".txt") && file_exists(path))
         error_fill(error, STATUS_BAD_INPUT,
                    "%s: not a report in JSON; give the .json file of that run", path);

@@ -135,14 +135,14 @@ def test_against_takes_turns_and_ends_in_a_comparison(qfleet):
         "ls logs/new/*.json 2>/dev/null | wc -l >>turns\n"
         f'"{BINARY}" "$@" | sed \'s/\\(vehicle_steps_per_s": \\)/\\1999999/\'',
     )
-    result = bench(qfleet, "--runs=6", "--against", other, status=1)
+    result = bench(qfleet, "--runs=6", "--against", other.name, status=1)
     assert (qfleet.folder / "turns").read_text().split() == ["0", "1", "2", "3", "4", "5", "6"]
     assert result["comparison"]["metrics"][THROUGHPUT]["verdict"] == "worse"
     assert result["comparison"]["same_results"]
     assert [len(reports(qfleet.folder / "logs" / name)) for name in ["base", "new"]] == [6, 6]
     assert history(qfleet)[0]["verdict"] == "fail"
     assert "cannot run" in qfleet(*SMALL, "--against=./gone", status=69).stderr
-    assert "no whole report" in qfleet(*SMALL, "--against=true", status=1).stderr
+    assert "no whole report" in qfleet(*SMALL, "--against=true", status=65).stderr
 
 
 # A stand-in repository, so that each revision builds in a moment: its "qfleet" is the real one.
@@ -199,6 +199,8 @@ def test_a_night_takes_each_commit_once(qfleet, git):
     assert all(commit in (qfleet.folder / "logs/latest.txt").read_text() for commit in commits[1:])
     bench(qfleet, "--runs=1", "--nightly")
     assert [row["commit"] for row in history(qfleet)] == [*commits[1:], commits[0]]
+    another = bench(qfleet, "studio", "--runs=1", "--nightly", "--since=HEAD~1")
+    assert [row["commit"] for row in another["commits"]] == commits[-1:]
 
 
 def test_an_interrupt_removes_the_worktree_and_records_nothing(qfleet, git):
@@ -234,6 +236,8 @@ def test_scaling_covers_each_size_on_each_backend(qfleet):
         (["--warn-below=80"], 64),
         (["--scaling", "--baseline=x"], 64),
         (["--save-baseline=../x"], 64),
+        (["--steps=5", "--duration=5"], 64),
+        (["--scaling", "--set=fleet.vehicles=4"], 64),
         (["--set=v2v.los=1"], 65),
         (["--duration=0"], 65),
         (["--out=/proc/x"], 65),

@@ -165,7 +165,7 @@ def test_a_sure_change_must_also_pass_the_threshold(qfleet, factor, flags, verdi
 
 def test_a_significant_change_whose_interval_comes_near_zero_stays_unconfirmed(qfleet):
     base = [1000 + 10 * i for i in range(10)]
-    document = compare(qfleet, with_throughputs(base), with_throughputs(v - 56 for v in base))
+    document = compare(qfleet, with_throughputs(base), with_throughputs(v - 54 for v in base))
     row = document["metrics"][THROUGHPUT]
     assert row["p_adjusted"] < 0.05 and row["change"] < -0.05 and row["high"] > -0.025
     assert (row["verdict"], document["verdict"]) == ("unconfirmed", "warn")
@@ -195,6 +195,26 @@ def test_an_exact_metric_needs_one_run_and_a_zero_base_gives_an_absolute_change(
     assert compare(qfleet, deeper[:1], deeper[1:])["verdict"] == "fail"
 
 
+def test_a_collision_in_a_few_runs_of_many_is_not_hidden(qfleet):
+    new = [report_with({"fleet.collisions": count}) for count in [0] * 8 + [3, 2]]
+    document = compare(qfleet, [report_with()] * 10, new)
+    assert (document["verdict"], document["metrics"]["fleet.collisions"]["new"]) == ("warn", 0.5)
+
+
+def test_a_run_cut_short_gets_no_credit_for_fewer_collisions(qfleet):
+    base, cut = report_with({"fleet.collisions": 3}), report_with(status="interrupted")
+    document = compare(qfleet, [base], [cut])
+    assert document["metrics"]["fleet.collisions"]["verdict"] == "unconfirmed"
+    assert "complete runs" in document["advice"]
+
+
+@pytest.mark.parametrize("missed, verdict", [(2, "pass"), (30, "fail")])
+def test_missed_ticks_are_judged_as_a_share_of_all_ticks(qfleet, missed, verdict):
+    base = [report_with({"tick.missed": 0}, ticks=ticks) for ticks in [20, 400] * 5]
+    new = [report_with({"tick.missed": missed})] * 10
+    assert {compare(qfleet, runs, new)["verdict"] for runs in [base, base[::-1]]} == {verdict}
+
+
 def test_a_metric_on_one_side_only_is_missing(qfleet):
     new = report_with({"cpu.seconds": None, "later.metric": 4})
     del new["metrics"]["fleet.min_gap_m"]
@@ -206,7 +226,9 @@ def test_a_metric_on_one_side_only_is_missing(qfleet):
     ]:
         row = document["metrics"][name]
         assert (row["verdict"], row[absent], row["change"]) == ("missing", None, None)
-    assert document["verdict"] == "pass"
+    assert (
+        document["verdict"] == "pass" and "cpu.seconds is on one side only" in document["notes"][1]
+    )
 
 
 @pytest.mark.parametrize(
