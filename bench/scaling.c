@@ -56,7 +56,7 @@ static json_t *settings_for(const Scaling *scaling, int worlds, int device) {
     const Settings *settings = &scaling->scenario->settings;
     const double suited =
         fmin(fmax(VEHICLE_STEPS / (worlds * SCALING_VEHICLES), FEWEST_STEPS), MOST_STEPS);
-    const double duration_s = ceil(scaling->steps ? scaling->steps : suited) /
+    const double duration_s = ceil(scaling->steps > 0 ? scaling->steps : suited) /
                               settings_number(settings, KEY_CONTROL_RATE);
     const Text extra[] = {
         text_format("fleet.vehicles=%d", SCALING_VEHICLES), text_format("worlds=%d", worlds),

@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "bench/baseline.h"
@@ -121,15 +122,15 @@ static bool key_is_free(const Scenario *scenario, Key key, const char *option, E
 // Steps become a duration by way of the control rate, so the scenario is read again with that.
 static bool scenario_prepare(Arguments *arguments, Scenario *scenario, Error *error) {
     ScenarioArguments *given = &arguments->scenario;
-    if (arguments->worlds && !arguments->given[OPTION_SCALING])
+    if (arguments->worlds > 0 && !arguments->given[OPTION_SCALING])
         scenario_arguments_add_flag(given, "--worlds", "worlds", arguments->given[OPTION_WORLDS]);
     const bool scaling = arguments->given[OPTION_SCALING];
     bool ok = scenario_arguments_load(given, scenario, error) &&
-              (!arguments->steps || key_is_free(scenario, KEY_DURATION, "--steps", error)) &&
+              (arguments->steps == 0 || key_is_free(scenario, KEY_DURATION, "--steps", error)) &&
               (!scaling || (key_is_free(scenario, KEY_DURATION, "--scaling", error) &&
                             key_is_free(scenario, KEY_VEHICLES, "--scaling", error) &&
                             key_is_free(scenario, KEY_WORLDS, "--scaling", error)));
-    if (ok && arguments->steps) {
+    if (ok && arguments->steps > 0) {
         const double duration_s =
             arguments->steps / settings_number(&scenario->settings, KEY_CONTROL_RATE);
         scenario_free(scenario);
@@ -163,7 +164,7 @@ static json_t *mode_run(const Arguments *arguments, const Scenario *scenario, Js
                                      : bench_print;
     if (given[OPTION_SCALING])
         return scaling_run(bench, binary, scenario,
-                           arguments->worlds ? (int)arguments->worlds : SCALING_MOST_WORLDS,
+                           arguments->worlds > 0 ? (int)arguments->worlds : SCALING_MOST_WORLDS,
                            arguments->steps, error);
     if (!given[OPTION_COMMIT] && !given[OPTION_NIGHTLY])
         return bench_run(bench, binary, path_format("%s", bench->out_folder), NULL, error);

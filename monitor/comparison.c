@@ -149,7 +149,7 @@ static bool metrics_weigh(json_t *comparison) {
         if (text_equal(verdict, "worse"))
             verdict_lower(comparison, STATUS_FAILED, text_format("%s is worse", name));
         else if (text_equal(verdict, "unconfirmed") &&
-                 json_get_figure(row, "change") * metric_find(name).better < 0)
+                 json_get_figure(row, "change") * (int)metric_find(name).better < 0)
             verdict_lower(comparison, STATUS_WARN, text_format("%s may be worse", name));
     }
     if (!judged)

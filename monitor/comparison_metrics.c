@@ -151,7 +151,7 @@ static const char *pair_verdict(const Pair *pair, Judging judging) {
         return "same";
     if (!pair->is_exact && !pair_is_confirmed(pair, judging))
         return "unconfirmed";
-    return (pair->new_middle - pair->base_middle) * pair->spec.better > 0 ? "better" : "worse";
+    return (pair->new_middle - pair->base_middle) * (int)pair->spec.better > 0 ? "better" : "worse";
 }
 
 static json_t *pair_to_json(const Pair *pair, Judging judging) {

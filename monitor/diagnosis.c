@@ -191,7 +191,7 @@ static void work_find(const Window *window, bool waits_explained, double starved
     if (spent->stopped_s > 0 || spent->elapsed_s <= 0)
         return;
     if (window->observation->realtime && work_s < BUSY * spent->elapsed_s) {
-        if (!waits_explained && !starved)
+        if (!waits_explained && starved == 0)
             window_report(
                 window, BOTTLENECK_STALL, window->observation->members[0].process.pid,
                 busiest->own_s,
@@ -207,7 +207,7 @@ static void work_find(const Window *window, bool waits_explained, double starved
     // is.
     window_report(
         window, kind, pid,
-        most_s * (starved           ? starved / 2
+        most_s * (starved > 0       ? starved / 2
                   : waits_explained ? 0.25
                                     : 1),
         text_format("%s spent %.0f%% of its time in kernels, %.0f%% launching them and %.0f%% "

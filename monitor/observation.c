@@ -59,7 +59,7 @@ static void member_sample(Member *member, double interval_s, bool with_pss) {
 static void growth_follow(Growth *growth, double now_s, double bytes, bool settled_in) {
     enum { LONGEST_PAUSE_S = 10, LARGEST_RISE_BYTES = 2 << 20 };
     const double since_s = now_s - growth->to_s;
-    if (!settled_in || !growth->from_bytes || since_s > LONGEST_PAUSE_S)
+    if (!settled_in || !(growth->from_bytes > 0) || since_s > LONGEST_PAUSE_S)
         *growth = (Growth){now_s, now_s, bytes, bytes, 0};
     else if (bytes > growth->to_bytes && since_s > 0.8e-9 * TELEMETRY_PERIOD_NS)
         *growth =

@@ -19,3 +19,7 @@ foreach(file IN LISTS files)
   endif()
   set_tests_properties(${name} PROPERTIES TIMEOUT 600 ENVIRONMENT "${environment}")
 endforeach()
+
+# These watch the whole machine, so another test's fleet would show in what they see.
+set_tests_properties(monitor.bottlenecks monitor.dashboard monitor.profiles monitor.watching
+                     PROPERTIES RUN_SERIAL ON)
