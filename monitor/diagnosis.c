@@ -46,7 +46,17 @@ static double seconds(uint64_t ns) {
     return (double)ns / 1e9;
 }
 
-static Reading reading_take(const Member *worker, Reading previous, double now_s) {
+// A worker that waits still speaks, so the time of one that has fallen silent is its own.
+static uint64_t accounted_until_ns(const Member *worker, uint64_t now_ns) {
+    const Telemetry *told = worker->telemetry;
+    if (told->is_final)
+        return told->ticks ? told->last_tick_ns : told->first_tick_ns;
+    return MAX(told->published_ns, worker->alive ? now_ns - 2 * TELEMETRY_PERIOD_NS : 0);
+}
+
+static Reading reading_take(const Member *worker, Reading previous,
+                            const Observation *observation) {
+    const double now_s = observation->latest.t_s;
     const Telemetry *told = worker->telemetry;
     const Histogram *phases = told ? told->phases : NULL;
     Reading reading = {.sampled_s = now_s,
@@ -58,9 +68,8 @@ static Reading reading_take(const Member *worker, Reading previous, double now_s
         return reading;
     for (int kernel = 0; kernel < MAX_KERNELS; kernel++)
         reading.kernel_s += seconds(told->kernels[kernel].sum);
-    reading.elapsed_s = clock_seconds_between(told->first_tick_ns, told->is_final && told->ticks
-                                                                       ? told->last_tick_ns
-                                                                       : told->published_ns);
+    reading.elapsed_s = clock_seconds_between(told->first_tick_ns,
+                                              accounted_until_ns(worker, observation->sampled_ns));
     reading.idle_s = seconds(told->idle_ns);
     reading.blocked_s = seconds(told->blocked_ns);
     reading.held_s = seconds(told->held_ns);
@@ -268,7 +277,7 @@ static void workers_judge(Diagnosis *diagnosis, const Observation *observation) 
             continue;
         Reading *ring = diagnosis->readings + (size_t)member->index * WINDOW_SAMPLES;
         ring[newest % WINDOW_SAMPLES] =
-            reading_take(member, ring[(newest - 1) % WINDOW_SAMPLES], observation->latest.t_s);
+            reading_take(member, ring[(newest - 1) % WINDOW_SAMPLES], observation);
         const Stretch stretch = stretch_between(member, ring[(newest + 1) % WINDOW_SAMPLES],
                                                 ring[newest % WINDOW_SAMPLES]);
         if (stretch.spent.elapsed_s > 0 || stretch.spent.stopped_s > 0) {

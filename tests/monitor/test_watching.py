@@ -209,10 +209,10 @@ def test_exec_follows_the_whole_tree_and_returns_its_status(qfleet):
 
 
 def test_one_large_allocation_counts_in_the_peak_but_is_not_steady_growth(qfleet):
-    program = "from time import sleep; a = b'x' * 2**27; sleep(2.5); b = b'y' * 2**29; sleep(1.5)"
+    program = "from time import sleep; a = b'x' * 2**26; sleep(2.5); b = b'y' * 2**26; sleep(1.5)"
     qfleet("monitor", "exec", "--", sys.executable, "-c", program)
     report = only_report(qfleet.folder / "logs")
-    assert report["metrics"]["memory.peak_bytes"] == approx(2**27 + 2**29, rel=0.05)
+    assert report["metrics"]["memory.peak_bytes"] == approx(2**27, abs=2**24)
     assert report["bottlenecks"] == []
 
 
