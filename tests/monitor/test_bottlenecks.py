@@ -2,7 +2,6 @@
 
 import os
 import signal
-import subprocess
 import time
 
 import pytest
@@ -52,19 +51,16 @@ def test_a_stopped_worker_is_blamed_and_not_those_who_wait_for_it(qfleet):
 
 def test_a_worker_that_runs_but_slowly_is_blamed_too(qfleet):
     """One worker shares a core with busier programs, and is never seen stopped."""
-    load = {"fleet.vehicles": 3000, "control_rate": 400}
-    fleet = qfleet.start(*ROAD, *sets(load), "--duration=0", "--workers=3")
+    core = min(os.sched_getaffinity(0))
+    # The scheduler shares a core among sessions first, so the hog must be in the fleet's own.
+    hog = f"taskset -c {core} sh -c 'while :; do :; done' >/dev/null 2>&1 & echo $! >hog"
+    load = sets({"fleet.vehicles": 3000, "control_rate": 400, "duration": 0, "run.workers": 3})
+    fleet = qfleet.start(*ROAD, *load, preexec_fn=lambda: os.system(hog))
     pid = fleet.pids("worker")[1]
-    core = {min(os.sched_getaffinity(0))}
-    os.sched_setaffinity(pid, core)
+    os.sched_setaffinity(pid, {core})
     os.sched_setscheduler(pid, os.SCHED_IDLE, os.sched_param(0))
-    hog = subprocess.Popen(
-        ["sh", "-c", "while :; do :; done"], preexec_fn=lambda: os.sched_setaffinity(0, core)
-    )
-    try:
-        assert named_live(fleet, "straggler", first=False)["pid"] == pid
-    finally:
-        hog.kill()
+    assert named_live(fleet, "straggler", first=False)["pid"] == pid
+    os.kill(int((qfleet.folder / "hog").read_text()), signal.SIGKILL)
     fleet.interrupt()
 
 
