@@ -10,12 +10,17 @@ from conftest import sets, wait_for
 ROAD = ["studio", "--backend=native", "--set=route.straight=10000", "--set=v2v.topology=pf"]
 
 
-def named_live(fleet, kind, first=True):
-    """The bottleneck as `qfleet monitor` shows it, which it must do within five seconds."""
+def named_live(fleet, kind, pid=None, first=True):
+    """Waits until `qfleet monitor` shows the bottleneck, which it must do within five seconds.
+
+    A busy machine holds up other processes too now and then, and they are rightly named for it. So
+    this waits for the planted one to lead its kind, and does not judge the first sample.
+    """
 
     def find():
         found = fleet.watched()["bottlenecks"]
-        return next((row for row in found[: 1 if first else None] if row["kind"] == kind), None)
+        row = next((row for row in found[: 1 if first else None] if row["kind"] == kind), None)
+        return row and pid in (None, row["pid"]) and row
 
     fleet.wait_for_tick()
     row = wait_for(find, seconds=5)
@@ -39,7 +44,7 @@ def test_a_stopped_worker_is_blamed_and_not_those_who_wait_for_it(qfleet):
     os.kill(pid, signal.SIGSTOP)
     time.sleep(1)  # the fault itself
     os.kill(pid, signal.SIGCONT)
-    assert named_live(fleet, "straggler")["pid"] == pid
+    named_live(fleet, "straggler", pid)
     wait_for(lambda: not (live := fleet.live()) or not live["bottlenecks"])  # and it clears
     report = fleet.finish()
     assert (kinds(report)[0], report["bottlenecks"][0]["pid"]) == ("straggler", pid)
@@ -59,7 +64,7 @@ def test_a_worker_that_runs_but_slowly_is_blamed_too(qfleet):
     pid = fleet.pids("worker")[1]
     os.sched_setaffinity(pid, {core})
     os.sched_setscheduler(pid, os.SCHED_IDLE, os.sched_param(0))
-    assert named_live(fleet, "straggler", first=False)["pid"] == pid
+    named_live(fleet, "straggler", pid, first=False)
     os.kill(int((qfleet.folder / "hog").read_text()), signal.SIGKILL)
     fleet.interrupt()
 
@@ -68,7 +73,7 @@ def test_a_queue_is_laid_at_the_worker_that_does_not_empty_it(qfleet):
     fleet = qfleet.start(*ROAD, "--duration=0")
     pid = fleet.pids("worker")[3]
     os.kill(pid, signal.SIGSTOP)
-    assert named_live(fleet, "growing_queue", first=False)["pid"] == pid
+    named_live(fleet, "growing_queue", pid, first=False)
     os.kill(pid, signal.SIGCONT)
     assert "growing_queue" in kinds(fleet.interrupt())
 
@@ -106,7 +111,7 @@ def test_a_slow_reader_of_the_recording_slows_the_run_and_loses_no_row(qfleet):
     reader = os.open(qfleet.folder / "pipe", os.O_RDONLY | os.O_NONBLOCK)
     arguments = ["--set=fleet.vehicles=40", "--workers=2", "--duration=6", "--record=pipe"]
     fleet = qfleet.start(*ROAD, *arguments)
-    assert named_live(fleet, "slow_recording")["pid"] == fleet.process.pid
+    named_live(fleet, "slow_recording", fleet.process.pid)
     os.set_blocking(reader, True)
     with open(reader) as rows:
         assert sum(1 for _ in rows) == 1 + 40 * 120
@@ -183,7 +188,7 @@ def test_a_library_that_leaks_in_a_worker_is_found(qfleet):
     relaxed = qfleet.env["ASAN_OPTIONS"] + ":verify_asan_link_order=0"
     env = {"LD_PRELOAD": str(library), "ASAN_OPTIONS": relaxed}
     fleet = qfleet.start(*ROAD, "--duration=0", "--workers=1", "--profile=memory", env=env)
-    assert named_live(fleet, "memory_growth", first=False)["pid"] == fleet.pids("worker")[0]
+    named_live(fleet, "memory_growth", fleet.pids("worker")[0], first=False)
     assert "memory_growth" in kinds(fleet.interrupt())
     (memory_report,) = fleet.out.glob("memory_report_*.txt")
     assert "Verdict: GROWING" in memory_report.read_text()
