@@ -86,8 +86,9 @@ add_dependencies(base describe_build)
 # Each file after those that it includes.
 set(kernel_sources features/openclfeatures.h features/compilerfeatures.h array.h philox.h)
 list(TRANSFORM kernel_sources PREPEND ${RANDOM123}/)
-foreach(header portable arithmetic model state path vehicle sensors followers leader steering radio
-               score step)
+foreach(header portable arithmetic model state random path vehicle sensors filter radio car
+               followers leader steering score fleet stage_radio stage_channel stage_sensors
+               stage_control stage_motion step)
   list(APPEND kernel_sources ${PROJECT_SOURCE_DIR}/agents/${header}.h)
 endforeach()
 list(APPEND kernel_sources ${PROJECT_SOURCE_DIR}/gpu/kernel.cl)

@@ -48,6 +48,24 @@ INLINE float within(float x, float low, float high) {
     return at_most(at_least(x, low), high);
 }
 
+// Choices by a mask of all ones (`a`) or all zeros. With `?:`, gcc loads each side only when it is
+// chosen, and then cannot vectorise the loop.
+INLINE uint32_t choose_uint32_t(uint32_t mask, uint32_t a, uint32_t b) {
+    return (a & mask) | (b & ~mask);
+}
+
+INLINE int32_t choose_int32_t(uint32_t mask, int32_t a, int32_t b) {
+    return (int32_t)choose_uint32_t(mask, (uint32_t)a, (uint32_t)b);
+}
+
+INLINE float choose_float(uint32_t mask, float a, float b) {
+    return float_from_bits(choose_uint32_t(mask, float_to_bits(a), float_to_bits(b)));
+}
+
+INLINE uint32_t mask_of(bool condition) {
+    return -(uint32_t)condition;
+}
+
 // For states that decay: denormals are slow on a CPU, and a GPU may flush them.
 INLINE float settled(float x) {
     return magnitude(x) < 1e-9f ? 0.0f : x;

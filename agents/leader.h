@@ -1,7 +1,7 @@
 // The leader's reference speed, and the controller that tracks it.
 #pragma once
 
-#include "agents/sensors.h"
+#include "agents/path.h"
 
 typedef struct {
     float speed, accel;
@@ -35,17 +35,17 @@ INLINE float reference_command(Reference reference, float speed) {
 
 // The speed from which to stop at the end of an open route: constant braking from afar, easing
 // into a critically damped approach over the last second.
-INLINE Reference leader_stop_reference(const Model *model, Measurements seen) {
+INLINE Reference leader_stop_reference(const Model *model, Place place, float speed) {
     const uint32_t end = (uint32_t)model->route.waypoint_count - 1;
-    const float left = at_least(place_distance_to(&model->route, seen.place, end, 0.0f), 0.0f);
+    const float left = at_least(place_distance_to(&model->route, place, end, 0.0f), 0.0f);
     const float brake = model->leader.stop_brake;
     const float root = SQUARE_ROOT(brake * (2.0f * left + brake));
-    const Reference reference = {root - brake, -brake * seen.speed / root};
+    const Reference reference = {root - brake, -brake * speed / root};
     return reference;
 }
 
-INLINE float leader_command(const Model *model, Reference reference, Measurements seen) {
-    const float cruise = reference_command(reference, seen.speed);
-    const float stop = reference_command(leader_stop_reference(model, seen), seen.speed);
+INLINE float leader_command(const Model *model, Reference reference, Place place, float speed) {
+    const float cruise = reference_command(reference, speed);
+    const float stop = reference_command(leader_stop_reference(model, place, speed), speed);
     return model->route.closed ? cruise : at_most(cruise, stop);
 }

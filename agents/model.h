@@ -14,28 +14,56 @@ typedef struct {
     float blend, mean_blend;
 } Lag;
 
-typedef struct {
-    float length_m;
-    float max_speed, max_accel, max_brake;
-    Lag drive, servo;
-    // tau dv/dt = gain sign(u) max(|u| - dead_band, 0) - v, for throttle u
-    int32_t has_motor;
-    float motor_gain, motor_dead_band, max_throttle;
-    Lag motor;
-} VehicleModel;
+// The motor: tau dv/dt = gain sign(u) max(|u| - dead_band, 0) - v, for throttle u.
+#define VEHICLE_FIELDS(X)                                                                          \
+    X(float, max_speed)                                                                            \
+    X(float, max_accel)                                                                            \
+    X(float, max_brake)                                                                            \
+    X(Lag, drive)                                                                                  \
+    X(Lag, servo)                                                                                  \
+    X(int32_t, has_motor)                                                                          \
+    X(float, motor_gain)                                                                           \
+    X(float, motor_dead_band)                                                                      \
+    X(float, max_throttle)                                                                         \
+    X(Lag, motor)
+DEFINE_TILED(VehicleModel, vehicle_model, VEHICLE_FIELDS)
 
-enum { MAX_GAINS = 6 };
+enum { MAX_GAINS = 16 };
+
+#define FOLLOWER_FIELDS(X)                                                                         \
+    X(int32_t, controller) /* a Controller */                                                      \
+    X(float, headway_s)                                                                            \
+    X(float, headway_blend) /* of a Lag with the headway as its time constant */                   \
+    X(float, standstill_m)                                                                         \
+    X(float, fallback_s) /* the headway to which it widens on stale data */
 
 typedef struct {
-    int32_t controller; // a Controller
-    float headway_s, standstill_m;
-    Lag headway; // the headway as a time constant
+    FOLLOWER_FIELDS(TILED_MEMBER)
     float gains[MAX_GAINS];
 } FollowerModel;
 
+// What may differ from car to car.
 typedef struct {
-    float gain, soft_speed;
+    VehicleModel vehicle;
+    FollowerModel follower;
+} CarModel;
+
+typedef struct {
+    VehicleModelTile vehicle;
+    FOLLOWER_FIELDS(TILED_COLUMN)
+    float gains[MAX_GAINS][TILE_LANES];
+} CarModelTile;
+
+typedef struct {
+    float gains[2];
 } SteeringModel;
+
+// Standard deviations.
+typedef struct {
+    float fix_m, heading_rad, encoder_m_per_s, gyro_rad_per_s, gap_m, gap_rate_m_per_s;
+    uint32_t dropout_threshold;  // of 2^16
+    uint32_t fix_phase_per_step; // in 2^-31 of the time between fixes
+} SensorModel;
 
 // From control step `step` until the next knot, the leader's reference speed follows this line.
 typedef struct {
@@ -48,6 +76,7 @@ typedef struct {
     float sine_amplitude, sine_radians_per_s;
     int32_t knot_count; // at least one, the first at step 0
     float stop_brake;   // towards the end of an open route
+    int32_t follows;    // car 0 has no reference, and follows the last car round the loop
 } LeaderModel;
 
 // Coordinates in 2^-20 m, modulo 2^32. Only differences between nearby points are ever taken, and
@@ -68,23 +97,84 @@ typedef struct {
     float spacing_m, waypoints_per_m;
 } RouteModel;
 
+enum { ANY_CAR = -1 };
+
+// The beacons from one car to another that are sent in a stretch of ticks.
 typedef struct {
-    uint32_t loss_threshold; // of 2^31, so that certain loss fits
-    uint32_t seed_low, seed_high;
-    // A beacon arrives `delay_ticks` after it was sent, at control step `arrival_step` of that
-    // tick.
+    int32_t from, to; // positions in the fleet, or ANY_CAR
+    int32_t first_tick, end_tick;
+} Schedule;
+
+// X(identifier, name)
+#define LIE_KINDS(X)                                                                               \
+    X(BIAS, bias) X(SCALE, scale) X(RAMP, ramp) X(SINE, sine) X(NOISE, noise) X(FREEZE, freeze)
+#define LIE_FIELDS(X) X(POSITION, position) X(SPEED, speed) X(ACCEL, accel) X(COMMAND, command)
+
+#define LIE_ENUMERATOR(ID, name) LIE_##ID,
+enum { LIE_KINDS(LIE_ENUMERATOR) };
+enum { LIE_FIELDS(LIE_ENUMERATOR) };
+
+// A falsification of one field of some beacons.
+typedef struct {
+    Schedule when;
+    int32_t kind, field;
+    float value;
+    Angle phase_per_tick; // of a sine
+} Lie;
+
+// Thresholds are probabilities out of 2^31, so that certainty fits.
+typedef struct {
+    uint32_t loss_threshold;
+    // At the soonest a beacon arrives `delay_ticks` after it was sent, at control step
+    // `arrival_step` of that tick.
     int32_t delay_ticks, arrival_step;
     float timeout_steps;
-    int32_t history_ticks; // delay_ticks + 2: back to what arrives now, and room for the next
+    int32_t history_ticks; // back to the oldest beacon that can arrive, and room for the next
+
+    // The rest is for FEATURE_CHANNEL.
+    uint32_t burst_start_threshold, burst_enter_threshold, burst_leave_threshold;
+    uint32_t burst_loss_threshold;
+    // In control steps: how much sooner than `arrival_step` the delay is over, the jitter, and the
+    // most that it can add.
+    float slack_steps, jitter_steps;
+    int32_t most_jitter_steps;
+    int32_t jitter_ticks; // how many beacons of one link can be waiting out their jitter
+    float range_m;        // with FEATURE_RANGE
+    int32_t outage_count, lie_count;
 } RadioModel;
+
+// What a scenario uses. Whatever it does not use has no memory, and is skipped once a tile.
+enum {
+    FEATURE_MIXED = 1 << 0,            // cars differ in their CarModel
+    FEATURE_CHANNEL = 1 << 1,          // the radio does more than delay and lose at random
+    FEATURE_RANGE = 1 << 2,            // and has a range limit
+    FEATURE_OUTLINES = 1 << 3,         // for that, or for contacts where the route meets itself
+    FEATURE_NOISE = 1 << 4,            // on the sensors, and so a filter
+    FEATURE_PURSUIT = 1 << 5,          // in place of Stanley
+    FEATURE_FIRST_CONTROLLER = 1 << 8, // then a bit for each Controller
+};
+
+// An OpenCL kernel is built with no more than it needs, which shortens the build.
+#ifndef BUILT_FEATURES
+#define BUILT_FEATURES (~0u)
+#endif
 
 typedef struct {
     LeaderModel leader;
     RadioModel radio;
-    VehicleModel vehicle;
-    FollowerModel follower;
+    CarModel car; // every car's, but for FEATURE_MIXED
     SteeringModel steering;
+    SensorModel sensors;
     RouteModel route;
+    uint32_t features;
+    int32_t vehicles; // in a world
+    float length_m, width_m;
+    float caution_per_step;
+    uint32_t seed_low, seed_high;
     int32_t steps_per_tick;
     float step_s, steps_per_s;
 } Model;
+
+INLINE bool model_uses(const Model *model, uint32_t feature) {
+    return (BUILT_FEATURES & feature) && (model->features & feature);
+}

@@ -13,11 +13,13 @@ typedef int int32_t;
 typedef long int64_t;
 #define GLOBAL __global
 #define SQUARE_ROOT sqrt
+#define UNROLLED _Pragma("unroll")
 #else
 #include <stdbool.h>
 #include <stdint.h>
 #define GLOBAL
 #define SQUARE_ROOT __builtin_sqrtf
+#define UNROLLED _Pragma("GCC unroll 16")
 #endif
 
 #define INLINE static inline __attribute__((always_inline))

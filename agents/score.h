@@ -3,20 +3,25 @@
 
 #include "agents/state.h"
 
+INLINE Sum sum_add(Sum sum, float value) {
+    const float term = value - sum.excess;
+    const float total = sum.total + term;
+    const Sum next = {total, (total - sum.total) - term};
+    return next;
+}
+
 // At the start of a tick, when the car ahead is known too.
-INLINE Score score_gap(Score score, Identity identity, float gap, float spacing) {
-    const bool has_car_ahead = identity.ahead_slot != NO_SLOT;
-    const uint32_t touching = has_car_ahead & (gap <= 0.0f);
+INLINE GapScore score_gap(GapScore score, bool has_car_ahead, int32_t tick, Range range,
+                          float error) {
+    const uint32_t touching = has_car_ahead & (range.gap <= 0.0f);
+    const float closing = -range.gap_rate / at_least(range.gap, 1e-9f);
+    score.contact_tick =
+        choose_int32_t(mask_of(score.collisions < touching), tick, score.contact_tick);
     score.collisions += touching & ~score.touching;
     score.touching = touching;
-    score.min_gap = has_car_ahead ? at_most(gap, score.min_gap) : score.min_gap;
-    score.gap_error = identity.position == 0 ? 0.0f : settled(gap - spacing);
-
-    // Kahan's summation: a plain float32 sum stops growing after some millions of ticks.
-    const float term = score.gap_error * score.gap_error - score.squared_error_extra;
-    const float sum = score.squared_error + term;
-    score.squared_error_extra = (sum - score.squared_error) - term;
-    score.squared_error = sum;
+    score.min_gap = has_car_ahead ? at_most(range.gap, score.min_gap) : score.min_gap;
+    score.max_closing = has_car_ahead ? at_least(closing, score.max_closing) : score.max_closing;
+    score.peak_error = at_least(magnitude(error), score.peak_error);
     return score;
 }
 
@@ -33,8 +38,8 @@ INLINE uint64_t hash_mix(uint64_t x) {
 }
 
 // At the end of a tick.
-INLINE Score score_state(Score score, Identity identity, int32_t tick, Place place, Body body,
-                         Command command) {
+INLINE StateScore score_state(StateScore score, Identity identity, int32_t tick, Place place,
+                              Body body, Command command) {
     const uint64_t digest =
         hash_pair(identity.world, identity.position, 0x9E3779B9u) +
         hash_pair((uint32_t)tick, place.mark, 0x85EBCA6Bu) +
@@ -47,7 +52,7 @@ INLINE Score score_state(Score score, Identity identity, int32_t tick, Place pla
 
     const float all = place.x + place.y + body.speed + body.drive + body.steering + command.accel;
     const bool finite = magnitude(all) < 1e37f;
-    const int32_t verdict = finite ? STILL_FINITE : tick;
-    score.broken_tick = score.broken_tick == STILL_FINITE ? verdict : score.broken_tick;
+    const int32_t verdict = finite ? NEVER : tick;
+    score.broken_tick = score.broken_tick == NEVER ? verdict : score.broken_tick;
     return score;
 }

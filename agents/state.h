@@ -48,13 +48,58 @@ DEFINE_TILED(Range, range, RANGE_FIELDS)
     X(float, steering)
 DEFINE_TILED(Command, command, COMMAND_FIELDS)
 
+#define WARINESS_FIELDS(X)                                                                         \
+    X(uint32_t, stale) /* the controller lacks data that it needs */                               \
+    X(float, caution)  /* from 0 to 1: how far the fallback's headway has widened */
+DEFINE_TILED(Wariness, wariness, WARINESS_FIELDS)
+
 typedef struct {
     IdentityTile identity;
     PlaceTile place;
     BodyTile body;
     RangeTile range;
     CommandTile command;
+    WarinessTile wariness;
 } CarTile;
+
+// A compensated sum (Kahan's): a plain float32 one stops growing after some millions of terms.
+#define SUM_FIELDS(X)                                                                              \
+    X(float, total)                                                                                \
+    X(float, excess) /* by how much that is too large */
+DEFINE_TILED(Sum, sum, SUM_FIELDS)
+
+// The filter's heading, the latest readings, and the covariance of x, y and heading.
+#define FILTER_FIELDS(X)                                                                           \
+    X(Angle, heading)                                                                              \
+    X(float, speed)                                                                                \
+    X(float, yaw_rate)                                                                             \
+    X(Angle, gyro_heading) /* the true one, when the gyro was last read */                         \
+    X(float, steering)     /* likewise */                                                          \
+    X(float, xx)                                                                                   \
+    X(float, xy)                                                                                   \
+    X(float, xh)                                                                                   \
+    X(float, yy)                                                                                   \
+    X(float, yh)                                                                                   \
+    X(float, hh)
+DEFINE_TILED(Filter, filter, FILTER_FIELDS)
+
+// The latest position fix, as its errors.
+#define FIX_FIELDS(X)                                                                              \
+    X(uint32_t, arrived) /* or else it dropped out */                                              \
+    X(float, x)                                                                                    \
+    X(float, y)                                                                                    \
+    X(float, heading)
+DEFINE_TILED(Fix, fix, FIX_FIELDS)
+
+// What cars believe, with FEATURE_NOISE.
+typedef struct {
+    PlaceTile place;
+    FilterTile filter;
+    RangeTile range;
+    FixTile fix;
+    SumTile squared_error, squared_fix_error;
+    uint64_t fixes[TILE_LANES];
+} EstimateTile;
 
 // What a car says of itself over the radio.
 #define BEACON_FIELDS(X)                                                                           \
@@ -73,28 +118,75 @@ typedef struct {
     float true_along, true_speed;
 } Signal;
 
-// One radio link for each lane of a CarTile. A car's first link is to its predecessor, if it hears
-// that car at all.
+// Where a car's body truly is at one tick. With FEATURE_OUTLINES each Signal has one beside it.
+typedef struct {
+    int32_t waypoint;
+    float x, y; // from the waypoint
+    Angle heading;
+} Outline;
+
+// One radio link for each lane of a CarTile. A car's first link is to its predecessor and the next
+// to the leader, of those two that it hears.
 typedef struct {
     uint32_t sender[TILE_LANES]; // its position in the fleet
     int32_t slot[TILE_LANES];    // NO_SLOT where this car has fewer links than others in its tile
     int32_t tick[TILE_LANES];    // at which the beacon was sent
+    uint32_t losses[TILE_LANES]; // a bit for each tick of the latest draw
     BeaconTile beacon;           // the newest that arrived
 } InboxTile;
 
-enum { STILL_FINITE = -1 };
+// The rest of a link, with FEATURE_CHANNEL. Masks are all ones or all zeros.
+#define CHANNEL_FIELDS(X)                                                                          \
+    X(uint32_t, in_burst)     /* a mask */                                                         \
+    X(uint32_t, cut)          /* a mask: by an outage */                                           \
+    X(uint32_t, out_of_reach) /* a mask */                                                         \
+    X(uint32_t, outage_drops)                                                                      \
+    X(uint32_t, range_drops)                                                                       \
+    X(uint32_t, burst_drops)
+DEFINE_TILED(Link, link, CHANNEL_FIELDS)
+
+enum { NOTHING = -1 };
+
+typedef struct {
+    LinkTile link;
+    uint32_t overtaken[TILE_LANES]; // beacons that came after a newer one
+    uint32_t falsified[TILE_LANES];
+    int32_t arriving_tick[TILE_LANES]; // of the newest beacon of this control step, or NOTHING
+    uint32_t lied[TILE_LANES];         // whether it is falsified
+    BeaconTile arriving;
+} ChannelTile;
+
+// For a beacon on its way: the control steps that jitter adds, or NOTHING if it was lost.
+typedef struct {
+    int32_t steps[TILE_LANES];
+} JitterTile;
+
+enum { NEVER = -1 };
 
 // A car's running results. Each is a function of that car's history alone.
-#define SCORE_FIELDS(X)                                                                            \
-    X(uint64_t, hash)                                                                              \
-    X(uint64_t, delivered)                                                                         \
-    X(uint64_t, dropped)                                                                           \
+#define GAP_SCORE_FIELDS(X)                                                                        \
     X(uint32_t, collisions)                                                                        \
     X(uint32_t, touching)                                                                          \
-    X(int32_t, broken_tick) /* the first with a non-finite state, or STILL_FINITE */               \
+    X(int32_t, contact_tick) /* the first, or NEVER */                                             \
     X(float, min_gap)                                                                              \
-    X(float, gap_error)                                                                            \
-    X(float, squared_error)       /* a compensated sum... */                                       \
-    X(float, squared_error_extra) /* ...and by how much it is too large */                         \
+    X(float, max_closing) /* closing speed over gap: the inverse of the time to collision */       \
+    X(float, peak_error)
+DEFINE_TILED(GapScore, gap_score, GAP_SCORE_FIELDS)
+
+#define STATE_SCORE_FIELDS(X)                                                                      \
+    X(uint64_t, hash)                                                                              \
+    X(int32_t, broken_tick) /* the first with a non-finite state, or NEVER */                      \
     X(float, max_cross_track)
-DEFINE_TILED(Score, score, SCORE_FIELDS)
+DEFINE_TILED(StateScore, state_score, STATE_SCORE_FIELDS)
+
+typedef struct {
+    StateScoreTile state;
+    GapScoreTile gap;
+    SumTile squared_error;
+    // Over a car's links: beacons, and control steps.
+    uint64_t delivered[TILE_LANES], dropped[TILE_LANES];
+    uint64_t ticks_behind[TILE_LANES]; // for each step, since the held beacon was sent
+    float peak_age_steps[TILE_LANES];
+    uint64_t stale_steps[TILE_LANES];
+    uint64_t fallback_steps[TILE_LANES]; // of the car, not of its links
+} ScoreTile;

@@ -1,13 +1,38 @@
-// The Stanley controller: the route's heading, plus a correction for the front axle's offset.
+// The steering controllers, from a car's estimate of its place, heading and speed.
 #pragma once
 
-#include "agents/sensors.h"
+#include "agents/followers.h"
 
-INLINE float stanley_command(const Model *model, GLOBAL const Waypoint *waypoints,
-                             Measurements seen) {
-    const Place axle = place_beyond(&model->route, waypoints, seen.place,
-                                    direction_of(seen.heading), WHEELBASE_M / 2);
-    const float correction = arctangent(-model->steering.gain * settled(axle.cross_track),
-                                        seen.speed + model->steering.soft_speed);
-    return angle_to_radians(axle.path_heading - seen.heading) + correction;
+// The route's heading, plus a correction for the front axle's offset.
+#define STANLEY_GAINS(X) X(k, 1, 0) X(v_soft, 0.1, 0.001)
+DEFINE_GAINS(StanleyGains, stanley, STANLEY_GAINS)
+
+INLINE float stanley_command(const Model *model, GLOBAL const Waypoint *waypoints, Place place,
+                             Angle heading, float speed) {
+    const StanleyGains gains = stanley_gains(model->steering.gains);
+    const Place axle =
+        place_beyond(&model->route, waypoints, place, direction_of(heading), WHEELBASE_M / 2);
+    const float correction =
+        arctangent(-gains.k * settled(axle.cross_track), magnitude(speed) + gains.v_soft);
+    return angle_to_radians(axle.path_heading - heading) + correction;
+}
+
+// The arc from the rear axle through the point of the route that is `lookahead` further along.
+#define PURSUIT_GAINS(X) X(lookahead, 0.5, 0.05)
+DEFINE_GAINS(PursuitGains, pursuit, PURSUIT_GAINS)
+
+INLINE float pursuit_command(const Model *model, GLOBAL const Waypoint *waypoints, Place place,
+                             Angle heading) {
+    const float reach =
+        place.along + pursuit_gains(model->steering.gains).lookahead - WHEELBASE_M / 2;
+    const Advance advance = route_advance(&model->route, place.waypoint, reach);
+    const float rest = reach - (float)advance.count * model->route.spacing_m;
+    const Vector tangent = direction_of(waypoints[advance.waypoint].heading);
+    const Vector forward = direction_of(heading);
+    const float x = coordinate_difference(waypoints[advance.waypoint].x, place.origin_x) +
+                    rest * tangent.x - (place.x - WHEELBASE_M / 2 * forward.x);
+    const float y = coordinate_difference(waypoints[advance.waypoint].y, place.origin_y) +
+                    rest * tangent.y - (place.y - WHEELBASE_M / 2 * forward.y);
+    const float left = settled(y * forward.x - x * forward.y);
+    return arctangent(2.0f * WHEELBASE_M * left, x * x + y * y + 1e-9f);
 }

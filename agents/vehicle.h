@@ -20,8 +20,7 @@ INLINE float motor_throttle_for(const VehicleModel *vehicle, float speed, float 
 }
 
 // Speed and acceleration one control step later. The car does not reverse.
-INLINE Body body_drive(const Model *model, Body body, float command) {
-    const VehicleModel *vehicle = &model->vehicle;
+INLINE Body body_drive(const Model *model, const VehicleModel *vehicle, Body body, float command) {
     const float shortfall = command - body.drive;
     const float wanted = (body.drive + shortfall * vehicle->drive.mean_blend) * model->step_s;
     const float throttle = motor_throttle_for(vehicle, body.speed, wanted);
@@ -40,6 +39,21 @@ INLINE Body body_drive(const Model *model, Body body, float command) {
     return body;
 }
 
+// The direction of travel of the body centre, from the heading: tan(beta) = tan(steering) / 2.
+INLINE Vector slip_of(float steering) {
+    const Vector wheel = direction_of_small(steering);
+    const float scale = 1.0f / SQUARE_ROOT(4.0f * wheel.x * wheel.x + wheel.y * wheel.y);
+    const Vector slip = {2.0f * wheel.x * scale, wheel.y * scale};
+    return slip;
+}
+
+// `distance` in the direction of the two angles together.
+INLINE Vector course_shift(Vector heading, Vector slip, float distance) {
+    const Vector shift = {distance * (heading.x * slip.x - heading.y * slip.y),
+                          distance * (heading.y * slip.x + heading.x * slip.y)};
+    return shift;
+}
+
 typedef struct {
     Body body;
     Vector shift; // of the body centre
@@ -47,23 +61,16 @@ typedef struct {
 
 // The rest of that step: the centre travels along the arc of the step's mean steering angle.
 INLINE Motion body_move(const Model *model, Body body, float steering_command) {
-    const Lag servo = model->vehicle.servo;
+    const Lag servo = model->car.vehicle.servo;
     const float to_steer = steering_command - body.steering;
+    const Vector slip = slip_of(body.steering + to_steer * servo.mean_blend);
+    const float half_turn = body.travel * slip.y * (1.0f / WHEELBASE_M);
+    const Angle half_angle = angle_from_radians(half_turn);
+    const float chord = body.travel * (1.0f - half_turn * half_turn * (1.0f / 6));
     Motion motion;
     motion.body = body;
     motion.body.steering = settled(body.steering + to_steer * servo.blend);
-
-    // The slip angle beta has tan(beta) = tan(steering) / 2.
-    const Vector wheel = direction_of_small(body.steering + to_steer * servo.mean_blend);
-    const float scale = 1.0f / SQUARE_ROOT(4.0f * wheel.x * wheel.x + wheel.y * wheel.y);
-    const Vector slip = {2.0f * wheel.x * scale, wheel.y * scale};
-
-    const float half_turn = body.travel * slip.y * (1.0f / WHEELBASE_M);
-    const Angle half_angle = angle_from_radians(half_turn);
-    const Vector midway = direction_of(body.heading + half_angle);
-    const float chord = body.travel * (1.0f - half_turn * half_turn * (1.0f / 6));
     motion.body.heading = body.heading + 2 * half_angle;
-    motion.shift.x = chord * (midway.x * slip.x - midway.y * slip.y);
-    motion.shift.y = chord * (midway.y * slip.x + midway.x * slip.y);
+    motion.shift = course_shift(direction_of(body.heading + half_angle), slip, chord);
     return motion;
 }

@@ -8,6 +8,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/memory.h"
+
 Text text_format(const char *format, ...) {
     Text text;
     va_list arguments;
@@ -25,6 +27,11 @@ void text_append(Text *text, const char *format, ...) {
     va_end(arguments);
 }
 
+char *text_join(const char *a, const char *between, const char *b) {
+    char *text = NULL;
+    return memory_required(asprintf(&text, "%s%s%s", a, between, b) < 0 ? NULL : text);
+}
+
 bool text_equal(const char *a, const char *b) {
     return strcmp(a, b) == 0;
 }
@@ -35,6 +42,29 @@ bool text_starts_with(const char *text, const char *start) {
 
 bool text_ends_with(const char *text, const char *end) {
     return strlen(text) >= strlen(end) && text_equal(text + strlen(text) - strlen(end), end);
+}
+
+static int index_by(int (*compare)(const char *, const char *), const char *const *words,
+                    const char *word) {
+    for (int i = 0; words && words[i]; i++)
+        if (compare(words[i], word) == 0)
+            return i;
+    return -1;
+}
+
+int text_index(const char *const *words, const char *word) {
+    return index_by(strcmp, words, word);
+}
+
+int text_index_any_case(const char *const *words, const char *word) {
+    return index_by(strcasecmp, words, word);
+}
+
+Text text_list(const char *const *words) {
+    Text list = {""};
+    for (size_t i = 0; words[i]; i++)
+        text_append(&list, "%s%s", i ? ", " : "", words[i]);
+    return list;
 }
 
 bool text_to_number(const char *text, double *number) {

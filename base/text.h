@@ -14,9 +14,17 @@ typedef struct {
 PRINTF_LIKE(1) Text text_format(const char *format, ...);
 PRINTF_LIKE(2) void text_append(Text *text, const char *format, ...);
 
+// Of any length, for the caller to free.
+char *text_join(const char *a, const char *between, const char *b);
+
 bool text_equal(const char *a, const char *b);
 bool text_starts_with(const char *text, const char *start);
 bool text_ends_with(const char *text, const char *end);
+
+// For a NULL-terminated list: a word's place in it or -1, and "a, b, c".
+int text_index(const char *const *words, const char *word);
+int text_index_any_case(const char *const *words, const char *word);
+Text text_list(const char *const *words);
 
 // The whole text as a decimal number; "nan" and "inf" count, so that callers can name them.
 bool text_to_number(const char *text, double *number);

@@ -37,7 +37,7 @@ static bool devices_find(Scaling *scaling, Error *error) {
     for (int index = (int)fmax(named, 0);
          backend != BACKEND_NATIVE && scaling->device_count <= MAX_DEVICES; index++) {
         Probe probe;
-        const int stop_signal = probe_in_child(index, &probe);
+        const int stop_signal = probe_in_child(index, &(Job){0}, &probe);
         if (stop_signal)
             return FAIL(error, status_of_signal(stop_signal), "interrupted");
         if (probe.usable)

@@ -9,29 +9,41 @@
 #include "monitor/columns.h"
 #include "sim/placement.h"
 
-static void settings_print(const Settings *settings) {
+// A map gets a row for each value in it.
+static void rows_add(json_t *rows, const char *path, const json_t *value, const Node *node,
+                     Origin origin) {
     enum { LONGEST_SHOWN = 48 };
+    const char *key = NULL;
+    json_t *inner = NULL;
+    json_object_foreach ((json_t *)value, key, inner) {
+        const Node *given = node_given(node, key);
+        rows_add(rows, text_format("%s.%s", path, key).text, inner, given,
+                 given ? given->origin : (Origin){.source = "default"});
+    }
+    if (!value || json_is_object(value))
+        return;
+    char *text = json_to_text(value);
+    const bool is_long = json_is_array(value) && strlen(text) > LONGEST_SHOWN;
+    json_t *row = json_object();
+    json_set_text(row, "key", path);
+    json_set_text(row, "value",
+                  is_long ? text_format("%.*s ... (%zu in all)", LONGEST_SHOWN / 2, text,
+                                        json_array_size(value))
+                                .text
+                          : text);
+    json_set_text(row, "from", origin_describe(origin).text);
+    json_array_append_new(rows, row);
+    free(text);
+}
+
+static void settings_print(const Settings *settings) {
     static const TextColumn columns[] = {{"key", "key", UNIT_ID, true},
                                          {"value", "value", UNIT_ID, true},
                                          {"from", "from", UNIT_ID, true}};
     json_t *rows = json_array();
-    for (Key key = 0; key < KEY_COUNT; key++) {
-        const Setting *setting = &settings->of[key];
-        if (!setting->value)
-            continue;
-        char *value = json_to_text(setting->value);
-        const bool is_long = json_is_array(setting->value) && strlen(value) > LONGEST_SHOWN;
-        json_t *row = json_object();
-        json_set_text(row, "key", key_specs[key].path);
-        json_set_text(row, "value",
-                      is_long ? text_format("%.*s ... (%zu in all)", LONGEST_SHOWN / 2, value,
-                                            json_array_size(setting->value))
-                                    .text
-                              : value);
-        json_set_text(row, "from", origin_describe(setting->origin).text);
-        json_array_append_new(rows, row);
-        free(value);
-    }
+    for (Key key = 0; key < KEY_COUNT; key++)
+        rows_add(rows, key_specs[key].path, settings->of[key].value, settings->of[key].node,
+                 settings->of[key].origin);
     columns_print(stdout, columns, COUNT_OF(columns), rows);
     json_decref(rows);
 }
@@ -69,7 +81,7 @@ int command_check(int argc, char **argv) {
               placement_check(&scenario, &error);
     if (ok && placement_wants_probe(&scenario, &device)) {
         devices_configure(1);
-        probe = probe_device(device, false);
+        probe = probe_device(device, NULL);
     }
     ok = ok && placement_choose(&scenario, &probe, &placement, &error);
     if (ok) {

@@ -40,14 +40,9 @@ static const struct argp_option options[] = {
     {"device", OPTION_DEVICE, "INDEX", 0, "The OpenCL device, as 'qfleet doctor' numbers them", 0},
     {"fast", OPTION_FAST, NULL, 0, "Do not wait for the wall clock", 0},
     {"duration", OPTION_DURATION, "SECONDS", 0, "Simulated time; 0 runs until stopped", 0},
-    {"seed", OPTION_SEED, "N", 0, "The seed of the radio's losses", 0},
+    {"seed", OPTION_SEED, "N", 0, "The seed of all that is random", 0},
     {0},
 };
-
-static char *text_join(const char *a, const char *between, const char *b) {
-    char *text = NULL;
-    return memory_required(asprintf(&text, "%s%s%s", a, between, b) < 0 ? NULL : text);
-}
 
 void scenario_arguments_add_flag(ScenarioArguments *arguments, const char *flag, const char *key,
                                  const char *value) {
@@ -90,14 +85,20 @@ static error_t option_parse(int option, char *value, struct argp_state *state) {
 
 const struct argp scenario_argp = {.options = options, .parser = option_parse};
 
+bool scenario_arguments_read(ScenarioArguments *arguments, Settings *settings, Error *error) {
+    *settings = (Settings){0};
+    bool ok = scenario_find(arguments->config, &arguments->path, error) &&
+              settings_read(settings, arguments->path.text, error);
+    for (size_t i = 0; ok && i < arguments->count; i++)
+        ok = settings_override(settings, arguments->overrides[i].source,
+                               arguments->overrides[i].assignment, error);
+    return ok;
+}
+
 bool scenario_arguments_load(ScenarioArguments *arguments, Scenario *scenario, Error *error) {
     *scenario = (Scenario){0};
-    bool ok = scenario_find(arguments->config, &arguments->path, error) &&
-              settings_read(&scenario->settings, arguments->path.text, error);
-    for (size_t i = 0; ok && i < arguments->count; i++)
-        ok = settings_override(&scenario->settings, arguments->overrides[i].source,
-                               arguments->overrides[i].assignment, error);
-    return ok && scenario_resolve(scenario, error);
+    return scenario_arguments_read(arguments, &scenario->settings, error) &&
+           scenario_resolve(scenario, error);
 }
 
 json_t *scenario_arguments_list(const ScenarioArguments *arguments) {

@@ -6,8 +6,8 @@
 #include "sim/scenario.h"
 
 typedef int CommandMain(int argc, char **argv);
-CommandMain command_run, command_check, command_doctor, command_monitor, command_bench,
-    command_compare;
+CommandMain command_run, command_check, command_sweep, command_doctor, command_monitor,
+    command_bench, command_compare;
 
 // Prints the error, and returns its status.
 int command_fail(const Error *error);
@@ -30,6 +30,7 @@ typedef struct {
 extern const struct argp scenario_argp;
 
 // The arguments must outlive the scenario. Free both even on failure.
+bool scenario_arguments_read(ScenarioArguments *arguments, Settings *settings, Error *error);
 bool scenario_arguments_load(ScenarioArguments *arguments, Scenario *scenario, Error *error);
 void scenario_arguments_add_flag(ScenarioArguments *arguments, const char *flag, const char *key,
                                  const char *value);

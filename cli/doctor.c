@@ -26,7 +26,7 @@ static bool devices_print(void) {
                device->platform, device->driver, device->is_cpu ? "CPU" : "GPU or accelerator",
                device->compute_units, text_bytes((double)device->memory_bytes).text);
         fflush(stdout); // a first build takes some seconds
-        const Probe probe = probe_device(index, true);
+        const Probe probe = probe_device(index, &(Job){0});
         paragraph_print(stdout, 5,
                         probe.usable ? "agrees with the native backend, bit for bit"
                                      : probe.why_not.message);

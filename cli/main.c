@@ -7,6 +7,7 @@
 #include "comms/child.h"
 #include "monitor/collector.h"
 #include "sim/probe.h"
+#include "sim/sweep_pool.h"
 #include "sim/worker.h"
 
 typedef struct {
@@ -18,6 +19,7 @@ typedef struct {
 static const Entry commands[] = {
     {"run", command_run, "Launch a fleet from a scenario, and write its report"},
     {"check", command_check, "Validate a scenario, and show every effective value"},
+    {"sweep", command_sweep, "Run a scenario over a grid of values, into one CSV table"},
     {"monitor", command_monitor, "Watch running fleets, find QCar processes, or follow a command"},
     {"bench", command_bench, "Time a scenario, against a baseline, a binary or a revision"},
     {"compare", command_compare, "Say whether runs got faster, and whether the cars did the same"},
@@ -28,6 +30,7 @@ static const Entry commands[] = {
 static const Entry roles[] = {
     {WORKER_NAME, worker_main, NULL},
     {MONITOR_NAME, collector_main, NULL},
+    {SWEEPER_NAME, sweeper_main, NULL},
     {PROBE_NAME, probe_main, NULL},
 };
 

@@ -8,6 +8,7 @@
 #define LAUNCHER_NAME "qcar-launcher"
 #define PROBE_NAME "qcar-probe"
 #define WORKER_NAME "qcar-worker"
+#define SWEEPER_NAME "qcar-sweeper"
 #define MONITOR_NAME "qcar-monitor"
 
 typedef struct {

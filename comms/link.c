@@ -16,16 +16,18 @@ static bool link_send(Mailbox *mailbox, int32_t peer, MessageType type, uint64_t
                 strerror(errno));
 }
 
-bool outlet_open(Outlet *outlet, Mailbox *mailbox, int32_t peer, Error *error) {
-    *outlet = (Outlet){.peer = peer};
-    return link_send(mailbox, peer, MESSAGE_HELLO, 0, NULL, 0, error);
+bool outlet_open(Outlet *outlet, Mailbox *mailbox, Channel channel, int32_t peer, Error *error) {
+    *outlet = (Outlet){.channel = channel, .peer = peer};
+    return link_send(mailbox, peer, MESSAGE_HELLO + channel, 0, NULL, 0, error);
 }
 
-bool inlet_open(Inlet *inlet, Mailbox *mailbox, int32_t peer, size_t batch_bytes, Error *error) {
-    *inlet = (Inlet){.peer = peer,
+bool inlet_open(Inlet *inlet, Mailbox *mailbox, Channel channel, int32_t peer, size_t batch_bytes,
+                Error *error) {
+    *inlet = (Inlet){.channel = channel,
+                     .peer = peer,
                      .batch_bytes = batch_bytes,
                      .batches = memory_allocate(CREDIT_WINDOW, batch_bytes)};
-    return link_send(mailbox, peer, MESSAGE_HELLO, 0, NULL, 0, error);
+    return link_send(mailbox, peer, MESSAGE_HELLO + channel, 0, NULL, 0, error);
 }
 
 void inlet_close(Inlet *inlet) {
@@ -34,8 +36,8 @@ void inlet_close(Inlet *inlet) {
 }
 
 bool outlet_handle(Outlet *outlet, const Message *message, Error *error) {
-    outlet->greeted |= message->type == MESSAGE_HELLO;
-    if (message->type != MESSAGE_CREDIT)
+    outlet->greeted |= message->type == MESSAGE_HELLO + outlet->channel;
+    if (message->type != MESSAGE_CREDIT + outlet->channel)
         return true;
     if (message->value < outlet->credited || message->value > outlet->sent)
         return FAIL(error, STATUS_FAILED, "%s gave credit for batch %" PRIu64 " of %" PRIu64,
@@ -47,18 +49,21 @@ bool outlet_handle(Outlet *outlet, const Message *message, Error *error) {
 }
 
 bool inlet_handle(Inlet *inlet, const Message *message, Error *error) {
-    inlet->greeted |= message->type == MESSAGE_HELLO;
-    if (message->type != MESSAGE_BATCH)
+    inlet->greeted |= message->type == MESSAGE_HELLO + inlet->channel;
+    if (message->type != MESSAGE_BATCH + inlet->channel)
         return true;
     if (message->value != inlet->received)
         return FAIL(error, STATUS_FAILED,
                     "a batch from %s was lost: number %" PRIu64 " came in place of %" PRIu64,
                     node_name(inlet->peer).text, message->value, inlet->received);
-    if (message->size != inlet->batch_bytes || inlet->received - inlet->used == CREDIT_WINDOW)
+    const bool fits = inlet->channel == CHANNEL_MAIN ? message->size == inlet->batch_bytes
+                                                     : message->size <= inlet->batch_bytes;
+    if (!fits || inlet->received - inlet->used == CREDIT_WINDOW)
         return FAIL(error, STATUS_FAILED, "%s sent a batch of the wrong size, or without credit",
                     node_name(inlet->peer).text);
     const uint64_t place = inlet->received++ % CREDIT_WINDOW;
     memcpy(inlet->batches + place * inlet->batch_bytes, message->payload, message->size);
+    inlet->sizes[place] = message->size;
     inlet->sent_ns[place] = message->sent_ns;
     return true;
 }
@@ -74,7 +79,8 @@ uint64_t inlet_ready_ns(const Inlet *inlet) {
 
 bool outlet_send(Outlet *outlet, Mailbox *mailbox, const void *batch, size_t size, Error *error) {
     assert(outlet_ready_ns(outlet) != CLOCK_NEVER);
-    return link_send(mailbox, outlet->peer, MESSAGE_BATCH, outlet->sent++, batch, size, error);
+    return link_send(mailbox, outlet->peer, MESSAGE_BATCH + outlet->channel, outlet->sent++, batch,
+                     size, error);
 }
 
 const void *inlet_batch(const Inlet *inlet) {
@@ -82,6 +88,11 @@ const void *inlet_batch(const Inlet *inlet) {
     return inlet->batches + inlet->used % CREDIT_WINDOW * inlet->batch_bytes;
 }
 
+size_t inlet_batch_size(const Inlet *inlet) {
+    return inlet->sizes[inlet->used % CREDIT_WINDOW];
+}
+
 bool inlet_release(Inlet *inlet, Mailbox *mailbox, Error *error) {
-    return link_send(mailbox, inlet->peer, MESSAGE_CREDIT, ++inlet->used, NULL, 0, error);
+    return link_send(mailbox, inlet->peer, MESSAGE_CREDIT + inlet->channel, ++inlet->used, NULL, 0,
+                     error);
 }

@@ -6,7 +6,14 @@
 
 enum { CREDIT_WINDOW = 8 };
 
+// Two nodes can have a link on each. The value is what is added to a message's type.
+typedef enum {
+    CHANNEL_MAIN = 0,                   // every batch has the same size
+    CHANNEL_ZONES = MESSAGE_ZONE_HELLO, // a batch may be smaller
+} Channel;
+
 typedef struct {
+    Channel channel;
     int32_t peer;
     bool greeted; // by the other end
     uint64_t sent, credited;
@@ -14,17 +21,20 @@ typedef struct {
 } Outlet;
 
 typedef struct {
+    Channel channel;
     int32_t peer;
     bool greeted;
     uint64_t received, used;
     size_t batch_bytes;
     unsigned char *batches; // a ring of CREDIT_WINDOW
+    size_t sizes[CREDIT_WINDOW];
     uint64_t sent_ns[CREDIT_WINDOW];
 } Inlet;
 
 // Both greet the other end.
-bool outlet_open(Outlet *outlet, Mailbox *mailbox, int32_t peer, Error *error);
-bool inlet_open(Inlet *inlet, Mailbox *mailbox, int32_t peer, size_t batch_bytes, Error *error);
+bool outlet_open(Outlet *outlet, Mailbox *mailbox, Channel channel, int32_t peer, Error *error);
+bool inlet_open(Inlet *inlet, Mailbox *mailbox, Channel channel, int32_t peer, size_t batch_bytes,
+                Error *error);
 void inlet_close(Inlet *inlet);
 
 // Each takes any message from its peer, and fails on one that breaks the protocol.
@@ -40,4 +50,5 @@ bool outlet_send(Outlet *outlet, Mailbox *mailbox, const void *batch, size_t siz
 
 // The oldest batch, which stays until inlet_release gives its credit back.
 const void *inlet_batch(const Inlet *inlet);
+size_t inlet_batch_size(const Inlet *inlet);
 bool inlet_release(Inlet *inlet, Mailbox *mailbox, Error *error);

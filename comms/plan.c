@@ -1,6 +1,7 @@
 #include "comms/plan.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "base/memory.h"
 
@@ -17,8 +18,8 @@ Block plan_block(const Plan *plan, int32_t worker) {
         return (Block){first * vehicles, (end - first) * vehicles};
     }
     const int32_t world = (int32_t)((int64_t)worker * plan->worlds / plan->workers);
-    const int32_t first_worker = part_start(plan->workers, plan->worlds, world);
-    const int32_t sharers = part_start(plan->workers, plan->worlds, world + 1) - first_worker;
+    int32_t sharers = 0;
+    const int32_t first_worker = plan_world_workers(plan, worker, &sharers);
     const int32_t first = part_start(vehicles, sharers, worker - first_worker);
     const int32_t end = part_start(vehicles, sharers, worker - first_worker + 1);
     return (Block){world * vehicles + first, end - first};
@@ -60,14 +61,17 @@ int32_t *plan_imports(const Plan *plan, int32_t worker, int32_t *count) {
     return cars;
 }
 
-int32_t plan_rank(const int32_t *cars, int32_t count, int32_t car) {
-    int32_t low = 0;
-    while (low < count) {
-        const int32_t middle = low + (count - low) / 2;
-        if (cars[middle] < car)
-            low = middle + 1;
-        else
-            count = middle;
-    }
-    return low;
+int32_t plan_world_workers(const Plan *plan, int32_t worker, int32_t *count) {
+    *count = 1;
+    if (plan->workers <= plan->worlds)
+        return worker;
+    const int32_t world = (int32_t)((int64_t)worker * plan->worlds / plan->workers);
+    const int32_t first = part_start(plan->workers, plan->worlds, world);
+    *count = part_start(plan->workers, plan->worlds, world + 1) - first;
+    return first;
+}
+
+Block plan_block_in_first_world(const Plan *plan, int32_t worker) {
+    const Block block = plan_block(plan, worker);
+    return (Block){block.first, MAX(0, MIN(block.count, plan->topology.vehicles - block.first))};
 }

@@ -18,11 +18,14 @@ typedef struct {
 
 Block plan_block(const Plan *plan, int32_t worker);
 
+// The part of that block that is in world 0, which may be no cars.
+Block plan_block_in_first_world(const Plan *plan, int32_t worker);
+
+// The first of the `*count` workers that share this worker's world; itself if it has whole worlds.
+int32_t plan_world_workers(const Plan *plan, int32_t worker, int32_t *count);
+
 // The position that a range sensor sees, or -1.
 int32_t plan_car_ahead(const Plan *plan, int32_t position);
 
 // The cars outside a worker's block that its cars hear or see, ascending, for the caller to free.
 int32_t *plan_imports(const Plan *plan, int32_t worker, int32_t *count);
-
-// How many of the ascending `cars` are below `car`.
-int32_t plan_rank(const int32_t *cars, int32_t count, int32_t car);

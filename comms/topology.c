@@ -1,66 +1,75 @@
 #include "comms/topology.h"
 
-#include <stddef.h>
+#include <stdlib.h>
 #include <sys/param.h>
+
+#include "base/memory.h"
+#include "base/search.h"
 
 #define TOPOLOGY_NAME(name, ...) #name,
 const char *const topology_names[] = {TOPOLOGIES(TOPOLOGY_NAME) NULL};
 
-// The cars that one car hears: so many just ahead, so many just behind, and the leader besides.
+// The cars that one car hears, in the order of its links.
 typedef struct {
-    int32_t ahead, behind;
-    bool leader;
+    bool predecessor, leader; // each only if it is not also the other
+    int32_t further_ahead, behind;
 } Reach;
 
 static Reach reach_of(const Topology *topology, int32_t receiver) {
-#define TOPOLOGY_RULE(name, ahead, behind, leader, leader_hears)                                   \
-    {{ahead, behind, leader}, leader_hears},
-    static const struct {
-        Reach follower;
+#define TOPOLOGY_RULE(name, ...) {__VA_ARGS__},
+    static const struct Rule {
+        int32_t ahead, behind;
+        bool leader;
         int32_t leader_hears;
     } rules[] = {TOPOLOGIES(TOPOLOGY_RULE)};
-    const Reach rule = rules[topology->kind].follower;
-    const int32_t behind = receiver ? rule.behind : rules[topology->kind].leader_hears;
-    return (Reach){MIN(rule.ahead, receiver), MIN(behind, topology->vehicles - 1 - receiver),
-                   rule.leader && receiver > rule.ahead};
+    const struct Rule rule = rules[topology->kind];
+    const int32_t last = topology->vehicles - 1;
+    if (receiver == 0) {
+        const bool hears_last =
+            last && (rule.leader_hears >= last || (topology->ring && rule.ahead));
+        return (Reach){.predecessor = hears_last,
+                       .behind = MIN(rule.leader_hears, last - hears_last)};
+    }
+    const int32_t ahead = MIN(rule.ahead, receiver - 1);
+    return (Reach){ahead > 0, rule.leader || rule.ahead >= receiver, MAX(ahead - 1, 0),
+                   MIN(rule.behind, last - receiver)};
+}
+
+static int32_t edge_place(Edge edge) {
+    if (edge.to == 0)
+        return -edge.from;
+    return edge.from == edge.to - 1 ? -1 : edge.from;
 }
 
 int edge_compare(const void *a, const void *b) {
     const Edge *first = a;
     const Edge *second = b;
-    if (first->to != second->to)
-        return first->to - second->to;
-    const int32_t predecessor = first->to - 1;
-    return (first->from == predecessor ? -1 : first->from) -
-           (second->from == predecessor ? -1 : second->from);
+    return first->to != second->to ? first->to - second->to
+                                   : edge_place(*first) - edge_place(*second);
 }
 
 static int32_t edges_before(const Topology *topology, int32_t receiver) {
-    int32_t low = 0;
-    for (int32_t high = topology->edge_count; low < high;) {
-        const int32_t middle = low + (high - low) / 2;
-        if (topology->edges[middle].to < receiver)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return search_rank(topology->edges, topology->edge_count, sizeof(Edge), receiver);
 }
 
 int32_t topology_sender_count(const Topology *topology, int32_t receiver) {
     if (topology->kind == TOPOLOGY_EDGES)
         return edges_before(topology, receiver + 1) - edges_before(topology, receiver);
     const Reach reach = reach_of(topology, receiver);
-    return reach.ahead + reach.behind + reach.leader;
+    return reach.predecessor + reach.leader + reach.further_ahead + reach.behind;
 }
 
 int32_t topology_sender(const Topology *topology, int32_t receiver, int32_t link) {
     if (topology->kind == TOPOLOGY_EDGES)
         return topology->edges[edges_before(topology, receiver) + link].from;
     const Reach reach = reach_of(topology, receiver);
-    if (link < reach.ahead)
-        return receiver - 1 - link;
-    return link - reach.ahead < reach.behind ? receiver + 1 + link - reach.ahead : 0;
+    const int32_t other = link - reach.predecessor - reach.leader;
+    if (link < reach.predecessor)
+        return (receiver ? receiver : topology->vehicles) - 1;
+    if (other < 0)
+        return 0;
+    return other < reach.further_ahead ? receiver - 2 - other
+                                       : receiver + 1 + other - reach.further_ahead;
 }
 
 int64_t topology_link_count(const Topology *topology) {
@@ -68,4 +77,42 @@ int64_t topology_link_count(const Topology *topology) {
     for (int32_t receiver = 0; receiver < topology->vehicles; receiver++)
         links += topology_sender_count(topology, receiver);
     return links;
+}
+
+static int sender_compare(const void *a, const void *b) {
+    return ((const Edge *)a)->to - ((const Edge *)b)->to;
+}
+
+int32_t topology_first_unreached(const Topology *topology, int32_t *count) {
+    *count = topology->kind == TOPOLOGY_none || topology->kind == TOPOLOGY_EDGES
+                 ? topology->vehicles - 1
+                 : 0;
+    if (topology->kind != TOPOLOGY_EDGES)
+        return *count ? 1 : -1;
+    const int32_t edges = topology->edge_count;
+    Edge *reversed = memory_allocate((size_t)edges, sizeof *reversed);
+    for (int32_t i = 0; i < edges; i++)
+        reversed[i] = (Edge){.to = topology->edges[i].from, .from = topology->edges[i].to};
+    qsort(reversed, (size_t)edges, sizeof *reversed, sender_compare);
+    bool *reached = memory_allocate((size_t)topology->vehicles + 1, sizeof *reached);
+    int32_t *queue = memory_allocate((size_t)edges + 1, sizeof *queue);
+    reached[0] = true;
+    for (int32_t done = 0, queued = 1; done < queued; done++) {
+        const int32_t sender = queue[done];
+        for (int32_t i = search_rank(reversed, edges, sizeof(Edge), sender);
+             i < edges && reversed[i].to == sender; i++) {
+            if (reached[reversed[i].from])
+                continue;
+            reached[reversed[i].from] = true;
+            queue[queued++] = reversed[i].from;
+            --*count;
+        }
+    }
+    int32_t first = 0;
+    while (reached[first])
+        first++;
+    free(reversed);
+    free(reached);
+    free(queue);
+    return *count ? first : -1;
 }

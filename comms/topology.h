@@ -25,22 +25,27 @@ typedef enum { TOPOLOGIES(TOPOLOGY_ENUMERATOR) TOPOLOGY_EDGES } TopologyKind;
 extern const char *const topology_names[]; // NULL-terminated
 
 typedef struct {
-    int32_t from, to;
+    int32_t to, from;
 } Edge;
 
 typedef struct {
     TopologyKind kind;
     int32_t vehicles;
+    bool ring;   // car 0 follows the last car, and hears it if the others hear their predecessors
     Edge *edges; // for TOPOLOGY_EDGES: distinct, and in the order of edge_compare
     int32_t edge_count;
 } Topology;
 
-// For qsort: by receiver, and a receiver's predecessor before its other senders.
+// For qsort: by receiver, and then in the order of topology_sender.
 int edge_compare(const void *a, const void *b);
 
 int32_t topology_sender_count(const Topology *topology, int32_t receiver);
 
-// `link` is below the count. A car's predecessor, if it is heard, is link 0.
+// `link` is below the count. A car's predecessor comes first and the leader next, if they are
+// heard. Car 0's predecessor is the last car.
 int32_t topology_sender(const Topology *topology, int32_t receiver, int32_t link);
 
 int64_t topology_link_count(const Topology *topology);
+
+// The first car that no chain of links from car 0 reaches, or -1. `*count` gets how many there are.
+int32_t topology_first_unreached(const Topology *topology, int32_t *count);

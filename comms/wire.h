@@ -14,6 +14,10 @@ typedef enum {
     MESSAGE_HELLO,
     MESSAGE_BATCH,  // value: its sequence number, which is its tick
     MESSAGE_CREDIT, // value: how many batches have been used
+    // The same for CHANNEL_ZONES
+    MESSAGE_ZONE_HELLO,
+    MESSAGE_ZONE_BATCH,
+    MESSAGE_ZONE_CREDIT,
     // To the launcher
     MESSAGE_READY,
     MESSAGE_HOLDING, // value: the tick that this worker will not begin
@@ -26,6 +30,9 @@ typedef enum {
     MESSAGE_END_AT, // value: the tick to stop before
     MESSAGE_ABORT,
     MESSAGE_EXIT,
+    // Between a sweep and its workers
+    MESSAGE_POINT,  // there is a new job in this worker's file
+    MESSAGE_TOTALS, // payload: that job's FleetTotals
     // To the monitor
     MESSAGE_TELEMETRY,
     MESSAGE_FINISH, // value: the run's Status; payload: why it failed

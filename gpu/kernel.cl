@@ -4,7 +4,7 @@
 #define FLEET_ARGUMENT(type, name) name,
 
 __kernel void fleet_step(const Model model, const Launch launch FLEET_BUFFERS(FLEET_PARAMETER)) {
-    const Fleet fleet = {FLEET_BUFFERS(FLEET_ARGUMENT)};
+    const Fleet fleet = {FLEET_BUFFERS(FLEET_ARGUMENT) launch.slot_count};
     const long item = get_global_id(0);
 #ifdef VECTORISE_LANES
     // A CPU driver leaves a kernel of this size scalar across work-items, so each work-item takes

@@ -30,6 +30,10 @@ static bool native_launch(Shard *shard, Launch launch, int kernel, Error *error)
 }
 
 static bool native_open(Shard *shard, Error *error) {
+    return true;
+}
+
+static bool native_load(Shard *shard, Error *error) {
     shard->lanes_launched = (size_t)tiles_for(shard->data.shape.cars) * TILE_LANES;
     return true;
 }
@@ -52,8 +56,8 @@ static bool native_time_copies(Shard *shard, size_t size, int count, Histogram *
     return true;
 }
 
-static void native_close(Shard *shard) {
+static void native_release(Shard *shard) {
 }
 
-const ShardBackend native_backend = {native_open, native_launch, native_copy, native_time_copies,
-                                     native_close};
+const ShardBackend native_backend = {native_open, native_load,        native_release, native_launch,
+                                     native_copy, native_time_copies, native_release};

@@ -29,14 +29,15 @@ static bool succeeded(cl_int code, const char *action, Error *error) {
            FAIL(error, STATUS_FAILED, "OpenCL could not %s (error %d)", action, code);
 }
 
-static bool program_build(OpenCl *cl, Error *error) {
+static bool program_build(OpenCl *cl, uint32_t features, Error *error) {
     const char *source = (const char *)kernel_source;
     cl_int code = CL_SUCCESS;
     cl->program = clCreateProgramWithSource(cl->context, 1, &source, NULL, &code);
     if (!succeeded(code, "load the kernel", error))
         return false;
     const Text options =
-        text_format("-cl-std=CL1.2 -w%s%s", cl->item_per_car ? "" : " -DVECTORISE_LANES",
+        text_format("-cl-std=CL1.2 -w -DBUILT_FEATURES=%uu%s%s", features,
+                    cl->item_per_car ? "" : " -DVECTORISE_LANES",
                     cl->device.rounds_correctly ? " -cl-fp32-correctly-rounded-divide-sqrt" : "");
     if (clBuildProgram(cl->program, 1, &cl->device.id, options.text, NULL, NULL) != CL_SUCCESS) {
         size_t size = 0;
@@ -57,8 +58,9 @@ static bool buffers_create(OpenCl *cl, const ShardData *data, Error *error) {
     const cl_mem_flags flags = cl->device.is_cpu ? CL_MEM_USE_HOST_PTR : CL_MEM_COPY_HOST_PTR;
     cl_int code = clSetKernelArg(cl->kernel, ARGUMENT_MODEL, sizeof data->model, &data->model);
     for (Buffer buffer = 0; buffer < BUFFER_COUNT && code == CL_SUCCESS; buffer++) {
-        cl->buffers[buffer] = clCreateBuffer(cl->context, flags, data->bytes[buffer],
-                                             shard_data_buffer(data, buffer), &code);
+        if (data->bytes[buffer]) // OpenCL has no empty buffers, and takes NULL for one
+            cl->buffers[buffer] = clCreateBuffer(cl->context, flags, data->bytes[buffer],
+                                                 shard_data_buffer(data, buffer), &code);
         if (code == CL_SUCCESS)
             code = clSetKernelArg(cl->kernel, ARGUMENT_FIRST_BUFFER + buffer, sizeof(cl_mem),
                                   &cl->buffers[buffer]);
@@ -99,7 +101,7 @@ static bool opencl_launch(Shard *shard, Launch launch, int kernel, Error *error)
                                       &cl->local_size, 0, NULL, &event);
     if (code == CL_SUCCESS)
         code = clWaitForEvents(1, &event);
-    if (code == CL_SUCCESS && shard->options.kernel_times && launch.stages) {
+    if (code == CL_SUCCESS && shard->options.kernel_times && launch.tile_count) {
         histogram_add(&shard->options.kernel_times[kernel],
                       event_span_ns(event, CL_PROFILING_COMMAND_START, CL_PROFILING_COMMAND_END));
         histogram_add(
@@ -151,36 +153,55 @@ static bool device_open(Shard *shard, Error *error) {
     if (devices_choose(shard->options.device, &cl->device, error) < 0)
         return false;
     cl->item_per_car = shard->options.item_per_car || !cl->device.is_cpu;
-    shard->lanes_launched = work_divide(cl, (size_t)tiles_for(shard->data.shape.cars));
     cl_int code = CL_SUCCESS;
     cl->context = clCreateContext(NULL, 1, &cl->device.id, NULL, NULL, &code);
     if (code == CL_SUCCESS)
         cl->queue = clCreateCommandQueue(
             cl->context, cl->device.id, shard->options.kernel_times ? CL_QUEUE_PROFILING_ENABLE : 0,
             &code);
+    return succeeded(code, "open the device", error) &&
+           program_build(cl, shard->options.features, error);
+}
+
+static bool fleet_load(Shard *shard, Error *error) {
+    OpenCl *cl = shard->backend_state;
+    shard->lanes_launched = work_divide(cl, (size_t)tiles_for(shard->data.shape.cars));
     // Drivers finish compiling at the first launch, so make an empty one now.
-    return succeeded(code, "open the device", error) && program_build(cl, error) &&
-           buffers_create(cl, &shard->data, error) &&
+    return buffers_create(cl, &shard->data, error) &&
            opencl_launch(shard, (Launch){0}, KERNEL_WHOLE_STEP, error);
 }
 
-static bool opencl_open(Shard *shard, Error *error) {
-    // The LLVM inside a driver takes over most signal handlers.
+// The LLVM inside a driver takes over most signal handlers.
+static bool keeping_handlers(bool (*compile)(Shard *, Error *), Shard *shard, Error *error) {
     struct sigaction handlers[SIGSYS + 1];
     for (int number = 1; number <= SIGSYS; number++)
         sigaction(number, NULL, &handlers[number]);
-    shard->backend_state = memory_allocate(1, sizeof(OpenCl));
-    const bool ok = device_open(shard, error);
+    const bool ok = compile(shard, error);
     for (int number = 1; number <= SIGSYS; number++)
         sigaction(number, &handlers[number], NULL);
     return ok;
 }
 
-static void opencl_close(Shard *shard) {
+static bool opencl_open(Shard *shard, Error *error) {
+    shard->backend_state = memory_allocate(1, sizeof(OpenCl));
+    return keeping_handlers(device_open, shard, error);
+}
+
+static bool opencl_load(Shard *shard, Error *error) {
+    return keeping_handlers(fleet_load, shard, error);
+}
+
+static void opencl_unload(Shard *shard) {
     OpenCl *cl = shard->backend_state;
-    for (Buffer buffer = 0; buffer < BUFFER_COUNT; buffer++)
+    for (Buffer buffer = 0; buffer < BUFFER_COUNT; buffer++) {
         if (cl->buffers[buffer])
             clReleaseMemObject(cl->buffers[buffer]);
+        cl->buffers[buffer] = NULL;
+    }
+}
+
+static void opencl_close(Shard *shard) {
+    OpenCl *cl = shard->backend_state;
     if (cl->kernel)
         clReleaseKernel(cl->kernel);
     if (cl->program)
@@ -192,5 +213,5 @@ static void opencl_close(Shard *shard) {
     free(cl);
 }
 
-const ShardBackend opencl_backend = {opencl_open, opencl_launch, opencl_copy, opencl_time_copies,
-                                     opencl_close};
+const ShardBackend opencl_backend = {opencl_open, opencl_load,        opencl_unload, opencl_launch,
+                                     opencl_copy, opencl_time_copies, opencl_close};

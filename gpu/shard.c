@@ -1,5 +1,7 @@
 #include "gpu/shard.h"
 
+#include <assert.h>
+
 const char *const backend_names[] = {"auto", "opencl", "native", NULL};
 
 #define STAGE_NAME(ID, name) #name,
@@ -7,14 +9,27 @@ const char *const kernel_names[KERNEL_COUNT] = {"fleet_step", STAGES(STAGE_NAME)
 
 bool shard_open(Shard *shard, ShardOptions options, Error *error) {
     shard->options = options;
+    shard->options.features |= shard->data.model.features;
     shard->backend = options.backend == BACKEND_OPENCL ? &opencl_backend : &native_backend;
-    return shard->backend->open(shard, error);
+    return shard->backend->open(shard, error) && shard_load(shard, error);
+}
+
+bool shard_load(Shard *shard, Error *error) {
+    assert(!(shard->data.model.features & ~shard->options.features));
+    shard->ticks_done = 0;
+    return shard->backend->load(shard, error);
+}
+
+void shard_unload(Shard *shard) {
+    if (shard->backend)
+        shard->backend->unload(shard);
+    shard_data_free(&shard->data);
 }
 
 void shard_close(Shard *shard) {
+    shard_unload(shard);
     if (shard->backend)
         shard->backend->close(shard);
-    shard_data_free(&shard->data);
     shard->backend = NULL;
 }
 
@@ -24,8 +39,8 @@ static bool advance_apart(Shard *shard, Launch whole, Error *error) {
             Launch part = whole;
             part.first_step = step;
             part.end_step = step + 1;
-            part.stages = 1U << stage;
-            if (stage_is_due(&shard->data.model, part, stage, step) &&
+            part.first_stages = 1U << stage;
+            if (stage_is_due(&shard->data.model, whole, stage, step) &&
                 !shard->backend->launch(shard, part, KERNEL_FIRST_STAGE + (int)stage, error))
                 return false;
         }
@@ -33,38 +48,43 @@ static bool advance_apart(Shard *shard, Launch whole, Error *error) {
     return true;
 }
 
-bool shard_advance(Shard *shard, int32_t tick, int32_t first_step, int32_t end_step, Error *error) {
-    const ShardShape shape = shard->data.shape;
-    const Launch launch = {.tick = tick,
-                           .first_step = first_step,
+static bool steps_launch(Shard *shard, Moment from, int32_t end_step, uint32_t first_stages,
+                         Error *error) {
+    const Launch launch = {.tick = from.tick,
+                           .first_step = from.step,
                            .end_step = end_step,
-                           .stages = ALL_STAGES,
-                           .tile_count = tiles_for(shape.cars),
-                           .recorded_tiles = tiles_for(shape.recorded_cars),
-                           .slot_count = shard_slot_count(shape)};
-    const bool ok = shard->options.stages_apart
-                        ? advance_apart(shard, launch, error)
-                        : shard->backend->launch(shard, launch, KERNEL_WHOLE_STEP, error);
+                           .first_stages = first_stages,
+                           .tile_count = tiles_for(shard->data.shape.cars),
+                           .slot_count = shard->data.fleet.slot_count};
+    return shard->options.stages_apart
+               ? advance_apart(shard, launch, error)
+               : shard->backend->launch(shard, launch, KERNEL_WHOLE_STEP, error);
+}
+
+bool shard_advance(Shard *shard, int32_t tick, int32_t first_step, int32_t end_step, Error *error) {
+    const uint32_t stages = shard->has_perceived ? ALL_STAGES & ~PERCEPTION : ALL_STAGES;
+    const bool ok = steps_launch(shard, (Moment){tick, first_step}, end_step, stages, error);
+    shard->has_perceived = false;
     shard->ticks_done += ok && end_step == shard->data.model.steps_per_tick;
     return ok;
 }
 
-static bool signals_copy(Shard *shard, int32_t tick, int32_t slot, int32_t count, bool to_host,
-                         Error *error) {
-    const ptrdiff_t first =
-        shard_data_signals(&shard->data, tick) - shard->data.fleet.signals + slot;
-    return !count || shard->backend->copy(shard, BUFFER_signals, (size_t)first * sizeof(Signal),
-                                          (size_t)count * sizeof(Signal), to_host, error);
+bool shard_perceive(Shard *shard, Moment now, Error *error) {
+    shard->has_perceived = true;
+    return steps_launch(shard, now, now.step + 1, PERCEPTION, error);
 }
 
-bool shard_push_signals(Shard *shard, int32_t tick, int32_t slot, int32_t count, Error *error) {
-    return signals_copy(shard, tick, slot, count, false, error);
+static bool part_copy(Shard *shard, Buffer buffer, const char *part, size_t size, bool to_host,
+                      Error *error) {
+    const size_t offset = (size_t)(part - (char *)shard_data_buffer(&shard->data, buffer));
+    assert(offset + size <= shard->data.bytes[buffer]);
+    return !size || shard->backend->copy(shard, buffer, offset, size, to_host, error);
 }
 
-bool shard_pull_signals(Shard *shard, int32_t tick, int32_t slot, int32_t count, Error *error) {
-    return signals_copy(shard, tick, slot, count, true, error);
+bool shard_push(Shard *shard, Buffer buffer, const void *part, size_t size, Error *error) {
+    return part_copy(shard, buffer, part, size, false, error);
 }
 
-bool shard_pull(Shard *shard, Buffer buffer, size_t size, Error *error) {
-    return !size || shard->backend->copy(shard, buffer, 0, size, true, error);
+bool shard_pull(Shard *shard, Buffer buffer, const void *part, size_t size, Error *error) {
+    return part_copy(shard, buffer, part, size, true, error);
 }

@@ -17,6 +17,7 @@ typedef struct {
     int device;        // an index from devices_list
     bool item_per_car; // use the GPU's form of the kernel on a CPU device too
     bool stages_apart;
+    uint32_t features; // to build into the kernel, besides those of the first fleet
     // Where to add times, in nanoseconds; both NULL to take none.
     Histogram *kernel_times; // KERNEL_COUNT of them
     Histogram *launch_latency;
@@ -27,6 +28,8 @@ typedef struct Shard Shard;
 // What a backend implements. `copy` and `launch` return when the host may touch its copy again.
 typedef struct {
     bool (*open)(Shard *shard, Error *error);
+    bool (*load)(Shard *shard, Error *error);
+    void (*unload)(Shard *shard);
     bool (*launch)(Shard *shard, Launch launch, int kernel, Error *error);
     bool (*copy)(Shard *shard, Buffer buffer, size_t offset, size_t size, bool to_host,
                  Error *error);
@@ -43,6 +46,7 @@ struct Shard {
     const ShardBackend *backend;
     void *backend_state;
     int32_t ticks_done;
+    bool has_perceived; // in the control step that comes next
     size_t
         lanes_launched; // with or without a car, counting compute units that a launch leaves idle
 };
@@ -51,12 +55,17 @@ struct Shard {
 bool shard_open(Shard *shard, ShardOptions options, Error *error);
 void shard_close(Shard *shard);
 
+// For another fleet on the same kernel: unload, fill in `shard->data` anew, and load.
+void shard_unload(Shard *shard);
+bool shard_load(Shard *shard, Error *error);
+
 // Runs control steps first_step to end_step - 1 of a tick. The ghosts' signals for that tick must
 // have been pushed.
 bool shard_advance(Shard *shard, int32_t tick, int32_t first_step, int32_t end_step, Error *error);
 
-bool shard_push_signals(Shard *shard, int32_t tick, int32_t slot, int32_t count, Error *error);
-bool shard_pull_signals(Shard *shard, int32_t tick, int32_t slot, int32_t count, Error *error);
+// Runs a control step only until the cars have sensed and heard. shard_advance does the rest.
+bool shard_perceive(Shard *shard, Moment now, Error *error);
 
-// The first `size` bytes of a buffer.
-bool shard_pull(Shard *shard, Buffer buffer, size_t size, Error *error);
+// Part of the host's copy of a buffer, to the device or from it.
+typedef bool ShardCopy(Shard *shard, Buffer buffer, const void *part, size_t size, Error *error);
+ShardCopy shard_push, shard_pull;

@@ -11,17 +11,25 @@ const char *const buffer_names[BUFFER_COUNT] = {FLEET_BUFFERS(BUFFER_NAME)};
 
 size_t shard_data_sizes(const Model *model, ShardShape shape, size_t bytes[BUFFER_COUNT]) {
     const size_t tiles = (size_t)tiles_for(shape.cars);
+    const size_t channels = model_uses(model, FEATURE_CHANNEL) ? (size_t)shape.inbox_tiles : 0;
+    const size_t history = (size_t)shard_slot_count(shape) * (size_t)model->radio.history_ticks;
+    const size_t waypoints = (size_t)model->route.waypoint_count;
     const size_t counts[BUFFER_COUNT] = {
-        [BUFFER_waypoints] = (size_t)model->route.waypoint_count,
+        [BUFFER_waypoints] = waypoints,
+        [BUFFER_landmarks] = model_uses(model, FEATURE_RANGE) ? waypoints : 0,
         [BUFFER_knots] = (size_t)model->leader.knot_count,
+        [BUFFER_models] = model_uses(model, FEATURE_MIXED) ? tiles : 0,
+        [BUFFER_outages] = (size_t)model->radio.outage_count,
+        [BUFFER_lies] = (size_t)model->radio.lie_count,
         [BUFFER_cars] = tiles,
+        [BUFFER_estimates] = model_uses(model, FEATURE_NOISE) ? tiles : 0,
         [BUFFER_scores] = tiles,
         [BUFFER_inbox_starts] = tiles + 1,
-        // A spare, so that even a last tile with no links has a first one to read.
-        [BUFFER_inboxes] = (size_t)shape.inbox_tiles + 1,
-        [BUFFER_signals] = (size_t)shard_slot_count(shape) * (size_t)model->radio.history_ticks,
-        // OpenCL has no empty buffers.
-        [BUFFER_recorded] = shape.recorded_cars ? (size_t)tiles_for(shape.recorded_cars) : 1,
+        [BUFFER_inboxes] = (size_t)shape.inbox_tiles,
+        [BUFFER_channels] = channels,
+        [BUFFER_jitters] = channels * (size_t)model->radio.jitter_ticks,
+        [BUFFER_signals] = history,
+        [BUFFER_outlines] = model_uses(model, FEATURE_OUTLINES) ? history : 0,
     };
     size_t total = 0;
 #define BUFFER_SIZE(type, name)                                                                    \
@@ -33,7 +41,7 @@ size_t shard_data_sizes(const Model *model, ShardShape shape, size_t bytes[BUFFE
 // Page-aligned, so that a CPU device can work in place; touched, so that no tick takes the faults.
 static void *pages_allocate(size_t bytes) {
     void *pages = NULL;
-    return posix_memalign(&pages, 4096, bytes) == 0 ? memset(pages, 0, bytes) : NULL;
+    return posix_memalign(&pages, 4096, bytes + !bytes) == 0 ? memset(pages, 0, bytes) : NULL;
 }
 
 bool shard_data_allocate(ShardData *data, const Model *model, ShardShape shape, Error *error) {
@@ -49,9 +57,14 @@ bool shard_data_allocate(ShardData *data, const Model *model, ShardShape shape, 
         return FAIL(error, STATUS_FAILED, "cannot allocate %s for %d cars",
                     text_bytes((double)total).text, shape.cars);
     }
-    for (int64_t link = 0; link < shape.inbox_tiles; link++)
-        for (int lane = 0; lane < TILE_LANES; lane++)
+    data->fleet.slot_count = shard_slot_count(shape);
+    for (int64_t link = 0; link < shape.inbox_tiles; link++) {
+        for (int lane = 0; lane < TILE_LANES; lane++) {
             data->fleet.inboxes[link].slot[lane] = NO_SLOT;
+            if (model_uses(model, FEATURE_CHANNEL))
+                data->fleet.channels[link].arriving_tick[lane] = NOTHING;
+        }
+    }
     return true;
 }
 
@@ -68,18 +81,41 @@ void *shard_data_buffer(const ShardData *data, Buffer buffer) {
 }
 
 Signal *shard_data_signals(const ShardData *data, int32_t tick) {
-    return data->fleet.signals + signals_start(&data->model, shard_slot_count(data->shape), tick);
+    return data->fleet.signals + slots_start(&data->model, data->fleet.slot_count, tick);
+}
+
+Outline *shard_data_outlines(const ShardData *data, int32_t tick) {
+    return data->fleet.outlines + slots_start(&data->model, data->fleet.slot_count, tick);
 }
 
 void shard_data_place_car(ShardData *data, int32_t car, Identity identity, Place place, Body body) {
-    CarTile *tile = &data->fleet.cars[car / TILE_LANES];
+    const int32_t index = car / TILE_LANES;
     const int lane = car % TILE_LANES;
-    identity_store(&tile->identity, lane, identity);
-    place_store(&tile->place, lane, place);
-    body_store(&tile->body, lane, body);
-    score_store(&data->fleet.scores[car / TILE_LANES], lane,
-                (Score){.broken_tick = STILL_FINITE, .min_gap = INFINITY});
-    shard_data_signals(data, 0)[car] = signal_of(place, body, (Command){0});
+    CarTile *cars = &data->fleet.cars[index];
+    ScoreTile *scores = &data->fleet.scores[index];
+    identity_store(&cars->identity, lane, identity);
+    place_store(&cars->place, lane, place);
+    body_store(&cars->body, lane, body);
+    gap_score_store(&scores->gap, lane, (GapScore){.contact_tick = NEVER, .min_gap = INFINITY});
+    state_score_store(&scores->state, lane, (StateScore){.broken_tick = NEVER});
+    if (model_uses(&data->model, FEATURE_NOISE)) {
+        EstimateTile *estimates = &data->fleet.estimates[index];
+        place_store(&estimates->place, lane, place);
+        filter_store(
+            &estimates->filter, lane,
+            (Filter){.heading = body.heading, .speed = body.speed, .gyro_heading = body.heading});
+    }
+    stage_publish(&data->model, data->fleet, (Tile){index, lane, lane + 1}, 0);
+}
+
+void shard_data_equip_car(ShardData *data, int32_t car, const CarModel *model) {
+    CarModelTile *tile = &data->fleet.models[car / TILE_LANES];
+    const int lane = car % TILE_LANES;
+    const FollowerModel value = model->follower;
+    vehicle_model_store(&tile->vehicle, lane, model->vehicle);
+    FOLLOWER_FIELDS(TILED_STORE)
+    for (int gain = 0; gain < MAX_GAINS; gain++)
+        tile->gains[gain][lane] = value.gains[gain];
 }
 
 void shard_data_link_car(ShardData *data, int32_t car, int32_t link, uint32_t sender, int32_t slot,

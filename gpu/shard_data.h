@@ -13,9 +13,9 @@ extern const char *const buffer_names[BUFFER_COUNT];
 
 typedef struct {
     int32_t cars;
-    int32_t ghosts;        // cars of other shards whose signals are needed here
-    int32_t recorded_cars; // the first so many
-    int64_t inbox_tiles;   // for each tile of cars, the most links that one of them has
+    int32_t ghosts; // cars of other shards whose signals are needed here
+    int64_t
+        inbox_tiles; // for each tile of cars, the most links that one of them has, and at least 1
 } ShardShape;
 
 typedef struct {
@@ -46,9 +46,14 @@ void shard_data_free(ShardData *data);
 
 void *shard_data_buffer(const ShardData *data, Buffer buffer);
 Signal *shard_data_signals(const ShardData *data, int32_t tick);
+Outline *shard_data_outlines(const ShardData *data, int32_t tick); // with FEATURE_OUTLINES
 
-// Sets a lane's state at tick 0. The spare lanes of the last tile need a valid car too.
+// Sets a lane's state at tick 0, which the car knows exactly. The spare lanes of the last tile need
+// a valid car too.
 void shard_data_place_car(ShardData *data, int32_t car, Identity identity, Place place, Body body);
+
+// With FEATURE_MIXED.
+void shard_data_equip_car(ShardData *data, int32_t car, const CarModel *model);
 
 // Sets link number `link` of a car, whose inbox starts with `beacon`.
 void shard_data_link_car(ShardData *data, int32_t car, int32_t link, uint32_t sender, int32_t slot,

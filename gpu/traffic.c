@@ -7,16 +7,19 @@
 double traffic_of_stage(const ShardData *data, Stage stage) {
     enum { WORD = 4 };
     static const size_t per_car[STAGE_COUNT] = {
-        // Five words of its own and three of the car ahead; six of its score, in and out.
-        [STAGE_SENSE] = (5 + 3 + 2 * 6) * WORD + sizeof(Range),
-        [STAGE_CONTROL] = (8 + 1) * WORD + sizeof(Range),
+        // Five words of its own and three of the car ahead; eight of its score, in and out.
+        [STAGE_SENSE] = (5 + 3 + 2 * 8) * WORD + sizeof(Range),
+        [STAGE_CONTROL] = (10 + 2) * WORD + sizeof(Range),
         [STAGE_STEER] = (9 + 1) * WORD + sizeof(Waypoint),
         [STAGE_INTEGRATE] = 2 * (sizeof(Body) + sizeof(Place)) + sizeof(Command) + sizeof(Waypoint),
+        [STAGE_ESTIMATE] = 2 * (sizeof(Filter) + sizeof(Place)) + 6 * WORD + sizeof(Waypoint),
         [STAGE_SCORE] = (12 + 2 * 4) * WORD,
         [STAGE_PUBLISH] = sizeof(Beacon) + sizeof(Signal),
     };
-    // The beacon that is sent, and in and out the one held, its tick and two counters.
-    const size_t per_link = 4 * WORD + sizeof(Beacon) + 2 * (sizeof(Beacon) + 5 * WORD);
+    // The beacon that is sent, and in and out the one held, its tick and its counters.
+    const size_t plain = 2 * WORD + sizeof(Beacon) + 2 * (sizeof(Beacon) + 8 * WORD);
+    const size_t per_link =
+        plain + model_uses(&data->model, FEATURE_CHANNEL) * 2 * sizeof(ChannelTile) / TILE_LANES;
     if (stage == STAGE_RECEIVE)
         return (double)data->shape.inbox_tiles * TILE_LANES * (double)per_link;
     return (double)tiles_for(data->shape.cars) * TILE_LANES * (double)per_car[stage];

@@ -74,6 +74,7 @@ static Reading reading_take(const Member *worker, Reading previous,
     reading.blocked_s = seconds(told->blocked_ns);
     reading.held_s = seconds(told->held_ns);
     reading.launch_s = seconds(phases[PHASE_COMPUTE].sum) - reading.kernel_s;
+    reading.kernel_s += seconds(phases[PHASE_CONTACTS].sum); // physics too, though on the host
     reading.transfer_s =
         seconds(phases[PHASE_SEND].sum + phases[PHASE_UPLOAD].sum + phases[PHASE_DOWNLOAD].sum);
     reading.missed = fmax(worker->missed, 0);

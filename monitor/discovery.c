@@ -117,7 +117,7 @@ static Text qcar_name(const Process *process, const CommandLine *line) {
 }
 
 static json_t *process_describe(Process *process, const json_t *fleets) {
-    static const char *const children[] = {MONITOR_NAME, PROBE_NAME, WORKER_NAME};
+    static const char *const children[] = {MONITOR_NAME, PROBE_NAME, SWEEPER_NAME, WORKER_NAME};
     CommandLine line;
     command_line_read(process->pid, &line);
     int run = text_equal(process->name, LAUNCHER_NAME) ? process->pid : 0;

@@ -26,6 +26,8 @@ Text unit_format(Unit unit, double value) {
                                   : text_format("%s /s", text_count(value).text);
     case UNIT_RATIO:
         return text_format("%.2f x", value);
+    case UNIT_SHARE:
+        return text_format("%.4g", value);
     case UNIT_PERCENT:
         return text_format("%.1f%%", value);
     case UNIT_S:

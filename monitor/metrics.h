@@ -8,6 +8,7 @@ typedef enum {
     UNIT_COUNT,
     UNIT_RATE,
     UNIT_RATIO,
+    UNIT_SHARE, // a plain quotient
     UNIT_PERCENT,
     UNIT_S,
     UNIT_MS,
@@ -28,13 +29,30 @@ typedef enum {
 // X(identifier, name, unit, which way is better, kind, whether it can decide a comparison)
 #define METRICS(X)                                                                                 \
     X(COLLISIONS, "fleet.collisions", COUNT, LOWER, RESULT, true)                                  \
+    X(COLLISION_SHARE, "fleet.collided_world_share", SHARE, LOWER, RESULT, false)                  \
     X(MIN_GAP, "fleet.min_gap_m", M, HIGHER, RESULT, true)                                         \
+    X(MIN_TIME_TO_COLLISION, "fleet.min_time_to_collision_s", S, HIGHER, RESULT, false)            \
     X(RMS_GAP_ERROR, "fleet.rms_gap_error_m", M, LOWER, RESULT, true)                              \
+    X(PEAK_GAP_ERROR, "fleet.peak_gap_error_m", M, LOWER, RESULT, false)                           \
+    X(AMPLIFICATION, "fleet.max_amplification", SHARE, LOWER, RESULT, false)                       \
     X(MAX_CROSS_TRACK, "fleet.max_cross_track_m", M, LOWER, RESULT, true)                          \
+    X(RMS_ESTIMATE_ERROR, "fleet.rms_estimate_error_m", M, LOWER, RESULT, false)                   \
+    X(RMS_FIX_ERROR, "fleet.rms_fix_error_m", M, LOWER, RESULT, false)                             \
+    X(FALLBACK, "fleet.fallback_s", S, LOWER, RESULT, false)                                       \
     X(V2V_EXPECTED, "v2v.expected", COUNT, LOWER, RESULT, false)                                   \
     X(V2V_DELIVERED, "v2v.delivered", COUNT, HIGHER, RESULT, false)                                \
     X(V2V_DROPPED, "v2v.dropped", COUNT, LOWER, RESULT, false)                                     \
     X(V2V_IN_FLIGHT, "v2v.in_flight", COUNT, LOWER, RESULT, false)                                 \
+    X(V2V_LOSS, "v2v.loss_ratio", SHARE, LOWER, RESULT, false)                                     \
+    X(V2V_RANDOM_DROPS, "v2v.dropped_random", COUNT, LOWER, RESULT, false)                         \
+    X(V2V_BURST_DROPS, "v2v.dropped_burst", COUNT, LOWER, RESULT, false)                           \
+    X(V2V_RANGE_DROPS, "v2v.dropped_range", COUNT, LOWER, RESULT, false)                           \
+    X(V2V_OUTAGE_DROPS, "v2v.dropped_outage", COUNT, LOWER, RESULT, false)                         \
+    X(V2V_OVERTAKEN, "v2v.reordered", COUNT, LOWER, RESULT, false)                                 \
+    X(V2V_FALSIFIED, "v2v.falsified", COUNT, LOWER, RESULT, false)                                 \
+    X(V2V_MEAN_AGE, "v2v.mean_age_s", S, LOWER, RESULT, false)                                     \
+    X(V2V_PEAK_AGE, "v2v.peak_age_s", S, LOWER, RESULT, false)                                     \
+    X(V2V_STALE, "v2v.stale_s", S, LOWER, RESULT, false)                                           \
     X(THROUGHPUT, "throughput.vehicle_steps_per_s", RATE, HIGHER, TIMING, true)                    \
     X(REALTIME_FACTOR, "throughput.realtime_factor", RATIO, HIGHER, TIMING, false)                 \
     X(WALL, "time.wall_s", S, LOWER, TIMING, false)                                                \
@@ -47,6 +65,7 @@ typedef enum {
     X(LAUNCH_P50, "device.launch_p50_ms", MS, LOWER, TIMING, false)                                \
     X(LAUNCH_P99, "device.launch_p99_ms", MS, LOWER, TIMING, false)                                \
     X(BATCHES, "transport.batches", COUNT, LOWER, EXACT, false)                                    \
+    X(CONTACT_BATCHES, "transport.contact_batches", COUNT, LOWER, EXACT, false)                    \
     X(BYTES, "transport.bytes", BYTES, LOWER, EXACT, false)                                        \
     X(LOST, "transport.lost", COUNT, LOWER, EXACT, true)                                           \
     X(LATENCY_P50, "latency.p50_ms", MS, LOWER, TIMING, false)                                     \

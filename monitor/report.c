@@ -5,7 +5,7 @@
 
 #include "base/build.h"
 #include "monitor/host.h"
-#include "monitor/metrics.h"
+#include "monitor/results.h"
 
 json_t *report_begin(const char *name) {
     json_t *run = json_object();
@@ -16,8 +16,8 @@ json_t *report_begin(const char *name) {
     json_set_text(run, "version", build_version);
     json_set_text(run, "commit", build_commit[0] ? build_commit : NULL);
     static const char *const of_fleets[] = {
-        "backend",      "device",      "workers",        "vehicles",    "worlds", "ticks",
-        "scored_ticks", "simulated_s", "route_length_m", "fingerprint", "config"};
+        "backend",      "device",      "workers",        "vehicles",    "worlds",        "ticks",
+        "scored_ticks", "simulated_s", "route_length_m", "fingerprint", "string_stable", "config"};
     for (size_t i = 0; i < COUNT_OF(of_fleets); i++)
         json_object_set_new(run, of_fleets[i], json_null());
     json_object_set_new(run, "notes", json_array());
@@ -25,9 +25,9 @@ json_t *report_begin(const char *name) {
     json_t *metrics = json_object();
     for (Metric metric = 0; metric < METRIC_COUNT; metric++)
         json_object_set_new(metrics, metric_specs[metric].name, json_null());
-    return json_pack("{si so so so s[] s[] s[] s[] s[] s[]}", "format", REPORT_FORMAT, "run", run,
-                     "host", host_describe(), "metrics", metrics, "processes", "vehicles", "phases",
-                     "kernels", "bottlenecks", "series");
+    return json_pack("{si so so so s[] s[] s[] s[] s[] s[] s[]}", "format", REPORT_FORMAT, "run",
+                     run, "host", host_describe(), "metrics", metrics, "processes", "vehicles",
+                     "contacts", "phases", "kernels", "bottlenecks", "series");
 }
 
 void report_end(json_t *report, Status status, const char *error) {
@@ -50,17 +50,6 @@ static double quantile_in(const Histogram *histogram, double share, double unit_
     return round(histogram_quantile(histogram, share)) / unit_ns;
 }
 
-static void results_measure(const FleetTotals *totals, double *values) {
-    values[METRIC_COLLISIONS] = (double)totals->all.collisions;
-    values[METRIC_MIN_GAP] = totals->all.min_gap_m;
-    values[METRIC_RMS_GAP_ERROR] = car_totals_rms_error_m(&totals->all);
-    values[METRIC_MAX_CROSS_TRACK] = totals->all.max_cross_track_m;
-    values[METRIC_V2V_EXPECTED] = (double)totals->expected;
-    values[METRIC_V2V_DELIVERED] = (double)totals->delivered;
-    values[METRIC_V2V_DROPPED] = (double)totals->dropped;
-    values[METRIC_V2V_IN_FLIGHT] = (double)totals->in_flight;
-}
-
 static void fleet_measure(const Observation *observation, double *values) {
     const Telemetry *fleet = observation->fleet;
     const double running_s = clock_seconds_between(fleet->first_tick_ns, fleet->last_tick_ns);
@@ -79,6 +68,7 @@ static void fleet_measure(const Observation *observation, double *values) {
     values[METRIC_LAUNCH_P50] = quantile_in(&fleet->launch_latency, 0.5, 1e6);
     values[METRIC_LAUNCH_P99] = quantile_in(&fleet->launch_latency, 0.99, 1e6);
     values[METRIC_BATCHES] = (double)fleet->batches;
+    values[METRIC_CONTACT_BATCHES] = (double)fleet->contact_batches;
     values[METRIC_BYTES] = (double)fleet->bytes;
     values[METRIC_LOST] = (double)fleet->lost;
     values[METRIC_LATENCY_P50] = quantile_in(&fleet->latency, 0.5, 1e6);
@@ -148,23 +138,6 @@ static json_t *member_to_json(const Member *member, const Observation *observati
     return row;
 }
 
-static json_t *vehicles_to_json(const FleetTotals *totals) {
-    json_t *list = json_array();
-    for (int position = 0; position < LISTED_POSITIONS; position++) {
-        const CarTotals *cars = &totals->positions[position];
-        if (!cars->cars)
-            continue;
-        json_t *row = json_object();
-        json_set_figure(row, "position", position);
-        json_set_figure(row, "collisions", (double)cars->collisions);
-        json_set_figure(row, "min_gap_m", cars->min_gap_m);
-        json_set_figure(row, "rms_gap_error_m", car_totals_rms_error_m(cars));
-        json_set_figure(row, "max_cross_track_m", cars->max_cross_track_m);
-        json_array_append_new(list, row);
-    }
-    return list;
-}
-
 // A row for each histogram that has any times, with its share of them all.
 static json_t *times_to_json(const Histogram *times, const char *const *names, size_t count) {
     double total_ns = 0;
@@ -214,7 +187,7 @@ static void fleet_update(json_t *report, const Observation *observation,
     const char *names[MAX_KERNELS];
     for (size_t kernel = 0; kernel < MAX_KERNELS; kernel++)
         names[kernel] = json_string_value(json_array_get(kernel_names, kernel));
-    json_object_set_new(report, "vehicles", vehicles_to_json(&fleet->totals));
+    results_report(&fleet->totals, report);
     json_object_set_new(report, "phases", times_to_json(fleet->phases, phase_names, PHASE_COUNT));
     json_object_set_new(report, "kernels", times_to_json(fleet->kernels, names, MAX_KERNELS));
 }

@@ -4,8 +4,7 @@
 
 #include "monitor/columns.h"
 #include "monitor/report.h"
-
-#define OFF_ROUTE_M 0.15 // more than half of a Studio lane
+#include "monitor/results.h"
 
 static Text clock_verdict(const json_t *report) {
     const double missed = metric_in(report, METRIC_TICK_MISSED);
@@ -19,8 +18,36 @@ static Text clock_verdict(const json_t *report) {
                        text_count(fmax(ticks, missed)).text);
 }
 
-Text report_verdict(const json_t *report) {
+static Text stability_verdict(const json_t *report) {
+    const json_t *stable = json_object_get(json_object_get(report, "run"), "string_stable");
+    if (!json_is_boolean(stable))
+        return (Text){""};
+    return text_format("%s: gap errors pass from car to car at up to %.3f times their size.",
+                       json_is_true(stable) ? "String stable" : "String UNSTABLE",
+                       metric_in(report, METRIC_AMPLIFICATION));
+}
+
+static Text collisions_verdict(const json_t *report) {
     const double collisions = metric_in(report, METRIC_COLLISIONS);
+    const double worlds = json_get_figure(json_object_get(report, "run"), "worlds");
+    const json_t *first = json_array_get(json_object_get(report, "contacts"), 0);
+    if (!(collisions > 0))
+        return text_format("%s", collisions == 0 ? "No collisions. " : "");
+    Text verdict =
+        text_format("%s COLLISION%s", text_count(collisions).text, collisions == 1 ? "" : "S");
+    if (worlds > 1)
+        text_append(&verdict, " in %s of %s worlds",
+                    text_count(round(metric_in(report, METRIC_COLLISION_SHARE) * worlds)).text,
+                    text_count(worlds).text);
+    if (first)
+        text_append(&verdict, ", first of cars %.0f and %.0f at %.10g s",
+                    json_get_figure(first, "other"), json_get_figure(first, "vehicle"),
+                    json_get_figure(first, "t_s"));
+    text_append(&verdict, ". ");
+    return verdict;
+}
+
+Text report_verdict(const json_t *report) {
     const double gap_m = metric_in(report, METRIC_MIN_GAP);
     Text verdict = {""};
     if (!json_is_object(json_object_get(json_object_get(report, "run"), "config")))
@@ -36,11 +63,7 @@ Text report_verdict(const json_t *report) {
     if (scored < json_get_figure(run, "ticks"))
         text_append(&verdict, "Results cover only the first %s of the %s ticks run. ",
                     text_count(scored).text, text_count(json_get_figure(run, "ticks")).text);
-    if (collisions == 0)
-        text_append(&verdict, "No collisions. ");
-    else if (collisions > 0)
-        text_append(&verdict, "%s COLLISION%s. ", text_count(collisions).text,
-                    collisions == 1 ? "" : "S");
+    text_append(&verdict, "%s", collisions_verdict(report).text);
     if (!isnan(gap_m))
         text_append(&verdict, "Least gap %.3f m. ", gap_m);
     if (off_route_m > OFF_ROUTE_M)
@@ -54,6 +77,7 @@ static void verdict_print(const json_t *report, FILE *stream) {
     fprintf(stream, "%s: %s\n", text_printable(json_get_text(run, "name")).text,
             json_get_text(run, "status"));
     paragraph_print(stream, 0, report_verdict(report).text);
+    paragraph_print(stream, 0, stability_verdict(report).text);
     paragraph_print(stream, 0, json_get_text(run, "error"));
     const json_t *notes = json_object_get(run, "notes");
     for (size_t i = 0; i < json_array_size(notes); i++)
@@ -113,7 +137,17 @@ static const TextColumn vehicle_columns[] = {
     {"collisions", "collisions", UNIT_COUNT, false},
     {"least gap", "min_gap_m", UNIT_M, false},
     {"RMS gap error", "rms_gap_error_m", UNIT_M, false},
+    {"peak", "peak_gap_error_m", UNIT_M, false},
+    {"amplified", "amplification", UNIT_SHARE, false},
+    {"least TTC", "min_time_to_collision_s", UNIT_S, false},
+    {"estimate error", "rms_estimate_error_m", UNIT_M, false},
     {"most off path", "max_cross_track_m", UNIT_M, false},
+};
+
+static const TextColumn contact_columns[] = {
+    {"time", "t_s", UNIT_S, false},     {"world", "world", UNIT_ID, false},
+    {"car", "vehicle", UNIT_ID, false}, {"with car", "other", UNIT_ID, false},
+    {"where", "kind", UNIT_ID, true},
 };
 
 static const TextColumn process_columns[] = {
@@ -177,4 +211,6 @@ void report_print(const json_t *report, FILE *stream) {
                       COUNT_OF(stage_columns));
     section_print(report, stream, "vehicles", "Cars by position, over all worlds (the first 100)",
                   vehicle_columns, COUNT_OF(vehicle_columns));
+    section_print(report, stream, "contacts", "The earliest contacts", contact_columns,
+                  COUNT_OF(contact_columns));
 }

@@ -33,3 +33,6 @@ void holm_adjust(double *p, size_t count);
 
 // The smallest p-value that so many runs could give.
 double least_possible_p(size_t a_count, size_t b_count);
+
+// Wilson's 95% interval for a probability, from so many `hits` in so many `trials`.
+void proportion_interval(double hits, double trials, double *low, double *high);

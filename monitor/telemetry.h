@@ -12,14 +12,16 @@
 
 #define PHASES(X)                                                                                  \
     X(SEND, send)                                                                                  \
-    X(WAIT, wait) X(UPLOAD, upload) X(COMPUTE, compute) X(DOWNLOAD, download) X(RECORD, record)
+    X(WAIT, wait)                                                                                  \
+    X(UPLOAD, upload)                                                                              \
+    X(CONTACTS, contacts) X(RECORD, record) X(COMPUTE, compute) X(DOWNLOAD, download)
 
 #define PHASE_ENUMERATOR(ID, name) PHASE_##ID,
 typedef enum { PHASES(PHASE_ENUMERATOR) PHASE_COUNT } Phase;
 
 extern const char *const phase_names[PHASE_COUNT];
 
-enum { MAX_KERNELS = 8 };
+enum { MAX_KERNELS = 9 };
 
 // X(name, how workers' values merge)
 #define TELEMETRY_COUNTERS(X)                                                                      \
@@ -34,6 +36,7 @@ enum { MAX_KERNELS = 8 };
     X(blocked_ns, SUM) /* waiting for what a peer had not yet sent */                              \
     X(held_ns, SUM)    /* waiting for the recorder */                                              \
     X(batches, SUM)                                                                                \
+    X(contact_batches, SUM)                                                                        \
     X(bytes, SUM)                                                                                  \
     X(lost, SUM)                                                                                   \
     X(queue_depth, MAX) /* the deepest since the previous message */                               \

@@ -2,69 +2,91 @@
 
 #include <math.h>
 #include <string.h>
+#include <sys/param.h>
 
-FixedPoint totals_fixed_point(double value) {
-    return value > 0 ? (FixedPoint)(fmin(value, 0x1p78) * 0x1p48) : 0;
+#include "base/memory.h"
+
+#define SUM(a, b) ((a) + (b))
+#define WIDE_SUM(a, b) ((a) + MIN(b, ~(a))) // it stops at its greatest value
+#define TOTALS_MERGE(type, name, merge) into->name = merge(into->name, from->name);
+
+WideSum totals_fixed_point(double value) {
+    return value > 0 ? (WideSum)(fmin(value, 0x1p78) * 0x1p48) : 0;
+}
+
+double totals_rms(WideSum squares, uint64_t samples) {
+    return sqrt((double)squares * 0x1p-48 / (double)samples);
 }
 
 void car_totals_merge(CarTotals *into, const CarTotals *from) {
+    into->collisions += from->collisions;
     if (!from->cars)
         return;
-    if (!into->cars || from->min_gap_m < into->min_gap_m)
+    if (!into->cars)
         into->min_gap_m = from->min_gap_m;
-    if (from->max_cross_track_m > into->max_cross_track_m)
-        into->max_cross_track_m = from->max_cross_track_m;
     into->cars += from->cars;
-    into->collisions += from->collisions;
-    into->error_samples += from->error_samples;
-    if (__builtin_add_overflow(into->squared_error, from->squared_error, &into->squared_error))
-        into->squared_error = ~(FixedPoint)0;
+    CAR_TOTALS(TOTALS_MERGE)
 }
 
-double car_totals_rms_error_m(const CarTotals *totals) {
-    return sqrt((double)totals->squared_error * 0x1p-48 / (double)totals->error_samples);
+static bool contact_precedes(Contact a, Contact b) {
+    if (a.step != b.step)
+        return a.step < b.step;
+    if (a.world != b.world)
+        return a.world < b.world;
+    if (a.vehicle != b.vehicle)
+        return a.vehicle < b.vehicle;
+    return a.other != b.other ? a.other < b.other : a.at_crossing < b.at_crossing;
+}
+
+void fleet_totals_list_contact(FleetTotals *totals, Contact contact) {
+    uint64_t place = totals->contact_count;
+    for (; place > 0 && contact_precedes(contact, totals->contacts[place - 1]); place--)
+        if (place < LISTED_CONTACTS)
+            totals->contacts[place] = totals->contacts[place - 1];
+    if (place < LISTED_CONTACTS)
+        totals->contacts[place] = contact;
+    totals->contact_count = MIN(totals->contact_count + 1, LISTED_CONTACTS);
 }
 
 void fleet_totals_merge(FleetTotals *into, const FleetTotals *from) {
-    into->ticks = from->ticks < into->ticks ? from->ticks : into->ticks;
-    into->fingerprint += from->fingerprint;
-    into->expected += from->expected;
-    into->delivered += from->delivered;
-    into->dropped += from->dropped;
-    into->in_flight += from->in_flight;
+    FLEET_TOTALS(TOTALS_MERGE)
+    for (size_t i = 0; i < COUNT_OF(into->collided_shared_worlds); i++)
+        into->collided_shared_worlds[i] |= from->collided_shared_worlds[i];
     car_totals_merge(&into->all, &from->all);
     for (int position = 0; position < LISTED_POSITIONS; position++)
         car_totals_merge(&into->positions[position], &from->positions[position]);
+    for (uint64_t i = 0; i < from->contact_count; i++)
+        fleet_totals_list_contact(into, from->contacts[i]);
 }
 
-// A value of one or two words.
+// A value of whole words.
 static void value_wire(Wire *wire, void *value, size_t size) {
-    uint64_t words[2];
-    memcpy(words, value, size);
-    for (size_t i = 0; i < size / sizeof *words; i++)
-        wire_word(wire, &words[i]);
-    memcpy(value, words, size);
+    for (char *part = value; part < (char *)value + size; part += sizeof(uint64_t)) {
+        uint64_t word = 0;
+        memcpy(&word, part, sizeof word);
+        wire_word(wire, &word);
+        memcpy(part, &word, sizeof word);
+    }
 }
+
+#define TOTALS_WIRE(type, name, merge) value_wire(wire, &totals->name, sizeof totals->name);
 
 static void car_totals_wire(Wire *wire, CarTotals *totals) {
     wire_word(wire, &totals->cars);
-    if (!totals->cars)
-        return;
     wire_word(wire, &totals->collisions);
-    wire_word(wire, &totals->error_samples);
-    value_wire(wire, &totals->squared_error, sizeof totals->squared_error);
-    value_wire(wire, &totals->min_gap_m, sizeof totals->min_gap_m);
-    value_wire(wire, &totals->max_cross_track_m, sizeof totals->max_cross_track_m);
+    if (totals->cars) {
+        CAR_TOTALS(TOTALS_WIRE)
+    }
 }
 
 void fleet_totals_wire(Wire *wire, FleetTotals *totals) {
-    wire_word(wire, &totals->ticks);
-    wire_word(wire, &totals->fingerprint);
-    wire_word(wire, &totals->expected);
-    wire_word(wire, &totals->delivered);
-    wire_word(wire, &totals->dropped);
-    wire_word(wire, &totals->in_flight);
+    FLEET_TOTALS(TOTALS_WIRE)
+    value_wire(wire, totals->collided_shared_worlds, sizeof totals->collided_shared_worlds);
     car_totals_wire(wire, &totals->all);
     for (int position = 0; position < LISTED_POSITIONS; position++)
         car_totals_wire(wire, &totals->positions[position]);
+    wire_word(wire, &totals->contact_count);
+    wire->failed |= totals->contact_count > LISTED_CONTACTS;
+    totals->contact_count = MIN(totals->contact_count, LISTED_CONTACTS);
+    value_wire(wire, totals->contacts, totals->contact_count * sizeof(Contact));
 }

@@ -4,31 +4,76 @@
 
 #include "comms/wire.h"
 
-enum { LISTED_POSITIONS = 100 };
+enum { LISTED_POSITIONS = 100, LISTED_CONTACTS = 100, MAX_SHARED_WORLDS = 512 };
 
-__extension__ typedef unsigned __int128 FixedPoint; // in 2^-48
+__extension__ typedef unsigned __int128 WideSum;
+
+// X(type, name, how it merges)
+#define CAR_TOTALS(X)                                                                              \
+    X(uint64_t, error_samples, SUM)                                                                \
+    X(uint64_t, estimate_samples, SUM)                                                             \
+    X(uint64_t, fixes, SUM)                                                                        \
+    X(uint64_t, fallback_steps, SUM)                                                               \
+    X(WideSum, squared_error, WIDE_SUM) /* these three are from totals_fixed_point */              \
+    X(WideSum, squared_estimate_error, WIDE_SUM)                                                   \
+    X(WideSum, squared_fix_error, WIDE_SUM)                                                        \
+    X(double, min_gap_m, MIN) /* infinite if none has a car ahead */                               \
+    X(double, peak_error_m, MAX)                                                                   \
+    X(double, max_closing_per_s, MAX)                                                              \
+    X(double, max_cross_track_m, MAX)
+
+#define FLEET_TOTALS(X)                                                                            \
+    X(uint64_t, ticks, MIN) /* that these totals cover */                                          \
+    X(double, step_s, MAX)                                                                         \
+    X(uint64_t, fingerprint, SUM)                                                                  \
+    X(uint64_t, worlds, SUM)                                                                       \
+    X(uint64_t, collided_worlds, SUM) /* of those that one worker has whole */                     \
+    X(uint64_t, expected, SUM)        /* beacons */                                                \
+    X(uint64_t, delivered, SUM)                                                                    \
+    X(uint64_t, dropped, SUM)                                                                      \
+    X(uint64_t, burst_drops, SUM)                                                                  \
+    X(uint64_t, range_drops, SUM)                                                                  \
+    X(uint64_t, outage_drops, SUM)                                                                 \
+    X(uint64_t, overtaken, SUM)                                                                    \
+    X(uint64_t, falsified, SUM)                                                                    \
+    X(uint64_t, link_steps, SUM) /* links x control steps */                                       \
+    X(uint64_t, stale_steps, SUM)                                                                  \
+    X(WideSum, age_steps, WIDE_SUM)                                                                \
+    X(double, peak_age_steps, MAX)
+
+#define TOTALS_MEMBER(type, name, merge) type name;
 
 // For any set of cars; all zero for none.
 typedef struct {
-    uint64_t cars, collisions, error_samples;
-    FixedPoint squared_error;
-    double min_gap_m; // infinite if none has a car ahead
-    double max_cross_track_m;
+    uint64_t cars;
+    uint64_t collisions; // which a worker may know of without owning the car
+    CAR_TOTALS(TOTALS_MEMBER)
 } CarTotals;
 
+// `vehicle` ran into the car ahead, or else is the later in the fleet of two that met at a
+// crossing.
 typedef struct {
-    uint64_t ticks; // that these totals cover
-    uint64_t fingerprint;
-    uint64_t expected, delivered, dropped, in_flight; // beacons
+    uint64_t step, world, vehicle, other, at_crossing;
+} Contact;
+
+typedef struct {
+    FLEET_TOTALS(TOTALS_MEMBER)
+    uint64_t collided_shared_worlds[MAX_SHARED_WORLDS / 64]; // a bit for each
     CarTotals all;
     CarTotals positions[LISTED_POSITIONS];
+    uint64_t contact_count;
+    Contact contacts[LISTED_CONTACTS]; // the earliest, in order
 } FleetTotals;
 
-FixedPoint totals_fixed_point(double value);
+WideSum totals_fixed_point(double value);
+
+// The root of the mean; NaN with no samples.
+double totals_rms(WideSum squares, uint64_t samples);
 
 void car_totals_merge(CarTotals *into, const CarTotals *from);
-double car_totals_rms_error_m(const CarTotals *totals); // NaN with no followers
 
-// `ticks` becomes the lesser.
+// Enters a contact in the list, if it is among the earliest. It is not counted here.
+void fleet_totals_list_contact(FleetTotals *totals, Contact contact);
+
 void fleet_totals_merge(FleetTotals *into, const FleetTotals *from);
 void fleet_totals_wire(Wire *wire, FleetTotals *totals);

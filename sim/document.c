@@ -1,7 +1,5 @@
 #include "sim/document.h"
 
-#include <math.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -225,81 +223,4 @@ bool document_read(const char *path, Node *root, Error *error) {
 bool document_parse_argument(const char *source, const char *text, Node *root, Error *error) {
     Reader reader = {.source = source, .text = text, .size = strlen(text), .error = error};
     return document_parse(&reader, root);
-}
-
-void node_free(Node *node) {
-    for (size_t i = 0; i < node->count; i++)
-        node_free(&node->items[i]);
-    free(node->items);
-    free(node->text);
-    free(node->key);
-    *node = (Node){0};
-}
-
-const Node *node_find(const Node *map, const char *key) {
-    for (size_t i = 0; map->kind == YAML_MAP && i < map->count; i++)
-        if (text_equal(map->items[i].key, key))
-            return &map->items[i];
-    return NULL;
-}
-
-bool node_is_empty(const Node *node) {
-    return node->kind == YAML_NULL || (node->kind == YAML_SCALAR && !node->text[0]);
-}
-
-Text node_describe(const Node *node) {
-    if (node_is_empty(node))
-        return text_format("nothing");
-    if (node->kind == YAML_SCALAR)
-        return text_format("'%.80s'", node->text);
-    return node->kind == YAML_LIST ? text_format("a list of %zu", node->count)
-                                   : text_format("a map");
-}
-
-Text origin_describe(Origin origin) {
-    if (!origin.line)
-        return text_format("%.400s", origin.source);
-    if (!origin.column)
-        return text_format("%.400s:%d", origin.source, origin.line);
-    return text_format("%.400s:%d:%d", origin.source, origin.line, origin.column);
-}
-
-void origin_complain(Error *error, Origin origin, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    error->status = STATUS_BAD_INPUT;
-    vsnprintf(error->message, sizeof error->message, format, arguments);
-    va_end(arguments);
-    error_locate(error, origin_describe(origin).text);
-}
-
-bool node_to_number(const Node *node, const char *what, Bounds bounds, double *number,
-                    Error *error) {
-    const char *text = node->kind == YAML_SCALAR ? node->text : "";
-    const Text given = node_describe(node);
-    const bool is_number = text_to_number(text, number);
-    const char *dot = strchr(text, '.'); // YAML writes .inf and .nan
-    if (is_number ? !isfinite(*number)
-                  : dot && (strcasecmp(dot, ".inf") == 0 || strcasecmp(dot, ".nan") == 0))
-        return REFUSE(error, node->origin, "%s must be finite, not %s", what, given.text);
-    if (!is_number || (bounds.whole && *number != floor(*number)))
-        return REFUSE(error, node->origin, "%s must be a %snumber, not %s%s", what,
-                      bounds.whole ? "whole " : "", given.text,
-                      strchr(text, ',') ? "; write numbers like 1234.5" : "");
-    if (*number < bounds.least || *number > bounds.most)
-        return REFUSE(error, node->origin, "%s must be from %.16g to %.16g, not %.80s", what,
-                      bounds.least, bounds.most, text);
-    *number += 0.0; // -0 becomes 0
-    return true;
-}
-
-bool node_to_numbers(const Node *node, const char *shape, size_t count, const Bounds *bounds,
-                     double *numbers, Error *error) {
-    if (node->kind != YAML_LIST || node->count != count)
-        return REFUSE(error, node->origin, "expected %s, not %s", shape, node_describe(node).text);
-    for (size_t i = 0; i < count; i++)
-        if (!node_to_number(&node->items[i], text_format("value %zu of %s", i + 1, shape).text,
-                            bounds[i], &numbers[i], error))
-            return false;
-    return true;
 }

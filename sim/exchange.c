@@ -5,11 +5,17 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
+#include "base/search.h"
 
 // The part of the ascending `cars` that lies in `block`.
 static Block cars_within(const int32_t *cars, int32_t count, Block block) {
-    const int32_t first = plan_rank(cars, count, block.first);
-    return (Block){first, plan_rank(cars, count, block.first + block.count) - first};
+    const int32_t first = search_rank(cars, count, sizeof *cars, block.first);
+    return (Block){first,
+                   search_rank(cars, count, sizeof *cars, block.first + block.count) - first};
+}
+
+static size_t batch_bytes(const Exchange *exchange, int32_t cars) {
+    return (size_t)cars * (sizeof(Signal) + exchange->outline_bytes);
 }
 
 static bool import_add(Exchange *exchange, const LineUp *line_up, int32_t peer, Block theirs,
@@ -18,9 +24,9 @@ static bool import_add(Exchange *exchange, const LineUp *line_up, int32_t peer, 
     if (!ghosts.count)
         return true;
     Import *import = &APPEND(exchange->imports, exchange->import_count);
-    import->first_slot = shard_first_ghost_slot(line_up->shape) + ghosts.first;
-    return inlet_open(&import->link, exchange->mailbox, peer, (size_t)ghosts.count * sizeof(Signal),
-                      error);
+    import->slots = (Block){shard_first_ghost_slot(line_up->shape) + ghosts.first, ghosts.count};
+    return inlet_open(&import->link, exchange->mailbox, CHANNEL_MAIN, peer,
+                      batch_bytes(exchange, ghosts.count), error);
 }
 
 static bool export_add(Exchange *exchange, const Plan *plan, Block ours, int32_t peer,
@@ -36,7 +42,7 @@ static bool export_add(Exchange *exchange, const Plan *plan, Block ours, int32_t
         cars[i] = cars[wanted.first + i] - ours.first;
     Export *export = &APPEND(exchange->exports, exchange->export_count);
     *export = (Export){.slots = cars, .count = wanted.count};
-    return outlet_open(&export->link, exchange->mailbox, peer, error);
+    return outlet_open(&export->link, exchange->mailbox, CHANNEL_MAIN, peer, error);
 }
 
 // A copy from the device costs more to start than to lengthen, so near neighbours share one.
@@ -61,21 +67,23 @@ static void spans_find(Exchange *exchange, int32_t cars) {
         span->count = slot + 1 - span->first;
     }
     free(exported);
-    exchange->batch = memory_allocate((size_t)largest, sizeof(Signal));
+    exchange->batch = memory_allocate(1, batch_bytes(exchange, largest));
 }
 
 bool exchange_open(Exchange *exchange, const Job *job, const LineUp *line_up, Mailbox *mailbox,
                    Shard *shard, Error *error) {
     const Plan *plan = &job->plan;
     const Block ours = line_up->block;
-    *exchange = (Exchange){.mailbox = mailbox, .shard = shard};
-    for (int32_t peer = 0; peer < plan->workers; peer++) {
+    *exchange =
+        (Exchange){.mailbox = mailbox,
+                   .shard = shard,
+                   .outline_bytes = model_uses(&job->model, FEATURE_RANGE) * sizeof(Outline)};
+    int32_t sharers = 0;
+    const int32_t first = plan_world_workers(plan, mailbox->node, &sharers);
+    for (int32_t peer = first; peer < first + sharers; peer++) {
         const Block theirs = plan_block(plan, peer);
-        const bool same_world =
-            theirs.first / plan->topology.vehicles == ours.first / plan->topology.vehicles;
-        if (same_world && peer != mailbox->node &&
-            (!import_add(exchange, line_up, peer, theirs, error) ||
-             !export_add(exchange, plan, ours, peer, error)))
+        if (peer != mailbox->node && (!import_add(exchange, line_up, peer, theirs, error) ||
+                                      !export_add(exchange, plan, ours, peer, error)))
             return false;
     }
     spans_find(exchange, ours.count);
@@ -138,12 +146,17 @@ void exchange_deepest_queue(const Exchange *exchange, uint64_t *depth, uint64_t 
 }
 
 bool exchange_send(Exchange *exchange, int32_t tick, uint64_t *bytes, Error *error) {
-    const Signal *signals = shard_data_signals(&exchange->shard->data, tick);
+    const ShardData *data = &exchange->shard->data;
     for (size_t i = 0; i < exchange->export_count; i++) {
         Export *export = &exchange->exports[i];
-        for (int32_t k = 0; k < export->count; k++)
-            exchange->batch[k] = signals[export->slots[k]];
-        const size_t size = (size_t) export->count * sizeof(Signal);
+        Signal *signals = exchange->batch;
+        Outline *outlines = (Outline *)(signals + export->count);
+        for (int32_t k = 0; k < export->count; k++) {
+            signals[k] = shard_data_signals(data, tick)[export->slots[k]];
+            if (exchange->outline_bytes)
+                outlines[k] = shard_data_outlines(data, tick)[export->slots[k]];
+        }
+        const size_t size = batch_bytes(exchange, export->count);
         if (!outlet_send(&export->link, exchange->mailbox, exchange->batch, size, error))
             return false;
         *bytes += WIRE_HEADER_BYTES + size;
@@ -151,23 +164,38 @@ bool exchange_send(Exchange *exchange, int32_t tick, uint64_t *bytes, Error *err
     return true;
 }
 
+static bool slots_copy(const Exchange *exchange, ShardCopy *copy, int32_t tick, Block slots,
+                       Error *error) {
+    Shard *shard = exchange->shard;
+    const size_t count = (size_t)slots.count;
+    return copy(shard, BUFFER_signals, shard_data_signals(&shard->data, tick) + slots.first,
+                count * sizeof(Signal), error) &&
+           (!exchange->outline_bytes ||
+            copy(shard, BUFFER_outlines, shard_data_outlines(&shard->data, tick) + slots.first,
+                 count * sizeof(Outline), error));
+}
+
 bool exchange_upload(Exchange *exchange, int32_t tick, Error *error) {
     const ShardData *data = &exchange->shard->data;
     for (size_t i = 0; i < exchange->import_count; i++) {
         Import *import = &exchange->imports[i];
-        memcpy(shard_data_signals(data, tick) + import->first_slot, inlet_batch(&import->link),
-               import->link.batch_bytes);
+        const Signal *signals = inlet_batch(&import->link);
+        const size_t count = (size_t)import->slots.count;
+        memcpy(shard_data_signals(data, tick) + import->slots.first, signals,
+               count * sizeof(Signal));
+        if (exchange->outline_bytes)
+            memcpy(shard_data_outlines(data, tick) + import->slots.first, signals + count,
+                   count * sizeof(Outline));
         if (!inlet_release(&import->link, exchange->mailbox, error))
             return false;
     }
-    return shard_push_signals(exchange->shard, tick, shard_first_ghost_slot(data->shape),
-                              data->shape.ghosts, error);
+    return slots_copy(exchange, shard_push, tick,
+                      (Block){shard_first_ghost_slot(data->shape), data->shape.ghosts}, error);
 }
 
 bool exchange_download(Exchange *exchange, int32_t tick, Error *error) {
     for (size_t i = 0; i < exchange->span_count; i++)
-        if (!shard_pull_signals(exchange->shard, tick, exchange->spans[i].first,
-                                exchange->spans[i].count, error))
+        if (!slots_copy(exchange, shard_pull, tick, exchange->spans[i], error))
             return false;
     return true;
 }

@@ -12,7 +12,7 @@ typedef struct {
 
 typedef struct {
     Inlet link;
-    int32_t first_slot; // a peer's ghosts lie side by side
+    Block slots; // a peer's ghosts lie side by side
 } Import;
 
 typedef struct {
@@ -22,7 +22,8 @@ typedef struct {
     Import *imports;
     Block *spans; // of slots, covering every exported car
     size_t export_count, import_count, span_count;
-    Signal *batch;
+    size_t outline_bytes; // for each car; 0 unless the radio has a range
+    void *batch;          // signals, and then outlines
 } Exchange;
 
 // Greets every peer. Close the exchange whether or not this succeeds.

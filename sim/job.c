@@ -5,8 +5,41 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/file.h"
 #include "base/memory.h"
+#include "base/search.h"
+
+// X(member, how many of it a worker gets)
+#define JOB_ARRAYS(X)                                                                              \
+    X(route.waypoints, job->model.route.waypoint_count)                                            \
+    X(route.points, job_needs_points(job) ? job->model.route.waypoint_count : 0)                   \
+    X(zones.flags, job->zones.count)                                                               \
+    X(knots, job->model.leader.knot_count)                                                         \
+    X(outages, job->model.radio.outage_count)                                                      \
+    X(lies, job->model.radio.lie_count)                                                            \
+    X(exceptions, job->exception_count)                                                            \
+    X(plan.topology.edges, job->plan.topology.edge_count)
+
+// The first at or behind a position; exception_count if there is none.
+static int32_t exception_from(const Job *job, int32_t position) {
+    return search_rank(job->exceptions, job->exception_count, sizeof(Exception), position);
+}
+
+const CarModel *job_car_model(const Job *job, int32_t position) {
+    const int32_t index = exception_from(job, position);
+    const bool is_exception =
+        index < job->exception_count && job->exceptions[index].position == position;
+    return is_exception ? &job->exceptions[index].model : &job->model.car;
+}
+
+bool job_car_follows(const Job *job, int32_t position) {
+    return position > 0 || job->model.leader.follows;
+}
+
+double job_starting_distance_m(const Job *job, int32_t position) {
+    const int32_t behind = exception_from(job, position + 1);
+    return (job->plan.topology.vehicles - 1 - position) * job->initial_pitch_m +
+           (behind < job->exception_count ? job->exceptions[behind].extra_gaps_m : 0);
+}
 
 static bool array_write(FILE *file, const void *array, int32_t count, size_t size) {
     return !count || fwrite(array, size, (size_t)count, file) == (size_t)count;
@@ -18,39 +51,32 @@ static void *array_read(FILE *file, int32_t count, size_t size, bool *ok) {
     return array;
 }
 
-bool job_save(const Job *job, const char *folder, Error *error) {
-    const Topology *topology = &job->plan.topology;
-    FILE *file = fopen(path_join(folder, "job").text, "wbe");
-    bool ok = file && array_write(file, job, 1, sizeof *job) &&
-              array_write(file, job->route.waypoints, job->model.route.waypoint_count,
-                          sizeof(Waypoint)) &&
-              array_write(file, job->knots, job->model.leader.knot_count, sizeof(Knot)) &&
-              array_write(file, topology->edges, topology->edge_count, sizeof(Edge));
+bool job_save(const Job *job, const char *path, Error *error) {
+    FILE *file = fopen(path, "wbe");
+    bool ok = file && array_write(file, job, 1, sizeof *job);
+#define ARRAY_WRITE(member, count)                                                                 \
+    ok = ok && array_write(file, job->member, count, sizeof *job->member);
+    JOB_ARRAYS(ARRAY_WRITE)
     ok = file && fclose(file) == 0 && ok;
-    return ok || FAIL(error, STATUS_FAILED, "cannot write in %s: %s", folder, strerror(errno));
+    return ok || FAIL(error, STATUS_FAILED, "cannot write %s: %s", path, strerror(errno));
 }
 
-bool job_load(Job *job, const char *folder, Error *error) {
-    Topology *topology = &job->plan.topology;
-    FILE *file = fopen(path_join(folder, "job").text, "rbe");
+bool job_load(Job *job, const char *path, Error *error) {
+    FILE *file = fopen(path, "rbe");
     bool ok = file && fread(job, sizeof *job, 1, file) == 1;
     if (ok) {
-        job->route.points = NULL;
-        job->route.waypoints =
-            array_read(file, job->model.route.waypoint_count, sizeof(Waypoint), &ok);
-        job->knots = array_read(file, job->model.leader.knot_count, sizeof(Knot), &ok);
-        topology->edges = array_read(file, topology->edge_count, sizeof(Edge), &ok);
+#define ARRAY_READ(member, count) job->member = array_read(file, count, sizeof *job->member, &ok);
+        JOB_ARRAYS(ARRAY_READ)
     } else {
         *job = (Job){0};
     }
     if (file)
         fclose(file);
-    return ok || FAIL(error, STATUS_FAILED, "cannot read the job in %s", folder);
+    return ok || FAIL(error, STATUS_FAILED, "cannot read the job in %s", path);
 }
 
 void job_free(Job *job) {
-    route_free(&job->route);
-    free(job->knots);
-    free(job->plan.topology.edges);
+#define ARRAY_FREE(member, count) free(job->member);
+    JOB_ARRAYS(ARRAY_FREE)
     *job = (Job){0};
 }

@@ -4,24 +4,38 @@
 
 #include "comms/plan.h"
 #include "gpu/shard.h"
-#include "sim/route.h"
+#include "sim/zones.h"
+
+// A car that the scenario sets apart from the rest.
+typedef struct {
+    int32_t position;
+    double extra_gaps_m; // at the start: over the usual, summed over this car and those behind it
+    CarModel model;
+} Exception;
 
 typedef struct {
     Model model;
     Plan plan;
     Route route;
+    Zones zones;
     Knot *knots;
+    Schedule *outages;
+    Lie *lies;
+    Exception *exceptions; // by position
+    int32_t exception_count;
     double initial_speed;
     double initial_pitch_m; // from one car's centre to the next
     int32_t ticks;
-    double tick_s;
+    double tick_s, step_s;
     bool realtime;
 
     Backend backend;
     int device;
-    int cpu_threads; // for each worker, on a CPU device
+    uint32_t kernel_features; // to build, which may be more than this job uses
+    int cpu_threads;          // for each worker, on a CPU device
     bool recording;
-    bool monitoring; // off only to measure what it costs
+    int32_t recorded_links; // of each car
+    bool monitoring;        // off only to measure what it costs
     bool profile_kernels, profile_functions, profile_memory, tracing;
 } Job;
 
@@ -29,7 +43,19 @@ static inline bool job_is_profiled(const Job *job) {
     return job->profile_kernels || job->profile_functions || job->profile_memory || job->tracing;
 }
 
+// Otherwise workers are spared the route's `points`.
+static inline bool job_needs_points(const Job *job) {
+    return model_uses(&job->model, FEATURE_OUTLINES);
+}
+
+const CarModel *job_car_model(const Job *job, int32_t position);
+bool job_car_follows(const Job *job, int32_t position);
+
+// From the last car's centre to this one's, at the start.
+double job_starting_distance_m(const Job *job, int32_t position);
+
 // The file is the structs as they lie in memory: only this same binary reads it, on this host.
-bool job_save(const Job *job, const char *folder, Error *error);
-bool job_load(Job *job, const char *folder, Error *error);
+#define JOB_FILE "job"
+bool job_save(const Job *job, const char *path, Error *error);
+bool job_load(Job *job, const char *path, Error *error);
 void job_free(Job *job);

@@ -6,9 +6,9 @@
 #include "gpu/shard.h"
 #include "sim/vehicle_models.h"
 
-#define CONTROLLER_NAME(ID, name, hears) #name,
+#define CONTROLLER_NAME(ID, name, ...) #name,
 static const char *const controller_names[] = {CONTROLLERS(CONTROLLER_NAME) NULL};
-static const char *const steering_names[] = {"stanley", NULL};
+static const char *const steering_names[] = {"stanley", "pure_pursuit", NULL};
 static const char *const worker_words[] = {"auto", "per_vehicle", NULL};
 static const char *const device_words[] = {"auto", NULL};
 static const char *const clock_names[] = {"realtime", "fast", NULL};
@@ -17,16 +17,13 @@ static const char *const clock_names[] = {"realtime", "fast", NULL};
 #define INTEGER(least, most) .type = VALUE_NUMBER, .bounds = {least, most, true}
 #define WORDS(names) .type = VALUE_WORD, .words = names
 #define KEY_SPEC(ID, path, usual, ...) [KEY_##ID] = {path, usual, __VA_ARGS__},
-#define GAIN_SPEC(ID, name, usual, least) {"followers.gains." #name, #usual, NUMBER(least, 1000)},
-#define CONTROLLER_SPECS(ID, name, hears)                                                          \
-    [KEY_FIRST_GAIN + CONTROLLER_##ID * MAX_GAINS] = ID##_GAINS(GAIN_SPEC)
 
-const KeySpec key_specs[KEY_COUNT] = {SCENARIO_KEYS(KEY_SPEC) CONTROLLERS(CONTROLLER_SPECS)};
+const KeySpec key_specs[KEY_COUNT] = {SCENARIO_KEYS(KEY_SPEC)};
 
 bool key_is_section(const char *path) {
     for (Key key = 0; key < KEY_COUNT; key++) {
         const char *known = key_specs[key].path;
-        if (known && text_starts_with(known, path) && known[strlen(path)] == '.')
+        if (text_starts_with(known, path) && known[strlen(path)] == '.')
             return true;
     }
     return false;
@@ -43,8 +40,6 @@ Text key_describe_unknown(const char *path) {
     Text nearest = {""};
     size_t least = SIZE_MAX;
     for (Key key = 0; key < KEY_COUNT; key++) {
-        if (!key_specs[key].path)
-            continue;
         // The key itself, then each section that holds it.
         Text known = text_format("%s", key_specs[key].path);
         for (char *end = strchr(known.text, '\0'); end; end = strrchr(known.text, '.')) {

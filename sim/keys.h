@@ -1,7 +1,6 @@
 // The scenario's keys, declared once.
 #pragma once
 
-#include "agents/followers.h"
 #include "sim/document.h"
 
 enum { MAX_WORKERS = 512, MAX_CARS = 100000000 };
@@ -24,6 +23,7 @@ enum { MAX_WORKERS = 512, MAX_CARS = 100000000 };
     X(INITIAL_SPEED, "fleet.initial_speed", "0", NUMBER(0, 100))                                   \
     X(INITIAL_GAP, "fleet.initial_gap", NULL, NUMBER(0, 1e4))                                      \
     X(LENGTH, "fleet.length", "0.425", NUMBER(0.01, 100))                                          \
+    X(WIDTH, "fleet.width", "0.192", NUMBER(0.01, 100))                                            \
     X(LAG, "fleet.lag", "0.1", NUMBER(0, 100))                                                     \
     X(MAX_SPEED, "fleet.max_speed", NULL, NUMBER(0.001, 1000))                                     \
     X(MAX_ACCEL, "fleet.max_accel", "1.5", NUMBER(0.001, 1000))                                    \
@@ -32,20 +32,36 @@ enum { MAX_WORKERS = 512, MAX_CARS = 100000000 };
     X(SINE_AMPLITUDE, "leader.sine.amplitude", NULL, NUMBER(0, 100))                               \
     X(SINE_PERIOD, "leader.sine.period", NULL, NUMBER(0.001, 1e6))                                 \
     X(PROFILE, "leader.profile", NULL, .type = VALUE_STRUCTURE)                                    \
-    X(CONTROLLER, "followers.controller", "ploeg", WORDS(controller_names),                        \
-      .unbuilt = " path linear consensus ")                                                        \
+    X(FOLLOWS, "leader.follows", "false", .type = VALUE_BOOLEAN)                                   \
+    X(CONTROLLER, "followers.controller", "ploeg", WORDS(controller_names))                        \
     X(HEADWAY, "followers.headway", "0.7", NUMBER(0, 100))                                         \
     X(STANDSTILL, "followers.standstill", "0.3", NUMBER(0, 1000))                                  \
-    X(STEERING, "steering.controller", "stanley", WORDS(steering_names),                           \
-      .unbuilt = " pure_pursuit ")                                                                 \
-    X(STANLEY_K, "steering.gains.k", "1", NUMBER(0, 1000))                                         \
-    X(STANLEY_V_SOFT, "steering.gains.v_soft", "0.1", NUMBER(0.001, 100))                          \
+    X(GAINS, "followers.gains", NULL, .type = VALUE_MAP)                                           \
+    X(FALLBACK_HEADWAY, "followers.fallback.headway", NULL, NUMBER(0, 200))                        \
+    X(FALLBACK_TIME, "followers.fallback.time", "5", NUMBER(0, 1000))                              \
+    X(CARS, "cars", NULL, .type = VALUE_MAP)                                                       \
+    X(STEERING, "steering.controller", "stanley", WORDS(steering_names))                           \
+    X(STEERING_GAINS, "steering.gains", NULL, .type = VALUE_MAP)                                   \
+    X(FIX_RATE, "sensors.fix_rate", "15", NUMBER(0, 10000))                                        \
+    X(FIX_NOISE, "sensors.fix_noise", "0", NUMBER(0, 100))                                         \
+    X(HEADING_NOISE, "sensors.heading_noise", "0", NUMBER(0, 1))                                   \
+    X(FIX_DROPOUT, "sensors.fix_dropout", "0", NUMBER(0, 1))                                       \
+    X(ENCODER_NOISE, "sensors.encoder_noise", "0", NUMBER(0, 10))                                  \
+    X(GYRO_NOISE, "sensors.gyro_noise", "0", NUMBER(0, 1))                                         \
+    X(RANGE_NOISE, "sensors.range_noise", "0", NUMBER(0, 100))                                     \
+    X(RANGE_RATE_NOISE, "sensors.range_rate_noise", "0", NUMBER(0, 10))                            \
     X(V2V_RATE, "v2v.rate", "20", NUMBER(0.1, 10000))                                              \
     X(TOPOLOGY, "v2v.topology", "plf", WORDS(topology_names))                                      \
     X(EDGES, "v2v.topology.edges", NULL, .type = VALUE_STRUCTURE)                                  \
     X(DELAY, "v2v.delay", "0", NUMBER(0, 60))                                                      \
     X(JITTER, "v2v.jitter", "0", NUMBER(0, 60))                                                    \
     X(LOSS, "v2v.loss", "0", NUMBER(0, 1))                                                         \
+    X(BURST_ENTER, "v2v.burst.enter", NULL, NUMBER(0, 1))                                          \
+    X(BURST_LEAVE, "v2v.burst.leave", NULL, NUMBER(0, 1))                                          \
+    X(BURST_LOSS, "v2v.burst.loss", NULL, NUMBER(0, 1))                                            \
+    X(RANGE, "v2v.range", NULL, NUMBER(0, 1e8))                                                    \
+    X(OUTAGES, "v2v.outages", NULL, .type = VALUE_STRUCTURE)                                       \
+    X(LIES, "v2v.falsify", NULL, .type = VALUE_STRUCTURE)                                          \
     X(TIMEOUT, "v2v.timeout", "0.5", NUMBER(0, 1e8))                                               \
     X(WORKERS, "run.workers", "auto", INTEGER(1, MAX_WORKERS), .words = worker_words)              \
     X(BACKEND, "run.backend", "auto", WORDS(backend_names))                                        \
@@ -53,19 +69,16 @@ enum { MAX_WORKERS = 512, MAX_CARS = 100000000 };
     X(CLOCK, "run.clock", "realtime", WORDS(clock_names))
 
 #define KEY_ENUMERATOR(ID, ...) KEY_##ID,
-typedef enum {
-    SCENARIO_KEYS(KEY_ENUMERATOR)
-    // Then MAX_GAINS for each controller, of which the unused have no path.
-    KEY_FIRST_GAIN,
-    KEY_COUNT = KEY_FIRST_GAIN + CONTROLLER_COUNT * MAX_GAINS,
-} Key;
+typedef enum { SCENARIO_KEYS(KEY_ENUMERATOR) KEY_COUNT } Key;
 
 typedef enum {
     VALUE_TEXT,
     VALUE_NUMBER, // or one of `words`
     VALUE_WORD,
     VALUE_BOOLEAN,
-    VALUE_STRUCTURE, // checked by the code that uses it
+    // These two are checked by the code that uses them, and a longer path reaches into them.
+    VALUE_STRUCTURE, // a later one replaces an earlier
+    VALUE_MAP,       // a later one adds to an earlier, as in a section
 } ValueType;
 
 typedef struct {
@@ -73,7 +86,6 @@ typedef struct {
     ValueType type;
     Bounds bounds;
     const char *const *words; // NULL-terminated
-    const char *unbuilt;      // words that name something not in this version
 } KeySpec;
 
 extern const KeySpec key_specs[KEY_COUNT];

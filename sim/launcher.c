@@ -11,6 +11,7 @@
 #include "monitor/report.h"
 #include "sim/placement.h"
 #include "sim/recorder.h"
+#include "sim/recording.h"
 #include "sim/run_profiles.h"
 #include "sim/supervisor.h"
 
@@ -23,26 +24,6 @@ typedef struct {
     Recorder *recorder;
     LaunchResult result;
 } Launcher;
-
-// An output must be writable, and must not be one of the user's inputs.
-static bool output_check(const Scenario *scenario, const char *path, Error *error) {
-    if (!path)
-        return true;
-    const Settings *settings = &scenario->settings;
-    bool is_input = file_is_same(path, settings->path);
-    for (Key key = 0; key < KEY_FIRST_GAIN; key++)
-        is_input |= json_object_get(scenario->inputs, key_specs[key].path) &&
-                    file_is_same(path, settings_path(settings, key).text);
-    if (is_input)
-        return FAIL(error, STATUS_BAD_INPUT, "%s is an input of this run; choose another name",
-                    path);
-    if (file_is_same(path, "/dev/stdout") && !file_is_same(path, "/dev/null"))
-        return FAIL(error, STATUS_BAD_INPUT,
-                    "%s is standard output, where the report goes; name a file or a pipe", path);
-    if (file_is_folder(path))
-        return FAIL(error, STATUS_BAD_INPUT, "%s is a folder; name a file", path);
-    return file_exists(path) || folder_prepare(path_folder(path).text, error);
-}
 
 static bool outputs_differ(const LaunchOptions *options, Error *error) {
     const char *record = options->record_path;
@@ -116,7 +97,8 @@ static void fleet_run(Launcher *launcher) {
     json_t *briefing = briefing_for(launcher, result->report);
     const bool reported =
         report_save(result->report, result->stem.text, &result->ending) &&
-        job_save(&launcher->scenario->job, launcher->folder.text, &result->ending) &&
+        job_save(&launcher->scenario->job, path_join(launcher->folder.text, JOB_FILE).text,
+                 &result->ending) &&
         file_replace(path_join(launcher->folder.text, STEM_FILE).text, result->stem.text,
                      strlen(result->stem.text), &result->ending) &&
         supervisor_run(&launcher->scenario->job, launcher->folder.text, briefing, &result->ending);
@@ -149,15 +131,16 @@ static void launch(Launcher *launcher) {
     LaunchResult *result = &launcher->result;
     Error *error = &result->ending;
     if (!placement_check(scenario, error) || !outputs_differ(options, error) ||
-        !output_check(scenario, options->record_path, error) ||
-        !output_check(scenario, options->trace_path, error) ||
+        !scenario_check_output(scenario, options->record_path, error) ||
+        !scenario_check_output(scenario, options->trace_path, error) ||
         !folder_prepare(options->out_folder, error))
         return;
 
     Probe probe = {0};
     int device = 0;
-    const int stop_signal =
-        placement_wants_probe(scenario, &device) ? probe_in_child(device, &probe) : 0;
+    const int stop_signal = placement_wants_probe(scenario, &device)
+                                ? probe_in_child(device, &scenario->job, &probe)
+                                : 0;
     if (stop_signal) {
         if (!report_reserve(options->out_folder, &result->stem, error))
             return;
@@ -181,7 +164,10 @@ LaunchResult launcher_run(Scenario *scenario, const LaunchOptions *options) {
     Launcher launcher = {.scenario = scenario, .options = options, .began_ns = clock_now_ns()};
     const char *monitoring = getenv("QFLEET_MONITORING");
     Job *job = &scenario->job;
+    job->kernel_features = job->model.features | TRIAL_FEATURES;
     job->recording = options->record_path;
+    if (job->recording)
+        recording_choose_links(scenario);
     job->tracing = options->trace_path;
     job->profile_kernels = options->profile_kernels;
     job->profile_functions = options->profile_functions;

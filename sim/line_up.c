@@ -5,12 +5,14 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/search.h"
+
 static int32_t position_of(const Job *job, int32_t car) {
     return car % job->plan.topology.vehicles;
 }
 
 static int32_t tile_link_count(const Job *job, Block block, int32_t tile) {
-    int32_t most = 0;
+    int32_t most = 1; // controllers read a first link, even if it is absent
     const int32_t end = MIN((tile + 1) * TILE_LANES, block.count);
     for (int32_t car = tile * TILE_LANES; car < end; car++) {
         const int32_t links =
@@ -26,9 +28,6 @@ LineUp line_up_plan(const Job *job, int32_t worker) {
     line_up.imports = plan_imports(&job->plan, worker, &line_up.shape.ghosts);
     for (int32_t tile = 0; tile < tiles_for(block.count); tile++)
         line_up.shape.inbox_tiles += tile_link_count(job, block, tile);
-    if (job->recording) // world 0
-        line_up.shape.recorded_cars =
-            MAX(0, MIN(block.count, job->plan.topology.vehicles - block.first));
     return line_up;
 }
 
@@ -36,12 +35,12 @@ static int32_t slot_of(const LineUp *line_up, int32_t car) {
     if (car >= line_up->block.first && car < line_up->block.first + line_up->block.count)
         return car - line_up->block.first;
     return shard_first_ghost_slot(line_up->shape) +
-           plan_rank(line_up->imports, line_up->shape.ghosts, car);
+           search_rank(line_up->imports, line_up->shape.ghosts, sizeof car, car);
 }
 
 // The last car stands at s = 0.
 static Place starting_place(const Job *job, int32_t position) {
-    const double distance_m = (job->plan.topology.vehicles - 1 - position) * job->initial_pitch_m;
+    const double distance_m = job_starting_distance_m(job, position);
     const int32_t index = (int32_t)fmin(round(distance_m / job->route.spacing_m),
                                         job->model.route.waypoint_count - 1);
     const Waypoint waypoint = job->route.waypoints[index];
@@ -58,7 +57,7 @@ static Body starting_body(const Job *job, Place place) {
 
 static void car_add(const Job *job, const LineUp *line_up, ShardData *data, int32_t slot) {
     const Topology *topology = &job->plan.topology;
-    const bool is_spare = slot >= line_up->block.count; // then a copy of the last car, unlinked
+    // A spare lane has a copy of the last car.
     const int32_t car = line_up->block.first + MIN(slot, line_up->block.count - 1);
     const int32_t position = position_of(job, car);
     const int32_t leader = car - position;
@@ -67,21 +66,36 @@ static void car_add(const Job *job, const LineUp *line_up, ShardData *data, int3
                                ahead < 0 ? NO_SLOT : slot_of(line_up, leader + ahead)};
     const Place place = starting_place(job, position);
     shard_data_place_car(data, slot, identity, place, starting_body(job, place));
+    if (model_uses(&job->model, FEATURE_MIXED))
+        shard_data_equip_car(data, slot, job_car_model(job, position));
 
-    const int32_t links = is_spare ? 0 : topology_sender_count(topology, position);
+    const int32_t links = topology_sender_count(topology, position);
     for (int32_t link = 0; link < links; link++) {
         const int32_t sender = topology_sender(topology, position, link);
         const Place there = starting_place(job, sender);
         shard_data_link_car(data, slot, link, (uint32_t)sender, slot_of(line_up, leader + sender),
-                            signal_of(there, starting_body(job, there), (Command){0}).beacon);
+                            (Beacon){there.mark, there.along, .speed = (float)job->initial_speed});
     }
+}
+
+static void tables_fill(const Job *job, const ShardData *data) {
+    const Fleet fleet = data->fleet;
+    const Point *points = job->route.points;
+    memcpy(fleet.waypoints, job->route.waypoints, data->bytes[BUFFER_waypoints]);
+    memcpy(fleet.knots, job->knots, data->bytes[BUFFER_knots]);
+    for (size_t i = 0; i < data->bytes[BUFFER_landmarks] / sizeof(Vector); i++)
+        fleet.landmarks[i] =
+            (Vector){(float)(points[i].x - points[0].x), (float)(points[i].y - points[0].y)};
+    for (int32_t i = 0; i < job->model.radio.outage_count; i++)
+        fleet.outages[i] = job->outages[i];
+    for (int32_t i = 0; i < job->model.radio.lie_count; i++)
+        fleet.lies[i] = job->lies[i];
 }
 
 bool line_up_build(const Job *job, const LineUp *line_up, ShardData *data, Error *error) {
     if (!shard_data_allocate(data, &job->model, line_up->shape, error))
         return false;
-    memcpy(data->fleet.waypoints, job->route.waypoints, data->bytes[BUFFER_waypoints]);
-    memcpy(data->fleet.knots, job->knots, data->bytes[BUFFER_knots]);
+    tables_fill(job, data);
     int32_t *starts = data->fleet.inbox_starts;
     for (int32_t tile = 0; tile < tiles_for(line_up->block.count); tile++)
         starts[tile + 1] = starts[tile] + tile_link_count(job, line_up->block, tile);

@@ -48,6 +48,12 @@ static bool memory_check(const Scenario *scenario, double needed_bytes, Error *e
                text_bytes(usable_bytes).text);
 }
 
+size_t placement_least_bytes(const Job *job) {
+    const double links = (double)topology_link_count(&job->plan.topology) * job->plan.worlds;
+    const ShardShape shape = {.cars = car_count(job), .inbox_tiles = (int64_t)(links / TILE_LANES)};
+    return shard_data_sizes(&job->model, shape, (size_t[BUFFER_COUNT]){0});
+}
+
 bool placement_check(const Scenario *scenario, Error *error) {
     const Job *job = &scenario->job;
     const Origin origin = BLAME(&scenario->settings, KEY_WORKERS);
@@ -63,11 +69,7 @@ bool placement_check(const Scenario *scenario, Error *error) {
         !isnan(settings_number(&scenario->settings, KEY_DEVICE)))
         return REFUSE(error, BLAME(&scenario->settings, KEY_DEVICE),
                       "run.device chooses an OpenCL device, but the backend is native");
-    // As if the links packed perfectly: a lower bound, found without visiting every car.
-    const double links = (double)topology_link_count(&job->plan.topology) * job->plan.worlds;
-    const ShardShape shape = {.cars = car_count(job), .inbox_tiles = (int64_t)(links / TILE_LANES)};
-    return memory_check(
-        scenario, (double)shard_data_sizes(&job->model, shape, (size_t[BUFFER_COUNT]){0}), error);
+    return memory_check(scenario, (double)placement_least_bytes(job), error);
 }
 
 // Naming a device asks for OpenCL as much as naming the backend does.
@@ -133,8 +135,9 @@ static void memory_predict(const Job *job, Placement *placement) {
         LineUp line_up = line_up_plan(job, worker);
         size_t bytes[BUFFER_COUNT];
         const size_t shard_bytes = shard_data_sizes(&job->model, line_up.shape, bytes);
-        placement->memory_bytes += (double)shard_bytes + WORKER_BYTES +
-                                   opencl * DRIVER_WORKER_BYTES + waypoints * sizeof(Waypoint);
+        placement->memory_bytes +=
+            (double)shard_bytes + WORKER_BYTES + opencl * DRIVER_WORKER_BYTES +
+            waypoints * (double)(sizeof(Waypoint) + job_needs_points(job) * sizeof(Point));
         placement->largest_shard_bytes = MAX(placement->largest_shard_bytes, shard_bytes);
         for (Buffer buffer = 0; buffer < BUFFER_COUNT; buffer++) {
             placement->buffer_bytes[buffer] += bytes[buffer];
@@ -185,6 +188,19 @@ bool placement_choose(Scenario *scenario, const Probe *probe, Placement *placeme
     json_decref(host);
     memory_predict(job, placement);
     return limits_check(scenario, opencl ? &probe->device : NULL, placement, error) &&
+           descriptors_secure(job->plan.workers, error);
+}
+
+bool placement_choose_sweepers(Scenario *largest, const Probe *probe, const Placement *placement,
+                               int32_t asked, int32_t points, Error *error) {
+    Job *job = &largest->job;
+    const int cores = host_usable_cores();
+    const double fitting = fmax(floor(host_usable_memory_bytes() / placement->memory_bytes), 1);
+    const int32_t most =
+        job->backend == BACKEND_OPENCL && !probe->device.is_cpu ? 1 : (int32_t)fmin(cores, fitting);
+    job->plan.workers = MIN(asked ? asked : most, points);
+    job->cpu_threads = MAX(1, MIN(cores / job->plan.workers, car_count(job) / CARS_WORTH_A_WORKER));
+    return memory_check(largest, job->plan.workers * placement->memory_bytes, error) &&
            descriptors_secure(job->plan.workers, error);
 }
 

@@ -5,6 +5,10 @@
 #include "sim/probe.h"
 #include "sim/scenario.h"
 
+// The fleet's buffers, as if links packed perfectly into tiles: a lower bound that is quickly
+// found.
+size_t placement_least_bytes(const Job *job);
+
 // What can be refused without asking for a device. Call it first.
 bool placement_check(const Scenario *scenario, Error *error);
 
@@ -20,6 +24,11 @@ typedef struct {
 
 // `probe` is read only if one was wanted. Sets the job's backend, device, workers and threads.
 bool placement_choose(Scenario *scenario, const Probe *probe, Placement *placement, Error *error);
+
+// For a sweep, whose workers each take whole points: as many as were `asked` for, or for 0 as suit
+// this machine. `largest` is the largest point, already placed as a run of one worker.
+bool placement_choose_sweepers(Scenario *largest, const Probe *probe, const Placement *placement,
+                               int32_t asked, int32_t points, Error *error);
 
 // That a limit on open files allows.
 int placement_most_workers(double open_files);

@@ -1,5 +1,6 @@
 #include "sim/probe.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -8,28 +9,11 @@
 #include "base/memory.h"
 #include "comms/child.h"
 #include "comms/mailbox.h"
-#include "sim/line_up.h"
 #include "sim/scenario.h"
-#include "sim/tally.h"
-
-bool probe_fingerprint(const Job *job, ShardOptions options, uint64_t *fingerprint, Error *error) {
-    Job alone = *job;
-    alone.plan.workers = 1;
-    const LineUp line_up = line_up_plan(&alone, 0);
-    Shard shard = {0};
-    FleetTotals totals = {0};
-    bool ok =
-        line_up_build(&alone, &line_up, &shard.data, error) && shard_open(&shard, options, error);
-    for (int32_t tick = 0; ok && tick < job->ticks; tick++)
-        ok = shard_advance(&shard, tick, 0, job->model.steps_per_tick, error);
-    ok = ok && tally_shard(&alone, line_up.block, &shard, &totals, error);
-    *fingerprint = totals.fingerprint;
-    shard_close(&shard);
-    return ok;
-}
+#include "sim/solo.h"
 
 // Brief, but it starts, turns, loses beacons, divides and takes square roots.
-static bool trial_agrees(const Probe *probe, Error *error) {
+static bool trial_agrees(const Probe *probe, const Job *job, Error *error) {
     static const char *const settings[] = {"route.circle=1.5", "duration=2", "v2v.loss=0.3",
                                            "leader.sine.period=1"};
     Scenario scenario = {0};
@@ -39,11 +23,13 @@ static bool trial_agrees(const Probe *probe, Error *error) {
     uint64_t native = 0;
     uint64_t device = 0;
     ok = ok && scenario_resolve(&scenario, error) &&
-         probe_fingerprint(&scenario.job, (ShardOptions){.backend = BACKEND_NATIVE}, &native,
-                           error) &&
-         probe_fingerprint(&scenario.job,
-                           (ShardOptions){.backend = BACKEND_OPENCL, .device = probe->index},
-                           &device, error);
+         solo_fingerprint(&scenario.job, (ShardOptions){.backend = BACKEND_NATIVE}, &native,
+                          error) &&
+         solo_fingerprint(&scenario.job,
+                          (ShardOptions){.backend = BACKEND_OPENCL,
+                                         .device = probe->index,
+                                         .features = job->kernel_features},
+                          &device, error);
     scenario_free(&scenario);
     return ok && (native == device ||
                   FAIL(error, STATUS_UNAVAILABLE,
@@ -52,39 +38,41 @@ static bool trial_agrees(const Probe *probe, Error *error) {
                        probe->device.name));
 }
 
-Probe probe_device(int index, bool trial) {
+Probe probe_device(int index, const Job *job) {
     Probe probe = {0};
     probe.index = devices_choose(index, &probe.device, &probe.why_not);
-    probe.usable = probe.index >= 0 && (!trial || trial_agrees(&probe, &probe.why_not));
+    probe.usable = probe.index >= 0 && (!job || trial_agrees(&probe, job, &probe.why_not));
     probe.why_not.status = STATUS_UNAVAILABLE;
     return probe;
 }
 
-int probe_in_child(int index, Probe *probe) {
+int probe_in_child(int index, const Job *job, Probe *probe) {
     *probe = (Probe){0};
     uv_loop_t loop;
     if (uv_loop_init(&loop) != 0) {
         error_fill(&probe->why_not, STATUS_UNAVAILABLE, "cannot make an event loop");
         return 0;
     }
-    const int answer = memfd_create("probe", 0); // the child inherits it
+    const int file = memfd_create("probe", 0); // the child inherits it, and puts its answer there
+    const Path path = path_format("/proc/self/fd/%d", file);
     StopSignals signals = {0};
     Child child = {0};
     stop_signals_watch(&signals, &loop);
-    const bool started = child_start(&child, &loop, PROBE_NAME, text_format("%d", answer).text,
-                                     index, &probe->why_not);
+    const bool started = job_save(job, path.text, &probe->why_not) &&
+                         child_start(&child, &loop, PROBE_NAME, path.text, index, &probe->why_not);
     while (child.running) {
         uv_run(&loop, UV_RUN_ONCE);
         if (signals.received)
             child_kill(&child);
     }
-    if (started && pread(answer, probe, sizeof *probe, 0) != sizeof *probe)
+    if (started && (child.exit_status || child.exit_signal ||
+                    pread(file, probe, sizeof *probe, 0) != sizeof *probe))
         error_fill(&probe->why_not, STATUS_UNAVAILABLE,
                    "the OpenCL driver ended its process, which %s",
                    child_describe_exit(&child).text);
     loop_close(&loop);
     close(signals.descriptor);
-    close(answer);
+    close(file);
     return signals.received;
 }
 
@@ -93,7 +81,11 @@ int probe_main(int argc, char **argv) {
     if (!child_enter(argc, argv, SIGKILL, &arguments))
         return STATUS_USAGE;
     devices_configure(1);
-    const Probe probe = probe_device(arguments.index, true);
-    const int answer = (int)strtol(arguments.folder, NULL, 10); // in place of a folder
-    return file_write_all(answer, &probe, sizeof probe) ? STATUS_OK : STATUS_FAILED;
+    const char *path = arguments.folder;
+    Job job;
+    Probe probe = {0};
+    if (job_load(&job, path, &probe.why_not))
+        probe = probe_device(arguments.index, &job);
+    job_free(&job);
+    return file_write_all(open(path, O_WRONLY), &probe, sizeof probe) ? STATUS_OK : STATUS_FAILED;
 }

@@ -4,6 +4,9 @@
 #include "gpu/devices.h"
 #include "sim/job.h"
 
+// What the trial uses, and so what every kernel is built with.
+enum { TRIAL_FEATURES = FEATURE_FIRST_CONTROLLER << CONTROLLER_PLOEG };
+
 typedef struct {
     bool usable;
     Error why_not;
@@ -11,14 +14,12 @@ typedef struct {
     Device device; // its `id` holds only in the process that probed
 } Probe;
 
-// Runs a whole job in this process, as one shard.
-bool probe_fingerprint(const Job *job, ShardOptions options, uint64_t *fingerprint, Error *error);
-
-// `index` is negative for the best device. Without `trial` the kernel is neither built nor run.
-Probe probe_device(int index, bool trial);
+// `index` is negative for the best device. The trial runs on a kernel that is built for `job`; with
+// NULL there is none.
+Probe probe_device(int index, const Job *job);
 
 // The trial in a child, which keeps OpenCL out of the launcher and warms the driver's cache before
 // several workers can race for it. A stop signal cuts it short, and is returned; otherwise 0.
-int probe_in_child(int index, Probe *probe);
+int probe_in_child(int index, const Job *job, Probe *probe);
 
 int probe_main(int argc, char **argv);

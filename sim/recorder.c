@@ -7,18 +7,14 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
 #include "comms/link.h"
+#include "sim/recording.h"
 
-#define HEADER                                                                                     \
-    "t,world,vehicle,x,y,heading,speed,accel,steering,s,gap,gap_error,cross_track,command,"        \
-    "throttle\n"
-
-enum { BUFFER_BYTES = 1 << 16, LONGEST_ROW = 1024 };
+enum { BUFFER_BYTES = 1 << 16 };
 
 struct Recorder {
     const Job *job;
@@ -55,26 +51,11 @@ static bool buffer_flush(Recorder *recorder) {
     return true;
 }
 
-static Text optional_cell(bool present, double value) {
-    return present ? text_format("%.6f", value) : (Text){""};
-}
-
-static bool row_write(Recorder *recorder, uint64_t tick, int32_t position, const RecordedCar *car) {
-    const Job *job = recorder->job;
-    const FollowerModel *follower = &job->model.follower;
-    const Point origin = job->route.points[car->place.waypoint];
+static bool row_write(Recorder *recorder, uint64_t tick, int32_t position, const Snapshot *car) {
     int64_t *mark = &recorder->marks[position];
     *mark += (int32_t)(car->place.mark - (uint32_t)*mark);
-    const float spacing = follower_spacing(follower->controller, follower, car->body.speed);
-    recorder->buffered += (size_t)snprintf(
-        recorder->buffer + recorder->buffered, LONGEST_ROW,
-        "%.12g,0,%d,%.6f,%.6f,%.6f,%.6f,%.6f,%.6f,%.6f,%s,%s,%.6f,%.6f,%s\n",
-        (double)tick * job->tick_s, position, origin.x + car->place.x, origin.y + car->place.y,
-        angle_to_radians(car->body.heading), car->body.speed, car->body.accel, car->body.steering,
-        (double)*mark * job->route.spacing_m + car->place.along,
-        optional_cell(plan_car_ahead(&job->plan, position) >= 0, car->range.gap).text,
-        optional_cell(position > 0, car->range.gap - spacing).text, car->place.cross_track,
-        car->command.accel, optional_cell(job->model.vehicle.has_motor, car->body.throttle).text);
+    const RecordedCar recorded = {recorder->job, (int32_t)tick, position, *mark, car};
+    recorder->buffered += recording_row(&recorded, recorder->buffer + recorder->buffered);
     return recorder->buffered < BUFFER_BYTES - LONGEST_ROW || buffer_flush(recorder);
 }
 
@@ -90,9 +71,10 @@ static bool tick_write(Recorder *recorder) {
     int32_t position = 0;
     for (int32_t worker = 0; worker < recorder->inlet_count; worker++) {
         const Inlet *inlet = &recorder->inlets[worker];
-        const RecordedCar *cars = inlet_batch(inlet);
-        for (size_t i = 0; ok && i < inlet->batch_bytes / sizeof *cars; i++)
-            ok = row_write(recorder, inlet->used, position++, &cars[i]);
+        const char *cars = inlet_batch(inlet);
+        for (size_t at = 0; ok && at < inlet->batch_bytes;
+             at += snapshot_size(recorder->job->recorded_links))
+            ok = row_write(recorder, inlet->used, position++, (const Snapshot *)(cars + at));
     }
     ok = ok && buffer_flush(recorder);
     for (int32_t worker = 0; ok && worker < recorder->inlet_count; worker++)
@@ -124,10 +106,10 @@ static bool inlets_open(Recorder *recorder, Error *error) {
     const Plan *plan = &recorder->job->plan;
     recorder->inlets = memory_allocate((size_t)plan->workers, sizeof(Inlet));
     for (int32_t worker = 0; worker < plan->workers; worker++) {
-        const Block block = plan_block(plan, worker);
-        const int32_t cars = MIN(block.count, plan->topology.vehicles - block.first);
+        const int32_t cars = plan_block_in_first_world(plan, worker).count;
         if (cars > 0 && !inlet_open(&recorder->inlets[recorder->inlet_count++], &recorder->mailbox,
-                                    worker, (size_t)cars * sizeof(RecordedCar), error))
+                                    CHANNEL_MAIN, worker,
+                                    cars * snapshot_size(recorder->job->recorded_links), error))
             return false;
     }
     return true;
@@ -147,7 +129,8 @@ static void recorder_free(Recorder *recorder) {
 static bool file_create(Recorder *recorder, Error *error) {
     recorder->file =
         open(recorder->path.text, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NONBLOCK, 0666);
-    if (recorder->file >= 0 && file_write_all(recorder->file, HEADER, strlen(HEADER)))
+    if (recorder->file >= 0 && file_write_all(recorder->file, recorder->buffer,
+                                              recording_header(recorder->job, recorder->buffer)))
         return true;
     return FAIL(error, STATUS_BAD_INPUT, "cannot write %s: %s", recorder->path.text,
                 errno == ENXIO ? "start the pipe's reader first" : strerror(errno));

@@ -4,14 +4,6 @@
 
 #include "sim/job.h"
 
-// One car at the start of one tick, as workers send it.
-typedef struct {
-    Place place;
-    Body body;
-    Range range;
-    Command command;
-} RecordedCar;
-
 typedef struct Recorder Recorder;
 
 // Creates the file. Failures after that reach the launcher as MESSAGE_FAILED.

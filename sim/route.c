@@ -58,6 +58,7 @@ Route route_sample(const Curve *curve) {
     const int32_t count = (int32_t)steps + !curve->closed;
     Route route = {
         .model = {count, curve->closed, (float)(length_m / steps), (float)(steps / length_m)},
+        .is_one_piece = curve->count == 1,
         .length_m = length_m,
         .spacing_m = length_m / steps,
         .waypoints = memory_allocate((size_t)count, sizeof(Waypoint)),
@@ -79,10 +80,4 @@ Route route_sample(const Curve *curve) {
     }
     curvatures_fill(&route);
     return route;
-}
-
-void route_free(Route *route) {
-    free(route->waypoints);
-    free(route->points);
-    *route = (Route){0};
 }

@@ -37,10 +37,10 @@ typedef struct {
 typedef struct {
     RouteModel model;
     double length_m, spacing_m;
+    bool is_one_piece; // a straight or a circle
     Waypoint *waypoints;
-    Point *points; // the waypoints' coordinates in metres, which do not wrap; the launcher's only
+    Point *points; // the waypoints' coordinates in metres, which do not wrap
 } Route;
 
-// The curve must have a length, of at most MAX_ROUTE_M.
+// The curve must have a length, of at most MAX_ROUTE_M. The caller frees the two arrays.
 Route route_sample(const Curve *curve);
-void route_free(Route *route);

@@ -38,7 +38,10 @@ void scenario_note(Scenario *scenario, const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(note.text, sizeof note.text, format, arguments);
     va_end(arguments);
-    json_array_append_new(scenario->notes, json_text(note.text));
+    json_t *line = json_text(note.text);
+    if (!json_list_has(scenario->notes, line)) // as many cars may give the same
+        json_array_append(scenario->notes, line);
+    json_decref(line);
 }
 
 void scenario_digest(Scenario *scenario, Key key, const Table *table) {
@@ -52,9 +55,34 @@ void scenario_digest(Scenario *scenario, Key key, const Table *table) {
     json_set_text(scenario->inputs, key_specs[key].path, text_format("%016" PRIx64, digest).text);
 }
 
-bool scenario_require_file(const Scenario *scenario, Key key, const char *path, Error *error) {
+uint64_t scenario_digest_text(const char *text) {
+    uint64_t digest = 0;
+    for (; *text; text++)
+        digest = hash_mix(digest + (unsigned char)*text);
+    return digest;
+}
+
+bool scenario_require_file(Scenario *scenario, Key key, const char *path, Error *error) {
+    json_array_append_new(scenario->files, json_string_nocheck(path));
     return file_exists(path) ||
            REFUSE(error, BLAME(&scenario->settings, key), "there is no file %s", path);
+}
+
+bool scenario_check_output(const Scenario *scenario, const char *path, Error *error) {
+    if (!path)
+        return true;
+    bool is_input = file_is_same(path, scenario->settings.path);
+    for (size_t i = 0; i < json_array_size(scenario->files); i++)
+        is_input |= file_is_same(path, json_string_value(json_array_get(scenario->files, i)));
+    if (is_input)
+        return FAIL(error, STATUS_BAD_INPUT, "%s is an input of this run; choose another name",
+                    path);
+    if (file_is_same(path, "/dev/stdout") && !file_is_same(path, "/dev/null"))
+        return FAIL(error, STATUS_BAD_INPUT,
+                    "%s is standard output, where the results go; name a file or a pipe", path);
+    if (file_is_folder(path))
+        return FAIL(error, STATUS_BAD_INPUT, "%s is a folder; name a file", path);
+    return file_exists(path) || folder_prepare(path_folder(path).text, error);
 }
 
 int64_t scenario_step_at(const Scenario *scenario, double time_s) {
@@ -81,6 +109,7 @@ static bool timing_resolve(Scenario *scenario, Error *error) {
         scenario_note(scenario, "duration is rounded up to whole ticks: %g s", ticks / tick_rate);
     job->ticks = duration_s > 0 ? (int32_t)ticks : MAX_TICKS;
     job->tick_s = 1 / tick_rate;
+    job->step_s = 1 / control_rate;
     job->realtime = text_equal(settings_text(settings, KEY_CLOCK), "realtime");
     job->model.steps_per_tick = (int32_t)steps;
     job->model.step_s = (float)(1 / control_rate);
@@ -89,11 +118,16 @@ static bool timing_resolve(Scenario *scenario, Error *error) {
 }
 
 bool scenario_resolve(Scenario *scenario, Error *error) {
+    const uint64_t seed = (uint64_t)settings_number(&scenario->settings, KEY_SEED);
+    scenario->job.model.seed_low = (uint32_t)seed;
+    scenario->job.model.seed_high = (uint32_t)(seed >> 32);
     scenario->notes = json_array();
     scenario->inputs = json_object();
+    scenario->files = json_array();
     return timing_resolve(scenario, error) && scenario_resolve_route(scenario, error) &&
            scenario_resolve_leader(scenario, error) && scenario_resolve_fleet(scenario, error) &&
-           scenario_resolve_radio(scenario, error);
+           scenario_resolve_sensors(scenario, error) && scenario_resolve_radio(scenario, error) &&
+           scenario_resolve_schedules(scenario, error);
 }
 
 void scenario_free(Scenario *scenario) {
@@ -101,4 +135,5 @@ void scenario_free(Scenario *scenario) {
     job_free(&scenario->job);
     json_decref(scenario->notes);
     json_decref(scenario->inputs);
+    json_decref(scenario->files);
 }

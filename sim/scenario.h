@@ -11,6 +11,7 @@ typedef struct {
     double cruising_speed; // the highest that the leader aims for
     json_t *notes;         // what the user should know, as lines of text
     json_t *inputs;        // for each key that names a file: a digest of the numbers in it
+    json_t *files;         // the paths that were read
 } Scenario;
 
 // A path, or else the name of an example.
@@ -28,14 +29,31 @@ PRINTF_LIKE(2) void scenario_note(Scenario *scenario, const char *format, ...);
 // Enters the contents of the file that `key` names under `inputs`.
 void scenario_digest(Scenario *scenario, Key key, const Table *table);
 
+uint64_t scenario_digest_text(const char *text);
+
 // Fails, pointing at `key`, unless there is such a file.
-bool scenario_require_file(const Scenario *scenario, Key key, const char *path, Error *error);
+bool scenario_require_file(Scenario *scenario, Key key, const char *path, Error *error);
+
+// An output must be writable, and must not be one of the user's inputs. `path` may be NULL.
+bool scenario_check_output(const Scenario *scenario, const char *path, Error *error);
 
 // The parts of scenario_resolve, in its order. Each has a file of its own.
 bool scenario_resolve_route(Scenario *scenario, Error *error);
 bool scenario_resolve_leader(Scenario *scenario, Error *error);
 bool scenario_resolve_fleet(Scenario *scenario, Error *error);
+bool scenario_resolve_sensors(Scenario *scenario, Error *error);
 bool scenario_resolve_radio(Scenario *scenario, Error *error);
+bool scenario_resolve_schedules(Scenario *scenario, Error *error);
+
+// The vehicle and the follower that `settings` describe, which are the fleet's or one car's.
+bool scenario_resolve_car(Scenario *scenario, Settings *settings, bool follows, CarModel *car,
+                          Error *error);
+
+// The `cars` section, once the rest of the fleet is known.
+bool scenario_resolve_exceptions(Scenario *scenario, Error *error);
+
+// Rounded, so that the figure in a report can be typed back in and give the same run.
+double scenario_steady_gap_m(const CarModel *car, double speed);
 
 // The first control step at or after a time, forgiving the rounding in decimal fractions.
 int64_t scenario_step_at(const Scenario *scenario, double time_s);

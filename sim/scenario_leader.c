@@ -96,8 +96,27 @@ static bool sine_resolve(Scenario *scenario, Error *error) {
     return true;
 }
 
+static bool ring_resolve(Scenario *scenario, Error *error) {
+    Settings *settings = &scenario->settings;
+    Job *job = &scenario->job;
+    if (!job->plan.closed || settings_number(settings, KEY_VEHICLES) == 1)
+        return REFUSE(error, BLAME(settings, KEY_FOLLOWS),
+                      "leader.follows needs a closed route and a second car");
+    for (Key key = KEY_LEADER_SPEED; key <= KEY_PROFILE; key++) {
+        if (settings_given(settings, key))
+            scenario_note(scenario, "%s: %s is not used, since the leader follows",
+                          origin_describe(BLAME(settings, key)).text, key_specs[key].path);
+        settings_drop(settings, key);
+    }
+    job->model.leader.follows = job->plan.topology.ring = true;
+    APPEND(job->knots, job->model.leader.knot_count) = (Knot){0};
+    return true;
+}
+
 bool scenario_resolve_leader(Scenario *scenario, Error *error) {
     Settings *settings = &scenario->settings;
+    if (settings_is_true(settings, KEY_FOLLOWS))
+        return ring_resolve(scenario, error);
     const int profile_rank = settings->of[KEY_PROFILE].rank;
     const int speed_rank = settings->of[KEY_LEADER_SPEED].rank;
     const bool has_profile = profile_rank && profile_rank >= speed_rank;

@@ -1,4 +1,4 @@
-// The `v2v` section.
+// The `v2v` section, but for its schedules.
 
 #include <math.h>
 #include <stdlib.h>
@@ -20,7 +20,8 @@ static bool edges_read(const Node *list, Topology *topology, Error *error) {
             return false;
         if (ends[0] == ends[1])
             return REFUSE(error, item->origin, "car %.0f cannot have a link to itself", ends[0]);
-        topology->edges[topology->edge_count++] = (Edge){(int32_t)ends[0], (int32_t)ends[1]};
+        topology->edges[topology->edge_count++] =
+            (Edge){.from = (int32_t)ends[0], .to = (int32_t)ends[1]};
     }
     qsort(topology->edges, list->count, sizeof(Edge), edge_compare);
     for (const Edge *edge = topology->edges + 1; edge < topology->edges + list->count; edge++)
@@ -30,10 +31,47 @@ static bool edges_read(const Node *list, Topology *topology, Error *error) {
     return true;
 }
 
-static bool controller_hears_predecessor(const Model *model) {
-#define CONTROLLER_HEARS(ID, name, hears) hears,
-    static const bool hears[] = {CONTROLLERS(CONTROLLER_HEARS)};
-    return hears[model->follower.controller];
+static int needs_of(const Job *job, int32_t car) {
+#define CONTROLLER_NEEDS(ID, name, Gains, hears, ...) hears,
+    static const int needs[] = {CONTROLLERS(CONTROLLER_NEEDS)};
+    return job_car_follows(job, car) ? needs[job_car_model(job, car)->follower.controller] : 0;
+}
+
+// The predecessor and the leader come first among a car's links.
+static bool hears_early(const Topology *topology, int32_t car, int32_t sender) {
+    for (int32_t link = 0; link < 2 && link < topology_sender_count(topology, car); link++)
+        if (topology_sender(topology, car, link) == sender)
+            return true;
+    return false;
+}
+
+// Adds what all the cars need to `*needs`.
+static bool links_check(const Scenario *scenario, int *needs, Error *error) {
+    const Job *job = &scenario->job;
+    const Topology *topology = &job->plan.topology;
+    for (int32_t car = 0; car < topology->vehicles; car++) {
+        const int own = needs_of(job, car);
+        const int32_t ahead = plan_car_ahead(&job->plan, car);
+        const bool lacks_ahead = (own & HEARS_PREDECESSOR) && !hears_early(topology, car, ahead);
+        const bool lacks_leader = (own & HEARS_LEADER) && !hears_early(topology, car, 0);
+        const char *name =
+            key_specs[KEY_CONTROLLER].words[job_car_model(job, car)->follower.controller];
+        *needs |= own;
+        if (lacks_leader && car == 0)
+            return REFUSE(error, BLAME(&scenario->settings, KEY_FOLLOWS),
+                          "%s needs a leader, so car 0 cannot use it; give cars.0.controller",
+                          name);
+        if (lacks_ahead || lacks_leader)
+            return REFUSE(
+                error,
+                BLAME(&scenario->settings, KEY_TOPOLOGY, KEY_EDGES, KEY_CONTROLLER, KEY_CARS),
+                "%s needs each car to hear the %s, but topology %s has no link from car %d to car "
+                "%d; use plf, or the controller acc or idm",
+                name, lacks_ahead ? "one ahead" : "leader",
+                topology->kind == TOPOLOGY_EDGES ? "'edges'" : topology_names[topology->kind],
+                lacks_ahead ? ahead : 0, car);
+    }
+    return true;
 }
 
 static bool topology_resolve(Scenario *scenario, Error *error) {
@@ -47,47 +85,82 @@ static bool topology_resolve(Scenario *scenario, Error *error) {
     settings_drop(settings, has_edges ? KEY_TOPOLOGY : KEY_EDGES);
     if (!has_edges)
         topology->kind = (TopologyKind)settings_word(settings, KEY_TOPOLOGY);
-    else if (!edges_read(settings->of[KEY_EDGES].node, topology, error))
-        return false;
+    return !has_edges || edges_read(settings->of[KEY_EDGES].node, topology, error);
+}
 
-    if (!controller_hears_predecessor(&scenario->job.model))
+static uint32_t threshold_of(double probability) {
+    return (uint32_t)round(probability * 0x1p31);
+}
+
+static bool burst_resolve(Settings *settings, Model *model, Error *error) {
+    const double enter = settings_number(settings, KEY_BURST_ENTER);
+    const double leave = settings_number(settings, KEY_BURST_LEAVE);
+    if (isnan(enter) && isnan(leave) && !settings_given(settings, KEY_BURST_LOSS))
         return true;
-    for (int32_t car = 1; car < topology->vehicles; car++)
-        if (!topology_sender_count(topology, car) || topology_sender(topology, car, 0) != car - 1)
-            return REFUSE(
-                error, BLAME(settings, KEY_TOPOLOGY, KEY_EDGES, KEY_CONTROLLER),
-                "%s needs each car to hear the one ahead, but topology %s has no link from "
-                "car %d to car %d; use pf or plf, or the controller acc or idm",
-                settings_text(settings, KEY_CONTROLLER),
-                has_edges ? "'edges'" : topology_names[topology->kind], car - 1, car);
+    if (isnan(enter) || isnan(leave))
+        return REFUSE(error, BLAME(settings, KEY_BURST_ENTER, KEY_BURST_LEAVE, KEY_BURST_LOSS),
+                      "v2v.burst needs both enter and leave, each a probability for one tick");
+    settings_derive(settings, KEY_BURST_LOSS, json_integer(1), "default");
+    model->features |= enter > 0 ? FEATURE_CHANNEL : 0;
+    model->radio.burst_start_threshold = enter > 0 ? threshold_of(enter / (enter + leave)) : 0;
+    model->radio.burst_enter_threshold = threshold_of(enter);
+    model->radio.burst_leave_threshold = threshold_of(leave);
+    model->radio.burst_loss_threshold = threshold_of(settings_number(settings, KEY_BURST_LOSS));
     return true;
 }
 
-bool scenario_resolve_radio(Scenario *scenario, Error *error) {
+static RadioModel delays_resolve(const Scenario *scenario) {
     const Settings *settings = &scenario->settings;
-    Model *model = &scenario->job.model;
-    if (settings_number(settings, KEY_JITTER) != 0)
-        return REFUSE(error, BLAME(settings, KEY_JITTER),
-                      "v2v.jitter is not available in this version; it must be 0");
-    const uint64_t seed = (uint64_t)settings_number(settings, KEY_SEED);
-    const int32_t delay_steps =
-        (int32_t)scenario_step_at(scenario, settings_number(settings, KEY_DELAY));
-    const double timeout_steps =
-        floor(settings_number(settings, KEY_TIMEOUT) * settings_number(settings, KEY_CONTROL_RATE) +
-              1e-6);
-    model->radio = (RadioModel){
-        .loss_threshold = (uint32_t)round(settings_number(settings, KEY_LOSS) * 0x1p31),
-        .seed_low = (uint32_t)seed,
-        .seed_high = (uint32_t)(seed >> 32),
-        .delay_ticks = delay_steps / model->steps_per_tick,
-        .arrival_step = delay_steps % model->steps_per_tick,
-        .timeout_steps = (float)timeout_steps,
-        .history_ticks = delay_steps / model->steps_per_tick + 2,
+    const int32_t per_tick = scenario->job.model.steps_per_tick;
+    const double rate = settings_number(settings, KEY_CONTROL_RATE);
+    const double delay_s = settings_number(settings, KEY_DELAY);
+    const double jitter_s = settings_number(settings, KEY_JITTER);
+    const int32_t least = (int32_t)scenario_step_at(scenario, delay_s);
+    const int32_t extra = (int32_t)scenario_step_at(scenario, delay_s + jitter_s) - least;
+    const int32_t waiting = extra / per_tick + 1;
+    return (RadioModel){
+        .delay_ticks = least / per_tick,
+        .arrival_step = least % per_tick,
+        .timeout_steps = (float)floor(settings_number(settings, KEY_TIMEOUT) * rate + 1e-6),
+        .history_ticks = least / per_tick + 2 + (extra ? waiting : 0),
+        .slack_steps = (float)fmax(least - delay_s * rate, 0),
+        .jitter_steps = (float)(jitter_s * rate),
+        .most_jitter_steps = extra,
+        .jitter_ticks = waiting,
     };
-    if (controller_hears_predecessor(model) &&
-        delay_steps + model->steps_per_tick - 1 > timeout_steps)
+}
+
+static void radio_warn(Scenario *scenario, bool is_needed) {
+    const Model *model = &scenario->job.model;
+    const RadioModel *radio = &model->radio;
+    const Topology *topology = &scenario->job.plan.topology;
+    const int32_t oldest = (radio->delay_ticks + 1) * model->steps_per_tick + radio->arrival_step +
+                           radio->most_jitter_steps - 1;
+    if (is_needed && (float)oldest > radio->timeout_steps)
         scenario_note(scenario,
-                      "v2v.timeout is shorter than the delay plus a tick, so beacons go stale "
-                      "even without loss");
-    return topology_resolve(scenario, error);
+                      "v2v.timeout is shorter than the delay, the jitter and a tick together, so "
+                      "beacons go stale even without loss");
+    int32_t count = 0;
+    const int32_t first = topology_first_unreached(topology, &count);
+    if (count && (is_needed || topology->kind != TOPOLOGY_none))
+        scenario_note(scenario, "car %d has no path from the leader over the radio%s", first,
+                      count > 1 ? text_format(", nor do %d more", count - 1).text : "");
+}
+
+bool scenario_resolve_radio(Scenario *scenario, Error *error) {
+    Settings *settings = &scenario->settings;
+    Model *model = &scenario->job.model;
+    model->radio = delays_resolve(scenario);
+    model->radio.loss_threshold = threshold_of(settings_number(settings, KEY_LOSS));
+    model->features |= model->radio.most_jitter_steps ? FEATURE_CHANNEL : 0;
+    if (settings_given(settings, KEY_RANGE)) {
+        model->radio.range_m = (float)settings_number(settings, KEY_RANGE);
+        model->features |= FEATURE_CHANNEL | FEATURE_RANGE | FEATURE_OUTLINES;
+    }
+    int needs = 0;
+    if (!burst_resolve(settings, model, error) || !topology_resolve(scenario, error) ||
+        !links_check(scenario, &needs, error))
+        return false;
+    radio_warn(scenario, needs);
+    return true;
 }

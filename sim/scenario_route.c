@@ -27,11 +27,12 @@ static bool map_curve(Scenario *scenario, Curve *curve, Error *error) {
     const Settings *settings = &scenario->settings;
     Path path;
     RoadMap map = {0};
-    const bool ok = map_find(settings, &path, error) &&
-                    scenario_require_file(scenario, KEY_ROUTE_MAP, path.text, error) &&
-                    road_map_read(path.text, &map, error) &&
-                    road_map_to_curve(&map, settings->of[KEY_ROUTE_NODES].node, curve, error);
-    if (!ok && text_starts_with(error->message, "default: "))
+    const bool is_read = map_find(settings, &path, error) &&
+                         scenario_require_file(scenario, KEY_ROUTE_MAP, path.text, error) &&
+                         road_map_read(path.text, &map, error);
+    const bool ok =
+        is_read && road_map_to_curve(&map, settings->of[KEY_ROUTE_NODES].node, curve, error);
+    if (is_read && !ok && !settings_given(settings, KEY_ROUTE_NODES))
         origin_complain(error, BLAME(settings, KEY_ROUTE_MAP),
                         "this map needs its own route.nodes");
     if (ok)
@@ -50,7 +51,7 @@ static bool file_curve(Scenario *scenario, Curve *curve, Error *error) {
     if (ok) {
         settings_derive(settings, KEY_ROUTE_CLOSED, json_boolean(track_looks_closed(&points)),
                         "how near the file's ends are");
-        curve->closed = json_is_true(settings->of[KEY_ROUTE_CLOSED].value);
+        curve->closed = settings_is_true(settings, KEY_ROUTE_CLOSED);
         ok = track_to_curve(path.text, &points, curve, &note, error);
         scenario_digest(scenario, KEY_ROUTE_FILE, &points);
     }

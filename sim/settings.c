@@ -3,7 +3,6 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "base/memory.h"
 
@@ -16,41 +15,16 @@ static Node *document_add(Settings *settings) {
     return root;
 }
 
-static json_t *structure_to_json(const Node *node) {
-    double number = 0;
-    if (node->kind == YAML_SCALAR)
-        return text_to_number(node->text, &number) ? json_figure(number) : json_text(node->text);
-    json_t *list = json_array();
-    for (size_t i = 0; i < node->count; i++)
-        json_array_append_new(list, structure_to_json(&node->items[i]));
-    return list;
-}
-
-static int word_index(const char *const *words, const char *text) {
-    for (int i = 0; words && words[i]; i++)
-        if (strcasecmp(words[i], text) == 0)
-            return i;
-    return -1;
-}
-
 static bool word_refuse(const KeySpec *spec, const Node *node, Error *error) {
-    const char *text = node->kind == YAML_SCALAR ? node->text : "";
-    const bool unbuilt = spec->unbuilt && strstr(spec->unbuilt, text_format(" %s ", text).text);
-    Text choices = text_format("%s", spec->type == VALUE_NUMBER ? "a whole number, " : "");
-    for (size_t i = 0; spec->words[i]; i++)
-        text_append(&choices, "%s%s", i ? ", " : "", spec->words[i]);
-    if (unbuilt)
-        return REFUSE(error, node->origin,
-                      "%s '%s' is not available in this version; choose from %s", spec->path, text,
-                      choices.text);
-    return REFUSE(error, node->origin, "%s cannot be %s; choose from %s", spec->path,
-                  node_describe(node).text, choices.text);
+    return REFUSE(error, node->origin, "%s cannot be %s; choose from %s%s", spec->path,
+                  node_describe(node).text, spec->type == VALUE_NUMBER ? "a whole number, " : "",
+                  text_list(spec->words).text);
 }
 
 static bool value_parse(const KeySpec *spec, const Node *node, json_t **value, Error *error) {
     static const char *const truths[] = {"false", "true", "no", "yes", "off", "on", NULL};
     const char *text = node->kind == YAML_SCALAR ? node->text : "";
-    const int word = word_index(spec->words, text);
+    const int word = text_index_any_case(spec->words, text);
     double number = 0;
     if (word >= 0) {
         *value = json_string(spec->words[word]);
@@ -61,17 +35,17 @@ static bool value_parse(const KeySpec *spec, const Node *node, json_t **value, E
             return false;
         *value = json_figure(number);
     } else if (spec->type == VALUE_BOOLEAN) {
-        if (word_index(truths, text) < 0)
+        if (text_index_any_case(truths, text) < 0)
             return REFUSE(error, node->origin, "%s must be true or false, not %s", spec->path,
                           node_describe(node).text);
-        *value = json_boolean(word_index(truths, text) % 2);
+        *value = json_boolean(text_index_any_case(truths, text) % 2);
     } else if (spec->type == VALUE_TEXT) {
         if (!text[0] || strlen(text) > LONGEST_TEXT)
             return REFUSE(error, node->origin, "%s must be text of 1 to %d bytes, not %s",
                           spec->path, LONGEST_TEXT, node_describe(node).text);
         *value = json_text(text);
     } else {
-        *value = structure_to_json(node);
+        *value = node_to_json(node);
     }
     return true;
 }
@@ -81,7 +55,7 @@ static bool setting_store(Settings *settings, Key key, const Node *node, int ran
     if (!value_parse(&key_specs[key], node, &value, error))
         return false;
     settings_drop(settings, key);
-    settings->of[key] = (Setting){value, node, node->origin, rank};
+    settings->of[key] = (Setting){value, node, NULL, node->origin, rank};
     return true;
 }
 
@@ -99,7 +73,7 @@ static void setting_reset(Settings *settings, Key key) {
 static void path_reset(Settings *settings, const char *path) {
     for (Key key = 0; key < KEY_COUNT; key++) {
         const char *known = key_specs[key].path;
-        if (known && text_starts_with(known, path) && strchr(".", known[strlen(path)]))
+        if (text_starts_with(known, path) && strchr(".", known[strlen(path)]))
             setting_reset(settings, key);
     }
 }
@@ -116,27 +90,59 @@ static bool map_assign(Settings *settings, const char *section, const Node *map,
     return true;
 }
 
+// Its JSON waits for structures_finish, since a file may graft many times.
+static bool structure_graft(Settings *settings, Key key, const char *within, Origin key_origin,
+                            const Node *node, Error *error) {
+    Setting *setting = &settings->of[key];
+    if (!setting->tree) {
+        setting->tree = document_add(settings);
+        if (setting->node)
+            *setting->tree = node_copy(setting->node);
+    }
+    json_decref(setting->value);
+    *setting = (Setting){NULL, setting->tree, setting->tree, node->origin, settings->rank};
+    return node_graft(setting->tree, within, key_origin, node, error);
+}
+
+static bool structures_finish(Settings *settings) {
+    for (Setting *setting = settings->of; setting < settings->of + KEY_COUNT; setting++)
+        if (setting->tree && !setting->value)
+            setting->value = node_to_json(setting->tree);
+    return true;
+}
+
+// The key that `path` is, or reaches into; KEY_COUNT if there is none.
+static Key key_find(const char *path, const char **within) {
+    for (Key key = 0; key < KEY_COUNT; key++) {
+        if (!text_starts_with(path, key_specs[key].path))
+            continue;
+        const char *rest = path + strlen(key_specs[key].path);
+        *within = *rest ? rest + 1 : NULL;
+        if (!*rest || (*rest == '.' && key_specs[key].type >= VALUE_STRUCTURE))
+            return key;
+    }
+    return KEY_COUNT;
+}
+
 static bool path_assign(Settings *settings, const char *path, Origin key_origin, const Node *node,
                         Error *error) {
     const bool is_section = key_is_section(path);
     if (node->kind == YAML_MAP && node->count && (is_section || node_find(node, "file")))
         return map_assign(settings, path, node, error);
-    bool is_key = false;
-    for (Key key = 0; key < KEY_COUNT; key++) { // controllers may share the name of a gain
-        if (!key_specs[key].path || !text_equal(key_specs[key].path, path))
-            continue;
-        is_key = true;
-        if (settings->of[key].rank == settings->rank)
-            return REFUSE(error, key_origin, "repeated key '%s', first given on line %d", path,
-                          settings->of[key].origin.line);
-        if (node->kind != YAML_NULL && !setting_store(settings, key, node, settings->rank, error))
-            return false;
-    }
-    if (!is_key && !is_section)
+    const char *within = NULL;
+    const Key key = key_find(path, &within);
+    if (key == KEY_COUNT && !is_section)
         return REFUSE(error, key_origin, "%s", key_describe_unknown(path).text);
+    if (key < KEY_COUNT && (within || (key_specs[key].type == VALUE_MAP && node->kind == YAML_MAP)))
+        return structure_graft(settings, key, within, key_origin, node, error);
+    if (key < KEY_COUNT && settings->of[key].rank == settings->rank)
+        return REFUSE(error, key_origin, "repeated key '%s', first given on line %d", path,
+                      settings->of[key].origin.line);
     if (node->kind == YAML_NULL)
         path_reset(settings, path);
-    return is_key || node->kind == YAML_MAP || node_is_empty(node) ||
+    else if (key < KEY_COUNT)
+        return setting_store(settings, key, node, settings->rank, error);
+    return node->kind == YAML_MAP || node_is_empty(node) ||
            REFUSE(error, node->origin, "'%s' is a section of keys, and cannot be %s", path,
                   node_describe(node).text);
 }
@@ -151,7 +157,23 @@ bool settings_read(Settings *settings, const char *path, Error *error) {
     if (root->kind != YAML_MAP && !node_is_empty(root))
         return REFUSE(error, root->origin, "a scenario is lines of 'key: value', not %s",
                       node_describe(root).text);
-    return map_assign(settings, "", root, error);
+    return map_assign(settings, "", root, error) && structures_finish(settings);
+}
+
+Settings settings_fork(const Settings *settings) {
+    Settings fork = *settings;
+    fork.sources = (Node){0};
+    for (Key key = 0; key < KEY_COUNT; key++) {
+        json_incref(fork.of[key].value);
+        fork.of[key].tree = NULL;
+    }
+    return fork;
+}
+
+bool settings_assign(Settings *settings, const char *path, Origin origin, const Node *node,
+                     Error *error) {
+    settings->rank++;
+    return path_assign(settings, path, origin, node, error) && structures_finish(settings);
 }
 
 bool settings_override(Settings *settings, const char *source, const char *assignment,
@@ -163,9 +185,8 @@ bool settings_override(Settings *settings, const char *source, const char *assig
                     source);
     const Text path = text_format("%.*s", (int)(equals - assignment), assignment);
     Node *root = document_add(settings);
-    settings->rank++;
     return document_parse_argument(source, equals + 1, root, error) &&
-           path_assign(settings, path.text, origin, root, error);
+           settings_assign(settings, path.text, origin, root, error);
 }
 
 void settings_free(Settings *settings) {
@@ -184,6 +205,11 @@ void settings_derive(Settings *settings, Key key, json_t *value, const char *rea
     settings->of[key] = (Setting){.value = value, .origin.source = reason};
 }
 
+void settings_complete(Settings *settings, Key key, json_t *value) {
+    json_decref(settings->of[key].value);
+    settings->of[key].value = value;
+}
+
 void settings_drop(Settings *settings, Key key) {
     json_decref(settings->of[key].value);
     settings->of[key] = (Setting){0};
@@ -198,13 +224,17 @@ double settings_number(const Settings *settings, Key key) {
     return json_is_number(value) ? json_number_value(value) : NAN;
 }
 
+bool settings_is_true(const Settings *settings, Key key) {
+    return json_is_true(settings->of[key].value);
+}
+
 const char *settings_text(const Settings *settings, Key key) {
     const json_t *value = settings->of[key].value;
     return json_is_string(value) ? json_string_value(value) : "";
 }
 
 int settings_word(const Settings *settings, Key key) {
-    return word_index(key_specs[key].words, settings_text(settings, key));
+    return text_index_any_case(key_specs[key].words, settings_text(settings, key));
 }
 
 Path settings_path(const Settings *settings, Key key) {

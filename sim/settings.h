@@ -9,6 +9,7 @@
 typedef struct {
     json_t *value;    // NULL if the key has none, or does not apply
     const Node *node; // as written
+    Node *tree;       // the same, if it is these settings' own copy, to which more can be grafted
     Origin origin;
     int rank; // of its source; 0 unless the user gave it
 } Setting;
@@ -25,16 +26,26 @@ typedef struct {
 bool settings_read(Settings *settings, const char *path, Error *error);
 void settings_free(Settings *settings);
 
+// A copy that can be changed on its own. `settings` must outlive it.
+Settings settings_fork(const Settings *settings);
+
+// Gives a dotted path a value, as from a new source. The node must outlive the settings.
+bool settings_assign(Settings *settings, const char *path, Origin origin, const Node *node,
+                     Error *error);
+
 // `assignment` is KEY=VALUE, and `source` names it in messages; both must outlive the settings.
 bool settings_override(Settings *settings, const char *source, const char *assignment,
                        Error *error);
 
 // For a key that the user left open, takes a value worked out from others.
 void settings_derive(Settings *settings, Key key, json_t *value, const char *reason);
+// In place of what was written, with what that left out filled in.
+void settings_complete(Settings *settings, Key key, json_t *value);
 void settings_drop(Settings *settings, Key key);
 
 bool settings_given(const Settings *settings, Key key);
 double settings_number(const Settings *settings, Key key); // NaN if it is a word, or has no value
+bool settings_is_true(const Settings *settings, Key key);
 const char *settings_text(const Settings *settings, Key key);
 int settings_word(const Settings *settings, Key key); // its index in the key's words
 

@@ -1,47 +1,129 @@
 #include "sim/tally.h"
 
-#include <sys/param.h>
+#include <math.h>
 
-static CarTotals car_totals(Score score, int32_t position, int32_t ticks) {
-    const double squared_error = (double)score.squared_error - score.squared_error_extra;
-    return (CarTotals){.cars = 1,
-                       .collisions = score.collisions,
-                       .error_samples = position ? (uint64_t)ticks : 0,
-                       .squared_error = totals_fixed_point(squared_error),
-                       .min_gap_m = score.min_gap,
-                       .max_cross_track_m = score.max_cross_track};
+#include "sim/keys.h"
+
+_Static_assert((int)MAX_SHARED_WORLDS >= (int)MAX_WORKERS,
+               "worlds are shared only if they are fewer");
+
+static WideSum sum_fix(const SumTile *sums, int lane) {
+    return totals_fixed_point((double)sums->total[lane] - sums->excess[lane]);
 }
 
-bool tally_shard(const Job *job, Block block, Shard *shard, FleetTotals *totals, Error *error) {
-    if (!shard_pull(shard, BUFFER_scores, shard->data.bytes[BUFFER_scores], error))
-        return false;
-    const Topology *topology = &job->plan.topology;
-    const int32_t ticks = shard->ticks_done;
-    *totals = (FleetTotals){0};
-    uint64_t links = 0;
+static CarTotals car_totals(const Job *job, const Shard *shard, int32_t slot, int32_t position) {
+    const ScoreTile *scores = &shard->data.fleet.scores[slot / TILE_LANES];
+    const int lane = slot % TILE_LANES;
+    const GapScore gap = gap_score_load(&scores->gap, lane);
+    const uint64_t ticks = (uint64_t)shard->ticks_done;
+    CarTotals car = {.cars = 1,
+                     .collisions = gap.collisions,
+                     .error_samples = job_car_follows(job, position) ? ticks : 0,
+                     .fallback_steps = scores->fallback_steps[lane],
+                     .squared_error = sum_fix(&scores->squared_error, lane),
+                     .min_gap_m = gap.min_gap,
+                     .peak_error_m = gap.peak_error,
+                     .max_closing_per_s = gap.max_closing,
+                     .max_cross_track_m = scores->state.max_cross_track[lane]};
+    if (model_uses(&job->model, FEATURE_NOISE)) {
+        const EstimateTile *estimates = &shard->data.fleet.estimates[slot / TILE_LANES];
+        car.estimate_samples = ticks;
+        car.squared_estimate_error = sum_fix(&estimates->squared_error, lane);
+        car.fixes = estimates->fixes[lane];
+        car.squared_fix_error = sum_fix(&estimates->squared_fix_error, lane);
+    }
+    return car;
+}
+
+static void links_add(const Job *job, const Shard *shard, int32_t slot, int32_t position,
+                      FleetTotals *totals) {
+    const Fleet fleet = shard->data.fleet;
+    const int32_t tile = slot / TILE_LANES;
+    const int lane = slot % TILE_LANES;
+    const ScoreTile *scores = &fleet.scores[tile];
+    const uint64_t steps = (uint64_t)job->model.steps_per_tick;
+    const int32_t links = topology_sender_count(&job->plan.topology, position);
+    const uint64_t beacons = (uint64_t)links * totals->ticks;
+    totals->expected += beacons;
+    totals->delivered += scores->delivered[lane];
+    totals->dropped += scores->dropped[lane];
+    totals->link_steps += beacons * steps;
+    totals->stale_steps += scores->stale_steps[lane];
+    totals->age_steps +=
+        (WideSum)scores->ticks_behind[lane] * steps + (WideSum)beacons * (steps * (steps - 1) / 2);
+    totals->peak_age_steps = fmax(totals->peak_age_steps, scores->peak_age_steps[lane]);
+    for (int32_t link = 0; model_uses(&job->model, FEATURE_CHANNEL) && link < links; link++) {
+        const ChannelTile *channel = &fleet.channels[fleet.inbox_starts[tile] + link];
+        totals->burst_drops += channel->link.burst_drops[lane];
+        totals->range_drops += channel->link.range_drops[lane];
+        totals->outage_drops += channel->link.outage_drops[lane];
+        totals->overtaken += channel->overtaken[lane];
+        totals->falsified += channel->falsified[lane];
+    }
+}
+
+// Returns whether the car has touched the one ahead.
+static bool car_add(const Job *job, const Shard *shard, int32_t slot, int32_t car,
+                    FleetTotals *totals) {
+    const ScoreTile *scores = &shard->data.fleet.scores[slot / TILE_LANES];
+    const int lane = slot % TILE_LANES;
+    const int32_t position = car % job->model.vehicles;
+    const CarTotals own = car_totals(job, shard, slot, position);
+    car_totals_merge(&totals->all, &own);
+    if (position < LISTED_POSITIONS)
+        car_totals_merge(&totals->positions[position], &own);
+    links_add(job, shard, slot, position, totals);
+    totals->fingerprint += scores->state.hash[lane];
+    totals->worlds += position == 0;
+    if (own.collisions)
+        fleet_totals_list_contact(
+            totals, (Contact){(uint64_t)steps_until(&job->model,
+                                                    (Moment){scores->gap.contact_tick[lane], 0}),
+                              (uint64_t)(car / job->model.vehicles), (uint64_t)position,
+                              (uint64_t)plan_car_ahead(&job->plan, position), false});
+    return own.collisions;
+}
+
+static void world_mark(const Job *job, int32_t world, FleetTotals *totals) {
+    if (job->plan.workers > job->plan.worlds)
+        totals->collided_shared_worlds[world / 64] |= UINT64_C(1) << world % 64;
+    else
+        totals->collided_worlds++;
+}
+
+static bool states_check(const Job *job, Block block, const Shard *shard, Error *error) {
     int32_t broken_car = -1;
-    int32_t broken_tick = INT32_MAX;
+    uint32_t broken_tick = (uint32_t)NEVER; // so, the greatest
     for (int32_t slot = 0; slot < block.count; slot++) {
-        const Score score =
-            score_load(&shard->data.fleet.scores[slot / TILE_LANES], slot % TILE_LANES);
-        const int32_t position = (block.first + slot) % topology->vehicles;
-        const CarTotals car = car_totals(score, position, ticks);
-        car_totals_merge(&totals->all, &car);
-        if (position < LISTED_POSITIONS)
-            car_totals_merge(&totals->positions[position], &car);
-        totals->fingerprint += score.hash;
-        totals->delivered += score.delivered;
-        totals->dropped += score.dropped;
-        links += (uint64_t)topology_sender_count(topology, position);
-        if (score.broken_tick != STILL_FINITE && score.broken_tick < broken_tick) {
+        const uint32_t tick = (uint32_t)shard->data.fleet.scores[slot / TILE_LANES]
+                                  .state.broken_tick[slot % TILE_LANES];
+        if (tick < broken_tick) {
             broken_car = block.first + slot;
-            broken_tick = score.broken_tick;
+            broken_tick = tick;
         }
     }
-    totals->ticks = (uint64_t)ticks;
-    totals->expected = links * (uint64_t)ticks;
-    totals->in_flight = links * (uint64_t)MIN(ticks, job->model.radio.delay_ticks);
     return broken_car < 0 ||
-           FAIL(error, STATUS_FAILED, "the state of car %d in world %d is not finite from tick %d",
-                broken_car % topology->vehicles, broken_car / topology->vehicles, broken_tick);
+           FAIL(error, STATUS_FAILED, "the state of car %d in world %d is not finite from tick %u",
+                broken_car % job->model.vehicles, broken_car / job->model.vehicles, broken_tick);
+}
+
+bool tally_shard(const Job *job, Block block, Shard *shard, const Contacts *contacts,
+                 FleetTotals *totals, Error *error) {
+    static const Buffer scored[] = {BUFFER_scores, BUFFER_estimates, BUFFER_channels};
+    for (size_t i = 0; i < sizeof scored / sizeof *scored; i++)
+        if (!shard_pull(shard, scored[i], shard_data_buffer(&shard->data, scored[i]),
+                        shard->data.bytes[scored[i]], error))
+            return false;
+    *totals = contacts->found ? *contacts->found : (FleetTotals){0};
+    totals->ticks = (uint64_t)shard->ticks_done;
+    totals->step_s = job->step_s;
+    for (int32_t slot = 0; slot < block.count;) {
+        const int32_t world = (block.first + slot) / job->model.vehicles;
+        bool collided = contacts->collided && contacts->collided[world - contacts->first_world];
+        for (; slot < block.count && block.first + slot < (world + 1) * job->model.vehicles; slot++)
+            collided |= car_add(job, shard, slot, block.first + slot, totals);
+        if (collided)
+            world_mark(job, world, totals);
+    }
+    return states_check(job, block, shard, error);
 }

@@ -47,7 +47,8 @@ static void on_message(void *owner, const Message *message) {
         histogram_add(&worker->telemetry.latency, clock_now_ns() - message->sent_ns);
     worker->failed = message->from == NODE_RECORDER
                          ? !outlet_handle(&worker->recorder, message, &worker->error)
-                         : !exchange_handle(&worker->exchange, message, &worker->error);
+                         : !exchange_handle(&worker->exchange, message, &worker->error) ||
+                               !referee_handle(&worker->referee, message, &worker->error);
     worker->telemetry.lost += worker->failed && message->type == MESSAGE_BATCH;
 }
 
@@ -85,7 +86,10 @@ bool worker_await(Worker *worker, ReadyTime *ready_ns, uint64_t *waited_ns) {
 
 static uint64_t greetings_ready_ns(const Worker *worker) {
     const bool recorder_greeted = !worker->rows || worker->recorder.greeted;
-    return recorder_greeted && exchange_is_greeted(&worker->exchange) ? 0 : CLOCK_NEVER;
+    return recorder_greeted && exchange_is_greeted(&worker->exchange) &&
+                   referee_is_greeted(&worker->referee)
+               ? 0
+               : CLOCK_NEVER;
 }
 
 static uint64_t tick_ready_ns(const Worker *worker) {
@@ -106,6 +110,7 @@ static bool worker_prepare(Worker *worker, Error *error) {
     const ShardOptions options = {
         .backend = job->backend,
         .device = job->device,
+        .features = job->kernel_features,
         .stages_apart = job->profile_kernels,
         .kernel_times = job->monitoring ? telemetry->kernels : NULL,
         .launch_latency = job->monitoring ? &telemetry->launch_latency : NULL,
@@ -114,13 +119,20 @@ static bool worker_prepare(Worker *worker, Error *error) {
     LineUp line_up = line_up_plan(job, worker->arguments.index);
     worker->block = line_up.block;
     worker->end_tick = worker->hold_tick = job->ticks;
-    if (line_up.shape.recorded_cars)
-        worker->rows = memory_allocate((size_t)line_up.shape.recorded_cars, sizeof(RecordedCar));
+    if (job->recording)
+        worker->recorded_cars =
+            plan_block_in_first_world(&job->plan, worker->arguments.index).count;
+    if (worker->recorded_cars)
+        worker->rows =
+            memory_allocate((size_t)worker->recorded_cars, snapshot_size(job->recorded_links));
     const bool ok =
         line_up_build(job, &line_up, &worker->shard.data, error) &&
         shard_open(&worker->shard, options, error) &&
         exchange_open(&worker->exchange, job, &line_up, &worker->mailbox, &worker->shard, error) &&
-        (!worker->rows || outlet_open(&worker->recorder, &worker->mailbox, NODE_RECORDER, error));
+        referee_open(&worker->referee, job, worker->arguments.index, &worker->mailbox,
+                     &worker->shard, error) &&
+        (!worker->rows ||
+         outlet_open(&worker->recorder, &worker->mailbox, CHANNEL_MAIN, NODE_RECORDER, error));
     free(line_up.imports);
     return ok;
 }
@@ -129,8 +141,8 @@ static bool worker_prepare(Worker *worker, Error *error) {
 static bool totals_refresh(Worker *worker, Error *error) {
     const uint64_t began_ns = clock_now_ns();
     const uint64_t used_ns = clock_thread_cpu_ns();
-    const bool ok =
-        tally_shard(&worker->job, worker->block, &worker->shard, &worker->telemetry.totals, error);
+    const bool ok = tally_shard(&worker->job, worker->block, &worker->shard,
+                                &worker->referee.contacts, &worker->telemetry.totals, error);
     const uint64_t cost_ns = clock_thread_cpu_ns() - used_ns;
     worker->tally_ns =
         worker->job.monitoring ? began_ns + MAX(TELEMETRY_PERIOD_NS, 300 * cost_ns) : CLOCK_NEVER;
@@ -189,7 +201,7 @@ int worker_main(int argc, char **argv) {
         return STATUS_USAGE;
     log_start();
     const char *folder = worker.arguments.folder;
-    const bool ok = job_load(&worker.job, folder, &worker.error) &&
+    const bool ok = job_load(&worker.job, path_join(folder, JOB_FILE).text, &worker.error) &&
                     mailbox_open(&worker.mailbox, folder, worker.arguments.index,
                                  worker.job.plan.workers, on_message, &worker, &worker.error);
     if (ok) {
@@ -200,6 +212,7 @@ int worker_main(int argc, char **argv) {
     }
     mailbox_close(&worker.mailbox);
     exchange_close(&worker.exchange);
+    referee_close(&worker.referee);
     shard_close(&worker.shard);
     job_free(&worker.job);
     free(worker.rows);

@@ -4,7 +4,8 @@
 #include "comms/child.h"
 #include "monitor/telemetry.h"
 #include "sim/exchange.h"
-#include "sim/recorder.h"
+#include "sim/referee.h"
+#include "sim/snapshot.h"
 #include "sim/worker_profile.h"
 
 typedef struct {
@@ -15,8 +16,10 @@ typedef struct {
     StopSignals signals;
     Shard shard;
     Exchange exchange;
+    Referee referee;
     Outlet recorder;
-    RecordedCar *rows; // NULL unless some cars here are recorded
+    int32_t recorded_cars; // the first so many
+    char *rows;            // a Snapshot of each
 
     uint64_t start_ns; // when tick 0 is due; CLOCK_NEVER until the launcher says
     int32_t tick;      // the next to complete

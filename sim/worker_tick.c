@@ -29,11 +29,12 @@ static void phases_account(Telemetry *telemetry, const TickLaps *laps) {
 }
 
 static uint64_t credit_ready_ns(const Worker *worker) {
-    return exchange_send_ready_ns(&worker->exchange);
+    return MAX(exchange_send_ready_ns(&worker->exchange), referee_send_ready_ns(&worker->referee));
 }
 
 static uint64_t batches_ready_ns(const Worker *worker) {
-    return exchange_receive_ready_ns(&worker->exchange);
+    return MAX(exchange_receive_ready_ns(&worker->exchange),
+               referee_receive_ready_ns(&worker->referee));
 }
 
 static uint64_t recorder_ready_ns(const Worker *worker) {
@@ -42,7 +43,8 @@ static uint64_t recorder_ready_ns(const Worker *worker) {
 
 static bool batches_send(Worker *worker) {
     Telemetry *telemetry = &worker->telemetry;
-    if (!exchange_send(&worker->exchange, worker->tick, &telemetry->bytes, &worker->error))
+    if (!exchange_send(&worker->exchange, worker->tick, &telemetry->bytes, &worker->error) ||
+        !referee_send(&worker->referee, worker->tick, &telemetry->contact_batches, &worker->error))
         return false;
     exchange_deepest_queue(&worker->exchange, &telemetry->queue_depth, &telemetry->queue_peer);
     telemetry->batches += worker->exchange.export_count;
@@ -50,24 +52,26 @@ static bool batches_send(Worker *worker) {
     return true;
 }
 
+// A row shows what a car has just sensed and heard, so the tick's first step is taken in two parts.
 static bool rows_send(Worker *worker) {
-    const ShardData *data = &worker->shard.data;
-    const int32_t cars = data->shape.recorded_cars;
+    const int32_t cars = worker->recorded_cars;
+    const int32_t links = worker->job.recorded_links;
     if (!cars)
         return true;
-    if (!shard_pull(&worker->shard, BUFFER_recorded, data->bytes[BUFFER_recorded],
-                    &worker->error) ||
+    if (!shard_perceive(&worker->shard, (Moment){worker->tick, 0}, &worker->error) ||
+        !snapshot_pull(&worker->shard, cars, &worker->error) ||
         !worker_await(worker, recorder_ready_ns, &worker->telemetry.held_ns))
         return false;
-    for (int32_t car = 0; car < cars; car++) {
-        const CarTile *tile = &data->fleet.recorded[car / TILE_LANES];
-        const int lane = car % TILE_LANES;
-        worker->rows[car] =
-            (RecordedCar){place_load(&tile->place, lane), body_load(&tile->body, lane),
-                          range_load(&tile->range, lane), command_load(&tile->command, lane)};
-    }
+    for (int32_t car = 0; car < cars; car++)
+        snapshot_take(&worker->shard.data, car, links,
+                      (Snapshot *)(worker->rows + car * snapshot_size(links)));
     return outlet_send(&worker->recorder, &worker->mailbox, worker->rows,
-                       (size_t)cars * sizeof *worker->rows, &worker->error);
+                       cars * snapshot_size(links), &worker->error);
+}
+
+static bool results_download(Worker *worker) {
+    return exchange_download(&worker->exchange, worker->tick + 1, &worker->error) &&
+           referee_download(&worker->referee, worker->tick + 1, &worker->error);
 }
 
 static void tick_account(Worker *worker, uint64_t began_ns) {
@@ -107,13 +111,14 @@ bool worker_tick(Worker *worker) {
 
     worker->in_tick = true;
     // clang-format off
-    const bool ok = worker_await(worker, credit_ready_ns, blocked_ns)     && lap(worker, PHASE_WAIT) &&
-                    batches_send(worker)                                  && lap(worker, PHASE_SEND) &&
-                    worker_await(worker, batches_ready_ns, blocked_ns)    && lap(worker, PHASE_WAIT) &&
-                    exchange_upload(&worker->exchange, tick, error)       && lap(worker, PHASE_UPLOAD) &&
-                    shard_advance(&worker->shard, tick, 0, steps, error)  && lap(worker, PHASE_COMPUTE) &&
-                    exchange_download(&worker->exchange, tick + 1, error) && lap(worker, PHASE_DOWNLOAD) &&
-                    rows_send(worker)                                     && lap(worker, PHASE_RECORD);
+    const bool ok = worker_await(worker, credit_ready_ns, blocked_ns)    && lap(worker, PHASE_WAIT) &&
+                    batches_send(worker)                                 && lap(worker, PHASE_SEND) &&
+                    worker_await(worker, batches_ready_ns, blocked_ns)   && lap(worker, PHASE_WAIT) &&
+                    exchange_upload(&worker->exchange, tick, error)      && lap(worker, PHASE_UPLOAD) &&
+                    referee_judge(&worker->referee, tick, error)         && lap(worker, PHASE_CONTACTS) &&
+                    rows_send(worker)                                    && lap(worker, PHASE_RECORD) &&
+                    shard_advance(&worker->shard, tick, 0, steps, error) && lap(worker, PHASE_COMPUTE) &&
+                    results_download(worker)                             && lap(worker, PHASE_DOWNLOAD);
     // clang-format on
     if (!ok)
         return false;

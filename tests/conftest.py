@@ -14,6 +14,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 BINARY = os.environ.get("QFLEET", str(ROOT / "build/qfleet"))
+PLAIN = str(ROOT / "tests/data/plain.yaml")  # every key at its default
 SANITIZED = b"sanitizers" in subprocess.check_output([BINARY, "--version"])
 
 
@@ -111,14 +112,14 @@ class Qfleet:
     def report(self, *arguments, **options):
         return json.loads(self("run", *arguments, "--json", **options).stdout)
 
-    def simulate(self, settings, *arguments, scenario="studio"):
+    def simulate(self, settings, *arguments, scenario=PLAIN):
         """A quick run, for tests of what the cars do. Later arguments win."""
         quick = ["--fast", "--backend=native", "--workers=1"]
         return self.report(scenario, *quick, *sets(settings), *arguments)
 
-    def record(self, settings, *arguments):
+    def record(self, settings, *arguments, **options):
         """Returns the report, and for each car its rows of numbers."""
-        report = self.simulate(settings, "--record=cars.csv", *arguments)
+        report = self.simulate(settings, "--record=cars.csv", *arguments, **options)
         cars = [[] for _ in range(report["run"]["vehicles"])]
         with open(self.folder / "cars.csv") as file:
             for row in csv.DictReader(file):

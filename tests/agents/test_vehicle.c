@@ -12,7 +12,7 @@ static float speed_after(const char *setting, float throttle, double seconds) {
     const Model model = model_with(setting, "control_rate=100");
     float speed = 0;
     for (long step = 0; step < lround(seconds * 100); step++)
-        speed += motor_speed_change(&model.vehicle, speed, throttle);
+        speed += motor_speed_change(&model.car.vehicle, speed, throttle);
     return speed;
 }
 
@@ -39,7 +39,7 @@ static void the_drive_lag_is_exact_at_any_rate_with_or_without_a_motor(void **st
         const Model model = model_with(models[i / 2], rates[i % 2]);
         Body body = {0};
         for (long step = 0; step < lroundf(0.3f * model.steps_per_s); step++)
-            body = body_drive(&model, body, 1);
+            body = body_drive(&model, &model.car.vehicle, body, 1);
         assert_near(body.accel, 1 - exp(-3), 1e-4);
         assert_near(body.speed, 0.3 - 0.1 * (1 - exp(-3)), 1e-5);
     }
@@ -49,7 +49,7 @@ static void a_car_brakes_to_rest_and_does_not_reverse(void **state) {
     const Model model = model_with("fleet.model=qcar2", "control_rate=100");
     Body body = {.speed = 0.4f};
     for (int step = 0; step < 200; step++) {
-        body = body_drive(&model, body, -1.5f);
+        body = body_drive(&model, &model.car.vehicle, body, -1.5f);
         assert_true(body.speed >= 0 && body.travel >= 0);
     }
     assert_near(body.speed, 0, 0);

@@ -38,17 +38,40 @@ REFUSALS = [
     ("v2v: {topology: {edges: [[0, 1], [1, 2]]}}", "no link from car 2 to car 3"),
     ("v2v: {topology: {edges: [[0, 5]]}}", "1:30: value 2 of [from, to] must be from 0 to 4"),
     ("v2v: {topology: {edges: [[0, 1], [0, 1]]}}", "the edge [0, 1] is listed twice"),
-    ("followers: {gains: {lambda: 1}}", "1:29: ploeg has no gain 'lambda'; it has: kp kd"),
+    (
+        "followers: {gains: {lambda: 1}}",
+        "1:21: followers.gains of ploeg has no 'lambda'; it has: kp, kd",
+    ),
+    ("followers: {controller: path, gains: {xi: 0.5}}", "followers.gains.xi must be from 1 to"),
+    ("followers.gains.kp: 1\nfollowers: {gains: {kp: 2}}", "repeated key, first given on line 1"),
+    ("followers: {fallback: {headway: 0.1}}", "must be at least followers.headway"),
+    ("steering: {gains: {lookahead: 1}}", "of stanley has no 'lookahead'; it has: k, v_soft"),
+    ("followers: {controller: path}\nv2v: {topology: pf}", "no link from car 0 to car 2"),
+    ("cars: {3: {controller: consensus}}\nv2v: {topology: pf}", "no link from car 0 to car 3"),
+    ("cars: [1]", "cars must be a map by car number"),
+    ("cars: {5: {headway: 1}}", "1:8: a car's number must be from 0 to 4"),
+    ("cars: {1: {lag: 1}, 01: {lag: 2}}", "car 1 is listed twice"),
+    ("cars: {1: {speed: 1}}", "1:12: cars.1 has no 'speed'"),
+    ("cars: {0: {controller: acc}}", "car 0 leads, so it has no controller"),
+    ("cars: {1: {initial_gap: 30}}", "but the route is 28.1 m long"),
+    ("route: {straight: 9}\nleader: {follows: yes}", "leader.follows needs a closed route"),
+    ("leader: {follows: yes}\nfollowers: {controller: path}", "path needs a leader"),
+    ("v2v: {burst: {enter: 0.1}}", "needs both enter and leave"),
+    ("v2v: {outages: {from: 1}}", "v2v.outages must be a list"),
+    ("v2v: {outages: [{from: 7}]}", "1:24: from must be from 0 to 4"),
+    ("v2v: {outages: [{start: 2, end: 1}]}", "ends before it starts"),
+    ("v2v: {outages: [{until: 2}]}", "has no 'until'; it has: from, to, start, end"),
+    ("v2v: {falsify: [{kind: bias, value: 1}]}", "this lie needs a field"),
+    ("v2v: {falsify: [{kind: fib, field: speed}]}", "choose from bias, scale, ramp"),
+    ("v2v: {falsify: [{kind: sine, field: speed, value: 1}]}", "this lie needs a period"),
+    ("v2v: {falsify: [{kind: freeze, field: speed, value: 1}]}", "of this kind has no value"),
     ("leader: {profile: [[5, 1], [2, 1]]}", "times must not fall"),
     ("leader: {profile: [[0, 1], [0, 2], [0, 3]]}", "a third speed for time 0"),
     ("fleet: {max_speed: 30}", "use fleet.model: lag"),
     ("run: {workers: 6}", "1:16: 6 workers for 5 cars"),
     ("worlds: 10000000\nv2v: {delay: 60}", "1:9: 50,000,000 cars and their links need"),
     ("route: {straight: 1e6}\nfleet: {vehicles: 1e6}\nv2v: {topology: full}", "of memory"),
-    ("followers: {controller: path}", "'path' is not available in this version"),
     ("followers: {controller: {file: mine.c}}", "not available in this version"),
-    ("steering: {controller: pure_pursuit}", "not available in this version"),
-    ("v2v: {jitter: 0.01}", "1:15: v2v.jitter is not available in this version"),
     ("fleet:\n\tvehicles: 3", "indent with spaces"),
     ("seed: 1\n---\nseed: 2", "a second YAML document"),
     ("- seed", "a scenario is lines of 'key: value'"),
@@ -115,6 +138,30 @@ def test_flags_beat_set_which_beats_the_file_and_check_says_which(qfleet):
     ]:
         assert f" {line}\n" in shown
     assert "circle" not in shown
+
+
+def test_a_dotted_path_reaches_into_maps_and_lists(qfleet):
+    qfleet.write("s.yaml", "cars: {2: {gains: {kp: 1}}}\nv2v: {outages: [{start: 1, end: 2}]}\n")
+    arguments = ["--set=cars.2.gains.kd=2", "--set=v2v.outages.0.end=3"]
+    shown = re.sub(" +", " ", qfleet("check", "s.yaml", *arguments).stdout)
+    assert "cars.2.gains.kp 1 s.yaml:1:24\n" in shown
+    assert "cars.2.gains.kd 2 --set cars.2.gains.kd=2\n" in shown
+    assert "followers.gains.kd 0.7 default\n" in shown
+    config = qfleet.simulate({}, *arguments, scenario="s.yaml")["run"]["config"]
+    assert config["v2v"]["outages"] == [{"start": 1, "end": 3}]
+    refusal = qfleet("check", "s.yaml", "--set=v2v.outages.1.end=3", status=65)
+    assert "must be from 0 to 0" in refusal.stderr
+
+
+def test_check_warns_of_cars_that_the_leader_cannot_reach(qfleet):
+    def notes(edges):
+        arguments = ["--set=followers.controller=linear", f"--set=v2v.topology.edges={edges}"]
+        return qfleet("check", "studio", "--backend=native", *arguments).stderr
+
+    assert "car 2 has no path from the leader over the radio, nor do 1 more" in notes(
+        [[0, 1], [2, 3], [3, 2], [1, 4]]
+    )
+    assert notes([[0, 4], [4, 3], [3, 2], [2, 1]]) == ""
 
 
 def test_listed_edges_equal_the_topology_that_they_spell(qfleet):

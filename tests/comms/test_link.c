@@ -30,9 +30,9 @@ static int pair_open(void **state) {
     return !(
         folder_make_private(&pair.folder, error) &&
         mailbox_open(&pair.sender, pair.folder.text, 0, 2, on_sender_message, NULL, error) &&
-        outlet_open(&pair.outlet, &pair.sender, 1, error) &&
+        outlet_open(&pair.outlet, &pair.sender, CHANNEL_MAIN, 1, error) &&
         mailbox_open(&pair.receiver, pair.folder.text, 1, 2, on_receiver_message, NULL, error) &&
-        inlet_open(&pair.inlet, &pair.receiver, 0, sizeof(int), error));
+        inlet_open(&pair.inlet, &pair.receiver, CHANNEL_MAIN, 0, sizeof(int), error));
 }
 
 static int pair_close(void **state) {

@@ -38,16 +38,20 @@ static void senders_check(const Topology *topology, TopologyKind like, int recei
         assert_int_equal(times[sender], hears(like, receiver, sender));
     if (receiver > 0 && hears(like, receiver, receiver - 1))
         assert_int_equal(topology_sender(topology, receiver, 0), receiver - 1);
+    if (receiver > 1 && hears(like, receiver, 0))
+        assert_int_equal(topology_sender(topology, receiver, hears(like, receiver, receiver - 1)),
+                         0);
 }
 
-static void each_car_hears_its_senders_once_and_its_predecessor_first(void **state) {
+static void each_car_hears_its_senders_once_and_its_predecessor_and_leader_first(void **state) {
     for (TopologyKind kind = 0; kind < TOPOLOGY_EDGES; kind++) {
         for (int vehicles = 1; vehicles <= 8; vehicles++) {
             Edge edges[64];
-            Topology listed = {TOPOLOGY_EDGES, vehicles, edges, 0};
+            Topology listed = {TOPOLOGY_EDGES, vehicles, .edges = edges};
             for (int pair = 0; pair < vehicles * vehicles; pair++)
                 if (hears(kind, pair % vehicles, pair / vehicles))
-                    edges[listed.edge_count++] = (Edge){pair / vehicles, pair % vehicles};
+                    edges[listed.edge_count++] =
+                        (Edge){.from = pair / vehicles, .to = pair % vehicles};
             qsort(edges, (size_t)listed.edge_count, sizeof *edges, edge_compare);
             for (int receiver = 0; receiver < vehicles; receiver++) {
                 senders_check(&(Topology){kind, .vehicles = vehicles}, kind, receiver);
@@ -107,7 +111,7 @@ static void any_plan_covers_every_car_and_imports_just_what_is_needed(void **sta
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(ten_followers_have_the_published_number_of_links),
-        cmocka_unit_test(each_car_hears_its_senders_once_and_its_predecessor_first),
+        cmocka_unit_test(each_car_hears_its_senders_once_and_its_predecessor_and_leader_first),
         cmocka_unit_test(any_plan_covers_every_car_and_imports_just_what_is_needed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,7 +1,7 @@
 #include "base/memory.h"
 #include "scenarios.h"
 #include "sim/line_up.h"
-#include "sim/probe.h"
+#include "sim/solo.h"
 #include "sim/tally.h"
 
 static const ShardOptions native = {.backend = BACKEND_NATIVE};
@@ -9,23 +9,30 @@ static const ShardOptions native = {.backend = BACKEND_NATIVE};
 static uint64_t fingerprint_of(const Job *job, ShardOptions options) {
     uint64_t fingerprint = 0;
     Error error;
-    if (!probe_fingerprint(job, options, &fingerprint, &error))
+    if (!solo_fingerprint(job, options, &fingerprint, &error))
         fail_msg("%s", error.message);
     return fingerprint;
 }
 
 static void every_form_of_the_step_gives_the_same_bits(void **state) {
-    static const char *const controllers[] = {
-        "followers.controller=ploeg", "followers.controller=acc", "followers.controller=idm"};
+    static const char *const features[][3] = {
+        {"followers.controller=ploeg"},
+        {"cars={1: {controller: acc}, 2: {controller: idm}, 3: {controller: path}, "
+         "4: {controller: linear}, 5: {controller: consensus, model: lag}}",
+         "sensors={fix_noise: 0.05, gyro_noise: 0.01, encoder_noise: 0.01, range_noise: 0.01}",
+         "v2v={jitter: 0.1, range: 2, burst: {enter: 0.1, leave: 0.2}, outages: [{start: 2, end: "
+         "4}], "
+         "falsify: [{field: speed, kind: noise, value: 0.1}]}"}};
     static const ShardOptions forms[] = {
         {BACKEND_OPENCL, .device = -1},
         {BACKEND_OPENCL, .device = -1, .item_per_car = true}, // as on a GPU
         {BACKEND_OPENCL, .device = -1, .stages_apart = true},
         {BACKEND_NATIVE, .stages_apart = true},
     };
-    for (size_t i = 0; i < COUNT_OF(controllers); i++) {
-        Scenario scenario = SCENARIO(controllers[i], "duration=10", "worlds=9", "fleet.vehicles=7",
-                                     "v2v.loss=0.3", "v2v.delay=0.12", "v2v.topology=tplf");
+    for (size_t i = 0; i < COUNT_OF(features); i++) {
+        Scenario scenario = SCENARIO("duration=10", "worlds=9", "fleet.vehicles=7", "v2v.loss=0.3",
+                                     "v2v.delay=0.12", "v2v.topology=tplf", features[i][0],
+                                     features[i][1], features[i][2]);
         const uint64_t expected = fingerprint_of(&scenario.job, native);
         for (size_t form = 0; form < COUNT_OF(forms); form++)
             assert_int_equal(fingerprint_of(&scenario.job, forms[form]), expected);
@@ -50,7 +57,8 @@ static void a_tick_can_be_taken_one_control_step_at_a_time(void **state) {
     Error error;
     for (int32_t step = 0; step < job->ticks * 5; step++)
         assert_true(shard_advance(&shard, step / 5, step % 5, step % 5 + 1, &error));
-    assert_true(tally_shard(job, plan_block(&job->plan, 0), &shard, &totals, &error));
+    assert_true(
+        tally_shard(job, plan_block(&job->plan, 0), &shard, &(Contacts){0}, &totals, &error));
     assert_int_equal(totals.fingerprint, fingerprint_of(job, native));
     shard_close(&shard);
     scenario_free(&scenario);
@@ -66,7 +74,8 @@ static void a_state_that_is_not_finite_names_its_car_and_tick(void **state) {
             shard.data.fleet.cars[0].body.speed[2 * 5 + 3] = NAN;
         assert_true(shard_advance(&shard, tick, 0, 5, &error));
     }
-    assert_false(tally_shard(job, plan_block(&job->plan, 0), &shard, &(FleetTotals){0}, &error));
+    assert_false(tally_shard(job, plan_block(&job->plan, 0), &shard, &(Contacts){0},
+                             &(FleetTotals){0}, &error));
     assert_string_equal(error.message, "the state of car 3 in world 2 is not finite from tick 17");
     shard_close(&shard);
     scenario_free(&scenario);

@@ -14,7 +14,7 @@ STAGES = ["sense", "receive", "control", "steer", "integrate", "score", "publish
 def test_phases_and_kernels_are_always_timed(qfleet, backend):
     report = qfleet.report("studio", "--fast", "--workers=2", f"--backend={backend}")
     phases = {row["name"]: row for row in report["phases"]}
-    assert list(phases) == ["send", "wait", "upload", "compute", "download", "record"]
+    assert list(phases) == ["send", "wait", "upload", "contacts", "record", "compute", "download"]
     (kernel,) = report["kernels"]
     for row in [*phases.values(), kernel]:
         assert row["calls"] == 2 * 600
@@ -109,7 +109,7 @@ def test_the_trace_has_every_process_on_one_timeline_and_is_bounded(qfleet):
     assert {0, 19_999} <= ticks[0].keys() and len(ticks[0]) == 4000
     for number, tick in ticks[1].items():  # it cannot end before the other has sent its batch
         assert tick["ts"] + tick["dur"] > ticks[0][number]["ts"]
-    whole, *phases = spans(0)[:8]
+    whole, *phases = spans(0)[:9]
     assert [phase["name"] for phase in phases][:3] == ["wait", "send", "wait"]
     assert all(a["ts"] + a["dur"] == b["ts"] for a, b in itertools.pairwise(phases))
     assert sum(phase["dur"] for phase in phases) == whole["dur"]

@@ -47,7 +47,9 @@ def test_ctrl_c_ends_all_workers_at_one_tick_and_loses_nothing(qfleet, clock):
     fleet.wait_for_tick()
     run = fleet.interrupt()["run"]
     assert (run["status"], run["error"]) == ("interrupted", None)
-    whole = qfleet.simulate({"v2v.loss": 0.2, "duration": run["ticks"] / 20}, "--record=whole.csv")
+    whole = qfleet.simulate(
+        {"v2v.loss": 0.2, "duration": run["ticks"] / 20}, "--record=whole.csv", scenario="studio"
+    )
     assert run["fingerprint"] == whole["run"]["fingerprint"]
     assert (qfleet.folder / "cut.csv").read_bytes() == (qfleet.folder / "whole.csv").read_bytes()
 
@@ -118,7 +120,10 @@ def test_a_killed_monitor_is_replaced_and_the_totals_are_whole(qfleet):
     fleet = qfleet.start("studio", "--duration=4", "--backend=native")
     os.kill(fleet.pids("monitor")[0], signal.SIGKILL)
     run = fleet.finish()["run"]
-    assert run["fingerprint"] == qfleet.simulate({"duration": 4})["run"]["fingerprint"]
+    assert (
+        run["fingerprint"]
+        == qfleet.simulate({"duration": 4}, scenario="studio")["run"]["fingerprint"]
+    )
     assert "the monitor died" in run["notes"][0]
 
 

@@ -5,14 +5,24 @@ import json
 import random
 
 import pytest
-from conftest import sets
+from conftest import PLAIN, sets
 
 TWELVE = {"fleet.vehicles": 12, "v2v.loss": 0.2, "duration": 1.5}
+BACKENDS = ["native", "opencl"]
+HOSTILE = {
+    "fleet": {"vehicles": 9, "initial_gap": 0.6},
+    "steering.controller": "pure_pursuit",
+    "sensors": {"fix_noise": 0.05, "fix_dropout": 0.1, "gyro_noise": 0.01, "range_noise": 0.01},
+    "v2v": {"loss": 0.1, "delay": 0.03, "jitter": 0.12, "range": 4, "timeout": 0.3},
+    "v2v.burst": {"enter": 0.05, "leave": 0.2},
+    "v2v.outages": [{"from": 0, "start": 3, "end": 5}],
+    "v2v.falsify": [{"from": 2, "field": "position", "kind": "noise", "value": 0.1}],
+}
 
 
 def results(report):
     exact = {k: v for k, v in report["metrics"].items() if k.startswith(("fleet.", "v2v."))}
-    return report["run"]["fingerprint"], exact, report["vehicles"]
+    return report["run"]["fingerprint"], exact, report["vehicles"], report["contacts"]
 
 
 @pytest.mark.parametrize("backend", ["opencl", "native"])
@@ -20,7 +30,7 @@ def test_twelve_lossy_cars_agree_on_any_workers_and_either_clock(qfleet, backend
     expected = results(qfleet.simulate(TWELVE))
     for workers, clock in itertools.product([1, 2, 5, 12], ["fast", "realtime"]):
         run = {"run.workers": workers, "run.backend": backend, "run.clock": clock}
-        report = qfleet.report("studio", *sets(TWELVE | run))
+        report = qfleet.report(PLAIN, *sets(TWELVE | run))
         assert (report["run"]["workers"], report["run"]["backend"]) == (workers, backend)
         assert results(report) == expected
         assert (report["metrics"]["tick.missed"] is None) == (clock == "fast")
@@ -39,7 +49,8 @@ def test_another_seed_or_world_gives_another_answer(qfleet):
 def test_the_pinned_fingerprint_holds(qfleet):
     """Change this only with a change of physics that the commit explains."""
     report = qfleet.simulate(TWELVE | {"duration": 60, "v2v.delay": 0.07, "worlds": 3})
-    assert report["run"]["fingerprint"] == "46f0595e07f06f20"
+    assert report["run"]["fingerprint"] == "e886e13b59b16dc9"
+    assert qfleet.simulate(HOSTILE)["run"]["fingerprint"] == "5745e68ca230fc20"
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -60,9 +71,25 @@ def test_random_scenarios_agree_however_they_are_divided(qfleet, seed):
         "v2v.delay": pick([0, 0.03, 0.2]),
         "v2v.loss": pick([0, 0.1, 0.7]),
     } | pick([{}, {"route.straight": 60}, {"route.circle": 6}])
+    assert_divisible(qfleet, settings, pick(range(2, min(cars * worlds, 8) + 1)), pick(BACKENDS))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_every_feature_at_once_agrees_however_it_is_divided(qfleet, seed):
+    pick = random.Random(seed).choice
+    names = ["ploeg", "acc", "idm", "path", "linear", "consensus"]
+    cars = {n + 1: {"controller": name} for n, name in enumerate(names)}
+    cars[pick([0, 7, 8])] = {"model": pick(["qcar1", "lag"])}
+    settings = HOSTILE | {"seed": seed, "worlds": pick([1, 2, 5]), "duration": 12, "cars": cars}
+    settings |= {
+        "v2v.topology": pick(["plf", "bdl", "tplf", "full"]),
+        "control_rate": pick([20, 100]),
+    }
+    assert_divisible(qfleet, settings, pick([2, 3, 7]), BACKENDS[seed % 2])
+
+
+def assert_divisible(qfleet, settings, workers, backend):
     alone = qfleet.simulate(settings, "--record=alone.csv")
-    workers = pick(range(2, min(cars * worlds, 8) + 1))
-    backend = pick(["native", "opencl"])
     flags = [f"--workers={workers}", f"--backend={backend}", "--record=divided.csv"]
     assert results(qfleet.simulate(settings, *flags)) == results(alone)
     assert (qfleet.folder / "divided.csv").read_text() == (qfleet.folder / "alone.csv").read_text()
@@ -92,6 +119,7 @@ def test_whole_worlds_exchange_nothing(qfleet):
 
 def test_a_reports_config_is_a_scenario_that_repeats_the_run(qfleet):
     settings = {"followers.controller": "idm", "fleet.initial_speed": 0.3, "leader.sine.period": 7}
-    first = qfleet.simulate(settings)
+    cars = {2: {"controller": "path", "gains": {"wn": 0.3}}, 3: {"model": "lag", "headway": 1}}
+    first = qfleet.simulate(HOSTILE | settings | {"cars": cars, "fleet": {"vehicles": 5}})
     again = qfleet.report(qfleet.write("again.yaml", json.dumps(first["run"]["config"])))
     assert results(again) == results(first)

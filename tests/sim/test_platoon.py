@@ -7,6 +7,7 @@ import pytest
 from pytest import approx
 
 ROAD = {"route.straight": 2000, "fleet.model": "lag", "fleet.vehicles": 3}
+CONTROLLERS = ["ploeg", "acc", "idm", "path", "linear", "consensus"]
 
 
 def amplitude(rows, radians_per_s, periods=4):
@@ -48,7 +49,7 @@ def test_idm_settles_at_its_equilibrium_gap(qfleet, speed, delta):
     assert cars[2][-1]["gap_error"] == approx(0, abs=0.001)
 
 
-@pytest.mark.parametrize("controller", ["ploeg", "acc", "idm"])
+@pytest.mark.parametrize("controller", CONTROLLERS)
 def test_a_platoon_that_starts_at_speed_starts_at_equilibrium(qfleet, controller):
     settings = {"followers.controller": controller, "fleet.initial_speed": 0.4}
     metrics = qfleet.simulate(ROAD | settings | {"fleet.model": "qcar2"})["metrics"]
@@ -86,10 +87,17 @@ def test_the_platoon_stops_gently_at_the_end_of_an_open_route(qfleet, controller
 
 
 def test_a_contact_counts_once_however_long_it_lasts(qfleet):
-    blind = {"followers.gains": {"kp": 0, "kd": 0}, "v2v.loss": 1, "fleet.initial_speed": 0.4}
+    blind = {"followers.gains": {"kp": 0, "kd": 0}, "fleet.initial_speed": 0.4}
+    blind |= {"v2v": {"loss": 1, "timeout": 99}}
     report, cars = qfleet.record(ROAD | blind | {"leader.speed": 0, "worlds": 4})
     assert report["metrics"]["fleet.collisions"] == 4
     assert [row["collisions"] for row in report["vehicles"]] == [0, 4, 0]
+    first = next(row["t"] for row in cars[1] if row["gap"] <= 0)
+    assert report["contacts"] == [
+        {"t_s": first, "world": world, "vehicle": 1, "other": 0, "kind": "ahead"}
+        for world in range(4)
+    ]
+    assert report["metrics"]["fleet.min_time_to_collision_s"] == 0
     assert report["metrics"]["fleet.min_gap_m"] == approx(cars[1][-1]["gap"], abs=1e-6)
     assert cars[1][-1]["gap"] < -5 and cars[1][-1]["speed"] == approx(0.4)
 
@@ -99,34 +107,6 @@ def test_a_platoon_that_outgrows_its_loop_is_warned_and_meets_its_tail(qfleet):
     assert "longer than its loop" in report["run"]["notes"][0]
     assert report["vehicles"][0]["collisions"] == 1
     assert report["vehicles"][0]["rms_gap_error_m"] is None
-
-
-@pytest.mark.parametrize("loss", [0, 0.2, 1])
-def test_every_beacon_is_accounted_for(qfleet, loss):
-    metrics = qfleet.simulate({"v2v.loss": loss, "v2v.delay": 0.12, "worlds": 50})["metrics"]
-    links = 7 * 50
-    assert metrics["v2v.expected"] == links * 600
-    assert metrics["v2v.in_flight"] == links * 2
-    assert metrics["v2v.delivered"] + metrics["v2v.dropped"] == links * 598
-    deviation = math.sqrt(loss * (1 - loss) / (links * 598))
-    assert metrics["v2v.dropped"] / (links * 598) == approx(loss, abs=4 * deviation)
-
-
-@pytest.mark.parametrize("delay, ticks", [(0, 0), (0.001, 1), (0.05, 1), (0.051, 2), (0.15, 3)])
-def test_a_beacon_is_used_from_the_first_control_step_after_its_delay(qfleet, delay, ticks):
-    """With no feedback and no filter, a follower's command is the last one that it heard."""
-    echo = {"followers": {"gains": {"kp": 0, "kd": 0}, "headway": 0}, "control_rate": 20}
-    _, cars = qfleet.record(ROAD | echo | {"v2v.delay": delay, "duration": 2})
-    said, echoed = ([row["command"] for row in car] for car in cars[:2])
-    assert any(said) and echoed[1 + ticks :] == said[: -1 - ticks]
-
-
-def test_a_beacon_is_held_until_it_is_older_than_the_timeout(qfleet):
-    echo = {"followers": {"gains": {"kp": 0, "kd": 0}, "headway": 0}, "control_rate": 20}
-    radio = {"v2v": {"loss": 0.9, "timeout": 0.2}, "leader.profile": [[0, 0], [30, 9]]}
-    _, cars = qfleet.record(ROAD | echo | radio)
-    fresh = "".join("x" if row["command"] else " " for row in cars[1][:-10])
-    assert min(len(run) for run in fresh.split()[:-1]) == 5  # ages 0 to 0.2 s
 
 
 def test_the_recording_has_every_car_at_every_tick_and_agrees_with_the_report(qfleet):
@@ -143,4 +123,6 @@ def test_the_recording_has_every_car_at_every_tick_and_agrees_with_the_report(qf
     errors = [row["gap_error"] for car in cars[1:] for row in car]
     rms = math.sqrt(sum(error**2 for error in errors) / len(errors))
     assert report["metrics"]["fleet.rms_gap_error_m"] == approx(rms, abs=1e-6)
+    for row, car in zip(report["vehicles"][1:], cars[1:], strict=True):
+        assert row["peak_gap_error_m"] == approx(max(abs(r["gap_error"]) for r in car), abs=1e-6)
     assert "gap" not in qfleet.record({"route.straight": 9})[1][0][0]

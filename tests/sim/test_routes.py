@@ -20,7 +20,7 @@ def drive_a_lap(qfleet, route, length):
         report, cars = qfleet.record(route | settings)
         assert report["run"]["route_length_m"] == approx(length, abs=0.05)
         assert report["metrics"]["fleet.max_cross_track_m"] < 0.15
-        assert report["metrics"]["fleet.collisions"] == 0
+        assert report["metrics"]["fleet.min_gap_m"] > 0
         assert cars[4][-1]["s"] > length
         # A jump to the other branch at a crossing would show here.
         steps = [b["s"] - a["s"] for a, b in itertools.pairwise(cars[4])]
@@ -107,7 +107,7 @@ def test_a_logged_or_coarsely_printed_track_is_smoothed(qfleet, noise, decimals)
 
 def test_the_verdict_says_when_cars_ran_off_the_route(qfleet):
     too_fast = ["--set=fleet.model=lag", "--set=leader.speed=5", "--backend=native", "--fast"]
-    assert "OFF THE ROUTE" in qfleet("run", "studio", *too_fast).stdout
+    assert "OFF THE ROUTE" in qfleet("run", "studio", *too_fast).stdout.replace("\n", " ")
 
 
 def test_a_file_is_open_unless_its_ends_are_near_or_it_is_said_to_be_closed(qfleet):

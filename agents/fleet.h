@@ -1,0 +1,98 @@
+// A shard's arrays as the stages see them, and the loop over a tile's lanes.
+#pragma once
+
+#include "agents/state.h"
+
+// X(type, name): a shard's arrays. One that the scenario does not use is empty.
+#define FLEET_BUFFERS(X)                                                                           \
+    X(Waypoint, waypoints)                                                                         \
+    X(Vector,                                                                                      \
+      landmarks) /* each waypoint from the first, for distances too long for Coordinates */        \
+    X(Knot, knots)                                                                                 \
+    X(CarModelTile, models)                                                                        \
+    X(Schedule, outages)                                                                           \
+    X(Lie, lies)                                                                                   \
+    X(CarTile, cars)                                                                               \
+    X(EstimateTile, estimates)                                                                     \
+    X(ScoreTile, scores)                                                                           \
+    X(int32_t, inbox_starts) /* for each tile, and one more for the end */                         \
+    X(InboxTile, inboxes)                                                                          \
+    X(ChannelTile, channels) /* one for each of the inboxes */                                     \
+    X(JitterTile, jitters)   /* a ring of radio.jitter_ticks for each of them */                   \
+    X(Signal, signals)       /* a ring of the last radio.history_ticks ticks */                    \
+    X(Outline, outlines)     /* likewise */
+
+#define FLEET_MEMBER(type, name) GLOBAL type *name;
+typedef struct {
+    FLEET_BUFFERS(FLEET_MEMBER)
+    int32_t slot_count; // signals in one tick of the history
+} Fleet;
+
+// The part of a tile that one caller steps: every lane on a CPU, one lane on a GPU.
+typedef struct {
+    int32_t index;
+    int first_lane, end_lane;
+} Tile;
+
+// One control step.
+typedef struct {
+    int32_t tick, step;
+} Moment;
+
+#if defined(__OPENCL_VERSION__) && !defined(VECTORISE_LANES)
+#define LANES_ARE_INDEPENDENT
+#elif defined(__OPENCL_VERSION__)
+#define LANES_ARE_INDEPENDENT _Pragma("clang loop vectorize(assume_safety) interleave_count(2)")
+#elif defined(__clang__)
+#define LANES_ARE_INDEPENDENT
+#else
+#define LANES_ARE_INDEPENDENT _Pragma("GCC ivdep")
+#endif
+
+#define FOR_EACH_LANE(lane, tile)                                                                  \
+    LANES_ARE_INDEPENDENT for (int lane = (tile).first_lane; lane < (tile).end_lane; lane++)
+
+INLINE int64_t steps_until(const Model *model, Moment now) {
+    return (int64_t)now.tick * model->steps_per_tick + now.step;
+}
+
+// Where the signals and outlines of `tick` start in their rings.
+INLINE int64_t slots_start(const Model *model, int32_t slot_count, int32_t tick) {
+    return (int64_t)(tick % model->radio.history_ticks) * slot_count;
+}
+
+// `mixed` is a constant, so that a fleet of like cars has its parameters in registers. The copy is
+// field by field, so that gcc drops what is not used and vectorises the rest.
+INLINE CarModel car_model(const Model *model, Fleet fleet, Tile tile, int lane, bool mixed) {
+    GLOBAL const CarModelTile *each = fleet.models + (mixed ? tile.index : 0);
+    CarModel own;
+#define VEHICLE_COPY(type, field)                                                                  \
+    own.vehicle.field = mixed ? each->vehicle.field[lane] : model->car.vehicle.field;
+#define FOLLOWER_COPY(type, field)                                                                 \
+    own.follower.field = mixed ? each->field[lane] : model->car.follower.field;
+    VEHICLE_FIELDS(VEHICLE_COPY)
+    FOLLOWER_FIELDS(FOLLOWER_COPY)
+    UNROLLED for (int gain = 0; gain < MAX_GAINS; gain++) {
+        FOLLOWER_COPY(float, gains[gain])
+    }
+    return own;
+}
+
+// What a tile's cars take for their own state: the estimates, or without noise the truth.
+typedef struct {
+    GLOBAL const PlaceTile *place;
+    GLOBAL const Angle *heading;
+    GLOBAL const float *speed;
+    GLOBAL const RangeTile *range;
+} Belief;
+
+INLINE Belief belief_of(const Model *model, Fleet fleet, int32_t tile) {
+    if (model_uses(model, FEATURE_NOISE)) {
+        GLOBAL const EstimateTile *own = fleet.estimates + tile;
+        const Belief estimate = {&own->place, own->filter.heading, own->filter.speed, &own->range};
+        return estimate;
+    }
+    GLOBAL const CarTile *cars = fleet.cars + tile;
+    const Belief truth = {&cars->place, cars->body.heading, cars->body.speed, &cars->range};
+    return truth;
+}

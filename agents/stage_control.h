@@ -1,0 +1,133 @@
+// The stages that decide each car's acceleration and steering.
+#pragma once
+
+#include "agents/fleet.h"
+#include "agents/leader.h"
+#include "agents/steering.h"
+
+// What is the same for all of a tile's cars at one control step.
+typedef struct {
+    GLOBAL CarTile *cars;
+    Belief belief;
+    GLOBAL const InboxTile *links;
+    int32_t link_count;
+    Moment now;
+    float time_s;
+} Scene;
+
+INLINE Scene scene_of(const Model *model, Fleet fleet, int32_t tile, Moment now) {
+    const int32_t first = fleet.inbox_starts[tile];
+    const Scene scene = {fleet.cars + tile,
+                         belief_of(model, fleet, tile),
+                         fleet.inboxes + first,
+                         fleet.inbox_starts[tile + 1] - first,
+                         now,
+                         (float)steps_until(model, now) * model->step_s};
+    return scene;
+}
+
+// Whatever of this a controller does not read, the compiler leaves out.
+INLINE Car car_of(const Model *model, const FollowerModel *follower, Scene scene, int lane) {
+    const Range range = range_load(scene.belief.range, lane);
+    const Inbox inbox = {model,
+                         scene.links,
+                         lane,
+                         scene.now.tick,
+                         scene.now.step,
+                         scene.belief.place->mark[lane],
+                         scene.belief.place->along[lane]};
+    Car car;
+    car.index = (int32_t)scene.cars->identity.position[lane];
+    car.time = scene.time_s;
+    car.step = model->step_s;
+    car.speed = scene.belief.speed[lane];
+    car.accel = scene.cars->body.accel[lane];
+    car.gap = range.gap + range.gap_rate * ((float)scene.now.step * model->step_s);
+    car.gap_rate = range.gap_rate;
+    car.last_command = scene.cars->command.accel[lane];
+    car.length = model->length_m;
+    car.headway = follower->headway_s;
+    car.standstill = follower->standstill_m;
+    car.headway_blend = follower->headway_blend;
+    car.link_count = scene.link_count;
+    car.fall_back = false;
+    car.inbox = inbox;
+    car_listen(&car);
+    return car;
+}
+
+// A car at rest asks for no braking, which its beacon would pass down the platoon.
+INLINE float command_limit(const VehicleModel *vehicle, float speed, float wanted) {
+    const float least = choose_float(mask_of(speed == 0.0f), 0.0f, -vehicle->max_brake);
+    return settled(within(wanted, least, vehicle->max_accel));
+}
+
+// For the cars that have this controller. Returns whether any car needs cars_fall_back.
+INLINE bool cars_control(const Model *model, Fleet fleet, Tile tile, Scene scene,
+                         Controller controller, bool mixed) {
+    GLOBAL CarTile *cars = scene.cars;
+    const Reference reference = leader_reference(model, fleet.knots, steps_until(model, scene.now));
+    uint32_t any_wary = 0;
+    FOR_EACH_LANE (lane, tile) {
+        const CarModel own = car_model(model, fleet, tile, lane, mixed);
+        Car car = car_of(model, &own.follower, scene, lane);
+        const float speed = car.speed;
+        const uint32_t leads = mask_of((car.index | model->leader.follows) == 0);
+        const uint32_t is_ours =
+            mixed ? mask_of(own.follower.controller == (int32_t)controller) : ~0u;
+        const float lead =
+            leader_command(model, reference, place_load(scene.belief.place, lane), speed);
+        const float follow = follower_command(controller, &car, own.follower.gains);
+        const float command = command_limit(&own.vehicle, speed, choose_float(leads, lead, follow));
+        const uint32_t stale =
+            choose_uint32_t(is_ours, car.fall_back & ~leads, cars->wariness.stale[lane]);
+        cars->command.accel[lane] = choose_float(is_ours, command, cars->command.accel[lane]);
+        cars->wariness.stale[lane] = stale;
+        any_wary |= stale | float_to_bits(cars->wariness.caution[lane]);
+    }
+    return any_wary;
+}
+
+INLINE void cars_fall_back(const Model *model, Fleet fleet, Tile tile, Scene scene, bool mixed) {
+    GLOBAL CarTile *cars = scene.cars;
+    FOR_EACH_LANE (lane, tile) {
+        const CarModel own = car_model(model, fleet, tile, lane, mixed);
+        const Car car = car_of(model, &own.follower, scene, lane);
+        Wariness wariness = wariness_load(&cars->wariness, lane);
+        const float change =
+            choose_float(-wariness.stale, model->caution_per_step, -model->caution_per_step);
+        wariness.caution = within(wariness.caution + change, 0.0f, 1.0f);
+        const float wanted = fallback_command(&own.follower, car, wariness, car.last_command);
+        cars->command.accel[lane] =
+            choose_float(mask_of(wariness.caution > 0.0f),
+                         command_limit(&own.vehicle, car.speed, wanted), car.last_command);
+        wariness_store(&cars->wariness, lane, wariness);
+        fleet.scores[tile.index].fallback_steps[lane] += wariness.stale;
+    }
+}
+
+// Each controller gets its own copy of the loop, and the choice is made outside the lanes.
+#define CONTROL_WITH(ID, ...)                                                                      \
+    if (model_uses(model, FEATURE_FIRST_CONTROLLER << CONTROLLER_##ID))                            \
+        any_wary |= cars_control(model, fleet, tile, scene, CONTROLLER_##ID, mixed);
+
+INLINE void stage_control(const Model *model, Fleet fleet, Tile tile, Moment now, bool mixed) {
+    const Scene scene = scene_of(model, fleet, tile.index, now);
+    bool any_wary = false;
+    CONTROLLERS(CONTROL_WITH)
+    if (any_wary)
+        cars_fall_back(model, fleet, tile, scene, mixed);
+}
+
+INLINE void stage_steer(const Model *model, Fleet fleet, Tile tile, bool pursuit) {
+    const Belief belief = belief_of(model, fleet, tile.index);
+    FOR_EACH_LANE (lane, tile) {
+        const Place place = place_load(belief.place, lane);
+        const float wanted =
+            pursuit ? pursuit_command(model, fleet.waypoints, place, belief.heading[lane])
+                    : stanley_command(model, fleet.waypoints, place, belief.heading[lane],
+                                      belief.speed[lane]);
+        fleet.cars[tile.index].command.steering[lane] =
+            within(wanted, -STEERING_LIMIT_RAD, STEERING_LIMIT_RAD);
+    }
+}

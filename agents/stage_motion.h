@@ -1,0 +1,49 @@
+// The stages that move the cars, and that score where they have come to.
+#pragma once
+
+#include "agents/fleet.h"
+#include "agents/path.h"
+#include "agents/score.h"
+#include "agents/vehicle.h"
+
+INLINE void cars_drive(const Model *model, Fleet fleet, Tile tile, bool mixed) {
+    GLOBAL CarTile *cars = fleet.cars + tile.index;
+    FOR_EACH_LANE (lane, tile) {
+        const CarModel own = car_model(model, fleet, tile, lane, mixed);
+        body_store(&cars->body, lane,
+                   body_drive(model, &own.vehicle, body_load(&cars->body, lane),
+                              cars->command.accel[lane]));
+    }
+}
+
+// Short loops: a processor overlaps their iterations, which hides each one's chain of latencies.
+INLINE void stage_integrate(const Model *model, Fleet fleet, Tile tile) {
+    GLOBAL CarTile *cars = fleet.cars + tile.index;
+    if (model_uses(model, FEATURE_MIXED))
+        cars_drive(model, fleet, tile, true);
+    else
+        cars_drive(model, fleet, tile, false);
+    FOR_EACH_LANE (lane, tile) {
+        const Motion motion =
+            body_move(model, body_load(&cars->body, lane), cars->command.steering[lane]);
+        body_store(&cars->body, lane, motion.body);
+        cars->place.x[lane] += motion.shift.x;
+        cars->place.y[lane] += motion.shift.y;
+    }
+    FOR_EACH_LANE (lane, tile) {
+        const Place moved = place_load(&cars->place, lane);
+        place_store(&cars->place, lane, place_locate(&model->route, fleet.waypoints, moved));
+    }
+}
+
+INLINE void stage_score(Fleet fleet, Tile tile, int32_t tick) {
+    GLOBAL const CarTile *cars = fleet.cars + tile.index;
+    GLOBAL StateScoreTile *scores = &fleet.scores[tile.index].state;
+    FOR_EACH_LANE (lane, tile) {
+        state_score_store(scores, lane,
+                          score_state(state_score_load(scores, lane),
+                                      identity_load(&cars->identity, lane), tick,
+                                      place_load(&cars->place, lane), body_load(&cars->body, lane),
+                                      command_load(&cars->command, lane)));
+    }
+}

@@ -1,0 +1,103 @@
+// The stages that fill inboxes, and that give out the next tick's beacons.
+#pragma once
+
+#include "agents/fleet.h"
+#include "agents/radio.h"
+
+// One link of a tile's cars.
+typedef struct {
+    Tile tile;
+    GLOBAL const IdentityTile *identity;
+    GLOBAL ScoreTile *scores;
+    GLOBAL InboxTile *inbox;
+    int32_t index; // among the shard's inboxes
+} Links;
+
+// An absent link reads slot 0, and its result is masked.
+INLINE int32_t link_slot(Links links, int lane) {
+    return links.inbox->slot[lane] + (links.inbox->slot[lane] == NO_SLOT);
+}
+
+INLINE uint32_t link_is_lost(Links links, int lane, int32_t sent) {
+    return links.inbox->losses[lane] >> sent % TICKS_PER_LOSS_DRAW & 1;
+}
+
+INLINE void links_draw_losses(const Model *model, Links links, int32_t sent) {
+    if (!model->radio.loss_threshold || sent % TICKS_PER_LOSS_DRAW)
+        return;
+    FOR_EACH_LANE (lane, links.tile) {
+        links.inbox->losses[lane] =
+            radio_losses(model, links.identity->world[lane], links.inbox->sender[lane],
+                         links.identity->position[lane], sent);
+    }
+}
+
+INLINE void link_take(Links links, int lane, uint32_t mask, Beacon beacon, int32_t sent) {
+    GLOBAL InboxTile *inbox = links.inbox;
+    beacon_store(&inbox->beacon, lane,
+                 beacon_choose(mask, beacon, beacon_load(&inbox->beacon, lane)));
+    inbox->tick[lane] = choose_int32_t(mask, sent, inbox->tick[lane]);
+}
+
+// The plain radio: a beacon is lost at random, or else arrives now.
+INLINE void links_receive(const Model *model, Fleet fleet, Links links, int32_t sent) {
+    GLOBAL const Signal *then = fleet.signals + slots_start(model, fleet.slot_count, sent);
+    FOR_EACH_LANE (lane, links.tile) {
+        const uint32_t linked = links.inbox->slot[lane] != NO_SLOT;
+        const uint32_t lost = link_is_lost(links, lane, sent);
+        link_take(links, lane, -(linked & ~lost), beacon_fetch(then, link_slot(links, lane)), sent);
+        links.scores->delivered[lane] += linked & ~lost;
+        links.scores->dropped[lane] += linked & lost;
+    }
+}
+
+// Scores the age of the held beacons from now until control step `end_step`. The part of the age
+// that lies within a tick is the same on every link, and is left to the host.
+INLINE void links_age(const Model *model, Links links, Moment now, int32_t end_step) {
+    const uint32_t steps = (uint32_t)(end_step - now.step);
+    const float per_tick = (float)model->steps_per_tick;
+    uint32_t any_stale = 0;
+    FOR_EACH_LANE (lane, links.tile) {
+        const uint32_t linked = mask_of(links.inbox->slot[lane] != NO_SLOT);
+        const int32_t behind = now.tick - links.inbox->tick[lane];
+        const float age =
+            choose_float(linked, (float)behind * per_tick + (float)(end_step - 1), 0.0f);
+        links.scores->ticks_behind[lane] += (uint64_t)((uint32_t)behind & linked) * steps;
+        links.scores->peak_age_steps[lane] = at_least(age, links.scores->peak_age_steps[lane]);
+        any_stale |= age > model->radio.timeout_steps;
+    }
+    if (!any_stale)
+        return;
+    FOR_EACH_LANE (lane, links.tile) {
+        const float age =
+            (float)(now.tick - links.inbox->tick[lane]) * per_tick + (float)(end_step - 1);
+        const int32_t stale = (int32_t)within(age - model->radio.timeout_steps, 0.0f, (float)steps);
+        links.scores->stale_steps[lane] +=
+            (uint32_t)stale & mask_of(links.inbox->slot[lane] != NO_SLOT);
+    }
+}
+
+INLINE void stage_publish(const Model *model, Fleet fleet, Tile tile, int32_t tick) {
+    GLOBAL const CarTile *cars = fleet.cars + tile.index;
+    const Belief belief = belief_of(model, fleet, tile.index);
+    const int64_t first =
+        slots_start(model, fleet.slot_count, tick) + (int64_t)tile.index * TILE_LANES;
+    GLOBAL Signal *signals = fleet.signals + first;
+    FOR_EACH_LANE (lane, tile) {
+        const Signal signal = {{belief.place->mark[lane], belief.place->along[lane],
+                                belief.speed[lane], cars->body.accel[lane],
+                                cars->command.accel[lane]},
+                               cars->place.mark[lane],
+                               cars->place.along[lane],
+                               cars->body.speed[lane]};
+        signals[lane] = signal;
+    }
+    if (!model_uses(model, FEATURE_OUTLINES))
+        return;
+    GLOBAL Outline *outlines = fleet.outlines + first;
+    FOR_EACH_LANE (lane, tile) {
+        const Outline outline = {cars->place.waypoint[lane], cars->place.x[lane],
+                                 cars->place.y[lane], cars->body.heading[lane]};
+        outlines[lane] = outline;
+    }
+}

@@ -1,0 +1,137 @@
+// The stages that measure: the range at the start of a tick, and with noise the car's own motion
+// after each control step.
+#pragma once
+
+#include "agents/filter.h"
+#include "agents/fleet.h"
+#include "agents/followers.h"
+#include "agents/random.h"
+#include "agents/score.h"
+
+INLINE void ranges_sample(const Model *model, Fleet fleet, Tile tile, int32_t tick, bool mixed,
+                          bool may_be_idm) {
+    GLOBAL CarTile *cars = fleet.cars + tile.index;
+    GLOBAL ScoreTile *scores = fleet.scores + tile.index;
+    GLOBAL const Signal *now = fleet.signals + slots_start(model, fleet.slot_count, tick);
+    FOR_EACH_LANE (lane, tile) {
+        const Identity identity = identity_load(&cars->identity, lane);
+        const int32_t slot = identity.ahead_slot < 0 ? 0 : identity.ahead_slot;
+        const float speed = cars->body.speed[lane];
+        const Range range =
+            range_sample(model, identity, place_load(&cars->place, lane), speed,
+                         now[slot].true_mark, now[slot].true_along, now[slot].true_speed);
+        const CarModel own = car_model(model, fleet, tile, lane, mixed);
+        const float excess =
+            settled(range.gap - follower_spacing(&own.follower, speed, may_be_idm));
+        const float error = choose_float(
+            mask_of((identity.position | (uint32_t)model->leader.follows) != 0), excess, 0.0f);
+        range_store(&cars->range, lane, range);
+        gap_score_store(&scores->gap, lane,
+                        score_gap(gap_score_load(&scores->gap, lane),
+                                  identity.ahead_slot != NO_SLOT, tick, range, error));
+        sum_store(&scores->squared_error, lane,
+                  sum_add(sum_load(&scores->squared_error, lane), error * error));
+    }
+}
+
+// Also scores the estimate, since this is the moment of a row of the recording.
+INLINE void ranges_blur(const Model *model, Fleet fleet, Tile tile, int32_t tick) {
+    GLOBAL const CarTile *cars = fleet.cars + tile.index;
+    GLOBAL EstimateTile *own = fleet.estimates + tile.index;
+    FOR_EACH_LANE (lane, tile) {
+        const Draw draw = random_draw(model, STREAM_RANGE, cars->identity.world[lane],
+                                      cars->identity.position[lane], 0, tick);
+        const Vector noise = random_normals(draw.a, draw.b);
+        own->range.gap[lane] = cars->range.gap[lane] + model->sensors.gap_m * noise.x;
+        own->range.gap_rate[lane] =
+            cars->range.gap_rate[lane] + model->sensors.gap_rate_m_per_s * noise.y;
+        const Vector off =
+            place_offset_to(place_load(&own->place, lane), place_load(&cars->place, lane));
+        sum_store(&own->squared_error, lane,
+                  sum_add(sum_load(&own->squared_error, lane),
+                          settled(off.x) * off.x + settled(off.y) * off.y));
+    }
+}
+
+INLINE void stage_sense(const Model *model, Fleet fleet, Tile tile, int32_t tick) {
+    if (model_uses(model, FEATURE_MIXED))
+        ranges_sample(model, fleet, tile, tick, true, true);
+    else if (model_uses(model, FEATURE_FIRST_CONTROLLER << CONTROLLER_IDM))
+        ranges_sample(model, fleet, tile, tick, false, true);
+    else
+        ranges_sample(model, fleet, tile, tick, false, false);
+    if (model_uses(model, FEATURE_NOISE))
+        ranges_blur(model, fleet, tile, tick);
+}
+
+INLINE void estimate_apply(GLOBAL EstimateTile *own, int lane, FilterStep step) {
+    filter_store(&own->filter, lane, step.filter);
+    own->place.x[lane] += step.shift.x;
+    own->place.y[lane] += step.shift.y;
+}
+
+// An encoder that does not turn gives no counts, so a car knows when it is at rest.
+INLINE void estimates_predict(const Model *model, Fleet fleet, Tile tile, Moment now) {
+    GLOBAL const CarTile *cars = fleet.cars + tile.index;
+    GLOBAL EstimateTile *own = fleet.estimates + tile.index;
+    FOR_EACH_LANE (lane, tile) {
+        const Draw draw = random_draw(model, STREAM_ODOMETRY, cars->identity.world[lane],
+                                      cars->identity.position[lane], (uint32_t)now.step, now.tick);
+        const Vector noise = random_normals(draw.a, draw.b);
+        const Body body = body_load(&cars->body, lane);
+        const float slip = choose_float(mask_of(body.speed != 0.0f),
+                                        model->sensors.encoder_m_per_s * noise.x, 0.0f);
+        Filter filter = filter_load(&own->filter, lane);
+        filter.speed = body.speed + slip;
+        filter.yaw_rate =
+            angle_to_radians(body.heading - filter.gyro_heading) * model->steps_per_s +
+            model->sensors.gyro_rad_per_s * noise.y;
+        filter.gyro_heading = body.heading;
+        estimate_apply(own, lane,
+                       filter_predict(model, filter, body.travel + slip * model->step_s,
+                                      filter.yaw_rate * model->step_s, body.steering));
+    }
+}
+
+INLINE void estimates_correct(const Model *model, Fleet fleet, Tile tile, Moment now) {
+    const SensorModel *sensors = &model->sensors;
+    GLOBAL const CarTile *cars = fleet.cars + tile.index;
+    GLOBAL EstimateTile *own = fleet.estimates + tile.index;
+    FOR_EACH_LANE (lane, tile) {
+        const Draw draw = random_draw(model, STREAM_FIX, cars->identity.world[lane],
+                                      cars->identity.position[lane], (uint32_t)now.step, now.tick);
+        const Vector noise = random_normals(draw.a, draw.b);
+        // The last word's top half is an angle for the heading's noise, and the rest is for
+        // dropouts.
+        const Fix fix = {(draw.d & 0xFFFFu) >= sensors->dropout_threshold, sensors->fix_m * noise.x,
+                         sensors->fix_m * noise.y,
+                         sensors->heading_rad * random_normals(draw.c, draw.d & 0xFFFF0000u).x};
+        const float squared_error = choose_float(-fix.arrived, fix.x * fix.x + fix.y * fix.y, 0.0f);
+        fix_store(&own->fix, lane, fix);
+        sum_store(&own->squared_fix_error, lane,
+                  sum_add(sum_load(&own->squared_fix_error, lane), squared_error));
+        own->fixes[lane] += fix.arrived;
+    }
+    FOR_EACH_LANE (lane, tile) {
+        const Fix fix = fix_load(&own->fix, lane);
+        const Filter filter = filter_load(&own->filter, lane);
+        const Vector off =
+            place_offset_to(place_load(&own->place, lane), place_load(&cars->place, lane));
+        const Triple residual = {settled(off.x + fix.x), settled(off.y + fix.y),
+                                 angle_to_radians(cars->body.heading[lane] - filter.heading) +
+                                     fix.heading};
+        estimate_apply(own, lane,
+                       filter_correct(sensors, filter, residual, (float)(int32_t)fix.arrived));
+    }
+}
+
+INLINE void stage_estimate(const Model *model, Fleet fleet, Tile tile, Moment now) {
+    GLOBAL PlaceTile *place = &fleet.estimates[tile.index].place;
+    estimates_predict(model, fleet, tile, now);
+    if (fix_is_due(&model->sensors, steps_until(model, now)))
+        estimates_correct(model, fleet, tile, now);
+    FOR_EACH_LANE (lane, tile) {
+        place_store(place, lane,
+                    place_locate(&model->route, fleet.waypoints, place_load(place, lane)));
+    }
+}

@@ -1,0 +1,143 @@
+#include "monitor/results.h"
+
+#include <math.h>
+
+#include "base/memory.h"
+
+// Below this RMS gap error there is no disturbance to pass on, only rounding.
+#define LEAST_DISTURBANCE_M 1e-4
+
+static double gap_error_m(const CarTotals *cars) {
+    return totals_rms(cars->squared_error, cars->error_samples);
+}
+
+static double peak_error_m(const CarTotals *cars) {
+    return cars->error_samples ? cars->peak_error_m : NAN;
+}
+
+// Absent if no gap ever closed.
+static double time_to_collision_s(const CarTotals *cars) {
+    if (cars->cars && cars->min_gap_m <= 0)
+        return 0;
+    return cars->max_closing_per_s > 0 ? 1 / cars->max_closing_per_s : NAN;
+}
+
+// Absent once a disturbance has died down, since what is left is each car's own noise.
+static double amplification_at(const FleetTotals *totals, int position) {
+    double greatest_m = 0;
+    for (int other = 0; other < position; other++)
+        greatest_m = fmax(greatest_m, gap_error_m(&totals->positions[other]));
+    const double own_m = gap_error_m(&totals->positions[position]);
+    const double ahead_m = position ? gap_error_m(&totals->positions[position - 1]) : NAN;
+    return ahead_m >= LEAST_DISTURBANCE_M && fmax(own_m, ahead_m) >= greatest_m / 10
+               ? own_m / ahead_m
+               : NAN;
+}
+
+static double greatest_amplification(const FleetTotals *totals) {
+    double greatest = NAN;
+    for (int position = 0; position < LISTED_POSITIONS; position++)
+        greatest = fmax(greatest, amplification_at(totals, position));
+    return greatest;
+}
+
+// To the nanosecond, so that 35 steps of 0.01 s are 0.35 s.
+static double steps_in_s(const FleetTotals *totals, double steps) {
+    return round(steps * totals->step_s * 1e9) / 1e9;
+}
+
+uint64_t results_collided_worlds(const FleetTotals *totals) {
+    uint64_t count = totals->collided_worlds;
+    for (size_t i = 0; i < COUNT_OF(totals->collided_shared_worlds); i++)
+        count += (uint64_t)__builtin_popcountll(totals->collided_shared_worlds[i]);
+    return count;
+}
+
+static void radio_measure(const FleetTotals *totals, double *values) {
+    const uint64_t decided = totals->delivered + totals->dropped;
+    values[METRIC_V2V_EXPECTED] = (double)totals->expected;
+    values[METRIC_V2V_DELIVERED] = (double)totals->delivered;
+    values[METRIC_V2V_DROPPED] = (double)totals->dropped;
+    values[METRIC_V2V_IN_FLIGHT] = (double)(totals->expected - decided);
+    values[METRIC_V2V_LOSS] = (double)totals->dropped / (double)decided;
+    values[METRIC_V2V_RANDOM_DROPS] = (double)(totals->dropped - totals->burst_drops -
+                                               totals->range_drops - totals->outage_drops);
+    values[METRIC_V2V_BURST_DROPS] = (double)totals->burst_drops;
+    values[METRIC_V2V_RANGE_DROPS] = (double)totals->range_drops;
+    values[METRIC_V2V_OUTAGE_DROPS] = (double)totals->outage_drops;
+    values[METRIC_V2V_OVERTAKEN] = (double)totals->overtaken;
+    values[METRIC_V2V_FALSIFIED] = (double)totals->falsified;
+    values[METRIC_V2V_MEAN_AGE] =
+        steps_in_s(totals, (double)totals->age_steps / (double)totals->link_steps);
+    values[METRIC_V2V_PEAK_AGE] =
+        totals->link_steps ? steps_in_s(totals, totals->peak_age_steps) : NAN;
+    values[METRIC_V2V_STALE] = steps_in_s(totals, (double)totals->stale_steps);
+}
+
+void results_measure(const FleetTotals *totals, double *values) {
+    const CarTotals *all = &totals->all;
+    values[METRIC_COLLISIONS] = (double)all->collisions;
+    values[METRIC_COLLISION_SHARE] =
+        (double)results_collided_worlds(totals) / (double)totals->worlds;
+    values[METRIC_MIN_GAP] = all->min_gap_m;
+    values[METRIC_MIN_TIME_TO_COLLISION] = time_to_collision_s(all);
+    values[METRIC_RMS_GAP_ERROR] = gap_error_m(all);
+    values[METRIC_PEAK_GAP_ERROR] = peak_error_m(all);
+    values[METRIC_AMPLIFICATION] = greatest_amplification(totals);
+    values[METRIC_MAX_CROSS_TRACK] = all->max_cross_track_m;
+    values[METRIC_RMS_ESTIMATE_ERROR] =
+        totals_rms(all->squared_estimate_error, all->estimate_samples);
+    values[METRIC_RMS_FIX_ERROR] = totals_rms(all->squared_fix_error, all->fixes);
+    values[METRIC_FALLBACK] = steps_in_s(totals, (double)all->fallback_steps);
+    radio_measure(totals, values);
+}
+
+// Unless the leader's speed changes, errors come from each car's own bends and noise, and their
+// ratios say nothing of the string.
+static json_t *stability_of(const json_t *report, double amplification) {
+    const json_t *leader =
+        json_object_get(json_object_get(json_object_get(report, "run"), "config"), "leader");
+    const bool is_tested = json_object_get(leader, "sine") || json_object_get(leader, "profile");
+    return is_tested && !isnan(amplification) ? json_boolean(amplification <= 1) : json_null();
+}
+
+static json_t *position_to_json(const FleetTotals *totals, int position, const json_t *report) {
+    const CarTotals *cars = &totals->positions[position];
+    json_t *row = json_object();
+    json_set_figure(row, "position", position);
+    json_set_figure(row, "collisions", (double)cars->collisions);
+    json_set_figure(row, "min_gap_m", cars->min_gap_m);
+    json_set_figure(row, "min_time_to_collision_s", time_to_collision_s(cars));
+    json_set_figure(row, "rms_gap_error_m", gap_error_m(cars));
+    json_set_figure(row, "peak_gap_error_m", peak_error_m(cars));
+    json_set_figure(row, "amplification", amplification_at(totals, position));
+    json_object_set_new(row, "string_stable",
+                        stability_of(report, amplification_at(totals, position)));
+    json_set_figure(row, "max_cross_track_m", cars->max_cross_track_m);
+    json_set_figure(row, "rms_estimate_error_m",
+                    totals_rms(cars->squared_estimate_error, cars->estimate_samples));
+    json_set_figure(row, "fallback_s", steps_in_s(totals, (double)cars->fallback_steps));
+    return row;
+}
+
+void results_report(const FleetTotals *totals, json_t *report) {
+    json_t *vehicles = json_array();
+    for (int position = 0; position < LISTED_POSITIONS; position++)
+        if (totals->positions[position].cars)
+            json_array_append_new(vehicles, position_to_json(totals, position, report));
+    json_t *contacts = json_array();
+    for (const Contact *contact = totals->contacts;
+         contact < totals->contacts + totals->contact_count; contact++) {
+        json_t *row = json_object();
+        json_set_figure(row, "t_s", steps_in_s(totals, (double)contact->step));
+        json_set_figure(row, "world", (double)contact->world);
+        json_set_figure(row, "vehicle", (double)contact->vehicle);
+        json_set_figure(row, "other", (double)contact->other);
+        json_set_text(row, "kind", contact->at_crossing ? "crossing" : "ahead");
+        json_array_append_new(contacts, row);
+    }
+    json_object_set_new(report, "vehicles", vehicles);
+    json_object_set_new(report, "contacts", contacts);
+    json_object_set_new(json_object_get(report, "run"), "string_stable",
+                        stability_of(report, greatest_amplification(totals)));
+}

@@ -1,0 +1,23 @@
+// A controller's named gains, from the map that a scenario gives for them.
+#pragma once
+
+#include "agents/model.h"
+#include "sim/settings.h"
+
+typedef struct {
+    const char *name; // NULL after the last
+    double usual, least;
+} GainSpec;
+
+// For a list of gains in agents/: `GainSpec specs[] = GAIN_SPECS(PLOEG_GAINS)`.
+#define GAIN_SPEC(name, usual, least) {#name, usual, least},
+#define GAIN_SPECS(LIST)                                                                           \
+    {                                                                                              \
+        LIST(GAIN_SPEC) {                                                                          \
+            0                                                                                      \
+        }                                                                                          \
+    }
+
+// Fills `values` in the order of `specs`, and completes the setting. `owner` names the controller.
+bool gains_resolve(Settings *settings, Key key, const char *owner, const GainSpec *specs,
+                   float *values, Error *error);

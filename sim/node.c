@@ -1,0 +1,199 @@
+#include "sim/node.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/memory.h"
+
+enum { MOST_GRAFTED_KEYS = 10000 };
+
+static char *text_copy(const char *text) {
+    return text ? memory_required(strdup(text)) : NULL;
+}
+
+Node node_copy(const Node *node) {
+    Node copy = {node->kind,
+                 text_copy(node->text),
+                 text_copy(node->key),
+                 node->origin,
+                 node->key_origin,
+                 NULL,
+                 0};
+    for (size_t i = 0; i < node->count; i++)
+        APPEND(copy.items, copy.count) = node_copy(&node->items[i]);
+    return copy;
+}
+
+// Keeps the node's place in its map.
+static void node_replace(Node *node, const Node *value) {
+    Node copy = node_copy(value);
+    free(copy.key);
+    copy.key = node->key;
+    copy.key_origin = node->key_origin;
+    node->key = NULL;
+    node_free(node);
+    *node = copy;
+}
+
+static bool leaf_graft(Node *tree, const Node *value, Error *error) {
+    if (value->kind == YAML_MAP && tree->kind != YAML_MAP)
+        node_replace(tree, &(Node){YAML_MAP, .origin = value->origin});
+    for (size_t i = 0; value->kind == YAML_MAP && i < value->count; i++)
+        if (!node_graft(tree, value->items[i].key, value->items[i].key_origin, &value->items[i],
+                        error))
+            return false;
+    if (value->kind == YAML_MAP)
+        return true;
+    if (tree->kind != YAML_NULL && tree->origin.line && tree->origin.source == value->origin.source)
+        return REFUSE(error, value->origin, "repeated key, first given on line %d",
+                      tree->origin.line);
+    node_replace(tree, value);
+    return true;
+}
+
+bool node_graft(Node *tree, const char *path, Origin origin, const Node *value, Error *error) {
+    if (!path)
+        return leaf_graft(tree, value, error);
+    const char *dot = strchr(path, '.');
+    const Text word = text_format("%.*s", (int)strcspn(path, "."), path);
+    const char *rest = dot ? dot + 1 : NULL;
+    if (tree->kind == YAML_LIST) {
+        const Node name = {YAML_SCALAR, (char *)word.text, .origin = origin};
+        double index = 0;
+        if (!tree->count)
+            return REFUSE(error, origin, "the list is empty, so it has no item '%.80s'", word.text);
+        return node_to_number(&name, "an item's number", (Bounds){0, (double)tree->count - 1, true},
+                              &index, error) &&
+               node_graft(&tree->items[(size_t)index], rest, origin, value, error);
+    }
+    if (tree->kind != YAML_MAP)
+        node_replace(tree, &(Node){YAML_MAP, .origin = origin});
+    Node *item = (Node *)node_find(tree, word.text);
+    if (!item && tree->count == MOST_GRAFTED_KEYS)
+        return REFUSE(error, origin, "more than the limit of %d entries", MOST_GRAFTED_KEYS);
+    if (!item) {
+        item = &APPEND(tree->items, tree->count);
+        *item = (Node){YAML_NULL, text_copy(""), text_copy(word.text), origin, origin, NULL, 0};
+    }
+    return node_graft(item, rest, origin, value, error);
+}
+
+bool node_expect_keys(const Node *map, const char *what, const char *const *keys, Error *error) {
+    if (map->kind != YAML_MAP && !node_is_empty(map))
+        return REFUSE(error, map->origin, "%s must be a map of keys, not %s", what,
+                      node_describe(map).text);
+    for (const Node *entry = map->items; entry < map->items + map->count; entry++)
+        if (entry->kind != YAML_NULL && text_index(keys, entry->key) < 0)
+            return REFUSE(error, entry->key_origin, "%s has no '%.80s'; it has: %s", what,
+                          entry->key, text_list(keys).text);
+    return true;
+}
+
+const Node *node_given(const Node *map, const char *key) {
+    const Node *entry = map ? node_find(map, key) : NULL;
+    return entry && entry->kind != YAML_NULL ? entry : NULL;
+}
+
+bool node_to_word(const Node *node, const char *what, const char *const *words, int *index,
+                  Error *error) {
+    *index = node->kind == YAML_SCALAR ? text_index_any_case(words, node->text) : -1;
+    return *index >= 0 || REFUSE(error, node->origin, "%s cannot be %s; choose from %s", what,
+                                 node_describe(node).text, text_list(words).text);
+}
+
+void node_free(Node *node) {
+    for (size_t i = 0; i < node->count; i++)
+        node_free(&node->items[i]);
+    free(node->items);
+    free(node->text);
+    free(node->key);
+    *node = (Node){0};
+}
+
+const Node *node_find(const Node *map, const char *key) {
+    for (size_t i = 0; map->kind == YAML_MAP && i < map->count; i++)
+        if (text_equal(map->items[i].key, key))
+            return &map->items[i];
+    return NULL;
+}
+
+bool node_is_empty(const Node *node) {
+    return node->kind == YAML_NULL || (node->kind == YAML_SCALAR && !node->text[0]);
+}
+
+Text node_describe(const Node *node) {
+    if (node_is_empty(node))
+        return text_format("nothing");
+    if (node->kind == YAML_SCALAR)
+        return text_format("'%.80s'", node->text);
+    return node->kind == YAML_LIST ? text_format("a list of %zu", node->count)
+                                   : text_format("a map");
+}
+
+Text origin_describe(Origin origin) {
+    if (!origin.line)
+        return text_format("%.400s", origin.source);
+    if (!origin.column)
+        return text_format("%.400s:%d", origin.source, origin.line);
+    return text_format("%.400s:%d:%d", origin.source, origin.line, origin.column);
+}
+
+void origin_complain(Error *error, Origin origin, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    error->status = STATUS_BAD_INPUT;
+    vsnprintf(error->message, sizeof error->message, format, arguments);
+    va_end(arguments);
+    error_locate(error, origin_describe(origin).text);
+}
+
+bool node_to_number(const Node *node, const char *what, Bounds bounds, double *number,
+                    Error *error) {
+    const char *text = node->kind == YAML_SCALAR ? node->text : "";
+    const Text given = node_describe(node);
+    const bool is_number = text_to_number(text, number);
+    const char *dot = strchr(text, '.'); // YAML writes .inf and .nan
+    if (is_number ? !isfinite(*number)
+                  : dot && (strcasecmp(dot, ".inf") == 0 || strcasecmp(dot, ".nan") == 0))
+        return REFUSE(error, node->origin, "%s must be finite, not %s", what, given.text);
+    if (!is_number || (bounds.whole && *number != floor(*number)))
+        return REFUSE(error, node->origin, "%s must be a %snumber, not %s%s", what,
+                      bounds.whole ? "whole " : "", given.text,
+                      strchr(text, ',') ? "; write numbers like 1234.5" : "");
+    if (*number < bounds.least || *number > bounds.most)
+        return REFUSE(error, node->origin, "%s must be from %.16g to %.16g, not %.80s", what,
+                      bounds.least, bounds.most, text);
+    *number += 0.0; // -0 becomes 0
+    return true;
+}
+
+bool node_to_numbers(const Node *node, const char *shape, size_t count, const Bounds *bounds,
+                     double *numbers, Error *error) {
+    if (node->kind != YAML_LIST || node->count != count)
+        return REFUSE(error, node->origin, "expected %s, not %s", shape, node_describe(node).text);
+    for (size_t i = 0; i < count; i++)
+        if (!node_to_number(&node->items[i], text_format("value %zu of %s", i + 1, shape).text,
+                            bounds[i], &numbers[i], error))
+            return false;
+    return true;
+}
+
+json_t *node_to_json(const Node *node) {
+    double number = 0;
+    if (node->kind == YAML_SCALAR)
+        return text_to_number(node->text, &number) ? json_figure(number) : json_text(node->text);
+    if (node->kind == YAML_NULL)
+        return json_null();
+    json_t *whole = node->kind == YAML_MAP ? json_object() : json_array();
+    for (const Node *item = node->items; item < node->items + node->count; item++) {
+        if (node->kind == YAML_LIST)
+            json_array_append_new(whole, node_to_json(item));
+        else if (item->kind != YAML_NULL)
+            json_object_set_new(whole, item->key, node_to_json(item));
+    }
+    return whole;
+}

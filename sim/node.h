@@ -1,0 +1,66 @@
+// A tree of YAML values that know where they were written, and the checks that name that place.
+#pragma once
+
+#include <stddef.h>
+
+#include "base/json.h"
+#include "base/text.h"
+
+typedef enum { YAML_NULL, YAML_SCALAR, YAML_LIST, YAML_MAP } NodeKind;
+
+typedef struct {
+    const char *source; // a file's path, or the command-line argument
+    int line, column;   // from 1; 0 on the command line
+} Origin;
+
+typedef struct Node {
+    NodeKind kind;
+    char *text; // of a scalar; "" where a key has no value
+    char *key;  // within a map
+    Origin origin, key_origin;
+    struct Node *items;
+    size_t count;
+} Node;
+
+void node_free(Node *node);
+
+Node node_copy(const Node *node);
+
+// Puts a copy of `value` at a dotted path, or at the root for NULL. Maps are merged, and made where
+// they are missing; a number picks an item of a list. `origin` is that of the path.
+bool node_graft(Node *tree, const char *path, Origin origin, const Node *value, Error *error);
+
+const Node *node_find(const Node *map, const char *key);
+const Node *node_given(const Node *map, const char *key); // unless it is null; `map` may be NULL
+bool node_is_empty(const Node *node);
+
+// "a list", or a scalar in quotes.
+Text node_describe(const Node *node);
+
+// "studio.yaml:14:3"
+Text origin_describe(Origin origin);
+
+// Fills a bad-input error that starts with the origin.
+PRINTF_LIKE(3) void origin_complain(Error *error, Origin origin, const char *format, ...);
+#define REFUSE(...) (origin_complain(__VA_ARGS__), false)
+
+typedef struct {
+    double least, most;
+    bool whole;
+} Bounds;
+
+// `what` names the value in the message.
+bool node_to_number(const Node *node, const char *what, Bounds bounds, double *number,
+                    Error *error);
+
+// A list of exactly `count` numbers, of the form shown in `shape`.
+bool node_to_numbers(const Node *node, const char *shape, size_t count, const Bounds *bounds,
+                     double *numbers, Error *error);
+
+// Both lists are NULL-terminated.
+bool node_to_word(const Node *node, const char *what, const char *const *words, int *index,
+                  Error *error);
+bool node_expect_keys(const Node *map, const char *what, const char *const *keys, Error *error);
+
+// A scalar that reads as a number becomes one.
+json_t *node_to_json(const Node *node);

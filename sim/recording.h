@@ -1,0 +1,21 @@
+// The columns of the recording.
+#pragma once
+
+#include "sim/scenario.h"
+#include "sim/snapshot.h"
+
+enum { LONGEST_ROW = 8192 };
+
+typedef struct {
+    const Job *job;
+    int32_t tick, position;
+    int64_t mark; // of its true place, unwrapped
+    const Snapshot *snapshot;
+} RecordedCar;
+
+// Sets the job's `recorded_links`: what was heard is recorded where the radio may distort it.
+void recording_choose_links(Scenario *scenario);
+
+// Each writes a line of at most LONGEST_ROW bytes, and returns its length.
+size_t recording_header(const Job *job, char *line);
+size_t recording_row(const RecordedCar *car, char *line);

@@ -1,0 +1,108 @@
+// One car's vehicle and controller: from the `fleet` and `followers` sections, or from those with
+// an entry of `cars` laid over them.
+
+#include <float.h>
+#include <math.h>
+
+#include "sim/gains.h"
+#include "sim/scenario.h"
+#include "sim/vehicle_models.h"
+
+static Lag lag_of(const Settings *settings, double time_constant_s) {
+    const double steps = time_constant_s * settings_number(settings, KEY_CONTROL_RATE);
+    const double blend = steps > 0 ? -expm1(-1 / steps) : 1;
+    return (Lag){(float)blend, (float)(1 - blend * steps)};
+}
+
+static bool vehicle_resolve(Scenario *scenario, Settings *settings, VehicleModel *vehicle,
+                            Error *error) {
+    const Motor motor = vehicle_model_motors[settings_word(settings, KEY_MODEL)];
+    const bool has_motor = motor.gain > 0;
+    if (has_motor)
+        settings_derive(
+            settings, KEY_MAX_SPEED,
+            json_real(round(1e6 * motor.gain * (USUAL_MAX_THROTTLE - motor.dead_band)) / 1e6),
+            "the model, at its usual throttle limit");
+    const double max_speed = fmin(settings_number(settings, KEY_MAX_SPEED), FLT_MAX);
+    // A higher top speed opens the throttle; a lower one leaves acceleration as it was.
+    const double throttle = has_motor ? max_speed / motor.gain + motor.dead_band : 0;
+    if (throttle > 1)
+        return REFUSE(error, BLAME(settings, KEY_MAX_SPEED),
+                      "at full throttle a %s reaches %.2f m/s; for more, use fleet.model: lag",
+                      settings_text(settings, KEY_MODEL), motor.gain * (1 - motor.dead_band));
+    if (settings_number(settings, KEY_INITIAL_SPEED) > max_speed)
+        return REFUSE(error, BLAME(settings, KEY_INITIAL_SPEED, KEY_MAX_SPEED, KEY_MODEL),
+                      "fleet.initial_speed is above fleet.max_speed (%.3g m/s)", max_speed);
+    if (scenario->cruising_speed > max_speed)
+        scenario_note(scenario, "the leader aims for %g m/s, but max_speed is %.3g m/s",
+                      scenario->cruising_speed, max_speed);
+    *vehicle = (VehicleModel){
+        .max_speed = (float)max_speed,
+        .max_accel = (float)settings_number(settings, KEY_MAX_ACCEL),
+        .max_brake = (float)settings_number(settings, KEY_MAX_BRAKE),
+        .drive = lag_of(settings, settings_number(settings, KEY_LAG)),
+        .servo = lag_of(settings, SERVO_TIME_CONSTANT_S),
+        .has_motor = has_motor,
+        .motor_gain = has_motor ? (float)motor.gain : 1,
+        .motor_dead_band = (float)motor.dead_band,
+        .max_throttle = (float)fmax(throttle, USUAL_MAX_THROTTLE),
+        .motor = lag_of(settings, motor.time_constant_s),
+    };
+    return true;
+}
+
+static bool follower_resolve(Settings *settings, FollowerModel *follower, Error *error) {
+#define CONTROLLER_ROW(ID, name, Gains, hears, has_headway) {GAIN_SPECS(ID##_GAINS), has_headway},
+    static const struct {
+        GainSpec gains[MAX_GAINS + 1];
+        bool has_headway;
+    } controllers[] = {CONTROLLERS(CONTROLLER_ROW)};
+    const Controller controller = (Controller)settings_word(settings, KEY_CONTROLLER);
+    const double headway_s =
+        controllers[controller].has_headway ? settings_number(settings, KEY_HEADWAY) : 0;
+    *follower = (FollowerModel){
+        .controller = controller,
+        .headway_s = (float)headway_s,
+        .standstill_m = (float)settings_number(settings, KEY_STANDSTILL),
+        .headway_blend = lag_of(settings, headway_s).blend,
+        .fallback_s = (float)fmax(settings_number(settings, KEY_FALLBACK_HEADWAY), headway_s)};
+    if (controller == CONTROLLER_ACC && headway_s < 1e-3)
+        return REFUSE(error, BLAME(settings, KEY_HEADWAY),
+                      "acc needs a followers.headway of at least 0.001");
+    return gains_resolve(settings, KEY_GAINS, settings_text(settings, KEY_CONTROLLER),
+                         controllers[controller].gains, follower->gains, error);
+}
+
+static bool idm_check(Scenario *scenario, const Settings *settings, IdmGains gains, Error *error) {
+    if ((float)settings_number(settings, KEY_INITIAL_SPEED) >= gains.v0 &&
+        !settings_given(settings, KEY_INITIAL_GAP))
+        return REFUSE(error, BLAME(settings, KEY_INITIAL_SPEED),
+                      "idm has no steady gap at or above its gain v0 (%g m/s); raise "
+                      "followers.gains.v0, or give fleet.initial_gap",
+                      gains.v0);
+    if (scenario->cruising_speed >= gains.v0)
+        scenario_note(scenario,
+                      "idm cars stay below followers.gains.v0 (%g m/s), so the leader will "
+                      "leave them behind",
+                      gains.v0);
+    return true;
+}
+
+double scenario_steady_gap_m(const CarModel *car, double speed) {
+    return round(1e6 * follower_spacing(&car->follower, (float)speed, true)) / 1e6;
+}
+
+bool scenario_resolve_car(Scenario *scenario, Settings *settings, bool follows, CarModel *car,
+                          Error *error) {
+    if (!vehicle_resolve(scenario, settings, &car->vehicle, error) ||
+        !follower_resolve(settings, &car->follower, error) ||
+        (follows && car->follower.controller == CONTROLLER_IDM &&
+         !idm_check(scenario, settings, idm_gains(car->follower.gains), error)))
+        return false;
+    settings_derive(
+        settings, KEY_INITIAL_GAP,
+        json_real(scenario_steady_gap_m(car, settings_number(settings, KEY_INITIAL_SPEED))),
+        "the controller's steady gap at initial_speed");
+    scenario->job.model.features |= FEATURE_FIRST_CONTROLLER << car->follower.controller;
+    return true;
+}

@@ -1,0 +1,116 @@
+// The `cars` section: cars that differ from the rest of the fleet.
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "sim/scenario.h"
+
+// X(key, what a car's entry calls it). Those from the controller on are a follower's.
+#define CAR_KEYS(X)                                                                                \
+    X(MODEL, model)                                                                                \
+    X(LAG, lag)                                                                                    \
+    X(MAX_SPEED, max_speed)                                                                        \
+    X(MAX_ACCEL, max_accel)                                                                        \
+    X(MAX_BRAKE, max_brake)                                                                        \
+    X(CONTROLLER, controller) X(HEADWAY, headway) X(STANDSTILL, standstill) X(GAINS, gains)        \
+        X(INITIAL_GAP, initial_gap)
+
+#define CAR_KEY(ID, name) KEY_##ID,
+#define CAR_KEY_NAME(ID, name) #name,
+static const Key car_keys[] = {CAR_KEYS(CAR_KEY)};
+static const char *const car_key_names[] = {CAR_KEYS(CAR_KEY_NAME) NULL};
+
+static bool key_suits(const Job *job, int32_t position, Key key, const Node *given, Error *error) {
+    if (position == 0 && key == KEY_INITIAL_GAP)
+        return REFUSE(error, given->key_origin,
+                      "car 0 starts ahead of the others, and has no initial_gap");
+    if (!job_car_follows(job, position) && key >= KEY_CONTROLLER)
+        return REFUSE(
+            error, given->key_origin,
+            "car 0 leads, so it has no %s; on a closed route leader.follows makes it a follower",
+            given->key);
+    return true;
+}
+
+// Another model does not take the fleet's max_speed, nor another controller its gains.
+static bool entry_apply(const Scenario *scenario, const Node *entry, int32_t position,
+                        Settings *own, Error *error) {
+    const Settings *fleet = &scenario->settings;
+    for (size_t i = 0; i < COUNT_OF(car_keys); i++) {
+        const Key key = car_keys[i];
+        const Node *given = node_given(entry, car_key_names[i]);
+        if (!given)
+            continue;
+        if (!key_suits(&scenario->job, position, key, given, error) ||
+            !settings_assign(own, key_specs[key].path, given->key_origin, given, error))
+            return false;
+        const bool differs = !json_equal(own->of[key].value, fleet->of[key].value);
+        if (differs && (key == KEY_MODEL || key == KEY_CONTROLLER))
+            settings_drop(own, key == KEY_MODEL ? KEY_MAX_SPEED : KEY_GAINS);
+    }
+    return true;
+}
+
+// `shown` gets the car's effective values.
+static bool exception_add(Scenario *scenario, const Node *entry, json_t *shown, Error *error) {
+    Job *job = &scenario->job;
+    const Node name = {YAML_SCALAR, entry->key, .origin = entry->key_origin};
+    double number = 0;
+    if (!node_to_number(&name, "a car's number", (Bounds){0, job->plan.topology.vehicles - 1, true},
+                        &number, error) ||
+        !node_expect_keys(entry, text_format("cars.%s", entry->key).text, car_key_names, error))
+        return false;
+    Exception exception = {.position = (int32_t)number};
+    const Text label = text_format("%d", exception.position);
+    if (json_object_get(shown, label.text))
+        return REFUSE(error, entry->key_origin, "car %d is listed twice", exception.position);
+    Settings own = settings_fork(&scenario->settings);
+    const bool ok = entry_apply(scenario, entry, exception.position, &own, error) &&
+                    scenario_resolve_car(scenario, &own, job_car_follows(job, exception.position),
+                                         &exception.model, error);
+    json_t *values = json_object();
+    for (size_t i = 0; i < COUNT_OF(car_keys); i++)
+        if (node_given(entry, car_key_names[i]) ||
+            (car_keys[i] == KEY_INITIAL_GAP && exception.position))
+            json_object_set(values, car_key_names[i], own.of[car_keys[i]].value);
+    json_object_set_new(shown, label.text, values);
+    exception.extra_gaps_m = settings_number(&own, KEY_INITIAL_GAP) -
+                             settings_number(&scenario->settings, KEY_INITIAL_GAP);
+    APPEND(job->exceptions, job->exception_count) = exception;
+    settings_free(&own);
+    return ok;
+}
+
+static int exception_compare(const void *a, const void *b) {
+    return ((const Exception *)a)->position - ((const Exception *)b)->position;
+}
+
+bool scenario_resolve_exceptions(Scenario *scenario, Error *error) {
+    Job *job = &scenario->job;
+    const Node *map = scenario->settings.of[KEY_CARS].node;
+    if (map && map->kind != YAML_MAP && !node_is_empty(map))
+        return REFUSE(error, map->origin,
+                      "cars must be a map by car number, such as {2: {controller: acc}}, not %s",
+                      node_describe(map).text);
+    json_t *shown = json_object();
+    settings_complete(&scenario->settings, KEY_CARS, shown);
+    for (size_t i = 0; map && i < map->count; i++)
+        if (!node_is_empty(&map->items[i]) &&
+            !exception_add(scenario, &map->items[i], shown, error))
+            return false;
+    if (!job->exception_count) {
+        settings_drop(&scenario->settings, KEY_CARS);
+        return true;
+    }
+    qsort(job->exceptions, (size_t)job->exception_count, sizeof(Exception), exception_compare);
+    for (int32_t i = job->exception_count - 1; i >= 0; i--) {
+        if (i + 1 < job->exception_count)
+            job->exceptions[i].extra_gaps_m += job->exceptions[i + 1].extra_gaps_m;
+        // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): equal bits are what is asked
+        if (memcmp(&job->exceptions[i].model, &job->model.car, sizeof(CarModel)) != 0)
+            job->model.features |= FEATURE_MIXED;
+    }
+    return true;
+}

@@ -1,0 +1,34 @@
+// One car out of a shard, once it has perceived a control step: the truth, and what it believes.
+#pragma once
+
+#include "gpu/shard.h"
+
+enum { NO_SENDER = -1 };
+
+typedef struct {
+    int32_t sender; // its position in the fleet, or NO_SENDER
+    int32_t tick;
+    Beacon beacon;
+} HeldBeacon;
+
+// Without noise, the beliefs are copies of the truth.
+typedef struct {
+    Place place, believed_place;
+    Range range, measured_range;
+    Body body;
+    Angle believed_heading;
+    float measured_speed;
+    Command command;
+    Wariness wariness;
+    HeldBeacon inbox[];
+} Snapshot;
+
+static inline size_t snapshot_size(int32_t links) {
+    return sizeof(Snapshot) + (size_t)links * sizeof(HeldBeacon);
+}
+
+// Brings the first so many cars from the device.
+bool snapshot_pull(Shard *shard, int32_t cars, Error *error);
+
+// With the car's first `links` links, of which some may be absent.
+void snapshot_take(const ShardData *data, int32_t car, int32_t links, Snapshot *snapshot);

@@ -1,0 +1,33 @@
+#include "sim/solo.h"
+
+#include "sim/line_up.h"
+#include "sim/referee.h"
+#include "sim/tally.h"
+
+bool solo_run(const Job *job, Shard *shard, ShardOptions options, FleetTotals *totals,
+              Error *error) {
+    Job alone = *job;
+    alone.plan.workers = 1;
+    const LineUp line_up = line_up_plan(&alone, 0);
+    Referee referee;
+    bool ok = referee_open(&referee, &alone, 0, NULL, shard, error) &&
+              line_up_build(&alone, &line_up, &shard->data, error) &&
+              (shard->backend ? shard_load(shard, error) : shard_open(shard, options, error));
+    for (int32_t tick = 0; ok && tick < job->ticks; tick++)
+        ok = referee_judge(&referee, tick, error) &&
+             shard_advance(shard, tick, 0, job->model.steps_per_tick, error) &&
+             referee_download(&referee, tick + 1, error);
+    ok = ok && tally_shard(&alone, line_up.block, shard, &referee.contacts, totals, error);
+    referee_close(&referee);
+    shard_unload(shard);
+    return ok;
+}
+
+bool solo_fingerprint(const Job *job, ShardOptions options, uint64_t *fingerprint, Error *error) {
+    Shard shard = {0};
+    FleetTotals totals = {0};
+    const bool ok = solo_run(job, &shard, options, &totals, error);
+    *fingerprint = totals.fingerprint;
+    shard_close(&shard);
+    return ok;
+}

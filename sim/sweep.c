@@ -1,0 +1,212 @@
+#include "sim/sweep.h"
+
+#include <math.h>
+#include <sys/param.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "sim/placement.h"
+#include "sim/sweep_pool.h"
+#include "sim/sweep_table.h"
+
+enum { MOST_NOTES = 5 };
+
+typedef struct {
+    const SweepPlan *plan;
+    const Settings *base;
+    SweepOptions options;
+    SweepTable table;
+    Scenario largest; // whose job also says how every point is run
+    size_t largest_bytes;
+    uint32_t features; // of all points
+    json_t *notes;     // those that have been shown
+    int32_t wanted, kept,
+        finished; // points of this shard: all, those in the table at first, and those run since
+    int32_t next; // point to give out
+    uint64_t began_ns;
+} Sweep;
+
+static void notes_show(Sweep *sweep, const Scenario *scenario) {
+    for (size_t i = 0; i < json_array_size(scenario->notes); i++) {
+        json_t *note = json_array_get(scenario->notes, i);
+        if (json_array_size(sweep->notes) > MOST_NOTES || json_list_has(sweep->notes, note))
+            continue;
+        json_array_append(sweep->notes, note);
+        log_line("note: %s", json_array_size(sweep->notes) > MOST_NOTES
+                                 ? "there are more notes; 'qfleet check' shows those of any point"
+                                 : json_string_value(note));
+    }
+}
+
+static bool point_check(Sweep *sweep, int32_t point, Error *error) {
+    Scenario scenario;
+    const bool ok =
+        sweep_plan_scenario(sweep->plan, sweep->base, point, &scenario, error) &&
+        (settings_number(&scenario.settings, KEY_DURATION) > 0 ||
+         REFUSE(error, BLAME(&scenario.settings, KEY_DURATION),
+                "a sweep needs a duration above 0")) &&
+        scenario_check_output(&scenario, sweep->options.csv_path, error) &&
+        (placement_check(&scenario, error) || sweep_plan_locate(sweep->plan, point, error)) &&
+        sweep_table_expect(&sweep->table, point, &scenario, error);
+    if (ok)
+        notes_show(sweep, &scenario);
+    sweep->features |= scenario.job.model.features;
+    if (ok && placement_least_bytes(&scenario.job) > sweep->largest_bytes) {
+        const Scenario smaller = sweep->largest;
+        sweep->largest = scenario;
+        sweep->largest_bytes = placement_least_bytes(&scenario.job);
+        scenario = smaller;
+    }
+    scenario_free(&scenario);
+    return ok;
+}
+
+static bool points_check(Sweep *sweep, Error *error) {
+    for (int32_t point = 0; point < sweep->plan->point_count; point++) {
+        if (point % 100 == 99)
+            log_progress("checking point %d of %d", point + 1, sweep->plan->point_count);
+        if (!point_check(sweep, point, error))
+            return false;
+    }
+    return true;
+}
+
+static bool workers_choose(Sweep *sweep, int32_t asked, Error *error) {
+    Scenario *largest = &sweep->largest;
+    Probe probe = {0};
+    Placement placement;
+    int device = 0;
+    largest->job.kernel_features = sweep->features | TRIAL_FEATURES;
+    const int stop_signal =
+        placement_wants_probe(largest, &device) ? probe_in_child(device, &largest->job, &probe) : 0;
+    if (stop_signal)
+        return FAIL(error, status_of_signal(stop_signal), "%s", "");
+    json_array_clear(largest->notes);
+    json_array_clear(sweep->notes);
+    const bool ok = placement_choose(largest, &probe, &placement, error) &&
+                    placement_choose_sweepers(largest, &probe, &placement, asked,
+                                              sweep->wanted - sweep->kept, error);
+    notes_show(sweep, largest);
+    return ok;
+}
+
+static void progress_show(const Sweep *sweep) {
+    static const char full[] = "##############################";
+    const int width = sizeof full - 1;
+    const int32_t done = sweep->kept + sweep->finished;
+    const double left_s = clock_seconds_between(sweep->began_ns, clock_now_ns()) / sweep->finished *
+                          (sweep->wanted - done);
+    log_progress("[%-*.*s] %d of %d points%s", width, (int)((int64_t)width * done / sweep->wanted),
+                 full, done, sweep->wanted,
+                 sweep->finished ? text_format(", %s left", text_seconds(left_s).text).text : "");
+}
+
+static bool point_give(Sweep *sweep, Pool *pool, int32_t worker, Error *error) {
+    while (sweep->next < sweep->plan->point_count && sweep->table.rows[sweep->next])
+        sweep->next += sweep->options.shard_count;
+    if (sweep->next >= sweep->plan->point_count)
+        return true;
+    const Job *placed = &sweep->largest.job;
+    Scenario scenario;
+    bool ok = sweep_plan_scenario(sweep->plan, sweep->base, sweep->next, &scenario, error) &&
+              sweep_table_confirm(&sweep->table, sweep->next, &scenario, error);
+    scenario.job.backend = placed->backend;
+    scenario.job.device = placed->device;
+    scenario.job.cpu_threads = placed->cpu_threads;
+    scenario.job.kernel_features = placed->kernel_features;
+    ok = ok && pool_give(pool, worker, sweep->next, &scenario.job, error);
+    scenario_free(&scenario);
+    sweep->next += sweep->options.shard_count;
+    return ok;
+}
+
+static bool point_collect(Sweep *sweep, Sweeper *sweeper, Error *error) {
+    const int32_t point = sweeper->point;
+    sweeper->point = NO_POINT;
+    if (sweeper->failure.status != STATUS_OK) {
+        *error = sweeper->failure;
+        return sweep_plan_locate(sweep->plan, point, error);
+    }
+    sweep->finished++;
+    return sweep_table_add(&sweep->table, point, &sweeper->totals, error);
+}
+
+static bool points_run(Sweep *sweep, Pool *pool, Error *error) {
+    sweep->began_ns = clock_now_ns();
+    for (;;) {
+        int32_t first_open = sweep->plan->point_count;
+        for (int32_t worker = 0; worker < pool->count; worker++) {
+            Sweeper *sweeper = &pool->sweepers[worker];
+            if ((sweeper->point != NO_POINT && sweeper->is_done &&
+                 !point_collect(sweep, sweeper, error)) ||
+                (sweeper->point == NO_POINT && !point_give(sweep, pool, worker, error)))
+                return false;
+            first_open = sweeper->point == NO_POINT ? first_open : MIN(first_open, sweeper->point);
+        }
+        if (first_open == sweep->plan->point_count)
+            return true;
+        if (sweep->options.csv_path || !isatty(STDOUT_FILENO)) // there the rows show the progress
+            progress_show(sweep);
+        if (!sweep_table_release(&sweep->table, first_open, error) || !pool_wait(pool, error))
+            return false;
+    }
+}
+
+static bool missing_points_run(Sweep *sweep, int32_t asked_workers, Error *error) {
+    for (int32_t point = sweep->next; point < sweep->plan->point_count;
+         point += sweep->options.shard_count) {
+        sweep->wanted++;
+        sweep->kept += sweep->table.rows[point] != NULL;
+    }
+    if (sweep->kept == sweep->wanted)
+        return true;
+    stop_signals_block();
+    if (!workers_choose(sweep, asked_workers, error))
+        return false;
+    Pool pool;
+    const bool ok =
+        pool_open(&pool, sweep->largest.job.plan.workers, error) && points_run(sweep, &pool, error);
+    pool_close(&pool);
+    return ok;
+}
+
+static void outcome_show(const Sweep *sweep) {
+    const Job *job = &sweep->largest.job;
+    Text line = text_format("%d of %d point%s", sweep->kept + sweep->finished, sweep->wanted,
+                            text_plural(sweep->wanted));
+    if (sweep->table.is_file)
+        text_append(&line, " in %s", sweep->table.path);
+    if (sweep->kept)
+        text_append(&line, "; %d from before", sweep->kept);
+    if (sweep->finished)
+        text_append(&line, "; %d run in %s on %d %s worker%s", sweep->finished,
+                    text_seconds(clock_seconds_between(sweep->began_ns, clock_now_ns())).text,
+                    job->plan.workers, backend_names[job->backend], text_plural(job->plan.workers));
+    if (sweep->table.is_file && sweep->kept + sweep->finished < sweep->wanted)
+        text_append(&line, ". The same command goes on from there");
+    log_line("%s.", line.text);
+}
+
+bool sweep_run(const SweepPlan *plan, Settings *base, SweepOptions options, Error *error) {
+    // A number of workers is the sweep's own; each point is run by one.
+    const int32_t asked_workers = (int32_t)fmax(settings_number(base, KEY_WORKERS), 0);
+    if (!settings_override(base, "a sweep", "run.workers=1", error))
+        return false;
+    prctl(PR_SET_NAME, LAUNCHER_NAME);
+    Sweep sweep = {
+        plan, base, options, sweep_table_make(plan), .notes = json_array(), .next = options.shard};
+    bool ok =
+        points_check(&sweep, error) && sweep_table_open(&sweep.table, options.csv_path, error);
+    if (ok) {
+        ok = missing_points_run(&sweep, asked_workers, error);
+        log_progress("%s", "");
+        ok &= sweep_table_finish(&sweep.table, ok ? error : &(Error){0});
+        outcome_show(&sweep);
+    }
+    scenario_free(&sweep.largest);
+    sweep_table_free(&sweep.table);
+    json_decref(sweep.notes);
+    return ok;
+}

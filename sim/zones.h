@@ -1,0 +1,26 @@
+// Conflict zones: where a route comes near another stretch of itself. Away from the car ahead, only
+// there can two cars touch.
+#pragma once
+
+#include "sim/route.h"
+
+typedef struct {
+    bool *flags;   // for each run of 2^shift waypoints, whether it is in a zone
+    int32_t count; // of flags; 0 for a route without zones
+    int shift;
+    int32_t apart; // more waypoints than this lie between two stretches
+} Zones;
+
+// For cars of the model's size. The caller frees `flags`.
+Zones zones_find(const Route *route, const Model *model);
+
+static inline bool zones_hold(const Zones *zones, int32_t waypoint) {
+    return zones->flags[waypoint >> zones->shift];
+}
+
+// Whether two waypoints are on different stretches.
+static inline bool zones_part(const Zones *zones, const RouteModel *route, int32_t a, int32_t b) {
+    const int32_t between = a > b ? a - b : b - a;
+    return between > zones->apart &&
+           (!route->closed || route->waypoint_count - between > zones->apart);
+}

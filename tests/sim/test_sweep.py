@@ -1,0 +1,149 @@
+"""qfleet sweep"""
+
+import csv
+import os
+import signal
+
+import pytest
+from conftest import PLAIN, wait_for
+from pytest import approx
+from scipy.stats import binomtest
+
+NATIVE = "--backend=native"
+GRID = [PLAIN, NATIVE, "--duration=5", "--vary=v2v.loss=0:0.3:4", "--vary=followers.headway=0.5,1"]
+SLOW = [PLAIN, NATIVE, "--vary=duration=1,2,3,1e7", "--csv=out.csv"]
+
+
+def table(text):
+    return list(csv.DictReader(text.splitlines()))
+
+
+@pytest.mark.parametrize("backend", ["native", "opencl"])
+def test_a_row_equals_the_run_of_its_point(qfleet, backend):
+    varied = ["v2v.timeout=0.2,0.5", "followers.controller=ploeg,linear", "fleet.vehicles=3,12"]
+    arguments = [f"--vary={axis}" for axis in varied] + ["--seeds=40", f"--backend={backend}"]
+    rows = table(qfleet("sweep", "emergency-braking", *arguments).stdout)
+    keys = [axis.split("=")[0] for axis in varied]
+    assert [row["fleet.vehicles"] for row in rows] == ["3", "12"] * 4 and list(rows[0])[:3] == keys
+    for row in rows:
+        point = [f"--set={key}={row[key]}" for key in keys]
+        report = qfleet.simulate(
+            {"worlds": 40}, *point, "--workers=2", scenario="emergency-braking"
+        )
+        assert row["fingerprint"] == report["run"]["fingerprint"]
+        for name, value in report["metrics"].items():
+            if name.startswith(("fleet.", "v2v.")):
+                assert (float(row[name]) if row[name] else None) == value, name
+        hits = round(40 * float(row["collision_probability"]))
+        interval = [float(row[f"collision_probability_{end}"]) for end in ["low", "high"]]
+        assert interval == approx(binomtest(hits, 40).proportion_ci(method="wilson"), abs=1e-12)
+    assert any(0 < float(row["collision_probability"]) < 1 for row in rows)
+
+
+def test_any_key_can_vary_and_contacts_at_crossings_count(qfleet):
+    routes = "--vary=route.nodes=[10,4,20,13,10],[0,20,0]"
+    rows = table(
+        qfleet(
+            "sweep",
+            "studio",
+            NATIVE,
+            "--set=fleet.vehicles=10",
+            "--duration=50",
+            routes,
+            "--vary=cars.2.gains.kp=0.2,0.3",
+        ).stdout
+    )
+    assert [(row["route.nodes"], row["collision_probability"]) for row in rows[::2]] == [
+        ("[10, 4, 20, 13, 10]", "1"),
+        ("[0, 20, 0]", "0"),
+    ]
+    assert len({row["fingerprint"] for row in rows}) == 4
+
+
+def test_a_range_has_round_values_and_a_file_has_what_a_pipe_does(qfleet):
+    text = qfleet("sweep", *GRID).stdout
+    assert [row["v2v.loss"] for row in table(text)[::2]] == ["0", "0.1", "0.2", "0.3"]
+    assert qfleet("sweep", *GRID, "--csv=deep/out.csv", "--workers=3").stdout == ""
+    assert (qfleet.folder / "deep/out.csv").read_text() == text
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_shards_share_the_grid_whether_counted_from_0_or_1(qfleet, first):
+    whole = qfleet("sweep", *GRID).stdout.splitlines()
+    parts = [qfleet("sweep", *GRID, f"--shard={first + i}/3").stdout.splitlines() for i in range(3)]
+    assert sorted(line for part in parts for line in part[1:]) == sorted(whole[1:])
+
+
+@pytest.mark.parametrize(
+    "arguments, status, message",
+    [
+        (
+            ["--vary=v2v.loss=0,0.5,1.5"],
+            65,
+            "at v2v.loss=1.5: --vary v2v.loss=0,0.5,1.5: v2v.loss must be",
+        ),
+        (
+            ["--vary=fleet.vehicles=5,30", "--vary=followers.standstill=0.3,1"],
+            65,
+            "at fleet.vehicles=30, followers.standstill=1",
+        ),
+        (["--vary=v2v.los=0,1"], 65, "did you mean 'v2v.loss'"),
+        (["--vary=v2v.loss=0.1,0.10"], 65, "the same scenario as an earlier point"),
+        (["--vary=duration=1,0"], 65, "needs a duration above 0"),
+        (["--vary=v2v.loss=0:1"], 65, "COUNT of FROM:TO:COUNT"),
+        (["--vary=v2v.loss=0:1:0.1"], 65, "must be a whole number"),
+        (["--vary=seed=1:2000:2000", "--vary=v2v.loss=0:1:2000"], 65, "the limit is 1,000,000"),
+        (["--vary=worlds=1,2"], 64, "--seeds"),
+        (["--vary=run.workers=1,2"], 64, "changes no result"),
+        (["--vary=seed=1,2", "--shard=4/3"], 64, "I of --shard"),
+        ([], 64, "name a key to vary"),
+    ],
+)
+def test_a_bad_grid_is_found_before_anything_runs(qfleet, arguments, status, message):
+    assert message in qfleet("sweep", PLAIN, "--csv=out.csv", *arguments, status=status).stderr
+    assert not (qfleet.folder / "out.csv").exists()
+
+
+def start_slow(qfleet):
+    """A sweep that has finished three points, and is at work on a fourth that does not end."""
+    process = qfleet.popen("sweep", *SLOW, "--workers=1")
+    path = qfleet.folder / "out.csv"
+    wait_for(lambda: path.exists() and path.read_text().count("\n") == 4)
+    return process, path
+
+
+def test_an_interrupted_sweep_keeps_its_rows_and_resumes(qfleet):
+    process, path = start_slow(qfleet)
+    assert "another sweep is writing" in qfleet("sweep", *SLOW, status=65).stderr
+    os.killpg(process.pid, signal.SIGINT)
+    assert "3 of 4 points" in process.communicate()[1] and process.returncode == 130
+    kept = path.read_text()
+    # As a spreadsheet saves it, and with a last row that was cut short.
+    path.write_bytes(("\ufeff" + kept + "5,0,0,0.3").replace("\n", "\r\n").encode())
+    finer = [PLAIN, NATIVE, "--vary=duration=1,1.5,2,3,5"]
+    assert "3 from before; 2 run" in qfleet("sweep", *finer, "--csv=out.csv").stderr
+    assert path.read_text() == qfleet("sweep", *finer).stdout
+    assert "5 from before." in qfleet("sweep", *finer, "--csv=out.csv").stderr
+
+
+def test_a_worker_that_dies_fails_the_sweep_and_loses_no_row(qfleet):
+    process, path = start_slow(qfleet)
+    (worker,) = set(qfleet.survivors()) - {process.pid}
+    os.kill(worker, signal.SIGKILL)
+    assert "was killed by signal 9" in process.communicate()[1] and process.returncode == 1
+    assert len(table(path.read_text())) == 3
+
+
+def test_a_file_of_anything_else_is_left_as_it_is(qfleet):
+    qfleet("sweep", *GRID, "--csv=out.csv")
+    qfleet.write("notes.csv", "mine")
+    for name, more in [
+        ("out.csv", "--seeds=2"),
+        ("out.csv", "--vary=seed=1,2"),
+        ("notes.csv", "--fast"),
+    ]:
+        before = (qfleet.folder / name).read_text()
+        assert (
+            "name another file" in qfleet("sweep", *GRID, more, f"--csv={name}", status=65).stderr
+        )
+        assert (qfleet.folder / name).read_text() == before
