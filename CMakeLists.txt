@@ -91,7 +91,7 @@ foreach(header portable arithmetic model state random path vehicle sensors filte
                stage_control stage_motion step)
   list(APPEND kernel_sources ${PROJECT_SOURCE_DIR}/agents/${header}.h)
 endforeach()
-list(APPEND kernel_sources ${PROJECT_SOURCE_DIR}/gpu/kernel.cl)
+list(APPEND kernel_sources ${PROJECT_SOURCE_DIR}/gpu/kernel.cl ${PROJECT_SOURCE_DIR}/gpu/controller_files.cl)
 add_custom_command(OUTPUT kernel_source.c
   COMMAND ${CMAKE_COMMAND} "-DSOURCES=${kernel_sources}" -DOUTPUT=kernel_source.c
           -P ${PROJECT_SOURCE_DIR}/cmake/embed_kernel.cmake

@@ -36,7 +36,9 @@ typedef struct {
     Heard predecessor, leader;
     int32_t link_count; // for car_hears; some of the links may be absent, and are never fresh
 
-    bool fall_back; // set by a controller that lacks the data that it needs
+    float memory[MEMORY_FLOATS]; // a controller file's own; zeros at first, and kept from call to
+                                 // call
+    bool fall_back;              // set by a controller that lacks the data that it needs
     Inbox inbox;
 } Car;
 

@@ -14,6 +14,8 @@
     X(Lie, lies)                                                                                   \
     X(CarTile, cars)                                                                               \
     X(EstimateTile, estimates)                                                                     \
+    X(MemoryTile, memories)                                                                        \
+    X(OrderTile, orders)                                                                           \
     X(ScoreTile, scores)                                                                           \
     X(int32_t, inbox_starts) /* for each tile, and one more for the end */                         \
     X(InboxTile, inboxes)                                                                          \

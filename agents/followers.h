@@ -13,10 +13,18 @@ enum { HEARS_PREDECESSOR = 1, HEARS_LEADER = 2, HEARS_ANYONE = 4 };
     X(IDM, idm, IdmGains, 0, true)                                                                 \
     X(PATH, path, PathGains, HEARS_PREDECESSOR | HEARS_LEADER, false)                              \
     X(LINEAR, linear, LinearGains, HEARS_ANYONE, false)                                            \
-    X(CONSENSUS, consensus, ConsensusGains, HEARS_LEADER, true)
+    X(CONSENSUS, consensus, ConsensusGains, HEARS_LEADER, true)                                    \
+    X(EXTERNAL, external, ExternalGains, 0, true)
 
 #define CONTROLLER_ENUMERATOR(ID, ...) CONTROLLER_##ID,
-typedef enum { CONTROLLERS(CONTROLLER_ENUMERATOR) CONTROLLER_COUNT } Controller;
+typedef enum { CONTROLLERS(CONTROLLER_ENUMERATOR) CONTROLLER_FIRST_FILE } Controller;
+
+enum {
+    MAX_CONTROLLER_FILES = 4,
+    FEATURE_EXTERNAL = FEATURE_FIRST_CONTROLLER << CONTROLLER_EXTERNAL,
+    FEATURE_FILES = ((1 << MAX_CONTROLLER_FILES) - 1) * FEATURE_FIRST_CONTROLLER
+                    << CONTROLLER_FIRST_FILE,
+};
 
 // A list of gains has rows X(name, default, least value). From it: a struct, and `name_gains` to
 // fill that from an array.
@@ -24,10 +32,11 @@ typedef enum { CONTROLLERS(CONTROLLER_ENUMERATOR) CONTROLLER_COUNT } Controller;
 #define GAIN_READ(name, usual, least) gains.name = *values++;
 #define DEFINE_GAINS(Type, name, LIST)                                                             \
     typedef struct {                                                                               \
+        char none; /* so that a list may be empty */                                               \
         LIST(GAIN_MEMBER)                                                                          \
     } Type;                                                                                        \
     INLINE Type name##_gains(const float *values) {                                                \
-        Type gains;                                                                                \
+        Type gains = {0};                                                                          \
         LIST(GAIN_READ)                                                                            \
         return gains;                                                                              \
     }
@@ -119,13 +128,29 @@ INLINE float consensus_control(Car *car, ConsensusGains gains) {
     return gains.b * (car->leader.speed - car->speed) + gains.k * sum / at_least(count, 1.0f);
 }
 
+// A program drives this car, and stage_obey puts its order in place of this.
+#define EXTERNAL_GAINS(X)
+DEFINE_GAINS(ExternalGains, external, EXTERNAL_GAINS)
+
+INLINE float external_control(Car *car, ExternalGains gains) {
+    return 0.0f;
+}
+
+#ifdef HAS_CONTROLLER_FILES // then the host adds this, and the files, at the end of the kernel
+INLINE float file_command(int32_t file, Car *car, const float *gains);
+#else
+INLINE float file_command(int32_t file, Car *car, const float *gains) {
+    return 0.0f;
+}
+#endif
+
 #define CONTROLLER_CALL(ID, name, ...)                                                             \
     if (controller == CONTROLLER_##ID)                                                             \
         return name##_control(car, name##_gains(gains));
 
 INLINE float follower_command(Controller controller, Car *car, const float *gains) {
     CONTROLLERS(CONTROLLER_CALL)
-    return 0.0f;
+    return file_command((int32_t)controller - CONTROLLER_FIRST_FILE, car, gains);
 }
 
 // The gap at which a follower settles at a steady speed. IDM's grows without bound towards v0; this

@@ -9,6 +9,7 @@
 
 #ifdef __OPENCL_VERSION__
 #pragma OPENCL FP_CONTRACT OFF
+#pragma clang diagnostic ignored "-Weverything" // a driver would print a count of them
 typedef int int32_t;
 typedef long int64_t;
 #define GLOBAL __global

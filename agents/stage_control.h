@@ -62,6 +62,22 @@ INLINE float command_limit(const VehicleModel *vehicle, float speed, float wante
     return settled(within(wanted, least, vehicle->max_accel));
 }
 
+// A controller file has memory, which changes only if the mask `is_used` is set.
+INLINE float car_command(Fleet fleet, Tile tile, int lane, Controller controller,
+                         const FollowerModel *follower, Car *car, uint32_t is_used) {
+    if (controller < CONTROLLER_FIRST_FILE)
+        return follower_command(controller, car, follower->gains);
+    GLOBAL MemoryTile *kept = fleet.memories + tile.index;
+    UNROLLED for (int i = 0; i < MEMORY_FLOATS; i++) {
+        car->memory[i] = kept->floats[i][lane];
+    }
+    const float command = follower_command(controller, car, follower->gains);
+    UNROLLED for (int i = 0; i < MEMORY_FLOATS; i++) {
+        kept->floats[i][lane] = choose_float(is_used, car->memory[i], kept->floats[i][lane]);
+    }
+    return command;
+}
+
 // For the cars that have this controller. Returns whether any car needs cars_fall_back.
 INLINE bool cars_control(const Model *model, Fleet fleet, Tile tile, Scene scene,
                          Controller controller, bool mixed) {
@@ -77,7 +93,8 @@ INLINE bool cars_control(const Model *model, Fleet fleet, Tile tile, Scene scene
             mixed ? mask_of(own.follower.controller == (int32_t)controller) : ~0u;
         const float lead =
             leader_command(model, reference, place_load(scene.belief.place, lane), speed);
-        const float follow = follower_command(controller, &car, own.follower.gains);
+        const float follow =
+            car_command(fleet, tile, lane, controller, &own.follower, &car, is_ours & ~leads);
         const float command = command_limit(&own.vehicle, speed, choose_float(leads, lead, follow));
         const uint32_t stale =
             choose_uint32_t(is_ours, car.fall_back & ~leads, cars->wariness.stale[lane]);
@@ -108,13 +125,18 @@ INLINE void cars_fall_back(const Model *model, Fleet fleet, Tile tile, Scene sce
 
 // Each controller gets its own copy of the loop, and the choice is made outside the lanes.
 #define CONTROL_WITH(ID, ...)                                                                      \
-    if (model_uses(model, FEATURE_FIRST_CONTROLLER << CONTROLLER_##ID))                            \
+    if (model_uses(model, FEATURE_FIRST_CONTROLLER << (CONTROLLER_##ID)))                          \
         any_wary |= cars_control(model, fleet, tile, scene, CONTROLLER_##ID, mixed);
 
 INLINE void stage_control(const Model *model, Fleet fleet, Tile tile, Moment now, bool mixed) {
     const Scene scene = scene_of(model, fleet, tile.index, now);
     bool any_wary = false;
     CONTROLLERS(CONTROL_WITH)
+#ifdef HAS_CONTROLLER_FILES
+    UNROLLED for (int file = 0; file < MAX_CONTROLLER_FILES; file++) {
+        CONTROL_WITH(FIRST_FILE + file, )
+    }
+#endif
     if (any_wary)
         cars_fall_back(model, fleet, tile, scene, mixed);
 }
@@ -129,5 +151,20 @@ INLINE void stage_steer(const Model *model, Fleet fleet, Tile tile, bool pursuit
                                       belief.speed[lane]);
         fleet.cars[tile.index].command.steering[lane] =
             within(wanted, -STEERING_LIMIT_RAD, STEERING_LIMIT_RAD);
+    }
+}
+
+// External cars wait for a program at every step, so their loops are not written to vectorise.
+INLINE void stage_obey(const Model *model, Fleet fleet, Tile tile) {
+    GLOBAL CarTile *cars = fleet.cars + tile.index;
+    for (int lane = tile.first_lane; lane < tile.end_lane; lane++) {
+        const Order order = order_load(fleet.orders + tile.index, lane);
+        const CarModel own = car_model(model, fleet, tile, lane, model_uses(model, FEATURE_MIXED));
+        if (order.flags & ORDER_ACCEL)
+            cars->command.accel[lane] =
+                command_limit(&own.vehicle, cars->body.speed[lane], order.drive);
+        if (order.flags & ORDER_STEERING)
+            cars->command.steering[lane] =
+                within(order.steering, -STEERING_LIMIT_RAD, STEERING_LIMIT_RAD);
     }
 }

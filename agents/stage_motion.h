@@ -2,7 +2,7 @@
 #pragma once
 
 #include "agents/fleet.h"
-#include "agents/path.h"
+#include "agents/followers.h"
 #include "agents/score.h"
 #include "agents/vehicle.h"
 
@@ -16,10 +16,29 @@ INLINE void cars_drive(const Model *model, Fleet fleet, Tile tile, bool mixed) {
     }
 }
 
+// A car on the throttle has no command to put in its beacon, so that gets its acceleration.
+INLINE void cars_drive_on_orders(const Model *model, Fleet fleet, Tile tile) {
+    GLOBAL CarTile *cars = fleet.cars + tile.index;
+    for (int lane = tile.first_lane; lane < tile.end_lane; lane++) {
+        const Order order = order_load(fleet.orders + tile.index, lane);
+        const CarModel own = car_model(model, fleet, tile, lane, model_uses(model, FEATURE_MIXED));
+        const Body body = body_load(&cars->body, lane);
+        if (order.flags & ORDER_THROTTLE) {
+            body_store(&cars->body, lane, body_throttle(model, &own.vehicle, body, order.drive));
+            cars->command.accel[lane] = cars->body.accel[lane];
+        } else {
+            body_store(&cars->body, lane,
+                       body_drive(model, &own.vehicle, body, cars->command.accel[lane]));
+        }
+    }
+}
+
 // Short loops: a processor overlaps their iterations, which hides each one's chain of latencies.
 INLINE void stage_integrate(const Model *model, Fleet fleet, Tile tile) {
     GLOBAL CarTile *cars = fleet.cars + tile.index;
-    if (model_uses(model, FEATURE_MIXED))
+    if (model_uses(model, FEATURE_EXTERNAL))
+        cars_drive_on_orders(model, fleet, tile);
+    else if (model_uses(model, FEATURE_MIXED))
         cars_drive(model, fleet, tile, true);
     else
         cars_drive(model, fleet, tile, false);

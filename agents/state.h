@@ -101,6 +101,21 @@ typedef struct {
     uint64_t fixes[TILE_LANES];
 } EstimateTile;
 
+enum { MEMORY_FLOATS = 8 };
+
+typedef struct {
+    float floats[MEMORY_FLOATS][TILE_LANES];
+} MemoryTile;
+
+// What a program asks of an external car. Other cars have no flags.
+enum { ORDER_ACCEL = 1, ORDER_THROTTLE = 2, ORDER_STEERING = 4 };
+
+#define ORDER_FIELDS(X)                                                                            \
+    X(uint32_t, flags)                                                                             \
+    X(float, drive) /* the acceleration or the throttle */                                         \
+    X(float, steering)
+DEFINE_TILED(Order, order, ORDER_FIELDS)
+
 // What a car says of itself over the radio.
 #define BEACON_FIELDS(X)                                                                           \
     X(uint32_t, mark)                                                                              \

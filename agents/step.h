@@ -64,8 +64,11 @@ INLINE void tile_step(const Model *model, Fleet fleet, Launch launch, Tile tile)
             stage_receive(model, fleet, tile, now);
         if (stage_is_due(model, launch, STAGE_CONTROL, step))
             WITH_FEATURE(FEATURE_MIXED, stage_control, model, fleet, tile, now);
-        if (stage_is_due(model, launch, STAGE_STEER, step))
+        if (stage_is_due(model, launch, STAGE_STEER, step)) {
             WITH_FEATURE(FEATURE_PURSUIT, stage_steer, model, fleet, tile);
+            if (model_uses(model, FEATURE_EXTERNAL))
+                stage_obey(model, fleet, tile);
+        }
         if (stage_is_due(model, launch, STAGE_INTEGRATE, step))
             stage_integrate(model, fleet, tile);
         if (stage_is_due(model, launch, STAGE_ESTIMATE, step))

@@ -162,3 +162,10 @@ size_t text_distance(const char *a, const char *b) {
     }
     return edits[rows][columns];
 }
+
+uint64_t text_digest(const char *text) {
+    uint64_t digest = 0xCBF29CE484222325;
+    for (; *text; text++)
+        digest = (digest ^ (unsigned char)*text) * 0x100000001B3;
+    return digest;
+}

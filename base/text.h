@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stddef.h>
+#include <stdint.h>
 #include <time.h>
 
 #include "base/error.h"
@@ -42,6 +43,9 @@ Text text_utc_now(void); // ISO 8601
 // Replaces control characters, which could drive a terminal, by '?'.
 void text_make_printable(char *text);
 Text text_printable(const char *text);
+
+// 64-bit FNV-1a: it tells texts apart, and is no defence against forgery.
+uint64_t text_digest(const char *text);
 
 // Edits between two words, where swapping neighbours is one edit and letter case is none.
 size_t text_distance(const char *a, const char *b);

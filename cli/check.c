@@ -81,7 +81,8 @@ int command_check(int argc, char **argv) {
               placement_check(&scenario, &error);
     if (ok && placement_wants_probe(&scenario, &device)) {
         devices_configure(1);
-        probe = probe_device(device, NULL);
+        scenario.job.kernel_features = scenario.job.model.features;
+        probe = probe_device(device, scenario.job.controller_files ? &scenario.job : NULL);
     }
     ok = ok && placement_choose(&scenario, &probe, &placement, &error);
     if (ok) {

@@ -7,10 +7,17 @@
 typedef struct {
     ScenarioArguments scenario;
     LaunchOptions launch;
-    bool json;
+    bool json, needs_programs;
 } Arguments;
 
-enum { OPTION_OUT = 256, OPTION_RECORD, OPTION_JSON, OPTION_PROFILE, OPTION_TRACE };
+enum {
+    OPTION_OUT = 256,
+    OPTION_RECORD,
+    OPTION_JSON,
+    OPTION_PROFILE,
+    OPTION_TRACE,
+    OPTION_NEED_PROGRAMS
+};
 
 static const struct argp_option options[] = {
     {"out", OPTION_OUT, "DIR", 0, "Where reports go (default: logs)", 0},
@@ -18,6 +25,8 @@ static const struct argp_option options[] = {
     {"profile", OPTION_PROFILE, "WHAT", 0, "kernels, functions, memory or all; repeatable", 0},
     {"trace", OPTION_TRACE, "FILE.json", 0, "Write a timeline of all processes, for Perfetto", 0},
     {"json", OPTION_JSON, NULL, 0, "Print the JSON report, and nothing else", 0},
+    {"need-programs", OPTION_NEED_PROGRAMS, NULL, 0, "Refuse a scenario that has no external car",
+     0},
     {0},
 };
 
@@ -52,6 +61,9 @@ static error_t option_parse(int option, char *value, struct argp_state *state) {
     case OPTION_TRACE:
         arguments->launch.trace_path = value;
         return 0;
+    case OPTION_NEED_PROGRAMS:
+        arguments->needs_programs = true;
+        return 0;
     case OPTION_JSON:
         arguments->json = true;
         return 0;
@@ -85,7 +97,10 @@ int command_run(int argc, char **argv) {
     argp_parse(&parser, argc, argv, 0, NULL, &arguments);
     Scenario scenario;
     LaunchResult result = {0};
-    if (scenario_arguments_load(&arguments.scenario, &scenario, &result.ending))
+    if (scenario_arguments_load(&arguments.scenario, &scenario, &result.ending) &&
+        (scenario.job.has_external_cars || !arguments.needs_programs ||
+         FAIL(&result.ending, STATUS_BAD_INPUT, "%s has no external car for a program to drive",
+              arguments.scenario.path.text)))
         result = launcher_run(&scenario, &arguments.launch);
     const int status = result_print(&result, arguments.json);
     json_decref(result.report);

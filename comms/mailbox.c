@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
 #include <zmq.h>
@@ -25,16 +26,18 @@ static void option_set(void *socket, int option, int value) {
     zmq_setsockopt(socket, option, &value, sizeof value);
 }
 
+static bool frame_receive(void *socket, zmq_msg_t *frame) {
+    while (zmq_msg_recv(frame, socket, ZMQ_DONTWAIT) < 0)
+        if (errno != EINTR)
+            return false;
+    return true;
+}
+
 // ZMQ_FD signals only edges, so read until the socket is empty, and do so before every sleep too.
 static void inbox_drain(Mailbox *mailbox) {
     zmq_msg_t frame;
     zmq_msg_init(&frame);
-    for (;;) {
-        if (zmq_msg_recv(&frame, mailbox->inbox, ZMQ_DONTWAIT) < 0) {
-            if (errno == EINTR)
-                continue;
-            break;
-        }
+    while (frame_receive(mailbox->inbox, &frame)) {
         Message message;
         if (message_decode(zmq_msg_data(&frame), zmq_msg_size(&frame), &message) &&
             message.from < mailbox->workers)
@@ -46,12 +49,33 @@ static void inbox_drain(Mailbox *mailbox) {
     zmq_msg_close(&frame);
 }
 
+static void door_drain(Mailbox *mailbox) {
+    zmq_msg_t frame;
+    zmq_msg_init(&frame);
+    while (mailbox->door && frame_receive(mailbox->door, &frame)) {
+        Client client = {.size = zmq_msg_size(&frame)};
+        memcpy(client.id, zmq_msg_data(&frame), client.size);
+        int frames = 0;
+        while (zmq_msg_more(&frame) && frame_receive(mailbox->door, &frame))
+            frames++;
+        mailbox->door_handler(mailbox->door_owner, &client,
+                              frames == 1 ? zmq_msg_data(&frame) : NULL, zmq_msg_size(&frame));
+        uv_stop(&mailbox->loop);
+    }
+    zmq_msg_close(&frame);
+}
+
+static void on_door_readable(uv_poll_t *poll, int status, int events) {
+    door_drain(poll->loop->data);
+}
+
 static void on_readable(uv_poll_t *poll, int status, int events) {
     inbox_drain(poll->loop->data);
 }
 
 static void on_before_sleep(uv_prepare_t *prepare) {
     inbox_drain(prepare->loop->data);
+    door_drain(prepare->loop->data);
 }
 
 static void on_alarm(uv_poll_t *poll, int status, int events) {
@@ -59,6 +83,40 @@ static void on_alarm(uv_poll_t *poll, int status, int events) {
     uint64_t expirations = 0;
     if (read(mailbox->alarm, &expirations, sizeof expirations) > 0)
         mailbox->alarm_ns = CLOCK_NEVER;
+}
+
+// Sets errno on failure.
+static bool socket_listen(Mailbox *mailbox, void *socket, const char *endpoint, uv_poll_t *poll,
+                          uv_poll_cb on_ready) {
+    int descriptor = -1;
+    size_t size = sizeof descriptor;
+    if (!socket || zmq_bind(socket, endpoint) != 0 ||
+        zmq_getsockopt(socket, ZMQ_FD, &descriptor, &size) != 0)
+        return false;
+    uv_poll_init(&mailbox->loop, poll, descriptor);
+    uv_poll_start(poll, UV_READABLE, on_ready);
+    return true;
+}
+
+bool mailbox_open_door(Mailbox *mailbox, const char *endpoint, int64_t most_bytes,
+                       DoorHandler *handler, void *owner, Error *error) {
+    mailbox->door_handler = handler;
+    mailbox->door_owner = owner;
+    mailbox->door = zmq_socket(mailbox->context, ZMQ_ROUTER);
+    if (mailbox->door) {
+        option_set(mailbox->door, ZMQ_LINGER, 0);
+        zmq_setsockopt(mailbox->door, ZMQ_MAXMSGSIZE, &most_bytes, sizeof most_bytes);
+    }
+    return socket_listen(mailbox, mailbox->door, endpoint, &mailbox->door_readable,
+                         on_door_readable) ||
+           FAIL(error, STATUS_FAILED, "cannot listen at %s: %s", endpoint, zmq_strerror(errno));
+}
+
+void mailbox_answer(Mailbox *mailbox, const Client *client, const void *bytes, size_t size) {
+    while (zmq_send(mailbox->door, client->id, client->size, ZMQ_SNDMORE) < 0 && errno == EINTR)
+        continue;
+    while (zmq_send(mailbox->door, bytes, size, 0) < 0 && errno == EINTR)
+        continue;
 }
 
 bool mailbox_open(Mailbox *mailbox, const char *folder, int32_t node, int32_t workers,
@@ -80,14 +138,10 @@ bool mailbox_open(Mailbox *mailbox, const char *folder, int32_t node, int32_t wo
     mailbox->inbox = mailbox->context ? zmq_socket(mailbox->context, ZMQ_PULL) : NULL;
     if (mailbox->inbox)
         option_set(mailbox->inbox, ZMQ_BACKLOG, workers + SPECIAL_NODES);
-    int descriptor = -1;
-    size_t size = sizeof descriptor;
-    if (!mailbox->inbox || zmq_bind(mailbox->inbox, endpoint_of(mailbox, node).text) != 0 ||
-        zmq_getsockopt(mailbox->inbox, ZMQ_FD, &descriptor, &size) != 0)
+    if (!socket_listen(mailbox, mailbox->inbox, endpoint_of(mailbox, node).text, &mailbox->readable,
+                       on_readable))
         return FAIL(error, STATUS_FAILED, "%s cannot open its socket in %s: %s",
                     node_name(node).text, folder, zmq_strerror(errno));
-    uv_poll_init(&mailbox->loop, &mailbox->readable, descriptor);
-    uv_poll_start(&mailbox->readable, UV_READABLE, on_readable);
     uv_poll_init(&mailbox->loop, &mailbox->alarm_poll, mailbox->alarm);
     uv_poll_start(&mailbox->alarm_poll, UV_READABLE, on_alarm);
     uv_prepare_init(&mailbox->loop, &mailbox->before_sleep);
@@ -116,6 +170,8 @@ void mailbox_close(Mailbox *mailbox) {
             zmq_close(mailbox->outboxes[index]);
     if (mailbox->inbox)
         zmq_close(mailbox->inbox);
+    if (mailbox->door)
+        zmq_close(mailbox->door);
     while (mailbox->context && zmq_ctx_term(mailbox->context) != 0 && errno == EINTR)
         continue;
     close(mailbox->alarm);

@@ -12,6 +12,15 @@
 // The message and its payload last only for the call.
 typedef void MessageHandler(void *owner, const Message *message);
 
+// A client of the mailbox's door, by its ZeroMQ routing id.
+typedef struct {
+    unsigned char id[255];
+    size_t size;
+} Client;
+
+// `bytes` is NULL for a message of several frames, which no client should send.
+typedef void DoorHandler(void *owner, const Client *client, const void *bytes, size_t size);
+
 typedef struct {
     uv_loop_t loop; // the owner may add handles; mailbox_close closes them
     Path folder;
@@ -19,7 +28,9 @@ typedef struct {
     MessageHandler *handler;
     void *owner;
     void *context, *inbox, **outboxes;
-    uv_poll_t readable, alarm_poll;
+    DoorHandler *door_handler;
+    void *door_owner, *door;
+    uv_poll_t door_readable, readable, alarm_poll;
     uv_prepare_t before_sleep;
     int alarm;
     uint64_t alarm_ns;
@@ -37,6 +48,11 @@ void mailbox_close(Mailbox *mailbox);
 // at which this returns false: every other sender is bounded by credit or by the protocol.
 bool mailbox_send(Mailbox *mailbox, int32_t to, MessageType type, uint64_t value,
                   const void *payload, size_t size);
+
+// A second socket, for programs that are not nodes. It drops a client that sends over `most_bytes`.
+bool mailbox_open_door(Mailbox *mailbox, const char *endpoint, int64_t most_bytes,
+                       DoorHandler *handler, void *owner, Error *error);
+void mailbox_answer(Mailbox *mailbox, const Client *client, const void *bytes, size_t size);
 
 // Sleeps until something has happened or `deadline_ns` has come (CLOCK_NEVER for none), and handles
 // it. With a deadline of 0 it only handles what is waiting.

@@ -30,6 +30,9 @@ typedef enum {
     MESSAGE_END_AT, // value: the tick to stop before
     MESSAGE_ABORT,
     MESSAGE_EXIT,
+    // Between a worker with external cars and the launcher
+    MESSAGE_SIGHTS, // value: the control step; payload: what each sees, as in sim/protocol.h
+    MESSAGE_ORDERS, // payload: an Order for each
     // Between a sweep and its workers
     MESSAGE_POINT,  // there is a new job in this worker's file
     MESSAGE_TOTALS, // payload: that job's FleetTotals

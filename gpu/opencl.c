@@ -5,11 +5,8 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
-#include "base/text.h"
-#include "gpu/devices.h"
+#include "gpu/program.h"
 #include "gpu/shard.h"
-
-extern const unsigned char kernel_source[];
 
 enum { ARGUMENT_MODEL, ARGUMENT_LAUNCH, ARGUMENT_FIRST_BUFFER };
 
@@ -20,7 +17,7 @@ typedef struct {
     cl_program program;
     cl_kernel kernel;
     cl_mem buffers[BUFFER_COUNT];
-    bool item_per_car;
+    bool item_per_car, in_place;
     size_t global_size, local_size; // fixed, since each new local size compiles anew
 } OpenCl;
 
@@ -29,33 +26,32 @@ static bool succeeded(cl_int code, const char *action, Error *error) {
            FAIL(error, STATUS_FAILED, "OpenCL could not %s (error %d)", action, code);
 }
 
-static bool program_build(OpenCl *cl, uint32_t features, Error *error) {
-    const char *source = (const char *)kernel_source;
+static bool kernel_create(OpenCl *cl, const ShardOptions *options, Error *error) {
+    const ProgramOptions wanted = {options->features, options->controller_files, !cl->item_per_car};
+    if (!program_build(cl->context, &cl->device, wanted, &cl->program, error))
+        return false;
     cl_int code = CL_SUCCESS;
-    cl->program = clCreateProgramWithSource(cl->context, 1, &source, NULL, &code);
-    if (!succeeded(code, "load the kernel", error))
-        return false;
-    const Text options =
-        text_format("-cl-std=CL1.2 -w -DBUILT_FEATURES=%uu%s%s", features,
-                    cl->item_per_car ? "" : " -DVECTORISE_LANES",
-                    cl->device.rounds_correctly ? " -cl-fp32-correctly-rounded-divide-sqrt" : "");
-    if (clBuildProgram(cl->program, 1, &cl->device.id, options.text, NULL, NULL) != CL_SUCCESS) {
-        size_t size = 0;
-        clGetProgramBuildInfo(cl->program, cl->device.id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
-        char *log = memory_allocate(size + 1, 1);
-        clGetProgramBuildInfo(cl->program, cl->device.id, CL_PROGRAM_BUILD_LOG, size, log, NULL);
-        error_fill(error, STATUS_UNAVAILABLE, "the kernel does not build for %s: %s",
-                   cl->device.name, log);
-        free(log);
-        return false;
-    }
     cl->kernel = clCreateKernel(cl->program, "fleet_step", &code);
     return succeeded(code, "create the kernel", error);
 }
 
+// OpenCL lets a device keep a copy of memory that it was asked to use. A CPU device that keeps none
+// needs no transfers, each of which would cost as much as a launch.
+static bool works_in_place(const OpenCl *cl) {
+    static _Alignas(4096) volatile cl_int page[1024];
+    const cl_int mark = page[0] + 1;
+    cl_mem buffer =
+        clCreateBuffer(cl->context, CL_MEM_USE_HOST_PTR, sizeof page, (void *)page, NULL);
+    if (!buffer)
+        return false;
+    clEnqueueWriteBuffer(cl->queue, buffer, CL_TRUE, 0, sizeof mark, &mark, 0, NULL, NULL);
+    const bool is_shared = page[0] == mark;
+    clReleaseMemObject(buffer);
+    return is_shared;
+}
+
 static bool buffers_create(OpenCl *cl, const ShardData *data, Error *error) {
-    // A CPU device works on the host's copy itself, so a fleet is in memory once.
-    const cl_mem_flags flags = cl->device.is_cpu ? CL_MEM_USE_HOST_PTR : CL_MEM_COPY_HOST_PTR;
+    const cl_mem_flags flags = cl->in_place ? CL_MEM_USE_HOST_PTR : CL_MEM_COPY_HOST_PTR;
     cl_int code = clSetKernelArg(cl->kernel, ARGUMENT_MODEL, sizeof data->model, &data->model);
     for (Buffer buffer = 0; buffer < BUFFER_COUNT && code == CL_SUCCESS; buffer++) {
         if (data->bytes[buffer]) // OpenCL has no empty buffers, and takes NULL for one
@@ -116,6 +112,8 @@ static bool opencl_launch(Shard *shard, Launch launch, int kernel, Error *error)
 static bool opencl_copy(Shard *shard, Buffer buffer, size_t offset, size_t size, bool to_host,
                         Error *error) {
     OpenCl *cl = shard->backend_state;
+    if (cl->in_place)
+        return true;
     cl_mem memory = cl->buffers[buffer];
     char *host = (char *)shard_data_buffer(&shard->data, buffer) + offset;
     const cl_int code =
@@ -159,8 +157,8 @@ static bool device_open(Shard *shard, Error *error) {
         cl->queue = clCreateCommandQueue(
             cl->context, cl->device.id, shard->options.kernel_times ? CL_QUEUE_PROFILING_ENABLE : 0,
             &code);
-    return succeeded(code, "open the device", error) &&
-           program_build(cl, shard->options.features, error);
+    cl->in_place = code == CL_SUCCESS && !cl->item_per_car && works_in_place(cl);
+    return succeeded(code, "open the device", error) && kernel_create(cl, &shard->options, error);
 }
 
 static bool fleet_load(Shard *shard, Error *error) {

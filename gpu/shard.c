@@ -70,8 +70,9 @@ bool shard_advance(Shard *shard, int32_t tick, int32_t first_step, int32_t end_s
 }
 
 bool shard_perceive(Shard *shard, Moment now, Error *error) {
+    const bool is_due = !shard->has_perceived && receive_is_due(&shard->data.model, now.step);
     shard->has_perceived = true;
-    return steps_launch(shard, now, now.step + 1, PERCEPTION, error);
+    return !is_due || steps_launch(shard, now, now.step + 1, PERCEPTION, error);
 }
 
 static bool part_copy(Shard *shard, Buffer buffer, const char *part, size_t size, bool to_host,

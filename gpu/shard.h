@@ -15,9 +15,10 @@ extern const char *const kernel_names[KERNEL_COUNT];
 typedef struct {
     Backend backend;   // not BACKEND_AUTO
     int device;        // an index from devices_list
-    bool item_per_car; // use the GPU's form of the kernel on a CPU device too
+    bool item_per_car; // treat a CPU device as a GPU: its form of the kernel, and memory apart
     bool stages_apart;
-    uint32_t features; // to build into the kernel, besides those of the first fleet
+    uint32_t features;            // to build into the kernel, besides those of the first fleet
+    const char *controller_files; // text for the end of the OpenCL kernel, or NULL
     // Where to add times, in nanoseconds; both NULL to take none.
     Histogram *kernel_times; // KERNEL_COUNT of them
     Histogram *launch_latency;

@@ -23,6 +23,8 @@ size_t shard_data_sizes(const Model *model, ShardShape shape, size_t bytes[BUFFE
         [BUFFER_lies] = (size_t)model->radio.lie_count,
         [BUFFER_cars] = tiles,
         [BUFFER_estimates] = model_uses(model, FEATURE_NOISE) ? tiles : 0,
+        [BUFFER_memories] = model_uses(model, FEATURE_FILES) ? tiles : 0,
+        [BUFFER_orders] = model_uses(model, FEATURE_EXTERNAL) ? tiles : 0,
         [BUFFER_scores] = tiles,
         [BUFFER_inbox_starts] = tiles + 1,
         [BUFFER_inboxes] = (size_t)shape.inbox_tiles,

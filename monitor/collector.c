@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "comms/child.h"
 #include "monitor/diagnosis.h"
+#include "monitor/programs.h"
 #include "monitor/report.h"
 
 #define FINAL_TELEMETRY_WAIT_NS NS_PER_S
@@ -94,12 +95,17 @@ static bool briefing_read(Collector *collector, Error *error) {
 
 static void sample_take(Collector *collector, bool thorough) {
     telemetry_of(collector, MEMBER_MONITOR)->heap = memory_heap_figures();
+    json_t *programs =
+        json_load_file(path_join(collector->arguments.folder, PROGRAMS_FILE).text, 0, NULL);
+    programs_observe(programs, &collector->observation);
     observation_sample(&collector->observation, thorough);
     diagnosis_update(&collector->diagnosis, &collector->observation);
     json_object_set_new(collector->report, "bottlenecks",
                         findings_to_json(&collector->diagnosis.whole_run));
     report_update(collector->report, &collector->observation,
                   json_object_get(collector->briefing, "kernel_names"));
+    programs_report(programs, collector->report);
+    json_decref(programs);
 }
 
 static void live_publish(const Collector *collector) {
@@ -126,7 +132,7 @@ static bool is_finished(const Collector *collector) {
         return false;
     for (size_t i = MEMBER_FIRST_WORKER; i < collector->observation.member_count; i++) {
         const Member *worker = &collector->observation.members[i];
-        if (!(worker->telemetry && worker->telemetry->is_final) &&
+        if (worker->role == ROLE_WORKER && !(worker->telemetry && worker->telemetry->is_final) &&
             kill(worker->process.pid, 0) == 0)
             return clock_now_ns() >= collector->give_up_ns;
     }

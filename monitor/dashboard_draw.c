@@ -140,6 +140,7 @@ static int summary_draw(const View *view, const json_t *fleet, int y, int lines)
         }
         y++;
     }
+    y = wrapped_put(y, MIN(end - y - 1, 2), A_NORMAL, live_timers(fleet).text);
     if (!worst)
         return wrapped_put(y, end - y, A_NORMAL, "No bottleneck.");
     y = wrapped_put(

@@ -20,6 +20,7 @@
     X(idle_s)                                                                                      \
     X(blocked_s)                                                                                   \
     X(held_s)                                                                                      \
+    X(program_s)                                                                                   \
     X(kernel_s) X(launch_s) X(transfer_s) X(sampled_s) X(run_queue_s) X(stopped_s) X(missed)
 
 #define TOTAL_MEMBER(name) double name;
@@ -73,6 +74,7 @@ static Reading reading_take(const Member *worker, Reading previous,
     reading.idle_s = seconds(told->idle_ns);
     reading.blocked_s = seconds(told->blocked_ns);
     reading.held_s = seconds(told->held_ns);
+    reading.program_s = seconds(told->program_ns);
     reading.launch_s = seconds(phases[PHASE_COMPUTE].sum) - reading.kernel_s;
     reading.kernel_s += seconds(phases[PHASE_CONTACTS].sum); // physics too, though on the host
     reading.transfer_s =
@@ -85,7 +87,8 @@ static Stretch stretch_between(const Member *worker, Reading from, Reading to) {
 #define TOTAL_DIFFERENCE(name) .name = to.name - from.name,
     const Reading spent = {TOTALS(TOTAL_DIFFERENCE)};
     // A stopped worker says nothing, so its time is known only from outside.
-    const double own_s = spent.elapsed_s - spent.idle_s - spent.blocked_s - spent.held_s;
+    const double own_s =
+        spent.elapsed_s - spent.idle_s - spent.blocked_s - spent.held_s - spent.program_s;
     return (Stretch){worker, spent, fmax(own_s, spent.stopped_s)};
 }
 
@@ -165,6 +168,26 @@ static bool recording_find(const Window *window) {
     window_report(window, BOTTLENECK_RECORDING, window->observation->members[0].process.pid, held_s,
                   text_format("workers waited %.0f%% of the time for rows to be written",
                               100 * held_s / window->span_s));
+    return true;
+}
+
+static bool program_find(const Window *window) {
+    const Observation *observation = window->observation;
+    const Member *slowest = NULL;
+    double waited_s = 0;
+    for (size_t i = 0; i < window->count; i++)
+        waited_s = fmax(waited_s, window->stretches[i].spent.program_s);
+    for (const Member *member = observation->members;
+         member < observation->members + observation->member_count; member++)
+        if (member->role == ROLE_PROGRAM && (!slowest || member->reply_s > slowest->reply_s))
+            slowest = member;
+    if (!slowest || waited_s < HELD * window->span_s)
+        return false;
+    window_report(
+        window, BOTTLENECK_PROGRAM, slowest->process.pid, waited_s,
+        text_format("workers waited %.0f%% of the time for orders, most of all from %s (pid %d)",
+                    100 * waited_s / window->span_s, text_printable(slowest->process.name).text,
+                    slowest->process.pid));
     return true;
 }
 
@@ -260,9 +283,10 @@ static void window_judge(Window *window) {
     const double starved = starvation_find(window);
     const bool straggling = stragglers_find(window);
     const bool recording = recording_find(window);
+    const bool program = program_find(window);
     if (window->observation->realtime)
         queue_find(window);
-    work_find(window, straggling || recording, starved);
+    work_find(window, straggling || recording || program, starved);
 }
 
 static void workers_judge(Diagnosis *diagnosis, const Observation *observation) {

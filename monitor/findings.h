@@ -26,6 +26,9 @@
       "limit that 'qfleet monitor' shows.")                                                        \
     X(RECORDING, "slow_recording",                                                                 \
       "Give --record a faster disk or reader, lower v2v.rate or fleet.vehicles, or leave it out.") \
+    X(PROGRAM, "slow_program",                                                                     \
+      "Time its parts with qfleet.timed, lower control_rate, or move the controller into a C "     \
+      "file.")                                                                                     \
     X(MEMORY, "memory_growth",                                                                     \
       "If it never levels off, it is a leak. In a fleet, try --backend native to rule out the "    \
       "driver; --profile memory shows the course of the growth.")                                  \

@@ -30,6 +30,17 @@ double live_memory_bytes(const json_t *sample) {
     return bytes;
 }
 
+Text live_timers(const json_t *sample) {
+    const json_t *timers = json_object_get(sample, "timers");
+    Text line = {""};
+    for (size_t i = 0; i < json_array_size(timers); i++)
+        text_append(
+            &line, "%s%s %s",
+            i ? ", " : "median times: ", json_get_text(json_array_get(timers, i), "name"),
+            unit_format(UNIT_US, json_get_figure(json_array_get(timers, i), "p50_us")).text);
+    return text_printable(line.text);
+}
+
 Text live_line(const json_t *sample) {
     static const struct {
         const char *label;
@@ -50,6 +61,8 @@ Text live_line(const json_t *sample) {
     if (worst)
         text_append(&line, ", bottleneck %s (pid %.0f)", json_get_text(worst, "kind"),
                     json_get_figure(worst, "pid"));
+    if (live_timers(sample).text[0])
+        text_append(&line, "; %s", live_timers(sample).text);
     text_make_printable(line.text);
     return line;
 }

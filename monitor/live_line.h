@@ -11,3 +11,6 @@ Text live_progress(const json_t *sample);
 double live_memory_bytes(const json_t *sample);
 
 Text live_line(const json_t *sample);
+
+// What programs have timed, or nothing.
+Text live_timers(const json_t *sample);

@@ -10,7 +10,8 @@ MetricSpec metric_find(const char *name) {
     for (Metric metric = 0; metric < METRIC_COUNT; metric++)
         if (text_equal(metric_specs[metric].name, name))
             return metric_specs[metric];
-    return (MetricSpec){name, UNIT_COUNT, BETTER_LOWER, KIND_TIMING, false};
+    return (MetricSpec){name, text_ends_with(name, "_ms") ? UNIT_MS : UNIT_COUNT, BETTER_LOWER,
+                        KIND_TIMING, false};
 }
 
 double metric_in(const json_t *report, Metric metric) {

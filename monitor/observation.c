@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-const char *const role_names[] = {"launcher", "monitor", "worker", "command"};
+const char *const role_names[] = {"launcher", "monitor", "worker", "command", "program"};
 
 Observation observation_begin(uint64_t began_ns) {
     return (Observation){.began_ns = began_ns,
@@ -44,6 +44,7 @@ static void member_sample(Member *member, double interval_s, bool with_pss) {
     member->alive = member->alive && process_read(now.pid, &now) &&
                     (!member->process.start || now.start == member->process.start);
     if (member->alive) {
+        now.cpu_s -= member->earlier_cpu_s;
         process_read_details(&now);
         if (with_pss || isnan(now.pss_bytes))
             process_read_pss(&now);

@@ -5,7 +5,7 @@
 #include "monitor/series.h"
 #include "monitor/telemetry.h"
 
-typedef enum { ROLE_LAUNCHER, ROLE_MONITOR, ROLE_WORKER, ROLE_COMMAND } Role;
+typedef enum { ROLE_LAUNCHER, ROLE_MONITOR, ROLE_WORKER, ROLE_COMMAND, ROLE_PROGRAM } Role;
 extern const char *const role_names[];
 
 // The latest stretch over which a process's own memory kept reaching new highs.
@@ -17,11 +17,14 @@ typedef struct {
 
 typedef struct {
     Role role;
-    int index, cars; // of a worker
+    int index; // of a worker
+    int cars;  // of a worker or a program
     bool alive;
     Process process;
-    double cpu_percent; // of one core, between the last two samples
-    double missed;      // ticks that ended late or are overdue; NaN unless a real-time worker
+    double cpu_percent;   // of one core, between the last two samples
+    double missed;        // ticks that ended late or are overdue; NaN unless a real-time worker
+    double reply_s;       // of a program: how long it has taken over its orders
+    double earlier_cpu_s; // which it used before it joined, and is left out
     Growth growth;
     Telemetry *telemetry; // NULL until it has sent some
 } Member;

@@ -25,9 +25,10 @@ json_t *report_begin(const char *name) {
     json_t *metrics = json_object();
     for (Metric metric = 0; metric < METRIC_COUNT; metric++)
         json_object_set_new(metrics, metric_specs[metric].name, json_null());
-    return json_pack("{si so so so s[] s[] s[] s[] s[] s[] s[]}", "format", REPORT_FORMAT, "run",
-                     run, "host", host_describe(), "metrics", metrics, "processes", "vehicles",
-                     "contacts", "phases", "kernels", "bottlenecks", "series");
+    return json_pack("{si so so so s[] s[] s[] s[] s[] s[] s[] s[]}", "format", REPORT_FORMAT,
+                     "run", run, "host", host_describe(), "metrics", metrics, "processes",
+                     "vehicles", "contacts", "phases", "kernels", "timers", "bottlenecks",
+                     "series");
 }
 
 void report_end(json_t *report, Status status, const char *error) {
@@ -115,7 +116,7 @@ static json_t *member_to_json(const Member *member, const Observation *observati
                   !member->alive          ? "ended"
                   : process->state == 'T' ? "stopped"
                                           : "running");
-    json_set_figure(row, "cars", is_worker ? (double)member->cars : NAN);
+    json_set_figure(row, "cars", member->cars ? (double)member->cars : NAN);
     json_set_figure(row, "cpu_seconds", member_cpu_s(member));
     json_set_figure(row, "cpu_percent", 100 * member_cpu_s(member) / observation->latest.t_s);
     json_set_figure(row, "run_queue_seconds", process->run_queue_s);
@@ -218,6 +219,7 @@ json_t *report_live_sample(const json_t *report, const Observation *observation)
     for (size_t i = 0; i < observation->member_count; i++)
         json_set_figure(json_array_get(processes, i), "cpu_percent",
                         observation->members[i].cpu_percent);
-    return json_pack("{sf so so so sO}", "time", clock_unix_s(), "run", run, "metrics", metrics,
-                     "processes", processes, "phases", json_object_get(report, "phases"));
+    return json_pack("{sf so so so sO sO}", "time", clock_unix_s(), "run", run, "metrics", metrics,
+                     "processes", processes, "phases", json_object_get(report, "phases"), "timers",
+                     json_object_get(report, "timers"));
 }

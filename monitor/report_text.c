@@ -187,6 +187,11 @@ static const TextColumn stage_columns[] = {
     {"grade", "grade", UNIT_ID, true},
 };
 
+void timers_print(const json_t *report, FILE *stream) {
+    section_print(report, stream, "timers", "Timed by the programs of external cars", time_columns,
+                  COUNT_OF(time_columns));
+}
+
 void report_print_summary(const json_t *report, FILE *stream) {
     verdict_print(report, stream);
     bottlenecks_print(json_object_get(report, "bottlenecks"), 1, stream);
@@ -205,6 +210,7 @@ void report_print(const json_t *report, FILE *stream) {
                   COUNT_OF(time_columns));
     section_print(report, stream, "kernels", "Kernels, timed on the device", time_columns,
                   COUNT_OF(time_columns));
+    timers_print(report, stream);
     if (json_object_get(json_array_get(json_object_get(report, "kernels"), 0), "grade"))
         section_print(report, stream, "kernels",
                       "Stages: memory traffic, work-group use and grades", stage_columns,

@@ -22,16 +22,16 @@ static double time_to_collision_s(const CarTotals *cars) {
     return cars->max_closing_per_s > 0 ? 1 / cars->max_closing_per_s : NAN;
 }
 
-// Absent once a disturbance has died down, since what is left is each car's own noise.
+// Absent behind a car in which the disturbance has all but died, unless it comes back greater than
+// ever: what is left there is each car's own noise.
 static double amplification_at(const FleetTotals *totals, int position) {
     double greatest_m = 0;
     for (int other = 0; other < position; other++)
         greatest_m = fmax(greatest_m, gap_error_m(&totals->positions[other]));
     const double own_m = gap_error_m(&totals->positions[position]);
     const double ahead_m = position ? gap_error_m(&totals->positions[position - 1]) : NAN;
-    return ahead_m >= LEAST_DISTURBANCE_M && fmax(own_m, ahead_m) >= greatest_m / 10
-               ? own_m / ahead_m
-               : NAN;
+    const bool is_passed_on = ahead_m >= greatest_m / 10 || own_m > greatest_m;
+    return ahead_m >= LEAST_DISTURBANCE_M && is_passed_on ? own_m / ahead_m : NAN;
 }
 
 static double greatest_amplification(const FleetTotals *totals) {
@@ -93,12 +93,13 @@ void results_measure(const FleetTotals *totals, double *values) {
 }
 
 // Unless the leader's speed changes, errors come from each car's own bends and noise, and their
-// ratios say nothing of the string.
-static json_t *stability_of(const json_t *report, double amplification) {
+// ratios say nothing of the string. Nor is a platoon called stable once its cars have collided.
+static json_t *stability_of(const FleetTotals *totals, const json_t *report, double amplification) {
     const json_t *leader =
         json_object_get(json_object_get(json_object_get(report, "run"), "config"), "leader");
     const bool is_tested = json_object_get(leader, "sine") || json_object_get(leader, "profile");
-    return is_tested && !isnan(amplification) ? json_boolean(amplification <= 1) : json_null();
+    const bool is_stable = amplification <= 1 && !totals->all.collisions;
+    return is_tested && (is_stable || amplification > 1) ? json_boolean(is_stable) : json_null();
 }
 
 static json_t *position_to_json(const FleetTotals *totals, int position, const json_t *report) {
@@ -112,7 +113,7 @@ static json_t *position_to_json(const FleetTotals *totals, int position, const j
     json_set_figure(row, "peak_gap_error_m", peak_error_m(cars));
     json_set_figure(row, "amplification", amplification_at(totals, position));
     json_object_set_new(row, "string_stable",
-                        stability_of(report, amplification_at(totals, position)));
+                        stability_of(totals, report, amplification_at(totals, position)));
     json_set_figure(row, "max_cross_track_m", cars->max_cross_track_m);
     json_set_figure(row, "rms_estimate_error_m",
                     totals_rms(cars->squared_estimate_error, cars->estimate_samples));
@@ -139,5 +140,5 @@ void results_report(const FleetTotals *totals, json_t *report) {
     json_object_set_new(report, "vehicles", vehicles);
     json_object_set_new(report, "contacts", contacts);
     json_object_set_new(json_object_get(report, "run"), "string_stable",
-                        stability_of(report, greatest_amplification(totals)));
+                        stability_of(totals, report, greatest_amplification(totals)));
 }

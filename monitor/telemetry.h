@@ -14,7 +14,8 @@
     X(SEND, send)                                                                                  \
     X(WAIT, wait)                                                                                  \
     X(UPLOAD, upload)                                                                              \
-    X(CONTACTS, contacts) X(RECORD, record) X(COMPUTE, compute) X(DOWNLOAD, download)
+    X(CONTACTS, contacts)                                                                          \
+    X(RECORD, record) X(PROGRAM, program) X(COMPUTE, compute) X(DOWNLOAD, download)
 
 #define PHASE_ENUMERATOR(ID, name) PHASE_##ID,
 typedef enum { PHASES(PHASE_ENUMERATOR) PHASE_COUNT } Phase;
@@ -35,6 +36,7 @@ enum { MAX_KERNELS = 9 };
     X(idle_ns, SUM)    /* waiting for the clock */                                                 \
     X(blocked_ns, SUM) /* waiting for what a peer had not yet sent */                              \
     X(held_ns, SUM)    /* waiting for the recorder */                                              \
+    X(program_ns, SUM) /* waiting for the programs of external cars */                             \
     X(batches, SUM)                                                                                \
     X(contact_batches, SUM)                                                                        \
     X(bytes, SUM)                                                                                  \

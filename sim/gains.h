@@ -4,6 +4,8 @@
 #include "agents/model.h"
 #include "sim/settings.h"
 
+#define GREATEST_GAIN 1e6
+
 typedef struct {
     const char *name; // NULL after the last
     double usual, least;
@@ -17,6 +19,10 @@ typedef struct {
             0                                                                                      \
         }                                                                                          \
     }
+
+// Fails if the setting names a gain that the controller does not have.
+bool gains_fit(const Settings *settings, Key key, const char *owner, const GainSpec *specs,
+               Error *error);
 
 // Fills `values` in the order of `specs`, and completes the setting. `owner` names the controller.
 bool gains_resolve(Settings *settings, Key key, const char *owner, const GainSpec *specs,

@@ -16,6 +16,7 @@
     X(knots, job->model.leader.knot_count)                                                         \
     X(outages, job->model.radio.outage_count)                                                      \
     X(lies, job->model.radio.lie_count)                                                            \
+    X(controller_files, job->controller_files_size)                                                \
     X(exceptions, job->exception_count)                                                            \
     X(plan.topology.edges, job->plan.topology.edge_count)
 
@@ -33,6 +34,12 @@ const CarModel *job_car_model(const Job *job, int32_t position) {
 
 bool job_car_follows(const Job *job, int32_t position) {
     return position > 0 || job->model.leader.follows;
+}
+
+bool job_car_is_external(const Job *job, int32_t position) {
+    return job_car_follows(job, position)
+               ? job_car_model(job, position)->follower.controller == CONTROLLER_EXTERNAL
+               : job->leader_is_external;
 }
 
 double job_starting_distance_m(const Job *job, int32_t position) {

@@ -6,6 +6,8 @@
 #include "gpu/shard.h"
 #include "sim/zones.h"
 
+enum { MAX_EXTERNAL_CARS = 1000 };
+
 // A car that the scenario sets apart from the rest.
 typedef struct {
     int32_t position;
@@ -23,6 +25,10 @@ typedef struct {
     Lie *lies;
     Exception *exceptions; // by position
     int32_t exception_count;
+    char *controller_files; // as text for the kernel
+    int32_t controller_files_size;
+    bool has_external_cars, leader_is_external;
+    double program_timeout_s; // 0 for none
     double initial_speed;
     double initial_pitch_m; // from one car's centre to the next
     int32_t ticks;
@@ -45,10 +51,20 @@ static inline bool job_is_profiled(const Job *job) {
 
 // Otherwise workers are spared the route's `points`.
 static inline bool job_needs_points(const Job *job) {
-    return model_uses(&job->model, FEATURE_OUTLINES);
+    return model_uses(&job->model, FEATURE_OUTLINES) || job->has_external_cars;
+}
+
+// What every shard of this job is opened with.
+static inline ShardOptions job_shard_options(const Job *job) {
+    return (ShardOptions){.backend = job->backend,
+                          .device = job->device,
+                          .features = job->kernel_features,
+                          .controller_files =
+                              job->controller_files_size ? job->controller_files : NULL};
 }
 
 const CarModel *job_car_model(const Job *job, int32_t position);
+bool job_car_is_external(const Job *job, int32_t position);
 bool job_car_follows(const Job *job, int32_t position);
 
 // From the last car's centre to this one's, at the start.

@@ -35,8 +35,6 @@ static const char *last_word(const char *path) {
 }
 
 Text key_describe_unknown(const char *path) {
-    if (text_equal(path, "followers.file") || text_equal(path, "followers.controller.file"))
-        return text_format("controllers from a file are not available in this version");
     Text nearest = {""};
     size_t least = SIZE_MAX;
     for (Key key = 0; key < KEY_COUNT; key++) {

@@ -33,11 +33,13 @@ enum { MAX_WORKERS = 512, MAX_CARS = 100000000 };
     X(SINE_PERIOD, "leader.sine.period", NULL, NUMBER(0.001, 1e6))                                 \
     X(PROFILE, "leader.profile", NULL, .type = VALUE_STRUCTURE)                                    \
     X(FOLLOWS, "leader.follows", "false", .type = VALUE_BOOLEAN)                                   \
-    X(CONTROLLER, "followers.controller", "ploeg", WORDS(controller_names))                        \
+    X(CONTROLLER, "followers.controller", "ploeg", WORDS(controller_names),                        \
+      .other = ", or {file: PATH}")                                                                \
+    X(CONTROLLER_FILE, "followers.controller.file", NULL, .type = VALUE_TEXT)                      \
     X(HEADWAY, "followers.headway", "0.7", NUMBER(0, 100))                                         \
     X(STANDSTILL, "followers.standstill", "0.3", NUMBER(0, 1000))                                  \
     X(GAINS, "followers.gains", NULL, .type = VALUE_MAP)                                           \
-    X(FALLBACK_HEADWAY, "followers.fallback.headway", NULL, NUMBER(0, 200))                        \
+    X(FALLBACK_WIDENING, "followers.fallback.widening", "0.5", NUMBER(0, 100))                     \
     X(FALLBACK_TIME, "followers.fallback.time", "5", NUMBER(0, 1000))                              \
     X(CARS, "cars", NULL, .type = VALUE_MAP)                                                       \
     X(STEERING, "steering.controller", "stanley", WORDS(steering_names))                           \
@@ -51,7 +53,8 @@ enum { MAX_WORKERS = 512, MAX_CARS = 100000000 };
     X(RANGE_NOISE, "sensors.range_noise", "0", NUMBER(0, 100))                                     \
     X(RANGE_RATE_NOISE, "sensors.range_rate_noise", "0", NUMBER(0, 10))                            \
     X(V2V_RATE, "v2v.rate", "20", NUMBER(0.1, 10000))                                              \
-    X(TOPOLOGY, "v2v.topology", "plf", WORDS(topology_names))                                      \
+    X(TOPOLOGY, "v2v.topology", "plf", WORDS(topology_names),                                      \
+      .other = ", or {edges: [[from, to], ...]}")                                                  \
     X(EDGES, "v2v.topology.edges", NULL, .type = VALUE_STRUCTURE)                                  \
     X(DELAY, "v2v.delay", "0", NUMBER(0, 60))                                                      \
     X(JITTER, "v2v.jitter", "0", NUMBER(0, 60))                                                    \
@@ -66,6 +69,7 @@ enum { MAX_WORKERS = 512, MAX_CARS = 100000000 };
     X(WORKERS, "run.workers", "auto", INTEGER(1, MAX_WORKERS), .words = worker_words)              \
     X(BACKEND, "run.backend", "auto", WORDS(backend_names))                                        \
     X(DEVICE, "run.device", "auto", INTEGER(0, 1000), .words = device_words)                       \
+    X(PROGRAM_TIMEOUT, "run.program_timeout", "30", NUMBER(0, 1e8))                                \
     X(CLOCK, "run.clock", "realtime", WORDS(clock_names))
 
 #define KEY_ENUMERATOR(ID, ...) KEY_##ID,
@@ -86,6 +90,7 @@ typedef struct {
     ValueType type;
     Bounds bounds;
     const char *const *words; // NULL-terminated
+    const char *other;        // what it may be besides, for messages
 } KeySpec;
 
 extern const KeySpec key_specs[KEY_COUNT];

@@ -62,13 +62,13 @@ bool node_graft(Node *tree, const char *path, Origin origin, const Node *value, 
     const Text word = text_format("%.*s", (int)strcspn(path, "."), path);
     const char *rest = dot ? dot + 1 : NULL;
     if (tree->kind == YAML_LIST) {
-        const Node name = {YAML_SCALAR, (char *)word.text, .origin = origin};
         double index = 0;
-        if (!tree->count)
-            return REFUSE(error, origin, "the list is empty, so it has no item '%.80s'", word.text);
-        return node_to_number(&name, "an item's number", (Bounds){0, (double)tree->count - 1, true},
-                              &index, error) &&
-               node_graft(&tree->items[(size_t)index], rest, origin, value, error);
+        if (!text_to_number(word.text, &index) || !(index >= 0 && index < (double)tree->count) ||
+            index != floor(index))
+            return REFUSE(error, origin,
+                          "there is no item '%.80s': the list has %zu, counted from 0", word.text,
+                          tree->count);
+        return node_graft(&tree->items[(size_t)index], rest, origin, value, error);
     }
     if (tree->kind != YAML_MAP)
         node_replace(tree, &(Node){YAML_MAP, .origin = origin});
@@ -89,7 +89,7 @@ bool node_expect_keys(const Node *map, const char *what, const char *const *keys
     for (const Node *entry = map->items; entry < map->items + map->count; entry++)
         if (entry->kind != YAML_NULL && text_index(keys, entry->key) < 0)
             return REFUSE(error, entry->key_origin, "%s has no '%.80s'; it has: %s", what,
-                          entry->key, text_list(keys).text);
+                          entry->key, keys[0] ? text_list(keys).text : "none");
     return true;
 }
 

@@ -69,12 +69,17 @@ bool placement_check(const Scenario *scenario, Error *error) {
         !isnan(settings_number(&scenario->settings, KEY_DEVICE)))
         return REFUSE(error, BLAME(&scenario->settings, KEY_DEVICE),
                       "run.device chooses an OpenCL device, but the backend is native");
+    if (settings_word(&scenario->settings, KEY_BACKEND) == BACKEND_NATIVE && job->controller_files)
+        return REFUSE(error, BLAME(&scenario->settings, KEY_BACKEND),
+                      "a controller file is compiled by OpenCL, so the native backend cannot run "
+                      "it; use --backend opencl");
     return memory_check(scenario, (double)placement_least_bytes(job), error);
 }
 
-// Naming a device asks for OpenCL as much as naming the backend does.
+// A device or a controller file asks for OpenCL as much as naming the backend does.
 static bool opencl_is_required(const Scenario *scenario) {
     return settings_word(&scenario->settings, KEY_BACKEND) == BACKEND_OPENCL ||
+           ((scenario->job.model.features | scenario->job.kernel_features) & FEATURE_FILES) ||
            !isnan(settings_number(&scenario->settings, KEY_DEVICE));
 }
 
@@ -92,7 +97,7 @@ static bool backend_choose(Scenario *scenario, const Probe *probe, Error *error)
     if (job->backend == BACKEND_OPENCL)
         job->device = probe->index;
     else if (opencl_is_required(scenario))
-        return FAIL(error, STATUS_UNAVAILABLE, "%s", probe->why_not.message);
+        return FAIL(error, probe->why_not.status, "%s", probe->why_not.message);
     else if (probed)
         scenario_note(scenario, "using the native backend: %s", probe->why_not.message);
     else if (settings_word(&scenario->settings, KEY_BACKEND) == BACKEND_AUTO)
@@ -106,6 +111,8 @@ static int32_t workers_choose(const Scenario *scenario, bool on_gpu, int cores) 
     const int32_t cars = car_count(&scenario->job);
     if (workers_asked(scenario))
         return workers_asked(scenario);
+    if (scenario->job.has_external_cars) // each worker more is a message more in every step
+        return 1;
     if (cars <= SMALL_FLEET)
         return cars;
     const int32_t most =

@@ -20,16 +20,15 @@ static bool trial_agrees(const Probe *probe, const Job *job, Error *error) {
     bool ok = settings_read(&scenario.settings, NULL, error);
     for (size_t i = 0; ok && i < COUNT_OF(settings); i++)
         ok = settings_override(&scenario.settings, settings[i], settings[i], error);
+    ShardOptions options = job_shard_options(job);
+    options.backend = BACKEND_OPENCL;
+    options.device = probe->index;
     uint64_t native = 0;
     uint64_t device = 0;
     ok = ok && scenario_resolve(&scenario, error) &&
          solo_fingerprint(&scenario.job, (ShardOptions){.backend = BACKEND_NATIVE}, &native,
                           error) &&
-         solo_fingerprint(&scenario.job,
-                          (ShardOptions){.backend = BACKEND_OPENCL,
-                                         .device = probe->index,
-                                         .features = job->kernel_features},
-                          &device, error);
+         solo_fingerprint(&scenario.job, options, &device, error);
     scenario_free(&scenario);
     return ok && (native == device ||
                   FAIL(error, STATUS_UNAVAILABLE,
@@ -42,7 +41,8 @@ Probe probe_device(int index, const Job *job) {
     Probe probe = {0};
     probe.index = devices_choose(index, &probe.device, &probe.why_not);
     probe.usable = probe.index >= 0 && (!job || trial_agrees(&probe, job, &probe.why_not));
-    probe.why_not.status = STATUS_UNAVAILABLE;
+    if (probe.why_not.status != STATUS_BAD_INPUT) // a controller file
+        probe.why_not.status = STATUS_UNAVAILABLE;
     return probe;
 }
 

@@ -53,7 +53,7 @@ static bool buffer_flush(Recorder *recorder) {
 
 static bool row_write(Recorder *recorder, uint64_t tick, int32_t position, const Snapshot *car) {
     int64_t *mark = &recorder->marks[position];
-    *mark += (int32_t)(car->place.mark - (uint32_t)*mark);
+    *mark = route_unwrap(*mark, car->place.mark);
     const RecordedCar recorded = {recorder->job, (int32_t)tick, position, *mark, car};
     recorder->buffered += recording_row(&recorded, recorder->buffer + recorder->buffered);
     return recorder->buffered < BUFFER_BYTES - LONGEST_ROW || buffer_flush(recorder);

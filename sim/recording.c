@@ -29,8 +29,7 @@ static void figure_add(Line *line, const char *name, double value) {
 }
 
 static double distance_m(const RecordedCar *car, uint32_t mark, float along) {
-    return (double)(car->mark + (int32_t)(mark - (uint32_t)car->mark)) * car->job->route.spacing_m +
-           along;
+    return route_distance_m(&car->job->route, car->mark, mark, along);
 }
 
 static void truth_add(Line *line, const RecordedCar *car) {

@@ -44,3 +44,14 @@ typedef struct {
 
 // The curve must have a length, of at most MAX_ROUTE_M. The caller frees the two arrays.
 Route route_sample(const Curve *curve);
+
+// A Place's mark wraps at 2^32. This is the whole count for one that is near `near`.
+static inline int64_t route_unwrap(int64_t near, uint32_t mark) {
+    return near + (int32_t)(mark - (uint32_t)near);
+}
+
+// From the route's start, over all laps.
+static inline double route_distance_m(const Route *route, int64_t near, uint32_t mark,
+                                      float along) {
+    return (double)route_unwrap(near, mark) * route->spacing_m + along;
+}

@@ -55,17 +55,9 @@ void scenario_digest(Scenario *scenario, Key key, const Table *table) {
     json_set_text(scenario->inputs, key_specs[key].path, text_format("%016" PRIx64, digest).text);
 }
 
-uint64_t scenario_digest_text(const char *text) {
-    uint64_t digest = 0;
-    for (; *text; text++)
-        digest = hash_mix(digest + (unsigned char)*text);
-    return digest;
-}
-
-bool scenario_require_file(Scenario *scenario, Key key, const char *path, Error *error) {
+bool scenario_require_file(Scenario *scenario, Origin origin, const char *path, Error *error) {
     json_array_append_new(scenario->files, json_string_nocheck(path));
-    return file_exists(path) ||
-           REFUSE(error, BLAME(&scenario->settings, key), "there is no file %s", path);
+    return file_exists(path) || REFUSE(error, origin, "there is no file %s", path);
 }
 
 bool scenario_check_output(const Scenario *scenario, const char *path, Error *error) {
@@ -136,4 +128,6 @@ void scenario_free(Scenario *scenario) {
     json_decref(scenario->notes);
     json_decref(scenario->inputs);
     json_decref(scenario->files);
+    for (int i = 0; i < scenario->controller_file_count; i++)
+        controller_file_free(&scenario->controller_files[i]);
 }

@@ -1,6 +1,7 @@
 // From settings to a job: every check across keys, and every derived value.
 #pragma once
 
+#include "sim/controller_file.h"
 #include "sim/job.h"
 #include "sim/settings.h"
 #include "sim/table.h"
@@ -12,6 +13,8 @@ typedef struct {
     json_t *notes;         // what the user should know, as lines of text
     json_t *inputs;        // for each key that names a file: a digest of the numbers in it
     json_t *files;         // the paths that were read
+    ControllerFile controller_files[MAX_CONTROLLER_FILES];
+    int controller_file_count;
 } Scenario;
 
 // A path, or else the name of an example.
@@ -29,10 +32,8 @@ PRINTF_LIKE(2) void scenario_note(Scenario *scenario, const char *format, ...);
 // Enters the contents of the file that `key` names under `inputs`.
 void scenario_digest(Scenario *scenario, Key key, const Table *table);
 
-uint64_t scenario_digest_text(const char *text);
-
-// Fails, pointing at `key`, unless there is such a file.
-bool scenario_require_file(Scenario *scenario, Key key, const char *path, Error *error);
+// Fails, pointing at `origin`, unless there is such a file.
+bool scenario_require_file(Scenario *scenario, Origin origin, const char *path, Error *error);
 
 // An output must be writable, and must not be one of the user's inputs. `path` may be NULL.
 bool scenario_check_output(const Scenario *scenario, const char *path, Error *error);
@@ -45,8 +46,9 @@ bool scenario_resolve_sensors(Scenario *scenario, Error *error);
 bool scenario_resolve_radio(Scenario *scenario, Error *error);
 bool scenario_resolve_schedules(Scenario *scenario, Error *error);
 
-// The vehicle and the follower that `settings` describe, which are the fleet's or one car's.
-bool scenario_resolve_car(Scenario *scenario, Settings *settings, bool follows, CarModel *car,
+// The vehicle and the follower that `settings` describe, which are one car's, or for ANY_CAR the
+// fleet's.
+bool scenario_resolve_car(Scenario *scenario, Settings *settings, int32_t position, CarModel *car,
                           Error *error);
 
 // The `cars` section, once the rest of the fleet is known.

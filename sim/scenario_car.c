@@ -2,7 +2,9 @@
 // an entry of `cars` laid over them.
 
 #include <float.h>
+#include <inttypes.h>
 #include <math.h>
+#include <sys/param.h>
 
 #include "sim/gains.h"
 #include "sim/scenario.h"
@@ -51,26 +53,91 @@ static bool vehicle_resolve(Scenario *scenario, Settings *settings, VehicleModel
     return true;
 }
 
-static bool follower_resolve(Settings *settings, FollowerModel *follower, Error *error) {
-#define CONTROLLER_ROW(ID, name, Gains, hears, has_headway) {GAIN_SPECS(ID##_GAINS), has_headway},
-    static const struct {
-        GainSpec gains[MAX_GAINS + 1];
-        bool has_headway;
-    } controllers[] = {CONTROLLERS(CONTROLLER_ROW)};
-    const Controller controller = (Controller)settings_word(settings, KEY_CONTROLLER);
-    const double headway_s =
-        controllers[controller].has_headway ? settings_number(settings, KEY_HEADWAY) : 0;
-    *follower = (FollowerModel){
-        .controller = controller,
-        .headway_s = (float)headway_s,
-        .standstill_m = (float)settings_number(settings, KEY_STANDSTILL),
-        .headway_blend = lag_of(settings, headway_s).blend,
-        .fallback_s = (float)fmax(settings_number(settings, KEY_FALLBACK_HEADWAY), headway_s)};
+// Each file joins the job once, however many cars use it. Returns NULL on failure.
+static const ControllerFile *file_add(Scenario *scenario, const Settings *settings, Error *error) {
+    const Path path = settings_path(settings, KEY_CONTROLLER_FILE);
+    ControllerFile *file = scenario->controller_files;
+    for (; file < scenario->controller_files + scenario->controller_file_count; file++)
+        if (file_is_same(file->path, path.text))
+            return file;
+    if (scenario->controller_file_count == MAX_CONTROLLER_FILES) {
+        origin_complain(error, BLAME(settings, KEY_CONTROLLER_FILE),
+                        "more than the limit of %d controller files", MAX_CONTROLLER_FILES);
+        return NULL;
+    }
+    scenario->controller_file_count++;
+    return scenario_require_file(scenario, BLAME(settings, KEY_CONTROLLER_FILE), path.text,
+                                 error) &&
+                   controller_file_read(path.text, file, error)
+               ? file
+               : NULL;
+}
+
+typedef struct {
+    Controller controller;
+    const char *name;
+    const GainSpec *gains;
+    bool has_headway;
+} Choice;
+
+#define CONTROLLER_ROW(ID, name, Gains, hears, has_headway)                                        \
+    {CONTROLLER_##ID, #name, (const GainSpec[])GAIN_SPECS(ID##_GAINS), has_headway},
+static const Choice built_in[] = {CONTROLLERS(CONTROLLER_ROW)};
+
+// Of a name and a file, the one that was given last.
+static bool controller_choose(Scenario *scenario, Settings *settings, int32_t position,
+                              Choice *choice, Error *error) {
+    const bool has_file =
+        settings->of[KEY_CONTROLLER_FILE].rank > settings->of[KEY_CONTROLLER].rank;
+    settings_drop(settings, has_file ? KEY_CONTROLLER : KEY_CONTROLLER_FILE);
+    if (!has_file) {
+        *choice = built_in[settings_word(settings, KEY_CONTROLLER)];
+        return true;
+    }
+    const ControllerFile *file = file_add(scenario, settings, error);
+    if (!file)
+        return false;
+    *choice = (Choice){CONTROLLER_FIRST_FILE + (Controller)(file - scenario->controller_files),
+                       file->path, file->gains, true};
+    const bool is_fleets =
+        settings->of[KEY_CONTROLLER_FILE].node == scenario->settings.of[KEY_CONTROLLER_FILE].node;
+    json_set_text(scenario->inputs,
+                  is_fleets ? key_specs[KEY_CONTROLLER_FILE].path
+                            : text_format("cars.%d.controller.file", position).text,
+                  text_format("%016" PRIx64, text_digest(file->source)).text);
+    return true;
+}
+
+static bool follower_resolve(Scenario *scenario, Settings *settings, int32_t position,
+                             FollowerModel *follower, Error *error) {
+    Choice choice;
+    if (!controller_choose(scenario, settings, position, &choice, error))
+        return false;
+    const Controller controller = choice.controller;
+    const double headway_s = choice.has_headway ? settings_number(settings, KEY_HEADWAY) : 0;
+    *follower =
+        (FollowerModel){.controller = controller,
+                        .headway_s = (float)headway_s,
+                        .standstill_m = (float)settings_number(settings, KEY_STANDSTILL),
+                        .headway_blend = lag_of(settings, headway_s).blend,
+                        .fallback_s = (float)(settings_number(settings, KEY_HEADWAY) +
+                                              settings_number(settings, KEY_FALLBACK_WIDENING))};
+    if (!choice.has_headway && settings->of[KEY_HEADWAY].rank >= settings->of[KEY_CONTROLLER].rank)
+        scenario_note(scenario,
+                      "%s keeps a constant gap, so its headway matters only on stale data",
+                      choice.name);
+    // Gains that were written for a controller which has since been replaced.
+    if (settings->of[KEY_GAINS].rank <
+            MAX(settings->of[KEY_CONTROLLER].rank, settings->of[KEY_CONTROLLER_FILE].rank) &&
+        !gains_fit(settings, KEY_GAINS, choice.name, choice.gains, &(Error){0})) {
+        scenario_note(scenario, "followers.gains are not those of %s, so it uses its defaults",
+                      choice.name);
+        settings_drop(settings, KEY_GAINS);
+    }
     if (controller == CONTROLLER_ACC && headway_s < 1e-3)
         return REFUSE(error, BLAME(settings, KEY_HEADWAY),
                       "acc needs a followers.headway of at least 0.001");
-    return gains_resolve(settings, KEY_GAINS, settings_text(settings, KEY_CONTROLLER),
-                         controllers[controller].gains, follower->gains, error);
+    return gains_resolve(settings, KEY_GAINS, choice.name, choice.gains, follower->gains, error);
 }
 
 static bool idm_check(Scenario *scenario, const Settings *settings, IdmGains gains, Error *error) {
@@ -92,10 +159,12 @@ double scenario_steady_gap_m(const CarModel *car, double speed) {
     return round(1e6 * follower_spacing(&car->follower, (float)speed, true)) / 1e6;
 }
 
-bool scenario_resolve_car(Scenario *scenario, Settings *settings, bool follows, CarModel *car,
+bool scenario_resolve_car(Scenario *scenario, Settings *settings, int32_t position, CarModel *car,
                           Error *error) {
+    const bool follows = position == ANY_CAR ? scenario->job.model.vehicles > 1
+                                             : job_car_follows(&scenario->job, position);
     if (!vehicle_resolve(scenario, settings, &car->vehicle, error) ||
-        !follower_resolve(settings, &car->follower, error) ||
+        !follower_resolve(scenario, settings, position, &car->follower, error) ||
         (follows && car->follower.controller == CONTROLLER_IDM &&
          !idm_check(scenario, settings, idm_gains(car->follower.gains), error)))
         return false;

@@ -14,29 +14,31 @@
     X(MAX_SPEED, max_speed)                                                                        \
     X(MAX_ACCEL, max_accel)                                                                        \
     X(MAX_BRAKE, max_brake)                                                                        \
-    X(CONTROLLER, controller) X(HEADWAY, headway) X(STANDSTILL, standstill) X(GAINS, gains)        \
-        X(INITIAL_GAP, initial_gap)
+    X(CONTROLLER, controller)                                                                      \
+    X(HEADWAY, headway) X(STANDSTILL, standstill) X(GAINS, gains) X(INITIAL_GAP, initial_gap)
 
 #define CAR_KEY(ID, name) KEY_##ID,
 #define CAR_KEY_NAME(ID, name) #name,
 static const Key car_keys[] = {CAR_KEYS(CAR_KEY)};
 static const char *const car_key_names[] = {CAR_KEYS(CAR_KEY_NAME) NULL};
 
-static bool key_suits(const Job *job, int32_t position, Key key, const Node *given, Error *error) {
+static bool key_suits(Job *job, int32_t position, Key key, const Node *given, Error *error) {
     if (position == 0 && key == KEY_INITIAL_GAP)
         return REFUSE(error, given->key_origin,
                       "car 0 starts ahead of the others, and has no initial_gap");
-    if (!job_car_follows(job, position) && key >= KEY_CONTROLLER)
-        return REFUSE(
-            error, given->key_origin,
-            "car 0 leads, so it has no %s; on a closed route leader.follows makes it a follower",
-            given->key);
+    const bool is_external = given->kind == YAML_SCALAR && strcasecmp(given->text, "external") == 0;
+    job->leader_is_external |= position == 0 && is_external;
+    if (!job_car_follows(job, position) && key >= KEY_CONTROLLER && !is_external)
+        return REFUSE(error, given->key_origin,
+                      "car 0 leads, so it has no %s; it can be external, or on a closed route "
+                      "leader.follows makes it a follower",
+                      given->key);
     return true;
 }
 
 // Another model does not take the fleet's max_speed, nor another controller its gains.
-static bool entry_apply(const Scenario *scenario, const Node *entry, int32_t position,
-                        Settings *own, Error *error) {
+static bool entry_apply(Scenario *scenario, const Node *entry, int32_t position, Settings *own,
+                        Error *error) {
     const Settings *fleet = &scenario->settings;
     for (size_t i = 0; i < COUNT_OF(car_keys); i++) {
         const Key key = car_keys[i];
@@ -46,7 +48,9 @@ static bool entry_apply(const Scenario *scenario, const Node *entry, int32_t pos
         if (!key_suits(&scenario->job, position, key, given, error) ||
             !settings_assign(own, key_specs[key].path, given->key_origin, given, error))
             return false;
-        const bool differs = !json_equal(own->of[key].value, fleet->of[key].value);
+        const Key named =
+            key == KEY_CONTROLLER && given->kind == YAML_MAP ? KEY_CONTROLLER_FILE : key;
+        const bool differs = !json_equal(own->of[named].value, fleet->of[named].value);
         if (differs && (key == KEY_MODEL || key == KEY_CONTROLLER))
             settings_drop(own, key == KEY_MODEL ? KEY_MAX_SPEED : KEY_GAINS);
     }
@@ -67,14 +71,16 @@ static bool exception_add(Scenario *scenario, const Node *entry, json_t *shown, 
     if (json_object_get(shown, label.text))
         return REFUSE(error, entry->key_origin, "car %d is listed twice", exception.position);
     Settings own = settings_fork(&scenario->settings);
-    const bool ok = entry_apply(scenario, entry, exception.position, &own, error) &&
-                    scenario_resolve_car(scenario, &own, job_car_follows(job, exception.position),
-                                         &exception.model, error);
+    const bool ok =
+        entry_apply(scenario, entry, exception.position, &own, error) &&
+        scenario_resolve_car(scenario, &own, exception.position, &exception.model, error);
     json_t *values = json_object();
     for (size_t i = 0; i < COUNT_OF(car_keys); i++)
         if (node_given(entry, car_key_names[i]) ||
             (car_keys[i] == KEY_INITIAL_GAP && exception.position))
             json_object_set(values, car_key_names[i], own.of[car_keys[i]].value);
+    if (own.of[KEY_CONTROLLER_FILE].value && node_given(entry, "controller"))
+        json_object_set_new(values, "controller", node_to_json(node_given(entry, "controller")));
     json_object_set_new(shown, label.text, values);
     exception.extra_gaps_m = settings_number(&own, KEY_INITIAL_GAP) -
                              settings_number(&scenario->settings, KEY_INITIAL_GAP);

@@ -1,11 +1,10 @@
 // The fleet as a whole: its size, its steering, and whether it fits on the route.
 
 #include <math.h>
+#include <string.h>
 
 #include "sim/gains.h"
 #include "sim/scenario.h"
-
-#define FALLBACK_WIDENING_S 0.5
 
 static bool steering_resolve(Settings *settings, Model *model, Error *error) {
     static const GainSpec stanley[] = GAIN_SPECS(STANLEY_GAINS);
@@ -15,20 +14,6 @@ static bool steering_resolve(Settings *settings, Model *model, Error *error) {
     model->features |= pursues ? FEATURE_PURSUIT : 0;
     return gains_resolve(settings, KEY_STEERING_GAINS, name, pursues ? pursuit : stanley,
                          model->steering.gains, error);
-}
-
-static bool fallback_resolve(Settings *settings, Model *model, Error *error) {
-    const double headway_s = settings_number(settings, KEY_HEADWAY);
-    const double steps =
-        settings_number(settings, KEY_FALLBACK_TIME) * settings_number(settings, KEY_CONTROL_RATE);
-    settings_derive(settings, KEY_FALLBACK_HEADWAY,
-                    json_real(round(1e9 * (headway_s + FALLBACK_WIDENING_S)) / 1e9),
-                    "half a second more than followers.headway");
-    model->caution_per_step = (float)fmin(1 / steps, 1);
-    return settings_number(settings, KEY_FALLBACK_HEADWAY) >= headway_s ||
-           REFUSE(error, BLAME(settings, KEY_FALLBACK_HEADWAY, KEY_HEADWAY),
-                  "followers.fallback.headway must be at least followers.headway (%g s)",
-                  headway_s);
 }
 
 static bool room_check(const Scenario *scenario, Error *error) {
@@ -42,6 +27,23 @@ static bool room_check(const Scenario *scenario, Error *error) {
            REFUSE(error, BLAME(&scenario->settings, KEY_VEHICLES, KEY_INITIAL_GAP, KEY_CARS),
                   "%.0f cars need %.1f m but the route is %.1f m long; at most %.0f fit", vehicles,
                   needed_m, job->route.length_m, fmax(vehicles - too_many, 1));
+}
+
+static bool external_check(Scenario *scenario, Error *error) {
+    const Settings *settings = &scenario->settings;
+    Job *job = &scenario->job;
+    const Origin origin = BLAME(settings, KEY_CARS, KEY_CONTROLLER);
+    int32_t count = 0;
+    for (int32_t car = 0; model_uses(&job->model, FEATURE_EXTERNAL) && car < job->model.vehicles;
+         car++)
+        if (job_car_is_external(job, car) && ++count > MAX_EXTERNAL_CARS)
+            return REFUSE(error, origin, "more than the limit of %d external cars",
+                          MAX_EXTERNAL_CARS);
+    job->has_external_cars = count;
+    job->program_timeout_s = settings_number(settings, KEY_PROGRAM_TIMEOUT);
+    return !count || job->plan.worlds == 1 ||
+           REFUSE(error, BLAME(settings, KEY_WORLDS),
+                  "external cars need worlds: 1; for many worlds, use a controller file");
 }
 
 static void growth_warn(Scenario *scenario) {
@@ -75,15 +77,21 @@ bool scenario_resolve_fleet(Scenario *scenario, Error *error) {
     job->plan.worlds = (int32_t)worlds;
     model->length_m = (float)settings_number(settings, KEY_LENGTH);
     model->width_m = (float)settings_number(settings, KEY_WIDTH);
+    model->caution_per_step =
+        (float)fmin(job->step_s / settings_number(settings, KEY_FALLBACK_TIME), 1);
     job->initial_speed = settings_number(settings, KEY_INITIAL_SPEED);
-    if (!steering_resolve(settings, model, error) || !fallback_resolve(settings, model, error) ||
-        !scenario_resolve_car(scenario, settings, vehicles > 1, &model->car, error) ||
+    if (!steering_resolve(settings, model, error) ||
+        !scenario_resolve_car(scenario, settings, ANY_CAR, &model->car, error) ||
         !scenario_resolve_exceptions(scenario, error))
         return false;
     job->initial_pitch_m =
         settings_number(settings, KEY_LENGTH) + settings_number(settings, KEY_INITIAL_GAP);
     model->leader.stop_brake = job_car_model(job, 0)->vehicle.max_brake / 5;
-    if (!room_check(scenario, error))
+    job->controller_files =
+        controller_files_join(scenario->controller_files, scenario->controller_file_count);
+    job->controller_files_size =
+        job->controller_files ? (int32_t)strlen(job->controller_files) + 1 : 0;
+    if (!room_check(scenario, error) || !external_check(scenario, error))
         return false;
     growth_warn(scenario);
     if (vehicles > 1)

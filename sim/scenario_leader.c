@@ -22,7 +22,8 @@ static bool profile_read(Scenario *scenario, Profile *profile, Error *error) {
     const Node *node = scenario->settings.of[KEY_PROFILE].node;
     if (node->kind == YAML_SCALAR && !node_is_empty(node)) {
         profile->source = settings_path(&scenario->settings, KEY_PROFILE);
-        const bool ok = scenario_require_file(scenario, KEY_PROFILE, profile->source.text, error) &&
+        const bool ok = scenario_require_file(scenario, BLAME(&scenario->settings, KEY_PROFILE),
+                                              profile->source.text, error) &&
                         table_read(profile->source.text, columns, &profile->points, error);
         scenario_digest(scenario, KEY_PROFILE, &profile->points);
         return ok;

@@ -34,7 +34,8 @@ static bool edges_read(const Node *list, Topology *topology, Error *error) {
 static int needs_of(const Job *job, int32_t car) {
 #define CONTROLLER_NEEDS(ID, name, Gains, hears, ...) hears,
     static const int needs[] = {CONTROLLERS(CONTROLLER_NEEDS)};
-    return job_car_follows(job, car) ? needs[job_car_model(job, car)->follower.controller] : 0;
+    const Controller controller = (Controller)job_car_model(job, car)->follower.controller;
+    return job_car_follows(job, car) && controller < CONTROLLER_FIRST_FILE ? needs[controller] : 0;
 }
 
 // The predecessor and the leader come first among a car's links.
@@ -55,7 +56,8 @@ static bool links_check(const Scenario *scenario, int *needs, Error *error) {
         const bool lacks_ahead = (own & HEARS_PREDECESSOR) && !hears_early(topology, car, ahead);
         const bool lacks_leader = (own & HEARS_LEADER) && !hears_early(topology, car, 0);
         const char *name =
-            key_specs[KEY_CONTROLLER].words[job_car_model(job, car)->follower.controller];
+            own ? key_specs[KEY_CONTROLLER].words[job_car_model(job, car)->follower.controller]
+                : "";
         *needs |= own;
         if (lacks_leader && car == 0)
             return REFUSE(error, BLAME(&scenario->settings, KEY_FOLLOWS),
@@ -130,6 +132,32 @@ static RadioModel delays_resolve(const Scenario *scenario) {
     };
 }
 
+// `linear` and `consensus` take every car between them and a sender to keep their own gap.
+static void spacings_warn(Scenario *scenario) {
+    const Job *job = &scenario->job;
+    for (int32_t car = 1; model_uses(&job->model, FEATURE_MIXED) && car < job->model.vehicles;
+         car++) {
+        const FollowerModel *own = &job_car_model(job, car)->follower;
+        if (own->controller != CONTROLLER_LINEAR && own->controller != CONTROLLER_CONSENSUS)
+            continue;
+        const int32_t links = topology_sender_count(&job->plan.topology, car);
+        if (links == 0 || (links == 1 && hears_early(&job->plan.topology, car, car - 1)))
+            continue;
+        for (int32_t position = 1; position < job->model.vehicles; position++) {
+            const FollowerModel *other = &job_car_model(job, position)->follower;
+            if (other->headway_s != own->headway_s || other->standstill_m != own->standstill_m ||
+                other->controller == CONTROLLER_IDM) {
+                scenario_note(scenario,
+                              "car %d takes all the cars that it hears to keep its own gap, but "
+                              "car %d keeps another; they may collide",
+                              car, position);
+                return;
+            }
+        }
+        return; // it agrees with all, so all agree with each other
+    }
+}
+
 static void radio_warn(Scenario *scenario, bool is_needed) {
     const Model *model = &scenario->job.model;
     const RadioModel *radio = &model->radio;
@@ -162,5 +190,6 @@ bool scenario_resolve_radio(Scenario *scenario, Error *error) {
         !links_check(scenario, &needs, error))
         return false;
     radio_warn(scenario, needs);
+    spacings_warn(scenario);
     return true;
 }

@@ -28,7 +28,8 @@ static bool map_curve(Scenario *scenario, Curve *curve, Error *error) {
     Path path;
     RoadMap map = {0};
     const bool is_read = map_find(settings, &path, error) &&
-                         scenario_require_file(scenario, KEY_ROUTE_MAP, path.text, error) &&
+                         scenario_require_file(scenario, BLAME(&scenario->settings, KEY_ROUTE_MAP),
+                                               path.text, error) &&
                          road_map_read(path.text, &map, error);
     const bool ok =
         is_read && road_map_to_curve(&map, settings->of[KEY_ROUTE_NODES].node, curve, error);
@@ -46,7 +47,8 @@ static bool file_curve(Scenario *scenario, Curve *curve, Error *error) {
     const Path path = settings_path(settings, KEY_ROUTE_FILE);
     Table points = {0};
     Text note = {""};
-    bool ok = scenario_require_file(scenario, KEY_ROUTE_FILE, path.text, error) &&
+    bool ok = scenario_require_file(scenario, BLAME(&scenario->settings, KEY_ROUTE_FILE), path.text,
+                                    error) &&
               table_read(path.text, track_columns, &points, error);
     if (ok) {
         settings_derive(settings, KEY_ROUTE_CLOSED, json_boolean(track_looks_closed(&points)),

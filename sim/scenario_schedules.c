@@ -1,6 +1,7 @@
 // `v2v.outages` and `v2v.falsify`: what happens to which links, and when.
 
 #include <math.h>
+#include <stdlib.h>
 
 #include "base/memory.h"
 #include "sim/scenario.h"
@@ -28,11 +29,16 @@ static size_t cars_count(const Node *cars) {
 
 static bool car_read(const Job *job, const Node *cars, size_t index, int32_t *car, Error *error) {
     const Bounds bounds = {0, job->plan.topology.vehicles - 1, true};
-    double number = ANY_CAR;
-    const bool ok = !cars || (cars->kind == YAML_SCALAR && text_equal(cars->text, "all")) ||
-                    node_to_number(cars->kind == YAML_LIST ? &cars->items[index] : cars, cars->key,
+    *car = ANY_CAR;
+    if (!cars || (cars->kind == YAML_SCALAR && text_equal(cars->text, "all")))
+        return true;
+    double number = 0;
+    const bool ok = node_to_number(cars->kind == YAML_LIST ? &cars->items[index] : cars, cars->key,
                                    bounds, &number, error);
     *car = ok ? (int32_t)number : ANY_CAR;
+    for (size_t earlier = 0; ok && earlier < index; earlier++)
+        if (strtod(cars->items[earlier].text, NULL) == number)
+            return REFUSE(error, cars->origin, "car %d is listed twice", *car);
     return ok;
 }
 
@@ -80,11 +86,13 @@ static bool outage_add(Scenario *scenario, const Node *entry, Schedule when, Err
     return true;
 }
 
-// Whether the entry has a key that it needs, and lacks one that it does not.
-static bool key_expect(const Node *entry, const char *key, bool needed, Error *error) {
+// One that is not needed is allowed, so that a sweep can vary the kind alone.
+static bool key_expect(Scenario *scenario, const Node *entry, const char *key, bool needed,
+                       Error *error) {
     const Node *given = node_given(entry, key);
     if (given && !needed)
-        return REFUSE(error, given->key_origin, "a lie of this kind has no %s", key);
+        scenario_note(scenario, "%s: a lie of this kind does not use its %s",
+                      origin_describe(given->key_origin).text, key);
     return given || !needed || REFUSE(error, entry->origin, "this lie needs a %s", key);
 }
 
@@ -96,11 +104,12 @@ static bool lie_add(Scenario *scenario, const Node *entry, Schedule when, Error 
     Lie lie = {.when = when};
     double value = 0;
     double period_s = INFINITY;
-    if (!key_expect(entry, "kind", true, error) || !key_expect(entry, "field", true, error) ||
+    if (!key_expect(scenario, entry, "kind", true, error) ||
+        !key_expect(scenario, entry, "field", true, error) ||
         !node_to_word(node_given(entry, "kind"), "kind", kinds, &lie.kind, error) ||
         !node_to_word(node_given(entry, "field"), "field", fields, &lie.field, error) ||
-        !key_expect(entry, "value", lie.kind != LIE_FREEZE, error) ||
-        !key_expect(entry, "period", lie.kind == LIE_SINE, error) ||
+        !key_expect(scenario, entry, "value", lie.kind != LIE_FREEZE, error) ||
+        !key_expect(scenario, entry, "period", lie.kind == LIE_SINE, error) ||
         (lie.kind != LIE_FREEZE &&
          !node_to_number(node_given(entry, "value"), "value",
                          (Bounds){lie.kind == LIE_NOISE ? 0 : -1e6, 1e6, false}, &value, error)) ||

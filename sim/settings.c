@@ -16,9 +16,9 @@ static Node *document_add(Settings *settings) {
 }
 
 static bool word_refuse(const KeySpec *spec, const Node *node, Error *error) {
-    return REFUSE(error, node->origin, "%s cannot be %s; choose from %s%s", spec->path,
+    return REFUSE(error, node->origin, "%s cannot be %s; choose from %s%s%s", spec->path,
                   node_describe(node).text, spec->type == VALUE_NUMBER ? "a whole number, " : "",
-                  text_list(spec->words).text);
+                  text_list(spec->words).text, spec->other ? spec->other : "");
 }
 
 static bool value_parse(const KeySpec *spec, const Node *node, json_t **value, Error *error) {
@@ -98,6 +98,8 @@ static bool structure_graft(Settings *settings, Key key, const char *within, Ori
         setting->tree = document_add(settings);
         if (setting->node)
             *setting->tree = node_copy(setting->node);
+        else if (key_specs[key].type == VALUE_STRUCTURE)
+            setting->tree->kind = YAML_LIST;
     }
     json_decref(setting->value);
     *setting = (Setting){NULL, setting->tree, setting->tree, node->origin, settings->rank};
@@ -127,7 +129,7 @@ static Key key_find(const char *path, const char **within) {
 static bool path_assign(Settings *settings, const char *path, Origin key_origin, const Node *node,
                         Error *error) {
     const bool is_section = key_is_section(path);
-    if (node->kind == YAML_MAP && node->count && (is_section || node_find(node, "file")))
+    if (node->kind == YAML_MAP && node->count && is_section)
         return map_assign(settings, path, node, error);
     const char *within = NULL;
     const Key key = key_find(path, &within);

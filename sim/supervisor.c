@@ -11,6 +11,7 @@
 #include "monitor/collector.h"
 #include "monitor/live_line.h"
 #include "monitor/telemetry.h"
+#include "sim/gateway.h"
 
 enum { MONITOR_LIVES = 4 };
 #define START_LEAD_NS (5 * NS_PER_MS) // for the order to reach every worker
@@ -33,6 +34,7 @@ typedef struct {
     uint64_t stopped_ns; // when a stop was asked for, or 0
     bool abandoned;      // so no orderly end is waited for
     Error *ending;
+    Gateway *gateway; // NULL without external cars
     Telemetry *telemetry;
     uint64_t publish_ns;
 } Supervisor;
@@ -65,6 +67,8 @@ static void on_message(void *owner, const Message *message) {
     if (message->type == MESSAGE_HOLDING) {
         supervisor->holding++;
         supervisor->last_tick = MAX(supervisor->last_tick, message->value);
+    } else if (message->type == MESSAGE_SIGHTS) {
+        gateway_take_sights(supervisor->gateway, message);
     } else if (message->type == MESSAGE_STOP_WANTED) {
         stop_request(supervisor, (int)message->value);
     } else if (message->type == MESSAGE_FAILED) {
@@ -126,6 +130,15 @@ static void progress_show(const Supervisor *supervisor) {
     json_decref(sample);
 }
 
+static void programs_check(Supervisor *supervisor) {
+    Gateway *gateway = supervisor->gateway;
+    Error error;
+    if (gateway && !gateway_check(gateway, &error))
+        run_abandon(supervisor, STATUS_FAILED, error.message);
+    if (gateway && gateway_wants_stop(gateway))
+        stop_request(supervisor, SIGINT);
+}
+
 // One turn of the loop: whatever the run is waiting for, all of this goes on.
 static void supervisor_turn(Supervisor *supervisor, uint64_t deadline_ns) {
     if (clock_now_ns() >= supervisor->publish_ns) {
@@ -144,13 +157,16 @@ static void supervisor_turn(Supervisor *supervisor, uint64_t deadline_ns) {
         stop_request(supervisor, supervisor->signals.received);
     supervisor->signals.received = 0;
     workers_check(supervisor);
+    programs_check(supervisor);
 }
 
 // Until every worker has counted itself in and a monitor is listening. False if the run was
 // abandoned first, or, with `until_stop`, asked to stop.
 static bool workers_await(Supervisor *supervisor, const int32_t *count, bool until_stop) {
     while (!supervisor->abandoned && !(until_stop && supervisor->stopped_ns)) {
-        if (*count == supervisor->job->plan.workers && supervisor->monitor_ready)
+        const bool lacks_programs = count == &supervisor->ready && supervisor->gateway &&
+                                    !gateway_is_ready(supervisor->gateway);
+        if (*count == supervisor->job->plan.workers && supervisor->monitor_ready && !lacks_programs)
             return true;
         monitor_keep(supervisor);
         supervisor_turn(supervisor, CLOCK_NEVER);
@@ -186,17 +202,30 @@ static void ticks_supervise(Supervisor *supervisor) {
         return;
     // Asked to stop: all run on to the furthest tick that any has begun.
     workers_tell(supervisor, MESSAGE_HOLD, 0);
+    if (supervisor->gateway)
+        gateway_wind_down(supervisor->gateway);
     if (!workers_await(supervisor, &supervisor->holding, false))
         return;
     workers_tell(supervisor, MESSAGE_END_AT, supervisor->last_tick);
     workers_await(supervisor, &supervisor->done, false);
 }
 
+// Gives the programs a moment to send their last timings.
+static void programs_dismiss(Supervisor *supervisor) {
+    const uint64_t deadline_ns = clock_now_ns() + EXIT_PATIENCE_NS;
+    gateway_end(supervisor->gateway);
+    while (!gateway_is_empty(supervisor->gateway) && clock_now_ns() < deadline_ns)
+        supervisor_turn(supervisor, deadline_ns);
+    gateway_publish(supervisor->gateway);
+}
+
 static bool report_await(Supervisor *supervisor) {
     const Error *ending = supervisor->ending;
-    const uint64_t deadline_ns = clock_now_ns() + REPORT_PATIENCE_NS;
     supervisor->finishing = true;
     workers_tell(supervisor, MESSAGE_ABORT, 0); // which is nothing to one that is done
+    if (supervisor->gateway)
+        programs_dismiss(supervisor);
+    const uint64_t deadline_ns = clock_now_ns() + REPORT_PATIENCE_NS;
     for (monitor_keep(supervisor); monitor_of(supervisor)->running && clock_now_ns() < deadline_ns;
          monitor_keep(supervisor)) {
         // Said at every turn, since the monitor may be a new one.
@@ -231,7 +260,11 @@ bool supervisor_run(const Job *job, const char *folder, json_t *briefing, Error 
     if (mailbox_open(&supervisor.mailbox, folder, NODE_LAUNCHER, job->plan.workers, on_message,
                      &supervisor, ending)) {
         stop_signals_watch(&supervisor.signals, &supervisor.mailbox.loop);
-        if (workers_start(&supervisor, briefing, ending)) {
+        if (job->has_external_cars)
+            supervisor.gateway =
+                gateway_make(job, &supervisor.mailbox, json_object_get(briefing, "report"));
+        if ((!supervisor.gateway || gateway_open(supervisor.gateway, ending)) &&
+            workers_start(&supervisor, briefing, ending)) {
             ticks_supervise(&supervisor);
             reported = report_await(&supervisor);
         }
@@ -239,6 +272,7 @@ bool supervisor_run(const Job *job, const char *folder, json_t *briefing, Error 
     }
     log_progress("%s", "");
     mailbox_close(&supervisor.mailbox);
+    gateway_free(supervisor.gateway);
     free(supervisor.workers);
     free(supervisor.telemetry);
     return reported;

@@ -21,6 +21,7 @@ typedef struct {
     Scenario largest; // whose job also says how every point is run
     size_t largest_bytes;
     uint32_t features; // of all points
+    json_t *compiled;  // the texts of controller files that have been checked
     json_t *notes;     // those that have been shown
     int32_t wanted, kept,
         finished; // points of this shard: all, those in the table at first, and those run since
@@ -40,16 +41,40 @@ static void notes_show(Sweep *sweep, const Scenario *scenario) {
     }
 }
 
+static bool job_suits(const Scenario *scenario, Error *error) {
+    const Settings *settings = &scenario->settings;
+    if (scenario->job.has_external_cars)
+        return REFUSE(error, BLAME(settings, KEY_CARS, KEY_CONTROLLER),
+                      "a sweep cannot have external cars; use a controller file, or loop over "
+                      "qfleet.start in Python");
+    return settings_number(settings, KEY_DURATION) > 0 ||
+           REFUSE(error, BLAME(settings, KEY_DURATION), "a sweep needs a duration above 0");
+}
+
+// Compiles each set of controller files that has not been seen.
+static bool files_check(Sweep *sweep, Scenario *scenario, Error *error) {
+    Job *job = &scenario->job;
+    if (!job->controller_files || json_object_get(sweep->compiled, job->controller_files))
+        return true;
+    json_object_set_new_nocheck(sweep->compiled, job->controller_files, json_null());
+    job->kernel_features = job->model.features;
+    Probe probe;
+    int device = 0;
+    placement_wants_probe(scenario, &device);
+    probe_in_child(device, job, &probe);
+    *error = probe.why_not;
+    return probe.usable;
+}
+
 static bool point_check(Sweep *sweep, int32_t point, Error *error) {
     Scenario scenario;
     const bool ok =
         sweep_plan_scenario(sweep->plan, sweep->base, point, &scenario, error) &&
-        (settings_number(&scenario.settings, KEY_DURATION) > 0 ||
-         REFUSE(error, BLAME(&scenario.settings, KEY_DURATION),
-                "a sweep needs a duration above 0")) &&
+        job_suits(&scenario, error) &&
         scenario_check_output(&scenario, sweep->options.csv_path, error) &&
         (placement_check(&scenario, error) || sweep_plan_locate(sweep->plan, point, error)) &&
-        sweep_table_expect(&sweep->table, point, &scenario, error);
+        sweep_table_expect(&sweep->table, point, &scenario, error) &&
+        files_check(sweep, &scenario, error);
     if (ok)
         notes_show(sweep, &scenario);
     sweep->features |= scenario.job.model.features;
@@ -195,8 +220,13 @@ bool sweep_run(const SweepPlan *plan, Settings *base, SweepOptions options, Erro
     if (!settings_override(base, "a sweep", "run.workers=1", error))
         return false;
     prctl(PR_SET_NAME, LAUNCHER_NAME);
-    Sweep sweep = {
-        plan, base, options, sweep_table_make(plan), .notes = json_array(), .next = options.shard};
+    Sweep sweep = {plan,
+                   base,
+                   options,
+                   sweep_table_make(plan),
+                   .compiled = json_object(),
+                   .notes = json_array(),
+                   .next = options.shard};
     bool ok =
         points_check(&sweep, error) && sweep_table_open(&sweep.table, options.csv_path, error);
     if (ok) {
@@ -208,5 +238,6 @@ bool sweep_run(const SweepPlan *plan, Settings *base, SweepOptions options, Erro
     scenario_free(&sweep.largest);
     sweep_table_free(&sweep.table);
     json_decref(sweep.notes);
+    json_decref(sweep.compiled);
     return ok;
 }

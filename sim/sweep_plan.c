@@ -1,5 +1,6 @@
 #include "sim/sweep_plan.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -28,9 +29,10 @@ static bool range_read(Axis *axis, const char *values, Error *error) {
     axis->values.kind = YAML_LIST;
     const int steps = (int)numbers[2] - 1;
     for (int step = 0; step <= steps; step++) {
-        // Twelve digits, so that 0.3 is not 0.30000000000000004.
+        // Twelve decimal places at most, so that 0.3 is not 0.30000000000000004, nor 0 a speck.
+        const double exact = numbers[0] + (numbers[1] - numbers[0]) * step / steps;
         Text value =
-            text_format("%.12g", (numbers[0] * (steps - step) + numbers[1] * step) / steps);
+            text_format("%.15g", fabs(exact) < 1e3 ? round(exact * 1e12) / 1e12 + 0.0 : exact);
         APPEND(axis->values.items, axis->values.count) =
             node_copy(&(Node){YAML_SCALAR, value.text, .origin = origin});
     }

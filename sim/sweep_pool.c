@@ -80,6 +80,7 @@ typedef struct {
     ChildArguments arguments;
     Mailbox mailbox;
     Shard shard;
+    uint64_t built_files; // a digest of the controller files in its kernel
 } SweeperState;
 
 static void on_point(void *owner, const Message *message) {
@@ -91,7 +92,11 @@ static void on_point(void *owner, const Message *message) {
     bool ok =
         job_load(&job, job_path(state->arguments.folder, state->arguments.index).text, &error);
     devices_configure(job.cpu_threads);
-    const ShardOptions options = {job.backend, job.device, .features = job.kernel_features};
+    const ShardOptions options = job_shard_options(&job);
+    const uint64_t files = options.controller_files ? text_digest(options.controller_files) : 0;
+    if (files != state->built_files)
+        shard_close(&state->shard);
+    state->built_files = files;
     ok = ok && solo_run(&job, &state->shard, options, &totals, &error);
     job_free(&job);
     Wire wire = wire_writer(bytes, sizeof bytes);

@@ -62,7 +62,7 @@ static uint64_t digest_of(const Scenario *scenario) {
     json_t *facts = scenario_facts(report);
     json_set_text(facts, "version", build_version);
     char *text = json_to_text(facts);
-    const uint64_t digest = scenario_digest_text(text);
+    const uint64_t digest = text_digest(text);
     free(text);
     json_decref(facts);
     json_decref(report);
@@ -102,6 +102,13 @@ static bool line_keep(SweepTable *table, const char *line, int number, Error *er
     return true;
 }
 
+static bool ends_in_two_hashes(const char *line) {
+    enum { HASH = 16 };
+    const size_t length = strlen(line);
+    return length > 2 * HASH + 1 && strspn(line + length - HASH, "0123456789abcdef") == HASH &&
+           strspn(line + length - 2 * HASH - 1, "0123456789abcdef") == HASH;
+}
+
 // A last row that was cut short is run again.
 static bool rows_read(SweepTable *table, Error *error) {
     size_t size = 0;
@@ -112,8 +119,8 @@ static bool rows_read(SweepTable *table, Error *error) {
         char *line = strsep(&rest, "\n");
         line[strcspn(line, "\r")] = '\0';
         number++;
-        if (line[0] || (number == 1 && size))
-            ok = line_keep(table, line, number, error) || (!rest && number > 1);
+        if (number == 1 ? size > 0 : line[0] && (rest || ends_in_two_hashes(line)))
+            ok = line_keep(table, line, number, error);
     }
     free(text);
     return ok;

@@ -21,6 +21,9 @@ static void order_obey(Worker *worker, const Message *order) {
     case MESSAGE_START:
         worker->start_ns = order->value;
         break;
+    case MESSAGE_ORDERS:
+        externals_take_orders(&worker->externals, order);
+        break;
     case MESSAGE_HOLD:
         worker->hold_tick = worker->tick + worker->in_tick;
         launcher_tell(worker, MESSAGE_HOLDING, (uint64_t)worker->hold_tick);
@@ -107,14 +110,10 @@ static uint64_t recording_written_ns(const Worker *worker) {
 static bool worker_prepare(Worker *worker, Error *error) {
     const Job *job = &worker->job;
     Telemetry *telemetry = &worker->telemetry;
-    const ShardOptions options = {
-        .backend = job->backend,
-        .device = job->device,
-        .features = job->kernel_features,
-        .stages_apart = job->profile_kernels,
-        .kernel_times = job->monitoring ? telemetry->kernels : NULL,
-        .launch_latency = job->monitoring ? &telemetry->launch_latency : NULL,
-    };
+    ShardOptions options = job_shard_options(job);
+    options.stages_apart = job->profile_kernels;
+    options.kernel_times = job->monitoring ? telemetry->kernels : NULL;
+    options.launch_latency = job->monitoring ? &telemetry->launch_latency : NULL;
     devices_configure(job->cpu_threads);
     LineUp line_up = line_up_plan(job, worker->arguments.index);
     worker->block = line_up.block;
@@ -134,6 +133,7 @@ static bool worker_prepare(Worker *worker, Error *error) {
         (!worker->rows ||
          outlet_open(&worker->recorder, &worker->mailbox, CHANNEL_MAIN, NODE_RECORDER, error));
     free(line_up.imports);
+    worker->externals = externals_make(job, worker->block, &worker->shard);
     return ok;
 }
 
@@ -213,6 +213,7 @@ int worker_main(int argc, char **argv) {
     mailbox_close(&worker.mailbox);
     exchange_close(&worker.exchange);
     referee_close(&worker.referee);
+    externals_free(&worker.externals);
     shard_close(&worker.shard);
     job_free(&worker.job);
     free(worker.rows);

@@ -4,6 +4,7 @@
 #include "comms/child.h"
 #include "monitor/telemetry.h"
 #include "sim/exchange.h"
+#include "sim/externals.h"
 #include "sim/referee.h"
 #include "sim/snapshot.h"
 #include "sim/worker_profile.h"
@@ -17,6 +18,7 @@ typedef struct {
     Shard shard;
     Exchange exchange;
     Referee referee;
+    Externals externals;
     Outlet recorder;
     int32_t recorded_cars; // the first so many
     char *rows;            // a Snapshot of each

@@ -25,7 +25,8 @@ static void phases_account(Telemetry *telemetry, const TickLaps *laps) {
         spent_ns[laps->laps[i].phase] +=
             laps->laps[i].ended_ns - (i ? laps->laps[i - 1].ended_ns : laps->began_ns);
     for (Phase phase = 0; phase < PHASE_COUNT; phase++)
-        histogram_add(&telemetry->phases[phase], spent_ns[phase]);
+        if (phase != PHASE_PROGRAM || spent_ns[phase])
+            histogram_add(&telemetry->phases[phase], spent_ns[phase]);
 }
 
 static uint64_t credit_ready_ns(const Worker *worker) {
@@ -69,6 +70,31 @@ static bool rows_send(Worker *worker) {
                        cars * snapshot_size(links), &worker->error);
 }
 
+static uint64_t orders_ready_ns(const Worker *worker) {
+    return worker->externals.ordered_ns;
+}
+
+// With external cars each control step waits for their programs. A tick's timeline shows those
+// waits as one, ahead of the rest.
+static bool cars_step(Worker *worker) {
+    const int32_t steps = worker->job.model.steps_per_tick;
+    Error *error = &worker->error;
+    if (!worker->externals.count)
+        return shard_advance(&worker->shard, worker->tick, 0, steps, error);
+    uint64_t *waited_ns = &worker->telemetry.program_ns;
+    const uint64_t earlier_ns = *waited_ns;
+    lap(worker, PHASE_PROGRAM);
+    for (Moment now = {worker->tick, 0}; now.step < steps; now.step++)
+        if (!externals_show(&worker->externals, now, &worker->mailbox, error) ||
+            !worker_await(worker, orders_ready_ns, waited_ns) ||
+            !externals_push_orders(&worker->externals, error) ||
+            !shard_advance(&worker->shard, now.tick, now.step, now.step + 1, error))
+            return false;
+    if (worker->job.monitoring)
+        worker->laps.laps[worker->laps.lap_count - 1].ended_ns += *waited_ns - earlier_ns;
+    return true;
+}
+
 static bool results_download(Worker *worker) {
     return exchange_download(&worker->exchange, worker->tick + 1, &worker->error) &&
            referee_download(&worker->referee, worker->tick + 1, &worker->error);
@@ -101,7 +127,6 @@ static void tick_account(Worker *worker, uint64_t began_ns) {
 
 bool worker_tick(Worker *worker) {
     const int32_t tick = worker->tick;
-    const int32_t steps = worker->job.model.steps_per_tick;
     uint64_t *blocked_ns = &worker->telemetry.blocked_ns;
     Error *error = &worker->error;
     const uint64_t began_ns = clock_now_ns();
@@ -117,7 +142,7 @@ bool worker_tick(Worker *worker) {
                     exchange_upload(&worker->exchange, tick, error)      && lap(worker, PHASE_UPLOAD) &&
                     referee_judge(&worker->referee, tick, error)         && lap(worker, PHASE_CONTACTS) &&
                     rows_send(worker)                                    && lap(worker, PHASE_RECORD) &&
-                    shard_advance(&worker->shard, tick, 0, steps, error) && lap(worker, PHASE_COMPUTE) &&
+                    cars_step(worker)                                    && lap(worker, PHASE_COMPUTE) &&
                     results_download(worker)                             && lap(worker, PHASE_DOWNLOAD);
     // clang-format on
     if (!ok)

@@ -6,7 +6,9 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 import tempfile
+import textwrap
 import time
 from pathlib import Path
 
@@ -30,6 +32,12 @@ def wait_for(condition, seconds=60):
 def sets(settings):
     """Turns {key: value} into --set arguments."""
     return [f"--set={key}={json.dumps(value)}" for key, value in settings.items()]
+
+
+def output_of(process):
+    output, errors = process.communicate(timeout=300)
+    assert process.returncode == 0, errors
+    return output
 
 
 class Fleet:
@@ -84,6 +92,7 @@ class Qfleet:
         self.started = []
         log = f"log_path={folder}/sanitizer"  # a worker's findings would otherwise go unseen
         self.env = dict(os.environ, TMPDIR=str(self.tmp), ASAN_OPTIONS=log, UBSAN_OPTIONS=log)
+        self.env |= {"QFLEET": BINARY, "PYTHONPATH": str(ROOT / "python")}
 
     def spawn(self, command, env=None, **options):
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
@@ -105,6 +114,15 @@ class Qfleet:
         output, errors = process.communicate(timeout=300)
         assert status is None or process.returncode == status, (output, errors)
         return subprocess.CompletedProcess(arguments, process.returncode, output, errors)
+
+    def script(self, code):
+        """Starts Python on some code, with `qfleet` imported and PLAIN defined."""
+        preamble = f"import json, qfleet\nPLAIN = {PLAIN!r}\n"
+        return self.spawn([sys.executable, "-c", preamble + textwrap.dedent(code)])
+
+    def python(self, code):
+        """Runs such code, and returns the JSON that it prints."""
+        return json.loads(output_of(self.script(code)))
 
     def start(self, *arguments, **options):
         return Fleet(self, arguments, **options)

@@ -44,7 +44,7 @@ REFUSALS = [
     ),
     ("followers: {controller: path, gains: {xi: 0.5}}", "followers.gains.xi must be from 1 to"),
     ("followers.gains.kp: 1\nfollowers: {gains: {kp: 2}}", "repeated key, first given on line 1"),
-    ("followers: {fallback: {headway: 0.1}}", "must be at least followers.headway"),
+    ("v2v: {outages: [{from: [2, 2]}]}", "car 2 is listed twice"),
     ("steering: {gains: {lookahead: 1}}", "of stanley has no 'lookahead'; it has: k, v_soft"),
     ("followers: {controller: path}\nv2v: {topology: pf}", "no link from car 0 to car 2"),
     ("cars: {3: {controller: consensus}}\nv2v: {topology: pf}", "no link from car 0 to car 3"),
@@ -64,14 +64,15 @@ REFUSALS = [
     ("v2v: {falsify: [{kind: bias, value: 1}]}", "this lie needs a field"),
     ("v2v: {falsify: [{kind: fib, field: speed}]}", "choose from bias, scale, ramp"),
     ("v2v: {falsify: [{kind: sine, field: speed, value: 1}]}", "this lie needs a period"),
-    ("v2v: {falsify: [{kind: freeze, field: speed, value: 1}]}", "of this kind has no value"),
     ("leader: {profile: [[5, 1], [2, 1]]}", "times must not fall"),
     ("leader: {profile: [[0, 1], [0, 2], [0, 3]]}", "a third speed for time 0"),
     ("fleet: {max_speed: 30}", "use fleet.model: lag"),
     ("run: {workers: 6}", "1:16: 6 workers for 5 cars"),
     ("worlds: 10000000\nv2v: {delay: 60}", "1:9: 50,000,000 cars and their links need"),
     ("route: {straight: 1e6}\nfleet: {vehicles: 1e6}\nv2v: {topology: full}", "of memory"),
-    ("followers: {controller: {file: mine.c}}", "not available in this version"),
+    ("followers: {controller: {file: mine.c}}", "1:32: there is no file mine.c"),
+    ("followers: {controller: mine.c}", "or {file: PATH}"),
+    ("worlds: 2\ncars: {1: {controller: external}}", "external cars need worlds: 1"),
     ("fleet:\n\tvehicles: 3", "indent with spaces"),
     ("seed: 1\n---\nseed: 2", "a second YAML document"),
     ("- seed", "a scenario is lines of 'key: value'"),
@@ -150,7 +151,24 @@ def test_a_dotted_path_reaches_into_maps_and_lists(qfleet):
     config = qfleet.simulate({}, *arguments, scenario="s.yaml")["run"]["config"]
     assert config["v2v"]["outages"] == [{"start": 1, "end": 3}]
     refusal = qfleet("check", "s.yaml", "--set=v2v.outages.1.end=3", status=65)
-    assert "must be from 0 to 0" in refusal.stderr
+    assert "there is no item '1': the list has 1" in refusal.stderr
+
+
+@pytest.mark.parametrize(
+    "settings, note",
+    [
+        (["followers.controller=path", "followers.headway=1"], "matters only on stale data"),
+        (["followers.gains.kp=1", "followers.controller=acc"], "so it uses its defaults"),
+        (
+            ["cars.4.controller=linear"],
+            "car 4 takes all the cars that it hears to keep its own gap",
+        ),
+        (["v2v.falsify=[{kind: freeze, field: speed, value: 1}]"], "does not use its value"),
+    ],
+)
+def test_a_setting_that_will_not_do_what_it_seems_to_gets_a_note(qfleet, settings, note):
+    arguments = [f"--set={setting}" for setting in settings]
+    assert note in qfleet("check", "studio", "--backend=native", *arguments).stderr
 
 
 def test_check_warns_of_cars_that_the_leader_cannot_reach(qfleet):

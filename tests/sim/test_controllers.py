@@ -142,10 +142,11 @@ def test_linear_feedback_converges_or_diverges_as_its_eigenvalues_say(qfleet, to
         assert rate == approx(0.017, abs=0.002)
     else:
         assert envelope(cars, 200, 240) < 0.001
-    _, cars = qfleet.record(
+    report, cars = qfleet.record(
         {"v2v.topology": topology, "followers.gains.k2": 0.2}, scenario="topologies"
     )
     assert envelope(cars, 200, 240) > 2 * envelope(cars, 5, 20)
+    assert not report["run"]["string_stable"]
 
 
 @pytest.mark.parametrize("factor", [0.85, 1.15])

@@ -141,6 +141,14 @@ def test_on_stale_data_a_controller_widens_its_headway_smoothly_and_recovers(
     assert report["metrics"]["fleet.collisions"] == 0
 
 
+def test_each_car_widens_from_its_own_headway(qfleet):
+    deaf = {"v2v.loss": 1, "cars.2.headway": 2, "followers.fallback.widening": 1, "duration": 120}
+    _, cars = qfleet.record(CRUISE | deaf)
+    assert [car[-1]["gap"] for car in cars[1:]] == approx(
+        [0.3 + 1.7 * 0.4, 0.3 + 3 * 0.4], abs=0.001
+    )
+
+
 def test_linear_feedback_leaves_out_a_sender_that_has_gone_stale(qfleet):
     settings = {"followers.controller": "linear", "v2v.topology": "plf", "leader.speed": 0.8}
     cut = {"v2v.outages": [{"from": 0, "to": 2}]}

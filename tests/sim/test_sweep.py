@@ -137,10 +137,12 @@ def test_a_worker_that_dies_fails_the_sweep_and_loses_no_row(qfleet):
 def test_a_file_of_anything_else_is_left_as_it_is(qfleet):
     qfleet("sweep", *GRID, "--csv=out.csv")
     qfleet.write("notes.csv", "mine")
+    qfleet.write("last.csv", "\n".join((qfleet.folder / "out.csv").read_text().split("\n")[:2]))
     for name, more in [
         ("out.csv", "--seeds=2"),
         ("out.csv", "--vary=seed=1,2"),
         ("notes.csv", "--fast"),
+        ("last.csv", "--seeds=2"),
     ]:
         before = (qfleet.folder / name).read_text()
         assert (

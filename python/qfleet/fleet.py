@@ -1,0 +1,219 @@
+"""This program's part in a run: its cars, in lockstep with the rest."""
+
+import atexit
+import contextlib
+import json
+import os
+import sys
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import zmq
+
+from qfleet import protocol, timers
+from qfleet.car import QCar
+from qfleet.launcher import (
+    POLL_S,
+    Launcher,
+    OwnLauncher,
+    PathLike,
+    Report,
+    RunError,
+    Settings,
+    endpoints,
+)
+from qfleet.route import Route
+
+PATIENCE_MS = 200  # between looks at whether the launcher still lives
+TIMERS_PERIOD_S = 0.5
+
+
+class Fleet:
+    """From `start` or `attach`. Leaving its `with` block ends the run, if that is still going."""
+
+    def __init__(self, endpoint: str, launcher: Launcher, cars: Iterable[int] | None) -> None:
+        self._launcher = launcher
+        self._report: Report | None = None
+        self._is_open = True
+        self._step_number: bytes | None = None
+        self._timers_due = 0.0
+        self._socket = zmq.Context.instance().socket(zmq.DEALER)
+        self._socket.rcvtimeo = PATIENCE_MS
+        self._socket.linger = 0
+        self._socket.connect(endpoint)
+        try:
+            welcome, path = self._join(None if cars is None else [int(car) for car in cars])
+        except BaseException:
+            self._socket.close()
+            raise
+        if not isinstance(launcher, OwnLauncher):
+            self._launcher = Launcher(launcher.pid, welcome["report"])
+        self.config: dict[str, Any] = welcome["config"]
+        """Every effective value of the scenario."""
+        self.dt: float = welcome["step_s"]
+        self.time = 0.0
+        """Simulated seconds, at the present control step."""
+        route = welcome["route"]
+        self.route = Route(
+            route["length_m"],
+            route["spacing_m"],
+            route["closed"],
+            np.frombuffer(path, "<f8").reshape(-1, 4),
+        )
+        self.cars = [
+            QCar(car["car"], car["headway"], car["standstill"], self.step)
+            for car in welcome["cars"]
+        ]
+        """Those that this program drives, in the fleet's order."""
+        timers.clear()
+        atexit.register(self._close_at_exit)
+
+    def car(self, index: int) -> QCar:
+        for car in self.cars:
+            if car.index == index:
+                return car
+        raise KeyError(f"this program drives cars {[car.index for car in self.cars]}, not {index}")
+
+    def step(self) -> bool:
+        """Sends the orders, and waits for the next control step. False once the run is over."""
+        if not self._is_open:
+            return False
+        if time.monotonic() >= self._timers_due:
+            self._send_timers()
+        if self._step_number is None:
+            self._socket.send(b"G")
+        else:
+            self._socket.send(
+                b"".join([b"O", self._step_number, *[car._pack_order() for car in self.cars]])
+            )
+        message = self._receive()
+        if message[:1] != b"S":
+            self._leave()
+            return False
+        at = 1 + protocol.STEP.size
+        self._step_number = message[1:at]
+        self.time = round(protocol.STEP.unpack(self._step_number)[0] * self.dt, 9)
+        for car in self.cars:
+            at = car._see(message, at)
+        return True
+
+    def steps(self) -> Iterator[float]:
+        """The time of each control step, until the run is over."""
+        while self.step():
+            yield self.time
+
+    @property
+    def report(self) -> Report:
+        if self._report is None:
+            raise RunError("there is no report until the run is over")
+        return self._report
+
+    def close(self, failure: BaseException | None = None) -> None:
+        """Ends the run at the end of this tick: as interrupted, or as failed for a `failure`."""
+        if not self._is_open:
+            return
+        is_fault = isinstance(failure, Exception)
+        self._socket.send(
+            f"F{type(failure).__name__}: {failure}".encode(errors="replace") if is_fault else b"Q"
+        )
+        while self._receive()[:1] == b"S":
+            pass
+        # The script's own exception says more than the run's account of it.
+        with contextlib.suppress(RunError) if failure else contextlib.nullcontext():
+            self._leave()
+
+    def __enter__(self) -> "Fleet":
+        return self
+
+    def __exit__(self, kind: object, failure: BaseException | None, traceback: object) -> None:
+        self.close(failure)
+
+    def _close_at_exit(self) -> None:
+        self.close(getattr(sys, "last_value", None))
+
+    def _receive(self) -> bytes:
+        """The next message, or nothing once the launcher is gone."""
+        while True:
+            try:
+                return self._socket.recv()
+            except zmq.Again:
+                if not self._launcher.is_running():
+                    return b""
+
+    def _join(self, cars: list[int] | None) -> tuple[dict[str, Any], bytes]:
+        hello = {"protocol": protocol.VERSION, "pid": os.getpid(), "cars": cars}
+        self._socket.send(b"H" + json.dumps(hello).encode())
+        answer = self._receive()
+        if answer[:1] != b"W":
+            raise RunError(
+                answer[1:].decode(errors="replace") or "the run ended before it could be joined"
+            )
+        return json.loads(answer[1:]), self._receive()[1:]
+
+    def _send_timers(self) -> None:
+        self._timers_due = time.monotonic() + TIMERS_PERIOD_S
+        if summaries := timers.summaries():
+            self._socket.send(b"T" + json.dumps(summaries).encode())
+
+    def _leave(self) -> None:
+        self._is_open = False
+        atexit.unregister(self._close_at_exit)
+        self._send_timers()
+        self._socket.send(b"B")
+        try:
+            self._report = self._launcher.finish()
+        except RunError as error:
+            self._report = error.report
+            raise
+        finally:
+            self._socket.close()
+            self._launcher.stop()
+
+
+def start(
+    scenario: PathLike,
+    settings: Settings | None = None,
+    *,
+    cars: Iterable[int] | None = None,
+    fast: bool = False,
+    arguments: Sequence[str] = (),
+) -> Fleet:
+    """Starts a run, and joins it to drive `cars`, which are made external.
+
+    By default it drives all that the scenario makes external. The rest is as for `run`.
+    """
+    cars = None if cars is None else list(cars)
+    external = {f"cars.{car}.controller": "external" for car in cars or []}
+    launcher = OwnLauncher(
+        scenario, {**(settings or {}), **external}, fast, ["--need-programs", *arguments]
+    )
+    try:
+        while not (endpoint := endpoints().get(launcher.pid)):
+            if not launcher.is_running():
+                raise RunError("the run ended before it could be joined", launcher.finish())
+            time.sleep(POLL_S)
+        return Fleet(endpoint, launcher, cars)
+    except BaseException:
+        launcher.stop()
+        raise
+
+
+def attach(
+    cars: Iterable[int] | None = None, *, run: int | None = None, timeout: float = 30
+) -> Fleet:
+    """Joins a run that waits for it, to drive `cars`, or all that have no program yet.
+
+    `run` is its launcher's pid, and is needed only if several wait. It may start up to `timeout`
+    seconds later.
+    """
+    deadline = time.monotonic() + timeout
+    while not (found := {pid: e for pid, e in endpoints().items() if run in (None, pid)}):
+        if time.monotonic() > deadline:
+            raise RunError(f"no run with external cars appeared within {timeout:g} s")
+        time.sleep(POLL_S)
+    if len(found) > 1:
+        raise RunError(f"several runs have external cars; choose with run= one of {sorted(found)}")
+    ((pid, endpoint),) = found.items()
+    return Fleet(endpoint, Launcher(pid), cars)

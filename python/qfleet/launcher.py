@@ -1,0 +1,142 @@
+"""The qfleet process of a run: one that this program started, or one that it found."""
+
+import json
+import logging
+import os
+import shutil
+import subprocess
+import tempfile
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+Report = dict[str, Any]
+Settings = Mapping[str, Any]
+PathLike = str | os.PathLike[str]
+
+POLL_S = 0.01
+
+
+class RunError(Exception):
+    """A run was refused or failed. `report` is its report, if it got so far as to have one."""
+
+    def __init__(self, message: str, report: Report | None = None) -> None:
+        super().__init__(message)
+        self.report = report
+
+
+def endpoints() -> dict[int, str]:
+    """Of this user's runs that have external cars, by their launcher's pid."""
+    found = {}
+    for folder in {os.environ.get("TMPDIR") or "/tmp", "/tmp"}:
+        for path in Path(folder).glob("qfleet-*/cars-*"):
+            launcher = Launcher(int(path.name.removeprefix("cars-")))
+            if launcher.is_running() and launcher.owner() == os.getuid():
+                found[launcher.pid] = f"ipc://{path}"
+    return found
+
+
+class Launcher:
+    """One that was started elsewhere."""
+
+    def __init__(self, pid: int, report_path: str | None = None) -> None:
+        self.pid = pid
+        self._report_path = report_path
+
+    def is_running(self) -> bool:
+        try:
+            return Path(f"/proc/{self.pid}/stat").read_bytes().rpartition(b") ")[2][:1] != b"Z"
+        except OSError:
+            return False
+
+    def owner(self) -> int | None:
+        try:
+            return Path(f"/proc/{self.pid}").stat().st_uid
+        except OSError:
+            return None
+
+    def stop(self) -> None:
+        """Ends a run of our own."""
+
+    def finish(self) -> Report:
+        """Waits for the end. Raises RunError unless the run completed or was interrupted."""
+        while self.is_running():
+            time.sleep(POLL_S)
+        try:
+            return _checked(json.loads(Path(self._report_path or "").read_text()))
+        except OSError as error:
+            raise RunError(f"the run left no report that can be read: {error}") from error
+
+
+def _checked(report: Report) -> Report:
+    if report["run"]["status"] not in ("completed", "interrupted"):
+        raise RunError(report["run"]["error"] or "the launcher died", report)
+    return report
+
+
+def _as_yaml(value: object) -> str:
+    def plain(other: Any) -> Any:
+        return other.tolist() if hasattr(other, "tolist") else os.fspath(other)
+
+    return json.dumps(value, default=plain, ensure_ascii=False)
+
+
+class OwnLauncher(Launcher):
+    def __init__(
+        self, scenario: PathLike, settings: Settings, fast: bool, arguments: Sequence[str]
+    ) -> None:
+        program = shutil.which(os.environ.get("QFLEET", "qfleet"))
+        if not program:
+            raise RunError("cannot find the qfleet program; put it on PATH, or its path in QFLEET")
+        command = [program, "run", "--json", *(["--fast"] if fast else [])]
+        command += [f"--set={key}={_as_yaml(value)}" for key, value in settings.items()]
+        # Files, since nobody reads a pipe while the cars are being driven.
+        self._output, self._errors = (tempfile.TemporaryFile() for _ in range(2))  # noqa: SIM115
+        self._process = subprocess.Popen(
+            [*command, *arguments, "--", scenario],
+            stdin=subprocess.DEVNULL,
+            stdout=self._output,
+            stderr=self._errors,
+        )
+        super().__init__(self._process.pid)
+
+    def is_running(self) -> bool:
+        return self._process.poll() is None
+
+    def stop(self) -> None:
+        self._process.terminate()
+        self._process.wait()
+
+    def finish(self) -> Report:
+        status = self._process.wait()
+        with self._output, self._errors:
+            self._output.seek(0)
+            self._errors.seek(0)
+            output, errors = self._output.read(), self._errors.read().decode(errors="replace")
+        if status < 0 or not output:
+            raise RunError(
+                errors.strip() if status > 0 else f"qfleet was killed by signal {-status}"
+            )
+        report: Report = json.loads(output)
+        for note in report["run"]["notes"]:
+            logging.getLogger("qfleet").warning("note: %s", note)
+        return _checked(report)
+
+
+def run(
+    scenario: PathLike,
+    settings: Settings | None = None,
+    *,
+    fast: bool = False,
+    arguments: Sequence[str] = (),
+) -> Report:
+    """Runs a scenario to its end, and returns its report.
+
+    `settings` are as for --set, and `arguments` are any further options of `qfleet run`.
+    """
+    launcher = OwnLauncher(scenario, settings or {}, fast, arguments)
+    try:
+        return launcher.finish()
+    finally:
+        launcher.stop()

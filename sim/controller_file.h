@@ -1,0 +1,16 @@
+// A user's controller in C: its gains, and its text as the kernel takes it.
+#pragma once
+
+#include "sim/gains.h"
+
+typedef struct {
+    char *path, *source;
+    GainSpec gains[MAX_GAINS + 1];
+} ControllerFile;
+
+// `file` starts as zeros. Free it even on failure.
+bool controller_file_read(const char *path, ControllerFile *file, Error *error);
+void controller_file_free(ControllerFile *file);
+
+// The text that ends the kernel, for the caller to free; NULL for no files.
+char *controller_files_join(const ControllerFile *files, int count);

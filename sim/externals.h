@@ -1,0 +1,31 @@
+// A worker's external cars: it shows the launcher what they see, and takes their orders.
+#pragma once
+
+#include "comms/mailbox.h"
+#include "sim/job.h"
+
+typedef struct {
+    int32_t slot, link_count;
+    int64_t mark;        // of its believed place, unwrapped
+    Angle heading;       // true, a step ago
+    int32_t *held_ticks; // of each link, a step ago
+} External;
+
+typedef struct {
+    const Job *job;
+    Shard *shard;
+    Block block;
+    External *cars;
+    int32_t count;
+    char *sights;
+    size_t sights_size;
+    uint64_t ordered_ns; // when this step's orders were sent; CLOCK_NEVER until they come
+} Externals;
+
+Externals externals_make(const Job *job, Block block, Shard *shard);
+void externals_free(Externals *externals);
+
+// In each control step, in this order.
+bool externals_show(Externals *externals, Moment now, Mailbox *mailbox, Error *error);
+void externals_take_orders(Externals *externals, const Message *message);
+bool externals_push_orders(Externals *externals, Error *error);

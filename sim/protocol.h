@@ -1,0 +1,55 @@
+// What a run and the programs of its external cars say to each other. docs/protocol.md is its
+// definition, and these layouts cannot change within a version.
+#pragma once
+
+#include <stdint.h>
+
+enum { PROTOCOL_VERSION = 1, MAX_PAYLOAD_BYTES = 4096 };
+
+// The first byte of a message.
+enum {
+    // From a program
+    TAG_HELLO = 'H',
+    TAG_GO = 'G',
+    TAG_ORDERS = 'O',
+    TAG_TIMERS = 'T',
+    TAG_QUIT = 'Q',
+    TAG_FAILED = 'F',
+    TAG_BYE = 'B',
+    // To a program
+    TAG_WELCOME = 'W',
+    TAG_PATH = 'P',
+    TAG_REFUSED = 'R',
+    TAG_STEP = 'S',
+    TAG_END = 'E',
+};
+
+enum { PAYLOAD_UNCHANGED = -1 };
+enum { SIGHT_HAS_FIX = 1, SIGHT_HAS_CAR_AHEAD = 2 };
+
+// A step is its number as a uint64_t, and then for each car one of these and its links.
+typedef struct {
+    int32_t car, link_count;
+    uint64_t flags;
+    double speed, accel, yaw_rate, steering, last_command;
+    double x, y, heading, s, cross_track;
+    double gap, gap_rate;
+    double fix_x, fix_y, fix_heading;
+} CarSight;
+
+// Its payload follows it.
+typedef struct {
+    int32_t sender, tick, is_fresh, payload_size;
+    double age, distance, s, speed, accel, command;
+} LinkSight;
+
+// Orders are the step's number, and then for each car one of these and its payload.
+typedef struct {
+    int32_t car;
+    uint32_t flags; // ORDER_*
+    double drive, steering;
+    int32_t payload_size, unused;
+} CarOrder;
+
+_Static_assert(sizeof(CarSight) == 136 && sizeof(LinkSight) == 64 && sizeof(CarOrder) == 32,
+               "as documented");

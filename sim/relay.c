@@ -1,0 +1,195 @@
+#include "sim/relay.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/search.h"
+#include "sim/protocol.h"
+
+void bytes_append(Bytes *to, const void *bytes, size_t size) {
+    if (to->size + size > to->capacity) {
+        to->capacity = 2 * (to->size + size);
+        to->bytes = memory_required(realloc(to->bytes, to->capacity));
+    }
+    if (size)
+        memcpy(to->bytes + to->size, bytes, size);
+    to->size += size;
+}
+
+static void bytes_replace(Bytes *to, const void *bytes, size_t size) {
+    to->size = 0;
+    bytes_append(to, bytes, size);
+}
+
+Relay relay_make(const Job *job) {
+    Relay relay = {.job = job};
+    for (int32_t worker = 0; worker < job->plan.workers; worker++) {
+        const Block block = plan_block(&job->plan, worker);
+        for (int32_t position = block.first; position < block.first + block.count; position++)
+            if (job_car_is_external(job, position))
+                APPEND(relay.cars, relay.count) = (RelayedCar){
+                    position, worker, NO_PROGRAM,
+                    .sent = memory_allocate((size_t)job->model.radio.history_ticks, sizeof(Bytes))};
+    }
+    relay.orders = memory_allocate((size_t)relay.count, sizeof(Order));
+    for (int32_t i = 0; i < relay.count; i++)
+        relay.orders[i].flags = ORDER_ACCEL;
+    return relay;
+}
+
+void relay_free(Relay *relay) {
+    for (RelayedCar *car = relay->cars; car < relay->cars + relay->count; car++) {
+        for (int32_t tick = 0; tick < relay->job->model.radio.history_ticks; tick++)
+            free(car->sent[tick].bytes);
+        free(car->sent);
+        free(car->sight.bytes);
+        free(car->payload.bytes);
+    }
+    free(relay->cars);
+    free(relay->orders);
+}
+
+RelayedCar *relay_find(const Relay *relay, int32_t position) {
+    const int32_t index = search_rank(relay->cars, relay->count, sizeof(RelayedCar), position);
+    return index < relay->count && relay->cars[index].position == position ? &relay->cars[index]
+                                                                           : NULL;
+}
+
+int32_t relay_count_cars(const Relay *relay, int32_t program) {
+    int32_t count = 0;
+    for (const RelayedCar *car = relay->cars; car < relay->cars + relay->count; car++)
+        count += car->program == program;
+    return count;
+}
+
+Text relay_describe_cars(const Relay *relay, int32_t program) {
+    enum { MOST_NAMED = 10 };
+    const int32_t count = relay_count_cars(relay, program);
+    Text text = text_format("car%s", text_plural(count));
+    int32_t named = 0;
+    for (const RelayedCar *car = relay->cars;
+         car < relay->cars + relay->count && named < MOST_NAMED; car++)
+        if (car->program == program)
+            text_append(&text, "%s %d", named++ ? "," : "", car->position);
+    if (count > named)
+        text_append(&text, " and %d more", count - named);
+    return text;
+}
+
+static Bytes *payload_of(const Relay *relay, const RelayedCar *car, uint64_t tick) {
+    return &car->sent[tick % (uint64_t)relay->job->model.radio.history_ticks];
+}
+
+bool relay_take_sights(Relay *relay, const Message *message) {
+    const uint64_t per_tick = (uint64_t)relay->job->model.steps_per_tick;
+    relay->step = message->value;
+    for (size_t at = 0; at < message->size; relay->seen++) {
+        CarSight sight;
+        memcpy(&sight, (const char *)message->payload + at, sizeof sight);
+        RelayedCar *car = relay_find(relay, sight.car);
+        bytes_replace(&car->sight, (const char *)message->payload + at,
+                      sizeof sight + (size_t)sight.link_count * sizeof(LinkSight));
+        at += car->sight.size;
+        if (relay->step % per_tick == 0)
+            bytes_replace(payload_of(relay, car, relay->step / per_tick), car->payload.bytes,
+                          car->payload.size);
+    }
+    return relay->seen == relay->count;
+}
+
+void relay_write_step(const Relay *relay, int32_t program, Bytes *message) {
+    bytes_append(message, &relay->step, sizeof relay->step);
+    for (const RelayedCar *car = relay->cars; car < relay->cars + relay->count; car++) {
+        if (car->program != program)
+            continue;
+        const CarSight *sight = (const CarSight *)car->sight.bytes;
+        bytes_append(message, sight, sizeof *sight);
+        for (int32_t index = 0; index < sight->link_count; index++) {
+            LinkSight link = ((const LinkSight *)(sight + 1))[index];
+            const RelayedCar *sender =
+                link.payload_size == PAYLOAD_UNCHANGED ? NULL : relay_find(relay, link.sender);
+            const Bytes payload =
+                sender ? *payload_of(relay, sender, (uint64_t)link.tick) : (Bytes){0};
+            link.payload_size += (int32_t)payload.size;
+            bytes_append(message, &link, sizeof link);
+            bytes_append(message, payload.bytes, payload.size);
+        }
+    }
+}
+
+static bool order_check(const Relay *relay, const RelayedCar *car, CarOrder order,
+                        size_t bytes_left, Error *error) {
+    const uint32_t drive = order.flags & ~(uint32_t)ORDER_STEERING;
+    if (order.car != car->position)
+        return FAIL(error, STATUS_FAILED, "sent an order for car %d in place of one for car %d",
+                    order.car, car->position);
+    if (drive != ORDER_ACCEL && drive != ORDER_THROTTLE)
+        return FAIL(error, STATUS_FAILED, "sent an order with the flags %u for car %d", order.flags,
+                    order.car);
+    if (!isfinite(order.drive) || ((order.flags & ORDER_STEERING) && !isfinite(order.steering)))
+        return FAIL(error, STATUS_FAILED, "sent %s as the %s of car %d",
+                    isnan(isfinite(order.drive) ? order.steering : order.drive) ? "NaN"
+                                                                                : "infinity",
+                    isfinite(order.drive)  ? "steering"
+                    : drive == ORDER_ACCEL ? "acceleration"
+                                           : "throttle",
+                    order.car);
+    if (drive == ORDER_THROTTLE && !job_car_model(relay->job, order.car)->vehicle.has_motor)
+        return FAIL(error, STATUS_FAILED,
+                    "sent a throttle for car %d, whose model 'lag' has no motor", order.car);
+    if (order.payload_size < PAYLOAD_UNCHANGED || order.payload_size > MAX_PAYLOAD_BYTES ||
+        (order.payload_size > 0 && (size_t)order.payload_size > bytes_left))
+        return FAIL(error, STATUS_FAILED,
+                    "sent a payload for car %d that is cut short or over %d bytes", order.car,
+                    MAX_PAYLOAD_BYTES);
+    return true;
+}
+
+// The kernel applies the car's own limits; this one only keeps a number within a float's range.
+static float order_value(double value) {
+    return (float)fmax(fmin(value, 1e9), -1e9);
+}
+
+bool relay_read_orders(Relay *relay, int32_t program, const char *bytes, size_t size,
+                       Error *error) {
+    uint64_t step = 0;
+    if (size >= sizeof step)
+        memcpy(&step, bytes, sizeof step);
+    if (size < sizeof step || step != relay->step)
+        return FAIL(error, STATUS_FAILED, "sent orders that are not for step %" PRIu64,
+                    relay->step);
+    size_t at = sizeof step;
+    for (RelayedCar *car = relay->cars; car < relay->cars + relay->count; car++) {
+        if (car->program != program)
+            continue;
+        CarOrder order;
+        if (size - at < sizeof order)
+            return FAIL(error, STATUS_FAILED, "sent orders that end before that of car %d",
+                        car->position);
+        memcpy(&order, bytes + at, sizeof order);
+        at += sizeof order;
+        if (!order_check(relay, car, order, size - at, error))
+            return false;
+        relay->orders[car - relay->cars] =
+            (Order){order.flags, order_value(order.drive), order_value(order.steering)};
+        if (order.payload_size != PAYLOAD_UNCHANGED) {
+            bytes_replace(&car->payload, bytes + at, (size_t)order.payload_size);
+            at += (size_t)order.payload_size;
+        }
+    }
+    return at == size ||
+           FAIL(error, STATUS_FAILED, "sent %zu bytes after its last order", size - at);
+}
+
+void relay_send_orders(Relay *relay, Mailbox *mailbox) {
+    relay->seen = 0;
+    for (int32_t first = 0, end = 0; first < relay->count; first = end) {
+        while (end < relay->count && relay->cars[end].worker == relay->cars[first].worker)
+            end++;
+        mailbox_send(mailbox, relay->cars[first].worker, MESSAGE_ORDERS, 0, relay->orders + first,
+                     (size_t)(end - first) * sizeof(Order));
+    }
+}

@@ -1,0 +1,90 @@
+#include "sim/welcome.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "monitor/collector.h"
+#include "sim/protocol.h"
+
+static bool claims_check(const Relay *relay, const json_t *cars, Error *error) {
+    if (cars && !json_array_size(cars))
+        return FAIL(error, STATUS_FAILED, "'cars' must be a list of car numbers");
+    for (size_t i = 0; i < json_array_size(cars); i++) {
+        const json_t *number = json_array_get(cars, i);
+        const json_int_t position = json_is_integer(number) ? json_integer_value(number) : -1;
+        if (position < 0 || position >= relay->job->model.vehicles)
+            return FAIL(error, STATUS_FAILED, "cars are numbered from 0 to %d",
+                        relay->job->model.vehicles - 1);
+        const RelayedCar *car = relay_find(relay, (int32_t)position);
+        if (!car)
+            return FAIL(error, STATUS_FAILED,
+                        "car %lld is not external; give it cars.%lld.controller: external",
+                        position, position);
+        if (car->program != NO_PROGRAM)
+            return FAIL(error, STATUS_FAILED, "car %lld has a program already", position);
+    }
+    return relay_count_cars(relay, NO_PROGRAM) ||
+           FAIL(error, STATUS_FAILED, "every external car has a program already");
+}
+
+bool welcome_read_hello(Relay *relay, int32_t program, const char *bytes, size_t size, int *pid,
+                        Error *error) {
+    json_t *hello = json_loadb(bytes, size, 0, NULL);
+    const json_t *cars =
+        json_is_null(json_object_get(hello, "cars")) ? NULL : json_object_get(hello, "cars");
+    const bool ok =
+        (json_get_figure(hello, "protocol") == PROTOCOL_VERSION ||
+         FAIL(error, STATUS_FAILED,
+              "a hello must be JSON with \"protocol\": %d, the version that this qfleet speaks",
+              PROTOCOL_VERSION)) &&
+        claims_check(relay, cars, error);
+    *pid = (int)json_integer_value(json_object_get(hello, "pid"));
+    for (size_t i = 0; ok && i < json_array_size(cars); i++)
+        relay_find(relay, (int32_t)json_integer_value(json_array_get(cars, i)))->program = program;
+    for (RelayedCar *car = relay->cars; ok && !cars && car < relay->cars + relay->count; car++)
+        car->program = car->program == NO_PROGRAM ? program : car->program;
+    json_decref(hello);
+    return ok;
+}
+
+static json_t *report_path(const char *folder) {
+    Path stem;
+    char here[PATH_MAX];
+    if (!file_read_small(path_join(folder, STEM_FILE).text, stem.text, sizeof stem.text) ||
+        !getcwd(here, sizeof here))
+        return json_null();
+    return json_text(path_format("%s.json", path_join(here, stem.text).text).text);
+}
+
+void welcome_write(const Relay *relay, int32_t program, const json_t *report, const char *folder,
+                   Bytes *message) {
+    const Job *job = relay->job;
+    const json_t *run = json_object_get(report, "run");
+    json_t *cars = json_array();
+    for (const RelayedCar *car = relay->cars; car < relay->cars + relay->count; car++) {
+        const FollowerModel *follower = &job_car_model(job, car->position)->follower;
+        if (car->program == program)
+            json_array_append_new(cars, json_pack("{si sf sf}", "car", car->position, "headway",
+                                                  follower->headway_s, "standstill",
+                                                  follower->standstill_m));
+    }
+    json_t *welcome = json_pack(
+        "{si si so sf si s{sf sf sb} sO so}", "protocol", PROTOCOL_VERSION, "pid", getpid(), "cars",
+        cars, "step_s", job->step_s, "steps_per_tick", job->model.steps_per_tick, "route",
+        "length_m", job->route.length_m, "spacing_m", job->route.spacing_m, "closed",
+        job->plan.closed, "config", json_object_get(run, "config"), "report", report_path(folder));
+    char *text = json_to_text(welcome);
+    bytes_append(message, text, strlen(text));
+    free(text);
+    json_decref(welcome);
+}
+
+void welcome_write_path(const Job *job, Bytes *message) {
+    for (int32_t i = 0; i < job->model.route.waypoint_count; i++) {
+        const Waypoint waypoint = job->route.waypoints[i];
+        const double row[] = {job->route.points[i].x, job->route.points[i].y,
+                              angle_to_radians(waypoint.heading), waypoint.curvature};
+        bytes_append(message, row, sizeof row);
+    }
+}

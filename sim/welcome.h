@@ -1,0 +1,14 @@
+// How a program joins a run: what it asks for, and what it is told.
+#pragma once
+
+#include "base/json.h"
+#include "sim/relay.h"
+
+// From the body of a hello: gives the cars that it claims to `program`, or none of them.
+bool welcome_read_hello(Relay *relay, int32_t program, const char *bytes, size_t size, int *pid,
+                        Error *error);
+
+// Each appends the body of a message. `folder` is the run's.
+void welcome_write(const Relay *relay, int32_t program, const json_t *report, const char *folder,
+                   Bytes *message);
+void welcome_write_path(const Job *job, Bytes *message);

@@ -1,0 +1,161 @@
+"""Programs that misbehave. The raw client here is written from docs/protocol.md alone."""
+
+import json
+import os
+import random
+import signal
+import struct
+
+import pytest
+import zmq
+from conftest import PLAIN, wait_for
+
+WAITING = [PLAIN, "--backend=native", "--fast", "--set=cars.2.controller=external"]
+START = 'qfleet.start(PLAIN, {"run.program_timeout": TIMEOUT}, cars=[2], fast=True, arguments=["--backend=native"])'
+
+
+def saved_run(qfleet):
+    wait_for(lambda: not qfleet.survivors())
+    (path,) = qfleet.folder.glob("logs/*.json")
+    return json.loads(path.read_text())["run"]
+
+
+@pytest.mark.parametrize(
+    "fault, cause",
+    [
+        ("1 / 0", "failed: ZeroDivisionError: division by zero"),
+        ("car.accelerate(float('nan'))", "sent NaN as the acceleration of car 2"),
+        ("car.write(0.1, float('inf'))", "sent infinity as the steering of car 2"),
+        ("os.kill(os.getpid(), 9)", "ended without a word"),
+        ("car.broadcast(bytes(4097))", "failed: ValueError: a payload has at most 4096 bytes"),
+    ],
+)
+@pytest.mark.parametrize("opening", ["with START as fleet:", "fleet = START\nif True:"])
+def test_a_fault_in_the_script_ends_the_run_with_car_cause_and_report(
+    qfleet, fault, cause, opening
+):
+    body = f"\n    car = fleet.car(2)\n    while car.read():\n        if fleet.time == 1: {fault}\n"
+    script = qfleet.script(
+        "import os\n" + opening.replace("START", START.replace("TIMEOUT", "0")) + body
+    )
+    errors = script.communicate(timeout=60)[1]
+    assert script.returncode != 0 and errors.count("Traceback") <= 1
+    run = saved_run(qfleet)
+    assert (run["status"], run["ticks"]) == ("failed", 20)
+    assert run["error"].startswith(f"at t = 1 s the program of car 2 (pid {script.pid}) {cause}")
+
+
+def test_ctrl_c_on_a_script_interrupts_its_run(qfleet):
+    code = f"with {START.replace('TIMEOUT', '0').replace('fast=True', 'fast=False')} as fleet:\n"
+    script = qfleet.script(
+        code + "    for t in fleet.steps():\n        if t == 0.1: print(flush=True)"
+    )
+    script.stdout.readline()
+    os.killpg(script.pid, signal.SIGINT)
+    script.communicate(timeout=60)
+    assert saved_run(qfleet)["status"] == "interrupted"
+
+
+def test_a_script_learns_that_its_run_has_died(qfleet):
+    fleet = qfleet.start(*WAITING, "--duration=0")
+    script = qfleet.script(
+        f"with qfleet.attach(run={fleet.process.pid}) as fleet: all(True for _ in fleet.steps())"
+    )
+    os.kill(fleet.pids("worker")[0], signal.SIGKILL)
+    assert "RunError: worker 0" in script.communicate(timeout=60)[1]
+    fleet.finish(1)
+
+
+def test_a_program_that_never_comes_is_named(qfleet):
+    run = qfleet.start(*WAITING, "--set=run.program_timeout=0.5").finish(1)["run"]
+    assert run["error"].startswith("no program came for car 2 within 0.5 s")
+
+
+class Client:
+    def __init__(self, fleet):
+        path = wait_for(lambda: next(fleet.qfleet.tmp.glob("*/cars-*"), None))
+        self.socket = zmq.Context.instance().socket(zmq.DEALER)
+        self.socket.setsockopt(zmq.LINGER, 0)
+        self.socket.setsockopt(zmq.RCVTIMEO, 60_000)
+        self.socket.connect(f"ipc://{path}")
+
+    def ask(self, message):
+        self.socket.send(message)
+        return self.socket.recv()
+
+    def join(self):
+        welcome = self.ask(b'H{"protocol": 1, "cars": [2]}')
+        assert welcome[:1] == b"W" and self.socket.recv()[:1] == b"P"
+        return json.loads(welcome[1:]), self.ask(b"G")
+
+
+def order(step=0, car=2, flags=1, size=-1, more=b""):
+    return b"O" + struct.pack("<QiIddi4x", step, car, flags, 0.1, 0, size) + more
+
+
+def test_the_documented_messages_drive_a_car_and_strangers_are_turned_away(qfleet):
+    fleet = qfleet.start(*WAITING, "--duration=1")
+    client = Client(fleet)
+    for hello, why in [
+        (b"?", b"must be a hello"),
+        (b'H{"protocol": 2}', b'"protocol": 1'),
+        (b'H{"protocol": 1, "cars": [1]}', b"car 1 is not external"),
+        (b'H{"protocol": 1, "cars": [2, 9]}', b"numbered from 0 to 4"),
+    ]:
+        assert why in client.ask(hello)
+    welcome, message = client.join()
+    assert b"has a program already" in Client(fleet).ask(b'H{"protocol": 1, "cars": [2]}')
+    for step in range(100):
+        number, car, links, _, *figures = struct.unpack_from("<QiiQ15d", message, 1)
+        senders = [link[0] for link in struct.iter_unpack("<4i6d", message[1 + 8 + 136 :])]
+        assert (number, car, links, senders) == (step, 2, 2, [1, 0])
+        message = client.ask(order(step))
+    assert message == b"E" and figures[0] == pytest.approx(0.1 * (0.99 - 0.1), abs=1e-4)
+    assert fleet.finish() == json.loads(open(welcome["report"]).read())  # noqa: SIM115
+
+
+@pytest.mark.parametrize(
+    "message, cause",
+    [
+        ([order(step=1)], "not for step 0"),
+        ([order()[:20]], "end before that of car 2"),
+        ([order(car=3)], "for car 3 in place of one for car 2"),
+        ([order(flags=3)], "the flags 3"),
+        ([order(flags=2)], "'lag' has no motor"),
+        ([order(size=9, more=b"short")], "cut short"),
+        ([order(size=5000, more=bytes(5000))], "over 4096 bytes"),
+        ([order(more=b"xx")], "2 bytes after its last order"),
+        ([b"T[{}]"], "malformed timers"),
+        ([b"G"], "out of turn"),
+        ([b""], "empty"),
+        ([order(), b"more"], "several frames"),
+        ([], "did not answer within 2 s"),
+    ],
+)
+def test_a_malformed_answer_or_none_fails_the_run(qfleet, message, cause):
+    timeout = 0 if message else 2
+    fleet = qfleet.start(*WAITING, "--set=fleet.model=lag", f"--set=run.program_timeout={timeout}")
+    client = Client(fleet)
+    client.join()
+    if message:
+        client.socket.send_multipart(message)
+    assert client.socket.recv() == b"E"
+    client.socket.send(b"B")
+    error = fleet.finish(1)["run"]["error"]
+    assert "the program of car 2" in error and cause in error
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_damaged_orders_either_drive_the_car_or_fail_the_run_cleanly(qfleet, seed):
+    pick = random.Random(seed)
+    fleet = qfleet.start(*WAITING, "--duration=1")
+    client = Client(fleet)
+    message, step = client.join()[1], 0
+    while message != b"E":
+        damaged = bytearray(order(step, flags=5, size=4, more=b"load"))
+        damaged[pick.randrange(17 if step < 50 else 1, 33 if step < 50 else 45)] = pick.randrange(
+            256
+        )
+        message, step = client.ask(damaged), step + 1
+    client.socket.send(b"B")
+    assert "the program of car 2" in fleet.finish(1)["run"]["error"]

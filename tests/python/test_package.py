@@ -1,0 +1,73 @@
+"""The examples, the code in the docs, and the package as a user installs it."""
+
+import re
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+from conftest import BINARY, ROOT, SANITIZED, output_of
+
+EXAMPLES = ROOT / "python/examples"
+
+
+def figures(output):
+    return [float(figure) for figure in re.findall(r"\d+\.\d+", output)]
+
+
+def example(qfleet, name):
+    return figures(output_of(qfleet.spawn([sys.executable, EXAMPLES / name])))
+
+
+def test_the_qcar_driver_holds_its_speed_and_its_lane(qfleet):
+    speed, off_route = example(qfleet, "qcar_driver.py")
+    assert speed == pytest.approx(0.5, abs=0.02) and off_route < 0.06
+
+
+def test_the_cacc_follower_does_as_well_as_the_built_in(qfleet):
+    built_in = qfleet.simulate({"v2v.loss": 0.2}, scenario="studio")["metrics"]
+    assert example(qfleet, "cacc_follower.py")[0] == pytest.approx(
+        built_in["fleet.rms_gap_error_m"], abs=1e-4
+    )
+
+
+def test_every_observer_knows_the_whole_fleet_to_a_centimetre(qfleet):
+    errors = example(qfleet, "consensus_observer.py")
+    assert len(errors) == 5 and max(errors) < 0.01
+
+
+def test_the_code_in_the_docs_runs(qfleet):
+    page = (ROOT / "docs/controllers.md").read_text()
+    blocks = dict(re.findall(r"```(\w+)\n(.*?)```", page, re.DOTALL))
+    assert len(blocks) == page.count("```") // 2
+    qfleet.write("mine.c", blocks["c"])
+    qfleet.write("mine.py", blocks["python"])
+    path = {"PATH": f"{Path(BINARY).parent}:{qfleet.env['PATH']}"}
+    assert "No collisions" in output_of(qfleet.spawn(["sh", "-ec", blocks["sh"]], env=path))
+    assert len((qfleet.folder / "kp.csv").read_text().splitlines()) == 1 + 5
+    assert figures(output_of(qfleet.spawn([sys.executable, "mine.py"])))[0] < 0.1
+
+
+@pytest.mark.skipif(SANITIZED, reason="the package is the same for either build")
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_the_package_installs_into_a_fresh_environment_and_runs_an_example(qfleet, source):
+    """This needs PyPI, or a mirror of it."""
+
+    def call(*command):
+        return output_of(qfleet.spawn(command, env={"PYTHONPATH": ""}))
+
+    shutil.copytree(ROOT / "python", qfleet.folder / "repository/python")
+    shutil.copy(EXAMPLES / "qcar_driver.py", qfleet.folder)
+    call(sys.executable, "-m", "venv", "venv")
+    if source == "wheel":
+        call("venv/bin/pip", "wheel", "--no-deps", "./repository/python")
+        (package,) = qfleet.folder.glob("qfleet-*.whl")
+    else:
+        git = ["git", "-C", "repository", "-c", "user.name=test", "-c", "user.email=test@localhost"]
+        for step in [["init"], ["add", "."], ["commit", "-m", "The package"]]:
+            call(*git, *step)
+        package = f"git+file://{qfleet.folder}/repository#subdirectory=python"
+    call("venv/bin/pip", "install", package)
+    shutil.rmtree(qfleet.folder / "repository")
+    assert list(qfleet.folder.glob("venv/lib/*/site-packages/qfleet/py.typed"))
+    assert call("venv/bin/python", "qcar_driver.py").startswith("speed 0.")
