@@ -15,6 +15,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
+sys.path.insert(0, str(ROOT / "python"))
 BINARY = os.environ.get("QFLEET", str(ROOT / "build/qfleet"))
 PLAIN = str(ROOT / "tests/data/plain.yaml")  # every key at its default
 SANITIZED = b"sanitizers" in subprocess.check_output([BINARY, "--version"])
@@ -117,12 +118,8 @@ class Qfleet:
 
     def script(self, code):
         """Starts Python on some code, with `qfleet` imported and PLAIN defined."""
-        preamble = f"import json, qfleet\nPLAIN = {PLAIN!r}\n"
+        preamble = f"import qfleet\nPLAIN = {PLAIN!r}\n"
         return self.spawn([sys.executable, "-c", preamble + textwrap.dedent(code)])
-
-    def python(self, code):
-        """Runs such code, and returns the JSON that it prints."""
-        return json.loads(output_of(self.script(code)))
 
     def start(self, *arguments, **options):
         return Fleet(self, arguments, **options)

@@ -5,13 +5,14 @@ import os
 import random
 import signal
 import struct
+from pathlib import Path
 
 import pytest
 import zmq
 from conftest import PLAIN, wait_for
 
 WAITING = [PLAIN, "--backend=native", "--fast", "--set=cars.2.controller=external"]
-START = 'qfleet.start(PLAIN, {"run.program_timeout": TIMEOUT}, cars=[2], fast=True, arguments=["--backend=native"])'
+START = "qfleet.start(PLAIN, {'run': {'program_timeout': 0, 'backend': 'native'}}, cars=[2])"
 
 
 def saved_run(qfleet):
@@ -35,9 +36,7 @@ def test_a_fault_in_the_script_ends_the_run_with_car_cause_and_report(
     qfleet, fault, cause, opening
 ):
     body = f"\n    car = fleet.car(2)\n    while car.read():\n        if fleet.time == 1: {fault}\n"
-    script = qfleet.script(
-        "import os\n" + opening.replace("START", START.replace("TIMEOUT", "0")) + body
-    )
+    script = qfleet.script("import os\n" + opening.replace("START", START) + body)
     errors = script.communicate(timeout=60)[1]
     assert script.returncode != 0 and errors.count("Traceback") <= 1
     run = saved_run(qfleet)
@@ -46,7 +45,7 @@ def test_a_fault_in_the_script_ends_the_run_with_car_cause_and_report(
 
 
 def test_ctrl_c_on_a_script_interrupts_its_run(qfleet):
-    code = f"with {START.replace('TIMEOUT', '0').replace('fast=True', 'fast=False')} as fleet:\n"
+    code = f"with {START} as fleet:\n"
     script = qfleet.script(
         code + "    for t in fleet.steps():\n        if t == 0.1: print(flush=True)"
     )
@@ -111,7 +110,7 @@ def test_the_documented_messages_drive_a_car_and_strangers_are_turned_away(qflee
         assert (number, car, links, senders) == (step, 2, 2, [1, 0])
         message = client.ask(order(step))
     assert message == b"E" and figures[0] == pytest.approx(0.1 * (0.99 - 0.1), abs=1e-4)
-    assert fleet.finish() == json.loads(open(welcome["report"]).read())  # noqa: SIM115
+    assert fleet.finish() == json.loads(Path(welcome["report"]).read_text())
 
 
 @pytest.mark.parametrize(
