@@ -71,11 +71,17 @@ INLINE float settled(float x) {
     return magnitude(x) < 1e-9f ? 0.0f : x;
 }
 
-// The nearest integer within +-limit. Defined for NaN too, unlike a bare conversion.
-INLINE int32_t nearest_integer(float x, float limit) {
+// Within +-limit even for NaN, so that a conversion to an integer is defined.
+INLINE float convertible(float x, float limit) {
     const float above = x > -limit ? x : -limit;
-    const float bounded = above < limit ? above : limit;
-    return (int32_t)(bounded + (bounded < 0.0f ? -0.5f : 0.5f));
+    return above < limit ? above : limit;
+}
+
+INLINE int32_t nearest_integer(float x, float limit) {
+    const float bounded = convertible(x, limit);
+    const float rounding =
+        float_from_bits((float_to_bits(bounded) & 0x80000000u) | float_to_bits(0.5f));
+    return (int32_t)(bounded + rounding);
 }
 
 // From -pi to pi.
@@ -85,7 +91,7 @@ INLINE float angle_to_radians(Angle angle) {
 
 // For turns of up to a quarter circle either way.
 INLINE Angle angle_from_radians(float radians) {
-    return (Angle)nearest_integer(radians * (1.0f / RADIANS_PER_ANGLE), 1073741824.0f);
+    return (Angle)(int32_t)convertible(radians * (1.0f / RADIANS_PER_ANGLE), 1073741824.0f);
 }
 
 // Cosine and sine by their Taylor series, to 1e-7 for |radians| <= pi/4.
@@ -97,13 +103,17 @@ INLINE Vector direction_of_small(float radians) {
     return direction;
 }
 
-// Cosine and sine, to 2e-7.
+// Cosine and sine, to 3e-7: minimax polynomials over half a turn, negated for the other half.
 INLINE Vector direction_of(Angle angle) {
-    const uint32_t quarter = (angle + 0x20000000u) >> 30;
-    const Vector small = direction_of_small(angle_to_radians(angle - (quarter << 30)));
-    const float x = quarter & 1 ? -small.y : small.x;
-    const float y = quarter & 1 ? small.x : small.y;
-    const Vector direction = {quarter & 2 ? -x : x, quarter & 2 ? -y : y};
+    const uint32_t flip = (angle + 0x40000000u) & 0x80000000u;
+    const float r = angle_to_radians(angle ^ flip);
+    const float z = r * r;
+    const float cosine =
+        -4.999993229e-1f + z * (4.166398944e-2f + z * (-1.385592709e-3f + z * 2.319438420e-5f));
+    const float sine =
+        -1.666665710e-1f + z * (8.333017290e-3f + z * (-1.980661509e-4f + z * 2.600054539e-6f));
+    const Vector direction = {float_from_bits(float_to_bits(1.0f + z * cosine) ^ flip),
+                              float_from_bits(float_to_bits(r + r * z * sine) ^ flip)};
     return direction;
 }
 

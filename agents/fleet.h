@@ -17,17 +17,19 @@
     X(MemoryTile, memories)                                                                        \
     X(OrderTile, orders)                                                                           \
     X(ScoreTile, scores)                                                                           \
-    X(int32_t, inbox_starts) /* for each tile, and one more for the end */                         \
+    X(TilePlan, plans)                                                                             \
     X(InboxTile, inboxes)                                                                          \
-    X(ChannelTile, channels) /* one for each of the inboxes */                                     \
+    X(int32_t, sender_tiles) /* for each of the inboxes, as a TilePlan's ahead_tile */             \
+    X(ChannelTile, channels) /* likewise one for each */                                           \
     X(JitterTile, jitters)   /* a ring of radio.jitter_ticks for each of them */                   \
-    X(Signal, signals)       /* a ring of the last radio.history_ticks ticks */                    \
+    X(BeaconTile, beacons)   /* a ring of the last radio.history_ticks ticks */                    \
+    X(BeaconTile, truths)    /* likewise, with noise: what range sensors see */                    \
     X(Outline, outlines)     /* likewise */
 
 #define FLEET_MEMBER(type, name) GLOBAL type *name;
 typedef struct {
     FLEET_BUFFERS(FLEET_MEMBER)
-    int32_t slot_count; // signals in one tick of the history
+    int32_t slot_tiles; // in one tick of those rings
 } Fleet;
 
 // The part of a tile that one caller steps: every lane on a CPU, one lane on a GPU.
@@ -35,6 +37,10 @@ typedef struct {
     int32_t index;
     int first_lane, end_lane;
 } Tile;
+
+// Calls a stage with a constant last argument, so that each case compiles to a loop of its own.
+#define EITHER_WAY(condition, stage, ...)                                                          \
+    ((condition) ? stage(__VA_ARGS__, true) : stage(__VA_ARGS__, false))
 
 // One control step.
 typedef struct {
@@ -58,9 +64,35 @@ INLINE int64_t steps_until(const Model *model, Moment now) {
     return (int64_t)now.tick * model->steps_per_tick + now.step;
 }
 
-// Where the signals and outlines of `tick` start in their rings.
-INLINE int64_t slots_start(const Model *model, int32_t slot_count, int32_t tick) {
-    return (int64_t)(tick % model->radio.history_ticks) * slot_count;
+// In tiles: where `tick` starts in the rings.
+INLINE int64_t ring_start(const Model *model, Fleet fleet, int32_t tick) {
+    return (int64_t)(tick % model->radio.history_ticks) * fleet.slot_tiles;
+}
+
+INLINE GLOBAL Outline *outlines_at(const Model *model, Fleet fleet, int32_t tick) {
+    return fleet.outlines + ring_start(model, fleet, tick) * TILE_LANES;
+}
+
+// For a slot that may be absent. Any other could be one that another thread is writing.
+INLINE int32_t slot_or_own(int32_t slot, Tile tile, int lane) {
+    return choose_int32_t(mask_of(slot == NO_SLOT), tile.index * TILE_LANES + lane, slot);
+}
+
+// The beacon in `slot` of one tick's tiles, where an absent one reads the car's own. Unless the
+// constant `scattered` is set, it is in this lane of tile `from`, and a vector of them is one load.
+INLINE Beacon beacon_fetch(GLOBAL const BeaconTile *tiles, int32_t from, int32_t slot, Tile own,
+                           int lane, bool scattered) {
+    if (!scattered)
+        return beacon_load(tiles + from, lane);
+    const uint32_t present = (uint32_t)slot_or_own(slot, own, lane);
+    const uint32_t tile_words = sizeof(BeaconTile) / sizeof(uint32_t);
+    int32_t word = (int32_t)(present / TILE_LANES * tile_words + present % TILE_LANES);
+    Beacon beacon;
+#define BEACON_FETCH(type, field)                                                                  \
+    beacon.field = ((GLOBAL const type *)tiles)[word];                                             \
+    word += TILE_LANES;
+    BEACON_FIELDS(BEACON_FETCH)
+    return beacon;
 }
 
 // `mixed` is a constant, so that a fleet of like cars has its parameters in registers. The copy is

@@ -47,14 +47,6 @@ INLINE Beacon beacon_choose(uint32_t mask, Beacon a, Beacon b) {
     return chosen;
 }
 
-// Field by field, which gcc can vectorise where it cannot a copy of the struct.
-INLINE Beacon beacon_fetch(GLOBAL const Signal *signals, int64_t index) {
-    Beacon beacon;
-#define BEACON_FETCH(type, field) beacon.field = signals[index].beacon.field;
-    BEACON_FIELDS(BEACON_FETCH)
-    return beacon;
-}
-
 // `held` is the receiver's latest from this sender, and `normal` a draw for noise.
 INLINE Beacon beacon_falsify(const Model *model, Lie lie, Beacon beacon, Beacon held, int32_t sent,
                              float normal) {

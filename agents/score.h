@@ -25,9 +25,14 @@ INLINE GapScore score_gap(GapScore score, bool has_car_ahead, int32_t tick, Rang
     return score;
 }
 
-// The offsets keep a zero in one word from hiding the other.
-INLINE uint64_t hash_pair(uint32_t a, uint32_t b, uint32_t offset) {
-    return (uint64_t)(a + offset) * (uint64_t)(b + (offset ^ 0x5BD1E995u));
+// Takes two words into a car's hash. For any two it maps the hash one to one, so a difference, once
+// there, stays. It is in 32-bit halves because processors multiply those eight at a time.
+INLINE StateScore score_hash(StateScore score, uint32_t first, uint32_t second) {
+    const uint32_t a = (score.hash_a ^ first) * 0x9E3779B1u;
+    const uint32_t b = (score.hash_b ^ second) * 0x85EBCA77u;
+    score.hash_b = b + (a >> 15);
+    score.hash_a = a ^ (score.hash_b >> 13);
+    return score;
 }
 
 // SplitMix64's finaliser.
@@ -37,17 +42,20 @@ INLINE uint64_t hash_mix(uint64_t x) {
     return x ^ (x >> 31);
 }
 
+// The fingerprint is the sum of these over all cars.
+INLINE uint64_t score_fingerprint(StateScore score, Identity identity) {
+    const uint64_t who = hash_mix((uint64_t)identity.world << 32 | identity.position);
+    return hash_mix(who + ((uint64_t)score.hash_a << 32 | score.hash_b));
+}
+
 // At the end of a tick.
-INLINE StateScore score_state(StateScore score, Identity identity, int32_t tick, Place place,
-                              Body body, Command command) {
-    const uint64_t digest =
-        hash_pair(identity.world, identity.position, 0x9E3779B9u) +
-        hash_pair((uint32_t)tick, place.mark, 0x85EBCA6Bu) +
-        hash_pair(float_to_bits(place.x), float_to_bits(place.y), 0xC2B2AE35u) +
-        hash_pair(body.heading, float_to_bits(body.steering), 0x27D4EB2Fu) +
-        hash_pair(float_to_bits(body.speed), float_to_bits(body.accel), 0x165667B1u) +
-        hash_pair(float_to_bits(body.drive), float_to_bits(command.accel), 0xD3A2646Cu);
-    score.hash += hash_mix(digest);
+INLINE StateScore score_state(StateScore score, int32_t tick, Place place, Body body,
+                              Command command) {
+    score = score_hash(score, (uint32_t)tick, place.mark);
+    score = score_hash(score, float_to_bits(place.x), float_to_bits(place.y));
+    score = score_hash(score, body.heading, float_to_bits(body.steering));
+    score = score_hash(score, float_to_bits(body.speed), float_to_bits(body.accel));
+    score = score_hash(score, float_to_bits(body.drive), float_to_bits(command.accel));
     score.max_cross_track = at_least(magnitude(place.cross_track), score.max_cross_track);
 
     const float all = place.x + place.y + body.speed + body.drive + body.steering + command.accel;

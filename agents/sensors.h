@@ -8,12 +8,12 @@ INLINE uint32_t lap_for(const Model *model, bool over_the_line) {
     return mask_of(over_the_line) & (uint32_t)model->route.waypoint_count;
 }
 
-// `mark`, `along` and `speed` are the true state of the car ahead.
+// `ahead` is the true state of the car ahead.
 INLINE Range range_sample(const Model *model, Identity identity, Place place, float own_speed,
-                          uint32_t mark, float along, float speed) {
+                          Beacon ahead) {
     const uint32_t lap = lap_for(model, identity.position == 0);
-    const float distance = place_distance_to(&model->route, place, mark + lap, along);
-    const Range range = {distance - model->length_m, speed - own_speed};
+    const float distance = place_distance_to(&model->route, place, ahead.mark + lap, ahead.along);
+    const Range range = {distance - model->length_m, ahead.speed - own_speed};
     return range;
 }
 

@@ -25,10 +25,10 @@ INLINE void channel_find_outages(const Model *model, Fleet fleet, Links links, i
 
 INLINE void channel_find_reach(const Model *model, Fleet fleet, Links links, int32_t sent) {
     GLOBAL LinkTile *state = &fleet.channels[links.index].link;
-    GLOBAL const Outline *then = fleet.outlines + slots_start(model, fleet.slot_count, sent);
+    GLOBAL const Outline *then = outlines_at(model, fleet, sent);
     GLOBAL const Outline *own = then + (int64_t)links.tile.index * TILE_LANES;
     FOR_EACH_LANE (lane, links.tile) {
-        const int32_t slot = link_slot(links, lane);
+        const int32_t slot = slot_or_own(links.inbox->slot[lane], links.tile, lane);
         const int32_t there = then[slot].waypoint;
         const int32_t here = own[lane].waypoint;
         const float x =
@@ -73,10 +73,9 @@ INLINE void channel_decide(const Model *model, Fleet fleet, Links links, int32_t
 
 // Of the beacons sent at `sent`, those that have now waited `waited` control steps too long.
 INLINE bool channel_collect(const Model *model, Fleet fleet, Links links, int32_t sent,
-                            int32_t waited) {
+                            int32_t waited, bool scattered) {
     GLOBAL ChannelTile *channel = fleet.channels + links.index;
     GLOBAL const JitterTile *jitter = channel_jitter(model, fleet, links, sent);
-    GLOBAL const Signal *then = fleet.signals + slots_start(model, fleet.slot_count, sent);
     uint32_t any = 0;
     FOR_EACH_LANE (lane, links.tile) {
         any |= jitter->steps[lane] == waited;
@@ -86,7 +85,7 @@ INLINE bool channel_collect(const Model *model, Fleet fleet, Links links, int32_
     FOR_EACH_LANE (lane, links.tile) {
         const uint32_t arrives = jitter->steps[lane] == waited;
         const uint32_t newest = arrives & (sent >= links.inbox->tick[lane]);
-        const Beacon beacon = beacon_fetch(then, link_slot(links, lane));
+        const Beacon beacon = link_fetch(model, fleet, links, lane, sent, scattered);
         beacon_store(&channel->arriving, lane,
                      beacon_choose(-newest, beacon, beacon_load(&channel->arriving, lane)));
         channel->arriving_tick[lane] = choose_int32_t(-newest, sent, channel->arriving_tick[lane]);
@@ -123,8 +122,8 @@ INLINE void channel_deliver(const Model *model, Fleet fleet, Links links, Moment
     bool any = false;
     for (int32_t sent = oldest; sent <= newest; sent++) {
         const int32_t ticks = now.tick - radio->delay_ticks - sent;
-        any |= channel_collect(model, fleet, links, sent,
-                               ticks * model->steps_per_tick + now.step - radio->arrival_step);
+        any |= EITHER_WAY(links.sender_tile == SCATTERED, channel_collect, model, fleet, links,
+                          sent, ticks * model->steps_per_tick + now.step - radio->arrival_step);
     }
     if (!any)
         return;
@@ -154,10 +153,14 @@ INLINE void stage_receive(const Model *model, Fleet fleet, Tile tile, Moment now
     const int32_t next_due = radio->most_jitter_steps         ? now.step + 1
                              : now.step < radio->arrival_step ? radio->arrival_step
                                                               : model->steps_per_tick;
-    for (int32_t index = fleet.inbox_starts[tile.index]; index < fleet.inbox_starts[tile.index + 1];
-         index++) {
-        const Links links = {tile, &fleet.cars[tile.index].identity, fleet.scores + tile.index,
-                             fleet.inboxes + index, index};
+    const TilePlan plan = fleet.plans[tile.index];
+    for (int32_t index = plan.first_inbox; index < plan.first_inbox + plan.link_count; index++) {
+        const Links links = {tile,
+                             &fleet.cars[tile.index].identity,
+                             fleet.scores + tile.index,
+                             fleet.inboxes + index,
+                             index,
+                             fleet.sender_tiles[index]};
         if (delay_is_over)
             links_draw_losses(model, links, sent);
         if (model_uses(model, FEATURE_CHANNEL)) {
@@ -165,7 +168,7 @@ INLINE void stage_receive(const Model *model, Fleet fleet, Tile tile, Moment now
                 channel_decide(model, fleet, links, sent);
             channel_deliver(model, fleet, links, now);
         } else if (delay_is_over) {
-            links_receive(model, fleet, links, sent);
+            EITHER_WAY(links.sender_tile == SCATTERED, links_receive, model, fleet, links, sent);
         }
         links_age(model, links, now, next_due);
     }

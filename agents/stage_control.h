@@ -16,11 +16,10 @@ typedef struct {
 } Scene;
 
 INLINE Scene scene_of(const Model *model, Fleet fleet, int32_t tile, Moment now) {
-    const int32_t first = fleet.inbox_starts[tile];
     const Scene scene = {fleet.cars + tile,
                          belief_of(model, fleet, tile),
-                         fleet.inboxes + first,
-                         fleet.inbox_starts[tile + 1] - first,
+                         fleet.inboxes + fleet.plans[tile].first_inbox,
+                         fleet.plans[tile].link_count,
                          now,
                          (float)steps_until(model, now) * model->step_s};
     return scene;
@@ -82,27 +81,38 @@ INLINE float car_command(Fleet fleet, Tile tile, int lane, Controller controller
 INLINE bool cars_control(const Model *model, Fleet fleet, Tile tile, Scene scene,
                          Controller controller, bool mixed) {
     GLOBAL CarTile *cars = scene.cars;
-    const Reference reference = leader_reference(model, fleet.knots, steps_until(model, scene.now));
     uint32_t any_wary = 0;
     FOR_EACH_LANE (lane, tile) {
         const CarModel own = car_model(model, fleet, tile, lane, mixed);
         Car car = car_of(model, &own.follower, scene, lane);
         const float speed = car.speed;
-        const uint32_t leads = mask_of((car.index | model->leader.follows) == 0);
         const uint32_t is_ours =
             mixed ? mask_of(own.follower.controller == (int32_t)controller) : ~0u;
-        const float lead =
-            leader_command(model, reference, place_load(scene.belief.place, lane), speed);
-        const float follow =
-            car_command(fleet, tile, lane, controller, &own.follower, &car, is_ours & ~leads);
-        const float command = command_limit(&own.vehicle, speed, choose_float(leads, lead, follow));
+        const uint32_t is_used = is_ours & mask_of((car.index | model->leader.follows) != 0);
+        const float command =
+            command_limit(&own.vehicle, speed,
+                          car_command(fleet, tile, lane, controller, &own.follower, &car, is_used));
         const uint32_t stale =
-            choose_uint32_t(is_ours, car.fall_back & ~leads, cars->wariness.stale[lane]);
+            choose_uint32_t(is_ours, (uint32_t)car.fall_back & is_used, cars->wariness.stale[lane]);
         cars->command.accel[lane] = choose_float(is_ours, command, cars->command.accel[lane]);
         cars->wariness.stale[lane] = stale;
         any_wary |= stale | float_to_bits(cars->wariness.caution[lane]);
     }
     return any_wary;
+}
+
+INLINE void cars_lead(const Model *model, Fleet fleet, Tile tile, Scene scene, bool mixed) {
+    GLOBAL CarTile *cars = scene.cars;
+    const Reference reference = leader_reference(model, fleet.knots, steps_until(model, scene.now));
+    FOR_EACH_LANE (lane, tile) {
+        const CarModel own = car_model(model, fleet, tile, lane, mixed);
+        const float speed = scene.belief.speed[lane];
+        const float wanted =
+            leader_command(model, reference, place_load(scene.belief.place, lane), speed);
+        cars->command.accel[lane] =
+            choose_float(mask_of(cars->identity.position[lane] == 0),
+                         command_limit(&own.vehicle, speed, wanted), cars->command.accel[lane]);
+    }
 }
 
 INLINE void cars_fall_back(const Model *model, Fleet fleet, Tile tile, Scene scene, bool mixed) {
@@ -128,8 +138,7 @@ INLINE void cars_fall_back(const Model *model, Fleet fleet, Tile tile, Scene sce
     if (model_uses(model, FEATURE_FIRST_CONTROLLER << (CONTROLLER_##ID)))                          \
         any_wary |= cars_control(model, fleet, tile, scene, CONTROLLER_##ID, mixed);
 
-INLINE void stage_control(const Model *model, Fleet fleet, Tile tile, Moment now, bool mixed) {
-    const Scene scene = scene_of(model, fleet, tile.index, now);
+INLINE void cars_follow(const Model *model, Fleet fleet, Tile tile, Scene scene, bool mixed) {
     bool any_wary = false;
     CONTROLLERS(CONTROL_WITH)
 #ifdef HAS_CONTROLLER_FILES
@@ -139,6 +148,14 @@ INLINE void stage_control(const Model *model, Fleet fleet, Tile tile, Moment now
 #endif
     if (any_wary)
         cars_fall_back(model, fleet, tile, scene, mixed);
+}
+
+INLINE void stage_control(const Model *model, Fleet fleet, Tile tile, Moment now, bool mixed) {
+    const Scene scene = scene_of(model, fleet, tile.index, now);
+    if (fleet.plans[tile.index].has_followers)
+        cars_follow(model, fleet, tile, scene, mixed);
+    if (fleet.plans[tile.index].has_leaders)
+        cars_lead(model, fleet, tile, scene, mixed);
 }
 
 INLINE void stage_steer(const Model *model, Fleet fleet, Tile tile, bool pursuit) {

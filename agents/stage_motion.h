@@ -60,8 +60,7 @@ INLINE void stage_score(Fleet fleet, Tile tile, int32_t tick) {
     GLOBAL StateScoreTile *scores = &fleet.scores[tile.index].state;
     FOR_EACH_LANE (lane, tile) {
         state_score_store(scores, lane,
-                          score_state(state_score_load(scores, lane),
-                                      identity_load(&cars->identity, lane), tick,
+                          score_state(state_score_load(scores, lane), tick,
                                       place_load(&cars->place, lane), body_load(&cars->body, lane),
                                       command_load(&cars->command, lane)));
     }

@@ -11,11 +11,13 @@ typedef struct {
     GLOBAL ScoreTile *scores;
     GLOBAL InboxTile *inbox;
     int32_t index; // among the shard's inboxes
+    int32_t sender_tile;
 } Links;
 
-// An absent link reads slot 0, and its result is masked.
-INLINE int32_t link_slot(Links links, int lane) {
-    return links.inbox->slot[lane] + (links.inbox->slot[lane] == NO_SLOT);
+INLINE Beacon link_fetch(const Model *model, Fleet fleet, Links links, int lane, int32_t sent,
+                         bool scattered) {
+    return beacon_fetch(fleet.beacons + ring_start(model, fleet, sent), links.sender_tile,
+                        links.inbox->slot[lane], links.tile, lane, scattered);
 }
 
 INLINE uint32_t link_is_lost(Links links, int lane, int32_t sent) {
@@ -40,12 +42,13 @@ INLINE void link_take(Links links, int lane, uint32_t mask, Beacon beacon, int32
 }
 
 // The plain radio: a beacon is lost at random, or else arrives now.
-INLINE void links_receive(const Model *model, Fleet fleet, Links links, int32_t sent) {
-    GLOBAL const Signal *then = fleet.signals + slots_start(model, fleet.slot_count, sent);
+INLINE void links_receive(const Model *model, Fleet fleet, Links links, int32_t sent,
+                          bool scattered) {
     FOR_EACH_LANE (lane, links.tile) {
         const uint32_t linked = links.inbox->slot[lane] != NO_SLOT;
         const uint32_t lost = link_is_lost(links, lane, sent);
-        link_take(links, lane, -(linked & ~lost), beacon_fetch(then, link_slot(links, lane)), sent);
+        link_take(links, lane, -(linked & ~lost),
+                  link_fetch(model, fleet, links, lane, sent, scattered), sent);
         links.scores->delivered[lane] += linked & ~lost;
         links.scores->dropped[lane] += linked & lost;
     }
@@ -80,21 +83,23 @@ INLINE void links_age(const Model *model, Links links, Moment now, int32_t end_s
 INLINE void stage_publish(const Model *model, Fleet fleet, Tile tile, int32_t tick) {
     GLOBAL const CarTile *cars = fleet.cars + tile.index;
     const Belief belief = belief_of(model, fleet, tile.index);
-    const int64_t first =
-        slots_start(model, fleet.slot_count, tick) + (int64_t)tile.index * TILE_LANES;
-    GLOBAL Signal *signals = fleet.signals + first;
+    const int64_t index = ring_start(model, fleet, tick) + tile.index;
     FOR_EACH_LANE (lane, tile) {
-        const Signal signal = {{belief.place->mark[lane], belief.place->along[lane],
-                                belief.speed[lane], cars->body.accel[lane],
-                                cars->command.accel[lane]},
-                               cars->place.mark[lane],
-                               cars->place.along[lane],
-                               cars->body.speed[lane]};
-        signals[lane] = signal;
+        const Beacon beacon = {belief.place->mark[lane], belief.place->along[lane],
+                               belief.speed[lane], cars->body.accel[lane],
+                               cars->command.accel[lane]};
+        beacon_store(fleet.beacons + index, lane, beacon);
+    }
+    if (model_uses(model, FEATURE_NOISE)) {
+        FOR_EACH_LANE (lane, tile) {
+            fleet.truths[index].mark[lane] = cars->place.mark[lane];
+            fleet.truths[index].along[lane] = cars->place.along[lane];
+            fleet.truths[index].speed[lane] = cars->body.speed[lane];
+        }
     }
     if (!model_uses(model, FEATURE_OUTLINES))
         return;
-    GLOBAL Outline *outlines = fleet.outlines + first;
+    GLOBAL Outline *outlines = fleet.outlines + index * TILE_LANES;
     FOR_EACH_LANE (lane, tile) {
         const Outline outline = {cars->place.waypoint[lane], cars->place.x[lane],
                                  cars->place.y[lane], cars->body.heading[lane]};

@@ -8,24 +8,34 @@
 #include "agents/random.h"
 #include "agents/score.h"
 
-INLINE void ranges_sample(const Model *model, Fleet fleet, Tile tile, int32_t tick, bool mixed,
-                          bool may_be_idm) {
+INLINE void ranges_sample(const Model *model, Fleet fleet, Tile tile, int32_t tick,
+                          bool scattered) {
     GLOBAL CarTile *cars = fleet.cars + tile.index;
-    GLOBAL ScoreTile *scores = fleet.scores + tile.index;
-    GLOBAL const Signal *now = fleet.signals + slots_start(model, fleet.slot_count, tick);
+    GLOBAL const BeaconTile *truths =
+        (model_uses(model, FEATURE_NOISE) ? fleet.truths : fleet.beacons) +
+        ring_start(model, fleet, tick);
+    const int32_t from = fleet.plans[tile.index].ahead_tile;
     FOR_EACH_LANE (lane, tile) {
         const Identity identity = identity_load(&cars->identity, lane);
-        const int32_t slot = identity.ahead_slot < 0 ? 0 : identity.ahead_slot;
-        const float speed = cars->body.speed[lane];
-        const Range range =
-            range_sample(model, identity, place_load(&cars->place, lane), speed,
-                         now[slot].true_mark, now[slot].true_along, now[slot].true_speed);
+        const Beacon ahead = beacon_fetch(truths, from, identity.ahead_slot, tile, lane, scattered);
+        range_store(&cars->range, lane,
+                    range_sample(model, identity, place_load(&cars->place, lane),
+                                 cars->body.speed[lane], ahead));
+    }
+}
+
+INLINE void ranges_score(const Model *model, Fleet fleet, Tile tile, int32_t tick, bool mixed,
+                         bool may_be_idm) {
+    GLOBAL const CarTile *cars = fleet.cars + tile.index;
+    GLOBAL ScoreTile *scores = fleet.scores + tile.index;
+    FOR_EACH_LANE (lane, tile) {
+        const Identity identity = identity_load(&cars->identity, lane);
+        const Range range = range_load(&cars->range, lane);
         const CarModel own = car_model(model, fleet, tile, lane, mixed);
-        const float excess =
-            settled(range.gap - follower_spacing(&own.follower, speed, may_be_idm));
+        const float excess = settled(
+            range.gap - follower_spacing(&own.follower, cars->body.speed[lane], may_be_idm));
         const float error = choose_float(
             mask_of((identity.position | (uint32_t)model->leader.follows) != 0), excess, 0.0f);
-        range_store(&cars->range, lane, range);
         gap_score_store(&scores->gap, lane,
                         score_gap(gap_score_load(&scores->gap, lane),
                                   identity.ahead_slot != NO_SLOT, tick, range, error));
@@ -54,12 +64,14 @@ INLINE void ranges_blur(const Model *model, Fleet fleet, Tile tile, int32_t tick
 }
 
 INLINE void stage_sense(const Model *model, Fleet fleet, Tile tile, int32_t tick) {
+    EITHER_WAY(fleet.plans[tile.index].ahead_tile == SCATTERED, ranges_sample, model, fleet, tile,
+               tick);
     if (model_uses(model, FEATURE_MIXED))
-        ranges_sample(model, fleet, tile, tick, true, true);
+        ranges_score(model, fleet, tile, tick, true, true);
     else if (model_uses(model, FEATURE_FIRST_CONTROLLER << CONTROLLER_IDM))
-        ranges_sample(model, fleet, tile, tick, false, true);
+        ranges_score(model, fleet, tile, tick, false, true);
     else
-        ranges_sample(model, fleet, tile, tick, false, false);
+        ranges_score(model, fleet, tile, tick, false, false);
     if (model_uses(model, FEATURE_NOISE))
         ranges_blur(model, fleet, tile, tick);
 }

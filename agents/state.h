@@ -4,7 +4,14 @@
 
 #include "agents/model.h"
 
-enum { NO_SLOT = -1 };
+enum { NO_SLOT = -1, SCATTERED = -1 };
+
+// What is the same for all the cars of a tile.
+typedef struct {
+    int32_t first_inbox, link_count; // it has an inbox even with no links, for controllers to read
+    int32_t ahead_tile;              // whose same lanes hold the cars in front, or SCATTERED
+    int32_t has_leaders, has_followers;
+} TilePlan;
 
 #define IDENTITY_FIELDS(X)                                                                         \
     X(uint32_t, world)                                                                             \
@@ -116,7 +123,8 @@ enum { ORDER_ACCEL = 1, ORDER_THROTTLE = 2, ORDER_STEERING = 4 };
     X(float, steering)
 DEFINE_TILED(Order, order, ORDER_FIELDS)
 
-// What a car says of itself over the radio.
+// What a car says of itself over the radio. Each car has a slot in a ring of these, as has each car
+// of another worker that is needed here.
 #define BEACON_FIELDS(X)                                                                           \
     X(uint32_t, mark)                                                                              \
     X(float, along)                                                                                \
@@ -125,15 +133,7 @@ DEFINE_TILED(Order, order, ORDER_FIELDS)
     X(float, command)
 DEFINE_TILED(Beacon, beacon, BEACON_FIELDS)
 
-// All that other cars can learn of a car at one tick. Each car has a slot in an array of these,
-// as has each car of another worker that is needed here.
-typedef struct {
-    Beacon beacon;
-    uint32_t true_mark; // these three are what a range sensor behind it sees
-    float true_along, true_speed;
-} Signal;
-
-// Where a car's body truly is at one tick. With FEATURE_OUTLINES each Signal has one beside it.
+// Where a car's body truly is at one tick. With FEATURE_OUTLINES each slot has one.
 typedef struct {
     int32_t waypoint;
     float x, y; // from the waypoint
@@ -189,7 +189,8 @@ enum { NEVER = -1 };
 DEFINE_TILED(GapScore, gap_score, GAP_SCORE_FIELDS)
 
 #define STATE_SCORE_FIELDS(X)                                                                      \
-    X(uint64_t, hash)                                                                              \
+    X(uint32_t, hash_a) /* the two halves of a running hash */                                     \
+    X(uint32_t, hash_b)                                                                            \
     X(int32_t, broken_tick) /* the first with a non-finite state, or NEVER */                      \
     X(float, max_cross_track)
 DEFINE_TILED(StateScore, state_score, STATE_SCORE_FIELDS)

@@ -30,10 +30,13 @@ enum { ALL_STAGES = (1 << STAGE_COUNT) - 1, PERCEPTION = (1 << STAGE_CONTROL) - 
 // What one launch is to do.
 typedef struct {
     int32_t tick;
+    int32_t end_tick;             // past the next only for whole ticks, in tiles_step
     int32_t first_step, end_step; // control steps of that tick
     uint32_t first_stages;        // to run in the first of them; later ones run all
     int32_t tile_count;
-    int32_t slot_count;
+    int32_t group_tiles; // see Layout
+    int32_t group_count;
+    int32_t slot_tiles;
 } Launch;
 
 // Whether a launch runs `stage` at control step `step`.
@@ -51,10 +54,6 @@ INLINE bool stage_is_due(const Model *model, Launch launch, Stage stage, int32_t
     return true;
 }
 
-// Calls a stage with a constant last argument, so that each case compiles to a loop of its own.
-#define WITH_FEATURE(feature, stage, ...)                                                          \
-    (model_uses(model, feature) ? stage(__VA_ARGS__, true) : stage(__VA_ARGS__, false))
-
 INLINE void tile_step(const Model *model, Fleet fleet, Launch launch, Tile tile) {
     for (int32_t step = launch.first_step; step < launch.end_step; step++) {
         const Moment now = {launch.tick, step};
@@ -63,9 +62,9 @@ INLINE void tile_step(const Model *model, Fleet fleet, Launch launch, Tile tile)
         if (stage_is_due(model, launch, STAGE_RECEIVE, step))
             stage_receive(model, fleet, tile, now);
         if (stage_is_due(model, launch, STAGE_CONTROL, step))
-            WITH_FEATURE(FEATURE_MIXED, stage_control, model, fleet, tile, now);
+            EITHER_WAY(model_uses(model, FEATURE_MIXED), stage_control, model, fleet, tile, now);
         if (stage_is_due(model, launch, STAGE_STEER, step)) {
-            WITH_FEATURE(FEATURE_PURSUIT, stage_steer, model, fleet, tile);
+            EITHER_WAY(model_uses(model, FEATURE_PURSUIT), stage_steer, model, fleet, tile);
             if (model_uses(model, FEATURE_EXTERNAL))
                 stage_obey(model, fleet, tile);
         }
@@ -77,5 +76,24 @@ INLINE void tile_step(const Model *model, Fleet fleet, Launch launch, Tile tile)
             stage_score(fleet, tile, now.tick);
         if (stage_is_due(model, launch, STAGE_PUBLISH, step))
             stage_publish(model, fleet, tile, now.tick + 1);
+    }
+}
+
+// Part `part` of `parts` of a launch, on a CPU. The cars of a group need no others, nor do the rest
+// need any of a group's, so each goes through all the ticks while it is in the cache.
+INLINE void tiles_step(const Model *model, Fleet fleet, Launch launch, int64_t part,
+                       int64_t parts) {
+    const bool by_group = launch.end_tick - launch.tick > 1;
+    const int64_t unit_tiles = by_group ? launch.group_tiles : 1;
+    const int64_t whole_units = by_group ? launch.group_count : launch.tile_count;
+    const int64_t units = whole_units + (whole_units * unit_tiles < launch.tile_count);
+    for (int64_t unit = part * units / parts; unit < (part + 1) * units / parts; unit++) {
+        const int64_t end = unit < whole_units ? (unit + 1) * unit_tiles : launch.tile_count;
+        for (Launch one = launch; one.tick < launch.end_tick; one.tick++) {
+            for (int64_t index = unit * unit_tiles; index < end; index++) {
+                const Tile tile = {(int32_t)index, 0, TILE_LANES};
+                tile_step(model, fleet, one, tile);
+            }
+        }
     }
 }

@@ -19,12 +19,17 @@ static double bucket_start(unsigned bucket) {
     return ldexp(SUB_BUCKETS + bucket % SUB_BUCKETS, (int)(bucket / SUB_BUCKETS) - 1);
 }
 
-void histogram_add(Histogram *histogram, uint64_t value) {
+void histogram_add_shares(Histogram *histogram, uint64_t total, uint64_t count) {
+    const uint64_t value = total / count;
     histogram->min = histogram->count ? MIN(histogram->min, value) : value;
     histogram->max = MAX(histogram->max, value);
-    histogram->count++;
-    histogram->sum += value;
-    histogram->buckets[histogram_bucket(value)]++;
+    histogram->count += count;
+    histogram->sum += total;
+    histogram->buckets[histogram_bucket(value)] += count;
+}
+
+void histogram_add(Histogram *histogram, uint64_t value) {
+    histogram_add_shares(histogram, value, 1);
 }
 
 void histogram_merge(Histogram *into, const Histogram *from) {

@@ -17,6 +17,7 @@ typedef struct {
 
 unsigned histogram_bucket(uint64_t value);
 void histogram_add(Histogram *histogram, uint64_t value);
+void histogram_add_shares(Histogram *histogram, uint64_t total, uint64_t count); // equal ones
 void histogram_merge(Histogram *into, const Histogram *from);
 
 // `share` is from 0 (the minimum) to 1 (the maximum). NaN when empty.

@@ -17,8 +17,7 @@
 // The model is passed by value so that the compiler knows that no store can change it.
 FOR_EACH_PROCESSOR static void fleet_step(const Model model, const Fleet fleet,
                                           const Launch launch) {
-    for (int32_t index = 0; index < launch.tile_count; index++)
-        tile_step(&model, fleet, launch, (Tile){index, 0, TILE_LANES});
+    tiles_step(&model, fleet, launch, 0, 1);
 }
 
 static bool native_launch(Shard *shard, Launch launch, int kernel, Error *error) {
@@ -34,6 +33,7 @@ static bool native_open(Shard *shard, Error *error) {
 }
 
 static bool native_load(Shard *shard, Error *error) {
+    shard->can_leap = true;
     shard->lanes_launched = (size_t)tiles_for(shard->data.shape.cars) * TILE_LANES;
     return true;
 }

@@ -164,6 +164,10 @@ static bool device_open(Shard *shard, Error *error) {
 static bool fleet_load(Shard *shard, Error *error) {
     OpenCl *cl = shard->backend_state;
     shard->lanes_launched = work_divide(cl, (size_t)tiles_for(shard->data.shape.cars));
+    // Only whole groups can be shared among threads, and on a GPU not even those.
+    shard->can_leap =
+        !cl->item_per_car && (cl->global_size == 1 || shard->data.shape.layout.group_count >=
+                                                          2 * (int32_t)cl->device.compute_units);
     // Drivers finish compiling at the first launch, so make an empty one now.
     return buffers_create(cl, &shard->data, error) &&
            opencl_launch(shard, (Launch){0}, KERNEL_WHOLE_STEP, error);

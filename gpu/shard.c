@@ -1,6 +1,7 @@
 #include "gpu/shard.h"
 
 #include <assert.h>
+#include <sys/param.h>
 
 const char *const backend_names[] = {"auto", "opencl", "native", NULL};
 
@@ -48,14 +49,17 @@ static bool advance_apart(Shard *shard, Launch whole, Error *error) {
     return true;
 }
 
-static bool steps_launch(Shard *shard, Moment from, int32_t end_step, uint32_t first_stages,
+static bool steps_launch(Shard *shard, Moment from, Moment end, uint32_t first_stages,
                          Error *error) {
     const Launch launch = {.tick = from.tick,
                            .first_step = from.step,
-                           .end_step = end_step,
+                           .end_tick = end.tick,
+                           .end_step = end.step,
                            .first_stages = first_stages,
                            .tile_count = tiles_for(shard->data.shape.cars),
-                           .slot_count = shard->data.fleet.slot_count};
+                           .group_tiles = shard->data.shape.layout.group_tiles,
+                           .group_count = shard->data.shape.layout.group_count,
+                           .slot_tiles = shard->data.fleet.slot_tiles};
     return shard->options.stages_apart
                ? advance_apart(shard, launch, error)
                : shard->backend->launch(shard, launch, KERNEL_WHOLE_STEP, error);
@@ -63,16 +67,34 @@ static bool steps_launch(Shard *shard, Moment from, int32_t end_step, uint32_t f
 
 bool shard_advance(Shard *shard, int32_t tick, int32_t first_step, int32_t end_step, Error *error) {
     const uint32_t stages = shard->has_perceived ? ALL_STAGES & ~PERCEPTION : ALL_STAGES;
-    const bool ok = steps_launch(shard, (Moment){tick, first_step}, end_step, stages, error);
+    const bool ok = steps_launch(shard, (Moment){tick, first_step}, (Moment){tick + 1, end_step},
+                                 stages, error);
     shard->has_perceived = false;
     shard->ticks_done += ok && end_step == shard->data.model.steps_per_tick;
+    return ok;
+}
+
+int32_t shard_leap_ticks(const Shard *shard) {
+    enum { MOST_TICKS = 32, MOST_CAR_STEPS = 8 << 20 }; // about a tenth of a second
+    const int64_t car_steps = (int64_t)shard->data.shape.cars * shard->data.model.steps_per_tick;
+    return shard->can_leap && !shard->options.stages_apart
+               ? (int32_t)MAX(MIN(MOST_CAR_STEPS / car_steps, MOST_TICKS), 1)
+               : 1;
+}
+
+bool shard_leap(Shard *shard, int32_t tick, int32_t count, Error *error) {
+    const bool ok =
+        steps_launch(shard, (Moment){tick, 0},
+                     (Moment){tick + count, shard->data.model.steps_per_tick}, ALL_STAGES, error);
+    shard->ticks_done += ok ? count : 0;
     return ok;
 }
 
 bool shard_perceive(Shard *shard, Moment now, Error *error) {
     const bool is_due = !shard->has_perceived && receive_is_due(&shard->data.model, now.step);
     shard->has_perceived = true;
-    return !is_due || steps_launch(shard, now, now.step + 1, PERCEPTION, error);
+    return !is_due ||
+           steps_launch(shard, now, (Moment){now.tick + 1, now.step + 1}, PERCEPTION, error);
 }
 
 static bool part_copy(Shard *shard, Buffer buffer, const char *part, size_t size, bool to_host,

@@ -46,6 +46,7 @@ struct Shard {
     ShardOptions options;
     const ShardBackend *backend;
     void *backend_state;
+    bool can_leap; // over several ticks in one launch
     int32_t ticks_done;
     bool has_perceived; // in the control step that comes next
     size_t
@@ -60,9 +61,16 @@ void shard_close(Shard *shard);
 void shard_unload(Shard *shard);
 bool shard_load(Shard *shard, Error *error);
 
-// Runs control steps first_step to end_step - 1 of a tick. The ghosts' signals for that tick must
+// Runs control steps first_step to end_step - 1 of a tick. The ghosts' beacons for that tick must
 // have been pushed.
 bool shard_advance(Shard *shard, int32_t tick, int32_t first_step, int32_t end_step, Error *error);
+
+// How many ticks shard_leap should be given at most: 1, or enough to make the cost of a launch
+// small.
+int32_t shard_leap_ticks(const Shard *shard);
+
+// Runs whole ticks, for a shard that has no ghosts and of which nothing is read in between.
+bool shard_leap(Shard *shard, int32_t tick, int32_t count, Error *error);
 
 // Runs a control step only until the cars have sensed and heard. shard_advance does the rest.
 bool shard_perceive(Shard *shard, Moment now, Error *error);

@@ -12,7 +12,7 @@ const char *const buffer_names[BUFFER_COUNT] = {FLEET_BUFFERS(BUFFER_NAME)};
 size_t shard_data_sizes(const Model *model, ShardShape shape, size_t bytes[BUFFER_COUNT]) {
     const size_t tiles = (size_t)tiles_for(shape.cars);
     const size_t channels = model_uses(model, FEATURE_CHANNEL) ? (size_t)shape.inbox_tiles : 0;
-    const size_t history = (size_t)shard_slot_count(shape) * (size_t)model->radio.history_ticks;
+    const size_t history = (size_t)shard_slot_tiles(shape) * (size_t)model->radio.history_ticks;
     const size_t waypoints = (size_t)model->route.waypoint_count;
     const size_t counts[BUFFER_COUNT] = {
         [BUFFER_waypoints] = waypoints,
@@ -26,12 +26,14 @@ size_t shard_data_sizes(const Model *model, ShardShape shape, size_t bytes[BUFFE
         [BUFFER_memories] = model_uses(model, FEATURE_FILES) ? tiles : 0,
         [BUFFER_orders] = model_uses(model, FEATURE_EXTERNAL) ? tiles : 0,
         [BUFFER_scores] = tiles,
-        [BUFFER_inbox_starts] = tiles + 1,
+        [BUFFER_plans] = tiles,
+        [BUFFER_sender_tiles] = (size_t)shape.inbox_tiles,
         [BUFFER_inboxes] = (size_t)shape.inbox_tiles,
         [BUFFER_channels] = channels,
         [BUFFER_jitters] = channels * (size_t)model->radio.jitter_ticks,
-        [BUFFER_signals] = history,
-        [BUFFER_outlines] = model_uses(model, FEATURE_OUTLINES) ? history : 0,
+        [BUFFER_beacons] = history,
+        [BUFFER_truths] = model_uses(model, FEATURE_NOISE) ? history : 0,
+        [BUFFER_outlines] = model_uses(model, FEATURE_OUTLINES) ? history * TILE_LANES : 0,
     };
     size_t total = 0;
 #define BUFFER_SIZE(type, name)                                                                    \
@@ -59,7 +61,7 @@ bool shard_data_allocate(ShardData *data, const Model *model, ShardShape shape, 
         return FAIL(error, STATUS_FAILED, "cannot allocate %s for %d cars",
                     text_bytes((double)total).text, shape.cars);
     }
-    data->fleet.slot_count = shard_slot_count(shape);
+    data->fleet.slot_tiles = shard_slot_tiles(shape);
     for (int64_t link = 0; link < shape.inbox_tiles; link++) {
         for (int lane = 0; lane < TILE_LANES; lane++) {
             data->fleet.inboxes[link].slot[lane] = NO_SLOT;
@@ -82,17 +84,10 @@ void *shard_data_buffer(const ShardData *data, Buffer buffer) {
     return addresses[buffer];
 }
 
-Signal *shard_data_signals(const ShardData *data, int32_t tick) {
-    return data->fleet.signals + slots_start(&data->model, data->fleet.slot_count, tick);
-}
-
-Outline *shard_data_outlines(const ShardData *data, int32_t tick) {
-    return data->fleet.outlines + slots_start(&data->model, data->fleet.slot_count, tick);
-}
-
-void shard_data_place_car(ShardData *data, int32_t car, Identity identity, Place place, Body body) {
-    const int32_t index = car / TILE_LANES;
-    const int lane = car % TILE_LANES;
+void shard_data_place_car(ShardData *data, int32_t slot, Identity identity, Place place,
+                          Body body) {
+    const int32_t index = slot / TILE_LANES;
+    const int lane = slot % TILE_LANES;
     CarTile *cars = &data->fleet.cars[index];
     ScoreTile *scores = &data->fleet.scores[index];
     identity_store(&cars->identity, lane, identity);
@@ -110,9 +105,9 @@ void shard_data_place_car(ShardData *data, int32_t car, Identity identity, Place
     stage_publish(&data->model, data->fleet, (Tile){index, lane, lane + 1}, 0);
 }
 
-void shard_data_equip_car(ShardData *data, int32_t car, const CarModel *model) {
-    CarModelTile *tile = &data->fleet.models[car / TILE_LANES];
-    const int lane = car % TILE_LANES;
+void shard_data_equip_car(ShardData *data, int32_t slot, const CarModel *model) {
+    CarModelTile *tile = &data->fleet.models[slot / TILE_LANES];
+    const int lane = slot % TILE_LANES;
     const FollowerModel value = model->follower;
     vehicle_model_store(&tile->vehicle, lane, model->vehicle);
     FOLLOWER_FIELDS(TILED_STORE)
@@ -120,11 +115,43 @@ void shard_data_equip_car(ShardData *data, int32_t car, const CarModel *model) {
         tile->gains[gain][lane] = value.gains[gain];
 }
 
-void shard_data_link_car(ShardData *data, int32_t car, int32_t link, uint32_t sender, int32_t slot,
-                         Beacon beacon) {
-    InboxTile *inbox = &data->fleet.inboxes[data->fleet.inbox_starts[car / TILE_LANES] + link];
-    const int lane = car % TILE_LANES;
+void shard_data_link_car(ShardData *data, int32_t slot, int32_t link, uint32_t sender,
+                         int32_t sender_slot, Beacon beacon) {
+    InboxTile *inbox =
+        &data->fleet.inboxes[data->fleet.plans[slot / TILE_LANES].first_inbox + link];
+    const int lane = slot % TILE_LANES;
     inbox->sender[lane] = sender;
-    inbox->slot[lane] = slot;
+    inbox->slot[lane] = sender_slot;
     beacon_store(&inbox->beacon, lane, beacon);
+}
+
+// Absent slots may be read from anywhere, since what they give is not used.
+static int32_t tile_holding(const int32_t slots[TILE_LANES], int32_t own_tile) {
+    int32_t tile = SCATTERED;
+    for (int lane = 0; lane < TILE_LANES; lane++) {
+        if (slots[lane] == NO_SLOT)
+            continue;
+        if (slots[lane] % TILE_LANES != lane ||
+            (tile != SCATTERED && tile != slots[lane] / TILE_LANES))
+            return SCATTERED;
+        tile = slots[lane] / TILE_LANES;
+    }
+    return tile == SCATTERED ? own_tile : tile;
+}
+
+void shard_data_align(ShardData *data) {
+    const Fleet fleet = data->fleet;
+    for (int32_t tile = 0; tile < tiles_for(data->shape.cars); tile++) {
+        TilePlan *plan = &fleet.plans[tile];
+        const IdentityTile *identity = &fleet.cars[tile].identity;
+        plan->ahead_tile = tile_holding(identity->ahead_slot, tile);
+        for (int32_t index = plan->first_inbox; index < plan->first_inbox + plan->link_count;
+             index++)
+            fleet.sender_tiles[index] = tile_holding(fleet.inboxes[index].slot, tile);
+        for (int lane = 0; lane < TILE_LANES; lane++) {
+            const bool leads = identity->position[lane] == 0 && !data->model.leader.follows;
+            plan->has_leaders |= leads;
+            plan->has_followers |= !leads;
+        }
+    }
 }

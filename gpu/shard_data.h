@@ -5,6 +5,7 @@
 
 #include "agents/step.h"
 #include "base/error.h"
+#include "gpu/layout.h"
 
 #define BUFFER_ENUMERATOR(type, name) BUFFER_##name,
 typedef enum { FLEET_BUFFERS(BUFFER_ENUMERATOR) BUFFER_COUNT } Buffer;
@@ -13,6 +14,7 @@ extern const char *const buffer_names[BUFFER_COUNT];
 
 typedef struct {
     int32_t cars;
+    Layout layout;
     int32_t ghosts; // cars of other shards whose signals are needed here
     int64_t
         inbox_tiles; // for each tile of cars, the most links that one of them has, and at least 1
@@ -29,13 +31,13 @@ static inline int32_t tiles_for(int32_t cars) {
     return (cars + TILE_LANES - 1) / TILE_LANES;
 }
 
-// A car's slot is its index in the shard; the ghosts' slots follow the last whole tile.
+// The ghosts' slots follow the last whole tile.
 static inline int32_t shard_first_ghost_slot(ShardShape shape) {
     return tiles_for(shape.cars) * TILE_LANES;
 }
 
-static inline int32_t shard_slot_count(ShardShape shape) {
-    return shard_first_ghost_slot(shape) + shape.ghosts;
+static inline int32_t shard_slot_tiles(ShardShape shape) {
+    return tiles_for(shape.cars) + tiles_for(shape.ghosts);
 }
 
 // Fills in each buffer's size and returns their sum.
@@ -45,16 +47,17 @@ bool shard_data_allocate(ShardData *data, const Model *model, ShardShape shape, 
 void shard_data_free(ShardData *data);
 
 void *shard_data_buffer(const ShardData *data, Buffer buffer);
-Signal *shard_data_signals(const ShardData *data, int32_t tick);
-Outline *shard_data_outlines(const ShardData *data, int32_t tick); // with FEATURE_OUTLINES
 
 // Sets a lane's state at tick 0, which the car knows exactly. The spare lanes of the last tile need
 // a valid car too.
-void shard_data_place_car(ShardData *data, int32_t car, Identity identity, Place place, Body body);
+void shard_data_place_car(ShardData *data, int32_t slot, Identity identity, Place place, Body body);
 
 // With FEATURE_MIXED.
-void shard_data_equip_car(ShardData *data, int32_t car, const CarModel *model);
+void shard_data_equip_car(ShardData *data, int32_t slot, const CarModel *model);
 
 // Sets link number `link` of a car, whose inbox starts with `beacon`.
-void shard_data_link_car(ShardData *data, int32_t car, int32_t link, uint32_t sender, int32_t slot,
-                         Beacon beacon);
+void shard_data_link_car(ShardData *data, int32_t slot, int32_t link, uint32_t sender,
+                         int32_t sender_slot, Beacon beacon);
+
+// Finds, once all the cars and links are set, where whole tiles can be read at once.
+void shard_data_align(ShardData *data);

@@ -13,8 +13,8 @@ double traffic_of_stage(const ShardData *data, Stage stage) {
         [STAGE_STEER] = (9 + 1) * WORD + sizeof(Waypoint),
         [STAGE_INTEGRATE] = 2 * (sizeof(Body) + sizeof(Place)) + sizeof(Command) + sizeof(Waypoint),
         [STAGE_ESTIMATE] = 2 * (sizeof(Filter) + sizeof(Place)) + 6 * WORD + sizeof(Waypoint),
-        [STAGE_SCORE] = (12 + 2 * 4) * WORD,
-        [STAGE_PUBLISH] = sizeof(Beacon) + sizeof(Signal),
+        [STAGE_SCORE] = (10 + 2 * 4) * WORD,
+        [STAGE_PUBLISH] = 2 * sizeof(Beacon),
     };
     // The beacon that is sent, and in and out the one held, its tick and its counters.
     const size_t plain = 2 * WORD + sizeof(Beacon) + 2 * (sizeof(Beacon) + 8 * WORD);

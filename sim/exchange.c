@@ -145,6 +145,28 @@ void exchange_deepest_queue(const Exchange *exchange, uint64_t *depth, uint64_t 
     }
 }
 
+// Without noise a beacon is the truth.
+static Buffer truths_of(const ShardData *data) {
+    return model_uses(&data->model, FEATURE_NOISE) ? BUFFER_truths : BUFFER_beacons;
+}
+
+static BeaconTile *tile_of(const ShardData *data, Buffer ring, int32_t tick, int32_t slot) {
+    return (BeaconTile *)shard_data_buffer(data, ring) +
+           ring_start(&data->model, data->fleet, tick) + slot / TILE_LANES;
+}
+
+static Signal signal_load(const ShardData *data, int32_t tick, int32_t slot) {
+    const Beacon truth = beacon_load(tile_of(data, truths_of(data), tick, slot), slot % TILE_LANES);
+    return (Signal){beacon_load(tile_of(data, BUFFER_beacons, tick, slot), slot % TILE_LANES),
+                    truth.mark, truth.along, truth.speed};
+}
+
+static void signal_store(const ShardData *data, int32_t tick, int32_t slot, Signal signal) {
+    beacon_store(tile_of(data, truths_of(data), tick, slot), slot % TILE_LANES,
+                 (Beacon){signal.true_mark, signal.true_along, .speed = signal.true_speed});
+    beacon_store(tile_of(data, BUFFER_beacons, tick, slot), slot % TILE_LANES, signal.beacon);
+}
+
 bool exchange_send(Exchange *exchange, int32_t tick, uint64_t *bytes, Error *error) {
     const ShardData *data = &exchange->shard->data;
     for (size_t i = 0; i < exchange->export_count; i++) {
@@ -152,9 +174,9 @@ bool exchange_send(Exchange *exchange, int32_t tick, uint64_t *bytes, Error *err
         Signal *signals = exchange->batch;
         Outline *outlines = (Outline *)(signals + export->count);
         for (int32_t k = 0; k < export->count; k++) {
-            signals[k] = shard_data_signals(data, tick)[export->slots[k]];
+            signals[k] = signal_load(data, tick, export->slots[k]);
             if (exchange->outline_bytes)
-                outlines[k] = shard_data_outlines(data, tick)[export->slots[k]];
+                outlines[k] = outlines_at(&data->model, data->fleet, tick)[export->slots[k]];
         }
         const size_t size = batch_bytes(exchange, export->count);
         if (!outlet_send(&export->link, exchange->mailbox, exchange->batch, size, error))
@@ -167,12 +189,17 @@ bool exchange_send(Exchange *exchange, int32_t tick, uint64_t *bytes, Error *err
 static bool slots_copy(const Exchange *exchange, ShardCopy *copy, int32_t tick, Block slots,
                        Error *error) {
     Shard *shard = exchange->shard;
-    const size_t count = (size_t)slots.count;
-    return copy(shard, BUFFER_signals, shard_data_signals(&shard->data, tick) + slots.first,
-                count * sizeof(Signal), error) &&
+    const ShardData *data = &shard->data;
+    const size_t bytes = (size_t)(tiles_for(slots.first + slots.count) - slots.first / TILE_LANES) *
+                         sizeof(BeaconTile);
+    return copy(shard, BUFFER_beacons, tile_of(data, BUFFER_beacons, tick, slots.first), bytes,
+                error) &&
+           (truths_of(data) == BUFFER_beacons ||
+            copy(shard, BUFFER_truths, tile_of(data, BUFFER_truths, tick, slots.first), bytes,
+                 error)) &&
            (!exchange->outline_bytes ||
-            copy(shard, BUFFER_outlines, shard_data_outlines(&shard->data, tick) + slots.first,
-                 count * sizeof(Outline), error));
+            copy(shard, BUFFER_outlines, outlines_at(&data->model, data->fleet, tick) + slots.first,
+                 (size_t)slots.count * sizeof(Outline), error));
 }
 
 bool exchange_upload(Exchange *exchange, int32_t tick, Error *error) {
@@ -181,11 +208,11 @@ bool exchange_upload(Exchange *exchange, int32_t tick, Error *error) {
         Import *import = &exchange->imports[i];
         const Signal *signals = inlet_batch(&import->link);
         const size_t count = (size_t)import->slots.count;
-        memcpy(shard_data_signals(data, tick) + import->slots.first, signals,
-               count * sizeof(Signal));
+        for (int32_t k = 0; k < import->slots.count; k++)
+            signal_store(data, tick, import->slots.first + k, signals[k]);
         if (exchange->outline_bytes)
-            memcpy(shard_data_outlines(data, tick) + import->slots.first, signals + count,
-                   count * sizeof(Outline));
+            memcpy(outlines_at(&data->model, data->fleet, tick) + import->slots.first,
+                   signals + count, count * sizeof(Outline));
         if (!inlet_release(&import->link, exchange->mailbox, error))
             return false;
     }

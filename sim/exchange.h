@@ -4,6 +4,13 @@
 #include "comms/link.h"
 #include "sim/line_up.h"
 
+// One car in a batch.
+typedef struct {
+    Beacon beacon;
+    uint32_t true_mark; // these three are what a range sensor behind it sees
+    float true_along, true_speed;
+} Signal;
+
 typedef struct {
     Outlet link;
     int32_t *slots; // of the cars that this peer needs

@@ -11,29 +11,35 @@ static int32_t position_of(const Job *job, int32_t car) {
     return car % job->plan.topology.vehicles;
 }
 
-static int32_t tile_link_count(const Job *job, Block block, int32_t tile) {
-    int32_t most = 1; // controllers read a first link, even if it is absent
-    const int32_t end = MIN((tile + 1) * TILE_LANES, block.count);
-    for (int32_t car = tile * TILE_LANES; car < end; car++) {
-        const int32_t links =
-            topology_sender_count(&job->plan.topology, position_of(job, block.first + car));
-        most = MAX(most, links);
-    }
+// A spare lane has a copy of the last car.
+static int32_t car_in(const LineUp *line_up, int32_t slot) {
+    return line_up->block.first +
+           layout_car(line_up->shape.layout, MIN(slot, line_up->block.count - 1));
+}
+
+static int32_t tile_link_count(const Job *job, const LineUp *line_up, int32_t tile) {
+    int32_t most = 0;
+    for (int32_t slot = tile * TILE_LANES; slot < (tile + 1) * TILE_LANES; slot++)
+        most = MAX(most, topology_sender_count(&job->plan.topology,
+                                               position_of(job, car_in(line_up, slot))));
     return most;
 }
 
 LineUp line_up_plan(const Job *job, int32_t worker) {
     const Block block = plan_block(&job->plan, worker);
-    LineUp line_up = {.block = block, .shape.cars = block.count};
+    LineUp line_up = {.block = block,
+                      .shape = {block.count, layout_for(block.count, job->model.vehicles)}};
     line_up.imports = plan_imports(&job->plan, worker, &line_up.shape.ghosts);
-    for (int32_t tile = 0; tile < tiles_for(block.count); tile++)
-        line_up.shape.inbox_tiles += tile_link_count(job, block, tile);
+    for (int32_t tile = 0; tile < tiles_for(block.count); tile++) {
+        const int32_t links = tile_link_count(job, &line_up, tile);
+        line_up.shape.inbox_tiles += MAX(links, 1);
+    }
     return line_up;
 }
 
 static int32_t slot_of(const LineUp *line_up, int32_t car) {
     if (car >= line_up->block.first && car < line_up->block.first + line_up->block.count)
-        return car - line_up->block.first;
+        return layout_slot(line_up->shape.layout, car - line_up->block.first);
     return shard_first_ghost_slot(line_up->shape) +
            search_rank(line_up->imports, line_up->shape.ghosts, sizeof car, car);
 }
@@ -57,8 +63,7 @@ static Body starting_body(const Job *job, Place place) {
 
 static void car_add(const Job *job, const LineUp *line_up, ShardData *data, int32_t slot) {
     const Topology *topology = &job->plan.topology;
-    // A spare lane has a copy of the last car.
-    const int32_t car = line_up->block.first + MIN(slot, line_up->block.count - 1);
+    const int32_t car = car_in(line_up, slot);
     const int32_t position = position_of(job, car);
     const int32_t leader = car - position;
     const int32_t ahead = plan_car_ahead(&job->plan, position);
@@ -96,10 +101,13 @@ bool line_up_build(const Job *job, const LineUp *line_up, ShardData *data, Error
     if (!shard_data_allocate(data, &job->model, line_up->shape, error))
         return false;
     tables_fill(job, data);
-    int32_t *starts = data->fleet.inbox_starts;
-    for (int32_t tile = 0; tile < tiles_for(line_up->block.count); tile++)
-        starts[tile + 1] = starts[tile] + tile_link_count(job, line_up->block, tile);
+    for (int32_t tile = 0, first = 0; tile < tiles_for(line_up->block.count); tile++) {
+        const int32_t links = tile_link_count(job, line_up, tile);
+        data->fleet.plans[tile] = (TilePlan){.first_inbox = first, .link_count = links};
+        first += MAX(links, 1);
+    }
     for (int32_t slot = 0; slot < shard_first_ghost_slot(line_up->shape); slot++)
         car_add(job, line_up, data, slot);
+    shard_data_align(data);
     return true;
 }

@@ -62,13 +62,19 @@ uint64_t referee_receive_ready_ns(const Referee *referee) {
 
 // A car whose state is not finite is left out; that fails the run by itself.
 static void visitors_gather(Referee *referee, int32_t tick) {
-    const Outline *outlines = shard_data_outlines(&referee->shard->data, tick);
+    const ShardData *data = &referee->shard->data;
+    const Outline *outlines = outlines_at(&data->model, data->fleet, tick);
     int32_t count = 0;
-    for (int32_t slot = 0; slot < referee->block.count; slot++) {
-        const Outline outline = outlines[slot];
-        referee->visitors[count] = (Visitor){referee->block.first + slot, outline};
-        count += zones_hold(&referee->job->zones, outline.waypoint) &
-                 (magnitude(outline.x + outline.y) < 1e8f);
+    for (int32_t car = 0; car < referee->block.count;) {
+        const int32_t end = MIN(car + data->model.vehicles, referee->block.count);
+        const int32_t stride = layout_stride(data->shape.layout, car);
+        for (int32_t slot = layout_slot(data->shape.layout, car); car < end;
+             car++, slot += stride) {
+            const Outline outline = outlines[slot];
+            referee->visitors[count] = (Visitor){referee->block.first + car, outline};
+            count += zones_hold(&referee->job->zones, outline.waypoint) &
+                     (magnitude(outline.x + outline.y) < 1e8f);
+        }
     }
     referee->visitor_count = count;
 }
@@ -98,7 +104,8 @@ bool referee_judge(Referee *referee, int32_t tick, Error *error) {
 }
 
 bool referee_download(Referee *referee, int32_t tick, Error *error) {
-    return !referee->visitors || shard_pull(referee->shard, BUFFER_outlines,
-                                            shard_data_outlines(&referee->shard->data, tick),
-                                            (size_t)referee->block.count * sizeof(Outline), error);
+    return !referee->visitors ||
+           shard_pull(referee->shard, BUFFER_outlines,
+                      outlines_at(&referee->job->model, referee->shard->data.fleet, tick),
+                      (size_t)referee->block.count * sizeof(Outline), error);
 }

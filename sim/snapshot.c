@@ -2,18 +2,19 @@
 
 bool snapshot_pull(Shard *shard, int32_t cars, Error *error) {
     const Fleet fleet = shard->data.fleet;
-    const size_t tiles = (size_t)tiles_for(cars);
+    const size_t tiles = (size_t)tiles_for(layout_slot(shard->data.shape.layout, cars - 1) + 1);
+    const TilePlan last = fleet.plans[tiles - 1];
     const size_t estimates = model_uses(&shard->data.model, FEATURE_NOISE) ? tiles : 0;
     return shard_pull(shard, BUFFER_cars, fleet.cars, tiles * sizeof(CarTile), error) &&
            shard_pull(shard, BUFFER_estimates, fleet.estimates, estimates * sizeof(EstimateTile),
                       error) &&
            shard_pull(shard, BUFFER_inboxes, fleet.inboxes,
-                      (size_t)fleet.inbox_starts[tiles] * sizeof(InboxTile), error);
+                      (size_t)(last.first_inbox + last.link_count) * sizeof(InboxTile), error);
 }
 
 void snapshot_take(const ShardData *data, int32_t car, int32_t links, Snapshot *snapshot) {
-    const int32_t tile = car / TILE_LANES;
-    const int lane = car % TILE_LANES;
+    const int32_t tile = layout_slot(data->shape.layout, car) / TILE_LANES;
+    const int lane = layout_slot(data->shape.layout, car) % TILE_LANES;
     const CarTile *cars = &data->fleet.cars[tile];
     const Belief belief = belief_of(&data->model, data->fleet, tile);
     *snapshot = (Snapshot){.place = place_load(&cars->place, lane),
@@ -25,10 +26,10 @@ void snapshot_take(const ShardData *data, int32_t car, int32_t links, Snapshot *
                            .measured_speed = belief.speed[lane],
                            .command = command_load(&cars->command, lane),
                            .wariness = wariness_load(&cars->wariness, lane)};
-    const int32_t *starts = &data->fleet.inbox_starts[tile];
+    const TilePlan plan = data->fleet.plans[tile];
     for (int32_t link = 0; link < links; link++) {
         const InboxTile *inbox =
-            starts[0] + link < starts[1] ? &data->fleet.inboxes[starts[0] + link] : NULL;
+            link < plan.link_count ? &data->fleet.inboxes[plan.first_inbox + link] : NULL;
         snapshot->inbox[link] = inbox && inbox->slot[lane] != NO_SLOT
                                     ? (HeldBeacon){(int32_t)inbox->sender[lane], inbox->tick[lane],
                                                    beacon_load(&inbox->beacon, lane)}

@@ -27,7 +27,7 @@ static inline size_t snapshot_size(int32_t links) {
     return sizeof(Snapshot) + (size_t)links * sizeof(HeldBeacon);
 }
 
-// Brings the first so many cars from the device.
+// Brings the first so many cars, which are of one world, from the device.
 bool snapshot_pull(Shard *shard, int32_t cars, Error *error);
 
 // With the car's first `links` links, of which some may be absent.

@@ -1,5 +1,7 @@
 #include "sim/solo.h"
 
+#include <sys/param.h>
+
 #include "sim/line_up.h"
 #include "sim/referee.h"
 #include "sim/tally.h"
@@ -13,10 +15,12 @@ bool solo_run(const Job *job, Shard *shard, ShardOptions options, FleetTotals *t
     bool ok = referee_open(&referee, &alone, 0, NULL, shard, error) &&
               line_up_build(&alone, &line_up, &shard->data, error) &&
               (shard->backend ? shard_load(shard, error) : shard_open(shard, options, error));
-    for (int32_t tick = 0; ok && tick < job->ticks; tick++)
-        ok = referee_judge(&referee, tick, error) &&
-             shard_advance(shard, tick, 0, job->model.steps_per_tick, error) &&
+    const int32_t leap = !ok || job->zones.count ? 1 : shard_leap_ticks(shard);
+    for (int32_t tick = 0, count = 0; ok && tick < job->ticks; tick += count) {
+        count = MIN(leap, job->ticks - tick);
+        ok = referee_judge(&referee, tick, error) && shard_leap(shard, tick, count, error) &&
              referee_download(&referee, tick + 1, error);
+    }
     ok = ok && tally_shard(&alone, line_up.block, shard, &referee.contacts, totals, error);
     referee_close(&referee);
     shard_unload(shard);

@@ -53,7 +53,7 @@ static void links_add(const Job *job, const Shard *shard, int32_t slot, int32_t 
         (WideSum)scores->ticks_behind[lane] * steps + (WideSum)beacons * (steps * (steps - 1) / 2);
     totals->peak_age_steps = fmax(totals->peak_age_steps, scores->peak_age_steps[lane]);
     for (int32_t link = 0; model_uses(&job->model, FEATURE_CHANNEL) && link < links; link++) {
-        const ChannelTile *channel = &fleet.channels[fleet.inbox_starts[tile] + link];
+        const ChannelTile *channel = &fleet.channels[fleet.plans[tile].first_inbox + link];
         totals->burst_drops += channel->link.burst_drops[lane];
         totals->range_drops += channel->link.range_drops[lane];
         totals->outage_drops += channel->link.outage_drops[lane];
@@ -63,8 +63,9 @@ static void links_add(const Job *job, const Shard *shard, int32_t slot, int32_t 
 }
 
 // Returns whether the car has touched the one ahead.
-static bool car_add(const Job *job, const Shard *shard, int32_t slot, int32_t car,
+static bool car_add(const Job *job, const Shard *shard, Block block, int32_t car,
                     FleetTotals *totals) {
+    const int32_t slot = layout_slot(shard->data.shape.layout, car - block.first);
     const ScoreTile *scores = &shard->data.fleet.scores[slot / TILE_LANES];
     const int lane = slot % TILE_LANES;
     const int32_t position = car % job->model.vehicles;
@@ -73,7 +74,9 @@ static bool car_add(const Job *job, const Shard *shard, int32_t slot, int32_t ca
     if (position < LISTED_POSITIONS)
         car_totals_merge(&totals->positions[position], &own);
     links_add(job, shard, slot, position, totals);
-    totals->fingerprint += scores->state.hash[lane];
+    totals->fingerprint +=
+        score_fingerprint(state_score_load(&scores->state, lane),
+                          identity_load(&shard->data.fleet.cars[slot / TILE_LANES].identity, lane));
     totals->worlds += position == 0;
     if (own.collisions)
         fleet_totals_list_contact(
@@ -94,11 +97,12 @@ static void world_mark(const Job *job, int32_t world, FleetTotals *totals) {
 static bool states_check(const Job *job, Block block, const Shard *shard, Error *error) {
     int32_t broken_car = -1;
     uint32_t broken_tick = (uint32_t)NEVER; // so, the greatest
-    for (int32_t slot = 0; slot < block.count; slot++) {
+    for (int32_t car = 0; car < block.count; car++) {
+        const int32_t slot = layout_slot(shard->data.shape.layout, car);
         const uint32_t tick = (uint32_t)shard->data.fleet.scores[slot / TILE_LANES]
                                   .state.broken_tick[slot % TILE_LANES];
         if (tick < broken_tick) {
-            broken_car = block.first + slot;
+            broken_car = block.first + car;
             broken_tick = tick;
         }
     }
@@ -117,11 +121,11 @@ bool tally_shard(const Job *job, Block block, Shard *shard, const Contacts *cont
     *totals = contacts->found ? *contacts->found : (FleetTotals){0};
     totals->ticks = (uint64_t)shard->ticks_done;
     totals->step_s = job->step_s;
-    for (int32_t slot = 0; slot < block.count;) {
-        const int32_t world = (block.first + slot) / job->model.vehicles;
+    for (int32_t car = block.first, end = car + block.count; car < end;) {
+        const int32_t world = car / job->model.vehicles;
         bool collided = contacts->collided && contacts->collided[world - contacts->first_world];
-        for (; slot < block.count && block.first + slot < (world + 1) * job->model.vehicles; slot++)
-            collided |= car_add(job, shard, slot, block.first + slot, totals);
+        for (; car < end && car < (world + 1) * job->model.vehicles; car++)
+            collided |= car_add(job, shard, block, car, totals);
         if (collided)
             world_mark(job, world, totals);
     }

@@ -25,7 +25,7 @@ static void order_obey(Worker *worker, const Message *order) {
         externals_take_orders(&worker->externals, order);
         break;
     case MESSAGE_HOLD:
-        worker->hold_tick = worker->tick + worker->in_tick;
+        worker->hold_tick = worker->tick + worker->tick_count;
         launcher_tell(worker, MESSAGE_HOLDING, (uint64_t)worker->hold_tick);
         break;
     case MESSAGE_END_AT:

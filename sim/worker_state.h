@@ -23,9 +23,9 @@ typedef struct {
     int32_t recorded_cars; // the first so many
     char *rows;            // a Snapshot of each
 
-    uint64_t start_ns; // when tick 0 is due; CLOCK_NEVER until the launcher says
-    int32_t tick;      // the next to complete
-    bool in_tick;
+    uint64_t start_ns;  // when tick 0 is due; CLOCK_NEVER until the launcher says
+    int32_t tick;       // the next to complete
+    int32_t tick_count; // how many from that one are under way
     int32_t hold_tick, end_tick;
     bool hurrying; // to an agreed last tick, without pacing
     bool aborted, dismissed;

@@ -19,14 +19,14 @@ static bool lap(Worker *worker, Phase phase) {
     return true;
 }
 
-static void phases_account(Telemetry *telemetry, const TickLaps *laps) {
+static void phases_account(Telemetry *telemetry, const TickLaps *laps, uint64_t ticks) {
     uint64_t spent_ns[PHASE_COUNT] = {0};
     for (int i = 0; i < laps->lap_count; i++)
         spent_ns[laps->laps[i].phase] +=
             laps->laps[i].ended_ns - (i ? laps->laps[i - 1].ended_ns : laps->began_ns);
     for (Phase phase = 0; phase < PHASE_COUNT; phase++)
         if (phase != PHASE_PROGRAM || spent_ns[phase])
-            histogram_add(&telemetry->phases[phase], spent_ns[phase]);
+            histogram_add_shares(&telemetry->phases[phase], spent_ns[phase], ticks);
 }
 
 static uint64_t credit_ready_ns(const Worker *worker) {
@@ -79,6 +79,8 @@ static uint64_t orders_ready_ns(const Worker *worker) {
 static bool cars_step(Worker *worker) {
     const int32_t steps = worker->job.model.steps_per_tick;
     Error *error = &worker->error;
+    if (worker->tick_count > 1)
+        return shard_leap(&worker->shard, worker->tick, worker->tick_count, error);
     if (!worker->externals.count)
         return shard_advance(&worker->shard, worker->tick, 0, steps, error);
     uint64_t *waited_ns = &worker->telemetry.program_ns;
@@ -107,14 +109,16 @@ static void tick_account(Worker *worker, uint64_t began_ns) {
     const uint64_t due_ns =
         job->realtime ? MIN(worker_due_ns(worker, worker->tick), began_ns) : began_ns;
     const bool missed = job->realtime && now_ns > worker_due_ns(worker, worker->tick + 1);
-    telemetry->ticks++;
-    telemetry->car_steps += (uint64_t)worker->block.count * (uint64_t)job->model.steps_per_tick;
+    const uint64_t ticks = (uint64_t)worker->tick_count;
+    telemetry->ticks += ticks;
+    telemetry->car_steps +=
+        ticks * (uint64_t)worker->block.count * (uint64_t)job->model.steps_per_tick;
     telemetry->missed += missed;
     telemetry->last_tick_ns = now_ns;
     if (!job->monitoring)
         return;
-    histogram_add(&telemetry->tick, now_ns - due_ns);
-    phases_account(telemetry, &worker->laps);
+    histogram_add_shares(&telemetry->tick, now_ns - due_ns, ticks);
+    phases_account(telemetry, &worker->laps, ticks);
     worker->laps.missed = missed;
     worker_profile_add_tick(&worker->profile, &worker->laps);
     // One worker speaks for all, since lateness spreads along the links.
@@ -123,6 +127,16 @@ static void tick_account(Worker *worker, uint64_t began_ns) {
         log_line("tick %d ended %s after it was due; 'qfleet monitor realtime' shows why",
                  worker->tick, text_seconds(clock_seconds_between(due_ns, now_ns)).text);
     }
+}
+
+// Several go in one launch if nothing outside the kernel needs them one by one.
+static int32_t ticks_at_once(const Worker *worker) {
+    const Job *job = &worker->job;
+    if (job->realtime || job->tracing || job->plan.workers > job->plan.worlds || job->zones.count ||
+        worker->recorded_cars || worker->externals.count)
+        return 1;
+    const int32_t left = MIN(worker->end_tick, worker->hold_tick) - worker->tick;
+    return MIN(shard_leap_ticks(&worker->shard), left);
 }
 
 bool worker_tick(Worker *worker) {
@@ -134,7 +148,7 @@ bool worker_tick(Worker *worker) {
     if (tick == 0)
         worker->telemetry.first_tick_ns = began_ns;
 
-    worker->in_tick = true;
+    worker->tick_count = ticks_at_once(worker);
     // clang-format off
     const bool ok = worker_await(worker, credit_ready_ns, blocked_ns)    && lap(worker, PHASE_WAIT) &&
                     batches_send(worker)                                 && lap(worker, PHASE_SEND) &&
@@ -148,7 +162,7 @@ bool worker_tick(Worker *worker) {
     if (!ok)
         return false;
     tick_account(worker, began_ns);
-    worker->in_tick = false;
-    worker->tick++;
+    worker->tick += worker->tick_count;
+    worker->tick_count = 0;
     return true;
 }

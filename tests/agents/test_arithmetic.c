@@ -10,8 +10,8 @@ static void sine_and_cosine_hold_all_round_the_circle(void **state) {
     for (int i = 0; i < CASES; i++) {
         const Angle angle = i < 8 ? (Angle)i << 29 : (Angle)(random_unit(&seed) * 0x1p32);
         const Vector direction = direction_of(angle);
-        assert_near(direction.x, cos(angle * (2 * M_PI / 0x1p32)), 2e-7);
-        assert_near(direction.y, sin(angle * (2 * M_PI / 0x1p32)), 2e-7);
+        assert_near(direction.x, cos(angle * (2 * M_PI / 0x1p32)), 3e-7);
+        assert_near(direction.y, sin(angle * (2 * M_PI / 0x1p32)), 3e-7);
     }
 }
 

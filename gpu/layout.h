@@ -1,0 +1,38 @@
+// Which slot holds which of a shard's cars.
+//
+// As far as they go, worlds are in groups of 32. A group has a tile for each position in the fleet,
+// and each of its worlds a lane, so the cars that a tile hears and sees are the same lanes of
+// another tile. The cars that are left over, or of a world that is shared, simply follow in order.
+#pragma once
+
+#include "agents/portable.h"
+
+typedef struct {
+    int32_t group_tiles, group_count;
+} Layout;
+
+static inline Layout layout_for(int32_t cars, int32_t vehicles) {
+    return (Layout){vehicles, cars / vehicles / TILE_LANES};
+}
+
+// From the slot of a car to that of the next in its world.
+static inline int32_t layout_stride(Layout layout, int32_t car) {
+    return car < layout.group_count * layout.group_tiles * TILE_LANES ? TILE_LANES : 1;
+}
+
+// Cars count from the shard's first.
+static inline int32_t layout_slot(Layout layout, int32_t car) {
+    if (layout_stride(layout, car) == 1)
+        return car;
+    const int32_t world = car / layout.group_tiles;
+    const int32_t tile = world / TILE_LANES * layout.group_tiles + car % layout.group_tiles;
+    return tile * TILE_LANES + world % TILE_LANES;
+}
+
+static inline int32_t layout_car(Layout layout, int32_t slot) {
+    if (layout_stride(layout, slot) == 1)
+        return slot;
+    const int32_t tile = slot / TILE_LANES;
+    const int32_t world = tile / layout.group_tiles * TILE_LANES + slot % TILE_LANES;
+    return world * layout.group_tiles + tile % layout.group_tiles;
+}
