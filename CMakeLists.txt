@@ -28,7 +28,7 @@ foreach(package libuv libzmq OpenCL jansson yaml-0.1 ncursesw libdw)
   pkg_check_modules(${package} REQUIRED IMPORTED_TARGET ${package})
 endforeach()
 find_library(CSV_LIBRARY csv REQUIRED)
-find_path(RANDOM123 philox.h PATH_SUFFIXES Random123 REQUIRED)
+find_path(RANDOM123 threefry.h PATH_SUFFIXES Random123 REQUIRED)
 
 set(build_type ${CMAKE_BUILD_TYPE})
 if(QFLEET_SANITIZE)
@@ -87,7 +87,7 @@ target_sources(base PRIVATE build_description.c)
 add_dependencies(base describe_build)
 
 # Each file after those that it includes.
-set(kernel_sources features/openclfeatures.h features/compilerfeatures.h array.h philox.h)
+set(kernel_sources features/openclfeatures.h features/compilerfeatures.h array.h threefry.h)
 list(TRANSFORM kernel_sources PREPEND ${RANDOM123}/)
 foreach(header portable arithmetic model state random path vehicle sensors filter radio car
                followers leader steering score fleet stage_radio stage_channel stage_sensors

@@ -5,7 +5,7 @@
 // length depends on a car, which is why it vectorises.
 #pragma once
 
-#include <Random123/philox.h> // in OpenCL, also the source of uint32_t and uint64_t
+#include <Random123/threefry.h> // in OpenCL, also the source of uint32_t and uint64_t
 
 #ifdef __OPENCL_VERSION__
 #pragma OPENCL FP_CONTRACT OFF

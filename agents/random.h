@@ -4,8 +4,9 @@
 
 #include "agents/model.h"
 
-// The fewest rounds for which Philox4x32's authors know of no statistical flaw.
-enum { PHILOX_ROUNDS = 8 };
+// The fewest for which Threefry4x32's authors know of no statistical flaw. It has no wide
+// multiplication, and so takes under half the instructions of Philox in a vector.
+enum { THREEFRY_ROUNDS = 12 };
 
 typedef enum {
     STREAM_LOSS,
@@ -20,12 +21,11 @@ typedef struct {
     uint32_t a, b, c, d;
 } Draw;
 
-// The stream takes the key's top byte, which a seed of 53 bits leaves free.
 INLINE Draw random_draw(const Model *model, Stream stream, uint32_t world, uint32_t car,
                         uint32_t which, int32_t when) {
-    const philox4x32_ctr_t counter = {{world, car, which, (uint32_t)when}};
-    const philox4x32_key_t key = {{model->seed_low, model->seed_high | (uint32_t)stream << 24}};
-    const philox4x32_ctr_t words = philox4x32_R(PHILOX_ROUNDS, counter, key);
+    const threefry4x32_ctr_t counter = {{world, car, which, (uint32_t)when}};
+    const threefry4x32_key_t key = {{model->seed_low, model->seed_high, (uint32_t)stream, 0}};
+    const threefry4x32_ctr_t words = threefry4x32_R(THREEFRY_ROUNDS, counter, key);
     const Draw draw = {words.v[0], words.v[1], words.v[2], words.v[3]};
     return draw;
 }

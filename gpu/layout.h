@@ -11,13 +11,21 @@ typedef struct {
     int32_t group_tiles, group_count;
 } Layout;
 
+// A car in a group takes under half the time, so half a group is worth filling up with spare worlds.
 static inline Layout layout_for(int32_t cars, int32_t vehicles) {
-    return (Layout){vehicles, cars / vehicles / TILE_LANES};
+    const int32_t worlds = cars / vehicles;
+    const bool is_padded = worlds % TILE_LANES >= TILE_LANES / 2 && worlds > TILE_LANES;
+    return (Layout){vehicles, worlds / TILE_LANES + is_padded};
+}
+
+// With the spare worlds that may fill the last group.
+static inline int32_t layout_grouped_cars(Layout layout) {
+    return layout.group_count * layout.group_tiles * TILE_LANES;
 }
 
 // From the slot of a car to that of the next in its world.
 static inline int32_t layout_stride(Layout layout, int32_t car) {
-    return car < layout.group_count * layout.group_tiles * TILE_LANES ? TILE_LANES : 1;
+    return car < layout_grouped_cars(layout) ? TILE_LANES : 1;
 }
 
 // Cars count from the shard's first.

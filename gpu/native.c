@@ -34,7 +34,7 @@ static bool native_open(Shard *shard, Error *error) {
 
 static bool native_load(Shard *shard, Error *error) {
     shard->can_leap = true;
-    shard->lanes_launched = (size_t)tiles_for(shard->data.shape.cars) * TILE_LANES;
+    shard->lanes_launched = (size_t)shard_tiles(shard->data.shape) * TILE_LANES;
     return true;
 }
 

@@ -163,7 +163,7 @@ static bool device_open(Shard *shard, Error *error) {
 
 static bool fleet_load(Shard *shard, Error *error) {
     OpenCl *cl = shard->backend_state;
-    shard->lanes_launched = work_divide(cl, (size_t)tiles_for(shard->data.shape.cars));
+    shard->lanes_launched = work_divide(cl, (size_t)shard_tiles(shard->data.shape));
     // Only whole groups can be shared among threads, and on a GPU not even those.
     shard->can_leap =
         !cl->item_per_car && (cl->global_size == 1 || shard->data.shape.layout.group_count >=

@@ -56,7 +56,7 @@ static bool steps_launch(Shard *shard, Moment from, Moment end, uint32_t first_s
                            .end_tick = end.tick,
                            .end_step = end.step,
                            .first_stages = first_stages,
-                           .tile_count = tiles_for(shard->data.shape.cars),
+                           .tile_count = shard_tiles(shard->data.shape),
                            .group_tiles = shard->data.shape.layout.group_tiles,
                            .group_count = shard->data.shape.layout.group_count,
                            .slot_tiles = shard->data.fleet.slot_tiles};

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "base/text.h"
 
@@ -10,7 +11,7 @@
 const char *const buffer_names[BUFFER_COUNT] = {FLEET_BUFFERS(BUFFER_NAME)};
 
 size_t shard_data_sizes(const Model *model, ShardShape shape, size_t bytes[BUFFER_COUNT]) {
-    const size_t tiles = (size_t)tiles_for(shape.cars);
+    const size_t tiles = (size_t)shard_tiles(shape);
     const size_t channels = model_uses(model, FEATURE_CHANNEL) ? (size_t)shape.inbox_tiles : 0;
     const size_t history = (size_t)shard_slot_tiles(shape) * (size_t)model->radio.history_ticks;
     const size_t waypoints = (size_t)model->route.waypoint_count;
@@ -42,10 +43,15 @@ size_t shard_data_sizes(const Model *model, ShardShape shape, size_t bytes[BUFFE
     return total;
 }
 
-// Page-aligned, so that a CPU device can work in place; touched, so that no tick takes the faults.
+// Page-aligned, so that a CPU device can work in place; touched, so that no tick takes the faults. A
+// tick walks all of a large buffer, so that gets huge pages where the system has them.
 static void *pages_allocate(size_t bytes) {
+    enum { PAGE = 4096, HUGE_PAGE = 2 << 20 };
     void *pages = NULL;
-    return posix_memalign(&pages, 4096, bytes + !bytes) == 0 ? memset(pages, 0, bytes) : NULL;
+    if (posix_memalign(&pages, bytes >= HUGE_PAGE ? HUGE_PAGE : PAGE, bytes + !bytes) != 0)
+        return NULL;
+    madvise(pages, bytes / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+    return memset(pages, 0, bytes);
 }
 
 bool shard_data_allocate(ShardData *data, const Model *model, ShardShape shape, Error *error) {
@@ -141,7 +147,7 @@ static int32_t tile_holding(const int32_t slots[TILE_LANES], int32_t own_tile) {
 
 void shard_data_align(ShardData *data) {
     const Fleet fleet = data->fleet;
-    for (int32_t tile = 0; tile < tiles_for(data->shape.cars); tile++) {
+    for (int32_t tile = 0; tile < shard_tiles(data->shape); tile++) {
         TilePlan *plan = &fleet.plans[tile];
         const IdentityTile *identity = &fleet.cars[tile].identity;
         plan->ahead_tile = tile_holding(identity->ahead_slot, tile);

@@ -31,13 +31,18 @@ static inline int32_t tiles_for(int32_t cars) {
     return (cars + TILE_LANES - 1) / TILE_LANES;
 }
 
+static inline int32_t shard_tiles(ShardShape shape) {
+    const int32_t grouped = layout_grouped_cars(shape.layout);
+    return tiles_for(shape.cars > grouped ? shape.cars : grouped);
+}
+
 // The ghosts' slots follow the last whole tile.
 static inline int32_t shard_first_ghost_slot(ShardShape shape) {
-    return tiles_for(shape.cars) * TILE_LANES;
+    return shard_tiles(shape) * TILE_LANES;
 }
 
 static inline int32_t shard_slot_tiles(ShardShape shape) {
-    return tiles_for(shape.cars) + tiles_for(shape.ghosts);
+    return shard_tiles(shape) + tiles_for(shape.ghosts);
 }
 
 // Fills in each buffer's size and returns their sum.

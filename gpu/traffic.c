@@ -22,7 +22,7 @@ double traffic_of_stage(const ShardData *data, Stage stage) {
         plain + model_uses(&data->model, FEATURE_CHANNEL) * 2 * sizeof(ChannelTile) / TILE_LANES;
     if (stage == STAGE_RECEIVE)
         return (double)data->shape.inbox_tiles * TILE_LANES * (double)per_link;
-    return (double)tiles_for(data->shape.cars) * TILE_LANES * (double)per_car[stage];
+    return (double)shard_tiles(data->shape) * TILE_LANES * (double)per_car[stage];
 }
 
 bool traffic_measure_copy(Shard *shard, double *bytes_per_s, Error *error) {

@@ -11,10 +11,15 @@ static int32_t position_of(const Job *job, int32_t car) {
     return car % job->plan.topology.vehicles;
 }
 
-// A spare lane has a copy of the last car.
+// With those of spare worlds, which are stepped like any other and never tallied.
+static int32_t cars_stepped(const LineUp *line_up) {
+    return MAX(line_up->block.count, layout_grouped_cars(line_up->shape.layout));
+}
+
+// A spare lane after them has a copy of the last car.
 static int32_t car_in(const LineUp *line_up, int32_t slot) {
     return line_up->block.first +
-           layout_car(line_up->shape.layout, MIN(slot, line_up->block.count - 1));
+           layout_car(line_up->shape.layout, MIN(slot, cars_stepped(line_up) - 1));
 }
 
 static int32_t tile_link_count(const Job *job, const LineUp *line_up, int32_t tile) {
@@ -30,7 +35,7 @@ LineUp line_up_plan(const Job *job, int32_t worker) {
     LineUp line_up = {.block = block,
                       .shape = {block.count, layout_for(block.count, job->model.vehicles)}};
     line_up.imports = plan_imports(&job->plan, worker, &line_up.shape.ghosts);
-    for (int32_t tile = 0; tile < tiles_for(block.count); tile++) {
+    for (int32_t tile = 0; tile < shard_tiles(line_up.shape); tile++) {
         const int32_t links = tile_link_count(job, &line_up, tile);
         line_up.shape.inbox_tiles += MAX(links, 1);
     }
@@ -38,7 +43,7 @@ LineUp line_up_plan(const Job *job, int32_t worker) {
 }
 
 static int32_t slot_of(const LineUp *line_up, int32_t car) {
-    if (car >= line_up->block.first && car < line_up->block.first + line_up->block.count)
+    if (car >= line_up->block.first && car < line_up->block.first + cars_stepped(line_up))
         return layout_slot(line_up->shape.layout, car - line_up->block.first);
     return shard_first_ghost_slot(line_up->shape) +
            search_rank(line_up->imports, line_up->shape.ghosts, sizeof car, car);
@@ -101,7 +106,7 @@ bool line_up_build(const Job *job, const LineUp *line_up, ShardData *data, Error
     if (!shard_data_allocate(data, &job->model, line_up->shape, error))
         return false;
     tables_fill(job, data);
-    for (int32_t tile = 0, first = 0; tile < tiles_for(line_up->block.count); tile++) {
+    for (int32_t tile = 0, first = 0; tile < shard_tiles(line_up->shape); tile++) {
         const int32_t links = tile_link_count(job, line_up, tile);
         data->fleet.plans[tile] = (TilePlan){.first_inbox = first, .link_count = links};
         first += MAX(links, 1);
