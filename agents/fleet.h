@@ -1,7 +1,7 @@
 // A shard's arrays as the stages see them, and the loop over a tile's lanes.
 #pragma once
 
-#include "agents/state.h"
+#include "agents/path.h"
 
 // X(type, name): a shard's arrays. One that the scenario does not use is empty.
 #define FLEET_BUFFERS(X)                                                                           \
@@ -50,7 +50,7 @@ typedef struct {
 #if defined(__OPENCL_VERSION__) && !defined(VECTORISE_LANES)
 #define LANES_ARE_INDEPENDENT
 #elif defined(__OPENCL_VERSION__)
-#define LANES_ARE_INDEPENDENT _Pragma("clang loop vectorize(assume_safety) interleave_count(2)")
+#define LANES_ARE_INDEPENDENT _Pragma("clang loop vectorize(assume_safety) interleave_count(1)")
 #elif defined(__clang__)
 #define LANES_ARE_INDEPENDENT
 #else
@@ -129,4 +129,16 @@ INLINE Belief belief_of(const Model *model, Fleet fleet, int32_t tile) {
     GLOBAL const CarTile *cars = fleet.cars + tile;
     const Belief truth = {&cars->place, cars->body.heading, cars->body.speed, &cars->range};
     return truth;
+}
+
+INLINE void places_locate(const Model *model, Fleet fleet, Tile tile, GLOBAL PlaceTile *places) {
+    FOR_EACH_LANE (lane, tile) {
+        place_store(places, lane, place_advance(&model->route, place_load(places, lane)));
+    }
+    FOR_EACH_LANE (lane, tile) {
+        place_store(places, lane, place_anchor(fleet.waypoints, place_load(places, lane)));
+    }
+    FOR_EACH_LANE (lane, tile) {
+        place_store(places, lane, place_project(place_load(places, lane)));
+    }
 }

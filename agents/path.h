@@ -23,34 +23,45 @@ INLINE Advance route_advance(const RouteModel *route, int32_t from, float distan
     return advance;
 }
 
+// place_locate in three parts, which the stages run as separate loops. Each is one long chain of
+// latencies, and a processor overlaps only short loops' iterations.
+INLINE Place place_advance(const RouteModel *route, Place place) {
+    const Advance advance = route_advance(route, place.waypoint, place.x * place.tangent_x + place.y * place.tangent_y);
+    place.waypoint = advance.waypoint;
+    place.mark += (uint32_t)advance.count;
+    return place;
+}
+
+// Until place_project, `path_heading` is the waypoint's and `cross_track` holds its curvature.
+INLINE Place place_anchor(GLOBAL const Waypoint *waypoints, Place from) {
+    Place to = from;
+    to.origin_x = waypoints[from.waypoint].x;
+    to.origin_y = waypoints[from.waypoint].y;
+    to.path_heading = waypoints[from.waypoint].heading;
+    to.cross_track = waypoints[from.waypoint].curvature;
+    to.x -= coordinate_difference(to.origin_x, from.origin_x);
+    to.y -= coordinate_difference(to.origin_y, from.origin_y);
+    return to;
+}
+
+// From the waypoint's tangent to the arc through it, to first order in the curvature.
+INLINE Place place_project(Place place) {
+    const Vector tangent = direction_of(place.path_heading);
+    const float ahead = place.x * tangent.x + place.y * tangent.y;
+    const float left = place.y * tangent.x - place.x * tangent.y;
+    const float turn = place.cross_track * ahead;
+    place.tangent_x = tangent.x;
+    place.tangent_y = tangent.y;
+    place.along = ahead + turn * left;
+    place.cross_track = left - 0.5f * turn * ahead;
+    place.path_heading += angle_from_radians(turn);
+    return place;
+}
+
 // Brings a place up to date after its x and y have changed. It steps along the route by the point's
 // offset in that direction: any speed is followed, and a crossing cannot capture it.
-INLINE Place place_locate(const RouteModel *route, GLOBAL const Waypoint *waypoints, Place from) {
-    const float x = from.x;
-    const float y = from.y;
-    const Advance advance =
-        route_advance(route, from.waypoint, x * from.tangent_x + y * from.tangent_y);
-    Place to;
-    to.waypoint = advance.waypoint;
-    to.mark = from.mark + (uint32_t)advance.count;
-    to.origin_x = waypoints[to.waypoint].x;
-    to.origin_y = waypoints[to.waypoint].y;
-    const Angle heading = waypoints[to.waypoint].heading;
-    const float curvature = waypoints[to.waypoint].curvature;
-    const Vector tangent = direction_of(heading);
-    to.tangent_x = tangent.x;
-    to.tangent_y = tangent.y;
-    to.x = x - coordinate_difference(to.origin_x, from.origin_x);
-    to.y = y - coordinate_difference(to.origin_y, from.origin_y);
-
-    // From the waypoint's tangent to the arc through it, to first order in the curvature.
-    const float ahead = to.x * tangent.x + to.y * tangent.y;
-    const float left = to.y * tangent.x - to.x * tangent.y;
-    const float turn = curvature * ahead;
-    to.along = ahead + turn * left;
-    to.cross_track = left - 0.5f * turn * ahead;
-    to.path_heading = heading + angle_from_radians(turn);
-    return to;
+INLINE Place place_locate(const RouteModel *route, GLOBAL const Waypoint *waypoints, Place place) {
+    return place_project(place_anchor(waypoints, place_advance(route, place)));
 }
 
 // The place `distance` from another in a direction.

@@ -158,16 +158,44 @@ INLINE void stage_control(const Model *model, Fleet fleet, Tile tile, Moment now
         cars_lead(model, fleet, tile, scene, mixed);
 }
 
-INLINE void stage_steer(const Model *model, Fleet fleet, Tile tile, bool pursuit) {
-    const Belief belief = belief_of(model, fleet, tile.index);
+INLINE float steering_limit(float wanted) {
+    return within(wanted, -STEERING_LIMIT_RAD, STEERING_LIMIT_RAD);
+}
+
+// `axles` is indexed from the caller's first lane, so on a GPU it is a few registers.
+INLINE void cars_steer_by_stanley(const Model *model, Fleet fleet, Tile tile, Belief belief) {
+    PlaceTile axles;
+#define AXLE_LOAD(type, field) axle.field = axles.field[lane - tile.first_lane];
+#define AXLE_STORE(type, field) axles.field[lane - tile.first_lane] = axle.field;
+#define FOR_EACH_AXLE(change) \
+    FOR_EACH_LANE (lane, tile) { \
+        Place axle; \
+        PLACE_FIELDS(AXLE_LOAD) \
+        axle = change; \
+        PLACE_FIELDS(AXLE_STORE) \
+    }
     FOR_EACH_LANE (lane, tile) {
-        const Place place = place_load(belief.place, lane);
-        const float wanted =
-            pursuit ? pursuit_command(model, fleet.waypoints, place, belief.heading[lane])
-                    : stanley_command(model, fleet.waypoints, place, belief.heading[lane],
-                                      belief.speed[lane]);
+        const Place axle = place_advance(&model->route, stanley_front_axle(place_load(belief.place, lane), belief.heading[lane]));
+        PLACE_FIELDS(AXLE_STORE)
+    }
+    FOR_EACH_AXLE(place_anchor(fleet.waypoints, axle))
+    FOR_EACH_AXLE(place_project(axle))
+    FOR_EACH_LANE (lane, tile) {
+        Place axle;
+        PLACE_FIELDS(AXLE_LOAD)
+        fleet.cars[tile.index].command.steering[lane] = steering_limit(stanley_command(model, axle, belief.heading[lane], belief.speed[lane]));
+    }
+}
+
+INLINE void stage_steer(const Model *model, Fleet fleet, Tile tile) {
+    const Belief belief = belief_of(model, fleet, tile.index);
+    if (!model_uses(model, FEATURE_PURSUIT)) {
+        cars_steer_by_stanley(model, fleet, tile, belief);
+        return;
+    }
+    FOR_EACH_LANE (lane, tile) {
         fleet.cars[tile.index].command.steering[lane] =
-            within(wanted, -STEERING_LIMIT_RAD, STEERING_LIMIT_RAD);
+            steering_limit(pursuit_command(model, fleet.waypoints, place_load(belief.place, lane), belief.heading[lane]));
     }
 }
 
@@ -182,6 +210,6 @@ INLINE void stage_obey(const Model *model, Fleet fleet, Tile tile) {
                 command_limit(&own.vehicle, cars->body.speed[lane], order.drive);
         if (order.flags & ORDER_STEERING)
             cars->command.steering[lane] =
-                within(order.steering, -STEERING_LIMIT_RAD, STEERING_LIMIT_RAD);
+                steering_limit(order.steering);
     }
 }

@@ -49,10 +49,7 @@ INLINE void stage_integrate(const Model *model, Fleet fleet, Tile tile) {
         cars->place.x[lane] += motion.shift.x;
         cars->place.y[lane] += motion.shift.y;
     }
-    FOR_EACH_LANE (lane, tile) {
-        const Place moved = place_load(&cars->place, lane);
-        place_store(&cars->place, lane, place_locate(&model->route, fleet.waypoints, moved));
-    }
+    places_locate(model, fleet, tile, &cars->place);
 }
 
 INLINE void stage_score(Fleet fleet, Tile tile, int32_t tick) {

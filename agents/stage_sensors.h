@@ -138,12 +138,8 @@ INLINE void estimates_correct(const Model *model, Fleet fleet, Tile tile, Moment
 }
 
 INLINE void stage_estimate(const Model *model, Fleet fleet, Tile tile, Moment now) {
-    GLOBAL PlaceTile *place = &fleet.estimates[tile.index].place;
     estimates_predict(model, fleet, tile, now);
     if (fix_is_due(&model->sensors, steps_until(model, now)))
         estimates_correct(model, fleet, tile, now);
-    FOR_EACH_LANE (lane, tile) {
-        place_store(place, lane,
-                    place_locate(&model->route, fleet.waypoints, place_load(place, lane)));
-    }
+    places_locate(model, fleet, tile, &fleet.estimates[tile.index].place);
 }

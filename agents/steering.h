@@ -7,13 +7,17 @@
 #define STANLEY_GAINS(X) X(k, 1, 0) X(v_soft, 0.1, 0.001)
 DEFINE_GAINS(StanleyGains, stanley, STANLEY_GAINS)
 
-INLINE float stanley_command(const Model *model, GLOBAL const Waypoint *waypoints, Place place,
-                             Angle heading, float speed) {
+// Not yet located.
+INLINE Place stanley_front_axle(Place place, Angle heading) {
+    const Vector forward = direction_of(heading);
+    place.x += WHEELBASE_M / 2 * forward.x;
+    place.y += WHEELBASE_M / 2 * forward.y;
+    return place;
+}
+
+INLINE float stanley_command(const Model *model, Place axle, Angle heading, float speed) {
     const StanleyGains gains = stanley_gains(model->steering.gains);
-    const Place axle =
-        place_beyond(&model->route, waypoints, place, direction_of(heading), WHEELBASE_M / 2);
-    const float correction =
-        arctangent(-gains.k * settled(axle.cross_track), magnitude(speed) + gains.v_soft);
+    const float correction = arctangent(-gains.k * settled(axle.cross_track), magnitude(speed) + gains.v_soft);
     return angle_to_radians(axle.path_heading - heading) + correction;
 }
 

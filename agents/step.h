@@ -64,7 +64,7 @@ INLINE void tile_step(const Model *model, Fleet fleet, Launch launch, Tile tile)
         if (stage_is_due(model, launch, STAGE_CONTROL, step))
             EITHER_WAY(model_uses(model, FEATURE_MIXED), stage_control, model, fleet, tile, now);
         if (stage_is_due(model, launch, STAGE_STEER, step)) {
-            EITHER_WAY(model_uses(model, FEATURE_PURSUIT), stage_steer, model, fleet, tile);
+            stage_steer(model, fleet, tile);
             if (model_uses(model, FEATURE_EXTERNAL))
                 stage_obey(model, fleet, tile);
         }
