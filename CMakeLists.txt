@@ -91,7 +91,7 @@ set(kernel_sources features/openclfeatures.h features/compilerfeatures.h array.h
 list(TRANSFORM kernel_sources PREPEND ${RANDOM123}/)
 foreach(header portable arithmetic model state random path vehicle sensors filter radio car
                followers leader steering score fleet stage_radio stage_channel stage_sensors
-               stage_control stage_motion step)
+               stage_control stage_motion launch prefetch step)
   list(APPEND kernel_sources ${PROJECT_SOURCE_DIR}/agents/${header}.h)
 endforeach()
 list(APPEND kernel_sources ${PROJECT_SOURCE_DIR}/gpu/kernel.cl ${PROJECT_SOURCE_DIR}/gpu/controller_files.cl)

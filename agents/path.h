@@ -26,7 +26,8 @@ INLINE Advance route_advance(const RouteModel *route, int32_t from, float distan
 // place_locate in three parts, which the stages run as separate loops. Each is one long chain of
 // latencies, and a processor overlaps only short loops' iterations.
 INLINE Place place_advance(const RouteModel *route, Place place) {
-    const Advance advance = route_advance(route, place.waypoint, place.x * place.tangent_x + place.y * place.tangent_y);
+    const Advance advance =
+        route_advance(route, place.waypoint, place.x * place.tangent_x + place.y * place.tangent_y);
     place.waypoint = advance.waypoint;
     place.mark += (uint32_t)advance.count;
     return place;

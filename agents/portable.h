@@ -23,6 +23,12 @@ typedef long int64_t;
 #define UNROLLED _Pragma("GCC unroll 16")
 #endif
 
+#if defined(__OPENCL_VERSION__) && !defined(VECTORISE_LANES)
+#define PREFETCH(address)
+#else
+#define PREFETCH(address) __builtin_prefetch((const void *)(uintptr_t)(address), 1, 2)
+#endif
+
 #define INLINE static inline __attribute__((always_inline))
 
 // State is stored in tiles of this many cars, each field contiguous within a tile: whole vectors

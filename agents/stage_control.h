@@ -74,7 +74,7 @@ INLINE float car_command(Fleet fleet, Tile tile, int lane, Controller controller
     UNROLLED for (int i = 0; i < MEMORY_FLOATS; i++) {
         kept->floats[i][lane] = choose_float(is_used, car->memory[i], kept->floats[i][lane]);
     }
-    return command;
+    return command + (command - command); // infinity becomes NaN, which no limit hides
 }
 
 // For the cars that have this controller. Returns whether any car needs cars_fall_back.
@@ -167,15 +167,17 @@ INLINE void cars_steer_by_stanley(const Model *model, Fleet fleet, Tile tile, Be
     PlaceTile axles;
 #define AXLE_LOAD(type, field) axle.field = axles.field[lane - tile.first_lane];
 #define AXLE_STORE(type, field) axles.field[lane - tile.first_lane] = axle.field;
-#define FOR_EACH_AXLE(change) \
-    FOR_EACH_LANE (lane, tile) { \
-        Place axle; \
-        PLACE_FIELDS(AXLE_LOAD) \
-        axle = change; \
-        PLACE_FIELDS(AXLE_STORE) \
+#define FOR_EACH_AXLE(change)                                                                      \
+    FOR_EACH_LANE (lane, tile) {                                                                   \
+        Place axle;                                                                                \
+        PLACE_FIELDS(AXLE_LOAD)                                                                    \
+        axle = change;                                                                             \
+        PLACE_FIELDS(AXLE_STORE)                                                                   \
     }
     FOR_EACH_LANE (lane, tile) {
-        const Place axle = place_advance(&model->route, stanley_front_axle(place_load(belief.place, lane), belief.heading[lane]));
+        const Place axle =
+            place_advance(&model->route,
+                          stanley_front_axle(place_load(belief.place, lane), belief.heading[lane]));
         PLACE_FIELDS(AXLE_STORE)
     }
     FOR_EACH_AXLE(place_anchor(fleet.waypoints, axle))
@@ -183,7 +185,8 @@ INLINE void cars_steer_by_stanley(const Model *model, Fleet fleet, Tile tile, Be
     FOR_EACH_LANE (lane, tile) {
         Place axle;
         PLACE_FIELDS(AXLE_LOAD)
-        fleet.cars[tile.index].command.steering[lane] = steering_limit(stanley_command(model, axle, belief.heading[lane], belief.speed[lane]));
+        fleet.cars[tile.index].command.steering[lane] =
+            steering_limit(stanley_command(model, axle, belief.heading[lane], belief.speed[lane]));
     }
 }
 
@@ -194,8 +197,8 @@ INLINE void stage_steer(const Model *model, Fleet fleet, Tile tile) {
         return;
     }
     FOR_EACH_LANE (lane, tile) {
-        fleet.cars[tile.index].command.steering[lane] =
-            steering_limit(pursuit_command(model, fleet.waypoints, place_load(belief.place, lane), belief.heading[lane]));
+        fleet.cars[tile.index].command.steering[lane] = steering_limit(pursuit_command(
+            model, fleet.waypoints, place_load(belief.place, lane), belief.heading[lane]));
     }
 }
 
@@ -209,7 +212,6 @@ INLINE void stage_obey(const Model *model, Fleet fleet, Tile tile) {
             cars->command.accel[lane] =
                 command_limit(&own.vehicle, cars->body.speed[lane], order.drive);
         if (order.flags & ORDER_STEERING)
-            cars->command.steering[lane] =
-                steering_limit(order.steering);
+            cars->command.steering[lane] = steering_limit(order.steering);
     }
 }

@@ -17,7 +17,8 @@ INLINE Place stanley_front_axle(Place place, Angle heading) {
 
 INLINE float stanley_command(const Model *model, Place axle, Angle heading, float speed) {
     const StanleyGains gains = stanley_gains(model->steering.gains);
-    const float correction = arctangent(-gains.k * settled(axle.cross_track), magnitude(speed) + gains.v_soft);
+    const float correction =
+        arctangent(-gains.k * settled(axle.cross_track), magnitude(speed) + gains.v_soft);
     return angle_to_radians(axle.path_heading - heading) + correction;
 }
 

@@ -39,16 +39,27 @@ INLINE Body body_drive(const Model *model, const VehicleModel *vehicle, Body bod
     return body;
 }
 
-// The same for a throttle that goes straight to the motor, as on a real QCar. Now it can reverse.
-INLINE Body body_throttle(const Model *model, const VehicleModel *vehicle, Body body,
-                          float throttle) {
-    body.throttle = within(throttle, -vehicle->max_throttle, vehicle->max_throttle);
-    const float unlimited = body.speed + motor_speed_change(vehicle, body.speed, body.throttle);
-    const float speed = settled(within(unlimited, -vehicle->max_speed, vehicle->max_speed));
+INLINE Body body_at_speed(const Model *model, Body body, float speed) {
     body.accel = body.drive = settled((speed - body.speed) * model->steps_per_s);
     body.travel = 0.5f * (body.speed + speed) * model->step_s;
     body.speed = speed;
     return body;
+}
+
+// body_drive for a throttle that goes straight to the motor, as on a real QCar. Now it can reverse.
+INLINE Body body_throttle(const Model *model, const VehicleModel *vehicle, Body body,
+                          float throttle) {
+    body.throttle = within(throttle, -vehicle->max_throttle, vehicle->max_throttle);
+    const float unlimited = body.speed + motor_speed_change(vehicle, body.speed, body.throttle);
+    return body_at_speed(model, body,
+                         settled(within(unlimited, -vehicle->max_speed, vehicle->max_speed)));
+}
+
+// For a car that is asked for an acceleration while it still rolls backwards: it can only slow
+// down.
+INLINE Body body_reverse(const Model *model, Body body, float command) {
+    return body_at_speed(model, body,
+                         settled(body.speed + at_least(command, 0.0f) * model->step_s));
 }
 
 // The direction of travel of the body centre, from the heading: tan(beta) = tan(steering) / 2.

@@ -92,7 +92,18 @@ size_t inlet_batch_size(const Inlet *inlet) {
     return inlet->sizes[inlet->used % CREDIT_WINDOW];
 }
 
+bool inlet_settle(Inlet *inlet, Mailbox *mailbox, Error *error) {
+    const bool owes = inlet->credited < inlet->used;
+    inlet->credited = inlet->used;
+    return !owes || link_send(mailbox, inlet->peer, MESSAGE_CREDIT + inlet->channel, inlet->used,
+                              NULL, 0, error);
+}
+
 bool inlet_release(Inlet *inlet, Mailbox *mailbox, Error *error) {
-    return link_send(mailbox, inlet->peer, MESSAGE_CREDIT + inlet->channel, ++inlet->used, NULL, 0,
-                     error);
+    inlet->used++;
+    return inlet_settle(inlet, mailbox, error);
+}
+
+bool inlet_release_for_later(Inlet *inlet, Mailbox *mailbox, Error *error) {
+    return inlet->used++ == inlet->credited || inlet_settle(inlet, mailbox, error);
 }

@@ -24,7 +24,7 @@ typedef struct {
     Channel channel;
     int32_t peer;
     bool greeted;
-    uint64_t received, used;
+    uint64_t received, used, credited;
     size_t batch_bytes;
     unsigned char *batches; // a ring of CREDIT_WINDOW
     size_t sizes[CREDIT_WINDOW];
@@ -52,3 +52,7 @@ bool outlet_send(Outlet *outlet, Mailbox *mailbox, const void *batch, size_t siz
 const void *inlet_batch(const Inlet *inlet);
 size_t inlet_batch_size(const Inlet *inlet);
 bool inlet_release(Inlet *inlet, Mailbox *mailbox, Error *error);
+
+// The same in two parts: the credit for one batch may wait for inlet_settle.
+bool inlet_release_for_later(Inlet *inlet, Mailbox *mailbox, Error *error);
+bool inlet_settle(Inlet *inlet, Mailbox *mailbox, Error *error);

@@ -75,3 +75,14 @@ int devices_choose(int index, Device *device, Error *error) {
     *device = devices[index];
     return index;
 }
+
+DeviceSet devices_like(int index) {
+    Device devices[MAX_DEVICES];
+    const int count = devices_list(devices, &(Error){0});
+    DeviceSet alike = {{index}, 1};
+    for (int other = index + 1; other < count && !devices[index].is_cpu; other++)
+        if (text_equal(devices[other].name, devices[index].name) &&
+            text_equal(devices[other].platform, devices[index].platform))
+            alike.of[alike.count++] = other;
+    return alike;
+}

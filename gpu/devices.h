@@ -18,6 +18,11 @@ typedef struct {
     uint64_t memory_bytes, max_buffer_bytes;
 } Device;
 
+// Indices from devices_list.
+typedef struct {
+    int of[MAX_DEVICES], count;
+} DeviceSet;
+
 // Call before any other OpenCL function. Limits the threads that a CPU driver starts.
 void devices_configure(int cpu_threads);
 
@@ -27,3 +32,6 @@ int devices_list(Device devices[MAX_DEVICES], Error *error);
 // The device at `index`, or for a negative index the first GPU, or else the first of any kind.
 // Returns its index, or -1.
 int devices_choose(int index, Device *device, Error *error);
+
+// The GPUs of the same model as the one at `index`, itself first; or a CPU device alone.
+DeviceSet devices_like(int index);

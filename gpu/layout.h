@@ -11,7 +11,8 @@ typedef struct {
     int32_t group_tiles, group_count;
 } Layout;
 
-// A car in a group takes under half the time, so half a group is worth filling up with spare worlds.
+// A car in a group takes under half the time, so half a group is worth filling up with spare
+// worlds.
 static inline Layout layout_for(int32_t cars, int32_t vehicles) {
     const int32_t worlds = cars / vehicles;
     const bool is_padded = worlds % TILE_LANES >= TILE_LANES / 2 && worlds > TILE_LANES;

@@ -8,17 +8,27 @@
 
 extern const unsigned char kernel_source[];
 
-// Drivers put "error: " before the place or after it. PoCL adds where a macro was spelt.
+// From each `start` up to and with the next of the characters `ends`; or the start alone, for NULL.
+static void parts_remove(char *text, const char *start, const char *ends) {
+    for (char *part = strstr(text, start); part; part = strstr(part, start)) {
+        const char *last = ends ? strpbrk(part, ends) : NULL;
+        const char *rest = last ? last + 1 : part + strlen(start);
+        memmove(part, rest, strlen(rest) + 1);
+    }
+}
+
+// Drivers put "error: " before the place or after it. A linker's error has no place, and two lines.
 static Text first_error(const char *log) {
     const char *word = strstr(log, "error: ");
     const char *newline = word ? memrchr(log, '\n', (size_t)(word - log)) : NULL;
     const char *start = newline ? newline + 1 : log;
     start += start == word ? strlen("error: ") : 0;
-    Text line = text_format("%.*s", (int)strcspn(start, "\n"), start);
-    char *aside = strstr(line.text, " <Spelling=");
-    const char *after = aside ? strchr(aside, '>') : NULL;
-    if (after)
-        memmove(aside, after + 1, strlen(after));
+    Text line = word ? text_format("%.*s", (int)strcspn(start, "\n"), start)
+                     : text_format("in a controller file: %s", log);
+    parts_remove(line.text, "\n", NULL);
+    parts_remove(line.text, FILE_SUFFIX, "0123456789");
+    parts_remove(line.text, " <Spelling=", ">"); // these two are PoCL's
+    parts_remove(line.text, "_cl_", NULL);
     return line;
 }
 

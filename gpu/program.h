@@ -3,6 +3,9 @@
 
 #include "gpu/devices.h"
 
+// With a digit, it ends the names that are a controller file's own. Messages leave it out.
+#define FILE_SUFFIX "_of_file"
+
 typedef struct {
     uint32_t features;
     const char *controller_files; // or NULL

@@ -49,6 +49,8 @@ static bool advance_apart(Shard *shard, Launch whole, Error *error) {
     return true;
 }
 
+enum { CACHED_TILES = 256 }; // a few megabytes
+
 static bool steps_launch(Shard *shard, Moment from, Moment end, uint32_t first_stages,
                          Error *error) {
     const Launch launch = {.tick = from.tick,
@@ -57,6 +59,7 @@ static bool steps_launch(Shard *shard, Moment from, Moment end, uint32_t first_s
                            .end_step = end.step,
                            .first_stages = first_stages,
                            .tile_count = shard_tiles(shard->data.shape),
+                           .prefetches = shard_tiles(shard->data.shape) > CACHED_TILES,
                            .group_tiles = shard->data.shape.layout.group_tiles,
                            .group_count = shard->data.shape.layout.group_count,
                            .slot_tiles = shard->data.fleet.slot_tiles};

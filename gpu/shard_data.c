@@ -43,8 +43,8 @@ size_t shard_data_sizes(const Model *model, ShardShape shape, size_t bytes[BUFFE
     return total;
 }
 
-// Page-aligned, so that a CPU device can work in place; touched, so that no tick takes the faults. A
-// tick walks all of a large buffer, so that gets huge pages where the system has them.
+// Page-aligned, so that a CPU device can work in place; touched, so that no tick takes the faults.
+// A tick walks all of a large buffer, so that gets huge pages where the system has them.
 static void *pages_allocate(size_t bytes) {
     enum { PAGE = 4096, HUGE_PAGE = 2 << 20 };
     void *pages = NULL;

@@ -83,8 +83,10 @@ static bool briefing_read(Collector *collector, Error *error) {
     const json_t *workers = json_object_get(briefing, "workers");
     for (size_t i = 0; i < json_array_size(workers); i++) {
         const json_t *worker = json_array_get(workers, i);
-        observation_add(observation, ROLE_WORKER, (int)json_get_figure(worker, "pid"))->cars =
-            (int)json_get_figure(worker, "cars");
+        Member *member =
+            observation_add(observation, ROLE_WORKER, (int)json_get_figure(worker, "pid"));
+        member->cars = (int)json_get_figure(worker, "cars");
+        member->device = (int)json_get_figure(worker, "device");
     }
     if (collector->arguments.index > 0)
         report_add_note(

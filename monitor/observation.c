@@ -25,6 +25,7 @@ Member *observation_add(Observation *observation, Role role, int pid) {
     Member *member = &APPEND(observation->members, observation->member_count);
     *member = (Member){.role = role,
                        .index = role == ROLE_WORKER ? observation->workers++ : -1,
+                       .device = -1,
                        .alive = true,
                        .process = process_unknown(pid),
                        .cpu_percent = NAN,

@@ -17,8 +17,9 @@ typedef struct {
 
 typedef struct {
     Role role;
-    int index; // of a worker
-    int cars;  // of a worker or a program
+    int index;  // of a worker
+    int device; // of a worker on OpenCL, or -1
+    int cars;   // of a worker or a program
     bool alive;
     Process process;
     double cpu_percent;   // of one core, between the last two samples

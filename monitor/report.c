@@ -117,6 +117,7 @@ static json_t *member_to_json(const Member *member, const Observation *observati
                   : process->state == 'T' ? "stopped"
                                           : "running");
     json_set_figure(row, "cars", member->cars ? (double)member->cars : NAN);
+    json_set_figure(row, "device", member->device < 0 ? NAN : (double)member->device);
     json_set_figure(row, "cpu_seconds", member_cpu_s(member));
     json_set_figure(row, "cpu_percent", 100 * member_cpu_s(member) / observation->latest.t_s);
     json_set_figure(row, "run_queue_seconds", process->run_queue_s);

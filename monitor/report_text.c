@@ -165,13 +165,10 @@ static const TextColumn process_columns[] = {
 };
 
 static const TextColumn time_columns[] = {
-    {"name", "name", UNIT_ID, true},
-    {"calls", "calls", UNIT_COUNT, false},
-    {"share", "share_percent", UNIT_PERCENT, false},
-    {"min", "min_us", UNIT_US, false},
-    {"median", "p50_us", UNIT_US, false},
-    {"p95", "p95_us", UNIT_US, false},
-    {"p99", "p99_us", UNIT_US, false},
+    {"name", "name", UNIT_ID, true},       {"pid", "pid", UNIT_ID, false},
+    {"calls", "calls", UNIT_COUNT, false}, {"share", "share_percent", UNIT_PERCENT, false},
+    {"min", "min_us", UNIT_US, false},     {"median", "p50_us", UNIT_US, false},
+    {"p95", "p95_us", UNIT_US, false},     {"p99", "p99_us", UNIT_US, false},
     {"max", "max_us", UNIT_US, false},
 };
 

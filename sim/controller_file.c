@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "gpu/program.h"
 
 enum { MAX_BYTES = 1 << 20 };
 
@@ -62,32 +63,50 @@ static size_t token_length(const char *text) {
     return length;
 }
 
+// OpenCL has no headers, and the kernel provides what these two would.
+static bool directive_read(ControllerFile *file, char *text, Origin origin, Error *error) {
+    char word[64];
+    int end = 0;
+    if (sscanf(text, "# define %63[A-Za-z0-9_]", word) == 1)
+        json_object_set_new(file->names, word, json_false());
+    if (sscanf(text, "# include %63[^\n>]%n", word, &end) != 1)
+        return true;
+    if (text[end] != '>' || (!text_equal(word, "<math.h") && !text_equal(word, "<stdbool.h")))
+        return REFUSE(error, origin,
+                      "a controller is one file, and can include only <math.h> and <stdbool.h>");
+    memset(text, ' ', (size_t)end + 1);
+    return true;
+}
+
 static bool source_scan(ControllerFile *file, Error *error) {
-    bool has_control = false;
     Origin origin = {file->path, 1, 0};
+    int depth = 0;
+    bool in_directive = false;
     for (char *text = file->source; *text;) {
         const size_t length = token_length(text);
-        // OpenCL has no headers, and the kernel provides what these two would.
-        if (text_starts_with(text, "#include <math.h>") ||
-            text_starts_with(text, "#include <stdbool.h>"))
-            memset(text, ' ', strcspn(text, ">") + 1);
-        else if (text_starts_with(text, "#include"))
-            return REFUSE(
-                error, origin,
-                "a controller is one file, and can include only <math.h> and <stdbool.h>");
-        if (length == strlen("GAIN") && text_starts_with(text, "GAIN") &&
-            !gain_read(file, text, origin, error))
+        const Text word = text_format("%.*s", is_in_word(*text) ? (int)length : 0, text);
+        const bool is_declared = word.text[0] && !depth && !in_directive &&
+                                 text[length + strspn(text + length, " \t\n")] == '(';
+        in_directive = *text == '#' || (in_directive && (*text != '\n' || text[-1] == '\\'));
+        if (*text == '#' && !directive_read(file, text, origin, error))
             return false;
-        has_control |= length == strlen("control") && text_starts_with(text, "control");
+        if (text_equal(word.text, "GAIN") && !gain_read(file, text, origin, error))
+            return false;
+        if (is_declared && !text_equal(word.text, "GAIN") && word.text[0] != '_' &&
+            !json_object_get(file->names, word.text))
+            json_object_set_new(file->names, word.text, json_true());
+        depth += in_directive ? 0 : (*text == '{' || *text == '(') - (*text == '}' || *text == ')');
         for (const char *end = text + length; text < end; text++)
             origin.line += *text == '\n';
     }
-    return has_control || REFUSE(error, (Origin){file->path, 1, 0},
-                                 "there is no function 'float control(Car *car, Gains gains)'");
+    return json_is_true(json_object_get(file->names, "control")) ||
+           REFUSE(error, (Origin){file->path, 1, 0},
+                  "there is no function 'float control(Car *car, Gains gains)'");
 }
 
 bool controller_file_read(const char *path, ControllerFile *file, Error *error) {
     size_t size = 0;
+    file->names = json_object();
     file->path = memory_required(strdup(text_starts_with(path, "./") ? path + 2 : path));
     file->source = file_read_text(path, MAX_BYTES, &size, error);
     if (!file->source)
@@ -103,6 +122,7 @@ void controller_file_free(ControllerFile *file) {
         free((char *)gain->name);
     free(file->path);
     free(file->source);
+    json_decref(file->names);
 }
 
 static void place_print(FILE *stream, const ControllerFile *file) {
@@ -112,8 +132,29 @@ static void place_print(FILE *stream, const ControllerFile *file) {
     fputs("\"\n", stream);
 }
 
-// The users' text comes last, so that nothing in it can change the meaning of ours. Each file's
-// `control` and `Gains` are given names of their own.
+// A file's functions get names of their own, and its macros end with it. So files cannot meet each
+// other, nor a function of OpenCL's such as `clamp`.
+static void source_print(FILE *stream, const ControllerFile *file, int index) {
+    const char *name = NULL;
+    const json_t *is_function = NULL;
+    fprintf(stream, "#undef Gains\n#define Gains Gains" FILE_SUFFIX "%d\n", index);
+    json_object_foreach (file->names, name, is_function) {
+        fprintf(stream, "#pragma push_macro(\"%s\")\n#undef %s\n", name, name);
+        if (json_is_true(is_function))
+            fprintf(stream, "#define %s(...) %s" FILE_SUFFIX "%d(__VA_ARGS__)\n", name, name,
+                    index);
+    }
+    place_print(stream, file);
+    fprintf(stream, "%s\n\n", file->source);
+    json_object_foreach (file->names, name, is_function)
+        fprintf(stream, "#pragma pop_macro(\"%s\")\n", name);
+    int lines = 1; // so that an unclosed brace is found at the file's last line
+    for (const char *c = file->source; *c; c++)
+        lines += c[0] == '\n' && c[1];
+    fprintf(stream, "#line %d\n;", lines);
+}
+
+// The users' text comes last, so that nothing in it can change the meaning of ours.
 char *controller_files_join(const ControllerFile *files, int count) {
     if (!count)
         return NULL;
@@ -126,21 +167,20 @@ char *controller_files_join(const ControllerFile *files, int count) {
             fprintf(stream, " X(%s, , )", gain->name);
         fputc('\n', stream);
         place_print(stream, &files[i]);
-        fprintf(
-            stream,
-            "DEFINE_GAINS(Gains%d, file%d, FILE%d_GAINS) INLINE float control%d(Car *, Gains%d);\n",
-            i, i, i, i, i);
+        fprintf(stream,
+                "DEFINE_GAINS(Gains" FILE_SUFFIX
+                "%d, file%d, FILE%d_GAINS) INLINE float control" FILE_SUFFIX
+                "%d(Car *, Gains" FILE_SUFFIX "%d);\n",
+                i, i, i, i, i);
     }
     fputs("INLINE float file_command(int32_t file, Car *car, const float *gains) { return", stream);
     for (int i = 0; i < count; i++)
-        fprintf(stream, " file == %d ? control%d(car, file%d_gains(gains)) :", i, i, i);
+        fprintf(stream, " file == %d ? control" FILE_SUFFIX "%d(car, file%d_gains(gains)) :", i, i,
+                i);
     fputs(" 0.0f; }\n", stream);
     for (int i = 0; i < count; i++) {
-        fprintf(stream,
-                "#undef Gains\n#undef control\n#define Gains Gains%d\n#define control control%d\n",
-                i, i);
-        place_print(stream, &files[i]);
-        fprintf(stream, "%s\n\n", files[i].source);
+        fputc('\n', stream);
+        source_print(stream, &files[i], i);
     }
     fclose(stream);
     return text;

@@ -6,6 +6,7 @@
 typedef struct {
     char *path, *source;
     GainSpec gains[MAX_GAINS + 1];
+    json_t *names; // that it defines: true for a function, false for a macro
 } ControllerFile;
 
 // `file` starts as zeros. Free it even on failure.

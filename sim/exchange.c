@@ -213,11 +213,18 @@ bool exchange_upload(Exchange *exchange, int32_t tick, Error *error) {
         if (exchange->outline_bytes)
             memcpy(outlines_at(&data->model, data->fleet, tick) + import->slots.first,
                    signals + count, count * sizeof(Outline));
-        if (!inlet_release(&import->link, exchange->mailbox, error))
+        if (!inlet_release_for_later(&import->link, exchange->mailbox, error))
             return false;
     }
     return slots_copy(exchange, shard_push, tick,
                       (Block){shard_first_ghost_slot(data->shape), data->shape.ghosts}, error);
+}
+
+bool exchange_settle(Exchange *exchange, Error *error) {
+    for (size_t i = 0; i < exchange->import_count; i++)
+        if (!inlet_settle(&exchange->imports[i].link, exchange->mailbox, error))
+            return false;
+    return true;
 }
 
 bool exchange_download(Exchange *exchange, int32_t tick, Error *error) {

@@ -52,8 +52,9 @@ void exchange_deepest_queue(const Exchange *exchange, uint64_t *depth, uint64_t 
 // Adds the size of what it sends to `*bytes`.
 bool exchange_send(Exchange *exchange, int32_t tick, uint64_t *bytes, Error *error);
 
-// Uses one batch from each peer as this tick's ghosts.
+// Uses one batch from each peer as this tick's ghosts. Their credit may wait for exchange_settle.
 bool exchange_upload(Exchange *exchange, int32_t tick, Error *error);
+bool exchange_settle(Exchange *exchange, Error *error);
 
 // Fetches what exchange_send will need for `tick`.
 bool exchange_download(Exchange *exchange, int32_t tick, Error *error);

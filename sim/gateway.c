@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/log.h"
@@ -10,7 +11,7 @@
 #include "sim/protocol.h"
 #include "sim/welcome.h"
 
-enum { MOST_MESSAGE_BYTES = 16 << 20 };
+enum { MOST_MESSAGE_BYTES = 16 << 20, LONGEST_CAUSE = 400 };
 
 typedef enum { JOINED, IDLE, ASKED, QUIT, GONE } State;
 
@@ -140,9 +141,16 @@ static bool message_handle(Gateway *gateway, Program *program, char tag, const c
         program->state = GONE;
     } else if (tag == TAG_FAILED) {
         program->state = QUIT;
-        return FAIL(error, STATUS_FAILED, "failed: %.*s", (int)fmin((double)size, 400), body);
+        size_t kept = MIN(size, LONGEST_CAUSE);
+        while (kept && kept < size && (body[kept] & 0xC0) == 0x80) // not within a character
+            kept--;
+        return FAIL(error, STATUS_FAILED, "failed: %.*s", (int)kept, body);
     } else if (tag == TAG_QUIT && program->state < QUIT) {
+        const bool has_orders = size && program->state == ASKED;
         program->state = QUIT;
+        return !has_orders ||
+               relay_read_orders(&gateway->relay, (int32_t)(program - gateway->programs), body,
+                                 size, error);
     } else if (tag == TAG_GO && program->state == JOINED) {
         program->state = IDLE;
     } else if (tag == TAG_ORDERS && program->state == ASKED) {
@@ -200,9 +208,8 @@ static void program_check(Gateway *gateway, Program *program, double passed_s) {
     if (timeout_s > 0 && program->silent_s > timeout_s)
         program_blame(
             gateway, program,
-            text_format(
-                "did not answer within %g s; run.program_timeout sets that, and 0 is no limit",
-                timeout_s)
+            text_format("did not %s within %g s; run.program_timeout sets that, and 0 is no limit",
+                        program->state == JOINED ? "ask for its first step" : "answer", timeout_s)
                 .text);
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "comms/plan.h"
+#include "gpu/devices.h"
 #include "gpu/shard.h"
 #include "sim/zones.h"
 
@@ -36,7 +37,7 @@ typedef struct {
     bool realtime;
 
     Backend backend;
-    int device;
+    DeviceSet devices;        // for OpenCL; workers take them in turn
     uint32_t kernel_features; // to build, which may be more than this job uses
     int cpu_threads;          // for each worker, on a CPU device
     bool recording;
@@ -54,10 +55,14 @@ static inline bool job_needs_points(const Job *job) {
     return model_uses(&job->model, FEATURE_OUTLINES) || job->has_external_cars;
 }
 
-// What every shard of this job is opened with.
-static inline ShardOptions job_shard_options(const Job *job) {
+static inline int job_device(const Job *job, int32_t worker) {
+    return job->devices.count ? job->devices.of[worker % job->devices.count] : -1;
+}
+
+// What a worker's shard is opened with.
+static inline ShardOptions job_shard_options(const Job *job, int32_t worker) {
     return (ShardOptions){.backend = job->backend,
-                          .device = job->device,
+                          .device = job_device(job, worker),
                           .features = job->kernel_features,
                           .controller_files =
                               job->controller_files_size ? job->controller_files : NULL};

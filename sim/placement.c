@@ -12,6 +12,7 @@ enum {
     MOST_OPENCL_WORKERS = 8, // each pays for a driver of its own
     SMALL_FLEET = 8,         // which gets a process for each car
     CARS_WORTH_A_WORKER = 2000,
+    CARS_WORTH_A_GPU = 100000,
     DESCRIPTORS_PER_WORKER = 3, // in the launcher, or in a worker linked to all others
     OTHER_DESCRIPTORS = 64,
 };
@@ -92,10 +93,10 @@ bool placement_wants_probe(const Scenario *scenario, int *device) {
 
 static bool backend_choose(Scenario *scenario, const Probe *probe, Error *error) {
     Job *job = &scenario->job;
-    const bool probed = placement_wants_probe(scenario, &job->device);
+    const bool probed = placement_wants_probe(scenario, &(int){0});
     job->backend = probed && probe->usable ? BACKEND_OPENCL : BACKEND_NATIVE;
     if (job->backend == BACKEND_OPENCL)
-        job->device = probe->index;
+        job->devices = probe->devices;
     else if (opencl_is_required(scenario))
         return FAIL(error, probe->why_not.status, "%s", probe->why_not.message);
     else if (probed)
@@ -117,7 +118,8 @@ static int32_t workers_choose(const Scenario *scenario, bool on_gpu, int cores) 
         return cars;
     const int32_t most =
         scenario->job.backend == BACKEND_OPENCL ? MOST_OPENCL_WORKERS : MAX_WORKERS;
-    return on_gpu ? 1 : MAX(1, MIN(cars / CARS_WORTH_A_WORKER, MIN(cores, most)));
+    return on_gpu ? MAX(1, MIN(cars / CARS_WORTH_A_GPU, scenario->job.devices.count))
+                  : MAX(1, MIN(cars / CARS_WORTH_A_WORKER, MIN(cores, most)));
 }
 
 // ZeroMQ aborts when it runs out of descriptors. Children inherit the raised limit.
@@ -173,8 +175,10 @@ static bool limits_check(const Scenario *scenario, const Device *device, const P
            limit_check(scenario, placement->largest_shard_bytes, space.rlim_cur,
                        "in one process (ulimit -v)", "more workers", error) &&
            (!device ||
-            (limit_check(scenario, all_bytes, device->memory_bytes, "on the device",
-                         "--backend native", error) &&
+            (limit_check(scenario,
+                         all_bytes /
+                             (size_t)MIN(scenario->job.devices.count, scenario->job.plan.workers),
+                         device->memory_bytes, "on the device", "--backend native", error) &&
              limit_check(scenario, placement->largest_buffer_bytes, device->max_buffer_bytes,
                          "in one OpenCL buffer", "more workers", error)));
 }
@@ -203,8 +207,9 @@ bool placement_choose_sweepers(Scenario *largest, const Probe *probe, const Plac
     Job *job = &largest->job;
     const int cores = host_usable_cores();
     const double fitting = fmax(floor(host_usable_memory_bytes() / placement->memory_bytes), 1);
-    const int32_t most =
-        job->backend == BACKEND_OPENCL && !probe->device.is_cpu ? 1 : (int32_t)fmin(cores, fitting);
+    const int32_t most = job->backend == BACKEND_OPENCL && !probe->device.is_cpu
+                             ? job->devices.count
+                             : (int32_t)fmin(cores, fitting);
     job->plan.workers = MIN(asked ? asked : most, points);
     job->cpu_threads = MAX(1, MIN(cores / job->plan.workers, car_count(job) / CARS_WORTH_A_WORKER));
     return memory_check(largest, job->plan.workers * placement->memory_bytes, error) &&

@@ -20,7 +20,7 @@ static bool trial_agrees(const Probe *probe, const Job *job, Error *error) {
     bool ok = settings_read(&scenario.settings, NULL, error);
     for (size_t i = 0; ok && i < COUNT_OF(settings); i++)
         ok = settings_override(&scenario.settings, settings[i], settings[i], error);
-    ShardOptions options = job_shard_options(job);
+    ShardOptions options = job_shard_options(job, 0);
     options.backend = BACKEND_OPENCL;
     options.device = probe->index;
     uint64_t native = 0;
@@ -40,6 +40,8 @@ static bool trial_agrees(const Probe *probe, const Job *job, Error *error) {
 Probe probe_device(int index, const Job *job) {
     Probe probe = {0};
     probe.index = devices_choose(index, &probe.device, &probe.why_not);
+    if (probe.index >= 0)
+        probe.devices = index < 0 ? devices_like(probe.index) : (DeviceSet){{index}, 1};
     probe.usable = probe.index >= 0 && (!job || trial_agrees(&probe, job, &probe.why_not));
     if (probe.why_not.status != STATUS_BAD_INPUT) // a controller file
         probe.why_not.status = STATUS_UNAVAILABLE;

@@ -11,7 +11,8 @@ typedef struct {
     bool usable;
     Error why_not;
     int index;
-    Device device; // its `id` holds only in the process that probed
+    DeviceSet devices; // that one, and unless it was asked for by its index, those like it
+    Device device;     // its `id` holds only in the process that probed
 } Probe;
 
 // `index` is negative for the best device. The trial runs on a kernel that is built for `job`; with

@@ -152,7 +152,10 @@ static void supervisor_turn(Supervisor *supervisor, uint64_t deadline_ns) {
         supervisor->stopped_ns ? clock_now_ns() - supervisor->stopped_ns : 0;
     if (stopping_ns > (supervisor->signals.received ? REPEATED_SIGNAL_NS : STOP_PATIENCE_NS))
         run_abandon(supervisor, supervisor->ending->status,
-                    "the workers did not reach a common last tick");
+                    supervisor->job->controller_files
+                        ? "the workers did not reach a common last tick; does a controller file "
+                          "loop for ever?"
+                        : "the workers did not reach a common last tick");
     if (supervisor->signals.received)
         stop_request(supervisor, supervisor->signals.received);
     supervisor->signals.received = 0;
@@ -187,8 +190,9 @@ static bool workers_start(Supervisor *supervisor, json_t *briefing, Error *error
         if (!child_start(worker, &supervisor->mailbox.loop, WORKER_NAME, supervisor->folder, index,
                          error))
             return false;
-        json_array_append_new(list, json_pack("{si si}", "pid", worker->process.pid, "cars",
-                                              plan_block(plan, index).count));
+        json_array_append_new(
+            list, json_pack("{si si si}", "device", job_device(supervisor->job, index), "pid",
+                            worker->process.pid, "cars", plan_block(plan, index).count));
     }
     return json_save(briefing, path.text, error);
 }
@@ -207,7 +211,10 @@ static void ticks_supervise(Supervisor *supervisor) {
     if (!workers_await(supervisor, &supervisor->holding, false))
         return;
     workers_tell(supervisor, MESSAGE_END_AT, supervisor->last_tick);
-    workers_await(supervisor, &supervisor->done, false);
+    // A program that quits in the last tick has cut nothing short.
+    if (workers_await(supervisor, &supervisor->done, false) && supervisor->gateway &&
+        supervisor->last_tick == (uint64_t)supervisor->job->ticks)
+        supervisor->ending->status = STATUS_OK;
 }
 
 // Gives the programs a moment to send their last timings.

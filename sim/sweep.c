@@ -138,7 +138,7 @@ static bool point_give(Sweep *sweep, Pool *pool, int32_t worker, Error *error) {
     bool ok = sweep_plan_scenario(sweep->plan, sweep->base, sweep->next, &scenario, error) &&
               sweep_table_confirm(&sweep->table, sweep->next, &scenario, error);
     scenario.job.backend = placed->backend;
-    scenario.job.device = placed->device;
+    scenario.job.devices = placed->devices;
     scenario.job.cpu_threads = placed->cpu_threads;
     scenario.job.kernel_features = placed->kernel_features;
     ok = ok && pool_give(pool, worker, sweep->next, &scenario.job, error);

@@ -92,7 +92,7 @@ static void on_point(void *owner, const Message *message) {
     bool ok =
         job_load(&job, job_path(state->arguments.folder, state->arguments.index).text, &error);
     devices_configure(job.cpu_threads);
-    const ShardOptions options = job_shard_options(&job);
+    const ShardOptions options = job_shard_options(&job, state->arguments.index);
     const uint64_t files = options.controller_files ? text_digest(options.controller_files) : 0;
     if (files != state->built_files)
         shard_close(&state->shard);

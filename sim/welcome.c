@@ -1,5 +1,6 @@
 #include "sim/welcome.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -65,9 +66,10 @@ void welcome_write(const Relay *relay, int32_t program, const json_t *report, co
     for (const RelayedCar *car = relay->cars; car < relay->cars + relay->count; car++) {
         const FollowerModel *follower = &job_car_model(job, car->position)->follower;
         if (car->program == program)
-            json_array_append_new(cars, json_pack("{si sf sf}", "car", car->position, "headway",
-                                                  follower->headway_s, "standstill",
-                                                  follower->standstill_m));
+            json_array_append_new(cars,
+                                  json_pack("{si sf sf}", "car", car->position, "headway",
+                                            round(1e6 * follower->headway_s) / 1e6, "standstill",
+                                            round(1e6 * follower->standstill_m) / 1e6));
     }
     json_t *welcome = json_pack(
         "{si si so sf si s{sf sf sb} sO so}", "protocol", PROTOCOL_VERSION, "pid", getpid(), "cars",

@@ -67,7 +67,11 @@ static void telemetry_send(Worker *worker) {
 static void messages_serve(Worker *worker, uint64_t deadline_ns) {
     if (clock_now_ns() >= worker->publish_ns)
         telemetry_send(worker);
-    mailbox_wait(&worker->mailbox, MIN(deadline_ns, worker->publish_ns));
+    if (clock_now_ns() >= worker->settle_ns) {
+        worker->settle_ns = CLOCK_NEVER;
+        worker->failed = worker->failed || !exchange_settle(&worker->exchange, &worker->error);
+    }
+    mailbox_wait(&worker->mailbox, MIN(deadline_ns, MIN(worker->publish_ns, worker->settle_ns)));
     if (worker->signals.received)
         launcher_tell(worker, MESSAGE_STOP_WANTED, (uint64_t)worker->signals.received);
     worker->signals.received = 0;
@@ -110,7 +114,7 @@ static uint64_t recording_written_ns(const Worker *worker) {
 static bool worker_prepare(Worker *worker, Error *error) {
     const Job *job = &worker->job;
     Telemetry *telemetry = &worker->telemetry;
-    ShardOptions options = job_shard_options(job);
+    ShardOptions options = job_shard_options(job, worker->arguments.index);
     options.stages_apart = job->profile_kernels;
     options.kernel_times = job->monitoring ? telemetry->kernels : NULL;
     options.launch_latency = job->monitoring ? &telemetry->launch_latency : NULL;
@@ -196,7 +200,7 @@ static void worker_run(Worker *worker) {
 
 int worker_main(int argc, char **argv) {
     static Worker worker;
-    worker.start_ns = worker.publish_ns = CLOCK_NEVER;
+    worker.start_ns = worker.publish_ns = worker.settle_ns = CLOCK_NEVER;
     if (!child_enter(argc, argv, SIGKILL, &worker.arguments))
         return STATUS_USAGE;
     log_start();

@@ -33,7 +33,7 @@ typedef struct {
     Error error;
 
     Telemetry telemetry;
-    uint64_t publish_ns, tally_ns; // when each is next due
+    uint64_t publish_ns, tally_ns, settle_ns; // when each is next due
     TickLaps laps;
     WorkerProfile profile;
     uint64_t warn_ns; // before which no further late tick is logged

@@ -53,6 +53,18 @@ static bool batches_send(Worker *worker) {
     return true;
 }
 
+// In real time all workers wake at once, and credit would double the messages of that rush. So it
+// is returned half a tick later.
+static bool batches_use(Worker *worker) {
+    const uint64_t midway_ns =
+        worker_due_ns(worker, worker->tick) + (uint64_t)(worker->job.tick_s * 0.5e9);
+    const bool waits = worker->job.realtime && !worker->hurrying && worker->exchange.import_count &&
+                       clock_now_ns() < midway_ns;
+    worker->settle_ns = waits ? midway_ns : CLOCK_NEVER;
+    return exchange_upload(&worker->exchange, worker->tick, &worker->error) &&
+           (waits || exchange_settle(&worker->exchange, &worker->error));
+}
+
 // A row shows what a car has just sensed and heard, so the tick's first step is taken in two parts.
 static bool rows_send(Worker *worker) {
     const int32_t cars = worker->recorded_cars;
@@ -153,7 +165,7 @@ bool worker_tick(Worker *worker) {
     const bool ok = worker_await(worker, credit_ready_ns, blocked_ns)    && lap(worker, PHASE_WAIT) &&
                     batches_send(worker)                                 && lap(worker, PHASE_SEND) &&
                     worker_await(worker, batches_ready_ns, blocked_ns)   && lap(worker, PHASE_WAIT) &&
-                    exchange_upload(&worker->exchange, tick, error)      && lap(worker, PHASE_UPLOAD) &&
+                    batches_use(worker)                                  && lap(worker, PHASE_UPLOAD) &&
                     referee_judge(&worker->referee, tick, error)         && lap(worker, PHASE_CONTACTS) &&
                     rows_send(worker)                                    && lap(worker, PHASE_RECORD) &&
                     cars_step(worker)                                    && lap(worker, PHASE_COMPUTE) &&

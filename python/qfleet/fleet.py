@@ -37,7 +37,7 @@ class Fleet:
         self._launcher = launcher
         self._report: Report | None = None
         self._is_open = True
-        self._step_number: bytes | None = None
+        self._step_number = b""
         self._timers_due = 0.0
         self._socket = zmq.Context.instance().socket(zmq.DEALER)
         self._socket.rcvtimeo = PATIENCE_MS
@@ -67,7 +67,7 @@ class Fleet:
             for car in welcome["cars"]
         ]
         """Those that this program drives, in the fleet's order."""
-        timers.clear()
+        self._timings = timers.Timings()
         atexit.register(self._close_at_exit)
 
     def car(self, index: int) -> QCar:
@@ -82,12 +82,8 @@ class Fleet:
             return False
         if time.monotonic() >= self._timers_due:
             self._send_timers()
-        if self._step_number is None:
-            self._socket.send(b"G")
-        else:
-            self._socket.send(
-                b"".join([b"O", self._step_number, *[car._pack_order() for car in self.cars]])
-            )
+        orders = self._orders()
+        self._socket.send(b"O" + orders if orders else b"G")
         message = self._receive()
         if message[:1] != b"S":
             self._leave()
@@ -114,9 +110,13 @@ class Fleet:
         """Ends the run at the end of this tick: as interrupted, or as failed for a `failure`."""
         if not self._is_open:
             return
-        is_fault = isinstance(failure, Exception)
+        is_fault = isinstance(failure, Exception) or (
+            isinstance(failure, SystemExit) and failure.code
+        )
         self._socket.send(
-            f"F{type(failure).__name__}: {failure}".encode(errors="replace") if is_fault else b"Q"
+            f"F{type(failure).__name__}: {failure}".encode(errors="replace")
+            if is_fault
+            else b"Q" + self._orders()
         )
         while self._receive()[:1] == b"S":
             pass
@@ -129,6 +129,11 @@ class Fleet:
 
     def __exit__(self, kind: object, failure: BaseException | None, traceback: object) -> None:
         self.close(failure)
+
+    def _orders(self) -> bytes:
+        """For the step that is waiting for them, if one is."""
+        number, self._step_number = self._step_number, b""
+        return number and b"".join([number, *[car._pack_order() for car in self.cars]])
 
     def _close_at_exit(self) -> None:
         self.close(getattr(sys, "last_value", None))
@@ -154,13 +159,14 @@ class Fleet:
 
     def _send_timers(self) -> None:
         self._timers_due = time.monotonic() + TIMERS_PERIOD_S
-        if summaries := timers.summaries():
+        if summaries := self._timings.summaries():
             self._socket.send(b"T" + json.dumps(summaries).encode())
 
     def _leave(self) -> None:
         self._is_open = False
         atexit.unregister(self._close_at_exit)
         self._send_timers()
+        self._timings.close()
         self._socket.send(b"B")
         try:
             self._report = self._launcher.finish()

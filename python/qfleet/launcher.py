@@ -84,12 +84,17 @@ def _as_yaml(value: object) -> str:
 
 class OwnLauncher(Launcher):
     def __init__(
-        self, scenario: PathLike, settings: Settings, fast: bool, arguments: Sequence[str]
+        self,
+        scenario: PathLike,
+        settings: Settings,
+        fast: bool,
+        arguments: Sequence[str],
+        prefix: Sequence[str] = (),
     ) -> None:
         program = shutil.which(os.environ.get("QFLEET", "qfleet"))
         if not program:
             raise RunError("cannot find the qfleet program; put it on PATH, or its path in QFLEET")
-        command = [program, "run", "--json", *(["--fast"] if fast else [])]
+        command = [*prefix, program, "run", "--json", *(["--fast"] if fast else [])]
         command += [f"--set={key}={_as_yaml(value)}" for key, value in settings.items()]
         # Files, since nobody reads a pipe while the cars are being driven.
         self._output, self._errors = (tempfile.TemporaryFile() for _ in range(2))  # noqa: SIM115
@@ -135,7 +140,8 @@ def run(
 
     `settings` are as for --set, and `arguments` are any further options of `qfleet run`.
     """
-    launcher = OwnLauncher(scenario, settings or {}, fast, arguments)
+    ends_with_us = ["setpriv", "--pdeathsig", "TERM"]
+    launcher = OwnLauncher(scenario, settings or {}, fast, arguments, ends_with_us)
     try:
         return launcher.finish()
     finally:

@@ -43,25 +43,34 @@ class Times:
         return figures
 
 
-_times: dict[str, Times] = {}
+class Timings:
+    """Of all timers, from now until `close`."""
+
+    def __init__(self) -> None:
+        self._times: dict[str, Times] = {}
+        _open.append(self)
+
+    def close(self) -> None:
+        _open.remove(self)
+
+    def add(self, name: str, ns: int) -> None:
+        if name not in self._times:
+            if len(self._times) == MAX_TIMERS:
+                raise ValueError(f"timer {name!r} is past the limit of {MAX_TIMERS} names")
+            self._times[name] = Times()
+        self._times[name].add(ns)
+
+    def summaries(self) -> list[dict[str, Any]]:
+        named = list(self._times.items())
+        return [{"name": name} | times.summary() for name, times in named if times.buckets]
 
 
-def summaries() -> list[dict[str, Any]]:
-    return [
-        {"name": name} | times.summary() for name, times in list(_times.items()) if times.buckets
-    ]
-
-
-def clear() -> None:
-    _times.clear()
+_open: list[Timings] = []
 
 
 def _add(name: str, ns: int) -> None:
-    if name not in _times:
-        if len(_times) == MAX_TIMERS:
-            raise ValueError(f"timer {name!r} is past the limit of {MAX_TIMERS} names")
-        _times[name] = Times()
-    _times[name].add(ns)
+    for timings in _open:
+        timings.add(name, ns)
 
 
 class Timer:
@@ -95,4 +104,7 @@ def timed(what: str) -> Timer: ...
 def timed(what: Callable[P, R]) -> Callable[P, R]: ...
 def timed(what: str | Callable[P, R]) -> Timer | Callable[P, R]:
     """Times a function, as `@timed` or `@timed("name")`, or a block, as `with timed("name"):`."""
-    return Timer(what) if isinstance(what, str) else Timer(what.__name__)(what)
+    if isinstance(what, str):
+        return Timer(what)
+    name = getattr(what, "__qualname__", type(what).__name__)
+    return Timer(name.rpartition("<locals>.")[2])(what)

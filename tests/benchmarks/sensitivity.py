@@ -16,11 +16,11 @@ from pathlib import Path
 ROOT = Path(__file__).parents[2]
 WRAPPER = """
 #include "base/clock.h"
-int __real_shard_advance(void *, int, int, int, void *);
-int __wrap_shard_advance(void *shard, int tick, int first, int end, void *error) {
+int __real_shard_leap(void *, int, int, void *);
+int __wrap_shard_leap(void *shard, int tick, int count, void *error) {
     static uint64_t ended_ns;
     const uint64_t began_ns = tick ? ended_ns : clock_now_ns();
-    const int ok = __real_shard_advance(shard, tick, first, end, error);
+    const int ok = __real_shard_leap(shard, tick, count, error);
     const uint64_t until_ns = began_ns + (clock_now_ns() - began_ns) * (100 + PERCENT) / 100;
     while ((ended_ns = clock_now_ns()) < until_ns)
         continue;
@@ -33,7 +33,7 @@ def build(folder, percent):
     wrapper = folder / f"slow{percent}.o"
     compiler = ["cc", "-O2", f"-I{ROOT}", f"-DPERCENT={percent}", "-c", "-xc", "-", "-o", wrapper]
     subprocess.run(compiler, input=WRAPPER, text=True, check=True)
-    flags = f"-Wl,--wrap=shard_advance {wrapper}" if percent else ""
+    flags = f"-Wl,--wrap=shard_leap {wrapper}" if percent else ""
     options = ["-DQFLEET_TESTS=OFF", f"-DCMAKE_EXE_LINKER_FLAGS={flags}"]
     subprocess.check_output(["cmake", "-G", "Ninja", "-S", ROOT, "-B", folder / "build", *options])
     subprocess.check_output(["cmake", "--build", folder / "build"])

@@ -40,8 +40,8 @@ static void every_form_of_the_step_gives_the_same_bits(void **state) {
     }
 }
 
-static Shard shard_for(const Job *job) {
-    const LineUp line_up = line_up_plan(job, 0);
+static Shard shard_for(const Job *job, int32_t worker) {
+    const LineUp line_up = line_up_plan(job, worker);
     Shard shard = {0};
     Error error;
     assert_true(line_up_build(job, &line_up, &shard.data, &error) &&
@@ -49,25 +49,45 @@ static Shard shard_for(const Job *job) {
     return shard;
 }
 
-static void a_tick_can_be_taken_one_control_step_at_a_time(void **state) {
-    Scenario scenario = SCENARIO("duration=5", "v2v.loss=0.3", "v2v.delay=0.07");
-    const Job *job = &scenario.job;
-    Shard shard = shard_for(job);
+// Of one worker's whole worlds, at five control steps a tick.
+static uint64_t fingerprint_by_steps(const Job *job, int32_t worker) {
+    Shard shard = shard_for(job, worker);
     FleetTotals totals;
     Error error;
     for (int32_t step = 0; step < job->ticks * 5; step++)
         assert_true(shard_advance(&shard, step / 5, step % 5, step % 5 + 1, &error));
     assert_true(
-        tally_shard(job, plan_block(&job->plan, 0), &shard, &(Contacts){0}, &totals, &error));
-    assert_int_equal(totals.fingerprint, fingerprint_of(job, native));
+        tally_shard(job, plan_block(&job->plan, worker), &shard, &(Contacts){0}, &totals, &error));
     shard_close(&shard);
-    scenario_free(&scenario);
+    return totals.fingerprint;
+}
+
+// 75 worlds are two groups and some left over, 112 have a padded group, and 5 have none.
+static void a_world_is_the_same_in_any_layout_and_any_size_of_launch(void **state) {
+    static const char *const worlds[] = {"worlds=75", "worlds=112"};
+    for (size_t i = 0; i < COUNT_OF(worlds); i++) {
+        Scenario scenario = SCENARIO(worlds[i], "duration=4", "route.circle=3",
+                                     "v2v={loss: 0.3, topology: bdl, delay: 0.1}");
+        Job *job = &scenario.job;
+        const uint64_t leaping = fingerprint_of(job, native);
+        assert_int_equal(fingerprint_of(job, (ShardOptions){BACKEND_OPENCL, .device = -1}),
+                         leaping);
+        assert_int_equal(
+            fingerprint_of(job, (ShardOptions){BACKEND_OPENCL, .device = -1, .item_per_car = true}),
+            leaping);
+        uint64_t sum = 0;
+        job->plan.workers = job->plan.worlds / 5;
+        for (int32_t worker = 0; worker < job->plan.workers; worker++)
+            sum += fingerprint_by_steps(job, worker);
+        assert_int_equal(sum, leaping);
+        scenario_free(&scenario);
+    }
 }
 
 static void a_state_that_is_not_finite_names_its_car_and_tick(void **state) {
     Scenario scenario = SCENARIO("worlds=3");
     const Job *job = &scenario.job;
-    Shard shard = shard_for(job);
+    Shard shard = shard_for(job, 0);
     Error error;
     for (int32_t tick = 0; tick < 40; tick++) {
         if (tick == 17)
@@ -86,7 +106,7 @@ static void gaps_stay_right_to_a_millimetre_after_a_day_on_a_2000_km_road(void *
     Scenario scenario = SCENARIO("route.straight=2000000", "fleet.model=lag", "duration=86400",
                                  "control_rate=2", "v2v.rate=2", "leader.speed=23",
                                  "fleet.initial_speed=23", "followers.headway=1.5");
-    Shard shard = shard_for(&scenario.job);
+    Shard shard = shard_for(&scenario.job, 0);
     Error error;
     for (int32_t tick = 0; tick < scenario.job.ticks; tick++)
         assert_true(shard_advance(&shard, tick, 0, 1, &error));
@@ -106,7 +126,7 @@ static void gaps_stay_right_to_a_millimetre_after_a_day_on_a_2000_km_road(void *
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_form_of_the_step_gives_the_same_bits),
-        cmocka_unit_test(a_tick_can_be_taken_one_control_step_at_a_time),
+        cmocka_unit_test(a_world_is_the_same_in_any_layout_and_any_size_of_launch),
         cmocka_unit_test(a_state_that_is_not_finite_names_its_car_and_tick),
         cmocka_unit_test(gaps_stay_right_to_a_millimetre_after_a_day_on_a_2000_km_road),
     };

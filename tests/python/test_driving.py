@@ -173,6 +173,30 @@ def test_leaving_early_ends_the_run_with_that_tick():
     assert first[:2] == ["interrupted", 21] and ending() == ending() == first
 
 
+def test_a_loop_that_counts_its_steps_is_the_same_as_one_that_reads_to_the_end():
+    def ending(reads):
+        with start({"duration": 1}, [1]) as fleet:
+            for step in range(reads):
+                if fleet.car(1).read():
+                    fleet.car(1).accelerate(step / 100)
+        return [fleet.report["run"][key] for key in ["status", "fingerprint"]]
+
+    assert ending(100) == ending(101)
+
+
+def test_a_car_that_rolls_backwards_keeps_to_the_acceleration_that_is_asked():
+    speeds = {}
+    with start(ALONE | {"duration": 3}, [0]) as fleet:
+        car = fleet.car(0)
+        while car.read():
+            speeds[fleet.time] = car.speed
+            if fleet.time < 1:
+                car.write(-0.1, 0)
+            else:
+                car.accelerate(0.2)
+    assert speeds[1] < -0.25 and speeds[2.99] == approx(speeds[1] + 0.2 * 1.99, abs=1e-3)
+
+
 @client.timed
 def think():
     until = time.perf_counter() + 0.002

@@ -55,6 +55,19 @@ def test_ctrl_c_on_a_script_interrupts_its_run(qfleet):
     assert saved_run(qfleet)["status"] == "interrupted"
 
 
+def test_a_script_that_gives_up_fails_its_run_with_its_own_words(qfleet):
+    qfleet.script(f"with {START} as fleet: raise SystemExit('é' * 300)").communicate(timeout=60)
+    assert "failed: SystemExit: ééé" in saved_run(qfleet)["error"]
+
+
+def test_a_run_ends_with_a_script_that_is_killed_while_it_waits(qfleet):
+    script = qfleet.script("qfleet.run(PLAIN, {'duration': 0, 'run.backend': 'native'})")
+    wait_for(lambda: list(qfleet.tmp.glob("*/live.json")))
+    script.kill()
+    script.communicate()
+    assert saved_run(qfleet)["status"] == "interrupted"
+
+
 def test_a_script_learns_that_its_run_has_died(qfleet):
     fleet = qfleet.start(*WAITING, "--duration=0")
     script = qfleet.script(

@@ -33,26 +33,27 @@ def test_a_file_that_restates_ploeg_drives_as_it_does_even_on_stale_data(qfleet)
     )
 
 
-PROBE = """#include <math.h>
+PROBE = """#include<math.h>
 GAIN(what, 0);  /* GAIN(hidden, 1) */
 GAIN(x, -0.7f)
 #define HALF 0.5
-static float half_of(float x) { return HALF * x; }
+static float clamp(float x) { return HALF * x; }
 float control(Car *car, Gains gains) {
     float x = gains.x, sum = 0;
     for (int i = 0; i < car->link_count; i++)
         sum += car_hears(car, i).fresh ? car_hears(car, i).places : 0;
     car->memory[7] += car->step;
-    const float answers[] = {car->memory[7], car->time, sum, car->leader.distance, half_of(x),
+    const float answers[] = {car->memory[7], car->time, sum, car->leader.distance, clamp(x),
         sinf(9 * x), cos(x), expf(x), logf(-x), powf(x, 3), pow(-x, 1.5), tanhf(x), atan2f(0.3f, x),
-        atan(x), sqrtf(2), fabsf(x), fminf(x, 0), floorf(x)};
+        atan(x), sqrtf(2), fabsf(x), fminf(x, 0), floorf(x), pow(0, 0.1), fmax(NAN, 1),
+        isnan(pow(NAN, 2)) && isnan(sin(NAN)) && isnan(exp(NAN)) && isnan(log(-1))};
     return answers[car->index - 1];
 }
 """
 
 
 def test_a_file_has_memory_links_helpers_and_the_usual_mathematics(qfleet):
-    fleet = {"vehicles": 19, "model": "lag", "max_accel": 99, "initial_speed": 0.4}
+    fleet = {"vehicles": 22, "model": "lag", "max_accel": 99, "initial_speed": 0.4}
     settings = {
         "fleet": fleet,
         "route.straight": 99,
@@ -74,13 +75,28 @@ def test_a_file_has_memory_links_helpers_and_the_usual_mathematics(qfleet):
         math.log(-x),
         x**3,
     ]
-    expected += [(-x) ** 1.5, math.tanh(x), math.atan2(0.3, x), math.atan(x), 2**0.5, -x, x, -1]
+    expected += [
+        (-x) ** 1.5,
+        math.tanh(x),
+        math.atan2(0.3, x),
+        math.atan(x),
+        2**0.5,
+        -x,
+        x,
+        -1,
+        0,
+        1,
+        1,
+    ]
     assert [car[1]["command"] for car in cars[3:]] == approx(expected, abs=3e-6)
 
 
 def test_cars_may_have_different_files_whose_gains_a_sweep_reaches(qfleet):
-    qfleet.write("sub/push.c", "GAIN(push, 0.1)\n" + HEAD + "return gains.push; }")
-    qfleet.write("sub/own.c", PLOEG.read_text())
+    helper = "#ifndef K\n#define K 1\n#endif\nfloat sign(void) { return K; }\n"
+    qfleet.write(
+        "sub/push.c", helper + "GAIN(push, 0.1)\n" + HEAD + "return sign() * gains.push; }"
+    )
+    qfleet.write("sub/own.c", "#define K 7\n" + helper + PLOEG.read_text())
     cars = "{1: {controller: {file: own.c}}, 4: {controller: {file: push.c}, gains: {push: 0}}}"
     scenario = qfleet.write("sub/s.yaml", f"duration: 2\ncars: {cars}")
     report, rows = qfleet.record({"cars.4.gains.push": 0.25}, OPENCL, scenario=scenario)
@@ -104,12 +120,20 @@ def test_a_sweep_sets_a_file_beside_a_built_in_and_finds_a_broken_one_first(qfle
 @pytest.mark.parametrize(
     "source, message",
     [
-        ("GAIN(kp, 1)\n" + HEAD + "  return gains.kd;\n}", "my file.c:3:16: no member named 'kd'"),
+        (
+            "GAIN(kp, 1)\n" + HEAD + "  return gains.kd;\n}",
+            "my file.c:3:16: no member named 'kd' in 'Gains'",
+        ),
         (HEAD + "  float x = 1\n  return x;\n}", "my file.c:2:14: expected ';'"),
         (HEAD + "  return frob(1);\n}", "my file.c:2:10: "),
         (HEAD + "  if (car->gap > 1) return 1;\n}", "my file.c:3:1: non-void function"),
         (HEAD + "  return car->memory[8];\n}", "my file.c:2:10: array index 8 is past the end"),
-        ("\nfloat control(Car car) { return 0; }", "my file.c:2:7: conflicting types"),
+        (
+            "\nfloat control(Car car) { return 0; }",
+            "my file.c:2:7: conflicting types for 'control'",
+        ),
+        (HEAD + "  return 0;\n", "my file.c:2:"),
+        ("float aid(float);\n" + HEAD + "return aid(1); }", "symbol aid"),
         (
             "float controller(Car *car, Gains gains) { return 0; }",
             "there is no function 'float control(",
@@ -140,10 +164,9 @@ def test_nothing_is_substituted_for_a_file(qfleet):
     assert "it has: kp, kd" in qfleet(*arguments, "--set=followers.gains.k=1", status=65).stderr
 
 
-def test_a_file_that_returns_nan_fails_the_run_and_names_the_car(qfleet):
-    qfleet.write(
-        "nan.c", HEAD + "return car->index == 3 && car->time > 0.99f ? sqrt(-car->time) : 0; }"
-    )
+@pytest.mark.parametrize("result", ["sqrt(-car->time)", "1 / car->speed"])
+def test_a_result_that_is_not_finite_fails_the_run_and_names_the_car(qfleet, result):
+    qfleet.write("nan.c", HEAD + f"return car->index == 3 && car->time > 0.99f ? {result} : 0; }}")
     errors = qfleet(
         "run", PLAIN, "--fast", "--workers=1", "--set=followers.controller.file=nan.c", status=1
     ).stderr

@@ -80,7 +80,12 @@ def test_every_feature_at_once_agrees_however_it_is_divided(qfleet, seed):
     names = ["ploeg", "acc", "idm", "path", "linear", "consensus"]
     cars = {n + 1: {"controller": name} for n, name in enumerate(names)}
     cars[pick([0, 7, 8])] = {"model": pick(["qcar1", "lag"])}
-    settings = HOSTILE | {"seed": seed, "worlds": pick([1, 2, 5]), "duration": 12, "cars": cars}
+    settings = HOSTILE | {
+        "seed": seed,
+        "worlds": [1, 2, 5, 33, 50, 1][seed],
+        "duration": 12,
+        "cars": cars,
+    }
     settings |= {
         "v2v.topology": pick(["plf", "bdl", "tplf", "full"]),
         "control_rate": pick([20, 100]),
