@@ -1,6 +1,7 @@
 #include "gpu/devices.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/text.h"
 
@@ -9,6 +10,9 @@ void devices_configure(int cpu_threads) {
     const Text threads = text_format("%d", cpu_threads);
     setenv("POCL_MAX_PTHREAD_COUNT", threads.text, 0);
     setenv("POCL_CPU_MAX_CU_COUNT", threads.text, 0);
+    // It pins thread i to core i, which stops two from sharing one, and is safe only if all are ours.
+    if (cpu_threads > 1 && cpu_threads == sysconf(_SC_NPROCESSORS_ONLN))
+        setenv("POCL_AFFINITY", "1", 0);
     // Its handler would hide an integer division by zero in our own code.
     setenv("POCL_SIGFPE_HANDLER", "0", 0);
 }

@@ -8,7 +8,14 @@
 #include "gpu/program.h"
 #include "gpu/shard.h"
 
-enum { ARGUMENT_MODEL, ARGUMENT_LAUNCH, ARGUMENT_FIRST_BUFFER };
+enum {
+    ARGUMENT_MODEL,
+    ARGUMENT_LAUNCH,
+    ARGUMENT_FIRST_TICKET,
+    ARGUMENT_PARTS,
+    ARGUMENT_TICKETS,
+    ARGUMENT_FIRST_BUFFER
+};
 
 typedef struct {
     Device device;
@@ -17,6 +24,8 @@ typedef struct {
     cl_program program;
     cl_kernel kernel;
     cl_mem buffers[BUFFER_COUNT];
+    cl_mem tickets; // a count of those taken, which is never reset
+    cl_uint first_ticket, parts;
     bool item_per_car, in_place;
     size_t global_size, local_size; // fixed, since each new local size compiles anew
 } OpenCl;
@@ -32,6 +41,11 @@ static bool kernel_create(OpenCl *cl, const ShardOptions *options, Error *error)
         return false;
     cl_int code = CL_SUCCESS;
     cl->kernel = clCreateKernel(cl->program, "fleet_step", &code);
+    if (code == CL_SUCCESS)
+        cl->tickets = clCreateBuffer(cl->context, CL_MEM_COPY_HOST_PTR, sizeof cl->first_ticket,
+                                     &cl->first_ticket, &code);
+    if (code == CL_SUCCESS)
+        code = clSetKernelArg(cl->kernel, ARGUMENT_TICKETS, sizeof(cl_mem), &cl->tickets);
     return succeeded(code, "create the kernel", error);
 }
 
@@ -53,6 +67,8 @@ static bool works_in_place(const OpenCl *cl) {
 static bool buffers_create(OpenCl *cl, const ShardData *data, Error *error) {
     const cl_mem_flags flags = cl->in_place ? CL_MEM_USE_HOST_PTR : CL_MEM_COPY_HOST_PTR;
     cl_int code = clSetKernelArg(cl->kernel, ARGUMENT_MODEL, sizeof data->model, &data->model);
+    if (code == CL_SUCCESS)
+        code = clSetKernelArg(cl->kernel, ARGUMENT_PARTS, sizeof cl->parts, &cl->parts);
     for (Buffer buffer = 0; buffer < BUFFER_COUNT && code == CL_SUCCESS; buffer++) {
         if (data->bytes[buffer]) // OpenCL has no empty buffers, and takes NULL for one
             cl->buffers[buffer] = clCreateBuffer(cl->context, flags, data->bytes[buffer],
@@ -66,16 +82,16 @@ static bool buffers_create(OpenCl *cl, const ShardData *data, Error *error) {
 
 // Returns the lanes that a launch occupies.
 static size_t work_divide(OpenCl *cl, size_t tiles) {
-    enum { GPU_GROUP = 128, RUNS_PER_THREAD = 8 };
+    enum { GPU_GROUP = 128, PARTS_PER_THREAD = 16 };
     const size_t units = cl->device.compute_units;
     if (cl->item_per_car) {
         cl->local_size = GPU_GROUP;
         cl->global_size = roundup(tiles * TILE_LANES, GPU_GROUP);
         return MAX(cl->global_size, units * GPU_GROUP);
     }
-    // Several runs of tiles a thread, so that one slow core does not hold up the rest.
     cl->local_size = 1;
-    cl->global_size = MIN(tiles, units > 1 ? units * RUNS_PER_THREAD : 1);
+    cl->global_size = MIN(tiles, units);
+    cl->parts = (cl_uint)(cl->global_size > 1 ? units * PARTS_PER_THREAD : 1);
     return MAX(tiles, units) * TILE_LANES;
 }
 
@@ -92,6 +108,10 @@ static bool opencl_launch(Shard *shard, Launch launch, int kernel, Error *error)
     OpenCl *cl = shard->backend_state;
     cl_event event = NULL;
     cl_int code = clSetKernelArg(cl->kernel, ARGUMENT_LAUNCH, sizeof launch, &launch);
+    if (code == CL_SUCCESS)
+        code = clSetKernelArg(cl->kernel, ARGUMENT_FIRST_TICKET, sizeof cl->first_ticket,
+                              &cl->first_ticket);
+    cl->first_ticket += cl->parts + (cl_uint)cl->global_size; // each work-item's last finds nothing
     if (code == CL_SUCCESS)
         code = clEnqueueNDRangeKernel(cl->queue, cl->kernel, 1, NULL, &cl->global_size,
                                       &cl->local_size, 0, NULL, &event);
@@ -204,6 +224,8 @@ static void opencl_unload(Shard *shard) {
 
 static void opencl_close(Shard *shard) {
     OpenCl *cl = shard->backend_state;
+    if (cl->tickets)
+        clReleaseMemObject(cl->tickets);
     if (cl->kernel)
         clReleaseKernel(cl->kernel);
     if (cl->program)

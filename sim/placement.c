@@ -116,6 +116,9 @@ static int32_t workers_choose(const Scenario *scenario, bool on_gpu, int cores) 
         return 1;
     if (cars <= SMALL_FLEET)
         return cars;
+    // A driver's threads share the work better than processes, but zones are judged on the host.
+    if (!on_gpu && scenario->job.backend == BACKEND_OPENCL && !scenario->job.zones.count)
+        return 1;
     const int32_t most =
         scenario->job.backend == BACKEND_OPENCL ? MOST_OPENCL_WORKERS : MAX_WORKERS;
     return on_gpu ? MAX(1, MIN(cars / CARS_WORTH_A_GPU, scenario->job.devices.count))

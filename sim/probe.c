@@ -14,8 +14,8 @@
 
 // Brief, but it starts, turns, loses beacons, divides and takes square roots.
 static bool trial_agrees(const Probe *probe, const Job *job, Error *error) {
-    static const char *const settings[] = {"route.circle=1.5", "duration=2", "v2v.loss=0.3",
-                                           "leader.sine.period=1"};
+    static const char *const settings[] = {"route.circle=1.5", "duration=1.5", "control_rate=20",
+                                           "v2v.loss=0.3", "leader.sine.period=1"};
     Scenario scenario = {0};
     bool ok = settings_read(&scenario.settings, NULL, error);
     for (size_t i = 0; ok && i < COUNT_OF(settings); i++)

@@ -23,3 +23,10 @@ endforeach()
 # These watch the whole machine, so another test's fleet would show in what they see.
 set_tests_properties(monitor.bottlenecks monitor.dashboard monitor.profiles monitor.watching
                      PROPERTIES RUN_SERIAL ON)
+
+# The references for tests/benchmarks/speed.py, which builds them.
+foreach(name floor ring)
+  add_executable(${name} EXCLUDE_FROM_ALL benchmarks/${name}.c)
+  target_link_libraries(${name} base PkgConfig::libzmq)
+endforeach()
+target_compile_options(floor PRIVATE -march=native)

@@ -1,4 +1,4 @@
-#!/usr/bin/env python3
+#!/usr/bin/python3
 """Sets an IDM platoon's gaps beside SUMO's, on the same leader trace and at equal steps.
 
 Needs Debian's `sumo` and `sumo-tools`. qfleet runs first, and its leader's speeds are imposed on

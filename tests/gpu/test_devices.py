@@ -9,7 +9,7 @@ from conftest import BINARY, PLAIN, ROOT, SANITIZED, output_of, sets
 pytestmark = pytest.mark.skipif(SANITIZED, reason="these preload a library, and ASan must be first")
 
 EVERYTHING = {
-    "duration": 0.25,
+    "duration": 0.2,
     "control_rate": 40,
     "fleet.vehicles": 7,
     "cars": {
@@ -24,7 +24,10 @@ EVERYTHING = {
 
 def under_oclgrind(qfleet, settings):
     """Returns the report, and what Oclgrind found: it exits 0 whatever that is."""
-    command = ["oclgrind", "--data-races", "--uniform-writes", "--check-api", BINARY, "run", PLAIN]
+    # It lacks the intrinsics that LLVM brings in for rotations, and when it inlines.
+    unoptimised = ["--build-options", "-cl-opt-disable -Dalways_inline=unused"]
+    checks = ["--data-races", "--uniform-writes", "--check-api"]
+    command = ["oclgrind", *unoptimised, *checks, BINARY, "run", PLAIN]
     process = qfleet.spawn([*command, "--fast", "--json", "--backend=opencl", *sets(settings)])
     output, findings = process.communicate(timeout=500)
     return json.loads(output), findings
@@ -53,7 +56,8 @@ AS_GPU = """
 #include <CL/cl.h>
 #include <dlfcn.h>
 cl_int clGetDeviceInfo(cl_device_id id, cl_device_info name, size_t size, void *out, size_t *got) {
-    const cl_int code = ((typeof(&clGetDeviceInfo))dlsym(RTLD_NEXT, __func__))(id, name, size, out, got);
+    typeof(&clGetDeviceInfo) real = dlsym(RTLD_NEXT, __func__);
+    const cl_int code = real(id, name, size, out, got);
     if (name == CL_DEVICE_TYPE && out)
         *(cl_device_type *)out = CL_DEVICE_TYPE_GPU;
     return code;

@@ -1,0 +1,185 @@
+#!/usr/bin/python3
+"""Measures each speed target beside its reference, in turns. Exits 1 if one is missed.
+
+Needs Debian's `sumo`, and for the Python cars `python3-zmq` and `python3-numpy`. It takes about
+five minutes.
+"""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import sumo
+
+ROOT = Path(__file__).parents[2]
+BINARY = os.environ.setdefault("QFLEET", str(ROOT / "build/qfleet"))
+NOISY = [
+    "--set=sensors={fix_noise: 0.05, heading_noise: 0.02, encoder_noise: 0.005, gyro_noise: 0.01}",
+    "--set=sensors={range_noise: 0.005, range_rate_noise: 0.005, fix_dropout: 0.02}",
+    "--set=v2v={delay: 0.05, jitter: 0.05}",
+]
+SWEEP = ["--vary=v2v.loss=0:0.9:10", "--vary=followers.headway=0.3:1.2:10", "--seeds=100"]
+missed = []
+
+
+def output(*command):
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+
+def report(*arguments):
+    return json.loads(output(BINARY, "run", "--json", *arguments))
+
+
+def rate(*arguments):
+    return report("bench-10k", *arguments)["metrics"]["throughput.vehicle_steps_per_s"]
+
+
+def seconds(*arguments):
+    began = time.monotonic()
+    output(BINARY, *arguments)
+    return time.monotonic() - began
+
+
+def in_turns(rounds, **contenders):
+    """After one round that fills the driver's cache. Returns each one's median."""
+    turns = [{name: run() for name, run in contenders.items()} for _ in range(1 + rounds)][1:]
+    for name in contenders:
+        print(f"    {name}: " + ", ".join(f"{turn[name]:.4g}" for turn in turns), flush=True)
+    return {name: statistics.median(turn[name] for turn in turns) for name in contenders}
+
+
+def judge(what, figure, least=-float("inf"), most=float("inf")):
+    holds = least <= figure <= most
+    target = f"at least {least:g}" if least > -float("inf") else f"at most {most:g}"
+    print(f"{'ok    ' if holds else 'MISSED'} {what}: {figure:.4g} ({target})", flush=True)
+    missed.extend([] if holds else [what])
+
+
+def reference(name, *arguments):
+    output("cmake", "--build", ROOT / "build", "--target", name)
+    return [float(word) for word in output(ROOT / "build/tests" / name, *arguments).split()]
+
+
+def floor(rounds):
+    rates = reference("floor", str(len(os.sched_getaffinity(0))))
+    print(f"       all cores: {sum(rates[::2]) / 1e9:.0f} G unfused float operations a second")
+    print(f"       and {sum(rates[1::2]) / 1e9:.1f} GB of memory read and rewritten")
+
+
+def against_sumo(rounds):
+    sumo.prepare(Path())
+    rates = in_turns(
+        rounds,
+        sumo=lambda: sumo.rate(Path()),
+        opencl=lambda: rate("--backend=opencl"),
+        native=lambda: rate("--backend=native"),
+        noisy=lambda: rate("--backend=opencl", "--duration=300", *NOISY),
+        file=lambda: rate(f"--set=followers.controller.file={ROOT}/configs/controllers/ploeg.c"),
+    )
+    judge("OpenCL, times SUMO", rates["opencl"] / rates["sumo"], least=100)
+    judge("native, times SUMO", rates["native"] / rates["sumo"], least=60)
+    judge("with noise, filter and jitter, times SUMO", rates["noisy"] / rates["sumo"], least=25)
+    judge("ploeg.c, of the built-in's rate", rates["file"] / rates["opencl"], least=0.9)
+
+
+def sweep(rounds):
+    sumo.prepare(Path())
+    times = in_turns(
+        min(rounds, 3),
+        sumo=lambda: 15e6 / sumo.rate(Path()),
+        sweep=lambda: seconds("sweep", "studio", "--duration=60", *SWEEP),
+    )
+    judge("a sweep of 300 M steps, of SUMO's time for 15 M", times["sweep"] / times["sumo"], most=1)
+
+
+def million(rounds):
+    rate("--duration=1")
+    real_time = ["--set=worlds=100000", "--set=run.clock=realtime", "--duration=30"]
+    metrics = report("bench-10k", *real_time)["metrics"]
+    print(f"    tick: median {metrics['tick.p50_ms']:.1f} ms, p99 {metrics['tick.p99_ms']:.1f} ms")
+    judge("a million cars, % of ticks missed", metrics["tick.missed"] / 6, most=0.99)
+    judge("bytes a car", metrics["memory.peak_bytes"] / 1e6, most=1024)
+    judge("seconds to the first tick", metrics["time.startup_s"], most=5)
+
+
+def scaling(rounds):
+    def worlds(cars):
+        return rate(f"--set=worlds={cars // 10}", f"--duration={10**7 // cars}")
+
+    def platoon(cars):
+        road = ["--set=worlds=1", f"--set=route.straight={cars}", f"--set=fleet.vehicles={cars}"]
+        return rate(*road, f"--duration={5 * 10**6 // cars}")
+
+    for shape in [worlds, platoon]:
+        rates = in_turns(
+            min(rounds, 3), few=lambda f=shape: f(10**5), many=lambda f=shape: f(10**6)
+        )
+        judge(
+            f"{shape.__name__}: time a step, 1,000,000 cars over 100,000",
+            rates["few"] / rates["many"],
+            most=1.5,
+        )
+
+
+def processes(rounds):
+    with tempfile.TemporaryDirectory() as folder:
+        bare_ms = statistics.quantiles(reference("ring", folder, "100", "600"), n=100)[98]
+    run = report("studio", "--set=route.circle=30", "--set=fleet.vehicles=100")
+    metrics = run["metrics"]
+    workers = [row["pss_bytes"] for row in run["processes"] if row["role"] == "worker"]
+    print(f"    p99 latency: {metrics['latency.p99_ms']:.2f} ms; the bare ring's {bare_ms:.2f} ms")
+    judge(f"{len(workers)} workers, % of ticks missed", metrics["tick.missed"] / 6, most=0.99)
+    judge("p99 latency, times the bare ring's", metrics["latency.p99_ms"] / bare_ms, most=3)
+    judge("MB a worker", statistics.mean(workers) / 1e6, most=10)
+    print(f"       the largest, the leader's with a link to each other: {max(workers) / 1e6:.1f} MB")
+
+
+def start(rounds):
+    times = in_turns(rounds, studio=lambda: seconds("run", "studio", "--fast", "--workers=1"))
+    judge("seconds for studio --fast --workers 1", times["studio"], most=0.5)
+
+
+def python(rounds):
+    sys.path.insert(0, str(ROOT / "python"))
+    import qfleet
+
+    def factor(workers):
+        with qfleet.start("studio", {"run.workers": workers}, cars=range(5), fast=True) as fleet:
+            while fleet.step():
+                fleet.cars[0].accelerate(0.4 - fleet.cars[0].speed)
+                for car in fleet.cars[1:]:
+                    error = car.gap - car.standstill - car.headway * car.speed
+                    car.accelerate(0.5 * error + car.gap_rate + car.inbox[car.index - 1].accel / 2)
+        return fleet.report["metrics"]["throughput.realtime_factor"]
+
+    factors = in_turns(
+        min(rounds, 3), auto=lambda: factor("auto"), each=lambda: factor("per_vehicle")
+    )
+    judge("five Python cars on one worker, times real time", factors["auto"], least=10)
+    judge("on a worker each", factors["each"], least=10)
+
+
+def main():
+    parts = {
+        f.__name__: f
+        for f in [floor, against_sumo, sweep, million, scaling, processes, start, python]
+    }
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", action="append", choices=parts, help="repeatable")
+    parser.add_argument("--rounds", type=int, default=5)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        for name in options.only or parts:
+            parts[name](options.rounds)
+    return bool(missed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
