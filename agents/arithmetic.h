@@ -48,18 +48,18 @@ INLINE float within(float x, float low, float high) {
     return at_most(at_least(x, low), high);
 }
 
-// Choices by a mask of all ones (`a`) or all zeros. With `?:`, gcc loads each side only when it is
-// chosen, and then cannot vectorise the loop.
+// Choices by a mask of all ones (`a`) or all zeros. Both sides are worked out first: with a bare `?:`,
+// gcc loads each only when it is chosen, and then cannot vectorise the loop.
 INLINE uint32_t choose_uint32_t(uint32_t mask, uint32_t a, uint32_t b) {
-    return (a & mask) | (b & ~mask);
+    return (int32_t)mask < 0 ? a : b;
 }
 
 INLINE int32_t choose_int32_t(uint32_t mask, int32_t a, int32_t b) {
-    return (int32_t)choose_uint32_t(mask, (uint32_t)a, (uint32_t)b);
+    return (int32_t)mask < 0 ? a : b;
 }
 
 INLINE float choose_float(uint32_t mask, float a, float b) {
-    return float_from_bits(choose_uint32_t(mask, float_to_bits(a), float_to_bits(b)));
+    return (int32_t)mask < 0 ? a : b;
 }
 
 INLINE uint32_t mask_of(bool condition) {

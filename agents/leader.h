@@ -47,5 +47,5 @@ INLINE Reference leader_stop_reference(const Model *model, Place place, float sp
 INLINE float leader_command(const Model *model, Reference reference, Place place, float speed) {
     const float cruise = reference_command(reference, speed);
     const float stop = reference_command(leader_stop_reference(model, place, speed), speed);
-    return at_most(cruise, choose_float(mask_of(model->route.closed), cruise, stop));
+    return at_most(cruise, choose_float(mask_of(route_is_closed(&model->route)), cruise, stop));
 }

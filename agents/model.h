@@ -151,6 +151,7 @@ enum {
     FEATURE_OUTLINES = 1 << 3,         // for that, or for contacts where the route meets itself
     FEATURE_NOISE = 1 << 4,            // on the sensors, and so a filter
     FEATURE_PURSUIT = 1 << 5,          // in place of Stanley
+    FEATURE_OPEN_ROUTE = 1 << 6,
     FEATURE_FIRST_CONTROLLER = 1 << 8, // then a bit for each Controller
 };
 
@@ -177,4 +178,8 @@ typedef struct {
 
 INLINE bool model_uses(const Model *model, uint32_t feature) {
     return (BUILT_FEATURES & feature) && (model->features & feature);
+}
+
+INLINE bool route_is_closed(const RouteModel *route) {
+    return !(BUILT_FEATURES & FEATURE_OPEN_ROUTE) || route->closed;
 }

@@ -18,8 +18,8 @@ INLINE Advance route_advance(const RouteModel *route, int32_t from, float distan
     const int32_t wanted = from + nearest_integer(distance * route->waypoints_per_m, (float)last);
     const int32_t wrapped = wanted + (wanted < 0 ? last + 1 : 0) - (wanted > last ? last + 1 : 0);
     const int32_t stopped = wanted < 0 ? 0 : wanted > last ? last : wanted;
-    const Advance advance = {route->closed ? wrapped : stopped,
-                             (route->closed ? wanted : stopped) - from};
+    const Advance advance = {route_is_closed(route) ? wrapped : stopped,
+                             (route_is_closed(route) ? wanted : stopped) - from};
     return advance;
 }
 

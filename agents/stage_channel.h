@@ -65,7 +65,7 @@ INLINE void channel_decide(const Model *model, Fleet fleet, Links links, int32_t
         link.burst_drops += dropped & ~blocked & link.in_burst;
         link.cut = 0;
         link_store(state, lane, link);
-        links.scores->dropped[lane] += dropped;
+        links.inbox->dropped[lane] += dropped;
         jitter->steps[lane] =
             choose_int32_t(-(linked & ~dropped), radio_jitter_steps(radio, draw.c), NOTHING);
     }
@@ -90,7 +90,7 @@ INLINE bool channel_collect(const Model *model, Fleet fleet, Links links, int32_
                      beacon_choose(-newest, beacon, beacon_load(&channel->arriving, lane)));
         channel->arriving_tick[lane] = choose_int32_t(-newest, sent, channel->arriving_tick[lane]);
         channel->overtaken[lane] += arrives & ~newest;
-        links.scores->delivered[lane] += arrives;
+        links.inbox->delivered[lane] += arrives;
     }
     return true;
 }

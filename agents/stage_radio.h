@@ -49,8 +49,8 @@ INLINE void links_receive(const Model *model, Fleet fleet, Links links, int32_t 
         const uint32_t lost = link_is_lost(links, lane, sent);
         link_take(links, lane, -(linked & ~lost),
                   link_fetch(model, fleet, links, lane, sent, scattered), sent);
-        links.scores->delivered[lane] += linked & ~lost;
-        links.scores->dropped[lane] += linked & lost;
+        links.inbox->delivered[lane] += linked & ~lost;
+        links.inbox->dropped[lane] += linked & lost;
     }
 }
 

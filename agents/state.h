@@ -147,6 +147,7 @@ typedef struct {
     int32_t slot[TILE_LANES];    // NO_SLOT where this car has fewer links than others in its tile
     int32_t tick[TILE_LANES];    // at which the beacon was sent
     uint32_t losses[TILE_LANES]; // a bit for each tick of the latest draw
+    uint32_t delivered[TILE_LANES], dropped[TILE_LANES];
     BeaconTile beacon;           // the newest that arrived
 } InboxTile;
 
@@ -199,8 +200,7 @@ typedef struct {
     StateScoreTile state;
     GapScoreTile gap;
     SumTile squared_error;
-    // Over a car's links: beacons, and control steps.
-    uint64_t delivered[TILE_LANES], dropped[TILE_LANES];
+    // Over a car's links.
     uint64_t ticks_behind[TILE_LANES]; // for each step, since the held beacon was sent
     float peak_age_steps[TILE_LANES];
     uint64_t stale_steps[TILE_LANES];

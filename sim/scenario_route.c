@@ -118,6 +118,7 @@ bool scenario_resolve_route(Scenario *scenario, Error *error) {
         scenario->job.route = route_sample(&curve);
         scenario->job.model.route = scenario->job.route.model;
         scenario->job.plan.closed = curve.closed;
+        scenario->job.model.features |= curve.closed ? 0 : FEATURE_OPEN_ROUTE;
     }
     free(curve.pieces);
     return ok;

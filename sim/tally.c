@@ -45,8 +45,10 @@ static void links_add(const Job *job, const Shard *shard, int32_t slot, int32_t 
     const int32_t links = topology_sender_count(&job->plan.topology, position);
     const uint64_t beacons = (uint64_t)links * totals->ticks;
     totals->expected += beacons;
-    totals->delivered += scores->delivered[lane];
-    totals->dropped += scores->dropped[lane];
+    for (int32_t link = 0; link < links; link++) {
+        totals->delivered += fleet.inboxes[fleet.plans[tile].first_inbox + link].delivered[lane];
+        totals->dropped += fleet.inboxes[fleet.plans[tile].first_inbox + link].dropped[lane];
+    }
     totals->link_steps += beacons * steps;
     totals->stale_steps += scores->stale_steps[lane];
     totals->age_steps +=
@@ -113,7 +115,7 @@ static bool states_check(const Job *job, Block block, const Shard *shard, Error 
 
 bool tally_shard(const Job *job, Block block, Shard *shard, const Contacts *contacts,
                  FleetTotals *totals, Error *error) {
-    static const Buffer scored[] = {BUFFER_scores, BUFFER_estimates, BUFFER_channels};
+    static const Buffer scored[] = {BUFFER_scores, BUFFER_estimates, BUFFER_inboxes, BUFFER_channels};
     for (size_t i = 0; i < sizeof scored / sizeof *scored; i++)
         if (!shard_pull(shard, scored[i], shard_data_buffer(&shard->data, scored[i]),
                         shard->data.bytes[scored[i]], error))
