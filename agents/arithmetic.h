@@ -48,8 +48,8 @@ INLINE float within(float x, float low, float high) {
     return at_most(at_least(x, low), high);
 }
 
-// Choices by a mask of all ones (`a`) or all zeros. Both sides are worked out first: with a bare `?:`,
-// gcc loads each only when it is chosen, and then cannot vectorise the loop.
+// Choices by a mask of all ones (`a`) or all zeros. Both sides are worked out first: with a bare
+// `?:`, gcc loads each only when it is chosen, and then cannot vectorise the loop.
 INLINE uint32_t choose_uint32_t(uint32_t mask, uint32_t a, uint32_t b) {
     return (int32_t)mask < 0 ? a : b;
 }

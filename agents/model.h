@@ -145,12 +145,12 @@ typedef struct {
 
 // What a scenario uses. Whatever it does not use has no memory, and is skipped once a tile.
 enum {
-    FEATURE_MIXED = 1 << 0,            // cars differ in their CarModel
-    FEATURE_CHANNEL = 1 << 1,          // the radio does more than delay and lose at random
-    FEATURE_RANGE = 1 << 2,            // and has a range limit
-    FEATURE_OUTLINES = 1 << 3,         // for that, or for contacts where the route meets itself
-    FEATURE_NOISE = 1 << 4,            // on the sensors, and so a filter
-    FEATURE_PURSUIT = 1 << 5,          // in place of Stanley
+    FEATURE_MIXED = 1 << 0,    // cars differ in their CarModel
+    FEATURE_CHANNEL = 1 << 1,  // the radio does more than delay and lose at random
+    FEATURE_RANGE = 1 << 2,    // and has a range limit
+    FEATURE_OUTLINES = 1 << 3, // for that, or for contacts where the route meets itself
+    FEATURE_NOISE = 1 << 4,    // on the sensors, and so a filter
+    FEATURE_PURSUIT = 1 << 5,  // in place of Stanley
     FEATURE_OPEN_ROUTE = 1 << 6,
     FEATURE_FIRST_CONTROLLER = 1 << 8, // then a bit for each Controller
 };

@@ -148,7 +148,7 @@ typedef struct {
     int32_t tick[TILE_LANES];    // at which the beacon was sent
     uint32_t losses[TILE_LANES]; // a bit for each tick of the latest draw
     uint32_t delivered[TILE_LANES], dropped[TILE_LANES];
-    BeaconTile beacon;           // the newest that arrived
+    BeaconTile beacon; // the newest that arrived
 } InboxTile;
 
 // The rest of a link, with FEATURE_CHANNEL. Masks are all ones or all zeros.

@@ -10,7 +10,8 @@ void devices_configure(int cpu_threads) {
     const Text threads = text_format("%d", cpu_threads);
     setenv("POCL_MAX_PTHREAD_COUNT", threads.text, 0);
     setenv("POCL_CPU_MAX_CU_COUNT", threads.text, 0);
-    // It pins thread i to core i, which stops two from sharing one, and is safe only if all are ours.
+    // It pins thread i to core i, which stops two from sharing one, and is safe only if all are
+    // ours.
     if (cpu_threads > 1 && cpu_threads == sysconf(_SC_NPROCESSORS_ONLN))
         setenv("POCL_AFFINITY", "1", 0);
     // Its handler would hide an integer division by zero in our own code.

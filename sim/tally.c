@@ -115,7 +115,8 @@ static bool states_check(const Job *job, Block block, const Shard *shard, Error 
 
 bool tally_shard(const Job *job, Block block, Shard *shard, const Contacts *contacts,
                  FleetTotals *totals, Error *error) {
-    static const Buffer scored[] = {BUFFER_scores, BUFFER_estimates, BUFFER_inboxes, BUFFER_channels};
+    static const Buffer scored[] = {BUFFER_scores, BUFFER_estimates, BUFFER_inboxes,
+                                    BUFFER_channels};
     for (size_t i = 0; i < sizeof scored / sizeof *scored; i++)
         if (!shard_pull(shard, scored[i], shard_data_buffer(&shard->data, scored[i]),
                         shard->data.bytes[scored[i]], error))

@@ -137,7 +137,9 @@ def processes(rounds):
     judge(f"{len(workers)} workers, % of ticks missed", metrics["tick.missed"] / 6, most=0.99)
     judge("p99 latency, times the bare ring's", metrics["latency.p99_ms"] / bare_ms, most=3)
     judge("MB a worker", statistics.mean(workers) / 1e6, most=10)
-    print(f"       the largest, the leader's with a link to each other: {max(workers) / 1e6:.1f} MB")
+    print(
+        f"       the largest, the leader's with a link to each other: {max(workers) / 1e6:.1f} MB"
+    )
 
 
 def start(rounds):

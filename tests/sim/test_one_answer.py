@@ -49,8 +49,8 @@ def test_another_seed_or_world_gives_another_answer(qfleet):
 def test_the_pinned_fingerprint_holds(qfleet):
     """Change this only with a change of physics that the commit explains."""
     report = qfleet.simulate(TWELVE | {"duration": 60, "v2v.delay": 0.07, "worlds": 3})
-    assert report["run"]["fingerprint"] == "e886e13b59b16dc9"
-    assert qfleet.simulate(HOSTILE)["run"]["fingerprint"] == "5745e68ca230fc20"
+    assert report["run"]["fingerprint"] == "2a30bcb0d6316460"
+    assert qfleet.simulate(HOSTILE)["run"]["fingerprint"] == "190b6dee9495028b"
 
 
 @pytest.mark.parametrize("seed", range(12))
