@@ -128,7 +128,7 @@ INLINE float consensus_control(Car *car, ConsensusGains gains) {
     return gains.b * (car->leader.speed - car->speed) + gains.k * sum / at_least(count, 1.0f);
 }
 
-// A program drives this car, and stage_obey puts its order in place of this.
+// A program drives this car, and cars_obey puts its order in place of this.
 #define EXTERNAL_GAINS(X)
 DEFINE_GAINS(ExternalGains, external, EXTERNAL_GAINS)
 

@@ -23,7 +23,7 @@ enum { ALL_STAGES = (1 << STAGE_COUNT) - 1, PERCEPTION = (1 << STAGE_CONTROL) - 
 // What one launch is to do.
 typedef struct {
     int32_t tick;
-    int32_t end_tick;             // past the next only for whole ticks, in tiles_step
+    int32_t end_tick;             // past the next only for whole ticks, in part_step
     int32_t first_step, end_step; // control steps of that tick
     uint32_t first_stages;        // to run in the first of them; later ones run all
     int32_t tile_count;

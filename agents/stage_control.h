@@ -150,12 +150,13 @@ INLINE void cars_follow(const Model *model, Fleet fleet, Tile tile, Scene scene,
         cars_fall_back(model, fleet, tile, scene, mixed);
 }
 
-INLINE void stage_control(const Model *model, Fleet fleet, Tile tile, Moment now, bool mixed) {
+INLINE void stage_control(const Model *model, Fleet fleet, Tile tile, Moment now) {
+    const bool mixed = model_uses(model, FEATURE_MIXED);
     const Scene scene = scene_of(model, fleet, tile.index, now);
     if (fleet.plans[tile.index].has_followers)
-        cars_follow(model, fleet, tile, scene, mixed);
+        EITHER_WAY(mixed, cars_follow, model, fleet, tile, scene);
     if (fleet.plans[tile.index].has_leaders)
-        cars_lead(model, fleet, tile, scene, mixed);
+        EITHER_WAY(mixed, cars_lead, model, fleet, tile, scene);
 }
 
 INLINE float steering_limit(float wanted) {
@@ -190,12 +191,7 @@ INLINE void cars_steer_by_stanley(const Model *model, Fleet fleet, Tile tile, Be
     }
 }
 
-INLINE void stage_steer(const Model *model, Fleet fleet, Tile tile) {
-    const Belief belief = belief_of(model, fleet, tile.index);
-    if (!model_uses(model, FEATURE_PURSUIT)) {
-        cars_steer_by_stanley(model, fleet, tile, belief);
-        return;
-    }
+INLINE void cars_steer_by_pursuit(const Model *model, Fleet fleet, Tile tile, Belief belief) {
     FOR_EACH_LANE (lane, tile) {
         fleet.cars[tile.index].command.steering[lane] = steering_limit(pursuit_command(
             model, fleet.waypoints, place_load(belief.place, lane), belief.heading[lane]));
@@ -203,7 +199,7 @@ INLINE void stage_steer(const Model *model, Fleet fleet, Tile tile) {
 }
 
 // External cars wait for a program at every step, so their loops are not written to vectorise.
-INLINE void stage_obey(const Model *model, Fleet fleet, Tile tile) {
+INLINE void cars_obey(const Model *model, Fleet fleet, Tile tile) {
     GLOBAL CarTile *cars = fleet.cars + tile.index;
     for (int lane = tile.first_lane; lane < tile.end_lane; lane++) {
         const Order order = order_load(fleet.orders + tile.index, lane);
@@ -214,4 +210,15 @@ INLINE void stage_obey(const Model *model, Fleet fleet, Tile tile) {
         if (order.flags & ORDER_STEERING)
             cars->command.steering[lane] = steering_limit(order.steering);
     }
+}
+
+// Orders come last, and replace both commands.
+INLINE void stage_steer(const Model *model, Fleet fleet, Tile tile) {
+    const Belief belief = belief_of(model, fleet, tile.index);
+    if (model_uses(model, FEATURE_PURSUIT))
+        cars_steer_by_pursuit(model, fleet, tile, belief);
+    else
+        cars_steer_by_stanley(model, fleet, tile, belief);
+    if (model_uses(model, FEATURE_EXTERNAL))
+        cars_obey(model, fleet, tile);
 }

@@ -2,7 +2,7 @@
 # followers believe the last beacons; then they fall back to ACC. Each world has its own losses, so
 # the report gives the share of worlds with a collision. Which timeout is safest?
 #
-#   qfleet sweep emergency-braking --vary v2v.timeout=0.1:0.5:9 --seeds 1000 --csv timeout.csv
+#   qfleet sweep emergency-braking --vary v2v.timeout=0.1:0.7:13 --seeds 1000 --csv timeout.csv
 name: emergency-braking
 duration: 20
 worlds: 100
@@ -22,7 +22,7 @@ v2v:
   delay: 0.02
   jitter: 0.04
   burst: {enter: 0.05, leave: 0.3}          # bursts of about three beacons, a seventh of the time
-  timeout: 0.5
+  timeout: 0.6
   outages:
     - {from: 0, start: 9.9, end: 13}        # nobody hears the leader
 run:

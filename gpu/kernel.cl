@@ -11,12 +11,12 @@ __kernel void fleet_step(const Model model, const Launch launch, const uint firs
     // whole tiles and the compiler vectorises the loops over lanes. Each is a thread, and takes
     // parts by ticket until none is left, so that a slow core holds nobody up.
     for (uint part; (part = atomic_inc(tickets) - first_ticket) < parts;)
-        tiles_step(&model, fleet, launch, part, parts);
+        part_step(&model, fleet, launch, part, parts);
 #else
     const long item = get_global_id(0);
     const int lane = (int)(item % TILE_LANES);
     const Tile tile = {(int)(item / TILE_LANES), lane, lane + 1};
     if (tile.index < launch.tile_count)
-        tile_step(&model, fleet, launch, tile);
+        tiles_step(&model, fleet, launch, tile, tile.index + 1);
 #endif
 }

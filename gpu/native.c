@@ -17,7 +17,7 @@
 // The model is passed by value so that the compiler knows that no store can change it.
 FOR_EACH_PROCESSOR static void fleet_step(const Model model, const Fleet fleet,
                                           const Launch launch) {
-    tiles_step(&model, fleet, launch, 0, 1);
+    part_step(&model, fleet, launch, 0, 1);
 }
 
 static bool native_launch(Shard *shard, Launch launch, int kernel, Error *error) {

@@ -1,6 +1,7 @@
 """The GPU's form of the kernel, without a GPU: under Oclgrind, and on PoCL passed off as two."""
 
 import json
+import re
 import subprocess
 
 import pytest
@@ -30,7 +31,7 @@ def under_oclgrind(qfleet, settings):
     command = ["oclgrind", *unoptimised, *checks, BINARY, "run", PLAIN]
     process = qfleet.spawn([*command, "--fast", "--json", "--backend=opencl", *sets(settings)])
     output, findings = process.communicate(timeout=500)
-    return json.loads(output), findings
+    return json.loads(output), re.sub("^note: .*\n", "", findings, flags=re.MULTILINE)
 
 
 @pytest.mark.parametrize("division", [{"worlds": 33, "run.workers": 1}, {"run.workers": 2}])

@@ -102,7 +102,7 @@ def test_cars_that_pass_in_opposite_lanes_do_not_collide_unless_they_are_wide(qf
 
 
 def test_the_share_of_worlds_with_a_collision_counts_a_shared_world_once(qfleet):
-    settings = {"worlds": 4, "v2v.timeout": 0.58}
+    settings = {"worlds": 4, "v2v.timeout": 0.61}
     reports = [
         qfleet.simulate(settings, f"--workers={n}", scenario="emergency-braking")
         for n in [1, 3, 13]

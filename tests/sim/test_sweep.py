@@ -20,7 +20,7 @@ def table(text):
 
 @pytest.mark.parametrize("backend", ["native", "opencl"])
 def test_a_row_equals_the_run_of_its_point(qfleet, backend):
-    varied = ["v2v.timeout=0.2,0.5", "followers.controller=ploeg,linear", "fleet.vehicles=3,12"]
+    varied = ["v2v.timeout=0.2,0.6", "followers.controller=ploeg,linear", "fleet.vehicles=3,12"]
     arguments = [f"--vary={axis}" for axis in varied] + ["--seeds=40", f"--backend={backend}"]
     rows = table(qfleet("sweep", "emergency-braking", *arguments).stdout)
     keys = [axis.split("=")[0] for axis in varied]
