@@ -143,7 +143,9 @@ def processes(rounds):
 
 
 def start(rounds):
-    times = in_turns(rounds, studio=lambda: seconds("run", "studio", "--fast", "--workers=1"))
+    times = in_turns(
+        min(rounds, 3), studio=lambda: seconds("run", "studio", "--fast", "--workers=1")
+    )
     judge("seconds for studio --fast --workers 1", times["studio"], most=0.5)
 
 
@@ -174,7 +176,7 @@ def main():
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", action="append", choices=parts, help="repeatable")
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=9)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)

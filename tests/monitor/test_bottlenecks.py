@@ -8,6 +8,8 @@ import pytest
 from conftest import sets, wait_for
 
 ROAD = ["studio", "--backend=native", "--set=route.straight=10000", "--set=v2v.topology=pf"]
+# This route meets itself, so each of these short ticks is a launch of its own.
+ONE_BY_ONE = ["--set=control_rate=20", "--set=route.map=sdcs"]
 
 
 def named_live(fleet, kind, pid=None, first=True):
@@ -82,7 +84,7 @@ def test_a_queue_is_laid_at_the_worker_that_does_not_empty_it(qfleet):
     "kind, arguments",
     [
         ("compute_bound", ["--workers=1", "--set=worlds=4000", "--set=control_rate=2000"]),
-        ("launch_overhead", ["--workers=1", "--fast", "--backend=opencl", "--set=control_rate=20"]),
+        ("launch_overhead", ["--workers=1", "--fast", "--backend=opencl", *ONE_BY_ONE]),
         ("transfer", ["--workers=2", "--fast", "--set=v2v.topology=bd", "--set=control_rate=20"]),
     ],
 )
