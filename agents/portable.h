@@ -25,8 +25,10 @@ typedef long int64_t;
 
 #if defined(__OPENCL_VERSION__) && !defined(VECTORISE_LANES)
 #define PREFETCH(address)
-#else
+#elif defined(__OPENCL_VERSION__) // the cast sheds the address space
 #define PREFETCH(address) __builtin_prefetch((const void *)(uintptr_t)(address), 1, 2)
+#else
+#define PREFETCH(address) __builtin_prefetch(address, 1, 2)
 #endif
 
 #define INLINE static inline __attribute__((always_inline))

@@ -48,7 +48,7 @@ INLINE void part_step(const Model *model, Fleet fleet, Launch launch, int64_t pa
     const int64_t units = whole_units + (whole_units * unit_tiles < launch.tile_count);
     for (int64_t unit = part * units / parts; unit < (part + 1) * units / parts; unit++) {
         const int64_t end = unit < whole_units ? (unit + 1) * unit_tiles : launch.tile_count;
-        for (Launch one = launch; one.tick < launch.end_tick; one.tick++, one.prefetches = 0) {
+        for (Launch one = launch; one.tick < launch.end_tick; one.tick++) {
             for (int64_t index = unit * unit_tiles; index < end; index += TILES_AT_ONCE) {
                 const Tile first = {(int32_t)index, 0, TILE_LANES};
                 const int64_t full = index + TILES_AT_ONCE;

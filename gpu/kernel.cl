@@ -1,4 +1,4 @@
-// The kernel: a thin caller of tile_step, in the shape that suits the device.
+// The kernel: a thin caller of tiles_step, in the shape that suits the device.
 
 #define FLEET_PARAMETER(type, name) , __global type *name
 #define FLEET_ARGUMENT(type, name) name,

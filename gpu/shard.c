@@ -59,7 +59,8 @@ static bool steps_launch(Shard *shard, Moment from, Moment end, uint32_t first_s
                            .end_step = end.step,
                            .first_stages = first_stages,
                            .tile_count = shard_tiles(shard->data.shape),
-                           .prefetches = shard_tiles(shard->data.shape) > CACHED_TILES,
+                           .prefetches = end.tick == from.tick + 1 &&
+                                         shard_tiles(shard->data.shape) > CACHED_TILES,
                            .group_tiles = shard->data.shape.layout.group_tiles,
                            .group_count = shard->data.shape.layout.group_count,
                            .slot_tiles = shard->data.fleet.slot_tiles};

@@ -8,7 +8,7 @@
 Contacts contacts_make(const Job *job, Block block) {
     const int32_t vehicles = job->model.vehicles;
     return (Contacts){.job = job,
-                      .grid = grid_make(vehicles, hypot(job->model.length_m, job->model.width_m)),
+                      .grid = grid_make(vehicles, zones_diagonal_m(&job->model)),
                       .centres = memory_allocate((size_t)vehicles, sizeof(Point)),
                       .first_world = block.first / vehicles,
                       .collided =

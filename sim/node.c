@@ -72,14 +72,15 @@ bool node_graft(Node *tree, const char *path, Origin origin, const Node *value, 
     }
     if (tree->kind != YAML_MAP)
         node_replace(tree, &(Node){YAML_MAP, .origin = origin});
-    Node *item = (Node *)node_find(tree, word.text);
-    if (!item && tree->count == MOST_GRAFTED_KEYS)
+    size_t index = 0;
+    while (index < tree->count && !text_equal(tree->items[index].key, word.text))
+        index++;
+    if (index == tree->count && tree->count >= MOST_GRAFTED_KEYS)
         return REFUSE(error, origin, "more than the limit of %d entries", MOST_GRAFTED_KEYS);
-    if (!item) {
-        item = &APPEND(tree->items, tree->count);
-        *item = (Node){YAML_NULL, text_copy(""), text_copy(word.text), origin, origin, NULL, 0};
-    }
-    return node_graft(item, rest, origin, value, error);
+    if (index == tree->count)
+        APPEND(tree->items, tree->count) =
+            (Node){YAML_NULL, text_copy(""), text_copy(word.text), origin, origin, NULL, 0};
+    return node_graft(&tree->items[index], rest, origin, value, error);
 }
 
 bool node_expect_keys(const Node *map, const char *what, const char *const *keys, Error *error) {

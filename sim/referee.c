@@ -72,8 +72,8 @@ static void visitors_gather(Referee *referee, int32_t tick) {
              car++, slot += stride) {
             const Outline outline = outlines[slot];
             referee->visitors[count] = (Visitor){referee->block.first + car, outline};
-            count += zones_hold(&referee->job->zones, outline.waypoint) &
-                     (magnitude(outline.x + outline.y) < 1e8f);
+            const bool is_finite = magnitude(outline.x + outline.y) < 1e8f;
+            count += is_finite && zones_hold(&referee->job->zones, outline.waypoint);
         }
     }
     referee->visitor_count = count;
@@ -107,5 +107,6 @@ bool referee_download(Referee *referee, int32_t tick, Error *error) {
     return !referee->visitors ||
            shard_pull(referee->shard, BUFFER_outlines,
                       outlines_at(&referee->job->model, referee->shard->data.fleet, tick),
-                      (size_t)referee->block.count * sizeof(Outline), error);
+                      (size_t)shard_first_ghost_slot(referee->shard->data.shape) * sizeof(Outline),
+                      error);
 }

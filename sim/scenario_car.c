@@ -75,13 +75,13 @@ static const ControllerFile *file_add(Scenario *scenario, const Settings *settin
 
 typedef struct {
     Controller controller;
+    bool has_headway;
     const char *name;
     const GainSpec *gains;
-    bool has_headway;
 } Choice;
 
 #define CONTROLLER_ROW(ID, name, Gains, hears, has_headway)                                        \
-    {CONTROLLER_##ID, #name, (const GainSpec[])GAIN_SPECS(ID##_GAINS), has_headway},
+    {CONTROLLER_##ID, has_headway, #name, (const GainSpec[])GAIN_SPECS(ID##_GAINS)},
 static const Choice built_in[] = {CONTROLLERS(CONTROLLER_ROW)};
 
 // Of a name and a file, the one that was given last.
@@ -98,7 +98,7 @@ static bool controller_choose(Scenario *scenario, Settings *settings, int32_t po
     if (!file)
         return false;
     *choice = (Choice){CONTROLLER_FIRST_FILE + (Controller)(file - scenario->controller_files),
-                       file->path, file->gains, true};
+                       true, file->path, file->gains};
     const bool is_fleets =
         settings->of[KEY_CONTROLLER_FILE].node == scenario->settings.of[KEY_CONTROLLER_FILE].node;
     json_set_text(scenario->inputs,

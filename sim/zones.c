@@ -31,10 +31,14 @@ static bool is_near_another_stretch(const Zones *zones, const Route *route, cons
     return false;
 }
 
+double zones_diagonal_m(const Model *model) {
+    return hypot((double)model->length_m, (double)model->width_m);
+}
+
 Zones zones_find(const Route *route, const Model *model) {
     if (route->is_one_piece)
         return (Zones){0};
-    const double diagonal_m = hypot(model->length_m, model->width_m);
+    const double diagonal_m = zones_diagonal_m(model);
     Zones zones = {.shift = (int)fmax(floor(log2(diagonal_m / 4 / route->spacing_m)), 0)};
     const double reach_m = diagonal_m + 2 * OFF_ROUTE_M + ldexp(route->spacing_m, zones.shift);
     // Further along than this, a point is within reach only if the route has turned right round.

@@ -11,6 +11,9 @@ typedef struct {
     int32_t apart; // more waypoints than this lie between two stretches
 } Zones;
 
+// Of a car's body: no two touch if their centres are further apart.
+double zones_diagonal_m(const Model *model);
+
 // For cars of the model's size. The caller frees `flags`.
 Zones zones_find(const Route *route, const Model *model);
 

@@ -136,10 +136,8 @@ def processes(rounds):
     print(f"    p99 latency: {metrics['latency.p99_ms']:.2f} ms; the bare ring's {bare_ms:.2f} ms")
     judge(f"{len(workers)} workers, % of ticks missed", metrics["tick.missed"] / 6, most=0.99)
     judge("p99 latency, times the bare ring's", metrics["latency.p99_ms"] / bare_ms, most=3)
-    judge("MB a worker", statistics.mean(workers) / 1e6, most=10)
-    print(
-        f"       the largest, the leader's with a link to each other: {max(workers) / 1e6:.1f} MB"
-    )
+    judge("MB a worker, on average", statistics.mean(workers) / 1e6, most=10)
+    judge("MB of the largest, which has the leader", max(workers) / 1e6, most=10)
 
 
 def start(rounds):

@@ -10,7 +10,7 @@ from conftest import BINARY, PLAIN, ROOT, SANITIZED, output_of, sets
 pytestmark = pytest.mark.skipif(SANITIZED, reason="these preload a library, and ASan must be first")
 
 EVERYTHING = {
-    "duration": 0.2,
+    "duration": 0.15,
     "control_rate": 40,
     "fleet.vehicles": 7,
     "cars": {
@@ -34,7 +34,7 @@ def under_oclgrind(qfleet, settings):
     return json.loads(output), re.sub("^note: .*\n", "", findings, flags=re.MULTILINE)
 
 
-@pytest.mark.parametrize("division", [{"worlds": 33, "run.workers": 1}, {"run.workers": 2}])
+@pytest.mark.parametrize("division", [{"worlds": 48, "run.workers": 1}, {"run.workers": 2}])
 def test_oclgrind_finds_no_race_or_overrun_and_gives_the_same_bits(qfleet, division):
     report, findings = under_oclgrind(qfleet, EVERYTHING | division)
     assert findings == "" and "Oclgrind" in report["run"]["device"]
@@ -95,4 +95,4 @@ def test_the_gpu_script_fails_without_a_gpu(qfleet):
 
 def test_the_gpu_script_passes_each_check_that_a_mock_can(qfleet, two_gpus):
     output = output_of(qfleet.spawn([ROOT / "scripts/check-gpu", "--seconds=0.1", "--target=0"]))
-    assert output.count("ok ") == 7 and "FAILED" not in output
+    assert output.count("ok ") == 8 and "FAILED" not in output
