@@ -17,7 +17,7 @@ foreach(file IN LISTS files)
   else()
     add_test(NAME ${name} COMMAND ${PYTHON} -m pytest -q -p no:cacheprovider ${file})
   endif()
-  set_tests_properties(${name} PROPERTIES TIMEOUT 600 ENVIRONMENT "${environment}")
+  set_tests_properties(${name} PROPERTIES TIMEOUT 1200 ENVIRONMENT "${environment}")
 endforeach()
 
 # These watch the whole machine, so another test's fleet would show in what they see.

@@ -32,8 +32,8 @@ def test_stages_run_apart_with_the_same_fingerprint_and_are_graded(qfleet, backe
     stages = {row["name"]: row for row in report["kernels"]}
     assert list(stages) == STAGES
     assert [row["calls"] for row in stages.values()] == [400, 400, 1200, 1200, 1200, 400, 400]
-    # 2,000 cars fill 63 tiles of 32, and each reads 20 bytes to publish 32.
-    assert stages["publish"]["bytes_moved"] == 400 * 63 * 32 * 52
+    # 2,000 cars fill 63 tiles of 32, and each reads 20 bytes and publishes them.
+    assert stages["publish"]["bytes_moved"] == 400 * 63 * 32 * 40
     for row in stages.values():
         assert row["work_group_use_percent"] == approx(100 * 2000 / (63 * 32))
         rate = row["bytes_moved"] / row["total_s"]
@@ -63,7 +63,7 @@ def test_the_function_profile_finds_the_step_in_all_workers(qfleet, backend):
     # A kernel's wall time includes any wait for a core, so it is only an upper bound.
     assert 0 < sampled_s < 1.3 * report["kernels"][0]["total_s"]
     if backend == "native":
-        assert any(re.search("worker_tick;.*shard_advance;.*fleet_step", s) for s in stacks)
+        assert any(re.search("worker_tick;.*shard_leap;.*fleet_step", s) for s in stacks)
 
 
 @pytest.mark.skipif(SANITIZED, reason="ASan has memory of its own")
@@ -87,7 +87,7 @@ def test_the_memory_report_has_buffers_snapshots_and_a_verdict(qfleet):
     (path,) = qfleet.folder.glob("logs/memory_report_*.txt")
     text = path.read_text()
     assert "Verdict: stable" in text or SANITIZED
-    assert re.search(r"signals +2\.00 KiB +410 B", text)  # a tile of 32, two ticks, 32 bytes each
+    assert re.search(r"beacons +1\.25 KiB +256 B", text)  # a tile of 32, two ticks, 20 bytes each
     assert len(text.split("Snapshots")[1].splitlines()) == 2 + len(report["series"])
     assert ("allocated" in text) != SANITIZED
 

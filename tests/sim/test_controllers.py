@@ -6,9 +6,11 @@ import math
 import statistics
 
 import pytest
+from conftest import SANITIZED
 from pytest import approx
 
 CONTROLLERS = ["ploeg", "acc", "idm", "path", "linear", "consensus"]
+LONG = pytest.mark.skipif(SANITIZED, reason="millions of steps, of code that other tests cover")
 TOPOLOGIES = ["pf", "plf", "bd", "bdl", "tpf", "tplf"]
 ROAD = {"route.straight": 500, "fleet.initial_speed": 0.4}
 
@@ -91,6 +93,7 @@ def ploeg_peak_gain(headway, theta):
     return max((gain(n / 100), n / 100) for n in range(5, 300))
 
 
+@LONG
 @pytest.mark.parametrize("theta, least", [(0.05, 0.385), (0.1, 0.547), (0.15, 0.672), (0.3, 0.961)])
 def test_the_verdict_turns_at_the_least_string_stable_headway(qfleet, theta, least):
     """At 1,000 Hz, sampling adds a millisecond or so to the delay."""
@@ -157,6 +160,7 @@ def test_linear_feedback_is_stable_exactly_above_its_bound(qfleet, factor):
     assert (envelope(cars, 200, 240) < envelope(cars, 20, 60)) == (factor > 1)
 
 
+@LONG
 def test_sampling_at_20_hz_destabilises_a_large_full_topology(qfleet):
     def peak(rate):
         settings = {"v2v": {"topology": "full", "rate": rate}, "fleet.vehicles": 30, "duration": 30}
