@@ -92,11 +92,12 @@ static bool line_keep(SweepTable *table, const char *line, int number, Error *er
     if (number == 1
             ? strlen(line) + 1 != strlen(table->header) || !text_starts_with(table->header, line)
             : !point)
-        return FAIL(
-            error, STATUS_BAD_INPUT,
-            "%s:%d: %s; to start afresh, name another file or remove this one", table->path, number,
-            number == 1 ? "these are not this sweep's columns"
-                        : "this row is of another scenario, grid, number of seeds or version");
+        return FAIL(error, STATUS_BAD_INPUT,
+                    "%s:%d: %s; to start afresh, name another file or remove this one", table->path,
+                    number,
+                    number == 1 ? "these are not this sweep's columns, or the file has been edited"
+                                : "this row has been edited, or is of another scenario, grid, "
+                                  "number of seeds or version");
     if (point && !table->rows[json_integer_value(point)])
         table->rows[json_integer_value(point)] = text_join(line, "", "\n");
     return true;
