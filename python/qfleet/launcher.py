@@ -1,5 +1,7 @@
 """The qfleet process of a run: one that this program started, or one that it found."""
 
+import contextlib
+import glob
 import json
 import logging
 import os
@@ -30,10 +32,12 @@ def endpoints() -> dict[int, str]:
     """Of this user's runs that have external cars, by their launcher's pid."""
     found = {}
     for folder in {os.environ.get("TMPDIR") or "/tmp", "/tmp"}:
-        for path in Path(folder).glob("qfleet-*/cars-*"):
-            launcher = Launcher(int(path.name.removeprefix("cars-")))
-            if launcher.is_running() and launcher.owner() == os.getuid():
-                found[launcher.pid] = f"ipc://{path}"
+        # Unlike Path.glob, this passes over a folder that vanishes as its run ends.
+        for path in glob.glob(f"{glob.escape(folder)}/qfleet-*/cars-*"):
+            with contextlib.suppress(OSError, ValueError):
+                pid = int(path.rpartition("-")[2])
+                if os.stat(path).st_uid == os.getuid() and Launcher(pid).is_running():
+                    found[pid] = f"ipc://{path}"
     return found
 
 
@@ -49,12 +53,6 @@ class Launcher:
             return Path(f"/proc/{self.pid}/stat").read_bytes().rpartition(b") ")[2][:1] != b"Z"
         except OSError:
             return False
-
-    def owner(self) -> int | None:
-        try:
-            return Path(f"/proc/{self.pid}").stat().st_uid
-        except OSError:
-            return None
 
     def stop(self) -> None:
         """Ends a run of our own."""
