@@ -36,6 +36,19 @@ static inline uint64_t clock_thread_cpu_ns(void) {
     return clock_from_timespec(used);
 }
 
+// Time for which this process has been running, so that a pause of a whole run uses up no time
+// limit. Advance it more often than once a second. All zero to begin with.
+typedef struct {
+    uint64_t read_ns, awake_ns;
+} AwakeClock;
+
+static inline void awake_clock_advance(AwakeClock *clock) {
+    const uint64_t now_ns = clock_now_ns();
+    const uint64_t passed_ns = clock->read_ns ? now_ns - clock->read_ns : 1;
+    clock->awake_ns += passed_ns < NS_PER_S ? passed_ns : NS_PER_S;
+    clock->read_ns = now_ns;
+}
+
 // Negative if `to_ns` is the earlier.
 static inline double clock_seconds_between(uint64_t from_ns, uint64_t to_ns) {
     return (double)(int64_t)(to_ns - from_ns) / 1e9;

@@ -132,19 +132,6 @@ bool folder_prepare(const char *path, Error *error) {
     return true;
 }
 
-bool folder_make_private(Path *path, Error *error) {
-    enum { LONGEST_PARENT = 70 }; // a socket's whole path holds 107 bytes
-    const char *parent = getenv("TMPDIR");
-    if (!parent || parent[0] != '/' || strlen(parent) > LONGEST_PARENT)
-        parent = "/tmp";
-    *path = path_join(parent, "qfleet-XXXXXX");
-    if (mkdtemp(path->text))
-        return true;
-    path->text[0] = '\0';
-    return FAIL(error, STATUS_UNAVAILABLE, "cannot make a folder in %s: %s; set TMPDIR to another",
-                parent, strerror(errno));
-}
-
 static int entry_remove(const char *path, const struct stat *status, int kind, struct FTW *walk) {
     remove(path);
     return 0;

@@ -36,7 +36,4 @@ bool file_replace(const char *path, const void *bytes, size_t size, Error *error
 // Creates the folder with its parents, and proves that files can be made in it.
 bool folder_prepare(const char *path, Error *error);
 
-// A new folder of mode 0700 under TMPDIR, or under /tmp if that leaves no room for socket names.
-bool folder_make_private(Path *path, Error *error);
-
 void folder_remove(const char *path);

@@ -11,10 +11,12 @@
 #include <jemalloc/jemalloc.h>
 #endif
 
+int memory_exhausted_status = STATUS_FAILED;
+
 void *memory_required(void *block) {
     if (!block) {
         fputs("qfleet: out of memory\n", stderr);
-        _exit(STATUS_FAILED);
+        _exit(memory_exhausted_status);
     }
     return block;
 }

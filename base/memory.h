@@ -11,6 +11,8 @@
 // not come through here: they fail with an Error.
 __attribute__((returns_nonnull)) void *memory_required(void *block);
 
+extern int memory_exhausted_status; // with which it then exits
+
 // Zeroed.
 __attribute__((returns_nonnull)) void *memory_allocate(size_t count, size_t size);
 

@@ -7,6 +7,7 @@
 #include "base/build.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/scratch.h"
 #include "bench/history.h"
 #include "comms/subprocess.h"
 #include "monitor/columns.h"
@@ -118,11 +119,10 @@ static json_t *tree_bench(const BenchOptions *options, const char *tree, const c
 json_t *revision_bench(const BenchOptions *options, const char *repository, const char *revision,
                        Error *error) {
     Text commit;
-    Path scratch;
-    if (!commit_resolve(repository, revision, &commit, error) ||
-        !folder_make_private(&scratch, error))
+    Scratch scratch;
+    if (!commit_resolve(repository, revision, &commit, error) || !scratch_make(&scratch, error))
         return NULL;
-    const Path tree = path_join(scratch.text, "tree");
+    const Path tree = path_join(scratch.path.text, "tree");
     json_t *result =
         git_do(GIT(repository, "worktree", "add", "--quiet", "--detach", tree.text, commit.text),
                error)
@@ -130,7 +130,7 @@ json_t *revision_bench(const BenchOptions *options, const char *repository, cons
                          error)
             : NULL;
     git_do(GIT(repository, "worktree", "remove", "--force", "--force", tree.text), &(Error){0});
-    folder_remove(scratch.text);
+    scratch_remove(&scratch);
     return result;
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/scratch.h"
 #include "comms/subprocess.h"
 #include "monitor/metrics.h"
 
@@ -56,14 +57,14 @@ static json_t *run_once(const char *binary, Workload workload, const char *folde
 }
 
 bool contender_warm_up(Contender *contender, Error *error) {
-    Path scratch;
-    if (!folder_make_private(&scratch, error))
+    Scratch scratch;
+    if (!scratch_make(&scratch, error))
         return false;
     log_progress("warming up %s", contender->binary);
     json_decref(contender->warm_up);
-    contender->warm_up = run_once(contender->binary, contender->workload, scratch.text, error);
+    contender->warm_up = run_once(contender->binary, contender->workload, scratch.path.text, error);
     log_progress("%s", "");
-    folder_remove(scratch.text);
+    scratch_remove(&scratch);
     return contender->warm_up;
 }
 

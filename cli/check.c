@@ -55,7 +55,7 @@ static void plan_print(const Scenario *scenario, const Placement *placement) {
     printf("  fleet    %s cars in all; %s radio links in each world\n",
            text_count((double)job->plan.worlds * job->plan.topology.vehicles).text,
            text_count((double)topology_link_count(&job->plan.topology)).text);
-    printf("  backend  %s on %s, %d worker%s\n", backend_names[job->backend],
+    printf("  backend  %s on %s, %d worker%s\n", backend_names[job->engine.backend],
            placement->device_name.text, job->plan.workers, text_plural(job->plan.workers));
     printf("  memory   %s predicted\n", text_bytes(placement->memory_bytes).text);
     fflush(stdout);

@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include "base/build.h"
+#include "base/scratch.h"
 #include "cli/command.h"
 #include "monitor/columns.h"
 #include "monitor/host.h"
@@ -50,13 +51,13 @@ static bool limits_print(void) {
                      .text);
     printf("  open files  %s, enough for %d workers\n", text_count((double)files.rlim_max).text,
            placement_most_workers((double)files.rlim_max));
-    Path folder;
+    Scratch folder;
     Error error;
-    const bool has_folder = folder_make_private(&folder, &error);
-    printf("  sockets     %s\n",
-           has_folder ? text_format("in %s", path_folder(folder.text).text).text : error.message);
-    if (has_folder)
-        folder_remove(folder.text);
+    const bool has_folder = scratch_make(&folder, &error);
+    printf("  sockets     %s\n", has_folder
+                                     ? text_format("in %s", path_folder(folder.path.text).text).text
+                                     : error.message);
+    scratch_remove(&folder);
     printf("  build       %s%s\n", build_type,
            text_equal(build_type, "Release") ? "" : ", which is slow; time only a Release build");
     return has_folder;

@@ -1,4 +1,7 @@
+#include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 #include "base/build.h"
 #include "base/log.h"
@@ -23,6 +26,7 @@ static const Entry commands[] = {
     {"monitor", command_monitor, "Watch running fleets, find QCar processes, or follow a command"},
     {"bench", command_bench, "Time a scenario, against a baseline, a binary or a revision"},
     {"compare", command_compare, "Say whether runs got faster, and whether the cars did the same"},
+    {"keygen", command_keygen, "Make the key that the hosts of a cluster share"},
     {"doctor", command_doctor, "Show OpenCL devices, backend agreement and limits"},
 };
 
@@ -67,7 +71,24 @@ static int command_dispatch(int argc, char **argv) {
     return nearest->run(argc, argv);
 }
 
+// A closed standard stream would be taken over by the next file that is opened. Writing to this
+// stand-in fails, as it should.
+static void streams_hold(void) {
+    int descriptor = 0;
+    while ((descriptor = open("/dev/null", O_RDONLY)) >= 0 && descriptor <= STDERR_FILENO)
+        continue;
+    if (descriptor >= 0)
+        close(descriptor);
+}
+
+// Otherwise jansson would silently leave things out.
+static void *json_allocate(size_t size) {
+    return memory_required(malloc(size));
+}
+
 int main(int argc, char **argv) {
+    streams_hold();
+    json_set_alloc_funcs(json_allocate, free);
     for (size_t i = 0; argc > 0 && i < COUNT_OF(roles); i++)
         if (text_equal(argv[0], roles[i].name))
             return roles[i].run(argc, argv);

@@ -91,6 +91,7 @@ static int snapshot_show(bool json) {
         printf("\nRun %.0f\n", json_get_figure(json_object_get(fleet, "run"), "pid"));
         paragraph_print(stdout, 2, live_line(fleet).text);
         columns_print(stdout, live_columns, LIVE_COLUMN_COUNT, json_object_get(fleet, "processes"));
+        hosts_print(fleet, stdout);
         timers_print(fleet, stdout);
         bottlenecks_print(json_object_get(fleet, "bottlenecks"), SIZE_MAX, stdout);
     }
@@ -102,9 +103,9 @@ static void samples_print(bool json) {
     json_t *fleets = discovery_fleets();
     const Text now = text_time(time(NULL), "%T");
     if (json && !json_array_size(fleets))
-        json_array_append_new(fleets, json_pack("{sf sn s{} s[] s[] s[] s[]}", "time",
-                                                clock_unix_s(), "run", "metrics", "processes",
-                                                "phases", "timers", "bottlenecks"));
+        json_array_append_new(fleets, json_pack("{sf sn s{} s[] s[] s[] s[] s[]}", "time",
+                                                clock_unix_s(), "run", "metrics", "hosts",
+                                                "processes", "phases", "timers", "bottlenecks"));
     else if (!json_array_size(fleets))
         printf("%s no fleet is running\n", now.text);
     for (size_t i = 0; i < json_array_size(fleets); i++) {

@@ -1,11 +1,14 @@
 // qfleet run
 
+#include "cli/cluster_arguments.h"
 #include "cli/command.h"
 #include "monitor/report.h"
+#include "sim/deputy.h"
 #include "sim/launcher.h"
 
 typedef struct {
     ScenarioArguments scenario;
+    ClusterArguments cluster;
     LaunchOptions launch;
     bool json, needs_programs;
 } Arguments;
@@ -48,6 +51,7 @@ static error_t option_parse(int option, char *value, struct argp_state *state) {
     switch (option) {
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &arguments->scenario;
+        state->child_inputs[1] = &arguments->cluster;
         return 0;
     case OPTION_OUT:
         arguments->launch.out_folder = value;
@@ -87,20 +91,30 @@ static int result_print(const LaunchResult *result, bool json) {
     return result->ending.message[0] ? command_fail(&result->ending) : (int)result->ending.status;
 }
 
+static bool scenario_load(Arguments *arguments, Scenario *scenario, Error *error) {
+    return scenario_arguments_load(&arguments->scenario, scenario, error) &&
+           (scenario->job.has_external_cars || !arguments->needs_programs ||
+            FAIL(error, STATUS_BAD_INPUT, "%s has no external car for a program to drive",
+                 arguments->scenario.path.text));
+}
+
 int command_run(int argc, char **argv) {
     const struct argp parser = {
         options, option_parse, "CONFIG",
         "Launch a fleet from a scenario file or a named example, and write its report.\v"
         "Example: qfleet run studio --fast --set v2v.loss=0.2 --record cars.csv",
-        .children = (struct argp_child[]){{.argp = &scenario_argp}, {0}}};
+        .children = (struct argp_child[]){
+            {.argp = &scenario_argp}, {&cluster_argp, 0, "Over many hosts:", 1}, {0}}};
     Arguments arguments = {.launch.out_folder = "logs"};
     argp_parse(&parser, argc, argv, 0, NULL, &arguments);
-    Scenario scenario;
+    Meeting meeting;
+    Scenario scenario = {0};
     LaunchResult result = {0};
-    if (scenario_arguments_load(&arguments.scenario, &scenario, &result.ending) &&
-        (scenario.job.has_external_cars || !arguments.needs_programs ||
-         FAIL(&result.ending, STATUS_BAD_INPUT, "%s has no external car for a program to drive",
-              arguments.scenario.path.text)))
+    arguments.launch.meeting = &meeting;
+    const bool ok = cluster_arguments_resolve(&arguments.cluster, &meeting, &result.ending);
+    if (ok && meeting.rank > 0)
+        result.ending = deputy_run(&meeting);
+    else if (ok && scenario_load(&arguments, &scenario, &result.ending))
         result = launcher_run(&scenario, &arguments.launch);
     const int status = result_print(&result, arguments.json);
     json_decref(result.report);

@@ -6,9 +6,17 @@ if(EXISTS "${SOURCE}/.git")
                   WORKING_DIRECTORY "${SOURCE}" OUTPUT_VARIABLE commit
                   OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
 endif()
+file(GLOB sources "${SOURCE}/*/*.[ch]" "${SOURCE}/*/*.cl")
+list(FILTER sources INCLUDE REGEX "/(base|agents|gpu|comms|monitor|sim|cli)/[^/]+$")
+foreach(source IN LISTS sources)
+  file(MD5 "${source}" part)
+  string(MD5 digest "${digest}${part}")
+endforeach()
+string(SUBSTRING "${digest}" 0 12 digest)
 file(CONFIGURE OUTPUT "${OUTPUT}" @ONLY CONTENT [[
 const char build_version[] = "@VERSION@";
 const char build_commit[] = "@commit@";
+const char build_digest[] = "@digest@";
 const char build_type[] = "@TYPE@";
 const char build_source_folder[] = "@SOURCE@";
 ]])

@@ -5,13 +5,20 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
+#include <sysexits.h>
 #include <unistd.h>
+
+#include "base/memory.h"
+
+static void on_child_closed(uv_handle_t *handle) {
+    ((Child *)handle->data)->running = false;
+}
 
 static void on_child_exit(uv_process_t *process, int64_t status, int signal_number) {
     Child *child = process->data;
-    child->running = false;
     child->exit_status = (int)status;
     child->exit_signal = signal_number;
+    uv_close((uv_handle_t *)process, on_child_closed);
 }
 
 bool child_start(Child *child, uv_loop_t *loop, const char *name, const char *folder, int index,
@@ -30,13 +37,18 @@ bool child_start(Child *child, uv_loop_t *loop, const char *name, const char *fo
                                           .stdio = streams};
     const int code = uv_spawn(loop, &child->process, &options);
     child->process.data = child;
-    child->running = code == 0;
-    return child->running ||
-           FAIL(error, STATUS_FAILED, "cannot start %s: %s", name, uv_strerror(code));
+    child->running = true;
+    child->exit_status = child->exit_signal = 0;
+    if (code == 0)
+        return true;
+    uv_close((uv_handle_t *)&child->process, on_child_closed);
+    while (child->running)
+        uv_run(loop, UV_RUN_NOWAIT);
+    return FAIL(error, STATUS_FAILED, "cannot start %s: %s", name, uv_strerror(code));
 }
 
 void child_kill(Child *child) {
-    if (child->running)
+    if (child->running && !uv_is_closing((uv_handle_t *)&child->process))
         uv_process_kill(&child->process, SIGKILL);
 }
 
@@ -47,7 +59,8 @@ Text exit_describe(int status, int signal_number) {
 }
 
 Text child_describe_exit(const Child *child) {
-    return exit_describe(child->exit_status, child->exit_signal);
+    return child->exit_status == EX_OSERR ? text_format("ran out of memory")
+                                          : exit_describe(child->exit_status, child->exit_signal);
 }
 
 Status status_of_signal(int signal_number) {
@@ -76,6 +89,7 @@ void stop_signals_block(void) {
 bool child_enter(int argc, char **argv, int death_signal, ChildArguments *arguments) {
     if (argc != 4)
         return false;
+    memory_exhausted_status = EX_OSERR;
     stop_signals_block();
     prctl(PR_SET_PDEATHSIG, death_signal);
     prctl(PR_SET_NAME, argv[0]);

@@ -3,6 +3,7 @@
 
 #include <uv.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 
 #define LAUNCHER_NAME "qcar-launcher"
@@ -17,7 +18,7 @@ typedef struct {
     int exit_status, exit_signal;
 } Child;
 
-// Starts `name FOLDER LAUNCHER_PID INDEX`. A Child is used once, and outlives its loop.
+// Starts `name FOLDER LAUNCHER_PID INDEX`. A Child must last for as long as it is running.
 bool child_start(Child *child, uv_loop_t *loop, const char *name, const char *folder, int index,
                  Error *error);
 void child_kill(Child *child);
@@ -41,6 +42,8 @@ typedef struct {
     int descriptor;
     int received; // the latest signal, or 0; the owner may clear it
 } StopSignals;
+
+#define REPEATED_SIGNAL_NS (500 * NS_PER_MS) // sooner, it is the same one by another way
 
 sigset_t stop_signal_set(void);
 Status status_of_signal(int signal_number);

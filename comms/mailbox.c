@@ -3,45 +3,39 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
-#include <zmq.h>
 
-#include "base/clock.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "comms/network.h"
+#include "comms/sockets.h"
 
 enum { RECONNECT_MS = 5, RECONNECT_MAX_MS = 100, MONITOR_QUEUE = 16 };
 
-Text node_name(int32_t node) {
-    static const char *const special[] = {"launcher", "monitor", "recorder"};
-    return node < 0 ? text_format("the %s", special[-node - 1]) : text_format("worker %d", node);
+static Path endpoint_of(const char *folder, int32_t node) {
+    return path_format("ipc://%s/node%d", folder, node);
 }
 
-static Path endpoint_of(const Mailbox *mailbox, int32_t node) {
-    return path_format("ipc://%s/node%d", mailbox->folder.text, node);
-}
-
-static void option_set(void *socket, int option, int value) {
-    zmq_setsockopt(socket, option, &value, sizeof value);
-}
-
-static bool frame_receive(void *socket, zmq_msg_t *frame) {
-    while (zmq_msg_recv(frame, socket, ZMQ_DONTWAIT) < 0)
-        if (errno != EINTR)
-            return false;
-    return true;
+void mailbox_deliver(Mailbox *mailbox, const Message *message) {
+    if (message->from >= mailbox->spread.workers ||
+        (message->to != mailbox->node && message->to >= mailbox->spread.workers))
+        log_line("%s dropped a message of an unknown worker", node_name(mailbox->node).text);
+    else if (message->to == mailbox->node)
+        mailbox->handler(mailbox->owner, message);
+    else
+        mailbox_post(mailbox, *message);
 }
 
 // ZMQ_FD signals only edges, so read until the socket is empty, and do so before every sleep too.
 static void inbox_drain(Mailbox *mailbox) {
     zmq_msg_t frame;
     zmq_msg_init(&frame);
-    while (frame_receive(mailbox->inbox, &frame)) {
+    while (socket_receive(mailbox->inbox, &frame)) {
         Message message;
-        if (message_decode(zmq_msg_data(&frame), zmq_msg_size(&frame), &message) &&
-            message.from < mailbox->workers)
-            mailbox->handler(mailbox->owner, &message);
+        if (message_decode(zmq_msg_data(&frame), zmq_msg_size(&frame), &message))
+            mailbox_deliver(mailbox, &message);
         else
             log_line("%s dropped a malformed message", node_name(mailbox->node).text);
         uv_stop(&mailbox->loop); // the owner has something to look at, so do not sleep
@@ -52,11 +46,11 @@ static void inbox_drain(Mailbox *mailbox) {
 static void door_drain(Mailbox *mailbox) {
     zmq_msg_t frame;
     zmq_msg_init(&frame);
-    while (mailbox->door && frame_receive(mailbox->door, &frame)) {
+    while (mailbox->door && socket_receive(mailbox->door, &frame)) {
         Client client = {.size = zmq_msg_size(&frame)};
         memcpy(client.id, zmq_msg_data(&frame), client.size);
         int frames = 0;
-        while (zmq_msg_more(&frame) && frame_receive(mailbox->door, &frame))
+        while (zmq_msg_more(&frame) && socket_receive(mailbox->door, &frame))
             frames++;
         mailbox->door_handler(mailbox->door_owner, &client,
                               frames == 1 ? zmq_msg_data(&frame) : NULL, zmq_msg_size(&frame));
@@ -74,8 +68,11 @@ static void on_readable(uv_poll_t *poll, int status, int events) {
 }
 
 static void on_before_sleep(uv_prepare_t *prepare) {
-    inbox_drain(prepare->loop->data);
-    door_drain(prepare->loop->data);
+    Mailbox *mailbox = prepare->loop->data;
+    inbox_drain(mailbox);
+    door_drain(mailbox);
+    if (mailbox->network)
+        network_drain(mailbox->network);
 }
 
 static void on_alarm(uv_poll_t *poll, int status, int events) {
@@ -85,31 +82,23 @@ static void on_alarm(uv_poll_t *poll, int status, int events) {
         mailbox->alarm_ns = CLOCK_NEVER;
 }
 
-// Sets errno on failure.
-static bool socket_listen(Mailbox *mailbox, void *socket, const char *endpoint, uv_poll_t *poll,
-                          uv_poll_cb on_ready) {
-    int descriptor = -1;
-    size_t size = sizeof descriptor;
-    if (!socket || zmq_bind(socket, endpoint) != 0 ||
-        zmq_getsockopt(socket, ZMQ_FD, &descriptor, &size) != 0)
-        return false;
-    uv_poll_init(&mailbox->loop, poll, descriptor);
-    uv_poll_start(poll, UV_READABLE, on_ready);
-    return true;
-}
-
 bool mailbox_open_door(Mailbox *mailbox, const char *endpoint, int64_t most_bytes,
                        DoorHandler *handler, void *owner, Error *error) {
     mailbox->door_handler = handler;
     mailbox->door_owner = owner;
-    mailbox->door = zmq_socket(mailbox->context, ZMQ_ROUTER);
-    if (mailbox->door) {
-        option_set(mailbox->door, ZMQ_LINGER, 0);
+    mailbox->door = socket_open(mailbox->context, ZMQ_ROUTER);
+    if (mailbox->door)
         zmq_setsockopt(mailbox->door, ZMQ_MAXMSGSIZE, &most_bytes, sizeof most_bytes);
-    }
-    return socket_listen(mailbox, mailbox->door, endpoint, &mailbox->door_readable,
+    return socket_listen(mailbox->door, endpoint, &mailbox->loop, &mailbox->door_readable,
                          on_door_readable) ||
            FAIL(error, STATUS_FAILED, "cannot listen at %s: %s", endpoint, zmq_strerror(errno));
+}
+
+void mailbox_close_door(Mailbox *mailbox) {
+    if (uv_is_active((uv_handle_t *)&mailbox->door_readable))
+        uv_poll_stop(&mailbox->door_readable);
+    socket_close(mailbox->door);
+    mailbox->door = NULL;
 }
 
 void mailbox_answer(Mailbox *mailbox, const Client *client, const void *bytes, size_t size) {
@@ -123,7 +112,8 @@ bool mailbox_open(Mailbox *mailbox, const char *folder, int32_t node, int32_t wo
                   MessageHandler *handler, void *owner, Error *error) {
     *mailbox = (Mailbox){.folder = path_format("%s", folder),
                          .node = node,
-                         .workers = workers,
+                         .most_workers = workers,
+                         .spread = {workers, 1},
                          .handler = handler,
                          .owner = owner,
                          .alarm_ns = CLOCK_NEVER};
@@ -132,14 +122,15 @@ bool mailbox_open(Mailbox *mailbox, const char *folder, int32_t node, int32_t wo
         return FAIL(error, STATUS_FAILED, "cannot make an event loop: %s", uv_strerror(code));
     mailbox->loop.data = mailbox;
     mailbox->outboxes = memory_allocate((size_t)workers + SPECIAL_NODES, sizeof(void *));
+    mailbox->folders = memory_allocate((size_t)workers + SPECIAL_NODES, sizeof(char *));
     // uv_timer counts whole milliseconds, which would show as jitter in every tick.
     mailbox->alarm = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC);
     mailbox->context = mailbox->alarm < 0 ? NULL : zmq_ctx_new();
-    mailbox->inbox = mailbox->context ? zmq_socket(mailbox->context, ZMQ_PULL) : NULL;
+    mailbox->inbox = socket_open(mailbox->context, ZMQ_PULL);
     if (mailbox->inbox)
-        option_set(mailbox->inbox, ZMQ_BACKLOG, workers + SPECIAL_NODES);
-    if (!socket_listen(mailbox, mailbox->inbox, endpoint_of(mailbox, node).text, &mailbox->readable,
-                       on_readable))
+        socket_set(mailbox->inbox, ZMQ_BACKLOG, workers + SPECIAL_NODES);
+    if (!socket_listen(mailbox->inbox, endpoint_of(folder, node).text, &mailbox->loop,
+                       &mailbox->readable, on_readable))
         return FAIL(error, STATUS_FAILED, "%s cannot open its socket in %s: %s",
                     node_name(node).text, folder, zmq_strerror(errno));
     uv_poll_init(&mailbox->loop, &mailbox->alarm_poll, mailbox->alarm);
@@ -165,54 +156,65 @@ void mailbox_close(Mailbox *mailbox) {
     if (!mailbox->outboxes)
         return;
     loop_close(&mailbox->loop);
-    for (int32_t index = 0; index < mailbox->workers + SPECIAL_NODES; index++)
-        if (mailbox->outboxes[index])
-            zmq_close(mailbox->outboxes[index]);
-    if (mailbox->inbox)
-        zmq_close(mailbox->inbox);
-    if (mailbox->door)
-        zmq_close(mailbox->door);
-    while (mailbox->context && zmq_ctx_term(mailbox->context) != 0 && errno == EINTR)
-        continue;
+    for (int32_t index = 0; index < mailbox->most_workers + SPECIAL_NODES; index++) {
+        socket_close(mailbox->outboxes[index]);
+        free(mailbox->folders[index]);
+    }
+    socket_close(mailbox->inbox);
+    socket_close(mailbox->door);
+    if (mailbox->network)
+        network_close(mailbox->network);
+    else
+        curve_context_end(mailbox->context, &(CurveGuard){0});
+    mailbox->network = NULL;
     close(mailbox->alarm);
+    free(mailbox->folders);
     free(mailbox->outboxes);
     mailbox->outboxes = NULL;
 }
 
-static void *outbox_connect(Mailbox *mailbox, int32_t to) {
-    void *socket = zmq_socket(mailbox->context, ZMQ_PUSH);
+void mailbox_redirect(Mailbox *mailbox, int32_t to, const char *folder) {
+    mailbox->folders[to + SPECIAL_NODES] = memory_required(strdup(folder));
+}
+
+// A process leaves only when told, so nothing is in flight when its sockets close.
+static bool outbox_connect(Mailbox *mailbox, int32_t to) {
+    const char *folder = mailbox->folders[to + SPECIAL_NODES];
+    void *socket = socket_open(mailbox->context, ZMQ_PUSH);
     if (!socket)
-        return NULL;
-    option_set(socket, ZMQ_LINGER, 0); // a process leaves only when told, so nothing is in flight
-    option_set(socket, ZMQ_SNDHWM, to == NODE_MONITOR ? MONITOR_QUEUE : 0);
-    option_set(socket, ZMQ_RECONNECT_IVL, RECONNECT_MS);
-    option_set(socket, ZMQ_RECONNECT_IVL_MAX, RECONNECT_MAX_MS);
-    if (zmq_connect(socket, endpoint_of(mailbox, to).text) == 0)
-        return socket;
-    zmq_close(socket);
-    return NULL;
+        return false;
+    const Spread spread = mailbox->spread; // in a cluster the launcher speaks for the other hosts
+    const bool relays = mailbox->node == NODE_LAUNCHER && spread.hosts > 1;
+    const int speakers = relays ? spread.hosts + spread.workers : 1;
+    socket_set(socket, ZMQ_SNDHWM, to == NODE_MONITOR ? speakers * MONITOR_QUEUE : 0);
+    socket_set(socket, ZMQ_RECONNECT_IVL, RECONNECT_MS);
+    socket_set(socket, ZMQ_RECONNECT_IVL_MAX, RECONNECT_MAX_MS);
+    if (zmq_connect(socket, endpoint_of(folder ? folder : mailbox->folder.text, to).text) != 0) {
+        zmq_close(socket);
+        return false;
+    }
+    mailbox->outboxes[to + SPECIAL_NODES] = socket;
+    return true;
+}
+
+bool mailbox_post(Mailbox *mailbox, Message message) {
+    const int32_t hop = node_next_hop(mailbox->spread, mailbox->node, message.to);
+    if (network_reaches(mailbox->network, hop))
+        return network_send(mailbox->network, hop, message);
+    void **outbox = &mailbox->outboxes[hop + SPECIAL_NODES];
+    return (*outbox || outbox_connect(mailbox, hop)) && socket_send(*outbox, message, NULL, 0);
 }
 
 bool mailbox_send(Mailbox *mailbox, int32_t to, MessageType type, uint64_t value,
                   const void *payload, size_t size) {
-    void **outbox = &mailbox->outboxes[to + SPECIAL_NODES];
-    if (!*outbox)
-        *outbox = outbox_connect(mailbox, to);
-    zmq_msg_t frame;
-    if (!*outbox || zmq_msg_init_size(&frame, WIRE_HEADER_BYTES + size) != 0)
-        return false;
-    message_encode((Message){type, mailbox->node, value, clock_now_ns(), payload, size},
-                   zmq_msg_data(&frame));
-    while (zmq_msg_send(&frame, *outbox, ZMQ_DONTWAIT) < 0) {
-        if (errno != EINTR) {
-            zmq_msg_close(&frame);
-            return false;
-        }
-    }
-    return true;
+    return mailbox_post(mailbox,
+                        (Message){type, mailbox->node, value, clock_now_ns(), payload, size, to});
 }
 
 void mailbox_wait(Mailbox *mailbox, uint64_t deadline_ns) {
+    awake_clock_advance(&mailbox->clock);
+    const uint64_t tend_ns = mailbox->network ? network_tend(mailbox->network) : CLOCK_NEVER;
+    deadline_ns = MIN(deadline_ns, tend_ns);
     if (deadline_ns && deadline_ns != mailbox->alarm_ns) {
         const struct itimerspec when = {
             .it_value = clock_to_timespec(deadline_ns == CLOCK_NEVER ? 0 : deadline_ns)};

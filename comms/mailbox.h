@@ -1,15 +1,15 @@
-// One node's end of the transport, on its own libuv loop: a ZeroMQ socket that receives everything,
-// and one to each node that it writes to. Sending never blocks.
+// One node's end of the transport, on its own libuv loop: a ZeroMQ socket that receives everything
+// from this host, and one to each node that it writes to. Sending never blocks. For nodes on other
+// hosts see comms/network.h.
 #pragma once
 
 #include <uv.h>
 
-#include "base/error.h"
+#include "base/clock.h"
 #include "base/file.h"
-#include "base/text.h"
 #include "comms/wire.h"
 
-// The message and its payload last only for the call.
+// The message and its payload last only for the call. Its time is on this host's clock.
 typedef void MessageHandler(void *owner, const Message *message);
 
 // A client of the mailbox's door, by its ZeroMQ routing id.
@@ -24,20 +24,21 @@ typedef void DoorHandler(void *owner, const Client *client, const void *bytes, s
 typedef struct {
     uv_loop_t loop; // the owner may add handles; mailbox_close closes them
     Path folder;
-    int32_t node, workers;
+    int32_t node, most_workers;
+    Spread spread; // one host, until the owner says otherwise
     MessageHandler *handler;
     void *owner;
     void *context, *inbox, **outboxes;
+    char **folders;          // by node, where it is not the mailbox's own
+    struct Network *network; // or NULL
     DoorHandler *door_handler;
     void *door_owner, *door;
     uv_poll_t door_readable, readable, alarm_poll;
     uv_prepare_t before_sleep;
     int alarm;
     uint64_t alarm_ns;
+    AwakeClock clock; // for time limits, as of the latest wait
 } Mailbox;
-
-// "worker 3", "the monitor".
-Text node_name(int32_t node);
 
 // The sockets live in the run's private `folder`. Close the mailbox whether or not this succeeds.
 bool mailbox_open(Mailbox *mailbox, const char *folder, int32_t node, int32_t workers,
@@ -49,9 +50,16 @@ void mailbox_close(Mailbox *mailbox);
 bool mailbox_send(Mailbox *mailbox, int32_t to, MessageType type, uint64_t value,
                   const void *payload, size_t size);
 
+// The same for a whole message, which may be another node's or bear another time.
+bool mailbox_post(Mailbox *mailbox, Message message);
+
+// For a node of this host whose socket is in the folder of another rank.
+void mailbox_redirect(Mailbox *mailbox, int32_t to, const char *folder);
+
 // A second socket, for programs that are not nodes. It drops a client that sends over `most_bytes`.
 bool mailbox_open_door(Mailbox *mailbox, const char *endpoint, int64_t most_bytes,
                        DoorHandler *handler, void *owner, Error *error);
+void mailbox_close_door(Mailbox *mailbox);
 void mailbox_answer(Mailbox *mailbox, const Client *client, const void *bytes, size_t size);
 
 // Sleeps until something has happened or `deadline_ns` has come (CLOCK_NEVER for none), and handles

@@ -24,8 +24,8 @@ void wire_word(Wire *wire, uint64_t *word) {
 }
 
 void message_encode(Message message, void *frame) {
-    const uint64_t header[] = {message.type, (uint64_t)(int64_t)message.from, message.value,
-                               message.sent_ns};
+    const uint64_t nodes = (uint32_t)message.from | (uint64_t)(uint32_t)message.to << 32;
+    const uint64_t header[] = {message.type, nodes, message.value, message.sent_ns};
     _Static_assert(sizeof header == WIRE_HEADER_BYTES, "four words");
     memcpy(frame, header, sizeof header);
     if (message.size)
@@ -37,11 +37,13 @@ bool message_decode(const void *frame, size_t size, Message *message) {
     if (size < sizeof header)
         return false;
     memcpy(header, frame, sizeof header);
-    const int64_t from = (int64_t)header[1];
-    if (header[0] >= MESSAGE_TYPE_COUNT || from < -SPECIAL_NODES || from > INT32_MAX)
+    const int32_t from = (int32_t)(uint32_t)header[1];
+    const int32_t to = (int32_t)(uint32_t)(header[1] >> 32);
+    if (header[0] >= MESSAGE_TYPE_COUNT || from < -SPECIAL_NODES || to < -SPECIAL_NODES)
         return false;
     *message = (Message){.type = (MessageType)header[0],
-                         .from = (int32_t)from,
+                         .from = from,
+                         .to = to,
                          .value = header[2],
                          .sent_ns = header[3],
                          .payload = (const char *)frame + sizeof header,

@@ -1,13 +1,8 @@
 // What the processes of a run say to each other. A message is one ZeroMQ frame: four little-endian
-// 64-bit words (type, sender, value, time sent) and a payload.
+// 64-bit words (type, sender and receiver, value, time sent) and a payload.
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-
-// Workers are nodes 0 and up.
-enum { NODE_LAUNCHER = -1, NODE_MONITOR = -2, NODE_RECORDER = -3, SPECIAL_NODES = 3 };
+#include "comms/nodes.h"
 
 typedef enum {
     // Between the ends of a link
@@ -18,18 +13,30 @@ typedef enum {
     MESSAGE_ZONE_HELLO,
     MESSAGE_ZONE_BATCH,
     MESSAGE_ZONE_CREDIT,
+    MESSAGE_PULSE, // on an idle link between hosts
+    // To the launcher of the sender's own host
+    MESSAGE_ALIVE, // value: whether its start-up is over
     // To the launcher
+    MESSAGE_LISTENING, // value: the sender's TCP port
+    MESSAGE_PROBED,    // payload: a Probe
+    MESSAGE_PROFILE,   // payload: a worker's part, as JSON
     MESSAGE_READY,
     MESSAGE_HOLDING, // value: the tick that this worker will not begin
     MESSAGE_DONE,
-    MESSAGE_FAILED,      // payload: why
+    MESSAGE_FAILED,      // value: a Status, or 0; payload: why
     MESSAGE_STOP_WANTED, // value: the signal that this process got
     // To workers
-    MESSAGE_START, // value: when tick 0 is due
+    MESSAGE_LISTEN,    // payload: a ListenOrder
+    MESSAGE_ADDRESSES, // payload: a WorkerAddress for each
+    MESSAGE_START,     // its time is when tick 0 is due
     MESSAGE_HOLD,
     MESSAGE_END_AT, // value: the tick to stop before
     MESSAGE_ABORT,
-    MESSAGE_EXIT,
+    MESSAGE_EXIT, // to another rank, as MESSAGE_FINISH
+    // To the launchers of other ranks, which also get START, FINISH and EXIT
+    MESSAGE_JOB,   // payload: as from job_write
+    MESSAGE_PROBE, // value: the device
+    MESSAGE_SHARE, // value: the workers of the run; payload: that host's Engine
     // Between a worker with external cars and the launcher
     MESSAGE_SIGHTS, // value: the control step; payload: what each sees, as in sim/protocol.h
     MESSAGE_ORDERS, // payload: an Order for each
@@ -38,7 +45,8 @@ typedef enum {
     MESSAGE_TOTALS, // payload: that job's FleetTotals
     // To the monitor
     MESSAGE_TELEMETRY,
-    MESSAGE_FINISH, // value: the run's Status; payload: why it failed
+    MESSAGE_PROCESSES, // payload: as in monitor/outpost.c
+    MESSAGE_FINISH,    // value: the run's Status; payload: why it failed
     MESSAGE_TYPE_COUNT,
 } MessageType;
 
@@ -49,6 +57,7 @@ typedef struct {
     uint64_t sent_ns;
     const void *payload;
     size_t size;
+    int32_t to;
 } Message;
 
 enum { WIRE_HEADER_BYTES = 32 };

@@ -6,12 +6,14 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "base/scratch.h"
 #include "comms/child.h"
 #include "monitor/diagnosis.h"
+#include "monitor/outpost.h"
 #include "monitor/programs.h"
 #include "monitor/report.h"
 
-#define FINAL_TELEMETRY_WAIT_NS NS_PER_S
+#define FINAL_TELEMETRY_WAIT_NS (700 * NS_PER_MS) // mpirun kills a second after it warns
 
 enum { MEMBER_LAUNCHER, MEMBER_MONITOR, MEMBER_FIRST_WORKER };
 
@@ -23,9 +25,9 @@ typedef struct {
     Path stem;
     Observation observation;
     Diagnosis diagnosis;
-    uint64_t give_up_ns; // on the workers' last telemetry; CLOCK_NEVER while the run goes on
+    uint64_t give_up_ns; // on the workers' last telemetry; CLOCK_NEVER while the run goes well
     Error ending;
-    bool save_failed;
+    bool finishing, save_failed;
 } Collector;
 
 static Telemetry *telemetry_of(Collector *collector, size_t member) {
@@ -35,18 +37,30 @@ static Telemetry *telemetry_of(Collector *collector, size_t member) {
     return *telemetry;
 }
 
+// The launchers of other hosts come after the workers.
+static size_t member_of(const Collector *collector, int32_t node) {
+    if (node >= NODE_LAUNCHER)
+        return node < 0 ? MEMBER_LAUNCHER : MEMBER_FIRST_WORKER + (size_t)node;
+    const Spread spread = collector->mailbox.spread;
+    return MEMBER_FIRST_WORKER + (size_t)(spread.workers + node_rank(spread, node) - 1);
+}
+
 static void on_message(void *owner, const Message *message) {
     Collector *collector = owner;
-    if (message->type == MESSAGE_TELEMETRY && message->from >= NODE_LAUNCHER) {
-        const size_t member =
-            message->from < 0 ? MEMBER_LAUNCHER : MEMBER_FIRST_WORKER + message->from;
-        if (!telemetry_decode(telemetry_of(collector, member), message))
+    if (message->type == MESSAGE_TELEMETRY) {
+        if (!telemetry_decode(telemetry_of(collector, member_of(collector, message->from)),
+                              message))
             log_line("the monitor cannot read telemetry from %s", node_name(message->from).text);
+    } else if (message->type == MESSAGE_PROCESSES) {
+        outpost_receive(&collector->observation,
+                        node_rank(collector->mailbox.spread, message->from), message);
     } else if (message->type == MESSAGE_FINISH) {
         error_fill(&collector->ending, (Status)message->value, "%.*s", (int)message->size,
                    (const char *)message->payload);
-        collector->give_up_ns =
-            MIN(collector->give_up_ns, clock_now_ns() + FINAL_TELEMETRY_WAIT_NS);
+        collector->finishing = true;
+        if (collector->ending.status != STATUS_OK)
+            collector->give_up_ns =
+                MIN(collector->give_up_ns, clock_now_ns() + FINAL_TELEMETRY_WAIT_NS);
     }
 }
 
@@ -58,10 +72,32 @@ static json_t *briefing_await(const Collector *collector, const char *path) {
     const struct timespec pause = clock_to_timespec(2 * NS_PER_MS);
     for (;; nanosleep(&pause, NULL)) {
         json_t *briefing = json_load_file(path, 0, NULL);
-        if (!briefing || json_object_get(briefing, "workers") || is_orphan(collector))
+        if (!briefing || json_object_get(briefing, "pids") || is_orphan(collector))
             return briefing;
         json_decref(briefing);
     }
+}
+
+static void members_add(Collector *collector) {
+    Observation *observation = &collector->observation;
+    const json_t *workers = json_object_get(collector->briefing, "workers");
+    const json_t *pids = json_object_get(collector->briefing, "pids");
+    const json_t *hosts = json_object_get(collector->report, "hosts");
+    observation_add(observation, ROLE_LAUNCHER, collector->arguments.launcher_pid);
+    observation_add(observation, ROLE_MONITOR, getpid());
+    for (size_t i = 0; i < json_array_size(workers); i++) {
+        const json_t *worker = json_array_get(workers, i);
+        Member *member = observation_add(observation, ROLE_WORKER,
+                                         (int)json_integer_value(json_array_get(pids, i)));
+        member->rank = (int)json_get_figure(worker, "rank");
+        member->cars = (int)json_get_figure(worker, "cars");
+        member->device = (int)json_get_figure(worker, "device");
+    }
+    for (size_t rank = 1; rank < json_array_size(hosts); rank++)
+        observation_add(observation, ROLE_LAUNCHER, 0)->rank = (int)rank;
+    for (size_t i = 0; json_array_size(hosts) > 1 && i < observation->member_count; i++)
+        observation->members[i].host =
+            json_get_text(json_array_get(hosts, (size_t)observation->members[i].rank), "name");
 }
 
 static bool briefing_read(Collector *collector, Error *error) {
@@ -78,16 +114,7 @@ static bool briefing_read(Collector *collector, Error *error) {
     observation->realtime = json_is_true(json_object_get(briefing, "realtime"));
     observation->tick_s = json_get_figure(briefing, "tick_s");
     observation->planned_ticks = json_get_figure(briefing, "planned_ticks");
-    observation_add(observation, ROLE_LAUNCHER, collector->arguments.launcher_pid);
-    observation_add(observation, ROLE_MONITOR, getpid());
-    const json_t *workers = json_object_get(briefing, "workers");
-    for (size_t i = 0; i < json_array_size(workers); i++) {
-        const json_t *worker = json_array_get(workers, i);
-        Member *member =
-            observation_add(observation, ROLE_WORKER, (int)json_get_figure(worker, "pid"));
-        member->cars = (int)json_get_figure(worker, "cars");
-        member->device = (int)json_get_figure(worker, "device");
-    }
+    members_add(collector);
     if (collector->arguments.index > 0)
         report_add_note(
             collector->report,
@@ -129,13 +156,17 @@ static bool report_write(Collector *collector) {
     return ok;
 }
 
+// A run is not called complete without every worker's totals. If those cannot come, the launcher
+// says that it has failed.
 static bool is_finished(const Collector *collector) {
-    if (collector->give_up_ns == CLOCK_NEVER)
+    if (!collector->finishing)
         return false;
     for (size_t i = MEMBER_FIRST_WORKER; i < collector->observation.member_count; i++) {
-        const Member *worker = &collector->observation.members[i];
-        if (worker->role == ROLE_WORKER && !(worker->telemetry && worker->telemetry->is_final) &&
-            kill(worker->process.pid, 0) == 0)
+        const Member *member = &collector->observation.members[i];
+        const bool is_awaited = member->role == ROLE_WORKER || member->rank;
+        if (is_awaited && !(member->telemetry && member->telemetry->is_final) &&
+            (collector->ending.status == STATUS_OK || member->rank ||
+             kill(member->process.pid, 0) == 0))
             return clock_now_ns() >= collector->give_up_ns;
     }
     return true;
@@ -145,8 +176,13 @@ static void run_follow(Collector *collector) {
     const bool monitoring = json_is_true(json_object_get(collector->briefing, "monitoring"));
     uint64_t sample_ns = 0;
     uint64_t save_ns = 0;
+    uint64_t alive_ns = 0;
     while (!is_finished(collector) && !is_orphan(collector)) {
         const uint64_t now_ns = clock_now_ns();
+        if (now_ns >= alive_ns) {
+            alive_ns = now_ns + TELEMETRY_PERIOD_NS;
+            mailbox_send(&collector->mailbox, NODE_LAUNCHER, MESSAGE_ALIVE, 0, NULL, 0);
+        }
         if (now_ns >= sample_ns) {
             sample_ns = monitoring ? now_ns + TELEMETRY_PERIOD_NS : CLOCK_NEVER;
             sample_take(collector, !collector->observation.fleet);
@@ -156,7 +192,7 @@ static void run_follow(Collector *collector) {
                 report_write(collector);
             }
         }
-        mailbox_wait(&collector->mailbox, MIN(sample_ns, collector->give_up_ns));
+        mailbox_wait(&collector->mailbox, MIN(MIN(sample_ns, alive_ns), collector->give_up_ns));
         if (collector->signals.received)
             mailbox_send(&collector->mailbox, NODE_LAUNCHER, MESSAGE_STOP_WANTED,
                          (uint64_t)collector->signals.received, NULL, 0);
@@ -169,6 +205,7 @@ int collector_main(int argc, char **argv) {
     // When the launcher dies the workers die with it, but this process stays to tell the tale.
     if (!child_enter(argc, argv, SIGTERM, &collector.arguments))
         return STATUS_USAGE;
+    Scratch folder = scratch_join(collector.arguments.folder);
     log_start();
     Error error;
     bool ok = briefing_read(&collector, &error) &&
@@ -176,9 +213,10 @@ int collector_main(int argc, char **argv) {
                            collector.observation.workers, on_message, &collector, &error);
     if (ok) {
         stop_signals_watch(&collector.signals, &collector.mailbox.loop);
-        mailbox_send(&collector.mailbox, NODE_LAUNCHER, MESSAGE_READY, 0, NULL, 0);
+        collector.mailbox.spread.hosts =
+            (int32_t)json_array_size(json_object_get(collector.report, "hosts"));
         run_follow(&collector);
-        if (collector.give_up_ns == CLOCK_NEVER)
+        if (!is_finished(&collector) && !collector.ending.message[0])
             error_fill(&collector.ending, STATUS_FAILED, "the launcher (pid %d) died",
                        collector.arguments.launcher_pid);
         sample_take(&collector, true);
@@ -190,8 +228,8 @@ int collector_main(int argc, char **argv) {
         log_line("%s", error.message);
     }
     mailbox_close(&collector.mailbox);
-    if (ok && is_orphan(&collector))
-        folder_remove(collector.arguments.folder);
+    if (is_orphan(&collector))
+        scratch_remove(&folder);
     diagnosis_free(&collector.diagnosis);
     observation_free(&collector.observation);
     json_decref(collector.briefing);

@@ -8,7 +8,8 @@
 //   other_cpu_s   of processes that have already ended
 //   realtime, tick_s, planned_ticks, kernel_names
 //   monitoring    false to sample only at the start and the end
-//   workers       [{pid, cars, device}], added once they are started, which is after the monitor
+//   workers       [{rank, cars, device}]
+//   pids          of those on this host; added once they are started, which is after the monitor
 #define BRIEFING_FILE "briefing.json"
 #define STEM_FILE "stem" // where to save the report: a path, which need not be valid in JSON
 #define RESCUE_FILE "report.json" // the final report, if it could not be saved there

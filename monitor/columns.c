@@ -19,9 +19,13 @@ const TextColumn live_columns[LIVE_COLUMN_COUNT] = {
 
 Text process_label(const json_t *process) {
     const char *role = json_get_text(process, "role");
-    if (text_equal(role, "worker"))
-        return text_format("worker %.0f", json_get_figure(process, "index"));
-    return text_printable(text_equal(role, "command") ? json_get_text(process, "name") : role);
+    Text label =
+        text_equal(role, "worker")
+            ? text_format("worker %.0f", json_get_figure(process, "index"))
+            : text_printable(text_equal(role, "command") ? json_get_text(process, "name") : role);
+    if (json_get_figure(process, "rank") > 0)
+        text_append(&label, "@%.0f", json_get_figure(process, "rank"));
+    return label;
 }
 
 Text column_cell(const TextColumn *column, const json_t *row) {

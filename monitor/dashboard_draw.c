@@ -46,7 +46,8 @@ static Text gauge_name(const json_t *fleet, int gauge) {
 }
 
 static Text process_key(const json_t *process) {
-    return text_format("%.0f", json_get_figure(process, "pid"));
+    return text_format("%.0f@%.0f", json_get_figure(process, "pid"),
+                       json_get_figure(process, "rank"));
 }
 
 void view_update(View *view, json_t *fleets) {
@@ -140,6 +141,7 @@ static int summary_draw(const View *view, const json_t *fleet, int y, int lines)
         }
         y++;
     }
+    y = wrapped_put(y, MIN(end - y - 1, 2), A_NORMAL, live_hosts(fleet).text);
     y = wrapped_put(y, MIN(end - y - 1, 2), A_NORMAL, live_timers(fleet).text);
     if (!worst)
         return wrapped_put(y, end - y, A_NORMAL, "No bottleneck.");

@@ -102,7 +102,8 @@ static int stretch_compare(const void *a, const void *b) {
 }
 
 static Text worker_name(const Member *worker) {
-    return text_format("worker %d (pid %d)", worker->index, worker->process.pid);
+    return text_format("worker %d (pid %d%s%s)", worker->index, worker->process.pid,
+                       worker->host ? " on " : "", worker->host ? worker->host : "");
 }
 
 static void window_report(const Window *window, Bottleneck kind, int pid, double lost_s,

@@ -4,6 +4,8 @@
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
+#include <sys/resource.h>
 #include <sys/sysinfo.h>
 #include <sys/utsname.h>
 #include <uv.h>
@@ -69,6 +71,15 @@ double host_usable_memory_bytes(void) {
     char text[4096];
     file_read_small("/proc/meminfo", text, sizeof text);
     return fmin(1024 * proc_figure(text, "MemAvailable:"), host_cgroup_limits().memory_bytes);
+}
+
+double host_raise_open_files(void) {
+    enum { PLENTY = 1 << 16 };
+    struct rlimit limit;
+    getrlimit(RLIMIT_NOFILE, &limit);
+    limit.rlim_cur = MAX(limit.rlim_cur, MIN(limit.rlim_max, PLENTY));
+    setrlimit(RLIMIT_NOFILE, &limit);
+    return (double)limit.rlim_cur;
 }
 
 json_t *host_describe(void) {

@@ -17,5 +17,8 @@ CgroupLimits cgroup_limits_read(const char *membership, const char *root);
 int host_usable_cores(void);
 double host_usable_memory_bytes(void);
 
+// Raises the limit on open files as far as is allowed and of use, and returns it.
+double host_raise_open_files(void);
+
 // The report's `host` section.
 json_t *host_describe(void);

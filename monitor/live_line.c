@@ -41,6 +41,18 @@ Text live_timers(const json_t *sample) {
     return text_printable(line.text);
 }
 
+Text live_hosts(const json_t *sample) {
+    const json_t *hosts = json_object_get(sample, "hosts");
+    Text line = {""};
+    for (size_t rank = 0; json_array_size(hosts) > 1 && rank < json_array_size(hosts); rank++) {
+        const json_t *host = json_array_get(hosts, rank);
+        text_append(&line, "%s@%zu %s %s", rank ? ", " : "CPU by host: ", rank,
+                    json_get_text(host, "name"),
+                    unit_format(UNIT_PERCENT, json_get_figure(host, "cpu_percent")).text);
+    }
+    return text_printable(line.text);
+}
+
 Text live_line(const json_t *sample) {
     static const struct {
         const char *label;
@@ -61,6 +73,8 @@ Text live_line(const json_t *sample) {
     if (worst)
         text_append(&line, ", bottleneck %s (pid %.0f)", json_get_text(worst, "kind"),
                     json_get_figure(worst, "pid"));
+    if (live_hosts(sample).text[0])
+        text_append(&line, "; %s", live_hosts(sample).text);
     if (live_timers(sample).text[0])
         text_append(&line, "; %s", live_timers(sample).text);
     text_make_printable(line.text);

@@ -12,5 +12,8 @@ double live_memory_bytes(const json_t *sample);
 
 Text live_line(const json_t *sample);
 
+// Each host with its CPU, or nothing if there is only one.
+Text live_hosts(const json_t *sample);
+
 // What programs have timed, or nothing.
 Text live_timers(const json_t *sample);

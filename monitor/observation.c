@@ -29,16 +29,25 @@ Member *observation_add(Observation *observation, Role role, int pid) {
                        .alive = true,
                        .process = process_unknown(pid),
                        .cpu_percent = NAN,
-                       .missed = NAN};
+                       .missed = NAN,
+                       .sighting.round_trip_ms = NAN};
     return member;
 }
 
 double member_cpu_s(const Member *member) {
     return member->process.cpu_s +
-           (member->role == ROLE_WORKER ? member->process.children_cpu_s : 0);
+           (member->role == ROLE_WORKER || member->rank ? member->process.children_cpu_s : 0);
 }
 
 static void member_sample(Member *member, double interval_s, bool with_pss) {
+    if (member->rank) {
+        if (member->sighting.process.pid) {
+            member->process = member->sighting.process;
+            member->cpu_percent = member->sighting.cpu_percent;
+            member->alive = member->sighting.alive;
+        }
+        return;
+    }
     const double earlier_cpu_s = fmax(member_cpu_s(member), 0);
     Process now = member->process;
     // A pid may be used again by a stranger.

@@ -15,8 +15,19 @@ typedef struct {
     double steady_bytes; // the gain, but counting no more than 2 MiB for any one rise
 } Growth;
 
+// A process of another host, as its own launcher last saw it.
+typedef struct {
+    Process process; // with a pid of 0 until it has been seen
+    double cpu_percent;
+    bool alive;
+    double round_trip_ms; // from that host to rank 0
+} Sighting;
+
 typedef struct {
     Role role;
+    int rank;         // of its host; the monitor's is 0
+    const char *host; // the name of that, if there are several
+    Sighting sighting;
     int index;  // of a worker
     int device; // of a worker on OpenCL, or -1
     int cars;   // of a worker or a program
@@ -56,7 +67,8 @@ void observation_free(Observation *observation);
 // The pointer lasts until the next is added.
 Member *observation_add(Observation *observation, Role role, int pid);
 
-// For a worker, with the time of its children, such as a driver's linker.
+// For a worker, with the time of its children, such as a driver's linker; for the launcher of
+// another host, with that of its probe.
 double member_cpu_s(const Member *member);
 
 // Reads every process and merges the latest telemetry. PSS is costly on a large fleet, so unless

@@ -1,5 +1,6 @@
 // The optional profiles, made from a finished report and a list with one part from each worker:
-//   pid
+//   worker, rank, pid
+//   clock_behind_ns   to add to its times, for those of the launcher's host
 //   functions   as from sampler_stop
 //   kernels     {bytes: {stage: moved in all}, copy_bytes_per_s, lanes_used, lanes_launched}
 //   ticks       [[tick, missed, began_ns, [phase, ended_ns], ...]]

@@ -25,8 +25,8 @@ json_t *report_begin(const char *name) {
     json_t *metrics = json_object();
     for (Metric metric = 0; metric < METRIC_COUNT; metric++)
         json_object_set_new(metrics, metric_specs[metric].name, json_null());
-    return json_pack("{si so so so s[] s[] s[] s[] s[] s[] s[] s[]}", "format", REPORT_FORMAT,
-                     "run", run, "host", host_describe(), "metrics", metrics, "processes",
+    return json_pack("{si so so so s[] s[] s[] s[] s[] s[] s[] s[] s[]}", "format", REPORT_FORMAT,
+                     "run", run, "host", host_describe(), "metrics", metrics, "hosts", "processes",
                      "vehicles", "contacts", "phases", "kernels", "timers", "bottlenecks",
                      "series");
 }
@@ -109,9 +109,10 @@ static json_t *member_to_json(const Member *member, const Observation *observati
     json_t *row = json_object();
     json_set_text(row, "role", role_names[member->role]);
     json_set_figure(row, "index", is_worker ? (double)member->index : NAN);
-    json_set_figure(row, "pid", process->pid);
+    json_set_figure(row, "pid", process->pid ? (double)process->pid : NAN);
     json_set_text(row, "name", process->name[0] ? process->name : NULL);
-    json_set_text(row, "host", host);
+    json_set_text(row, "host", member->host ? member->host : host);
+    json_set_figure(row, "rank", member->rank);
     json_set_text(row, "state",
                   !member->alive          ? "ended"
                   : process->state == 'T' ? "stopped"
@@ -194,6 +195,24 @@ static void fleet_update(json_t *report, const Observation *observation,
     json_object_set_new(report, "kernels", times_to_json(fleet->kernels, names, MAX_KERNELS));
 }
 
+// Adds up each host's processes.
+static void hosts_update(json_t *hosts, const json_t *processes, const Observation *observation) {
+    static const char *const summed[] = {"cars", "cpu_seconds", "cpu_percent", "pss_bytes"};
+    for (size_t rank = 0; rank < json_array_size(hosts); rank++)
+        for (size_t k = 0; k < COUNT_OF(summed); k++)
+            json_set_figure(json_array_get(hosts, rank), summed[k], NAN);
+    for (size_t i = 0; i < observation->member_count; i++) {
+        const Member *member = &observation->members[i];
+        json_t *host = json_array_get(hosts, (size_t)member->rank);
+        for (size_t k = member->role != ROLE_WORKER; host && k < COUNT_OF(summed); k++) {
+            const double figure = json_get_figure(json_array_get(processes, i), summed[k]);
+            if (!isnan(figure))
+                json_add_figure(host, summed[k], figure);
+        }
+        json_set_figure(host, "round_trip_ms", member->sighting.round_trip_ms);
+    }
+}
+
 void report_update(json_t *report, const Observation *observation, const json_t *kernel_names) {
     const char *host = json_get_text(json_object_get(report, "host"), "name");
     json_t *processes = json_array();
@@ -201,6 +220,7 @@ void report_update(json_t *report, const Observation *observation, const json_t 
         json_array_append_new(processes,
                               member_to_json(&observation->members[i], observation, host));
     json_object_set_new(report, "processes", processes);
+    hosts_update(json_object_get(report, "hosts"), processes, observation);
     json_object_set_new(report, "metrics", metrics_to_json(observation));
     json_object_set_new(report, "series", series_to_json(&observation->series));
     if (observation->fleet)
@@ -220,7 +240,10 @@ json_t *report_live_sample(const json_t *report, const Observation *observation)
     for (size_t i = 0; i < observation->member_count; i++)
         json_set_figure(json_array_get(processes, i), "cpu_percent",
                         observation->members[i].cpu_percent);
-    return json_pack("{sf so so so sO sO}", "time", clock_unix_s(), "run", run, "metrics", metrics,
-                     "processes", processes, "phases", json_object_get(report, "phases"), "timers",
+    json_t *hosts = json_deep_copy(json_object_get(report, "hosts"));
+    hosts_update(hosts, processes, observation);
+    return json_pack("{sf so so so so sO sO}", "time", clock_unix_s(), "run", run, "metrics",
+                     metrics, "hosts", hosts, "processes", processes, "phases",
+                     json_object_get(report, "phases"), "timers",
                      json_object_get(report, "timers"));
 }

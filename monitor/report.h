@@ -18,8 +18,8 @@ void report_add_note(json_t *report, const char *note);
 // Replaces all that is measured. `kernel_names` is a list, and may be NULL.
 void report_update(json_t *report, const Observation *observation, const json_t *kernel_names);
 
-// For live views: the time, and the report's `run`, `metrics`, `processes`, `phases` and `timers`,
-// with CPU percentages of the latest interval in place of the whole run.
+// For live views: the time, and the report's `run`, `metrics`, `hosts`, `processes`, `phases` and
+// `timers`, with CPU percentages of the latest interval in place of the whole run.
 json_t *report_live_sample(const json_t *report, const Observation *observation);
 
 // Takes a free timestamped name in `folder`, and gives its path without the ending.
@@ -37,6 +37,7 @@ json_t *report_load(const char *path, Error *error);
 void report_print(const json_t *report, FILE *stream);
 void report_print_summary(const json_t *report, FILE *stream); // its opening alone
 
+void hosts_print(const json_t *report, FILE *stream);  // if there are several; or of a live sample
 void timers_print(const json_t *report, FILE *stream); // or of a live sample
 void bottlenecks_print(const json_t *bottlenecks, size_t most, FILE *stream);
 

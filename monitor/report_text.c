@@ -115,6 +115,10 @@ static void run_print(const json_t *report, FILE *stream) {
         fprintf(stream, "  fingerprint  %s\n", json_get_text(run, "fingerprint"));
     fprintf(stream, "  host         %s, %.0f cores, %s\n", json_get_text(host, "processor"),
             json_get_figure(host, "cores"), text_bytes(json_get_figure(host, "memory")).text);
+    const size_t hosts = json_array_size(json_object_get(report, "hosts"));
+    if (hosts > 1)
+        fprintf(stream, "  cluster      %zu ranks; the backend and host above are rank 0's\n",
+                hosts);
     fprintf(stream, "  qfleet       %s, %s build %s\n", json_get_text(run, "version"),
             json_get_text(host, "build_type"), json_get_text(run, "commit"));
 }
@@ -184,6 +188,23 @@ static const TextColumn stage_columns[] = {
     {"grade", "grade", UNIT_ID, true},
 };
 
+static const TextColumn host_columns[] = {
+    {"rank", "rank", UNIT_ID, false},
+    {"host", "name", UNIT_ID, true},
+    {"address", "address", UNIT_ID, true},
+    {"backend", "backend", UNIT_ID, true},
+    {"workers", "workers", UNIT_COUNT, false},
+    {"cars", "cars", UNIT_COUNT, false},
+    {"CPU", "cpu_percent", UNIT_PERCENT, false},
+    {"PSS", "pss_bytes", UNIT_BYTES, false},
+    {"round trip", "round_trip_ms", UNIT_MS, false},
+};
+
+void hosts_print(const json_t *report, FILE *stream) {
+    if (json_array_size(json_object_get(report, "hosts")) > 1)
+        section_print(report, stream, "hosts", "Hosts", host_columns, COUNT_OF(host_columns));
+}
+
 void timers_print(const json_t *report, FILE *stream) {
     section_print(report, stream, "timers", "Timed by the programs of external cars", time_columns,
                   COUNT_OF(time_columns));
@@ -201,6 +222,7 @@ void report_print(const json_t *report, FILE *stream) {
     run_print(report, stream);
     metrics_print(report, stream, "What the cars did (the same on any machine)", true);
     metrics_print(report, stream, "What the machine did", false);
+    hosts_print(report, stream);
     section_print(report, stream, "processes", "Processes", process_columns,
                   COUNT_OF(process_columns));
     section_print(report, stream, "phases", "Phases of a tick, over all workers", time_columns,

@@ -45,9 +45,11 @@ static bool report_add(json_t *reports, const char *path, Error *error) {
     if (!report)
         return false;
     // The rest can be large, and is not compared.
-    json_array_append_new(reports, json_pack("{sO sO sO?}", "run", json_object_get(report, "run"),
-                                             "metrics", json_object_get(report, "metrics"), "host",
-                                             json_object_get(report, "host")));
+    json_array_append_new(reports,
+                          json_pack("{sO sO sO? sO?}", "run", json_object_get(report, "run"),
+                                    "metrics", json_object_get(report, "metrics"), "host",
+                                    json_object_get(report, "host"), "hosts",
+                                    json_object_get(report, "hosts")));
     json_decref(report);
     return true;
 }
@@ -155,6 +157,8 @@ json_t *machine_facts(const json_t *report) {
     static const char *const of_run[] = {"backend",  "device",  "workers", "profiled",
                                          "recorded", "version", "commit",  NULL};
     json_t *facts = facts_pick(json_object(), json_object_get(report, "host"), "host.", of_host);
+    if (json_array_size(json_object_get(report, "hosts")) > 1)
+        json_set_figure(facts, "hosts", (double)json_array_size(json_object_get(report, "hosts")));
     return facts_pick(facts, json_object_get(report, "run"), "", of_run);
 }
 

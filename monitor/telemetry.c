@@ -36,16 +36,23 @@ static void telemetry_wire(Wire *wire, Telemetry *telemetry) {
 
 void telemetry_publish(Telemetry *telemetry, Mailbox *mailbox) {
     static unsigned char bytes[sizeof *telemetry];
-    telemetry->published_ns = clock_now_ns();
     telemetry->heap = memory_heap_figures();
+    telemetry->published_ns = clock_now_ns();
     Wire wire = wire_writer(bytes, sizeof bytes);
     telemetry_wire(&wire, telemetry);
-    mailbox_send(mailbox, NODE_MONITOR, MESSAGE_TELEMETRY, 0, bytes, wire.at);
+    mailbox_post(mailbox, (Message){MESSAGE_TELEMETRY, mailbox->node, 0, telemetry->published_ns,
+                                    bytes, wire.at, NODE_MONITOR});
 }
 
 bool telemetry_decode(Telemetry *telemetry, const Message *message) {
     Wire wire = wire_reader(message->payload, message->size);
     telemetry_wire(&wire, telemetry);
+    // The message's own time has been brought to this host's clock, and the rest follow it.
+    const uint64_t shift_ns = message->sent_ns - telemetry->published_ns;
+    uint64_t *times[] = {&telemetry->first_tick_ns, &telemetry->last_tick_ns,
+                         &telemetry->gave_up_ns, &telemetry->published_ns};
+    for (size_t i = 0; i < COUNT_OF(times); i++)
+        *times[i] += *times[i] ? shift_ns : 0;
     return !wire.failed && wire.at == wire.size;
 }
 

@@ -8,7 +8,9 @@
 
 static json_t *event_add(json_t *events, const char *type, const char *name, const json_t *process,
                          double at_us) {
-    const json_int_t pid = json_integer_value(json_object_get(process, "pid"));
+    enum { PIDS_PER_HOST = 10000000 }; // more than Linux has
+    const json_int_t pid = json_integer_value(json_object_get(process, "pid")) +
+                           PIDS_PER_HOST * json_integer_value(json_object_get(process, "rank"));
     json_t *event = json_pack("{ss ss sI sI so}", "ph", type, "name", name, "pid", pid, "tid", pid,
                               "ts", json_figure(at_us));
     json_array_append_new(events, event);
@@ -69,7 +71,7 @@ json_t *trace_build(const json_t *report, const json_t *parts, double began_ns) 
                             json_pack("{ss}", "name", process_label(process).text));
         if (text_equal(role, "monitor"))
             counters_add(events, process, json_object_get(report, "series"));
-        if (text_equal(role, "launcher")) {
+        if (i == 0) {
             span_add(events, "start-up", process, 0, started_ns);
             span_add(events, "run", process, started_ns, 1e9 * metric_in(report, METRIC_WALL));
         }
@@ -78,7 +80,8 @@ json_t *trace_build(const json_t *report, const json_t *parts, double began_ns) 
         const json_t *worker = json_array_get(parts, i);
         const json_t *ticks = json_object_get(worker, "ticks");
         for (size_t k = 0; k < json_array_size(ticks); k++)
-            tick_add(events, worker, json_array_get(ticks, k), began_ns);
+            tick_add(events, worker, json_array_get(ticks, k),
+                     began_ns - json_get_figure(worker, "clock_behind_ns"));
     }
     return json_pack("{so ss}", "traceEvents", events, "displayTimeUnit", "ms");
 }

@@ -8,7 +8,8 @@
 
 typedef struct Gateway Gateway;
 
-// `report` is the run's as it begins. Free the gateway after closing the mailbox; NULL is nothing.
+// `report` is the run's as it begins. Free the gateway after closing the mailbox's door; NULL is
+// nothing.
 Gateway *gateway_make(const Job *job, Mailbox *mailbox, json_t *report);
 bool gateway_open(Gateway *gateway, Error *error);
 void gateway_free(Gateway *gateway);

@@ -48,6 +48,22 @@ double job_starting_distance_m(const Job *job, int32_t position) {
            (behind < job->exception_count ? job->exceptions[behind].extra_gaps_m : 0);
 }
 
+// A process speaks twice a second, and a pause of the whole run counts for up to one more.
+#define SILENCE_SLACK_S 1.5
+
+// A worker says nothing while it steps, or while it builds its kernel.
+double job_worker_patience_s(const Job *job, bool started) {
+    enum { START_UP_TIMEOUTS = 10, SLOWEST_STEPS_PER_S = 1000000 };
+    const double steps = (double)plan_block(&job->plan, 0).count * job->model.steps_per_tick;
+    const double patience_s = job->timeout_s + SILENCE_SLACK_S + steps / SLOWEST_STEPS_PER_S;
+    return job->timeout_s > 0 ? patience_s * (started ? 1 : START_UP_TIMEOUTS) : 0;
+}
+
+// TCP doubles its wait at each retry, so after a partition it can take as long again to resume.
+double job_host_patience_s(const Job *job) {
+    return job->timeout_s > 0 ? 2 * (job->timeout_s + SILENCE_SLACK_S) : 0;
+}
+
 static bool array_write(FILE *file, const void *array, int32_t count, size_t size) {
     return !count || fwrite(array, size, (size_t)count, file) == (size_t)count;
 }
@@ -58,25 +74,34 @@ static void *array_read(FILE *file, int32_t count, size_t size, bool *ok) {
     return array;
 }
 
+bool job_write(const Job *job, FILE *stream) {
+    bool ok = array_write(stream, job, 1, sizeof *job);
+#define ARRAY_WRITE(member, count)                                                                 \
+    ok = ok && array_write(stream, job->member, count, sizeof *job->member);
+    JOB_ARRAYS(ARRAY_WRITE)
+    return ok;
+}
+
+bool job_read(Job *job, FILE *stream) {
+    bool ok = fread(job, sizeof *job, 1, stream) == 1;
+    if (!ok)
+        *job = (Job){0};
+#define ARRAY_READ(member, count) job->member = array_read(stream, count, sizeof *job->member, &ok);
+    JOB_ARRAYS(ARRAY_READ)
+    return ok;
+}
+
 bool job_save(const Job *job, const char *path, Error *error) {
     FILE *file = fopen(path, "wbe");
-    bool ok = file && array_write(file, job, 1, sizeof *job);
-#define ARRAY_WRITE(member, count)                                                                 \
-    ok = ok && array_write(file, job->member, count, sizeof *job->member);
-    JOB_ARRAYS(ARRAY_WRITE)
+    bool ok = file && job_write(job, file);
     ok = file && fclose(file) == 0 && ok;
     return ok || FAIL(error, STATUS_FAILED, "cannot write %s: %s", path, strerror(errno));
 }
 
 bool job_load(Job *job, const char *path, Error *error) {
     FILE *file = fopen(path, "rbe");
-    bool ok = file && fread(job, sizeof *job, 1, file) == 1;
-    if (ok) {
-#define ARRAY_READ(member, count) job->member = array_read(file, count, sizeof *job->member, &ok);
-        JOB_ARRAYS(ARRAY_READ)
-    } else {
-        *job = (Job){0};
-    }
+    *job = (Job){0};
+    const bool ok = file && job_read(job, file);
     if (file)
         fclose(file);
     return ok || FAIL(error, STATUS_FAILED, "cannot read the job in %s", path);

@@ -2,6 +2,9 @@
 // user's files are read once, by one process.
 #pragma once
 
+#include <stdio.h>
+
+#include "comms/nodes.h"
 #include "comms/plan.h"
 #include "gpu/devices.h"
 #include "gpu/shard.h"
@@ -16,6 +19,17 @@ typedef struct {
     CarModel model;
 } Exception;
 
+// How one host steps its cars.
+typedef struct {
+    Backend backend;
+    DeviceSet devices; // for OpenCL; workers take them in turn
+    int cpu_threads;   // for each worker, on a CPU device
+} Engine;
+
+static inline int engine_device(const Engine *engine, int32_t worker) {
+    return engine->devices.count ? engine->devices.of[worker % engine->devices.count] : -1;
+}
+
 typedef struct {
     Model model;
     Plan plan;
@@ -29,17 +43,16 @@ typedef struct {
     char *controller_files; // as text for the kernel
     int32_t controller_files_size;
     bool has_external_cars, leader_is_external;
-    double program_timeout_s; // 0 for none
+    double timeout_s, program_timeout_s; // 0 for none
     double initial_speed;
     double initial_pitch_m; // from one car's centre to the next
     int32_t ticks;
     double tick_s, step_s;
     bool realtime;
 
-    Backend backend;
-    DeviceSet devices;        // for OpenCL; workers take them in turn
+    int32_t hosts, rank; // the latter, and the engine, are of the host that has this copy
+    Engine engine;
     uint32_t kernel_features; // to build, which may be more than this job uses
-    int cpu_threads;          // for each worker, on a CPU device
     bool recording;
     int32_t recorded_links; // of each car
     bool monitoring;        // off only to measure what it costs
@@ -55,18 +68,22 @@ static inline bool job_needs_points(const Job *job) {
     return model_uses(&job->model, FEATURE_OUTLINES) || job->has_external_cars;
 }
 
-static inline int job_device(const Job *job, int32_t worker) {
-    return job->devices.count ? job->devices.of[worker % job->devices.count] : -1;
-}
-
 // What a worker's shard is opened with.
 static inline ShardOptions job_shard_options(const Job *job, int32_t worker) {
-    return (ShardOptions){.backend = job->backend,
-                          .device = job_device(job, worker),
+    return (ShardOptions){.backend = job->engine.backend,
+                          .device = engine_device(&job->engine, worker),
                           .features = job->kernel_features,
                           .controller_files =
                               job->controller_files_size ? job->controller_files : NULL};
 }
+
+static inline Spread job_spread(const Job *job) {
+    return (Spread){job->plan.workers, job->hosts};
+}
+
+// For how long a worker, or a link between hosts, may be silent; 0 for any time.
+double job_worker_patience_s(const Job *job, bool started);
+double job_host_patience_s(const Job *job);
 
 const CarModel *job_car_model(const Job *job, int32_t position);
 bool job_car_is_external(const Job *job, int32_t position);
@@ -75,8 +92,10 @@ bool job_car_follows(const Job *job, int32_t position);
 // From the last car's centre to this one's, at the start.
 double job_starting_distance_m(const Job *job, int32_t position);
 
-// The file is the structs as they lie in memory: only this same binary reads it, on this host.
+// The file is the structs as they lie in memory: only a build of the same sources reads it.
 #define JOB_FILE "job"
 bool job_save(const Job *job, const char *path, Error *error);
 bool job_load(Job *job, const char *path, Error *error);
+bool job_write(const Job *job, FILE *stream);
+bool job_read(Job *job, FILE *stream);
 void job_free(Job *job);

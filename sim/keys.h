@@ -69,6 +69,7 @@ enum { MAX_WORKERS = 512, MAX_CARS = 100000000 };
     X(WORKERS, "run.workers", "auto", INTEGER(1, MAX_WORKERS), .words = worker_words)              \
     X(BACKEND, "run.backend", "auto", WORDS(backend_names))                                        \
     X(DEVICE, "run.device", "auto", INTEGER(0, 1000), .words = device_words)                       \
+    X(RUN_TIMEOUT, "run.timeout", "30", NUMBER(0, 1e8))                                            \
     X(PROGRAM_TIMEOUT, "run.program_timeout", "30", NUMBER(0, 1e8))                                \
     X(CLOCK, "run.clock", "realtime", WORDS(clock_names))
 

@@ -1,9 +1,11 @@
 // One run, from a resolved scenario to its report.
 #pragma once
 
+#include "comms/meeting.h"
 #include "sim/scenario.h"
 
 typedef struct {
+    const Meeting *meeting; // of size 1 for a run on one host
     const char *out_folder;
     const char *record_path, *trace_path; // or NULL
     bool profile_kernels, profile_functions, profile_memory;

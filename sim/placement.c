@@ -3,7 +3,6 @@
 #include <math.h>
 #include <stdlib.h>
 #include <sys/param.h>
-#include <sys/resource.h>
 
 #include "monitor/host.h"
 #include "sim/line_up.h"
@@ -14,6 +13,7 @@ enum {
     CARS_WORTH_A_WORKER = 2000,
     CARS_WORTH_A_GPU = 100000,
     DESCRIPTORS_PER_WORKER = 3, // in the launcher, or in a worker linked to all others
+    DESCRIPTORS_PER_HOST = 6,
     OTHER_DESCRIPTORS = 64,
 };
 
@@ -38,8 +38,8 @@ static int32_t workers_asked(const Scenario *scenario) {
                : car_count(&scenario->job);
 }
 
-static bool memory_check(const Scenario *scenario, double needed_bytes, Error *error) {
-    const double usable_bytes = host_usable_memory_bytes();
+static bool memory_check(const Scenario *scenario, double needed_bytes, double usable_bytes,
+                         Error *error) {
     return !(needed_bytes > usable_bytes) ||
            REFUSE(
                error, BLAME(&scenario->settings, KEY_WORLDS, KEY_VEHICLES, KEY_DELAY),
@@ -53,6 +53,16 @@ size_t placement_least_bytes(const Job *job) {
     const double links = (double)topology_link_count(&job->plan.topology) * job->plan.worlds;
     const ShardShape shape = {.cars = car_count(job), .inbox_tiles = (int64_t)(links / TILE_LANES)};
     return shard_data_sizes(&job->model, shape, (size_t[BUFFER_COUNT]){0});
+}
+
+// ZeroMQ aborts when it runs out of descriptors. The recorder has links of its own.
+static bool descriptors_check(const Job *job, int32_t workers, double limit, Error *error) {
+    const int needed = workers * DESCRIPTORS_PER_WORKER * (1 + job->recording) +
+                       (job->hosts - 1) * DESCRIPTORS_PER_HOST + OTHER_DESCRIPTORS;
+    return needed <= limit || FAIL(error, STATUS_UNAVAILABLE,
+                                   "a run of %d worker%s needs %d open files, but the limit is "
+                                   "%.0f; raise it (ulimit -n) or use fewer",
+                                   workers, text_plural(workers), needed, limit);
 }
 
 bool placement_check(const Scenario *scenario, Error *error) {
@@ -74,7 +84,9 @@ bool placement_check(const Scenario *scenario, Error *error) {
         return REFUSE(error, BLAME(&scenario->settings, KEY_BACKEND),
                       "a controller file is compiled by OpenCL, so the native backend cannot run "
                       "it; use --backend opencl");
-    return memory_check(scenario, (double)placement_least_bytes(job), error);
+    return descriptors_check(job, MAX(workers, 1), host_raise_open_files(), error) &&
+           (job->hosts > 1 || memory_check(scenario, (double)placement_least_bytes(job),
+                                           host_usable_memory_bytes(), error));
 }
 
 // A device or a controller file asks for OpenCL as much as naming the backend does.
@@ -88,135 +100,162 @@ bool placement_wants_probe(const Scenario *scenario, int *device) {
     *device = (int)fmax(settings_number(&scenario->settings, KEY_DEVICE), -1);
     return opencl_is_required(scenario) ||
            (settings_word(&scenario->settings, KEY_BACKEND) == BACKEND_AUTO &&
-            workers_asked(scenario) <= MOST_OPENCL_WORKERS);
+            workers_asked(scenario) <= MOST_OPENCL_WORKERS * scenario->job.hosts);
 }
 
-static bool backend_choose(Scenario *scenario, const Probe *probe, Error *error) {
-    Job *job = &scenario->job;
+static bool backend_choose(Scenario *scenario, Site *site, Error *error) {
+    const Probe *probe = &site->probe;
     const bool probed = placement_wants_probe(scenario, &(int){0});
-    job->backend = probed && probe->usable ? BACKEND_OPENCL : BACKEND_NATIVE;
-    if (job->backend == BACKEND_OPENCL)
-        job->devices = probe->devices;
-    else if (opencl_is_required(scenario))
+    site->engine = (Engine){.backend = probed && probe->usable ? BACKEND_OPENCL : BACKEND_NATIVE};
+    site->device_name = site->processor;
+    if (site->engine.backend == BACKEND_OPENCL) {
+        site->engine.devices = probe->devices;
+        site->device_name = text_format("%s", probe->device.name);
+    } else if (opencl_is_required(scenario)) {
         return FAIL(error, probe->why_not.status, "%s", probe->why_not.message);
-    else if (probed)
-        scenario_note(scenario, "using the native backend: %s", probe->why_not.message);
-    else if (settings_word(&scenario->settings, KEY_BACKEND) == BACKEND_AUTO)
+    } else if (probed) {
+        scenario_note(scenario, "%s%susing the native backend: %s", site->name.text,
+                      site->name.text[0] ? " is " : "", probe->why_not.message);
+    } else if (settings_word(&scenario->settings, KEY_BACKEND) == BACKEND_AUTO) {
         scenario_note(scenario,
-                      "using the native backend, since more than %d workers share this host",
-                      MOST_OPENCL_WORKERS);
+                      "using the native backend, since more than %d workers share %s host",
+                      MOST_OPENCL_WORKERS, scenario->job.hosts > 1 ? "a" : "this");
+    }
     return true;
 }
 
-static int32_t workers_choose(const Scenario *scenario, bool on_gpu, int cores) {
-    const int32_t cars = car_count(&scenario->job);
+// For that many cars on one host.
+static int32_t workers_suiting(const Job *job, const Site *site, int32_t cars) {
+    const bool opencl = site->engine.backend == BACKEND_OPENCL;
+    if (opencl && !site->probe.device.is_cpu)
+        return MAX(1, MIN(cars / CARS_WORTH_A_GPU, site->engine.devices.count));
+    // A driver's threads share the work better than processes, but zones are judged on the host.
+    if (opencl && !job->zones.count)
+        return 1;
+    const int32_t most = opencl ? MOST_OPENCL_WORKERS : MAX_WORKERS / job->hosts;
+    return MAX(1, MIN(cars / CARS_WORTH_A_WORKER, MIN(site->cores, most)));
+}
+
+static int32_t workers_choose(const Scenario *scenario, const Site *sites) {
+    const Job *job = &scenario->job;
+    const int32_t cars = car_count(job);
     if (workers_asked(scenario))
         return workers_asked(scenario);
-    if (scenario->job.has_external_cars) // each worker more is a message more in every step
+    if (job->has_external_cars) // each worker more is a message more in every step
         return 1;
     if (cars <= SMALL_FLEET)
         return cars;
-    // A driver's threads share the work better than processes, but zones are judged on the host.
-    if (!on_gpu && scenario->job.backend == BACKEND_OPENCL && !scenario->job.zones.count)
-        return 1;
-    const int32_t most =
-        scenario->job.backend == BACKEND_OPENCL ? MOST_OPENCL_WORKERS : MAX_WORKERS;
-    return on_gpu ? MAX(1, MIN(cars / CARS_WORTH_A_GPU, scenario->job.devices.count))
-                  : MAX(1, MIN(cars / CARS_WORTH_A_WORKER, MIN(cores, most)));
+    int32_t each = MAX_WORKERS / job->hosts; // shares are equal, so the weakest host decides
+    for (int32_t rank = 0; rank < job->hosts; rank++)
+        each = MIN(each, workers_suiting(job, &sites[rank], cars / job->hosts));
+    return MIN(each * job->hosts, cars);
 }
 
-// ZeroMQ aborts when it runs out of descriptors. Children inherit the raised limit.
-static bool descriptors_secure(int32_t workers, Error *error) {
-    struct rlimit limit;
-    getrlimit(RLIMIT_NOFILE, &limit);
-    const rlim_t needed = (rlim_t)workers * DESCRIPTORS_PER_WORKER + OTHER_DESCRIPTORS;
-    limit.rlim_cur = MAX(limit.rlim_cur, needed);
-    return setrlimit(RLIMIT_NOFILE, &limit) == 0 ||
-           FAIL(error, STATUS_UNAVAILABLE,
-                "%d workers need %d open files, but the limit is %d; raise it (ulimit -n) or use "
-                "fewer",
-                workers, (int)needed, (int)limit.rlim_max);
-}
+// What one host needs.
+typedef struct {
+    double memory_bytes, fleet_bytes, largest_shard_bytes, largest_buffer_bytes;
+} Need;
 
-static void memory_predict(const Job *job, Placement *placement) {
-    const bool opencl = job->backend == BACKEND_OPENCL;
+static Need need_predict(const Job *job, int32_t rank, bool opencl, size_t *buffer_bytes) {
     const double waypoints = job->model.route.waypoint_count;
-    placement->memory_bytes =
-        BASE_BYTES + opencl * DRIVER_SHARED_BYTES + waypoints * (sizeof(Waypoint) + sizeof(Point));
-    for (int32_t worker = 0; worker < job->plan.workers; worker++) {
+    Need need = {.memory_bytes = BASE_BYTES + opencl * DRIVER_SHARED_BYTES +
+                                 waypoints * (sizeof(Waypoint) + sizeof(Point))};
+    for (int32_t worker = spread_first_worker(job_spread(job), rank);
+         worker < spread_first_worker(job_spread(job), rank + 1); worker++) {
         LineUp line_up = line_up_plan(job, worker);
         size_t bytes[BUFFER_COUNT];
-        const size_t shard_bytes = shard_data_sizes(&job->model, line_up.shape, bytes);
-        placement->memory_bytes +=
-            (double)shard_bytes + WORKER_BYTES + opencl * DRIVER_WORKER_BYTES +
+        const double shard_bytes = (double)shard_data_sizes(&job->model, line_up.shape, bytes);
+        need.memory_bytes +=
+            shard_bytes + WORKER_BYTES + opencl * DRIVER_WORKER_BYTES +
             waypoints * (double)(sizeof(Waypoint) + job_needs_points(job) * sizeof(Point));
-        placement->largest_shard_bytes = MAX(placement->largest_shard_bytes, shard_bytes);
+        need.largest_shard_bytes = fmax(need.largest_shard_bytes, shard_bytes);
         for (Buffer buffer = 0; buffer < BUFFER_COUNT; buffer++) {
-            placement->buffer_bytes[buffer] += bytes[buffer];
-            placement->largest_buffer_bytes = MAX(placement->largest_buffer_bytes, bytes[buffer]);
+            buffer_bytes[buffer] += bytes[buffer];
+            need.fleet_bytes += (double)bytes[buffer];
+            need.largest_buffer_bytes = fmax(need.largest_buffer_bytes, (double)bytes[buffer]);
         }
         free(line_up.imports);
     }
+    return need;
 }
 
-static bool limit_check(const Scenario *scenario, size_t bytes, uint64_t limit, const char *what,
+static bool limit_check(const Scenario *scenario, double bytes, double limit, const char *what,
                         const char *remedy, Error *error) {
-    return bytes <= limit ||
+    return !(bytes > limit) ||
            REFUSE(error, BLAME(&scenario->settings, KEY_WORLDS, KEY_VEHICLES),
                   "this fleet needs %s of memory %s, where the limit is %s; use %s",
-                  text_bytes((double)bytes).text, what, text_bytes((double)limit).text, remedy);
+                  text_bytes(bytes).text, what, text_bytes(limit).text, remedy);
 }
 
-static bool limits_check(const Scenario *scenario, const Device *device, const Placement *placement,
-                         Error *error) {
-    struct rlimit space;
-    getrlimit(RLIMIT_AS, &space);
-    size_t all_bytes = 0;
-    for (Buffer buffer = 0; buffer < BUFFER_COUNT; buffer++)
-        all_bytes += placement->buffer_bytes[buffer];
-    return memory_check(scenario, placement->memory_bytes, error) &&
-           limit_check(scenario, placement->largest_shard_bytes, space.rlim_cur,
+static bool share_place(const Scenario *scenario, int32_t rank, Site *site, Placement *placement,
+                        Error *error) {
+    const Job *job = &scenario->job;
+    const bool opencl = site->engine.backend == BACKEND_OPENCL;
+    const Device *device = &site->probe.device;
+    const int32_t workers = MAX(spread_worker_count(job_spread(job), rank), 1);
+    site->engine.cpu_threads =
+        MAX(1, MIN(site->cores, car_count(job) / job->hosts / CARS_WORTH_A_WORKER) / workers);
+    if (!memory_check(scenario, (double)placement_least_bytes(job) / job->hosts, site->memory_bytes,
+                      error))
+        return false; // quickly, where the closer look would be slow
+    const Need need = need_predict(job, rank, opencl, placement->buffer_bytes);
+    placement->memory_bytes += need.memory_bytes;
+    return memory_check(scenario, need.memory_bytes, site->memory_bytes, error) &&
+           limit_check(scenario, need.largest_shard_bytes, site->address_space_bytes,
                        "in one process (ulimit -v)", "more workers", error) &&
-           (!device ||
-            (limit_check(scenario,
-                         all_bytes /
-                             (size_t)MIN(scenario->job.devices.count, scenario->job.plan.workers),
-                         device->memory_bytes, "on the device", "--backend native", error) &&
-             limit_check(scenario, placement->largest_buffer_bytes, device->max_buffer_bytes,
-                         "in one OpenCL buffer", "more workers", error)));
+           (!opencl ||
+            (limit_check(scenario, need.fleet_bytes / MIN(site->engine.devices.count, workers),
+                         (double)device->memory_bytes, "on the device", "--backend native",
+                         error) &&
+             limit_check(scenario, need.largest_buffer_bytes, (double)device->max_buffer_bytes,
+                         "in one OpenCL buffer", "more workers", error))) &&
+           descriptors_check(job, job->plan.workers, site->open_files, error);
+}
+
+static bool site_blame(const Site *site, Error *error) {
+    return site->name.text[0] && error_locate(error, site->name.text);
+}
+
+bool placement_spread(Scenario *scenario, Site *sites, Placement *placement, Error *error) {
+    Job *job = &scenario->job;
+    for (int32_t rank = 0; rank < job->hosts; rank++)
+        if (!backend_choose(scenario, &sites[rank], error))
+            return site_blame(&sites[rank], error);
+    job->plan.workers = workers_choose(scenario, sites);
+    if (job->plan.workers < job->hosts)
+        scenario_note(
+            scenario,
+            "with %d worker%s, %d of the %d ranks %s nothing to do; --workers sets how many",
+            job->plan.workers, text_plural(job->plan.workers), job->hosts - job->plan.workers,
+            job->hosts, job->hosts - job->plan.workers == 1 ? "has" : "have");
+    *placement = (Placement){.device_name = sites[0].device_name};
+    for (int32_t rank = 0; rank < job->hosts; rank++)
+        if (!share_place(scenario, rank, &sites[rank], placement, error))
+            return site_blame(&sites[rank], error);
+    job->engine = sites[0].engine;
+    return true;
 }
 
 bool placement_choose(Scenario *scenario, const Probe *probe, Placement *placement, Error *error) {
-    Job *job = &scenario->job;
-    if (!backend_choose(scenario, probe, error))
-        return false;
-    const bool opencl = job->backend == BACKEND_OPENCL;
-    const int cores = host_usable_cores();
-    job->plan.workers = workers_choose(scenario, opencl && !probe->device.is_cpu, cores);
-    job->cpu_threads =
-        MAX(1, MIN(cores, car_count(job) / CARS_WORTH_A_WORKER) / MAX(job->plan.workers, 1));
-    json_t *host = host_describe();
-    *placement =
-        (Placement){.device_name = text_format("%s", opencl ? probe->device.name
-                                                            : json_get_text(host, "processor"))};
-    json_decref(host);
-    memory_predict(job, placement);
-    return limits_check(scenario, opencl ? &probe->device : NULL, placement, error) &&
-           descriptors_secure(job->plan.workers, error);
+    Site site = site_here();
+    site.probe = *probe;
+    return placement_spread(scenario, &site, placement, error);
 }
 
 bool placement_choose_sweepers(Scenario *largest, const Probe *probe, const Placement *placement,
                                int32_t asked, int32_t points, Error *error) {
     Job *job = &largest->job;
-    const int cores = host_usable_cores();
-    const double fitting = fmax(floor(host_usable_memory_bytes() / placement->memory_bytes), 1);
-    const int32_t most = job->backend == BACKEND_OPENCL && !probe->device.is_cpu
-                             ? job->devices.count
-                             : (int32_t)fmin(cores, fitting);
+    const Site site = site_here();
+    const double fitting = fmax(floor(site.memory_bytes / placement->memory_bytes), 1);
+    const int32_t most = job->engine.backend == BACKEND_OPENCL && !probe->device.is_cpu
+                             ? job->engine.devices.count
+                             : (int32_t)fmin(site.cores, fitting);
     job->plan.workers = MIN(asked ? asked : most, points);
-    job->cpu_threads = MAX(1, MIN(cores / job->plan.workers, car_count(job) / CARS_WORTH_A_WORKER));
-    return memory_check(largest, job->plan.workers * placement->memory_bytes, error) &&
-           descriptors_secure(job->plan.workers, error);
+    job->engine.cpu_threads =
+        MAX(1, MIN(site.cores / job->plan.workers, car_count(job) / CARS_WORTH_A_WORKER));
+    return memory_check(largest, job->plan.workers * placement->memory_bytes, site.memory_bytes,
+                        error) &&
+           descriptors_check(job, job->plan.workers, site.open_files, error);
 }
 
 int placement_most_workers(double open_files) {

@@ -1,9 +1,9 @@
-// Settles the `run` section for this machine: backend, device and workers, and whether it all fits.
+// Settles the `run` section for the hosts of a run: backend, device and workers, and whether it all
+// fits.
 #pragma once
 
-#include "base/text.h"
-#include "sim/probe.h"
 #include "sim/scenario.h"
+#include "sim/site.h"
 
 // The fleet's buffers, as if links packed perfectly into tiles: a lower bound that is quickly
 // found.
@@ -18,11 +18,13 @@ bool placement_wants_probe(const Scenario *scenario, int *device);
 typedef struct {
     size_t buffer_bytes[BUFFER_COUNT]; // over all workers
     double memory_bytes;               // predicted, of all processes
-    size_t largest_buffer_bytes, largest_shard_bytes;
-    Text device_name;
+    Text device_name;                  // of rank 0
 } Placement;
 
-// `probe` is read only if one was wanted. Sets the job's backend, device, workers and threads.
+// Sets the job's workers, and the engine of each of its hosts' sites. The job gets the first's.
+bool placement_spread(Scenario *scenario, Site *sites, Placement *placement, Error *error);
+
+// The same for this host alone. `probe` is read only if one was wanted.
 bool placement_choose(Scenario *scenario, const Probe *probe, Placement *placement, Error *error);
 
 // For a sweep, whose workers each take whole points: as many as were `asked` for, or for 0 as suit

@@ -48,33 +48,43 @@ Probe probe_device(int index, const Job *job) {
     return probe;
 }
 
+void probe_start(Probing *probing, uv_loop_t *loop, int index, const Job *job) {
+    // The child inherits the file, finds the job there, and puts its answer in its place.
+    *probing = (Probing){.file = memfd_create("probe", 0)};
+    const Path path = path_format("/proc/self/fd/%d", probing->file);
+    if (job_save(job, path.text, &probing->failure))
+        child_start(&probing->child, loop, PROBE_NAME, path.text, index, &probing->failure);
+}
+
+Probe probe_finish(Probing *probing) {
+    Probe probe = {.why_not = probing->failure};
+    if (!probe.why_not.status && (probing->child.exit_status || probing->child.exit_signal ||
+                                  pread(probing->file, &probe, sizeof probe, 0) != sizeof probe))
+        error_fill(&probe.why_not, STATUS_UNAVAILABLE,
+                   "the OpenCL driver ended its process, which %s",
+                   child_describe_exit(&probing->child).text);
+    close(probing->file);
+    return probe;
+}
+
 int probe_in_child(int index, const Job *job, Probe *probe) {
-    *probe = (Probe){0};
     uv_loop_t loop;
     if (uv_loop_init(&loop) != 0) {
-        error_fill(&probe->why_not, STATUS_UNAVAILABLE, "cannot make an event loop");
+        *probe = (Probe){.why_not = {STATUS_UNAVAILABLE, "cannot make an event loop"}};
         return 0;
     }
-    const int file = memfd_create("probe", 0); // the child inherits it, and puts its answer there
-    const Path path = path_format("/proc/self/fd/%d", file);
     StopSignals signals = {0};
-    Child child = {0};
+    Probing probing;
     stop_signals_watch(&signals, &loop);
-    const bool started = job_save(job, path.text, &probe->why_not) &&
-                         child_start(&child, &loop, PROBE_NAME, path.text, index, &probe->why_not);
-    while (child.running) {
+    probe_start(&probing, &loop, index, job);
+    while (probing.child.running) {
         uv_run(&loop, UV_RUN_ONCE);
         if (signals.received)
-            child_kill(&child);
+            child_kill(&probing.child);
     }
-    if (started && (child.exit_status || child.exit_signal ||
-                    pread(file, probe, sizeof *probe, 0) != sizeof *probe))
-        error_fill(&probe->why_not, STATUS_UNAVAILABLE,
-                   "the OpenCL driver ended its process, which %s",
-                   child_describe_exit(&child).text);
+    *probe = probe_finish(&probing);
     loop_close(&loop);
     close(signals.descriptor);
-    close(file);
     return signals.received;
 }
 

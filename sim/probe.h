@@ -1,6 +1,7 @@
 // Finds an OpenCL device and proves, on a small fleet, that it gives the native backend's answer.
 #pragma once
 
+#include "comms/child.h"
 #include "gpu/devices.h"
 #include "sim/job.h"
 
@@ -22,5 +23,15 @@ Probe probe_device(int index, const Job *job);
 // The trial in a child, which keeps OpenCL out of the launcher and warms the driver's cache before
 // several workers can race for it. A stop signal cuts it short, and is returned; otherwise 0.
 int probe_in_child(int index, const Job *job, Probe *probe);
+
+// The same on a loop of the caller's, which finishes it once the child is no longer running.
+typedef struct {
+    Child child;
+    int file;
+    Error failure; // to start
+} Probing;
+
+void probe_start(Probing *probing, uv_loop_t *loop, int index, const Job *job);
+Probe probe_finish(Probing *probing);
 
 int probe_main(int argc, char **argv);

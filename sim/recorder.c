@@ -33,6 +33,16 @@ struct Recorder {
     char buffer[BUFFER_BYTES];
 };
 
+// A row that was cut short would pass for one with other numbers, so it is taken back.
+static bool write_fail(Recorder *recorder, size_t written) {
+    error_fill(&recorder->error, STATUS_FAILED, "cannot write %s: %s", recorder->path.text,
+               strerror(errno));
+    const char *last_end = memrchr(recorder->buffer, '\n', written);
+    const off_t part = (off_t)written - (last_end ? last_end + 1 - recorder->buffer : 0);
+    (void)!ftruncate(recorder->file, lseek(recorder->file, 0, SEEK_CUR) - part); // not of a pipe
+    return false;
+}
+
 // The file does not block, so that a full pipe cannot keep this thread from being stopped.
 static bool buffer_flush(Recorder *recorder) {
     enum { STOP_CHECK_MS = 100 };
@@ -44,8 +54,7 @@ static bool buffer_flush(Recorder *recorder) {
         else if (errno == EAGAIN)
             poll(&(struct pollfd){.fd = recorder->file, .events = POLLOUT}, 1, STOP_CHECK_MS);
         else if (errno != EINTR)
-            return FAIL(&recorder->error, STATUS_FAILED, "cannot write %s: %s", recorder->path.text,
-                        strerror(errno));
+            return write_fail(recorder, done);
     }
     recorder->buffered = 0;
     return true;
@@ -103,6 +112,7 @@ static void *recorder_run(void *argument) {
 }
 
 static bool inlets_open(Recorder *recorder, Error *error) {
+    recorder->mailbox.spread = job_spread(recorder->job);
     const Plan *plan = &recorder->job->plan;
     recorder->inlets = memory_allocate((size_t)plan->workers, sizeof(Inlet));
     for (int32_t worker = 0; worker < plan->workers; worker++) {

@@ -2,7 +2,6 @@
 
 #include "monitor/profiles.h"
 #include "monitor/report.h"
-#include "sim/worker_profile.h"
 
 static bool file_add(json_t *report, const json_t *value, JsonPrinter *print, const char *path,
                      Error *error) {
@@ -30,13 +29,13 @@ static bool trace_write(json_t *report, const json_t *parts, ProfilePlaces place
     return ok;
 }
 
-bool run_profiles_write(const Job *job, ProfilePlaces places, json_t *report, Error *error) {
-    json_t *parts = json_array();
-    for (int32_t worker = 0; worker < job->plan.workers; worker++) {
-        json_t *part = json_load_file(worker_profile_path(places.folder, worker).text, 0, NULL);
-        if (part)
-            json_array_append_new(parts, part);
-    }
+static int part_compare(const json_t *a, const json_t *b, const void *unused) {
+    return json_compare_figures(a, b, "worker");
+}
+
+bool run_profiles_write(const Job *job, json_t *parts, ProfilePlaces places, json_t *report,
+                        Error *error) {
+    json_sort(parts, part_compare, NULL);
     const bool whole = json_array_size(parts) == (size_t)job->plan.workers;
     if (!whole && (job->profile_kernels || job->profile_functions || job->tracing))
         report_add_note(report, text_format("only %zu of %d workers left a profile",
@@ -44,12 +43,9 @@ bool run_profiles_write(const Job *job, ProfilePlaces places, json_t *report, Er
                                     .text);
     if (job->profile_kernels && whole)
         kernel_profile_add(report, parts);
-    const bool ok =
-        (!job->profile_functions || functions_write(report, parts, places.stem, error)) &&
-        (!job->profile_memory ||
-         file_add(report, report, memory_report_print,
-                  report_sibling(places.stem, "memory_report_", ".txt").text, error)) &&
-        (!job->tracing || trace_write(report, parts, places, error));
-    json_decref(parts);
-    return ok;
+    return (!job->profile_functions || functions_write(report, parts, places.stem, error)) &&
+           (!job->profile_memory ||
+            file_add(report, report, memory_report_print,
+                     report_sibling(places.stem, "memory_report_", ".txt").text, error)) &&
+           (!job->tracing || trace_write(report, parts, places, error));
 }

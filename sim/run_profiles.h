@@ -5,11 +5,11 @@
 #include "sim/job.h"
 
 typedef struct {
-    const char *folder; // the run's
-    const char *stem;   // the report's
+    const char *stem; // the report's
     const char *trace_path;
     uint64_t began_ns;
 } ProfilePlaces;
 
 // Adds to the report, which lists the files under `run.files`; the caller saves it.
-bool run_profiles_write(const Job *job, ProfilePlaces places, json_t *report, Error *error);
+bool run_profiles_write(const Job *job, json_t *parts, ProfilePlaces places, json_t *report,
+                        Error *error);

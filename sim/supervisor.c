@@ -7,32 +7,35 @@
 #include <unistd.h>
 
 #include "base/log.h"
-#include "comms/child.h"
 #include "monitor/collector.h"
 #include "monitor/live_line.h"
 #include "monitor/telemetry.h"
+#include "sim/crew.h"
 #include "sim/gateway.h"
+#include "sim/worker_profile.h"
 
-enum { MONITOR_LIVES = 4 };
+enum { MONITOR_LIVES = 4, REPORT_PATIENCE_S = 5 };
 #define START_LEAD_NS (5 * NS_PER_MS) // for the order to reach every worker
+#define CLUSTER_START_LEAD_NS (50 * NS_PER_MS)
+#define REALIGN_PERIOD_NS (5 * NS_PER_S) // of other hosts' clocks, which drift
 #define STOP_PATIENCE_NS (5 * NS_PER_S)
-#define REPORT_PATIENCE_NS (5 * NS_PER_S)
-#define EXIT_PATIENCE_NS NS_PER_S
-#define REPEATED_SIGNAL_NS (500 * NS_PER_MS) // sooner, it is the same one by another way
 
+// Times that limit a wait are on the mailbox's awake clock.
 typedef struct {
+    Charge charge;
     const Job *job;
-    const char *folder;
-    Mailbox mailbox;
-    StopSignals signals;
-    Child *workers;
-    Child monitors[MONITOR_LIVES];
+    Mailbox *mailbox;
+    Crew crew;
+    Child monitor;
     int monitor_count;
+    uint64_t monitor_heard_ns;
     bool monitor_ready, finishing;
     int32_t ready, holding, done; // workers that have said so
+    uint64_t start_ns, realign_ns;
     uint64_t last_tick;
     uint64_t stopped_ns; // when a stop was asked for, or 0
     bool abandoned;      // so no orderly end is waited for
+    bool amended;        // after a monitor was told how the run ended
     Error *ending;
     Gateway *gateway; // NULL without external cars
     Telemetry *telemetry;
@@ -41,102 +44,111 @@ typedef struct {
 
 static void workers_tell(Supervisor *supervisor, MessageType type, uint64_t value) {
     for (int32_t worker = 0; worker < supervisor->job->plan.workers; worker++)
-        if (supervisor->workers[worker].running)
-            mailbox_send(&supervisor->mailbox, worker, type, value, NULL, 0);
+        mailbox_send(supervisor->mailbox, worker, type, value, NULL, 0);
 }
 
-// The first cause is the one that is reported.
-static void run_abandon(Supervisor *supervisor, Status status, const char *cause) {
-    if (!supervisor->abandoned && !supervisor->finishing)
-        error_fill(supervisor->ending, status, "%s", cause);
+// Each host reads the time on its own clock.
+static void start_tell(Supervisor *supervisor, int32_t first_worker) {
+    for (int32_t worker = first_worker; worker < supervisor->job->plan.workers; worker++)
+        mailbox_post(supervisor->mailbox, (Message){MESSAGE_START, NODE_LAUNCHER,
+                                                    .sent_ns = supervisor->start_ns, .to = worker});
+    supervisor->realign_ns = clock_now_ns() + REALIGN_PERIOD_NS;
+}
+
+// The first cause is the one that is reported. Until the report is written, a run that went well
+// can still lose its totals.
+static void run_abandon(Supervisor *supervisor, const Error *cause) {
+    if (!supervisor->abandoned && !(supervisor->finishing && supervisor->ending->status)) {
+        *supervisor->ending = *cause;
+        supervisor->amended = supervisor->finishing;
+    }
     supervisor->abandoned = true;
 }
 
 static void stop_request(Supervisor *supervisor, int signal_number) {
-    if (supervisor->stopped_ns || supervisor->abandoned || supervisor->finishing)
+    if (supervisor->stopped_ns || supervisor->abandoned)
         return;
-    supervisor->stopped_ns = clock_now_ns();
-    supervisor->ending->status = status_of_signal(signal_number);
+    supervisor->stopped_ns = supervisor->mailbox->clock.awake_ns;
+    if (!supervisor->finishing)
+        supervisor->ending->status = status_of_signal(signal_number);
 }
 
 static void on_message(void *owner, const Message *message) {
     Supervisor *supervisor = owner;
-    supervisor->monitor_ready |= message->type == MESSAGE_READY && message->from == NODE_MONITOR;
-    supervisor->ready += message->type == MESSAGE_READY && message->from >= 0;
+    crew_hear(&supervisor->crew, message);
+    cluster_hear(supervisor->charge.cluster, message);
+    supervisor->ready += message->type == MESSAGE_READY;
     supervisor->done += message->type == MESSAGE_DONE;
-    if (message->type == MESSAGE_HOLDING) {
+    if (message->type == MESSAGE_ALIVE && message->from == NODE_MONITOR) {
+        supervisor->monitor_ready = true;
+        supervisor->monitor_heard_ns = supervisor->mailbox->clock.awake_ns;
+    } else if (message->type == MESSAGE_HOLDING) {
         supervisor->holding++;
         supervisor->last_tick = MAX(supervisor->last_tick, message->value);
     } else if (message->type == MESSAGE_SIGHTS) {
         gateway_take_sights(supervisor->gateway, message);
+    } else if (message->type == MESSAGE_PROFILE) {
+        json_array_append_new(supervisor->charge.profiles, worker_profile_receive(message));
     } else if (message->type == MESSAGE_STOP_WANTED) {
         stop_request(supervisor, (int)message->value);
     } else if (message->type == MESSAGE_FAILED) {
-        run_abandon(supervisor, STATUS_FAILED,
-                    text_format("%s: %.*s", node_name(message->from).text, (int)message->size,
-                                (const char *)message->payload)
-                        .text);
+        const Error cause = cluster_failure_of(supervisor->charge.cluster, message);
+        run_abandon(supervisor, &cause);
     }
 }
 
-static Child *monitor_of(Supervisor *supervisor) {
-    return &supervisor->monitors[MAX(supervisor->monitor_count, 1) - 1];
-}
-
-static bool monitor_has_reported(Supervisor *supervisor) {
-    const Child *monitor = monitor_of(supervisor);
+static bool monitor_has_reported(const Supervisor *supervisor) {
+    const Child *monitor = &supervisor->monitor;
     return supervisor->finishing && supervisor->monitor_ready && !monitor->running &&
            !monitor->exit_status && !monitor->exit_signal;
 }
 
-// Telemetry is cumulative, so a new monitor can take over from one that dies.
+// Telemetry is cumulative, so a new monitor can take over from one that dies or hangs.
 static void monitor_keep(Supervisor *supervisor) {
-    if (monitor_of(supervisor)->running || monitor_has_reported(supervisor))
+    Mailbox *mailbox = supervisor->mailbox;
+    const double silent_s =
+        clock_seconds_between(supervisor->monitor_heard_ns, mailbox->clock.awake_ns);
+    const double patience_s =
+        supervisor->finishing ? REPORT_PATIENCE_S : job_worker_patience_s(supervisor->job, true);
+    if (patience_s > 0 && silent_s > patience_s)
+        child_kill(&supervisor->monitor);
+    if (supervisor->monitor.running || monitor_has_reported(supervisor))
         return;
     supervisor->monitor_ready = false;
+    supervisor->monitor_heard_ns = mailbox->clock.awake_ns;
     Error error;
-    const int index = supervisor->monitor_count;
-    if (index == MONITOR_LIVES)
+    if (supervisor->monitor_count == MONITOR_LIVES)
         error_fill(&error, STATUS_FAILED, "the monitor keeps dying; the last %s",
-                   child_describe_exit(monitor_of(supervisor)).text);
-    else if (child_start(&supervisor->monitors[supervisor->monitor_count++],
-                         &supervisor->mailbox.loop, MONITOR_NAME, supervisor->folder, index,
-                         &error))
+                   child_describe_exit(&supervisor->monitor).text);
+    else if (child_start(&supervisor->monitor, &mailbox->loop, MONITOR_NAME, mailbox->folder.text,
+                         supervisor->monitor_count++, &error))
         return;
-    run_abandon(supervisor, STATUS_FAILED, error.message);
-}
-
-static void workers_check(Supervisor *supervisor) {
-    for (int32_t index = 0; index < supervisor->job->plan.workers && !supervisor->abandoned;
-         index++) {
-        const Child *worker = &supervisor->workers[index];
-        // Ctrl-C can reach a child before it has blocked the signal.
-        if (!worker->running && worker->exit_signal == SIGINT)
-            run_abandon(supervisor, STATUS_INTERRUPTED, "");
-        else if (!worker->running)
-            run_abandon(supervisor, STATUS_FAILED,
-                        text_format("worker %d (pid %d) %s", index, worker->process.pid,
-                                    child_describe_exit(worker).text)
-                            .text);
-    }
+    run_abandon(supervisor, &error);
 }
 
 static void progress_show(const Supervisor *supervisor) {
-    json_t *sample = isatty(STDERR_FILENO)
-                         ? json_load_file(path_join(supervisor->folder, LIVE_FILE).text, 0, NULL)
-                         : NULL;
+    const Path path = path_join(supervisor->mailbox->folder.text, LIVE_FILE);
+    json_t *sample = isatty(STDERR_FILENO) ? json_load_file(path.text, 0, NULL) : NULL;
     if (sample)
         log_progress("%s", live_line(sample).text);
     json_decref(sample);
 }
 
-static void programs_check(Supervisor *supervisor) {
-    Gateway *gateway = supervisor->gateway;
-    Error error;
-    if (gateway && !gateway_check(gateway, &error))
-        run_abandon(supervisor, STATUS_FAILED, error.message);
-    if (gateway && gateway_wants_stop(gateway))
-        stop_request(supervisor, SIGINT);
+static void signals_answer(Supervisor *supervisor) {
+    int *received = &supervisor->charge.station->signals.received;
+    const uint64_t stopping_ns =
+        supervisor->stopped_ns ? supervisor->mailbox->clock.awake_ns - supervisor->stopped_ns : 0;
+    if (stopping_ns > (*received ? REPEATED_SIGNAL_NS : STOP_PATIENCE_NS)) {
+        Error cause;
+        error_fill(&cause, supervisor->finishing ? STATUS_INTERRUPTED : supervisor->ending->status,
+                   "the workers did not reach a common last tick%s",
+                   supervisor->job->controller_files ? "; does a controller file loop for ever?"
+                                                     : "");
+        run_abandon(supervisor, &cause);
+    }
+    if (*received)
+        stop_request(supervisor, *received);
+    *received = 0;
 }
 
 // One turn of the loop: whatever the run is waiting for, all of this goes on.
@@ -144,23 +156,21 @@ static void supervisor_turn(Supervisor *supervisor, uint64_t deadline_ns) {
     if (clock_now_ns() >= supervisor->publish_ns) {
         supervisor->publish_ns = clock_now_ns() + TELEMETRY_PERIOD_NS;
         if (supervisor->job->monitoring)
-            telemetry_publish(supervisor->telemetry, &supervisor->mailbox);
+            telemetry_publish(supervisor->telemetry, supervisor->mailbox);
         progress_show(supervisor);
     }
-    mailbox_wait(&supervisor->mailbox, MIN(deadline_ns, supervisor->publish_ns));
-    const uint64_t stopping_ns =
-        supervisor->stopped_ns ? clock_now_ns() - supervisor->stopped_ns : 0;
-    if (stopping_ns > (supervisor->signals.received ? REPEATED_SIGNAL_NS : STOP_PATIENCE_NS))
-        run_abandon(supervisor, supervisor->ending->status,
-                    supervisor->job->controller_files
-                        ? "the workers did not reach a common last tick; does a controller file "
-                          "loop for ever?"
-                        : "the workers did not reach a common last tick");
-    if (supervisor->signals.received)
-        stop_request(supervisor, supervisor->signals.received);
-    supervisor->signals.received = 0;
-    workers_check(supervisor);
-    programs_check(supervisor);
+    if (supervisor->start_ns && clock_now_ns() >= supervisor->realign_ns)
+        start_tell(supervisor, supervisor->crew.count);
+    mailbox_wait(supervisor->mailbox, MIN(deadline_ns, supervisor->publish_ns));
+    signals_answer(supervisor);
+    Gateway *gateway = supervisor->gateway;
+    Error error;
+    if (!crew_check(&supervisor->crew, &error) ||
+        !cluster_check(supervisor->charge.cluster, &error) ||
+        (gateway && !gateway_check(gateway, &error) && !supervisor->finishing))
+        run_abandon(supervisor, &error);
+    if (gateway && gateway_wants_stop(gateway) && !supervisor->finishing)
+        stop_request(supervisor, SIGINT);
 }
 
 // Until every worker has counted itself in and a monitor is listening. False if the run was
@@ -177,31 +187,29 @@ static bool workers_await(Supervisor *supervisor, const int32_t *count, bool unt
     return false;
 }
 
-static bool workers_start(Supervisor *supervisor, json_t *briefing, Error *error) {
-    const Plan *plan = &supervisor->job->plan;
-    const Path path = path_join(supervisor->folder, BRIEFING_FILE);
+static bool children_start(Supervisor *supervisor, Error *error) {
+    json_t *briefing = supervisor->charge.briefing;
+    const Path path = path_join(supervisor->mailbox->folder.text, BRIEFING_FILE);
     if (!json_save(briefing, path.text, error))
         return false;
     monitor_keep(supervisor); // first, so that there is always someone to write the report
-    json_t *list = json_array();
-    json_object_set_new(briefing, "workers", list);
-    for (int32_t index = 0; index < plan->workers; index++) {
-        Child *worker = &supervisor->workers[index];
-        if (!child_start(worker, &supervisor->mailbox.loop, WORKER_NAME, supervisor->folder, index,
-                         error))
-            return false;
-        json_array_append_new(
-            list, json_pack("{si si si}", "device", job_device(supervisor->job, index), "pid",
-                            worker->process.pid, "cars", plan_block(plan, index).count));
-    }
+    if (supervisor->abandoned ||
+        !crew_start(&supervisor->crew, supervisor->job, supervisor->mailbox, error))
+        return false;
+    json_t *pids = json_array();
+    for (int32_t worker = 0; worker < supervisor->job->plan.workers; worker++)
+        json_array_append_new(pids, json_integer(crew_pid(&supervisor->crew, worker)));
+    json_object_set_new(briefing, "pids", pids);
     return json_save(briefing, path.text, error);
 }
 
 static void ticks_supervise(Supervisor *supervisor) {
     if (!workers_await(supervisor, &supervisor->ready, true))
         return;
-    workers_tell(supervisor, MESSAGE_START,
-                 clock_now_ns() + (supervisor->job->realtime ? START_LEAD_NS : 0));
+    const uint64_t lead_ns = supervisor->charge.cluster ? CLUSTER_START_LEAD_NS : START_LEAD_NS;
+    supervisor->start_ns = clock_now_ns() + (supervisor->job->realtime ? lead_ns : 0);
+    start_tell(supervisor, 0);
+    cluster_tell(supervisor->charge.cluster, MESSAGE_START, 0);
     if (workers_await(supervisor, &supervisor->done, true) || supervisor->abandoned)
         return;
     // Asked to stop: all run on to the furthest tick that any has begun.
@@ -219,7 +227,7 @@ static void ticks_supervise(Supervisor *supervisor) {
 
 // Gives the programs a moment to send their last timings.
 static void programs_dismiss(Supervisor *supervisor) {
-    const uint64_t deadline_ns = clock_now_ns() + EXIT_PATIENCE_NS;
+    const uint64_t deadline_ns = clock_now_ns() + NS_PER_S;
     gateway_end(supervisor->gateway);
     while (!gateway_is_empty(supervisor->gateway) && clock_now_ns() < deadline_ns)
         supervisor_turn(supervisor, deadline_ns);
@@ -229,58 +237,46 @@ static void programs_dismiss(Supervisor *supervisor) {
 static bool report_await(Supervisor *supervisor) {
     const Error *ending = supervisor->ending;
     supervisor->finishing = true;
+    supervisor->stopped_ns = 0;
     workers_tell(supervisor, MESSAGE_ABORT, 0); // which is nothing to one that is done
+    cluster_tell(supervisor->charge.cluster, MESSAGE_FINISH, 0);
     if (supervisor->gateway)
         programs_dismiss(supervisor);
-    const uint64_t deadline_ns = clock_now_ns() + REPORT_PATIENCE_NS;
-    for (monitor_keep(supervisor); monitor_of(supervisor)->running && clock_now_ns() < deadline_ns;
-         monitor_keep(supervisor)) {
+    if (supervisor->charge.reserve >= 0 && ftruncate(supervisor->charge.reserve, 0) != 0)
+        log_line("cannot free the room kept for the report");
+    for (monitor_keep(supervisor); supervisor->monitor.running; monitor_keep(supervisor)) {
         // Said at every turn, since the monitor may be a new one.
-        mailbox_send(&supervisor->mailbox, NODE_MONITOR, MESSAGE_FINISH, ending->status,
+        mailbox_send(supervisor->mailbox, NODE_MONITOR, MESSAGE_FINISH, ending->status,
                      ending->message, strlen(ending->message));
-        supervisor_turn(supervisor, deadline_ns);
+        supervisor_turn(supervisor, CLOCK_NEVER);
     }
-    return monitor_has_reported(supervisor);
+    return monitor_has_reported(supervisor) && !supervisor->amended;
 }
 
-static void children_end(Supervisor *supervisor) {
-    const uint64_t deadline_ns = clock_now_ns() + EXIT_PATIENCE_NS;
-    workers_tell(supervisor, MESSAGE_EXIT, 0);
-    for (int32_t index = -1; index < supervisor->job->plan.workers; index++) {
-        Child *child = index < 0 ? monitor_of(supervisor) : &supervisor->workers[index];
-        while (child->running && clock_now_ns() < deadline_ns)
-            mailbox_wait(&supervisor->mailbox, deadline_ns);
-        child_kill(child);
-        while (child->running)
-            mailbox_wait(&supervisor->mailbox, CLOCK_NEVER);
-    }
-}
-
-bool supervisor_run(const Job *job, const char *folder, json_t *briefing, Error *ending) {
-    Supervisor supervisor = {.job = job,
-                             .folder = folder,
-                             .ending = ending,
-                             .workers = memory_allocate((size_t)job->plan.workers, sizeof(Child)),
+bool supervisor_run(Charge charge, Error *ending) {
+    Mailbox *mailbox = &charge.station->mailbox;
+    Supervisor supervisor = {charge, charge.job, mailbox, .ending = ending,
                              .telemetry = memory_allocate(1, sizeof(Telemetry))};
     *ending = (Error){STATUS_OK, ""};
     bool reported = false;
-    if (mailbox_open(&supervisor.mailbox, folder, NODE_LAUNCHER, job->plan.workers, on_message,
-                     &supervisor, ending)) {
-        stop_signals_watch(&supervisor.signals, &supervisor.mailbox.loop);
-        if (job->has_external_cars)
-            supervisor.gateway =
-                gateway_make(job, &supervisor.mailbox, json_object_get(briefing, "report"));
-        if ((!supervisor.gateway || gateway_open(supervisor.gateway, ending)) &&
-            workers_start(&supervisor, briefing, ending)) {
-            ticks_supervise(&supervisor);
-            reported = report_await(&supervisor);
-        }
-        children_end(&supervisor);
+    awake_clock_advance(&mailbox->clock);
+    station_serve(charge.station, on_message, &supervisor);
+    if (charge.job->has_external_cars)
+        supervisor.gateway =
+            gateway_make(charge.job, mailbox, json_object_get(charge.briefing, "report"));
+    if ((!supervisor.gateway || gateway_open(supervisor.gateway, ending)) &&
+        children_start(&supervisor, ending)) {
+        ticks_supervise(&supervisor);
+        reported = report_await(&supervisor);
     }
+    supervisor.abandoned = true; // the ending stands
+    for (child_kill(&supervisor.monitor); supervisor.monitor.running;)
+        mailbox_wait(mailbox, CLOCK_NEVER);
+    crew_end(&supervisor.crew);
     log_progress("%s", "");
-    mailbox_close(&supervisor.mailbox);
+    station_serve(charge.station, NULL, NULL);
+    mailbox_close_door(mailbox);
     gateway_free(supervisor.gateway);
-    free(supervisor.workers);
     free(supervisor.telemetry);
     return reported;
 }

@@ -1,10 +1,18 @@
 // Starts the workers and the monitor of a run, and sees every one of them to its end.
 #pragma once
 
-#include "base/file.h"
 #include "base/json.h"
-#include "sim/job.h"
+#include "sim/cluster.h"
 
-// `briefing` is the monitor's, and gains the workers. `ending` gets how the run ended: STATUS_OK, a
-// signal's status, or a failure. Returns whether a monitor wrote that into the report.
-bool supervisor_run(const Job *job, const char *folder, json_t *briefing, Error *ending);
+typedef struct {
+    const Job *job;
+    Station *station;
+    Cluster *cluster; // NULL on one host
+    json_t *briefing; // the monitor's; it gains the pids of this host's workers
+    json_t *profiles; // a list, which gains each worker's part
+    int reserve;      // a file of no name, emptied to make room for the final report; or -1
+} Charge;
+
+// `ending` gets how the run ended: STATUS_OK, a signal's status, or a failure. Returns whether a
+// monitor wrote that into the report.
+bool supervisor_run(Charge charge, Error *ending);

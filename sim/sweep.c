@@ -137,9 +137,7 @@ static bool point_give(Sweep *sweep, Pool *pool, int32_t worker, Error *error) {
     Scenario scenario;
     bool ok = sweep_plan_scenario(sweep->plan, sweep->base, sweep->next, &scenario, error) &&
               sweep_table_confirm(&sweep->table, sweep->next, &scenario, error);
-    scenario.job.backend = placed->backend;
-    scenario.job.devices = placed->devices;
-    scenario.job.cpu_threads = placed->cpu_threads;
+    scenario.job.engine = placed->engine;
     scenario.job.kernel_features = placed->kernel_features;
     ok = ok && pool_give(pool, worker, sweep->next, &scenario.job, error);
     scenario_free(&scenario);
@@ -208,7 +206,8 @@ static void outcome_show(const Sweep *sweep) {
     if (sweep->finished)
         text_append(&line, "; %d run in %s on %d %s worker%s", sweep->finished,
                     text_seconds(clock_seconds_between(sweep->began_ns, clock_now_ns())).text,
-                    job->plan.workers, backend_names[job->backend], text_plural(job->plan.workers));
+                    job->plan.workers, backend_names[job->engine.backend],
+                    text_plural(job->plan.workers));
     if (sweep->table.is_file && sweep->kept + sweep->finished < sweep->wanted)
         text_append(&line, ". The same command goes on from there");
     log_line("%s.", line.text);

@@ -27,15 +27,15 @@ static void on_answer(void *owner, const Message *message) {
 
 bool pool_open(Pool *pool, int32_t count, Error *error) {
     *pool = (Pool){.sweepers = memory_allocate((size_t)count, sizeof(Sweeper)), .count = count};
-    if (!folder_make_private(&pool->folder, error) ||
-        !mailbox_open(&pool->mailbox, pool->folder.text, NODE_LAUNCHER, count, on_answer, pool,
+    if (!scratch_make(&pool->folder, error) ||
+        !mailbox_open(&pool->mailbox, pool->folder.path.text, NODE_LAUNCHER, count, on_answer, pool,
                       error))
         return false;
     stop_signals_watch(&pool->signals, &pool->mailbox.loop);
     for (int32_t worker = 0; worker < count; worker++) {
         pool->sweepers[worker].point = NO_POINT;
         if (!child_start(&pool->sweepers[worker].child, &pool->mailbox.loop, SWEEPER_NAME,
-                         pool->folder.text, worker, error))
+                         pool->folder.path.text, worker, error))
             return false;
     }
     return true;
@@ -48,15 +48,14 @@ void pool_close(Pool *pool) {
             mailbox_wait(&pool->mailbox, CLOCK_NEVER);
     }
     mailbox_close(&pool->mailbox);
-    if (pool->folder.text[0])
-        folder_remove(pool->folder.text);
+    scratch_remove(&pool->folder);
     free(pool->sweepers);
 }
 
 bool pool_give(Pool *pool, int32_t worker, int32_t point, const Job *job, Error *error) {
     pool->sweepers[worker].point = point;
     pool->sweepers[worker].is_done = false;
-    return job_save(job, job_path(pool->folder.text, worker).text, error) &&
+    return job_save(job, job_path(pool->folder.path.text, worker).text, error) &&
            (mailbox_send(&pool->mailbox, worker, MESSAGE_POINT, 0, NULL, 0) ||
             FAIL(error, STATUS_FAILED, "cannot send to worker %d", worker));
 }
@@ -91,7 +90,7 @@ static void on_point(void *owner, const Message *message) {
     Error error;
     bool ok =
         job_load(&job, job_path(state->arguments.folder, state->arguments.index).text, &error);
-    devices_configure(job.cpu_threads);
+    devices_configure(job.engine.cpu_threads);
     const ShardOptions options = job_shard_options(&job, state->arguments.index);
     const uint64_t files = options.controller_files ? text_digest(options.controller_files) : 0;
     if (files != state->built_files)

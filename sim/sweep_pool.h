@@ -2,6 +2,7 @@
 // after another.
 #pragma once
 
+#include "base/scratch.h"
 #include "comms/child.h"
 #include "comms/mailbox.h"
 #include "monitor/totals.h"
@@ -18,7 +19,7 @@ typedef struct {
 } Sweeper;
 
 typedef struct {
-    Path folder;
+    Scratch folder;
     Mailbox mailbox;
     StopSignals signals;
     Sweeper *sweepers;

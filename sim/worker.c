@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "base/log.h"
+#include "comms/network.h"
 #include "gpu/devices.h"
 #include "sim/tally.h"
 #include "sim/worker_state.h"
@@ -19,7 +20,13 @@ static void launcher_tell(Worker *worker, MessageType type, uint64_t value) {
 static void order_obey(Worker *worker, const Message *order) {
     switch (order->type) {
     case MESSAGE_START:
-        worker->start_ns = order->value;
+        if (worker->start_ns == CLOCK_NEVER)
+            worker_links_watch(worker, true);
+        worker->start_ns = order->sent_ns;
+        break;
+    case MESSAGE_LISTEN:
+    case MESSAGE_ADDRESSES:
+        worker_links_obey(worker, order);
         break;
     case MESSAGE_ORDERS:
         externals_take_orders(&worker->externals, order);
@@ -40,7 +47,7 @@ static void order_obey(Worker *worker, const Message *order) {
 
 static void on_message(void *owner, const Message *message) {
     Worker *worker = owner;
-    if (message->from == NODE_LAUNCHER) {
+    if (message->from == NODE_LAUNCHER || message->from < NODE_RECORDER) {
         order_obey(worker, message);
         return;
     }
@@ -48,20 +55,20 @@ static void on_message(void *owner, const Message *message) {
         return;
     if (message->type == MESSAGE_BATCH)
         histogram_add(&worker->telemetry.latency, clock_now_ns() - message->sent_ns);
-    worker->failed = message->from == NODE_RECORDER
-                         ? !outlet_handle(&worker->recorder, message, &worker->error)
-                         : !exchange_handle(&worker->exchange, message, &worker->error) ||
-                               !referee_handle(&worker->referee, message, &worker->error);
+    worker->failed = !worker_links_hear(worker, message);
     worker->telemetry.lost += worker->failed && message->type == MESSAGE_BATCH;
 }
 
 static void telemetry_send(Worker *worker) {
     Telemetry *telemetry = &worker->telemetry;
-    telemetry_publish(telemetry, &worker->mailbox);
+    const bool is_wanted = worker->is_ready && (worker->job.monitoring || !telemetry->published_ns);
+    if (is_wanted || telemetry->is_final)
+        telemetry_publish(telemetry, &worker->mailbox);
+    mailbox_send(&worker->mailbox, node_of_launcher(worker->job.rank), MESSAGE_ALIVE,
+                 worker->is_ready, NULL, 0);
     telemetry->queue_depth = 0;
     exchange_deepest_queue(&worker->exchange, &telemetry->queue_depth, &telemetry->queue_peer);
-    worker->publish_ns =
-        worker->job.monitoring ? clock_now_ns() + TELEMETRY_PERIOD_NS : CLOCK_NEVER;
+    worker->publish_ns = clock_now_ns() + TELEMETRY_PERIOD_NS;
 }
 
 static void messages_serve(Worker *worker, uint64_t deadline_ns) {
@@ -72,6 +79,12 @@ static void messages_serve(Worker *worker, uint64_t deadline_ns) {
         worker->failed = worker->failed || !exchange_settle(&worker->exchange, &worker->error);
     }
     mailbox_wait(&worker->mailbox, MIN(deadline_ns, MIN(worker->publish_ns, worker->settle_ns)));
+    const LinkFailure *failure = network_failure(worker->mailbox.network);
+    if (failure && !worker->failed && !worker->telemetry.is_final) {
+        worker->error = failure->error;
+        worker->telemetry.lost += failure->lost_message;
+        worker->failed = true;
+    }
     if (worker->signals.received)
         launcher_tell(worker, MESSAGE_STOP_WANTED, (uint64_t)worker->signals.received);
     worker->signals.received = 0;
@@ -89,14 +102,6 @@ bool worker_await(Worker *worker, ReadyTime *ready_ns, uint64_t *waited_ns) {
             return true;
         messages_serve(worker, when_ns);
     }
-}
-
-static uint64_t greetings_ready_ns(const Worker *worker) {
-    const bool recorder_greeted = !worker->rows || worker->recorder.greeted;
-    return recorder_greeted && exchange_is_greeted(&worker->exchange) &&
-                   referee_is_greeted(&worker->referee)
-               ? 0
-               : CLOCK_NEVER;
 }
 
 static uint64_t tick_ready_ns(const Worker *worker) {
@@ -118,7 +123,7 @@ static bool worker_prepare(Worker *worker, Error *error) {
     options.stages_apart = job->profile_kernels;
     options.kernel_times = job->monitoring ? telemetry->kernels : NULL;
     options.launch_latency = job->monitoring ? &telemetry->launch_latency : NULL;
-    devices_configure(job->cpu_threads);
+    devices_configure(job->engine.cpu_threads);
     LineUp line_up = line_up_plan(job, worker->arguments.index);
     worker->block = line_up.block;
     worker->end_tick = worker->hold_tick = job->ticks;
@@ -128,14 +133,9 @@ static bool worker_prepare(Worker *worker, Error *error) {
     if (worker->recorded_cars)
         worker->rows =
             memory_allocate((size_t)worker->recorded_cars, snapshot_size(job->recorded_links));
-    const bool ok =
-        line_up_build(job, &line_up, &worker->shard.data, error) &&
-        shard_open(&worker->shard, options, error) &&
-        exchange_open(&worker->exchange, job, &line_up, &worker->mailbox, &worker->shard, error) &&
-        referee_open(&worker->referee, job, worker->arguments.index, &worker->mailbox,
-                     &worker->shard, error) &&
-        (!worker->rows ||
-         outlet_open(&worker->recorder, &worker->mailbox, CHANNEL_MAIN, NODE_RECORDER, error));
+    const bool ok = worker_links_open(worker, &line_up) &&
+                    line_up_build(job, &line_up, &worker->shard.data, error) &&
+                    shard_open(&worker->shard, options, error);
     free(line_up.imports);
     worker->externals = externals_make(job, worker->block, &worker->shard);
     return ok;
@@ -155,9 +155,9 @@ static bool totals_refresh(Worker *worker, Error *error) {
 
 static bool ticks_run(Worker *worker) {
     uint64_t uncounted_ns = 0;
-    if (!worker_await(worker, greetings_ready_ns, &uncounted_ns) ||
-        !worker_profile_start(&worker->profile, &worker->job, &worker->shard, &worker->error))
+    if (!worker_profile_start(&worker->profile, &worker->job, &worker->shard, &worker->error))
         return false;
+    worker->is_ready = true;
     telemetry_send(worker);
     launcher_tell(worker, MESSAGE_READY, 0);
     for (;;) {
@@ -181,10 +181,7 @@ static void worker_run(Worker *worker) {
     Error later;                             // a failure after another is not the one to report
     if (!ok && worker->shard.ticks_done > 0) // the totals so far are still worth having
         totals_refresh(worker, &later);
-    ok &= worker_profile_finish(
-        &worker->profile, &worker->job, &worker->shard,
-        worker_profile_path(worker->arguments.folder, worker->arguments.index),
-        ok ? error : &later);
+    worker_profile_finish(&worker->profile, &worker->job, &worker->shard, &worker->mailbox);
     worker->failed = !ok && (worker->failed || !worker->aborted);
     worker->telemetry.is_final = true;
     telemetry_send(worker);
@@ -200,7 +197,7 @@ static void worker_run(Worker *worker) {
 
 int worker_main(int argc, char **argv) {
     static Worker worker;
-    worker.start_ns = worker.publish_ns = worker.settle_ns = CLOCK_NEVER;
+    worker.start_ns = worker.settle_ns = CLOCK_NEVER;
     if (!child_enter(argc, argv, SIGKILL, &worker.arguments))
         return STATUS_USAGE;
     log_start();
@@ -209,14 +206,14 @@ int worker_main(int argc, char **argv) {
                     mailbox_open(&worker.mailbox, folder, worker.arguments.index,
                                  worker.job.plan.workers, on_message, &worker, &worker.error);
     if (ok) {
+        worker.mailbox.spread = job_spread(&worker.job);
         stop_signals_watch(&worker.signals, &worker.mailbox.loop);
         worker_run(&worker);
     } else {
         log_line("%s", worker.error.message);
     }
     mailbox_close(&worker.mailbox);
-    exchange_close(&worker.exchange);
-    referee_close(&worker.referee);
+    worker_links_close(&worker);
     externals_free(&worker.externals);
     shard_close(&worker.shard);
     job_free(&worker.job);

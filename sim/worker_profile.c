@@ -1,16 +1,13 @@
 #include "sim/worker_profile.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "gpu/traffic.h"
 #include "monitor/sampler.h"
 
 enum { TRACED_TICKS = 10000 }; // over all workers
-
-Path worker_profile_path(const char *folder, int32_t worker) {
-    return path_format("%s/profile%d.json", folder, worker);
-}
 
 bool worker_profile_start(WorkerProfile *profile, const Job *job, Shard *shard, Error *error) {
     if (job->profile_kernels && !traffic_measure_copy(shard, &profile->copy_bytes_per_s, error))
@@ -66,20 +63,30 @@ static json_t *kernels_to_json(const WorkerProfile *profile, const Shard *shard)
                      "lanes_launched", (json_int_t)shard->lanes_launched);
 }
 
-bool worker_profile_finish(WorkerProfile *profile, const Job *job, const Shard *shard, Path path,
-                           Error *error) {
+void worker_profile_finish(WorkerProfile *profile, const Job *job, const Shard *shard,
+                           Mailbox *mailbox) {
     if (!profile->started)
-        return true;
-    json_t *part = json_pack("{si}", "pid", getpid());
+        return;
+    json_t *part =
+        json_pack("{si si si}", "worker", mailbox->node, "rank", job->rank, "pid", getpid());
     if (job->profile_functions)
         json_object_set_new(part, "functions", sampler_stop());
     if (job->profile_kernels)
         json_object_set_new(part, "kernels", kernels_to_json(profile, shard));
     if (job->tracing)
         json_object_set_new(part, "ticks", ticks_to_json(profile));
-    const bool ok = json_save_as(part, json_print_line, path.text, error);
+    char *text = json_to_text(part);
+    const uint64_t now_ns = clock_now_ns(); // as the value too, which no hop translates
+    mailbox_post(mailbox, (Message){MESSAGE_PROFILE, mailbox->node, now_ns, now_ns, text,
+                                    strlen(text), NODE_LAUNCHER});
+    free(text);
     json_decref(part);
     free(profile->ticks);
     *profile = (WorkerProfile){0};
-    return ok;
+}
+
+json_t *worker_profile_receive(const Message *message) {
+    json_t *part = json_loadb(message->payload, message->size, 0, NULL);
+    json_set_figure(part, "clock_behind_ns", (double)(int64_t)(message->sent_ns - message->value));
+    return part;
 }

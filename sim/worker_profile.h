@@ -1,7 +1,7 @@
-// A worker's part of the optional profiles. It is left in the run's folder for the launcher.
+// A worker's part of the optional profiles. It goes to the launcher at the end.
 #pragma once
 
-#include "base/file.h"
+#include "base/json.h"
 #include "monitor/telemetry.h"
 #include "sim/job.h"
 
@@ -32,8 +32,9 @@ bool worker_profile_start(WorkerProfile *profile, const Job *job, Shard *shard, 
 // Keeps the first ticks, the latest, and those that were missed, in a fixed space.
 void worker_profile_add_tick(WorkerProfile *profile, const TickLaps *tick);
 
-// Saves the part, if any was asked for, and frees the profile.
-bool worker_profile_finish(WorkerProfile *profile, const Job *job, const Shard *shard, Path path,
-                           Error *error);
+// Sends the part, if any was asked for, and frees the profile.
+void worker_profile_finish(WorkerProfile *profile, const Job *job, const Shard *shard,
+                           Mailbox *mailbox);
 
-Path worker_profile_path(const char *folder, int32_t worker);
+// The part in such a message, as monitor/profiles.h describes it.
+json_t *worker_profile_receive(const Message *message);

@@ -1,4 +1,5 @@
-// Shared by worker.c, which is the process's life, and worker_tick.c, which is one tick of it.
+// Shared by worker.c, which is the process's life, worker_links.c, which finds its peers, and
+// worker_tick.c, which is one tick.
 #pragma once
 
 #include "comms/child.h"
@@ -6,6 +7,7 @@
 #include "sim/exchange.h"
 #include "sim/externals.h"
 #include "sim/referee.h"
+#include "sim/roster.h"
 #include "sim/snapshot.h"
 #include "sim/worker_profile.h"
 
@@ -20,6 +22,10 @@ typedef struct {
     Referee referee;
     Externals externals;
     Outlet recorder;
+    WorkerAddress *addresses; // of every worker, in a cluster
+    bool is_linked, is_ready;
+    Message *early; // greetings that came before it was linked
+    size_t early_count;
     int32_t recorded_cars; // the first so many
     char *rows;            // a Snapshot of each
 
@@ -49,3 +55,13 @@ bool worker_await(Worker *worker, ReadyTime *ready_ns, uint64_t *waited_ns);
 uint64_t worker_due_ns(const Worker *worker, int32_t tick);
 
 bool worker_tick(Worker *worker);
+
+// Returns once every peer has greeted it. Close the links whether or not this succeeds.
+bool worker_links_open(Worker *worker, const LineUp *line_up);
+void worker_links_close(Worker *worker);
+
+void worker_links_obey(Worker *worker, const Message *order);   // MESSAGE_LISTEN or _ADDRESSES
+bool worker_links_hear(Worker *worker, const Message *message); // from a peer or the recorder
+
+// Whether a link to another host fails when it falls silent.
+void worker_links_watch(Worker *worker, bool watching);

@@ -3,11 +3,12 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/scratch.h"
 #include "check.h"
 #include "comms/link.h"
 
 static struct {
-    Path folder;
+    Scratch folder;
     Mailbox sender, receiver;
     Outlet outlet;
     Inlet inlet;
@@ -28,10 +29,11 @@ static int pair_open(void **state) {
     memset(&pair, 0, sizeof pair);
     // The sender greets before the receiver exists, as at the start of a run.
     return !(
-        folder_make_private(&pair.folder, error) &&
-        mailbox_open(&pair.sender, pair.folder.text, 0, 2, on_sender_message, NULL, error) &&
+        scratch_make(&pair.folder, error) &&
+        mailbox_open(&pair.sender, pair.folder.path.text, 0, 2, on_sender_message, NULL, error) &&
         outlet_open(&pair.outlet, &pair.sender, CHANNEL_MAIN, 1, error) &&
-        mailbox_open(&pair.receiver, pair.folder.text, 1, 2, on_receiver_message, NULL, error) &&
+        mailbox_open(&pair.receiver, pair.folder.path.text, 1, 2, on_receiver_message, NULL,
+                     error) &&
         inlet_open(&pair.inlet, &pair.receiver, CHANNEL_MAIN, 0, sizeof(int), error));
 }
 
@@ -39,7 +41,7 @@ static int pair_close(void **state) {
     inlet_close(&pair.inlet);
     mailbox_close(&pair.sender);
     mailbox_close(&pair.receiver);
-    folder_remove(pair.folder.text);
+    scratch_remove(&pair.folder);
     return 0;
 }
 

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/scratch.h"
 #include "check.h"
 #include "monitor/host.h"
 #include "monitor/observation.h"
@@ -72,18 +73,18 @@ static void file_put(const char *root, const char *name, const char *text) {
 }
 
 static void the_tightest_cgroup_limit_is_found_in_either_version(void **state) {
-    Path root;
-    assert_true(folder_make_private(&root, &(Error){0}));
-    file_put(root.text, "job/cpu.max", "150000 100000\n");
-    file_put(root.text, "job/step/cpu.max", "max 100000\n");
-    file_put(root.text, "job/step/memory.max", "1048576\n");
-    file_put(root.text, "cpu,cpuacct/cpu.cfs_quota_us", "50000\n");
-    file_put(root.text, "cpu,cpuacct/cpu.cfs_period_us", "100000\n");
-    file_put(root.text, "memory/memory.limit_in_bytes", "9223372036854771712\n");
-    const CgroupLimits second = cgroup_limits_read("0::/job/step\n", root.text);
+    Scratch root;
+    assert_true(scratch_make(&root, &(Error){0}));
+    file_put(root.path.text, "job/cpu.max", "150000 100000\n");
+    file_put(root.path.text, "job/step/cpu.max", "max 100000\n");
+    file_put(root.path.text, "job/step/memory.max", "1048576\n");
+    file_put(root.path.text, "cpu,cpuacct/cpu.cfs_quota_us", "50000\n");
+    file_put(root.path.text, "cpu,cpuacct/cpu.cfs_period_us", "100000\n");
+    file_put(root.path.text, "memory/memory.limit_in_bytes", "9223372036854771712\n");
+    const CgroupLimits second = cgroup_limits_read("0::/job/step\n", root.path.text);
     const CgroupLimits first =
-        cgroup_limits_read("4:memory:/\n2:cpu,cpuacct:/docker/1f\n", root.text);
-    folder_remove(root.text);
+        cgroup_limits_read("4:memory:/\n2:cpu,cpuacct:/docker/1f\n", root.path.text);
+    scratch_remove(&root);
     assert_near(second.cores, 1.5, 0);
     assert_near(second.memory_bytes, 1048576, 0);
     assert_near(first.cores, 0.5, 0);

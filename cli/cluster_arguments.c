@@ -1,0 +1,92 @@
+#include "cli/cluster_arguments.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/log.h"
+#include "cli/command.h"
+
+enum { OPTION_CLUSTER = 2000, OPTION_KEY, OPTION_RANK, OPTION_SIZE, OPTION_WAIT };
+enum { USUAL_WAIT_S = 60 };
+
+static const struct argp_option options[] = {
+    {"cluster", OPTION_CLUSTER, "HOST:PORT", 0, "Run as one rank of many; rank 0 listens there", 0},
+    {"key", OPTION_KEY, "FILE", 0, "The cluster's key, from 'qfleet keygen'", 0},
+    {"rank", OPTION_RANK, "N", 0, "This rank, from 0 (default: as mpirun or srun says)", 0},
+    {"size", OPTION_SIZE, "N", 0, "How many ranks there are (default: likewise)", 0},
+    {"wait", OPTION_WAIT, "SECONDS", 0, "How long to wait for the other ranks (default: 60)", 0},
+    {0},
+};
+
+static void arguments_check(const ClusterArguments *arguments, struct argp_state *state) {
+    if (arguments->place && !arguments->key_path)
+        argp_error(state, "--cluster needs --key FILE; 'qfleet keygen FILE' makes one");
+    if (!arguments->place &&
+        (arguments->key_path ||
+         !isnan(fmax(fmax(arguments->rank, arguments->size), arguments->wait_s))))
+        argp_error(state, "--key, --rank, --size and --wait need --cluster HOST:PORT");
+    if (isnan(arguments->rank) != isnan(arguments->size))
+        argp_error(state, "give --rank and --size together");
+}
+
+static error_t option_parse(int option, char *value, struct argp_state *state) {
+    ClusterArguments *arguments = state->input;
+    if (option == ARGP_KEY_INIT)
+        *arguments = (ClusterArguments){NULL, NULL, NAN, NAN, NAN};
+    else if (option == OPTION_CLUSTER)
+        arguments->place = value;
+    else if (option == OPTION_KEY)
+        arguments->key_path = value;
+    else if (option == OPTION_RANK)
+        arguments->rank = option_number(state, "--rank", value, (Bounds){0, MAX_HOSTS - 1, true});
+    else if (option == OPTION_SIZE)
+        arguments->size = option_number(state, "--size", value, (Bounds){1, MAX_HOSTS, true});
+    else if (option == OPTION_WAIT)
+        arguments->wait_s = option_number(state, "--wait", value, (Bounds){0.1, 1e6, false});
+    else if (option == ARGP_KEY_END)
+        arguments_check(arguments, state);
+    else
+        return ARGP_ERR_UNKNOWN;
+    return 0;
+}
+
+const struct argp cluster_argp = {.options = options, .parser = option_parse};
+
+static bool variable_read(const char *name, double *number) {
+    const char *text = getenv(name);
+    return text && text_to_number(text, number);
+}
+
+// A plain batch script has Slurm's two as well, but no step.
+static bool launcher_ask(double *rank, double *size) {
+    return (variable_read("OMPI_COMM_WORLD_RANK", rank) &&
+            variable_read("OMPI_COMM_WORLD_SIZE", size)) ||
+           (getenv("SLURM_STEP_ID") && variable_read("SLURM_PROCID", rank) &&
+            variable_read("SLURM_NTASKS", size));
+}
+
+bool cluster_arguments_resolve(const ClusterArguments *arguments, Meeting *meeting, Error *error) {
+    double rank = arguments->rank;
+    double size = arguments->size;
+    const bool is_ranked = !isnan(rank) || launcher_ask(&rank, &size);
+    *meeting =
+        (Meeting){.size = 1, .wait_s = isnan(arguments->wait_s) ? USUAL_WAIT_S : arguments->wait_s};
+    if (!arguments->place) {
+        if (is_ranked && rank == 1)
+            log_line("note: without --cluster, each of the %g ranks runs a fleet of its own", size);
+        return true;
+    }
+    if (!is_ranked)
+        return FAIL(error, STATUS_USAGE,
+                    "--cluster needs --rank and --size, unless mpirun or srun starts it");
+    if (size > MAX_HOSTS)
+        return FAIL(error, STATUS_USAGE, "%g ranks is past the limit of %d; start one on each host",
+                    size, MAX_HOSTS);
+    if (!(rank >= 0 && rank < size))
+        return FAIL(error, STATUS_USAGE, "there is no rank %g of %g; they count from 0", rank,
+                    size);
+    meeting->rank = (int32_t)rank;
+    meeting->size = (int32_t)size;
+    return curve_key_load(&meeting->key, arguments->key_path, error) &&
+           meeting_locate(meeting, arguments->place, error);
+}

@@ -1,0 +1,132 @@
+#include "comms/curve.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zmq.h>
+
+#include "base/file.h"
+#include "base/json.h"
+#include "base/memory.h"
+#include "base/text.h"
+
+enum { KEY_FORMAT = 1 };
+
+bool curve_key_make(CurveKey *key, Error *error) {
+    return zmq_curve_keypair(key->public, key->secret) == 0 ||
+           FAIL(error, STATUS_UNAVAILABLE, "this libzmq was built without CURVE");
+}
+
+bool curve_key_from_secret(CurveKey *key, const char *secret) {
+    snprintf(key->secret, sizeof key->secret, "%s", secret);
+    return strlen(secret) == KEY_LETTERS && zmq_curve_public(key->public, key->secret) == 0;
+}
+
+bool curve_key_save(const CurveKey *key, const char *path, Error *error) {
+    const int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (file < 0)
+        return FAIL(error, STATUS_BAD_INPUT, "cannot write %s: %s", path,
+                    errno == EEXIST ? "it exists, and a key is never replaced" : strerror(errno));
+    // Z85 has neither quotes nor backslashes.
+    const bool written =
+        dprintf(file, "{\"format\": %d, \"secret\": \"%s\"}\n", KEY_FORMAT, key->secret) > 0;
+    if (close(file) == 0 && written)
+        return true;
+    error_fill(error, STATUS_BAD_INPUT, "cannot write %s: %s", path, strerror(errno));
+    unlink(path);
+    return false;
+}
+
+bool curve_key_load(CurveKey *key, const char *path, Error *error) {
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return FAIL(error, STATUS_BAD_INPUT, "cannot read %s: %s; 'qfleet keygen FILE' makes a key",
+                    path, strerror(errno));
+    json_t *document = json_load_format(path, "key", KEY_FORMAT, error);
+    const bool is_key = curve_key_from_secret(key, json_get_text(document, "secret"));
+    json_decref(document);
+    if (!is_key) // the parser's own message might quote the secret
+        return FAIL(error, STATUS_BAD_INPUT, "%s is not a key from 'qfleet keygen', or is damaged",
+                    path);
+    return !(status.st_mode & (S_IRWXG | S_IRWXO)) ||
+           FAIL(error, STATUS_BAD_INPUT, "%s is open to other users; run: chmod 600 %s", path,
+                path);
+}
+
+// ZAP is ZeroMQ's RFC 27. False once the context is ending.
+static bool request_answer(const CurveGuard *guard) {
+    enum { REQUEST_ID = 1, CLIENT_KEY = 6 };
+    char id[256];
+    int id_size = 0;
+    bool admit = false;
+    for (int index = 0, more = 1; more; index++) {
+        char frame[sizeof id];
+        int size = 0;
+        while ((size = zmq_recv(guard->socket, frame, sizeof frame, 0)) < 0)
+            if (errno != EINTR)
+                return false;
+        if (index == REQUEST_ID && size <= (int)sizeof id)
+            memcpy(id, frame, (size_t)(id_size = size));
+        if (index == CLIENT_KEY)
+            admit = size == KEY_BYTES && memcmp(frame, guard->admitted, KEY_BYTES) == 0;
+        if (zmq_getsockopt(guard->socket, ZMQ_RCVMORE, &more, &(size_t){sizeof more}) != 0)
+            return false;
+    }
+    const char *const reply[] = {"1.0", id, admit ? "200" : "400", "", "", ""};
+    for (size_t i = 0; i < COUNT_OF(reply); i++)
+        while (zmq_send(guard->socket, reply[i],
+                        reply[i] == id ? (size_t)id_size : strlen(reply[i]),
+                        i + 1 < COUNT_OF(reply) ? ZMQ_SNDMORE : 0) < 0 &&
+               errno == EINTR)
+            continue;
+    return true;
+}
+
+static void *guard_run(void *argument) {
+    const CurveGuard *guard = argument;
+    while (request_answer(guard))
+        continue;
+    zmq_close(guard->socket);
+    return NULL;
+}
+
+bool curve_guard_start(CurveGuard *guard, void *context, const CurveKey *key) {
+    zmq_z85_decode(guard->admitted, key->public);
+    guard->socket = zmq_socket(context, ZMQ_REP);
+    if (!guard->socket)
+        return false;
+    if (zmq_setsockopt(guard->socket, ZMQ_LINGER, &(int){0}, sizeof(int)) == 0 &&
+        zmq_bind(guard->socket, "inproc://zeromq.zap.01") == 0 &&
+        (errno = pthread_create(&guard->thread, NULL, guard_run, guard)) == 0)
+        return true;
+    zmq_close(guard->socket);
+    guard->socket = NULL;
+    return false;
+}
+
+void curve_context_end(void *context, CurveGuard *guard) {
+    while (context && zmq_ctx_term(context) != 0 && errno == EINTR)
+        continue;
+    if (guard->socket)
+        pthread_join(guard->thread, NULL);
+}
+
+static bool key_set(void *socket, int option, const char *key) {
+    return zmq_setsockopt(socket, option, key, KEY_LETTERS + 1) == 0;
+}
+
+bool curve_serve(void *socket, const CurveKey *key, int64_t most_bytes) {
+    return socket && zmq_setsockopt(socket, ZMQ_CURVE_SERVER, &(int){1}, sizeof(int)) == 0 &&
+           zmq_setsockopt(socket, ZMQ_ZAP_DOMAIN, "qfleet", strlen("qfleet")) == 0 &&
+           zmq_setsockopt(socket, ZMQ_MAXMSGSIZE, &most_bytes, sizeof most_bytes) == 0 &&
+           key_set(socket, ZMQ_CURVE_SECRETKEY, key->secret);
+}
+
+bool curve_call(void *socket, const CurveKey *key) {
+    return socket && key_set(socket, ZMQ_CURVE_SERVERKEY, key->public) &&
+           key_set(socket, ZMQ_CURVE_PUBLICKEY, key->public) &&
+           key_set(socket, ZMQ_CURVE_SECRETKEY, key->secret);
+}

@@ -1,0 +1,267 @@
+#include "comms/meeting.h"
+
+#include <arpa/inet.h>
+#include <errno.h>
+#include <math.h>
+#include <netdb.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "base/build.h"
+#include "base/log.h"
+#include "base/memory.h"
+#include "comms/child.h"
+#include "comms/mailbox.h"
+#include "comms/sockets.h"
+
+enum { MOST_BYTES = 1 << 16, TURN_MS = 100, FAREWELL_MS = 1000, PATIENT_S = 3 };
+
+bool address_is_loopback(const char *address) {
+    return text_starts_with(address, "127.");
+}
+
+// Connecting a UDP socket sends nothing, but chooses the route.
+static bool own_address_find(const struct addrinfo *target, Address *own) {
+    struct sockaddr_in local;
+    const int probe = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    const bool ok =
+        probe >= 0 && connect(probe, target->ai_addr, target->ai_addrlen) == 0 &&
+        getsockname(probe, (struct sockaddr *)&local, &(socklen_t){sizeof local}) == 0 &&
+        inet_ntop(AF_INET, &local.sin_addr, own->text, sizeof own->text);
+    if (probe >= 0)
+        close(probe);
+    return ok;
+}
+
+bool meeting_locate(Meeting *meeting, const char *place, Error *error) {
+    const char *colon = strchr(place, ':');
+    double port = 0;
+    if (!colon || colon == place || !text_to_number(colon + 1, &port) || port != floor(port) ||
+        port < 1 || port > UINT16_MAX)
+        return FAIL(error, STATUS_USAGE,
+                    "--cluster must be the name or IPv4 address of rank 0 and a port, such as "
+                    "node1:7700, not '%s'",
+                    place);
+    meeting->place = text_format("%s", place);
+    meeting->port = (int)port;
+    const Text host = text_format("%.*s", (int)(colon - place), place);
+    struct addrinfo *found = NULL;
+    const int code = getaddrinfo(host.text, text_format("%d", meeting->port).text,
+                                 &(struct addrinfo){.ai_family = AF_INET}, &found);
+    if (code != 0)
+        return FAIL(error, STATUS_UNAVAILABLE, "cannot find the host '%s': %s", host.text,
+                    gai_strerror(code));
+    inet_ntop(AF_INET, &((struct sockaddr_in *)found->ai_addr)->sin_addr, meeting->first.text,
+              sizeof meeting->first.text);
+    const bool routed = own_address_find(found, &meeting->own);
+    freeaddrinfo(found);
+    // Debian gives a host's own name a loopback address, which is not the one that others call.
+    const bool is_alias = address_is_loopback(meeting->first.text) &&
+                          !address_is_loopback(host.text) && !text_equal(host.text, "localhost");
+    if (address_is_loopback(meeting->first.text))
+        meeting->own = meeting->first;
+    meeting->bound = is_alias ? (Address){"*"} : meeting->rank ? meeting->own : meeting->first;
+    return routed || FAIL(error, STATUS_UNAVAILABLE, "there is no route to %s", host.text);
+}
+
+typedef struct {
+    void *context, *socket;
+    int signals;
+    AwakeClock clock;
+} Room;
+
+static double room_time_s(const Room *room) {
+    return (double)room->clock.awake_ns / 1e9;
+}
+
+// Until there is something to read, or for a short while.
+static bool room_wait(Room *room, Error *error) {
+    zmq_pollitem_t items[] = {{room->socket, 0, ZMQ_POLLIN, 0},
+                              {NULL, room->signals, ZMQ_POLLIN, 0}};
+    zmq_poll(items, COUNT_OF(items), TURN_MS);
+    awake_clock_advance(&room->clock);
+    struct signalfd_siginfo info;
+    return read(room->signals, &info, sizeof info) != sizeof info ||
+           FAIL(error, status_of_signal((int)info.ssi_signo), "%s", "");
+}
+
+// With a `client`, from a ROUTER socket. NULL if nothing waits.
+static json_t *room_hear(const Room *room, Client *client) {
+    zmq_msg_t frame;
+    zmq_msg_init(&frame);
+    bool heard = socket_receive(room->socket, &frame);
+    if (heard && client)
+        memcpy(client->id, zmq_msg_data(&frame), client->size = zmq_msg_size(&frame));
+    while (heard && zmq_msg_more(&frame))
+        heard = socket_receive(room->socket, &frame);
+    json_t *words = heard ? json_loadb(zmq_msg_data(&frame), zmq_msg_size(&frame), 0, NULL) : NULL;
+    zmq_msg_close(&frame);
+    return words;
+}
+
+// Takes `words`.
+static void room_say(const Room *room, const Client *client, json_t *words) {
+    char *text = json_to_text(words);
+    if (client)
+        zmq_send(room->socket, client->id, client->size, ZMQ_SNDMORE | ZMQ_DONTWAIT);
+    zmq_send(room->socket, text, strlen(text), ZMQ_DONTWAIT);
+    free(text);
+    json_decref(words);
+}
+
+static Text build_describe(void) {
+    return text_format("%s (sources %s)", build_version, build_digest);
+}
+
+static json_t *refusal_of(const Error *error) {
+    return json_pack("{si so}", "status", error->status, "error", json_text(error->message));
+}
+
+typedef struct {
+    Client client;
+    json_t *greeting; // NULL until it has come
+} Guest;
+
+static bool greeting_check(const Meeting *meeting, const Guest *guests, const json_t *greeting,
+                           Error *error) {
+    const double rank = json_get_figure(greeting, "rank");
+    const char *name = json_get_text(json_object_get(greeting, "host"), "name");
+    if (!text_equal(json_get_text(greeting, "build"), build_describe().text))
+        return FAIL(error, STATUS_UNAVAILABLE,
+                    "rank %.0f on %s is another build of qfleet: %s, where rank 0 has %s", rank,
+                    name, json_get_text(greeting, "build"), build_describe().text);
+    if (json_get_figure(greeting, "size") != meeting->size || !(rank >= 1 && rank < meeting->size))
+        return FAIL(error, STATUS_USAGE,
+                    "rank %.0f on %s expects %.0f ranks, but rank 0 expects %d", rank, name,
+                    json_get_figure(greeting, "size"), meeting->size);
+    return !guests[(int)rank].greeting ||
+           FAIL(error, STATUS_USAGE, "two processes claim to be rank %.0f; the second is on %s",
+                rank, name);
+}
+
+// "rank 2", "ranks 1, 3"; "" if none is.
+static Text missing_list(const Meeting *meeting, const Guest *guests) {
+    Text list = {""};
+    int count = 0;
+    for (int32_t rank = 1; rank < meeting->size; rank++)
+        if (!guests[rank].greeting)
+            text_append(&list, "%s%d", count++ ? ", " : "", rank);
+    return count ? text_format("rank%s %s", text_plural(count), list.text) : list;
+}
+
+static bool guests_await(const Meeting *meeting, Room *room, Guest *guests, Error *error) {
+    bool has_said = false;
+    for (Text missing; (missing = missing_list(meeting, guests)).text[0];) {
+        if (room_time_s(room) > meeting->wait_s)
+            return FAIL(error, STATUS_UNAVAILABLE,
+                        "%s of %d did not join at %s within %g s; --wait sets that", missing.text,
+                        meeting->size, meeting->place.text, meeting->wait_s);
+        if (!has_said && (has_said = room_time_s(room) > PATIENT_S))
+            log_line("waiting at %s for %s", meeting->place.text, missing.text);
+        Guest guest;
+        if (!room_wait(room, error))
+            return false;
+        if (!(guest.greeting = room_hear(room, &guest.client)))
+            continue;
+        if (!greeting_check(meeting, guests, guest.greeting, error)) {
+            room_say(room, &guest.client, refusal_of(error));
+            json_decref(guest.greeting);
+            return false;
+        }
+        guests[(int)json_get_figure(guest.greeting, "rank")] = guest;
+        room_say(room, &guest.client,
+                 json_pack("{sf}", "wait_s", meeting->wait_s - room_time_s(room)));
+    }
+    return true;
+}
+
+json_t *meeting_hold(const Meeting *meeting, json_t *welcome, int signals, Error *error) {
+    Room room = {zmq_ctx_new(), .signals = signals};
+    CurveGuard guard = {0};
+    Guest *guests = memory_allocate((size_t)meeting->size, sizeof *guests);
+    room.socket = socket_open(room.context, ZMQ_ROUTER);
+    if (room.socket)
+        socket_set(room.socket, ZMQ_LINGER, FAREWELL_MS);
+    const Text endpoint = text_format("tcp://%s:%d", meeting->bound.text, meeting->port);
+    const bool listening = curve_serve(room.socket, &meeting->key, MOST_BYTES) &&
+                           curve_guard_start(&guard, room.context, &meeting->key) &&
+                           zmq_bind(room.socket, endpoint.text) == 0;
+    if (!listening)
+        error_fill(error, STATUS_UNAVAILABLE, "rank 0 cannot listen at %s: %s", meeting->place.text,
+                   errno == EADDRNOTAVAIL ? "that is another host; name the one where rank 0 runs"
+                                          : zmq_strerror(errno));
+    json_t *greetings =
+        listening && guests_await(meeting, &room, guests, error) ? json_array() : NULL;
+    for (Guest *guest = guests; guest < guests + meeting->size; guest++) {
+        if (!guest->greeting)
+            continue;
+        room_say(&room, &guest->client, greetings ? json_incref(welcome) : refusal_of(error));
+        json_array_append(greetings, guest->greeting);
+        json_decref(guest->greeting);
+    }
+    free(guests);
+    socket_close(room.socket);
+    curve_context_end(room.context, &guard);
+    return greetings;
+}
+
+static json_t *welcome_await(const Meeting *meeting, Room *room, void *watcher, Error *error) {
+    double deadline_s = meeting->wait_s;
+    bool is_known = false;
+    while (room_wait(room, error)) {
+        const int event = socket_next_event(watcher);
+        json_t *answer = room_hear(room, NULL);
+        const double more_s = json_get_figure(answer, "wait_s");
+        const double status = json_get_figure(answer, "status");
+        if (answer && isnan(more_s) && isnan(status))
+            return answer;
+        if (!isnan(status))
+            error_fill(error, (Status)status, "%s", json_get_text(answer, "error"));
+        json_decref(answer);
+        if (!isnan(more_s)) {
+            deadline_s = room_time_s(room) + more_s + PATIENT_S;
+            is_known = true;
+        } else if (!isnan(status)) {
+            break;
+        } else if (event || room_time_s(room) > deadline_s) {
+            error_fill(error, STATUS_UNAVAILABLE,
+                       is_known ? "rank 0 at %s went away before the run began"
+                       : event  ? "%s does not accept this key; every rank needs the same key file"
+                                : "rank 0 did not answer at %s within %g s; --wait sets that",
+                       meeting->place.text, meeting->wait_s);
+            break;
+        }
+    }
+    return NULL;
+}
+
+json_t *meeting_attend(const Meeting *meeting, json_t *greeting, int signals, Error *error) {
+    enum {
+        REFUSED = ZMQ_EVENT_HANDSHAKE_FAILED_NO_DETAIL | ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL |
+                  ZMQ_EVENT_HANDSHAKE_FAILED_AUTH
+    };
+    Room room = {zmq_ctx_new(), .signals = signals};
+    room.socket = socket_open(room.context, ZMQ_DEALER);
+    void *watcher = room.socket ? socket_watch(room.context, room.socket, REFUSED) : NULL;
+    const Text endpoint = text_format("tcp://%s:%d", meeting->first.text, meeting->port);
+    json_t *welcome = NULL;
+    if (watcher && curve_call(room.socket, &meeting->key) &&
+        zmq_connect(room.socket, endpoint.text) == 0) {
+        json_set_figure(greeting, "rank", meeting->rank);
+        json_set_figure(greeting, "size", meeting->size);
+        json_set_text(greeting, "build", build_describe().text);
+        room_say(&room, NULL, json_incref(greeting));
+        welcome = welcome_await(meeting, &room, watcher, error);
+    } else {
+        error_fill(error, STATUS_UNAVAILABLE, "cannot call %s: %s", meeting->place.text,
+                   zmq_strerror(errno));
+    }
+    if (watcher)
+        zmq_socket_monitor(room.socket, NULL, 0);
+    socket_close(watcher);
+    socket_close(room.socket);
+    curve_context_end(room.context, &(CurveGuard){0});
+    return welcome;
+}

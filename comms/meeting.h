@@ -1,0 +1,39 @@
+// How the ranks of a cluster find each other. Rank 0 listens at an agreed port, under the user's
+// key, until every other rank has called. The words are JSON, so that any two builds can tell that
+// they differ.
+#pragma once
+
+#include <netinet/in.h>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "comms/curve.h"
+
+typedef struct {
+    char text[INET_ADDRSTRLEN];
+} Address;
+
+typedef struct {
+    int32_t rank, size;
+    double wait_s; // for the other ranks
+    CurveKey key;
+    Text place; // HOST:PORT, as the user gave it
+    int port;
+    Address first; // of rank 0, as this host sees it
+    Address own;   // of this host, on the way there
+    Address bound; // where this host listens
+} Meeting;
+
+// Fills in `place` and what follows it.
+bool meeting_locate(Meeting *meeting, const char *place, Error *error);
+
+bool address_is_loopback(const char *address);
+
+// Both end early, with the signal's status, when `signals` (a signalfd) has one.
+//
+// Rank 0 gets a list of what each other rank said, in order, and answers them all with `welcome`.
+// If one is missing or of another build, all get that error.
+json_t *meeting_hold(const Meeting *meeting, json_t *welcome, int signals, Error *error);
+
+// Any other rank says `greeting`, and gets the welcome.
+json_t *meeting_attend(const Meeting *meeting, json_t *greeting, int signals, Error *error);

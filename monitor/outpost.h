@@ -1,0 +1,24 @@
+// The processes of hosts other than the monitor's: each launcher samples its own, and sends them.
+#pragma once
+
+#include "monitor/observation.h"
+
+// All zero until it begins.
+typedef struct {
+    Mailbox *mailbox;
+    Observation observation; // the launcher, and then the workers, which the owner adds
+    bool monitoring, finishing;
+    uint64_t due_ns;
+    Telemetry telemetry;
+} Outpost;
+
+void outpost_begin(Outpost *outpost, Mailbox *mailbox, bool monitoring);
+
+// Sends a sample if one is due.
+void outpost_tend(Outpost *outpost);
+
+// The samples from now on are fit for the final report.
+void outpost_finish(Outpost *outpost);
+
+// At the monitor, for the members of that rank.
+void outpost_receive(Observation *observation, int32_t rank, const Message *message);

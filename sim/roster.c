@@ -1,0 +1,94 @@
+#include "sim/roster.h"
+
+#include <sched.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+
+static void identity_append(Text *text, const char *path) {
+    struct stat status = {0};
+    stat(path, &status);
+    text_append(text, " %lx:%lx", (unsigned long)status.st_dev, (unsigned long)status.st_ino);
+}
+
+// Each of `machine`, `cores` and `sockets` is equal for two ranks just if they share that.
+json_t *roster_greeting(const Meeting *meeting, const char *folder) {
+    Text machine;
+    file_read_small("/proc/sys/kernel/random/boot_id", machine.text, sizeof machine.text);
+    Text cores = machine;
+    cpu_set_t allowed = {0};
+    sched_getaffinity(0, sizeof allowed, &allowed);
+    for (size_t i = 0; i < sizeof allowed; i++)
+        text_append(&cores, "%02x", ((const unsigned char *)&allowed)[i]);
+    Text sockets = machine; // with the clock, since ipc messages bear its time
+    identity_append(&sockets, "/proc/self/ns/net");
+    identity_append(&sockets, "/proc/self/ns/time");
+    identity_append(&sockets, path_folder(folder).text);
+    json_t *greeting = site_describe();
+    json_set_text(greeting, "machine", machine.text);
+    json_set_text(greeting, "cores", cores.text);
+    json_set_text(greeting, "sockets", sockets.text);
+    json_object_set_new(greeting, "folder", json_string(folder)); // absent unless it is UTF-8
+    json_set_text(greeting, "first", meeting->first.text);
+    json_set_text(greeting, "bound", meeting->bound.text);
+    json_set_text(greeting, "address", meeting->rank ? meeting->own.text : meeting->first.text);
+    return greeting;
+}
+
+static const char *fact_of(const json_t *roster, int32_t rank, const char *key) {
+    return json_get_text(json_array_get(roster, (size_t)rank), key);
+}
+
+static bool ranks_share(const json_t *roster, int32_t rank, int32_t other, const char *key) {
+    return text_equal(fact_of(roster, rank, key), fact_of(roster, other, key));
+}
+
+const char *roster_host_name(const json_t *roster, int32_t rank) {
+    return json_get_text(json_object_get(json_array_get(roster, (size_t)rank), "host"), "name");
+}
+
+int32_t roster_machine_of(const json_t *roster, int32_t rank) {
+    int32_t first = 0;
+    while (!ranks_share(roster, rank, first, "machine"))
+        first++;
+    return first;
+}
+
+static int sharers_count(const json_t *roster, int32_t rank, const char *key) {
+    int count = 1;
+    for (int32_t other = 0; other < (int32_t)json_array_size(roster); other++)
+        count += other != rank && ranks_share(roster, rank, other, key);
+    return count;
+}
+
+Site roster_site(const json_t *roster, int32_t rank) {
+    Site site = site_from(json_array_get(roster, (size_t)rank));
+    site.name = text_format("rank %d on %s", rank, roster_host_name(roster, rank));
+    site.cores = MAX(site.cores / sharers_count(roster, rank, "cores"), 1);
+    site.memory_bytes /= sharers_count(roster, rank, "machine");
+    return site;
+}
+
+static Address address_of(const char *text) {
+    Address address = {""};
+    snprintf(address.text, sizeof address.text, "%s", text);
+    return address;
+}
+
+// A rank that reaches rank 0 by loopback is wherever rank 0 is.
+Address roster_address(const json_t *roster, int32_t from, int32_t to) {
+    const char *own = fact_of(roster, to, "address");
+    return address_of(address_is_loopback(own) ? fact_of(roster, from, "first") : own);
+}
+
+ListenOrder roster_listen_order(const json_t *roster, int32_t rank, const CurveKey *key) {
+    return (ListenOrder){address_of(fact_of(roster, rank, "bound")), *key};
+}
+
+WorkerAddress roster_worker_address(const json_t *roster, int32_t from, int32_t to, int port) {
+    WorkerAddress address = {"", roster_address(roster, from, to), port};
+    if (ranks_share(roster, from, to, "sockets"))
+        snprintf(address.folder, sizeof address.folder, "%s", fact_of(roster, to, "folder"));
+    return address;
+}

@@ -1,0 +1,22 @@
+// A host as placement sees it: what it has, and what it is given to do.
+#pragma once
+
+#include "base/json.h"
+#include "base/text.h"
+#include "sim/probe.h"
+
+typedef struct {
+    Text name; // in messages; "" where it is the only host
+    Text processor;
+    int cores;
+    double memory_bytes, address_space_bytes, open_files; // that a run may use
+    Probe probe;                                          // read only if one was wanted
+
+    Engine engine; // these two are from placement
+    Text device_name;
+} Site;
+
+// This host, for site_from: `host` as in the report, and what a run may use here.
+json_t *site_describe(void);
+Site site_from(const json_t *description);
+Site site_here(void);
