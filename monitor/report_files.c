@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "monitor/report.h"
@@ -30,8 +31,13 @@ Path report_sibling(const char *stem, const char *prefix, const char *ending) {
 }
 
 bool report_save(const json_t *report, const char *stem, Error *error) {
-    return json_save(report, path_format("%s.json", stem).text, error) &&
-           json_save_as(report, report_print, path_format("%s.txt", stem).text, error);
+    const Path path = path_format("%s.json", stem);
+    if (json_save(report, path.text, error))
+        return json_save_as(report, report_print, path_format("%s.txt", stem).text, error);
+    struct stat status;
+    if (stat(path.text, &status) == 0 && status.st_size == 0) // it only held the name
+        unlink(path.text);
+    return false;
 }
 
 json_t *report_load(const char *path, Error *error) {

@@ -20,6 +20,8 @@ BINARY = os.environ.get("QFLEET", str(ROOT / "build/qfleet"))
 PLAIN = str(ROOT / "tests/data/plain.yaml")  # every key at its default
 SANITIZED = b"sanitizers" in subprocess.check_output([BINARY, "--version"])
 
+needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+
 
 def wait_for(condition, seconds=60):
     """Returns the first true value of `condition`."""
@@ -44,10 +46,11 @@ def output_of(process):
 class Fleet:
     """A run in the background, in a session of its own."""
 
-    def __init__(self, qfleet, arguments, **options):
+    def __init__(self, qfleet, arguments, prefix=(), **options):
         self.qfleet = qfleet
         self.out = Path(tempfile.mkdtemp(dir=qfleet.folder))
-        self.process = qfleet.popen("run", *arguments, "--out", self.out, **options)
+        command = [*prefix, BINARY, "run", *arguments, "--out", self.out]
+        self.process = qfleet.spawn(command, **options)
 
     def live(self):
         for path in self.qfleet.tmp.glob("*/live.json"):
@@ -132,6 +135,9 @@ class Qfleet:
         quick = ["--fast", "--backend=native", "--workers=1"]
         return self.report(scenario, *quick, *sets(settings), *arguments)
 
+    def fingerprint(self, settings=None, scenario="studio"):
+        return self.simulate(settings or {}, scenario=scenario)["run"]["fingerprint"]
+
     def record(self, settings, *arguments, **options):
         """Returns the report, and for each car its rows of numbers."""
         report = self.simulate(settings, "--record=cars.csv", *arguments, **options)
@@ -173,7 +179,7 @@ def qfleet(tmp_path):
     yield driver
     try:
         wait_for(lambda: not driver.survivors(), seconds=3)
-        assert not list(driver.tmp.glob("qfleet-*"))
+        assert not list(driver.tmp.rglob("qfleet-*"))
         assert not [path.read_text() for path in tmp_path.glob("sanitizer.*")]
     finally:
         for pid in driver.survivors():

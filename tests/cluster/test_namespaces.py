@@ -1,0 +1,144 @@
+"""Three hosts on one machine: each a network namespace with its own name and monotonic clock."""
+
+import json
+import os
+import re
+import subprocess
+import time
+
+import pytest
+from conftest import BINARY, ROOT, needs_root, output_of, wait_for
+from ranks import Ranks, free_port, make_key
+
+pytestmark = needs_root
+ENDLESS = ["studio", "--duration=0", "--backend=native"]
+
+
+def ip(words):
+    subprocess.run(["ip", *words.split()], check=True)
+
+
+class Hosts:
+    """They hang on a bridge in a fourth namespace, so the machine's own network is untouched."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.switch, *self.names = [f"qfleet-test-{os.getpid()}-{name}" for name in "s012"]
+
+    def make(self):
+        ip(f"netns add {self.switch}")
+        ip(f"-n {self.switch} link add switch up type bridge")
+        for rank, name in enumerate(self.names):
+            ip(f"netns add {name}")
+            ip(f"-n {self.switch} link add port{rank} type veth peer name wire netns {name}")
+            ip(f"-n {self.switch} link set port{rank} master switch up")
+            ip(f"-n {name} address add 10.77.0.{rank + 1}/24 dev wire")
+            ip(f"-n {name} link set wire up")
+            ip(f"-n {name} link set lo up")
+            # As Debian writes it: a host's own name is a loopback address.
+            (self.folder / f"hosts{rank}").write_text(
+                f"{'10.77.0.1' if rank else '127.0.1.1'} node0\n"
+            )
+
+    def prefix(self, rank):
+        enter = f'hostname node{rank} && mount --bind hosts{rank} /etc/hosts && exec "$@"'
+        apart = ["unshare", "--uts", "--mount", "--time", f"--monotonic={rank * 1000}"]
+        return ["ip", "netns", "exec", self.names[rank], *apart, "sh", "-c", enter, "sh"]
+
+    def plug(self, rank, plugged):
+        ip(f"-n {self.switch} link set port{rank} {'master switch' if plugged else 'nomaster'}")
+
+    def filter(self, rank, rule):
+        rules = f"flush ruleset\ntable ip t {{ chain c {{ type filter hook input priority 0; {rule}"
+        nft = ["ip", "netns", "exec", self.names[rank], "nft", "-f", "-"]
+        subprocess.run(nft, input=rules + "\n}\n}\n", text=True, check=True)
+
+
+@pytest.fixture
+def hosts(tmp_path):
+    made = Hosts(tmp_path)
+    try:
+        made.make()
+        yield made
+    finally:
+        for name in [made.switch, *made.names]:
+            subprocess.run(["ip", "netns", "delete", name], check=False)
+
+
+@pytest.fixture
+def ranks(qfleet, hosts):
+    return Ranks(qfleet, 3, host="node0", prefix=hosts.prefix)
+
+
+def test_three_hosts_whose_clocks_differ_give_one_answer_and_true_latencies(qfleet, ranks):
+    ranks.start("studio", "--duration=4")
+    clocks = {os.readlink(f"/proc/{ranks.pid('worker', rank)}/ns/time") for rank in range(3)}
+    assert len(clocks) == 3
+    report = ranks.finish()
+    assert report["run"]["fingerprint"] == qfleet.fingerprint({"duration": 4})
+    assert [host["name"] for host in report["hosts"]] == ["node0", "node1", "node2"]
+    assert [row["host"] for row in report["processes"] if row["index"] == 4] == ["node2"]
+    # The clocks are 1,000 s apart, and no figure may show it.
+    longest_ms = 1000 * report["metrics"]["time.wall_s"]
+    for row in report["processes"]:
+        assert row["role"] != "worker" or 0 < row["latency_p50_ms"] < longest_ms
+    assert 0 < report["metrics"]["tick.max_ms"] < longest_ms
+    assert 0 < report["metrics"]["throughput.realtime_factor"] < 1.1
+
+
+@pytest.mark.parametrize("rank", [0, 2])
+def test_a_partition_of_two_seconds_changes_nothing(qfleet, hosts, ranks, rank):
+    ranks.start(*ENDLESS)
+    ticks = ranks.first.wait_for_tick()["run"]["ticks"]
+    hosts.plug(rank, False)
+    time.sleep(2)  # the fault itself
+    hosts.plug(rank, True)
+    ranks.first.wait_for_tick(ticks + 100)
+    ranks.first.process.terminate()
+    report = ranks.finish(143)
+    run = report["run"]
+    assert run["fingerprint"] == qfleet.fingerprint({"duration": run["ticks"] / 20})
+    assert report["metrics"]["tick.max_ms"] > 1500 and report["metrics"]["transport.lost"] == 0
+
+
+def test_a_host_that_is_cut_off_is_named_and_ends_too(hosts, ranks):
+    ranks.start(*ENDLESS, "--set=run.timeout=1")
+    ranks.first.wait_for_tick()
+    hosts.plug(2, False)
+    error = ranks.finish(1)["run"]["error"]
+    assert re.match(r"lost node2: the link to rank 2 at 10.77.0.3:\d+ has been silent", error)
+    assert error in ranks.errors[0] and "the link to rank 0" in ranks.errors[1]
+
+
+def test_two_hosts_that_lose_only_each_other_are_named(hosts, ranks):
+    ranks.start(*ENDLESS, "--set=run.timeout=1")
+    ranks.first.wait_for_tick()
+    hosts.filter(2, "ip saddr 10.77.0.2 drop")
+    assert re.search(r"worker \d: the link to worker \d .* silent", ranks.finish(1)["run"]["error"])
+
+
+def test_a_firewall_between_workers_is_named(hosts, ranks):
+    hosts.filter(2, "ip saddr 10.77.0.2 drop")
+    ranks.start(*ENDLESS, "--set=run.timeout=1")
+    assert "does a firewall close that port?" in ranks.finish(1)["run"]["error"]
+
+
+def test_a_reset_that_loses_a_batch_fails_the_run(hosts, ranks):
+    ranks.start(*ENDLESS)
+    ranks.first.wait_for_tick()
+    hosts.filter(2, "ip saddr 10.77.0.2 tcp flags & psh == psh counter reject with tcp reset")
+    listing = ["ip", "netns", "exec", hosts.names[2], "nft", "list", "ruleset"]
+    wait_for(lambda: b"packets 0 " not in subprocess.check_output(listing))
+    hosts.filter(2, "")
+    report = ranks.finish(1)
+    assert "was reset, and messages were lost" in report["run"]["error"]
+    assert report["metrics"]["transport.lost"] >= 1
+
+
+def test_srun_on_two_nodes_gives_the_answer_of_one_host(qfleet):
+    cluster = ["--cluster", f"127.0.0.1:{free_port()}", "--key", make_key(qfleet)]
+    run = [BINARY, "run", "studio", "--fast", "--json", *cluster]
+    slurm = qfleet.spawn([ROOT / "scripts/with-slurm", "srun", "-N", 2, *run])
+    report = json.loads(output_of(slurm))
+    assert len(report["hosts"]) == 2
+    assert report["run"]["fingerprint"] == qfleet.fingerprint()

@@ -1,0 +1,68 @@
+"""A run over several ranks, each started as a person would in a terminal of their own."""
+
+import itertools
+import os
+import socket
+
+from conftest import BINARY, Fleet, wait_for
+
+PORTS = itertools.count(20000 + os.getpid() % 100 * 100)  # below those that the kernel hands out
+
+
+def free_port():
+    for port in PORTS:
+        with socket.socket() as trial:
+            if trial.connect_ex(("127.0.0.1", port)):
+                return port
+
+
+def make_key(qfleet, name="fleet.key"):
+    if not (qfleet.folder / name).exists():
+        qfleet("keygen", name)
+    return name
+
+
+class Ranks:
+    """Ranks with temporary folders of their own count as hosts of their own, and so use TCP."""
+
+    def __init__(self, qfleet, size, host="127.0.0.1", prefix=lambda rank: [], apart=True):
+        self.qfleet, self.size, self.prefix, self.apart = qfleet, size, prefix, apart
+        self.port = free_port()
+        self.options = ["--cluster", f"{host}:{self.port}", "--key", make_key(qfleet)]
+        self.others = []
+
+    def words(self, rank):
+        return [*self.options, f"--rank={rank}", f"--size={self.size}"]
+
+    def start_other(self, rank, *arguments, binary=BINARY, env=None):
+        """Its scenario does not exist, for it needs none."""
+        folder = self.qfleet.tmp / (f"rank{rank}" if self.apart else "")
+        folder.mkdir(exist_ok=True)
+        command = [*self.prefix(rank), binary, "run", "no/such.yaml", *self.words(rank), *arguments]
+        self.others.append(self.qfleet.spawn(command, env={"TMPDIR": str(folder)} | (env or {})))
+        return self.others[-1]
+
+    def start_first(self, *arguments):
+        self.first = Fleet(self.qfleet, [*arguments, *self.words(0)], prefix=self.prefix(0))
+        return self.first
+
+    def start(self, *arguments):
+        for rank in range(1, self.size):
+            self.start_other(rank)
+        self.start_first(*arguments)
+        return self
+
+    def pid(self, role, rank):
+        def seen():
+            rows = self.first.wait_for_tick()["processes"]
+            return next(row["pid"] for row in rows if (row["role"], row["rank"]) == (role, rank))
+
+        return wait_for(seen)
+
+    def finish(self, status=0, others=None):
+        """Returns the report. What the other ranks said is kept in `errors`."""
+        report = self.first.finish(status)
+        self.errors = [process.communicate(timeout=120)[1] for process in self.others]
+        statuses = [process.returncode for process in self.others]
+        assert statuses == (others or [status] * len(statuses)), self.errors
+        return report
