@@ -24,10 +24,11 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-con
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
-foreach(package libuv libzmq OpenCL jansson yaml-0.1 ncursesw libdw)
+foreach(package libuv libzmq OpenCL jansson yaml-0.1 ncursesw libdw libmicrohttpd)
   pkg_check_modules(${package} REQUIRED IMPORTED_TARGET ${package})
 endforeach()
 find_library(CSV_LIBRARY csv REQUIRED)
+find_file(CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED)
 find_path(RANDOM123 threefry.h PATH_SUFFIXES Random123 REQUIRED)
 
 set(build_type ${CMAKE_BUILD_TYPE})
@@ -66,7 +67,8 @@ add_layer(gpu base agents PkgConfig::OpenCL)
 set_source_files_properties(gpu/native.c PROPERTIES COMPILE_OPTIONS
   "$<$<C_COMPILER_ID:GNU>:-fno-tree-pre;-fno-tree-sink;-fno-thread-jumps>")
 add_layer(comms base PkgConfig::libuv PkgConfig::libzmq)
-add_layer(monitor base comms PkgConfig::ncursesw PkgConfig::libdw ${CMAKE_DL_LIBS})
+add_layer(monitor base comms PkgConfig::ncursesw PkgConfig::libdw PkgConfig::libmicrohttpd resolv
+          ${CMAKE_DL_LIBS})
 add_layer(sim gpu monitor PkgConfig::yaml-0.1)
 add_layer(bench sim)
 add_layer(cli bench)
@@ -90,16 +92,27 @@ add_dependencies(base describe_build)
 set(kernel_sources features/openclfeatures.h features/compilerfeatures.h array.h threefry.h)
 list(TRANSFORM kernel_sources PREPEND ${RANDOM123}/)
 foreach(header portable arithmetic model state random path vehicle sensors filter radio car
-               followers leader steering score fleet stage_radio stage_channel stage_sensors
-               stage_control stage_motion launch prefetch step)
+               followers leader steering score fleet stage_radio stage_channel stage_glimpse
+               stage_sensors stage_control stage_motion launch prefetch step)
   list(APPEND kernel_sources ${PROJECT_SOURCE_DIR}/agents/${header}.h)
 endforeach()
 list(APPEND kernel_sources ${PROJECT_SOURCE_DIR}/gpu/kernel.cl ${PROJECT_SOURCE_DIR}/gpu/controller_files.cl)
 add_custom_command(OUTPUT kernel_source.c
   COMMAND ${CMAKE_COMMAND} "-DSOURCES=${kernel_sources}" -DOUTPUT=kernel_source.c
           -P ${PROJECT_SOURCE_DIR}/cmake/embed_kernel.cmake
-  DEPENDS ${kernel_sources} cmake/embed_kernel.cmake VERBATIM)
+  DEPENDS ${kernel_sources} cmake/embed_kernel.cmake cmake/embed.cmake VERBATIM)
 target_sources(gpu PRIVATE kernel_source.c)
+
+set(viewer ${PROJECT_SOURCE_DIR}/viewer)
+file(GLOB scripts CONFIGURE_DEPENDS viewer/*.js)
+list(PREPEND scripts ${CHART_JS})
+add_custom_command(OUTPUT page_source.c
+  COMMAND ${CMAKE_COMMAND} -DPAGE=${viewer}/page.html -DSTYLE=${viewer}/page.css "-DSCRIPTS=${scripts}"
+          -DOUTPUT=page_source.c -P ${PROJECT_SOURCE_DIR}/cmake/embed_page.cmake
+  DEPENDS ${scripts} viewer/page.html viewer/page.css cmake/embed_page.cmake cmake/embed.cmake VERBATIM)
+target_sources(monitor PRIVATE page_source.c)
+set_source_files_properties(kernel_source.c page_source.c PROPERTIES COMPILE_OPTIONS
+                            -Wno-overlength-strings)
 
 if(QFLEET_TESTS)
   enable_testing()

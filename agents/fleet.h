@@ -17,6 +17,7 @@
     X(MemoryTile, memories)                                                                        \
     X(OrderTile, orders)                                                                           \
     X(ScoreTile, scores)                                                                           \
+    X(Glimpse, glimpses) /* a ring of GLIMPSED_TICKS for each such car */                          \
     X(TilePlan, plans)                                                                             \
     X(InboxTile, inboxes)                                                                          \
     X(int32_t, sender_tiles) /* for each of the inboxes, as a TilePlan's ahead_tile */             \

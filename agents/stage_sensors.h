@@ -7,6 +7,7 @@
 #include "agents/followers.h"
 #include "agents/random.h"
 #include "agents/score.h"
+#include "agents/stage_glimpse.h"
 
 INLINE void ranges_sample(const Model *model, Fleet fleet, Tile tile, int32_t tick,
                           bool scattered) {
@@ -74,6 +75,7 @@ INLINE void stage_sense(const Model *model, Fleet fleet, Tile tile, int32_t tick
         ranges_score(model, fleet, tile, tick, false, false);
     if (model_uses(model, FEATURE_NOISE))
         ranges_blur(model, fleet, tile, tick);
+    stage_glimpse(fleet, tile, tick);
 }
 
 INLINE void estimate_apply(GLOBAL EstimateTile *own, int lane, FilterStep step) {

@@ -23,6 +23,12 @@ Path path_format(const char *format, ...) {
     return path;
 }
 
+Path path_printable(const char *path) {
+    Path copy = path_format("%s", path);
+    text_make_printable(copy.text);
+    return copy;
+}
+
 Path path_folder(const char *path) {
     Path copy = path_format("%s", path);
     return path_format("%s", dirname(copy.text));
@@ -53,6 +59,13 @@ bool file_is_same(const char *path, const char *other) {
     struct stat b;
     return stat(path, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
            a.st_ino == b.st_ino;
+}
+
+bool path_is_same(const char *path, const char *other) {
+    const char *names[] = {strrchr(path, '/'), strrchr(other, '/')};
+    return text_equal(path, other) || file_is_same(path, other) ||
+           (text_equal(names[0] ? names[0] + 1 : path, names[1] ? names[1] + 1 : other) &&
+            file_is_same(path_folder(path).text, path_folder(other).text));
 }
 
 char *file_read_text(const char *path, size_t limit, size_t *size, Error *error) {

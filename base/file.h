@@ -11,6 +11,7 @@ typedef struct {
 } Path;
 
 PRINTF_LIKE(1) Path path_format(const char *format, ...);
+Path path_printable(const char *path); // as text_printable
 Path path_folder(const char *path);
 
 // `path` as seen from `folder`; an absolute path stands as it is.
@@ -20,6 +21,7 @@ bool file_exists(const char *path);
 bool file_is_folder(const char *path);
 bool file_is_regular(const char *path);
 bool file_is_same(const char *path, const char *other);
+bool path_is_same(const char *path, const char *other); // whether or not the file exists yet
 
 // The contents, less a UTF-8 byte-order mark and with a NUL after them, for the caller to free.
 // Refuses more than `limit` bytes.

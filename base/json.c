@@ -161,13 +161,17 @@ bool json_save(const json_t *value, const char *path, Error *error) {
     return json_save_as(value, json_print, path, error);
 }
 
-bool json_save_as(const json_t *value, JsonPrinter *print, const char *path, Error *error) {
+char *json_print_to_text(const json_t *value, JsonPrinter *print) {
     char *text = NULL;
     size_t size = 0;
     FILE *stream = memory_required(open_memstream(&text, &size));
     print(value, stream);
-    fclose(stream);
-    const bool ok = file_replace(path, text, size, error);
+    return memory_required(fclose(stream) == 0 ? text : NULL);
+}
+
+bool json_save_as(const json_t *value, JsonPrinter *print, const char *path, Error *error) {
+    char *text = json_print_to_text(value, print);
+    const bool ok = file_replace(path, text, strlen(text), error);
     free(text);
     return ok;
 }

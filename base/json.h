@@ -48,4 +48,5 @@ bool json_save(const json_t *value, const char *path, Error *error);
 
 // Likewise, but what `print` makes of the value.
 typedef void JsonPrinter(const json_t *value, FILE *stream);
+char *json_print_to_text(const json_t *value, JsonPrinter *print); // for the caller to free
 bool json_save_as(const json_t *value, JsonPrinter *print, const char *path, Error *error);

@@ -22,6 +22,20 @@ double option_number(struct argp_state *state, const char *name, const char *tex
     return number;
 }
 
+const char *option_page_path(const char *path) {
+    char opening[64];
+    Error error;
+    const bool is_other = file_exists(path) && (!file_is_regular(path) ||
+                                                (file_read_small(path, opening, sizeof opening) &&
+                                                 !strcasestr(opening, "<!doctype html")));
+    if (is_other)
+        error_fill(&error, STATUS_BAD_INPUT,
+                   "%s exists and is not a page; --html takes the name of the file to write", path);
+    if (is_other || !folder_prepare(path_folder(path).text, &error))
+        exit(command_fail(&error));
+    return path;
+}
+
 enum {
     OPTION_SET = 1000,
     OPTION_FAST,

@@ -15,6 +15,10 @@ int command_fail(const Error *error);
 // For an option's value; ends the program with a usage error if it is out of bounds.
 double option_number(struct argp_state *state, const char *name, const char *text, Bounds bounds);
 
+// For --html: likewise ends the program unless the page can be written there, and would replace
+// nothing but a page.
+const char *option_page_path(const char *path);
+
 // CONFIG, --set, and the flags that stand for a key.
 typedef struct {
     const char *config; // may be preset, as a default

@@ -2,18 +2,21 @@
 
 #include "cli/command.h"
 #include "monitor/comparison.h"
+#include "monitor/page.h"
 
 typedef struct {
     char **paths;
     int count;
     double threshold_percent;
     Style style;
+    const char *html_path;
 } Arguments;
 
-enum { OPTION_THRESHOLD = 256, OPTION_STYLE };
+enum { OPTION_THRESHOLD = 256, OPTION_HTML, OPTION_STYLE };
 
 static const struct argp_option options[] = {
     {"threshold", OPTION_THRESHOLD, "PERCENT", 0, "The least change that counts (default: 5)", 0},
+    {"html", OPTION_HTML, "FILE", 0, "Also write a page of every run, and of the changes", 0},
     {"json", OPTION_STYLE + STYLE_JSON, NULL, 0, "Print JSON", 0},
     {"markdown", OPTION_STYLE + STYLE_MARKDOWN, NULL, 0, "Print Markdown", 0},
     {"csv", OPTION_STYLE + STYLE_CSV, NULL, 0, "Print CSV, a row for each metric", 0},
@@ -25,6 +28,8 @@ static error_t option_parse(int option, char *value, struct argp_state *state) {
     if (option == OPTION_THRESHOLD) {
         arguments->threshold_percent =
             option_number(state, "--threshold", value, (Bounds){0, 1000, false});
+    } else if (option == OPTION_HTML) {
+        arguments->html_path = option_page_path(value);
     } else if (option > OPTION_STYLE && option <= OPTION_STYLE + STYLE_JSON) {
         if (arguments->style != STYLE_TEXT)
             argp_error(state, "choose one of --json, --markdown and --csv");
@@ -52,16 +57,25 @@ int command_compare(int argc, char **argv) {
     Side base;
     Error error;
     bool ok = side_load(&base, arguments.paths[0], &error);
+    json_t *page = comparison_page_begin();
+    comparison_page_add(page, &base, NULL);
     for (int i = 1; ok && i < arguments.count; i++) {
         Side new;
         ok = side_load(&new, arguments.paths[i], &error);
-        if (ok)
-            json_array_append_new(comparisons,
-                                  comparison_make(&base, &new, arguments.threshold_percent));
+        if (ok) {
+            json_t *comparison = comparison_make(&base, &new, arguments.threshold_percent);
+            json_array_append_new(comparisons, comparison);
+            comparison_page_add(page, &new, comparison);
+        }
         side_free(&new);
     }
     if (ok)
         comparisons_print(comparisons, arguments.style, stdout);
+    // Its failure is not the verdict FAIL.
+    if (ok && arguments.html_path &&
+        !(ok = json_save_as(page, page_print, arguments.html_path, &error)))
+        error.status = STATUS_BAD_INPUT;
+    json_decref(page);
     const int status = ok ? (int)comparisons_verdict(comparisons) : command_fail(&error);
     side_free(&base);
     json_decref(comparisons);

@@ -19,6 +19,7 @@ enum {
     OPTION_JSON,
     OPTION_PROFILE,
     OPTION_TRACE,
+    OPTION_SERVE,
     OPTION_NEED_PROGRAMS
 };
 
@@ -27,6 +28,8 @@ static const struct argp_option options[] = {
     {"record", OPTION_RECORD, "FILE.csv", 0, "Write every car of world 0 at every tick", 0},
     {"profile", OPTION_PROFILE, "WHAT", 0, "kernels, functions, memory or all; repeatable", 0},
     {"trace", OPTION_TRACE, "FILE.json", 0, "Write a timeline of all processes, for Perfetto", 0},
+    {"serve", OPTION_SERVE, "PORT", 0, "Serve a live page and /metrics on loopback; 0 picks a port",
+     0},
     {"json", OPTION_JSON, NULL, 0, "Print the JSON report, and nothing else", 0},
     {"need-programs", OPTION_NEED_PROGRAMS, NULL, 0, "Refuse a scenario that has no external car",
      0},
@@ -65,6 +68,10 @@ static error_t option_parse(int option, char *value, struct argp_state *state) {
     case OPTION_TRACE:
         arguments->launch.trace_path = value;
         return 0;
+    case OPTION_SERVE:
+        arguments->launch.serve_port =
+            (int)option_number(state, "--serve", value, (Bounds){0, UINT16_MAX, true});
+        return 0;
     case OPTION_NEED_PROGRAMS:
         arguments->needs_programs = true;
         return 0;
@@ -83,9 +90,12 @@ static int result_print(const LaunchResult *result, bool json) {
         report_print_summary(result->report, stdout);
         const json_t *files = json_object_get(json_object_get(result->report, "run"), "files");
         if (file_exists(path_format("%s.txt", result->stem.text).text))
-            printf("  report       %s.txt and .json\n", result->stem.text);
+            printf("  report       %s.txt and .json\n", path_printable(result->stem.text).text);
+        if (file_exists(path_format("%s.html", result->stem.text).text))
+            printf("  replay       %s.html\n", path_printable(result->stem.text).text);
         for (size_t i = 0; i < json_array_size(files); i++)
-            printf("  profile      %s\n", json_string_value(json_array_get(files, i)));
+            printf("  profile      %s\n",
+                   path_printable(json_string_value(json_array_get(files, i))).text);
     }
     fflush(stdout);
     return result->ending.message[0] ? command_fail(&result->ending) : (int)result->ending.status;
@@ -105,7 +115,7 @@ int command_run(int argc, char **argv) {
         "Example: qfleet run studio --fast --set v2v.loss=0.2 --record cars.csv",
         .children = (struct argp_child[]){
             {.argp = &scenario_argp}, {&cluster_argp, 0, "Over many hosts:", 1}, {0}}};
-    Arguments arguments = {.launch.out_folder = "logs"};
+    Arguments arguments = {.launch = {.out_folder = "logs", .serve_port = -1}};
     argp_parse(&parser, argc, argv, 0, NULL, &arguments);
     Meeting meeting;
     Scenario scenario = {0};

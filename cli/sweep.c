@@ -5,6 +5,7 @@
 
 #include "cli/command.h"
 #include "sim/sweep.h"
+#include "sim/sweep_page.h"
 
 typedef struct {
     ScenarioArguments scenario;
@@ -12,12 +13,14 @@ typedef struct {
     SweepOptions sweep;
 } Arguments;
 
-enum { OPTION_VARY = 256, OPTION_SEEDS, OPTION_CSV, OPTION_SHARD };
+enum { OPTION_VARY = 256, OPTION_SEEDS, OPTION_CSV, OPTION_HTML, OPTION_SHARD };
 
 static const struct argp_option options[] = {
     {"vary", OPTION_VARY, "KEY=VALUES", 0, "A,B,C or FROM:TO:COUNT; repeat it for a grid", 0},
     {"seeds", OPTION_SEEDS, "N", 0, "Worlds at each point (default: the scenario's)", 0},
     {"csv", OPTION_CSV, "FILE", 0, "Write the table here, and resume it (default: standard output)",
+     0},
+    {"html", OPTION_HTML, "FILE", 0, "Also write a page: curves for one key, a heat map for two",
      0},
     {"shard", OPTION_SHARD, "I/N", 0, "Run only part I of N; count from 0 or from 1", 0},
     {0},
@@ -53,12 +56,21 @@ static error_t option_parse(int option, char *value, struct argp_state *state) {
     case OPTION_CSV:
         arguments->sweep.csv_path = value;
         return 0;
+    case OPTION_HTML:
+        arguments->sweep.html_path = option_page_path(value);
+        return 0;
     case OPTION_SHARD:
         shard_parse(&arguments->sweep, value, state);
         return 0;
     case ARGP_KEY_END:
         if (!arguments->plan.axis_count)
             argp_error(state, "name a key to vary, such as --vary v2v.loss=0,0.1,0.2");
+        if (arguments->sweep.html_path && arguments->plan.point_count > MAX_PAGE_POINTS)
+            argp_error(state, "--html shows at most %d points, and this sweep has %d",
+                       MAX_PAGE_POINTS, arguments->plan.point_count);
+        if (arguments->sweep.html_path && arguments->sweep.csv_path &&
+            path_is_same(arguments->sweep.html_path, arguments->sweep.csv_path))
+            argp_error(state, "--csv and --html name the same file");
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;

@@ -45,6 +45,7 @@ typedef enum {
     MESSAGE_TOTALS, // payload: that job's FleetTotals
     // To the monitor
     MESSAGE_TELEMETRY,
+    MESSAGE_FILM,      // value: the reel's halvings, and the first frame; payload: Frames
     MESSAGE_PROCESSES, // payload: as in monitor/outpost.c
     MESSAGE_FINISH,    // value: the run's Status; payload: why it failed
     MESSAGE_TYPE_COUNT,

@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 
-extern const unsigned char kernel_source[];
+extern const char kernel_source[];
 
 // From each `start` up to and with the next of the characters `ends`; or the start alone, for NULL.
 static void parts_remove(char *text, const char *start, const char *ends) {
@@ -34,7 +34,7 @@ static Text first_error(const char *log) {
 
 bool program_build(cl_context context, const Device *device, ProgramOptions options,
                    cl_program *program, Error *error) {
-    const char *parts[] = {(const char *)kernel_source, options.controller_files};
+    const char *parts[] = {kernel_source, options.controller_files};
     cl_int code = CL_SUCCESS;
     *program =
         clCreateProgramWithSource(context, options.controller_files ? 2 : 1, parts, NULL, &code);

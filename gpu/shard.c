@@ -79,10 +79,10 @@ bool shard_advance(Shard *shard, int32_t tick, int32_t first_step, int32_t end_s
 }
 
 int32_t shard_leap_ticks(const Shard *shard) {
-    enum { MOST_TICKS = 32, MOST_CAR_STEPS = 8 << 20 }; // about a tenth of a second
+    enum { MOST_CAR_STEPS = 8 << 20 }; // about a tenth of a second
     const int64_t car_steps = (int64_t)shard->data.shape.cars * shard->data.model.steps_per_tick;
     return shard->can_leap && !shard->options.stages_apart
-               ? (int32_t)MAX(MIN(MOST_CAR_STEPS / car_steps, MOST_TICKS), 1)
+               ? (int32_t)MAX(MIN(MOST_CAR_STEPS / car_steps, MOST_LEAP_TICKS), 1)
                : 1;
 }
 

@@ -65,6 +65,8 @@ bool shard_load(Shard *shard, Error *error);
 // have been pushed.
 bool shard_advance(Shard *shard, int32_t tick, int32_t first_step, int32_t end_step, Error *error);
 
+enum { MOST_LEAP_TICKS = 32 };
+
 // How many ticks shard_leap should be given at most: 1, or enough to make the cost of a launch
 // small.
 int32_t shard_leap_ticks(const Shard *shard);

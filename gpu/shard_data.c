@@ -27,6 +27,7 @@ size_t shard_data_sizes(const Model *model, ShardShape shape, size_t bytes[BUFFE
         [BUFFER_memories] = model_uses(model, FEATURE_FILES) ? tiles : 0,
         [BUFFER_orders] = model_uses(model, FEATURE_EXTERNAL) ? tiles : 0,
         [BUFFER_scores] = tiles,
+        [BUFFER_glimpses] = (size_t)shape.glimpsed * GLIMPSED_TICKS,
         [BUFFER_plans] = tiles,
         [BUFFER_sender_tiles] = (size_t)shape.inbox_tiles,
         [BUFFER_inboxes] = (size_t)shape.inbox_tiles,
@@ -147,6 +148,10 @@ static int32_t tile_holding(const int32_t slots[TILE_LANES], int32_t own_tile) {
 
 void shard_data_align(ShardData *data) {
     const Fleet fleet = data->fleet;
+    for (int32_t car = 0; car < data->shape.glimpsed; car++) {
+        TilePlan *plan = &fleet.plans[layout_slot(data->shape.layout, car) / TILE_LANES];
+        plan->first_glimpsed = car - plan->glimpsed_lanes++;
+    }
     for (int32_t tile = 0; tile < shard_tiles(data->shape); tile++) {
         TilePlan *plan = &fleet.plans[tile];
         const IdentityTile *identity = &fleet.cars[tile].identity;

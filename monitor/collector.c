@@ -10,8 +10,11 @@
 #include "comms/child.h"
 #include "monitor/diagnosis.h"
 #include "monitor/outpost.h"
+#include "monitor/page.h"
+#include "monitor/pictures.h"
 #include "monitor/programs.h"
 #include "monitor/report.h"
+#include "monitor/server.h"
 
 #define FINAL_TELEMETRY_WAIT_NS (700 * NS_PER_MS) // mpirun kills a second after it warns
 
@@ -25,6 +28,8 @@ typedef struct {
     Path stem;
     Observation observation;
     Diagnosis diagnosis;
+    Pictures pictures;
+    Server server;
     uint64_t give_up_ns; // on the workers' last telemetry; CLOCK_NEVER while the run goes well
     Error ending;
     bool finishing, save_failed;
@@ -51,6 +56,8 @@ static void on_message(void *owner, const Message *message) {
         if (!telemetry_decode(telemetry_of(collector, member_of(collector, message->from)),
                               message))
             log_line("the monitor cannot read telemetry from %s", node_name(message->from).text);
+    } else if (message->type == MESSAGE_FILM) {
+        pictures_receive(&collector->pictures, message);
     } else if (message->type == MESSAGE_PROCESSES) {
         outpost_receive(&collector->observation,
                         node_rank(collector->mailbox.spread, message->from), message);
@@ -115,6 +122,7 @@ static bool briefing_read(Collector *collector, Error *error) {
     observation->tick_s = json_get_figure(briefing, "tick_s");
     observation->planned_ticks = json_get_figure(briefing, "planned_ticks");
     members_add(collector);
+    collector->pictures = pictures_make(briefing);
     if (collector->arguments.index > 0)
         report_add_note(
             collector->report,
@@ -128,6 +136,8 @@ static void sample_take(Collector *collector, bool thorough) {
         json_load_file(path_join(collector->arguments.folder, PROGRAMS_FILE).text, 0, NULL);
     programs_observe(programs, &collector->observation);
     observation_sample(&collector->observation, thorough);
+    pictures_sample(&collector->pictures, &collector->observation);
+    server_refresh(&collector->server);
     diagnosis_update(&collector->diagnosis, &collector->observation);
     json_object_set_new(collector->report, "bottlenecks",
                         findings_to_json(&collector->diagnosis.whole_run));
@@ -200,6 +210,56 @@ static void run_follow(Collector *collector) {
     }
 }
 
+static json_t *live_page_make(void *owner) {
+    const Collector *collector = owner;
+    json_t *pictures = pictures_to_json(&collector->pictures, &collector->observation);
+    json_t *page = page_of_report(collector->report, pictures, NULL);
+    json_decref(pictures);
+    return page;
+}
+
+static bool serving_start(Collector *collector, Error *error) {
+    const double listener = json_get_figure(collector->briefing, "listener");
+    return !(listener >= 0) ||
+           server_start(&collector->server, &collector->mailbox.loop, (int)listener,
+                        collector->report, live_page_make, collector, error);
+}
+
+// Lets a page that is open see how the run ended.
+static void serving_finish(Collector *collector) {
+    const uint64_t deadline_ns = clock_now_ns() + NS_PER_S;
+    while (server_is_awaited(&collector->server) && clock_now_ns() < deadline_ns)
+        mailbox_wait(&collector->mailbox, deadline_ns);
+}
+
+// The run stands without its page.
+static void page_write(const Collector *collector) {
+    Error error;
+    json_t *pictures = pictures_to_json(&collector->pictures, &collector->observation);
+    if (!page_save_report(collector->report, pictures, NULL, collector->stem.text, &error) &&
+        !collector->save_failed)
+        log_line("%s", error.message);
+    json_save_as(pictures, json_print_line,
+                 path_join(collector->arguments.folder, PICTURES_FILE).text, &error);
+    json_decref(pictures);
+}
+
+static bool run_conclude(Collector *collector) {
+    if (!is_finished(collector) && !collector->ending.message[0])
+        error_fill(&collector->ending, STATUS_FAILED, "the launcher (pid %d) died",
+                   collector->arguments.launcher_pid);
+    sample_take(collector, true);
+    report_end(collector->report, collector->ending.status, collector->ending.message);
+    const bool ok =
+        report_write(collector) ||
+        json_save(collector->report, path_join(collector->arguments.folder, RESCUE_FILE).text,
+                  &(Error){0});
+    if (json_is_true(json_object_get(collector->briefing, "monitoring")))
+        page_write(collector);
+    serving_finish(collector);
+    return ok;
+}
+
 int collector_main(int argc, char **argv) {
     Collector collector = {.give_up_ns = CLOCK_NEVER};
     // When the launcher dies the workers die with it, but this process stays to tell the tale.
@@ -210,26 +270,22 @@ int collector_main(int argc, char **argv) {
     Error error;
     bool ok = briefing_read(&collector, &error) &&
               mailbox_open(&collector.mailbox, collector.arguments.folder, NODE_MONITOR,
-                           collector.observation.workers, on_message, &collector, &error);
+                           collector.observation.workers, on_message, &collector, &error) &&
+              serving_start(&collector, &error);
     if (ok) {
         stop_signals_watch(&collector.signals, &collector.mailbox.loop);
         collector.mailbox.spread.hosts =
             (int32_t)json_array_size(json_object_get(collector.report, "hosts"));
         run_follow(&collector);
-        if (!is_finished(&collector) && !collector.ending.message[0])
-            error_fill(&collector.ending, STATUS_FAILED, "the launcher (pid %d) died",
-                       collector.arguments.launcher_pid);
-        sample_take(&collector, true);
-        report_end(collector.report, collector.ending.status, collector.ending.message);
-        ok = report_write(&collector) ||
-             json_save(collector.report, path_join(collector.arguments.folder, RESCUE_FILE).text,
-                       &error);
+        ok = run_conclude(&collector);
     } else {
         log_line("%s", error.message);
     }
     mailbox_close(&collector.mailbox);
     if (is_orphan(&collector))
         scratch_remove(&folder);
+    server_stop(&collector.server);
+    pictures_free(&collector.pictures);
     diagnosis_free(&collector.diagnosis);
     observation_free(&collector.observation);
     json_decref(collector.briefing);

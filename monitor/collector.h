@@ -8,11 +8,14 @@
 //   other_cpu_s   of processes that have already ended
 //   realtime, tick_s, planned_ticks, kernel_names
 //   monitoring    false to sample only at the start and the end
-//   workers       [{rank, cars, device}]
+//   workers       [{rank, cars, filmed, device}]
+//   set           for the pictures
+//   listener      with --serve: the descriptor of the socket, which the monitor inherits
 //   pids          of those on this host; added once they are started, which is after the monitor
 #define BRIEFING_FILE "briefing.json"
 #define STEM_FILE "stem" // where to save the report: a path, which need not be valid in JSON
-#define RESCUE_FILE "report.json" // the final report, if it could not be saved there
+#define RESCUE_FILE "report.json"     // the final report, if it could not be saved there
+#define PICTURES_FILE "pictures.json" // at the end, for a launcher that must write the page anew
 #define LIVE_FILE "live.json"
 
 int collector_main(int argc, char **argv);

@@ -25,6 +25,10 @@ typedef enum { STYLE_TEXT, STYLE_MARKDOWN, STYLE_CSV, STYLE_JSON } Style;
 // A list of comparisons with one base: in full if there is one, and as a trend if there are more.
 void comparisons_print(const json_t *comparisons, Style style, FILE *stream);
 
+// The viewer's document. Add the base first, with no comparison, and then each other side.
+json_t *comparison_page_begin(void);
+void comparison_page_add(json_t *page, const Side *side, json_t *comparison);
+
 // What comparison_make is built from: every metric's row, and the runs that a verdict needs.
 typedef struct {
     const Side *base, *new;

@@ -2,16 +2,21 @@
 
 #include <math.h>
 
-#define METRIC_SPEC(ID, name, unit, better, kind, decides)                                         \
-    {name, UNIT_##unit, BETTER_##better, KIND_##kind, decides},
+#define UNIT_NAME(ID, name) name,
+const char *const unit_names[] = {UNITS(UNIT_NAME)};
+
+enum { GAUGE, COUNTER };
+#define METRIC_SPEC(ID, name, unit, better, kind, course, decides)                                 \
+    {name, UNIT_##unit, BETTER_##better, KIND_##kind, course, decides},
 const MetricSpec metric_specs[METRIC_COUNT] = {METRICS(METRIC_SPEC)};
 
 MetricSpec metric_find(const char *name) {
     for (Metric metric = 0; metric < METRIC_COUNT; metric++)
         if (text_equal(metric_specs[metric].name, name))
             return metric_specs[metric];
-    return (MetricSpec){name, text_ends_with(name, "_ms") ? UNIT_MS : UNIT_COUNT, BETTER_LOWER,
-                        KIND_TIMING, false};
+    return (MetricSpec){name,         text_ends_with(name, "_ms") ? UNIT_MS : UNIT_COUNT,
+                        BETTER_LOWER, KIND_TIMING,
+                        GAUGE,        false};
 }
 
 double metric_in(const json_t *report, Metric metric) {

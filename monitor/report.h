@@ -43,3 +43,4 @@ void bottlenecks_print(const json_t *bottlenecks, size_t most, FILE *stream);
 
 // Collisions, least gap and real time, in a line.
 Text report_verdict(const json_t *report);
+Text report_stability(const json_t *report); // "" unless the run tested it

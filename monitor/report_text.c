@@ -18,7 +18,7 @@ static Text clock_verdict(const json_t *report) {
                        text_count(fmax(ticks, missed)).text);
 }
 
-static Text stability_verdict(const json_t *report) {
+Text report_stability(const json_t *report) {
     const json_t *stable = json_object_get(json_object_get(report, "run"), "string_stable");
     if (!json_is_boolean(stable))
         return (Text){""};
@@ -77,7 +77,7 @@ static void verdict_print(const json_t *report, FILE *stream) {
     fprintf(stream, "%s: %s\n", text_printable(json_get_text(run, "name")).text,
             json_get_text(run, "status"));
     paragraph_print(stream, 0, report_verdict(report).text);
-    paragraph_print(stream, 0, stability_verdict(report).text);
+    paragraph_print(stream, 0, report_stability(report).text);
     paragraph_print(stream, 0, json_get_text(run, "error"));
     const json_t *notes = json_object_get(run, "notes");
     for (size_t i = 0; i < json_array_size(notes); i++)

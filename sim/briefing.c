@@ -1,6 +1,7 @@
 #include "sim/briefing.h"
 
 #include "monitor/report.h"
+#include "sim/camera.h"
 
 json_t *briefing_report(const Scenario *scenario) {
     const Job *job = &scenario->job;
@@ -48,7 +49,8 @@ static json_t *workers_to_json(const Job *job, const Site *sites) {
     json_t *workers = json_array();
     for (int32_t worker = 0; worker < job->plan.workers; worker++) {
         const int32_t rank = node_rank(job_spread(job), worker);
-        json_array_append_new(workers, json_pack("{si si si}", "rank", rank, "device",
+        json_array_append_new(workers, json_pack("{si si si si}", "rank", rank, "filmed",
+                                                 job_filmed_cars_of(job, worker), "device",
                                                  engine_device(&sites[rank].engine, worker), "cars",
                                                  plan_block(&job->plan, worker).count));
     }
@@ -69,8 +71,9 @@ json_t *briefing_make(const Job *job, const Placement *placement, const Site *si
     json_t *kernels = json_array();
     for (int kernel = 0; kernel < KERNEL_COUNT; kernel++)
         json_array_append_new(kernels, json_string(kernel_names[kernel]));
-    return json_pack("{sO si sI sf sb sf so sb so}", "report", report, "planned_ticks", job->ticks,
-                     "began_ns", (json_int_t)began_ns, "other_cpu_s", process_children_cpu_s(),
-                     "realtime", job->realtime, "tick_s", job->tick_s, "kernel_names", kernels,
-                     "monitoring", job->monitoring, "workers", workers_to_json(job, sites));
+    return json_pack("{sO si sI sf sb sf so sb so so}", "report", report, "planned_ticks",
+                     job->ticks, "began_ns", (json_int_t)began_ns, "other_cpu_s",
+                     process_children_cpu_s(), "realtime", job->realtime, "tick_s", job->tick_s,
+                     "kernel_names", kernels, "monitoring", job->monitoring, "workers",
+                     workers_to_json(job, sites), "set", camera_describe_set(job));
 }

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/memory.h"
 #include "base/search.h"
@@ -46,6 +47,11 @@ double job_starting_distance_m(const Job *job, int32_t position) {
     const int32_t behind = exception_from(job, position + 1);
     return (job->plan.topology.vehicles - 1 - position) * job->initial_pitch_m +
            (behind < job->exception_count ? job->exceptions[behind].extra_gaps_m : 0);
+}
+
+int32_t job_filmed_cars_of(const Job *job, int32_t worker) {
+    const Block block = plan_block(&job->plan, worker);
+    return MAX(MIN(block.count, job->filmed_cars - block.first), 0);
 }
 
 // A process speaks twice a second, and a pause of the whole run counts for up to one more.

@@ -53,6 +53,7 @@ typedef struct {
     int32_t hosts, rank; // the latter, and the engine, are of the host that has this copy
     Engine engine;
     uint32_t kernel_features; // to build, which may be more than this job uses
+    int32_t filmed_cars;      // the first so many of world 0
     bool recording;
     int32_t recorded_links; // of each car
     bool monitoring;        // off only to measure what it costs
@@ -84,6 +85,8 @@ static inline Spread job_spread(const Job *job) {
 // For how long a worker, or a link between hosts, may be silent; 0 for any time.
 double job_worker_patience_s(const Job *job, bool started);
 double job_host_patience_s(const Job *job);
+
+int32_t job_filmed_cars_of(const Job *job, int32_t worker);
 
 const CarModel *job_car_model(const Job *job, int32_t position);
 bool job_car_is_external(const Job *job, int32_t position);

@@ -20,6 +20,13 @@ static const char *const clock_names[] = {"realtime", "fast", NULL};
 
 const KeySpec key_specs[KEY_COUNT] = {SCENARIO_KEYS(KEY_SPEC)};
 
+const char *key_unit(const char *path) {
+    for (Key key = 0; key < KEY_COUNT; key++)
+        if (text_equal(key_specs[key].path, path))
+            return key_specs[key].unit;
+    return "";
+}
+
 bool key_is_section(const char *path) {
     for (Key key = 0; key < KEY_COUNT; key++) {
         const char *known = key_specs[key].path;

@@ -5,73 +5,95 @@
 
 enum { MAX_WORKERS = 512, MAX_CARS = 100000000 };
 
-// X(identifier, dotted path, default as YAML or NULL, the rest of a KeySpec)
+// X(identifier, dotted path, default as YAML or NULL, unit, meaning, the rest of a KeySpec)
 #define SCENARIO_KEYS(X)                                                                           \
-    X(NAME, "name", "fleet", .type = VALUE_TEXT)                                                   \
-    X(DURATION, "duration", "30", NUMBER(0, 1e8))                                                  \
-    X(SEED, "seed", "1", INTEGER(0, 0x1p53 - 1))                                                   \
-    X(WORLDS, "worlds", "1", INTEGER(1, MAX_CARS))                                                 \
-    X(CONTROL_RATE, "control_rate", "100", NUMBER(1, 10000))                                       \
-    X(ROUTE_MAP, "route.map", "sdcs", .type = VALUE_TEXT)                                          \
-    X(ROUTE_NODES, "route.nodes", "[10, 4, 20, 13, 10]", .type = VALUE_STRUCTURE)                  \
-    X(ROUTE_FILE, "route.file", NULL, .type = VALUE_TEXT)                                          \
-    X(ROUTE_CLOSED, "route.closed", NULL, .type = VALUE_BOOLEAN)                                   \
-    X(ROUTE_CIRCLE, "route.circle", NULL, NUMBER(0.5, 1e6))                                        \
-    X(ROUTE_STRAIGHT, "route.straight", NULL, NUMBER(0.5, 1e7))                                    \
-    X(VEHICLES, "fleet.vehicles", "5", INTEGER(1, MAX_CARS))                                       \
-    X(MODEL, "fleet.model", "qcar2", WORDS(vehicle_model_names))                                   \
-    X(INITIAL_SPEED, "fleet.initial_speed", "0", NUMBER(0, 100))                                   \
-    X(INITIAL_GAP, "fleet.initial_gap", NULL, NUMBER(0, 1e4))                                      \
-    X(LENGTH, "fleet.length", "0.425", NUMBER(0.01, 100))                                          \
-    X(WIDTH, "fleet.width", "0.192", NUMBER(0.01, 100))                                            \
-    X(LAG, "fleet.lag", "0.1", NUMBER(0, 100))                                                     \
-    X(MAX_SPEED, "fleet.max_speed", NULL, NUMBER(0.001, 1000))                                     \
-    X(MAX_ACCEL, "fleet.max_accel", "1.5", NUMBER(0.001, 1000))                                    \
-    X(MAX_BRAKE, "fleet.max_brake", "1.5", NUMBER(0.001, 1000))                                    \
-    X(LEADER_SPEED, "leader.speed", "0.4", NUMBER(0, 100))                                         \
-    X(SINE_AMPLITUDE, "leader.sine.amplitude", NULL, NUMBER(0, 100))                               \
-    X(SINE_PERIOD, "leader.sine.period", NULL, NUMBER(0.001, 1e6))                                 \
-    X(PROFILE, "leader.profile", NULL, .type = VALUE_STRUCTURE)                                    \
-    X(FOLLOWS, "leader.follows", "false", .type = VALUE_BOOLEAN)                                   \
-    X(CONTROLLER, "followers.controller", "ploeg", WORDS(controller_names),                        \
-      .other = ", or {file: PATH}")                                                                \
-    X(CONTROLLER_FILE, "followers.controller.file", NULL, .type = VALUE_TEXT)                      \
-    X(HEADWAY, "followers.headway", "0.7", NUMBER(0, 100))                                         \
-    X(STANDSTILL, "followers.standstill", "0.3", NUMBER(0, 1000))                                  \
-    X(GAINS, "followers.gains", NULL, .type = VALUE_MAP)                                           \
-    X(FALLBACK_WIDENING, "followers.fallback.widening", "0.5", NUMBER(0, 100))                     \
-    X(FALLBACK_TIME, "followers.fallback.time", "5", NUMBER(0, 1000))                              \
-    X(CARS, "cars", NULL, .type = VALUE_MAP)                                                       \
-    X(STEERING, "steering.controller", "stanley", WORDS(steering_names))                           \
-    X(STEERING_GAINS, "steering.gains", NULL, .type = VALUE_MAP)                                   \
-    X(FIX_RATE, "sensors.fix_rate", "15", NUMBER(0, 10000))                                        \
-    X(FIX_NOISE, "sensors.fix_noise", "0", NUMBER(0, 100))                                         \
-    X(HEADING_NOISE, "sensors.heading_noise", "0", NUMBER(0, 1))                                   \
-    X(FIX_DROPOUT, "sensors.fix_dropout", "0", NUMBER(0, 1))                                       \
-    X(ENCODER_NOISE, "sensors.encoder_noise", "0", NUMBER(0, 10))                                  \
-    X(GYRO_NOISE, "sensors.gyro_noise", "0", NUMBER(0, 1))                                         \
-    X(RANGE_NOISE, "sensors.range_noise", "0", NUMBER(0, 100))                                     \
-    X(RANGE_RATE_NOISE, "sensors.range_rate_noise", "0", NUMBER(0, 10))                            \
-    X(V2V_RATE, "v2v.rate", "20", NUMBER(0.1, 10000))                                              \
-    X(TOPOLOGY, "v2v.topology", "plf", WORDS(topology_names),                                      \
+    X(NAME, "name", "fleet", "", "Shown in reports", .type = VALUE_TEXT)                           \
+    X(DURATION, "duration", "30", "s", "Simulated time; 0 runs until stopped", NUMBER(0, 1e8))     \
+    X(SEED, "seed", "1", "", "Of all that is random", INTEGER(0, 0x1p53 - 1))                      \
+    X(WORLDS, "worlds", "1", "", "Independent copies of the fleet", INTEGER(1, MAX_CARS))          \
+    X(CONTROL_RATE, "control_rate", "100", "Hz", "A whole multiple of v2v.rate", NUMBER(1, 10000)) \
+    X(ROUTE_MAP, "route.map", "sdcs", "", "A shipped map, or a map's file", .type = VALUE_TEXT)    \
+    X(ROUTE_NODES, "route.nodes", "[10, 4, 20, 13, 10]", "", "The map's nodes to pass, in order",  \
+      .type = VALUE_STRUCTURE)                                                                     \
+    X(ROUTE_FILE, "route.file", NULL, "", "A CSV file of waypoints", .type = VALUE_TEXT)           \
+    X(ROUTE_CLOSED, "route.closed", NULL, "", "Whether that file is a loop",                       \
+      .type = VALUE_BOOLEAN)                                                                       \
+    X(ROUTE_CIRCLE, "route.circle", NULL, "m", "The radius of a circular route", NUMBER(0.5, 1e6)) \
+    X(ROUTE_STRAIGHT, "route.straight", NULL, "m", "The length of a straight route",               \
+      NUMBER(0.5, 1e7))                                                                            \
+    X(VEHICLES, "fleet.vehicles", "5", "", "Cars in each world", INTEGER(1, MAX_CARS))             \
+    X(MODEL, "fleet.model", "qcar2", "", "The vehicle model", WORDS(vehicle_model_names))          \
+    X(INITIAL_SPEED, "fleet.initial_speed", "0", "m/s", "Of every car", NUMBER(0, 100))            \
+    X(INITIAL_GAP, "fleet.initial_gap", NULL, "m",                                                 \
+      "Bumper to bumper; by default the controller's own", NUMBER(0, 1e4))                         \
+    X(LENGTH, "fleet.length", "0.425", "m", "Of a car", NUMBER(0.01, 100))                         \
+    X(WIDTH, "fleet.width", "0.192", "m", "Of a car", NUMBER(0.01, 100))                           \
+    X(LAG, "fleet.lag", "0.1", "s", "Of the drive", NUMBER(0, 100))                                \
+    X(MAX_SPEED, "fleet.max_speed", NULL, "m/s", "In place of the model's", NUMBER(0.001, 1000))   \
+    X(MAX_ACCEL, "fleet.max_accel", "1.5", "m/s2", "The most acceleration", NUMBER(0.001, 1000))   \
+    X(MAX_BRAKE, "fleet.max_brake", "1.5", "m/s2", "The most deceleration", NUMBER(0.001, 1000))   \
+    X(LEADER_SPEED, "leader.speed", "0.4", "m/s", "That the leader aims for", NUMBER(0, 100))      \
+    X(SINE_AMPLITUDE, "leader.sine.amplitude", NULL, "m/s", "Of a wave added to that speed",       \
+      NUMBER(0, 100))                                                                              \
+    X(SINE_PERIOD, "leader.sine.period", NULL, "s", "Of that wave", NUMBER(0.001, 1e6))            \
+    X(PROFILE, "leader.profile", NULL, "", "A list of [time, speed], or a CSV file of them",       \
+      .type = VALUE_STRUCTURE)                                                                     \
+    X(FOLLOWS, "leader.follows", "false", "", "Whether car 0 follows the last car round a loop",   \
+      .type = VALUE_BOOLEAN)                                                                       \
+    X(CONTROLLER, "followers.controller", "ploeg", "", "The followers' controller",                \
+      WORDS(controller_names), .other = ", or {file: PATH}")                                       \
+    X(CONTROLLER_FILE, "followers.controller.file", NULL, "", "A controller in C",                 \
+      .type = VALUE_TEXT)                                                                          \
+    X(HEADWAY, "followers.headway", "0.7", "s", "The time gap to keep", NUMBER(0, 100))            \
+    X(STANDSTILL, "followers.standstill", "0.3", "m", "The bumper gap at rest", NUMBER(0, 1000))   \
+    X(GAINS, "followers.gains", NULL, "", "The controller's, by name", .type = VALUE_MAP)          \
+    X(FALLBACK_WIDENING, "followers.fallback.widening", "0.5", "s", "Headway added on stale data", \
+      NUMBER(0, 100))                                                                              \
+    X(FALLBACK_TIME, "followers.fallback.time", "5", "s", "Over which it is added",                \
+      NUMBER(0, 1000))                                                                             \
+    X(CARS, "cars", NULL, "", "What sets single cars apart, by position", .type = VALUE_MAP)       \
+    X(STEERING, "steering.controller", "stanley", "", "The steering controller",                   \
+      WORDS(steering_names))                                                                       \
+    X(STEERING_GAINS, "steering.gains", NULL, "", "Its gains, by name", .type = VALUE_MAP)         \
+    X(FIX_RATE, "sensors.fix_rate", "15", "Hz", "Of position fixes", NUMBER(0, 10000))             \
+    X(FIX_NOISE, "sensors.fix_noise", "0", "m", "Their standard deviation", NUMBER(0, 100))        \
+    X(HEADING_NOISE, "sensors.heading_noise", "0", "rad", "That of a fix's heading", NUMBER(0, 1)) \
+    X(FIX_DROPOUT, "sensors.fix_dropout", "0", "", "The probability that a fix is lost",           \
+      NUMBER(0, 1))                                                                                \
+    X(ENCODER_NOISE, "sensors.encoder_noise", "0", "m/s", "The standard deviation of speed",       \
+      NUMBER(0, 10))                                                                               \
+    X(GYRO_NOISE, "sensors.gyro_noise", "0", "rad/s", "That of the yaw rate", NUMBER(0, 1))        \
+    X(RANGE_NOISE, "sensors.range_noise", "0", "m", "That of the gap", NUMBER(0, 100))             \
+    X(RANGE_RATE_NOISE, "sensors.range_rate_noise", "0", "m/s", "That of the gap's rate",          \
+      NUMBER(0, 10))                                                                               \
+    X(V2V_RATE, "v2v.rate", "20", "Hz", "Of beacons, and so of ticks", NUMBER(0.1, 10000))         \
+    X(TOPOLOGY, "v2v.topology", "plf", "", "Who hears whom", WORDS(topology_names),                \
       .other = ", or {edges: [[from, to], ...]}")                                                  \
-    X(EDGES, "v2v.topology.edges", NULL, .type = VALUE_STRUCTURE)                                  \
-    X(DELAY, "v2v.delay", "0", NUMBER(0, 60))                                                      \
-    X(JITTER, "v2v.jitter", "0", NUMBER(0, 60))                                                    \
-    X(LOSS, "v2v.loss", "0", NUMBER(0, 1))                                                         \
-    X(BURST_ENTER, "v2v.burst.enter", NULL, NUMBER(0, 1))                                          \
-    X(BURST_LEAVE, "v2v.burst.leave", NULL, NUMBER(0, 1))                                          \
-    X(BURST_LOSS, "v2v.burst.loss", NULL, NUMBER(0, 1))                                            \
-    X(RANGE, "v2v.range", NULL, NUMBER(0, 1e8))                                                    \
-    X(OUTAGES, "v2v.outages", NULL, .type = VALUE_STRUCTURE)                                       \
-    X(LIES, "v2v.falsify", NULL, .type = VALUE_STRUCTURE)                                          \
-    X(TIMEOUT, "v2v.timeout", "0.5", NUMBER(0, 1e8))                                               \
-    X(WORKERS, "run.workers", "auto", INTEGER(1, MAX_WORKERS), .words = worker_words)              \
-    X(BACKEND, "run.backend", "auto", WORDS(backend_names))                                        \
-    X(DEVICE, "run.device", "auto", INTEGER(0, 1000), .words = device_words)                       \
-    X(RUN_TIMEOUT, "run.timeout", "30", NUMBER(0, 1e8))                                            \
-    X(PROGRAM_TIMEOUT, "run.program_timeout", "30", NUMBER(0, 1e8))                                \
-    X(CLOCK, "run.clock", "realtime", WORDS(clock_names))
+    X(EDGES, "v2v.topology.edges", NULL, "", "A list of [from, to]", .type = VALUE_STRUCTURE)      \
+    X(DELAY, "v2v.delay", "0", "s", "Of every beacon", NUMBER(0, 60))                              \
+    X(JITTER, "v2v.jitter", "0", "s", "Up to this much more delay", NUMBER(0, 60))                 \
+    X(LOSS, "v2v.loss", "0", "", "The probability for each beacon on each link", NUMBER(0, 1))     \
+    X(BURST_ENTER, "v2v.burst.enter", NULL, "", "The probability in a tick that a burst begins",   \
+      NUMBER(0, 1))                                                                                \
+    X(BURST_LEAVE, "v2v.burst.leave", NULL, "", "The probability that it ends", NUMBER(0, 1))      \
+    X(BURST_LOSS, "v2v.burst.loss", NULL, "", "The probability of loss within it", NUMBER(0, 1))   \
+    X(RANGE, "v2v.range", NULL, "m", "Beyond which nothing is heard", NUMBER(0, 1e8))              \
+    X(OUTAGES, "v2v.outages", NULL, "", "A list of {from, to, start, end}",                        \
+      .type = VALUE_STRUCTURE)                                                                     \
+    X(LIES, "v2v.falsify", NULL, "", "A list of {from, to, field, kind, value, start, end}",       \
+      .type = VALUE_STRUCTURE)                                                                     \
+    X(TIMEOUT, "v2v.timeout", "0.5", "s", "A beacon older than this is stale", NUMBER(0, 1e8))     \
+    X(WORKERS, "run.workers", "auto", "", "Worker processes", INTEGER(1, MAX_WORKERS),             \
+      .words = worker_words)                                                                       \
+    X(BACKEND, "run.backend", "auto", "", "What steps the cars", WORDS(backend_names))             \
+    X(DEVICE, "run.device", "auto", "", "An index from qfleet doctor", INTEGER(0, 1000),           \
+      .words = device_words)                                                                       \
+    X(RUN_TIMEOUT, "run.timeout", "30", "s", "For a worker or a host to answer; 0 for no limit",   \
+      NUMBER(0, 1e8))                                                                              \
+    X(PROGRAM_TIMEOUT, "run.program_timeout", "30", "s",                                           \
+      "For a program to join or answer; 0 for no limit", NUMBER(0, 1e8))                           \
+    X(CLOCK, "run.clock", "realtime", "", "Whether ticks wait for the wall clock",                 \
+      WORDS(clock_names))
 
 #define KEY_ENUMERATOR(ID, ...) KEY_##ID,
 typedef enum { SCENARIO_KEYS(KEY_ENUMERATOR) KEY_COUNT } Key;
@@ -87,7 +109,7 @@ typedef enum {
 } ValueType;
 
 typedef struct {
-    const char *path, *usual;
+    const char *path, *usual, *unit, *meaning;
     ValueType type;
     Bounds bounds;
     const char *const *words; // NULL-terminated
@@ -95,6 +117,9 @@ typedef struct {
 } KeySpec;
 
 extern const KeySpec key_specs[KEY_COUNT];
+
+// "" for none, or for a path that is no key.
+const char *key_unit(const char *path);
 
 // Whether `path` holds other keys, as "leader.sine" does.
 bool key_is_section(const char *path);

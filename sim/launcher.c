@@ -3,11 +3,16 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/log.h"
 #include "monitor/collector.h"
+#include "monitor/film.h"
+#include "monitor/page.h"
+#include "monitor/profiles.h"
 #include "monitor/report.h"
+#include "monitor/server.h"
 #include "sim/briefing.h"
 #include "sim/recorder.h"
 #include "sim/recording.h"
@@ -23,25 +28,34 @@ typedef struct {
     Site here, *sites;
     Placement placement;
     Recorder *recorder;
+    int listener; // with --serve, or -1
     LaunchResult result;
 } Launcher;
 
 static bool outputs_differ(const LaunchOptions *options, Error *error) {
     const char *record = options->record_path;
     const char *trace = options->trace_path;
-    const bool same = record && trace && text_equal(basename(record), basename(trace)) &&
-                      (text_equal(record, trace) ||
-                       file_is_same(path_folder(record).text, path_folder(trace).text));
-    return !same || FAIL(error, STATUS_USAGE, "--record and --trace name the same file");
+    return !record || !trace || !path_is_same(record, trace) ||
+           FAIL(error, STATUS_USAGE, "--record and --trace name the same file");
 }
 
-// For a run whose end no monitor has written down, or whose report has gained profiles.
-static void report_end_here(LaunchResult *result) {
+// For a run whose end no monitor has written down, or whose report has gained profiles. `stacks`
+// may be NULL.
+static void report_end_here(Launcher *launcher, const json_t *stacks) {
+    LaunchResult *result = &launcher->result;
     Error error;
     report_end(result->report, result->ending.status, result->ending.message);
-    if (!report_save(result->report, result->stem.text, &error) &&
-        result->ending.status == STATUS_OK)
-        result->ending = error;
+    if (!report_save(result->report, result->stem.text, &error)) {
+        if (result->ending.status == STATUS_OK)
+            result->ending = error;
+        return;
+    }
+    const char *folder = launcher->station.folder.path.text;
+    json_t *pictures =
+        folder[0] ? json_load_file(path_join(folder, PICTURES_FILE).text, 0, NULL) : NULL;
+    if (!page_save_report(result->report, pictures, stacks, result->stem.text, &error))
+        log_line("%s", error.message);
+    json_decref(pictures);
 }
 
 // Keeps room for the final report, should the disk fill up. The file has no name, so it cannot be
@@ -62,6 +76,7 @@ static bool fleet_supervise(Launcher *launcher, json_t *profiles) {
     json_t *briefing = briefing_make(job, &launcher->placement, launcher->sites,
                                      launcher->cluster ? cluster_roster(launcher->cluster) : NULL,
                                      result->report, launcher->began_ns);
+    json_set_figure(briefing, "listener", launcher->listener);
     bool ok = report_save(result->report, result->stem.text, &result->ending) &&
               job_save(job, path_join(folder, JOB_FILE).text, &result->ending) &&
               file_replace(path_join(folder, STEM_FILE).text, result->stem.text,
@@ -70,7 +85,7 @@ static bool fleet_supervise(Launcher *launcher, json_t *profiles) {
         cluster_assign(launcher->cluster, job);
     const int reserve = room_reserve(launcher->options->out_folder);
     ok = ok && supervisor_run((Charge){job, &launcher->station, launcher->cluster, briefing,
-                                       profiles, reserve},
+                                       profiles, reserve, launcher->listener},
                               &result->ending);
     if (reserve >= 0)
         close(reserve);
@@ -104,9 +119,11 @@ static void fleet_run(Launcher *launcher) {
     if (profiled && !run_profiles_write(job, profiles, places, result->report, &error) &&
         !result->ending.message[0])
         result->ending = error;
-    json_decref(profiles);
+    json_t *functions = job->profile_functions ? cpu_profile_merge(profiles) : NULL;
     if (!reported || unsaved || profiled)
-        report_end_here(result);
+        report_end_here(launcher, json_object_get(functions, "stacks"));
+    json_decref(functions);
+    json_decref(profiles);
 }
 
 // Finds out what the hosts have. That can take long, so an end here leaves a report.
@@ -125,6 +142,16 @@ static bool hosts_survey(Launcher *launcher, Error *error) {
     return !stop_signal || FAIL(error, status_of_signal(stop_signal), "%s", "");
 }
 
+static bool serving_prepare(Launcher *launcher, Error *error) {
+    int port = launcher->options->serve_port;
+    if (port < 0)
+        return true;
+    launcher->listener = server_listen(&port, error);
+    if (launcher->listener >= 0)
+        log_line("Watch at http://127.0.0.1:%d/", port);
+    return launcher->listener >= 0;
+}
+
 static void launch(Launcher *launcher) {
     Scenario *scenario = launcher->scenario;
     const Job *job = &scenario->job;
@@ -135,7 +162,7 @@ static void launch(Launcher *launcher) {
     if (!placement_check(scenario, error) || !outputs_differ(options, error) ||
         !scenario_check_output(scenario, options->record_path, error) ||
         !scenario_check_output(scenario, options->trace_path, error) ||
-        !folder_prepare(options->out_folder, error) ||
+        !folder_prepare(options->out_folder, error) || !serving_prepare(launcher, error) ||
         (job->hosts > 1 && !station_open(station, 0, (Spread){MAX_WORKERS, job->hosts}, error)))
         return;
     if (job->hosts > 1)
@@ -144,7 +171,7 @@ static void launch(Launcher *launcher) {
         if (!report_reserve(options->out_folder, &result->stem, &(Error){0}))
             return;
         result->report = briefing_report(scenario);
-        report_end_here(result);
+        report_end_here(launcher, NULL);
         return;
     }
     if (!placement_spread(scenario, launcher->sites, &launcher->placement, error) ||
@@ -159,7 +186,8 @@ static void launch(Launcher *launcher) {
 }
 
 LaunchResult launcher_run(Scenario *scenario, const LaunchOptions *options) {
-    Launcher launcher = {.scenario = scenario, .options = options, .began_ns = clock_now_ns()};
+    Launcher launcher = {
+        .scenario = scenario, .options = options, .began_ns = clock_now_ns(), .listener = -1};
     const char *monitoring = getenv("QFLEET_MONITORING");
     Job *job = &scenario->job;
     job->kernel_features = job->model.features | TRIAL_FEATURES;
@@ -171,8 +199,10 @@ LaunchResult launcher_run(Scenario *scenario, const LaunchOptions *options) {
     job->profile_kernels = options->profile_kernels;
     job->profile_functions = options->profile_functions;
     job->profile_memory = options->profile_memory;
-    job->monitoring = job_is_profiled(job) || !monitoring || !text_equal(monitoring, "off");
-    if (!scenario->job.monitoring)
+    job->monitoring = job_is_profiled(job) || options->serve_port >= 0 || !monitoring ||
+                      !text_equal(monitoring, "off");
+    job->filmed_cars = job->monitoring ? MIN(job->model.vehicles, FILMED_CARS) : 0;
+    if (!job->monitoring)
         scenario_note(scenario,
                       "QFLEET_MONITORING=off, so nothing is timed or sampled during the run");
     station_enter();
@@ -180,6 +210,8 @@ LaunchResult launcher_run(Scenario *scenario, const LaunchOptions *options) {
     launch(&launcher);
     if (launcher.recorder)
         recorder_stop(launcher.recorder);
+    if (launcher.listener >= 0)
+        close(launcher.listener);
     cluster_dismiss(launcher.cluster, &launcher.result.ending);
     station_close(&launcher.station);
     log_stop();

@@ -8,6 +8,7 @@ typedef struct {
     const Meeting *meeting; // of size 1 for a run on one host
     const char *out_folder;
     const char *record_path, *trace_path; // or NULL
+    int serve_port;                       // 0 for any, and -1 for none
     bool profile_kernels, profile_functions, profile_memory;
 } LaunchOptions;
 

@@ -32,9 +32,10 @@ static int32_t tile_link_count(const Job *job, const LineUp *line_up, int32_t ti
 
 LineUp line_up_plan(const Job *job, int32_t worker) {
     const Block block = plan_block(&job->plan, worker);
-    LineUp line_up = {
-        .block = block,
-        .shape = {.cars = block.count, .layout = layout_for(block.count, job->model.vehicles)}};
+    LineUp line_up = {.block = block,
+                      .shape = {.cars = block.count,
+                                .glimpsed = job_filmed_cars_of(job, worker),
+                                .layout = layout_for(block.count, job->model.vehicles)}};
     line_up.imports = plan_imports(&job->plan, worker, &line_up.shape.ghosts);
     for (int32_t tile = 0; tile < shard_tiles(line_up.shape); tile++) {
         const int32_t links = tile_link_count(job, &line_up, tile);

@@ -1,5 +1,6 @@
 #include "sim/supervisor.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -103,6 +104,18 @@ static bool monitor_has_reported(const Supervisor *supervisor) {
            !monitor->exit_status && !monitor->exit_signal;
 }
 
+// Only a monitor inherits the listener.
+static bool monitor_start(Supervisor *supervisor, Error *error) {
+    Mailbox *mailbox = supervisor->mailbox;
+    const int listener = supervisor->charge.listener;
+    const int inherited = listener < 0 ? -1 : fcntl(listener, F_SETFD, 0);
+    const bool ok = child_start(&supervisor->monitor, &mailbox->loop, MONITOR_NAME,
+                                mailbox->folder.text, supervisor->monitor_count++, error);
+    if (inherited == 0)
+        fcntl(listener, F_SETFD, FD_CLOEXEC);
+    return ok;
+}
+
 // Telemetry is cumulative, so a new monitor can take over from one that dies or hangs.
 static void monitor_keep(Supervisor *supervisor) {
     Mailbox *mailbox = supervisor->mailbox;
@@ -120,8 +133,7 @@ static void monitor_keep(Supervisor *supervisor) {
     if (supervisor->monitor_count == MONITOR_LIVES)
         error_fill(&error, STATUS_FAILED, "the monitor keeps dying; the last %s",
                    child_describe_exit(&supervisor->monitor).text);
-    else if (child_start(&supervisor->monitor, &mailbox->loop, MONITOR_NAME, mailbox->folder.text,
-                         supervisor->monitor_count++, &error))
+    else if (monitor_start(supervisor, &error))
         return;
     run_abandon(supervisor, &error);
 }

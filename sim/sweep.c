@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "sim/placement.h"
+#include "sim/sweep_page.h"
 #include "sim/sweep_pool.h"
 #include "sim/sweep_table.h"
 
@@ -232,6 +233,9 @@ bool sweep_run(const SweepPlan *plan, Settings *base, SweepOptions options, Erro
         ok = missing_points_run(&sweep, asked_workers, error);
         log_progress("%s", "");
         ok &= sweep_table_finish(&sweep.table, ok ? error : &(Error){0});
+        if (options.html_path)
+            ok &= sweep_page_save(&sweep.table, settings_text(base, KEY_NAME), options.html_path,
+                                  ok ? error : &(Error){0});
         outcome_show(&sweep);
     }
     scenario_free(&sweep.largest);

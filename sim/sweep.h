@@ -5,6 +5,7 @@
 
 typedef struct {
     const char *csv_path;       // NULL for standard output
+    const char *html_path;      // or NULL
     int32_t shard, shard_count; // the points to run are those that leave this remainder
 } SweepOptions;
 

@@ -61,6 +61,9 @@ static void on_message(void *owner, const Message *message) {
 
 static void telemetry_send(Worker *worker) {
     Telemetry *telemetry = &worker->telemetry;
+    // A device that has failed keeps its last glimpses, and that is not the failure to report.
+    camera_follow(&worker->camera, worker->tick, true, &(Error){0});
+    reel_publish(&worker->camera.reel, &worker->mailbox, telemetry->is_final);
     const bool is_wanted = worker->is_ready && (worker->job.monitoring || !telemetry->published_ns);
     if (is_wanted || telemetry->is_final)
         telemetry_publish(telemetry, &worker->mailbox);
@@ -137,6 +140,7 @@ static bool worker_prepare(Worker *worker, Error *error) {
                     line_up_build(job, &line_up, &worker->shard.data, error) &&
                     shard_open(&worker->shard, options, error);
     free(line_up.imports);
+    worker->camera = camera_make(job, worker->arguments.index, &worker->shard);
     worker->externals = externals_make(job, worker->block, &worker->shard);
     return ok;
 }
@@ -214,6 +218,7 @@ int worker_main(int argc, char **argv) {
     }
     mailbox_close(&worker.mailbox);
     worker_links_close(&worker);
+    reel_free(&worker.camera.reel);
     externals_free(&worker.externals);
     shard_close(&worker.shard);
     job_free(&worker.job);

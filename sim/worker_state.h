@@ -4,6 +4,7 @@
 
 #include "comms/child.h"
 #include "monitor/telemetry.h"
+#include "sim/camera.h"
 #include "sim/exchange.h"
 #include "sim/externals.h"
 #include "sim/referee.h"
@@ -21,6 +22,7 @@ typedef struct {
     Exchange exchange;
     Referee referee;
     Externals externals;
+    Camera camera;
     Outlet recorder;
     WorkerAddress *addresses; // of every worker, in a cluster
     bool is_linked, is_ready;

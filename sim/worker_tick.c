@@ -110,7 +110,9 @@ static bool cars_step(Worker *worker) {
 }
 
 static bool results_download(Worker *worker) {
-    return exchange_download(&worker->exchange, worker->tick + 1, &worker->error) &&
+    return camera_follow(&worker->camera, worker->tick + worker->tick_count, false,
+                         &worker->error) &&
+           exchange_download(&worker->exchange, worker->tick + 1, &worker->error) &&
            referee_download(&worker->referee, worker->tick + 1, &worker->error);
 }
 

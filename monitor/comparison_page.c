@@ -1,0 +1,31 @@
+// A comparison as the viewer's document.
+
+#include "monitor/comparison.h"
+#include "monitor/page.h"
+
+json_t *comparison_page_begin(void) {
+    json_t *page = page_begin("comparison");
+    json_object_set_new(page, "sides", json_array());
+    return page;
+}
+
+void comparison_page_add(json_t *page, const Side *side, json_t *comparison) {
+    json_t *values = json_object();
+    for (size_t i = 0; i < json_array_size(side->reports); i++) {
+        const char *name = NULL;
+        json_t *value = NULL;
+        json_object_foreach (json_object_get(json_array_get(side->reports, i), "metrics"), name,
+                             value) {
+            if (!json_is_number(value))
+                continue;
+            if (!json_object_get(values, name))
+                json_object_set_new(values, name, json_array());
+            json_array_append(json_object_get(values, name), value);
+        }
+    }
+    json_array_append_new(
+        json_object_get(page, "sides"),
+        json_pack("{so so sO? so}", "path", json_text(side->label), "values", values, "comparison",
+                  comparison, "verdict",
+                  json_text(comparison ? verdict_describe(comparison).text : NULL)));
+}

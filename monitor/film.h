@@ -1,0 +1,39 @@
+// The course of world 0's first cars, in constant space: when a reel is full, neighbouring frames
+// merge, keeping their peaks, and each later frame covers twice the ticks. A worker fills a reel
+// for its own cars, and the monitor keeps a copy.
+#pragma once
+
+#include "base/json.h"
+#include "comms/mailbox.h"
+
+enum { FILMED_CARS = 32, FILMED_LINKS = 4, REEL_FRAMES = 1024 };
+
+// One car over some ticks. viewer/film.js reads these as they lie.
+typedef struct {
+    double s_m; // these five are of the last of the ticks
+    int32_t tick;
+    float cross_track_m, heading_rad;
+    uint32_t dropped[FILMED_LINKS]; // before it, on each of the car's first links
+    float least_gap_m, speed_low, speed_high, error_low_m, error_high_m; // NaN where there is none
+} Frame;
+
+// All zero is a reel of no cars.
+typedef struct {
+    int32_t cars, count; // of frames
+    uint32_t halvings;
+    int32_t sent, sendings; // frames that the monitor has for good; messages
+    Frame *frames;          // by frame, and then by car
+} Reel;
+
+Reel reel_make(int32_t cars);
+void reel_free(Reel *reel);
+
+// The next tick, as a frame for each car.
+void reel_add(Reel *reel, const Frame *cars);
+
+// Sends what is new. Now and then, and with `whole`, it sends all, for a monitor that missed some.
+void reel_publish(Reel *reel, Mailbox *mailbox, bool whole);
+void reel_receive(Reel *reel, const Message *message);
+
+// {cars, frames: in base 64}
+json_t *reel_to_json(const Reel *reel);

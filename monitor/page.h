@@ -1,0 +1,17 @@
+// The viewer: one HTML page that holds its own code, and a JSON document for it to show. The
+// document's `view` is "report", "live", "comparison" or "sweep"; viewer/ has the rest.
+#pragma once
+
+#include "base/json.h"
+
+// With the table of metrics, by name: {unit, better, result}.
+json_t *page_begin(const char *view);
+
+JsonPrinter page_print;
+
+// `pictures` and `stacks` (a folded profile) may be NULL.
+json_t *page_of_report(const json_t *report, json_t *pictures, const json_t *stacks);
+
+// Writes that as STEM.html.
+bool page_save_report(const json_t *report, json_t *pictures, const json_t *stacks,
+                      const char *stem, Error *error);

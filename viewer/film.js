@@ -1,0 +1,97 @@
+// The film of world 0: where each car was at any time, and what its radio lost.
+
+// A Frame of monitor/film.h.
+const FRAME_BYTES = 56;
+function frameRead(view, at, tickS) {
+  const float = (offset) => view.getFloat32(at + offset, true);
+  const tick = view.getInt32(at + 8, true);
+  return {
+    s: view.getFloat64(at, true), tick, t: tick * tickS, cross: float(12), heading: float(16),
+    dropped: [20, 24, 28, 32].map((offset) => view.getUint32(at + offset, true)),
+    gap: float(36), speed: [float(40), float(44)], error: [float(48), float(52)],
+  };
+}
+
+// The index of the last item whose key is at most `value`, but short of the very last.
+function stretchOf(items, keyOf, value) {
+  let [low, high] = [0, items.length - 1];
+  while (high - low > 1) {
+    const middle = (low + high) >> 1;
+    if (keyOf(items[middle]) <= value) low = middle;
+    else high = middle;
+  }
+  return low;
+}
+
+class Film {
+  constructor({ set, reels }) {
+    this.set = set;
+    this.cars = reels.flatMap((reel) => {
+      const view = new DataView(Uint8Array.from(atob(reel.frames), (c) => c.charCodeAt(0)).buffer);
+      const length = view.byteLength / FRAME_BYTES / reel.cars;
+      return Array.from({ length: reel.cars }, (_, car) => Array.from({ length }, (__, frame) =>
+        frameRead(view, (frame * reel.cars + car) * FRAME_BYTES, set.tick_s)));
+    });
+    const filmed = this.cars.filter((frames) => frames.length);
+    this.end = filmed.length ? least(filmed.map((frames) => frames[frames.length - 1].t)) : NaN;
+    this.ticksPerFrame = filmed.length ? filmed[0][0].tick + 1 : 1;
+  }
+
+  // `cross` is to the left of the route.
+  place(s, cross) {
+    const { route, closed } = this.set;
+    const length = route[route.length - 1][0];
+    const along = closed ? ((s % length) + length) % length : s;
+    const index = stretchOf(route, (point) => point[0], along);
+    const [[s0, x0, y0], [s1, x1, y1]] = route.slice(index, index + 2);
+    const share = (along - s0) / (s1 - s0);
+    const heading = Math.atan2(y1 - y0, x1 - x0);
+    return {
+      x: x0 + share * (x1 - x0) - cross * Math.sin(heading),
+      y: y0 + share * (y1 - y0) + cross * Math.cos(heading),
+      heading,
+    };
+  }
+
+  // Between frames a car follows the route, however far apart they are. Null if it was not filmed.
+  pose(car, t) {
+    const frames = this.cars[car];
+    if (!frames || !frames.length) return null;
+    const index = stretchOf(frames, (frame) => frame.t, t);
+    const [from, to = from] = frames.slice(index, index + 2);
+    const share = Math.min(Math.max((t - from.t) / (to.t - from.t), 0), 1) || 0;
+    const mix = (of) => of(from) + share * (of(to) - of(from));
+    const yaw = (frame) => {
+      const angle = frame.heading - this.place(frame.s, 0).heading;
+      return Math.atan2(Math.sin(angle), Math.cos(angle));
+    };
+    const place = this.place(mix((frame) => frame.s), mix((frame) => frame.cross));
+    const losses = to.dropped.map((count, link) =>
+      (count - from.dropped[link]) / (to.tick - from.tick) || 0);
+    return { ...place, heading: place.heading + mix(yaw), losses };
+  }
+
+  // Those of world 0 that the report lists, and any other closing of a gap that the film shows.
+  contacts(listed) {
+    const found = listed.filter((contact) => contact.world === 0 && this.pose(contact.vehicle, 0))
+      .map((contact) => ({ t: contact.t_s, car: contact.vehicle }));
+    this.cars.forEach((frames, car) => frames.forEach((frame, i) => {
+      const before = frames[i - 1] || { t: -1, gap: 1 };
+      const known = (contact) => contact.car === car && contact.t > before.t
+        && contact.t <= frame.t + this.set.tick_s / 2;
+      if (frame.gap <= 0 && !(before.gap <= 0) && !found.some(known)) found.push({ t: frame.t, car });
+    }));
+    return found.sort((a, b) => a.t - b.t);
+  }
+
+  // Both ends of each frame's range, in the order that they most likely came.
+  course(car, field) {
+    return this.cars[car].flatMap((frame, i, frames) => {
+      const [low, high] = frame[field];
+      if (!(low < high)) return [{ x: frame.t, y: low }];
+      const rises = i === 0 || frames[i - 1][field][0] + frames[i - 1][field][1] < low + high;
+      const start = (i ? frames[i - 1].t : 0) + this.set.tick_s;
+      return [{ x: start, y: rises ? low : high }, { x: frame.t, y: rises ? high : low }];
+    });
+  }
+}

@@ -1,0 +1,146 @@
+// The scene, its controls, and the cars' charts, all on one time cursor.
+
+const LIVE_LAG_S = 1.2; // of wall time: enough film in hand to play on until more comes
+const LEAST_CAR_PX = 14; // a route on which cars would be smaller starts by following them
+
+class Replay {
+  constructor() {
+    this.time = 0;
+    this.canvas = element("canvas.scene");
+    this.canvas.setAttribute("role", "img");
+    this.canvas.setAttribute("aria-label", "The route and the cars of world 0");
+    this.button = element("button", "Play");
+    this.button.addEventListener("click", () => this.play(!this.playing));
+    this.slider = Object.assign(element("input"), { type: "range", min: 0, value: 0 });
+    this.slider.setAttribute("aria-label", "Time");
+    this.slider.addEventListener("input", () => this.seek(Number(this.slider.value)));
+    this.clock = element("output");
+    const speeds = [0.25, 1, 4, 16, 64, 256].map((speed) => [speed, `${speed}\u00d7`]);
+    this.speed = Object.assign(choice("Speed", speeds, () => { this.following = false; }), { value: 1 });
+    this.view = choice("View", [["route", "Whole route"], ["platoon", "Follow the cars"]],
+      () => this.draw());
+    this.liveButton = element("button", "Live");
+    this.liveButton.addEventListener("click", () => this.follow());
+    this.caption = element("div");
+    this.plots = { speed: this.plotMake("Speed"), error: this.plotMake("Gap error") };
+    const { button, slider, clock, speed, view, liveButton } = this;
+    this.box = element("div.stack",
+      card(null, this.canvas, element("div.controls", button, slider, clock, speed, view, liveButton),
+        this.caption),
+      card("Speed", this.plots.speed.box),
+      card("Gap error", this.plots.error.box));
+    new ResizeObserver(() => requestAnimationFrame(() => this.draw())).observe(this.canvas);
+  }
+
+  plotMake(title) {
+    const plot = new Plot(`${title} of each car over time`, 200);
+    plot.cursor = plot.box.appendChild(element("div.cursor"));
+    const scrub = (event) => event.buttons
+      && this.seek(plot.chart.scales.x.getValueForPixel(event.offsetX));
+    plot.canvas.addEventListener("pointerdown", scrub);
+    plot.canvas.addEventListener("pointermove", scrub);
+    return plot;
+  }
+
+  show({ pictures, report }, isLive) {
+    const film = pictures && new Film(pictures);
+    this.box.hidden = !(film && film.end >= 0);
+    if (this.box.hidden) return;
+    const isFirst = !this.film;
+    Object.assign(this, { film, isLive, contacts: film.contacts(report.contacts) });
+    this.pace = report.metrics["throughput.realtime_factor"] || 1;
+    Object.assign(this.slider, { max: film.end, step: film.set.tick_s });
+    this.liveButton.hidden = !isLive;
+    if (isFirst) this.viewsOffer();
+    this.captionWrite(report.run);
+    this.plotDraw("speed", "speed (m/s)", null);
+    this.plotDraw("error", "gap error", "m");
+    if (isFirst && isLive) this.follow();
+    this.draw();
+  }
+
+  viewsOffer() {
+    const { film, canvas } = this;
+    film.cars.forEach((_, car) => this.view.add(new Option(`Follow car ${car}`, car)));
+    const lens = routeLens(film, canvas.clientWidth, canvas.clientHeight);
+    this.view.value = lens.scale * film.set.length_m < LEAST_CAR_PX ? "platoon" : "route";
+  }
+
+  captionWrite(run) {
+    const { cars, ticksPerFrame, set } = this.film;
+    const marks = this.contacts.slice(0, 8).map((contact) => {
+      const button = element("button.bad", `Collision of car ${contact.car} at ${figure(contact.t, "s")}`);
+      button.addEventListener("click", () => this.seek(contact.t));
+      return button;
+    });
+    refill(this.caption,
+      legend(cars.map((_, car) => ({ label: `car ${car}`, colour: seriesColour(car, cars.length) }))),
+      element("p.quiet",
+        run.worlds > 1 && `World 0 of ${figure(run.worlds)}. `,
+        cars.length < run.vehicles && `The first ${cars.length} of ${figure(run.vehicles)} cars. `,
+        "Arcs are radio links, up to four a car; a dashed one is losing beacons. ",
+        marks.length > 0 && "Stars are collisions. ",
+        ticksPerFrame > 1
+          && `Thinned to a frame each ${figure(ticksPerFrame * set.tick_s, "s")}, keeping peaks.`),
+      marks.length > 0 && element("div.controls", marks));
+  }
+
+  plotDraw(field, title, unit) {
+    const { film } = this;
+    const courses = film.cars.map((_, car) => film.course(car, field));
+    const [y, step] = measuredAxis(title, unit, courses.flat().map((point) => point.y),
+      { afterFit: (scale) => { scale.width = 72; } }); // so that the two time axes line up
+    const lines = courses.map((points, car) => line(`car ${car}`, seriesColour(car, courses.length),
+      points.map((point) => ({ x: point.x, y: point.y / step })), { parsing: false }));
+    const marks = this.contacts.map(({ t, car }) => {
+      const near = courses[car][stretchOf(courses[car], (point) => point.x, t)];
+      return { x: t, y: near.y / step, note: `collision of car ${car} at ${figure(t, "s")}` };
+    });
+    const colour = themeColour("bad");
+    lines.unshift({ data: marks, pointStyle: "star", pointRadius: 8, borderWidth: 2, borderColor: colour });
+    const x = axis("simulated time (s)", { min: 0, max: film.end, ticks: { includeBounds: false } });
+    this.plots[field].draw(lines, x, y);
+  }
+
+  draw() {
+    if (!this.film || this.box.hidden) return;
+    sceneDraw(this.canvas, this.film, this.contacts, this.time, this.view.value);
+    this.slider.value = this.time;
+    this.clock.textContent = `${this.time.toFixed(2)} of ${this.film.end.toFixed(2)} s`;
+    for (const { chart, cursor } of Object.values(this.plots)) {
+      const { top, height } = chart.chartArea;
+      const left = chart.scales.x.getPixelForValue(this.time);
+      Object.assign(cursor.style, { left: `${left}px`, top: `${top}px`, height: `${height}px` });
+    }
+  }
+
+  seek(time) {
+    this.following = false;
+    this.time = Math.min(Math.max(time, 0), this.film.end);
+    this.draw();
+  }
+
+  follow() {
+    this.play(true);
+    this.following = true;
+  }
+
+  play(playing) {
+    if (playing && !this.isLive && this.time >= this.film.end) this.time = 0;
+    Object.assign(this, { playing, following: false, playedMs: performance.now() });
+    this.button.textContent = playing ? "Pause" : "Play";
+    cancelAnimationFrame(this.request);
+    if (playing) this.advance();
+  }
+
+  advance() {
+    const passedS = (performance.now() - this.playedMs) / 1000;
+    const { end } = this.film;
+    this.playedMs = performance.now();
+    this.time = Math.min(this.time + passedS * (this.following ? this.pace : this.speed.value), end);
+    if (this.following) this.time = Math.max(this.time, end - LIVE_LAG_S * this.pace);
+    this.draw();
+    if (this.time >= end && !this.isLive) this.play(false);
+    else this.request = requestAnimationFrame(() => this.advance());
+  }
+}

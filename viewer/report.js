@@ -1,0 +1,125 @@
+// The view of one run, whether it has ended or goes on.
+
+// The first six of these that were measured.
+const HEADLINES = [
+  ["Collisions", "fleet.collisions"],
+  ["Least gap", "fleet.min_gap_m"],
+  ["RMS gap error", "fleet.rms_gap_error_m"],
+  ["Beacons lost", "v2v.loss_ratio"],
+  ["Missed ticks", "tick.missed"],
+  ["Vehicle-steps", "throughput.vehicle_steps_per_s"],
+  ["Peak memory", "memory.peak_bytes"],
+];
+
+const PROCESS_COLUMNS = [
+  ["host", "host"], ["pid", "pid", "id"], ["cars", "cars"], ["CPU", "cpu_seconds", "s"],
+  ["PSS", "pss_bytes", "bytes"], ["threads", "threads"], ["peak queue", "queue_max_depth"],
+  ["median latency", "latency_p50_ms", "ms"], ["p99 latency", "latency_p99_ms", "ms"],
+  ["missed ticks", "ticks_missed"],
+];
+
+// [key in the report, title, columns]
+const REPORT_TABLES = [
+  ["vehicles", "Cars by position, over all worlds (the first 100)", [
+    ["car", "position", "id"], ["collisions", "collisions"], ["least gap", "min_gap_m", "m"],
+    ["RMS gap error", "rms_gap_error_m", "m"], ["peak gap error", "peak_gap_error_m", "m"],
+    ["amplification", "amplification"], ["most off path", "max_cross_track_m", "m"]]],
+  ["contacts", "The earliest contacts", [
+    ["time", "t_s", "s"], ["world", "world", "id"], ["car", "vehicle", "id"],
+    ["with car", "other", "id"], ["where", "kind"]]],
+  ["hosts", "Hosts", [
+    ["host", "name"], ["rank", "rank", "id"], ["backend", "backend"], ["device", "device"],
+    ["workers", "workers"], ["CPU", "cpu_seconds", "s"], ["PSS", "pss_bytes", "bytes"],
+    ["round trip", "round_trip_ms", "ms"]]],
+  ["timers", "Timed by programs", [
+    ["name", "name"], ["calls", "calls"], ["median", "p50_us", "us"], ["p99", "p99_us", "us"]]],
+];
+
+function keyedColumns(columns) {
+  return columns.map(([title, key, unit]) =>
+    [title, (row) => (typeof row[key] === "string" ? row[key] : figure(row[key], unit))]);
+}
+
+function runSummary({ report: { run, metrics, hosts }, verdict, stability }) {
+  const tone = { completed: "good", running: "good", interrupted: "warn" }[run.status] || "bad";
+  const isAlarming = metrics["fleet.collisions"] > 0 || run.status === "failed";
+  const fleet = run.worlds > 1 ? `${counted(run.worlds, "world")} of ` : "";
+  const facts = [
+    `${fleet}${counted(run.vehicles, "car")} on a route of ${figure(run.route_length_m, "m")}`,
+    run.ticks > 0 && `${figure(run.simulated_s, "s")} simulated`,
+    run.backend && `${counted(run.workers, `${run.backend} worker`)} on ${
+      hosts.length > 1 ? `${hosts.length} hosts` : run.device}`,
+    run.started,
+    run.fingerprint && `fingerprint ${run.fingerprint}`,
+  ];
+  return [
+    heading(run.name, run.status, tone),
+    element(isAlarming ? "p.verdict.bad" : "p.verdict", verdict),
+    stability && element("p", stability),
+    run.error && element("p.bad", run.error),
+    run.notes.map((note) => element("p.warn", `Note: ${note}.`)),
+    element("p.quiet", facts.filter(Boolean).join(" \u00b7 ")),
+  ];
+}
+
+function headlineFigures({ report: { metrics }, specs }) {
+  const text = (name) => (name === "v2v.loss_ratio" ? figure(100 * metrics[name], "percent")
+    : figure(metrics[name], specs[name].unit));
+  return element("div.figures", HEADLINES.filter(([, name]) => metrics[name] !== null).slice(0, 6)
+    .map(([title, name]) => card(null, element("span.quiet", title), element("b", text(name)))));
+}
+
+function bottleneckCards({ bottlenecks, run }) {
+  const found = bottlenecks.map(({ kind, evidence, advice }) =>
+    card(kind, element("p", evidence), element("p.quiet", advice)));
+  return run.ticks > 0 && [
+    element("h2", "Bottlenecks"),
+    found.length ? element("div.cards", found) : element("p", "None was found."),
+  ];
+}
+
+// As [title, contents].
+function detailTables({ report, labels, specs }) {
+  const metrics = Object.entries(report.metrics).filter(([, value]) => value !== null);
+  const processes = report.processes.map((row, i) => ({ ...row, label: labels[i] }));
+  return [
+    ["Processes", processes.length > 0
+      && table(keyedColumns([["process", "label"], ...PROCESS_COLUMNS]), processes)],
+    ...REPORT_TABLES.map(([key, title, columns]) =>
+      [title, report[key].length > 0 && table(keyedColumns(columns), report[key])]),
+    ["Every metric", metrics.length > 0 && table([["metric", ([name]) => name],
+      ["value", ([name, value]) => figure(value, metricUnit(specs, name))]], metrics)],
+    ["The scenario", element("pre", JSON.stringify(report.run.config, null, 2))],
+  ];
+}
+
+class ReportView {
+  constructor(main) {
+    this.top = element("header");
+    this.replay = new Replay();
+    this.machine = new Machine();
+    this.findings = element("div");
+    this.details = element("div");
+    refill(main, this.top, this.replay.box, this.machine.box, this.findings, this.details);
+  }
+
+  show(page, isLive) {
+    refill(this.top, runSummary(page), headlineFigures(page));
+    this.replay.show(page, isLive);
+    this.machine.show(page);
+    refill(this.findings, bottleneckCards(page.report),
+      page.stacks && element("div.stack", flameGraph(page.stacks)));
+    detailTables(page).forEach(([title, contents], i) => this.detailShow(i, title, contents));
+  }
+
+  // A table that is being read keeps its place when it is renewed.
+  detailShow(index, title, contents) {
+    const details = this.details.children[index]
+      || this.details.appendChild(element("details", element("summary", title), card(null)));
+    const body = details.lastChild;
+    const scrollTop = body.firstChild ? body.firstChild.scrollTop : 0;
+    details.hidden = !contents;
+    refill(body, contents);
+    if (contents) contents.scrollTop = scrollTop;
+  }
+}
