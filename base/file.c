@@ -74,9 +74,12 @@ char *file_read_text(const char *path, size_t limit, size_t *size, Error *error)
         error_fill(error, STATUS_BAD_INPUT, "cannot read %s: %s", path, strerror(errno));
         return NULL;
     }
-    // Pages that the file does not reach are never touched, and cost nothing.
-    char *bytes = memory_required(malloc(limit + 1));
-    *size = fread(bytes, 1, limit + 1, file);
+    struct stat status = {0}; // a pipe does not tell its size
+    fstat(fileno(file), &status);
+    const bool is_over = S_ISREG(status.st_mode) && (size_t)status.st_size > limit;
+    const size_t room = is_over ? 0 : S_ISREG(status.st_mode) ? (size_t)status.st_size : limit + 1;
+    char *bytes = memory_required(malloc(room + 1));
+    *size = is_over ? limit + 1 : fread(bytes, 1, room, file);
     const int failure = ferror(file) ? errno : 0;
     fclose(file);
     if (!failure && *size <= limit) {

@@ -85,6 +85,7 @@ bool cluster_arguments_resolve(const ClusterArguments *arguments, Meeting *meeti
     if (!(rank >= 0 && rank < size))
         return FAIL(error, STATUS_USAGE, "there is no rank %g of %g; they count from 0", rank,
                     size);
+    meeting->is_launched = isnan(arguments->rank);
     meeting->rank = (int32_t)rank;
     meeting->size = (int32_t)size;
     return curve_key_load(&meeting->key, arguments->key_path, error) &&

@@ -17,6 +17,9 @@
 #include "comms/sockets.h"
 
 enum { MOST_BYTES = 1 << 16, TURN_MS = 100, FAREWELL_MS = 1000, PATIENT_S = 3 };
+// A rank says its greeting again and again, so either side may leave and come back.
+#define GREETING_PERIOD_S 0.2
+#define PRESENT_S 1.0
 
 bool address_is_loopback(const char *address) {
     return text_starts_with(address, "127.");
@@ -101,14 +104,15 @@ static json_t *room_hear(const Room *room, Client *client) {
     return words;
 }
 
-// Takes `words`.
-static void room_say(const Room *room, const Client *client, json_t *words) {
+// Takes `words`. False if there is no connection.
+static bool room_say(const Room *room, const Client *client, json_t *words) {
     char *text = json_to_text(words);
     if (client)
         zmq_send(room->socket, client->id, client->size, ZMQ_SNDMORE | ZMQ_DONTWAIT);
-    zmq_send(room->socket, text, strlen(text), ZMQ_DONTWAIT);
+    const bool ok = zmq_send(room->socket, text, strlen(text), ZMQ_DONTWAIT) >= 0;
     free(text);
     json_decref(words);
+    return ok;
 }
 
 static Text build_describe(void) {
@@ -122,7 +126,13 @@ static json_t *refusal_of(const Error *error) {
 typedef struct {
     Client client;
     json_t *greeting; // NULL until it has come
+    double heard_s;
+    json_int_t displaced; // the caller that had this rank before
 } Guest;
+
+static json_int_t caller_of(const json_t *greeting) {
+    return json_integer_value(json_object_get(greeting, "caller"));
+}
 
 static bool greeting_check(const Meeting *meeting, const Guest *guests, const json_t *greeting,
                            Error *error) {
@@ -136,24 +146,24 @@ static bool greeting_check(const Meeting *meeting, const Guest *guests, const js
         return FAIL(error, STATUS_USAGE,
                     "rank %.0f on %s expects %.0f ranks, but rank 0 expects %d", rank, name,
                     json_get_figure(greeting, "size"), meeting->size);
-    return !guests[(int)rank].greeting ||
-           FAIL(error, STATUS_USAGE, "two processes claim to be rank %.0f; the second is on %s",
-                rank, name);
+    return guests[(int)rank].displaced != caller_of(greeting) ||
+           FAIL(error, STATUS_USAGE, "two processes claim to be rank %.0f; one is on %s", rank,
+                name);
 }
 
 // "rank 2", "ranks 1, 3"; "" if none is.
-static Text missing_list(const Meeting *meeting, const Guest *guests) {
+static Text missing_list(const Meeting *meeting, const Room *room, const Guest *guests) {
     Text list = {""};
     int count = 0;
     for (int32_t rank = 1; rank < meeting->size; rank++)
-        if (!guests[rank].greeting)
+        if (!guests[rank].greeting || room_time_s(room) - guests[rank].heard_s > PRESENT_S)
             text_append(&list, "%s%d", count++ ? ", " : "", rank);
     return count ? text_format("rank%s %s", text_plural(count), list.text) : list;
 }
 
 static bool guests_await(const Meeting *meeting, Room *room, Guest *guests, Error *error) {
     bool has_said = false;
-    for (Text missing; (missing = missing_list(meeting, guests)).text[0];) {
+    for (Text missing; (missing = missing_list(meeting, room, guests)).text[0];) {
         if (room_time_s(room) > meeting->wait_s)
             return FAIL(error, STATUS_UNAVAILABLE,
                         "%s of %d did not join at %s within %g s; --wait sets that", missing.text,
@@ -170,7 +180,12 @@ static bool guests_await(const Meeting *meeting, Room *room, Guest *guests, Erro
             json_decref(guest.greeting);
             return false;
         }
-        guests[(int)json_get_figure(guest.greeting, "rank")] = guest;
+        Guest *seat = &guests[(int)json_get_figure(guest.greeting, "rank")];
+        const bool is_new = caller_of(seat->greeting) != caller_of(guest.greeting);
+        guest.displaced = is_new ? caller_of(seat->greeting) : seat->displaced;
+        guest.heard_s = room_time_s(room);
+        json_decref(seat->greeting);
+        *seat = guest;
         room_say(room, &guest.client,
                  json_pack("{sf}", "wait_s", meeting->wait_s - room_time_s(room)));
     }
@@ -207,11 +222,20 @@ json_t *meeting_hold(const Meeting *meeting, json_t *welcome, int signals, Error
     return greetings;
 }
 
-static json_t *welcome_await(const Meeting *meeting, Room *room, void *watcher, Error *error) {
+// A wrong key shows only as a connection that is closed, as does a rank 0 that is just leaving.
+static bool handshakes_fail(void *watcher, int *failures) {
+    enum { MOST_FAILURES = 3 };
+    for (int event; (event = socket_next_event(watcher));)
+        *failures += event == ZMQ_EVENT_HANDSHAKE_FAILED_NO_DETAIL ? 1 : MOST_FAILURES;
+    return *failures >= MOST_FAILURES;
+}
+
+static json_t *welcome_await(const Meeting *meeting, Room *room, void *watcher, json_t *greeting,
+                             Error *error) {
     double deadline_s = meeting->wait_s;
-    bool is_known = false;
-    while (room_wait(room, error)) {
-        const int event = socket_next_event(watcher);
+    double greeting_s = 0;
+    int failures = 0;
+    do {
         json_t *answer = room_hear(room, NULL);
         const double more_s = json_get_figure(answer, "wait_s");
         const double status = json_get_figure(answer, "status");
@@ -220,20 +244,22 @@ static json_t *welcome_await(const Meeting *meeting, Room *room, void *watcher, 
         if (!isnan(status))
             error_fill(error, (Status)status, "%s", json_get_text(answer, "error"));
         json_decref(answer);
-        if (!isnan(more_s)) {
+        if (!isnan(status))
+            return NULL;
+        if (!isnan(more_s))
             deadline_s = room_time_s(room) + more_s + PATIENT_S;
-            is_known = true;
-        } else if (!isnan(status)) {
-            break;
-        } else if (event || room_time_s(room) > deadline_s) {
+        const bool is_refused = handshakes_fail(watcher, &failures);
+        if (is_refused || room_time_s(room) > deadline_s) {
             error_fill(error, STATUS_UNAVAILABLE,
-                       is_known ? "rank 0 at %s went away before the run began"
-                       : event  ? "%s does not accept this key; every rank needs the same key file"
-                                : "rank 0 did not answer at %s within %g s; --wait sets that",
+                       is_refused ? "what listens at %s does not accept this key: it has another, "
+                                    "or is not qfleet"
+                                  : "rank 0 did not answer at %s within %g s; --wait sets that",
                        meeting->place.text, meeting->wait_s);
-            break;
+            return NULL;
         }
-    }
+        if (room_time_s(room) >= greeting_s && room_say(room, NULL, json_incref(greeting)))
+            greeting_s = room_time_s(room) + GREETING_PERIOD_S;
+    } while (room_wait(room, error));
     return NULL;
 }
 
@@ -244,6 +270,10 @@ json_t *meeting_attend(const Meeting *meeting, json_t *greeting, int signals, Er
     };
     Room room = {zmq_ctx_new(), .signals = signals};
     room.socket = socket_open(room.context, ZMQ_DEALER);
+    if (room.socket) {
+        socket_set(room.socket, ZMQ_IMMEDIATE, 1);     // so greetings do not pile up
+        socket_set(room.socket, ZMQ_HANDSHAKE_IVL, 0); // rank 0 may be paused
+    }
     void *watcher = room.socket ? socket_watch(room.context, room.socket, REFUSED) : NULL;
     const Text endpoint = text_format("tcp://%s:%d", meeting->first.text, meeting->port);
     json_t *welcome = NULL;
@@ -252,8 +282,8 @@ json_t *meeting_attend(const Meeting *meeting, json_t *greeting, int signals, Er
         json_set_figure(greeting, "rank", meeting->rank);
         json_set_figure(greeting, "size", meeting->size);
         json_set_text(greeting, "build", build_describe().text);
-        room_say(&room, NULL, json_incref(greeting));
-        welcome = welcome_await(meeting, &room, watcher, error);
+        json_object_set_new(greeting, "caller", json_integer((json_int_t)clock_now_ns()));
+        welcome = welcome_await(meeting, &room, watcher, greeting, error);
     } else {
         error_fill(error, STATUS_UNAVAILABLE, "cannot call %s: %s", meeting->place.text,
                    zmq_strerror(errno));

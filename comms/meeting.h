@@ -15,7 +15,8 @@ typedef struct {
 
 typedef struct {
     int32_t rank, size;
-    double wait_s; // for the other ranks
+    bool is_launched; // by mpirun or srun
+    double wait_s;    // for the other ranks
     CurveKey key;
     Text place; // HOST:PORT, as the user gave it
     int port;

@@ -11,10 +11,10 @@
 
 #define TEND_PERIOD_NS (100 * NS_PER_MS)
 #define PULSE_PERIOD_NS (250 * NS_PER_MS)
-#define REDIAL_PATIENCE_NS (300 * NS_PER_MS)
 enum {
     FIRST_ECHOES = 8, // so many messages are answered at once, to find the round trip early
     REDIAL_MS = 20,
+    MOST_REDIALS = 5, // that are refused; one that gets no answer is not over so soon
     FAREWELL_MS = 200,
     CURVE_OVERHEAD_BYTES = 1024,
 };
@@ -24,7 +24,8 @@ typedef struct {
     char address[INET_ADDRSTRLEN + sizeof ":65535"]; // "" until it is introduced
     void *socket, *watcher;
     Remote remote;
-    uint64_t heard_ns, spoke_ns, cut_ns; // on the awake clock; the last is 0 while connected
+    uint64_t heard_ns, spoke_ns; // on the awake clock
+    int redials;                 // since the connection broke; 0 while it stands
     bool failed;
 } Line;
 
@@ -74,8 +75,8 @@ static bool line_connect(Network *network, Line *line) {
     socket_set(line->socket, ZMQ_RECONNECT_IVL, REDIAL_MS);
     if (line->node < 0) {
         socket_set(line->socket, ZMQ_LINGER, FAREWELL_MS);
-        line->watcher =
-            socket_watch(context, line->socket, ZMQ_EVENT_CONNECTED | ZMQ_EVENT_DISCONNECTED);
+        line->watcher = socket_watch(
+            context, line->socket, ZMQ_EVENT_CONNECTED | ZMQ_EVENT_DISCONNECTED | ZMQ_EVENT_CLOSED);
     }
     line->heard_ns = network->mailbox->clock.awake_ns;
     return zmq_connect(line->socket, text_format("tcp://%s", line->address).text) == 0;
@@ -83,10 +84,22 @@ static bool line_connect(Network *network, Line *line) {
 
 bool network_send(Network *network, int32_t hop, Message message) {
     Line *line = line_of(network, hop);
-    // A larger frame would end the connection for good.
-    errno = message.size > NETWORK_MOST_BYTES ? EMSGSIZE : line->address[0] ? 0 : ENOTCONN;
-    if (errno || (!line->socket && !line_connect(network, line)))
+    errno = line->address[0] ? 0 : ENOTCONN;
+    if (errno)
         return false;
+    // A larger frame would end the connection for good.
+    if (message.size > NETWORK_MOST_BYTES) {
+        line_fail(network, line, false,
+                  text_format(
+                      "cannot carry a message of %s, where the limit is %s; use more --workers",
+                      text_bytes((double)message.size).text, text_bytes(NETWORK_MOST_BYTES).text));
+        errno = EMSGSIZE;
+        return false;
+    }
+    if (!line->socket && !line_connect(network, line)) {
+        line_fail(network, line, false, text_format("cannot be opened: %s", zmq_strerror(errno)));
+        return false;
+    }
     line->spoke_ns = network->mailbox->clock.awake_ns;
     const Trailer trailer = remote_stamp(&line->remote, network->mailbox->node, clock_now_ns());
     return socket_send(line->socket, message, &trailer, sizeof trailer);
@@ -137,8 +150,9 @@ static void on_readable(uv_poll_t *poll, int status, int events) {
 static void line_tend(Network *network, Line *line) {
     const uint64_t now_ns = network->mailbox->clock.awake_ns;
     for (int event; line->watcher && (event = socket_next_event(line->watcher));)
-        line->cut_ns = event == ZMQ_EVENT_DISCONNECTED ? now_ns : 0;
-    if (line->cut_ns && now_ns - line->cut_ns > REDIAL_PATIENCE_NS)
+        line->redials = event == ZMQ_EVENT_CLOSED ? line->redials + (line->redials > 0)
+                                                  : event == ZMQ_EVENT_DISCONNECTED;
+    if (line->redials > MOST_REDIALS)
         line_fail(network, line, false, text_format("has closed: its launcher has died"));
     else if (network->patience_ns && now_ns - line->heard_ns > network->patience_ns)
         line_fail(network, line, false,

@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/memory.h"
+
 void socket_set(void *socket, int option, int value) {
     zmq_setsockopt(socket, option, &value, sizeof value);
 }
@@ -41,8 +43,7 @@ bool socket_receive(void *socket, zmq_msg_t *frame) {
 bool socket_send(void *socket, Message message, const void *trailer, size_t trailer_size) {
     const size_t size = WIRE_HEADER_BYTES + message.size;
     zmq_msg_t frame;
-    if (zmq_msg_init_size(&frame, size + trailer_size) != 0)
-        return false;
+    memory_required(zmq_msg_init_size(&frame, size + trailer_size) == 0 ? &frame : NULL);
     message_encode(message, zmq_msg_data(&frame));
     if (trailer)
         memcpy((char *)zmq_msg_data(&frame) + size, trailer, trailer_size);

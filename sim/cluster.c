@@ -152,7 +152,8 @@ static bool links_await(Cluster *cluster, Error *error) {
         if (clock_seconds_between(began_ns, cluster->mailbox->clock.awake_ns) >
             cluster->meeting->wait_s)
             return FAIL(error, STATUS_UNAVAILABLE,
-                        "%s joined, but opened no link within %g s; does a firewall close rank "
+                        "%s joined, but opened no link within %g s; has it died, or does a "
+                        "firewall close rank "
                         "0's other ports?",
                         cluster->sites[rank].name.text, cluster->meeting->wait_s);
         if (!cluster_turn(cluster, error))
@@ -182,7 +183,7 @@ static bool devices_probe(Cluster *cluster, const Job *job, int device, Error *e
     Probing probing;
     bool ok = true;
     probe_start(&probing, &cluster->mailbox->loop, device, job);
-    while (probing.child.running)
+    while (probe_goes_on(&probing))
         if (!(ok = cluster_turn(cluster, error)))
             child_kill(&probing.child);
     cluster->sites[0].probe = probe_finish(&probing);

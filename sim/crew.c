@@ -41,7 +41,8 @@ static bool hand_check(const Crew *crew, Hand *hand, Error *error) {
         return FAIL(error, STATUS_FAILED, "worker %d (pid %d) %s", worker, pid,
                     child_describe_exit(&hand->child).text);
     const double silent_s = clock_seconds_between(hand->heard_ns, crew->mailbox->clock.awake_ns);
-    const double patience_s = job_worker_patience_s(crew->job, hand->started);
+    const double patience_s =
+        job_worker_patience_s(crew->job) + (hand->started ? 0 : job_start_patience_s(crew->job));
     if (patience_s == 0 || silent_s <= patience_s)
         return true;
     child_kill(&hand->child);

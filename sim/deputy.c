@@ -87,14 +87,14 @@ static bool rank_join(Deputy *deputy, Error *error) {
     return ok;
 }
 
-static void probe_tend(Deputy *deputy) {
+static void device_try(Deputy *deputy) {
     Mailbox *mailbox = &deputy->station.mailbox;
     if (deputy->wants_probe) {
         probe_start(&deputy->probing, &mailbox->loop, deputy->device, &deputy->job);
         deputy->wants_probe = false;
         deputy->is_probing = true;
     }
-    if (deputy->is_probing && !deputy->probing.child.running) {
+    if (deputy->is_probing && !probe_goes_on(&deputy->probing)) {
         const Probe probe = probe_finish(&deputy->probing);
         deputy->is_probing = false;
         mailbox_send(mailbox, NODE_LAUNCHER, MESSAGE_PROBED, 0, &probe, sizeof probe);
@@ -135,7 +135,7 @@ static void orders_follow(Deputy *deputy) {
             complain(deputy, &deputy->ending); // the other direction may still work
             return;
         }
-        probe_tend(deputy);
+        device_try(deputy);
         if ((deputy->has_share && !share_start(deputy, &error)) ||
             !crew_check(&deputy->crew, &error))
             complain(deputy, &error);
@@ -149,7 +149,7 @@ Error deputy_run(const Meeting *meeting) {
     static Deputy deputy;
     Mailbox *mailbox = &deputy.station.mailbox;
     deputy.meeting = meeting;
-    station_enter();
+    station_enter(meeting->is_launched);
     log_start();
     if (station_open(&deputy.station, meeting->rank, (Spread){MAX_WORKERS, meeting->size},
                      &deputy.ending) &&

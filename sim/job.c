@@ -57,12 +57,15 @@ int32_t job_filmed_cars_of(const Job *job, int32_t worker) {
 // A process speaks twice a second, and a pause of the whole run counts for up to one more.
 #define SILENCE_SLACK_S 1.5
 
-// A worker says nothing while it steps, or while it builds its kernel.
-double job_worker_patience_s(const Job *job, bool started) {
-    enum { START_UP_TIMEOUTS = 10, SLOWEST_STEPS_PER_S = 1000000 };
+// A worker says nothing while it steps.
+double job_worker_patience_s(const Job *job) {
+    enum { SLOWEST_STEPS_PER_S = 1000000 };
     const double steps = (double)plan_block(&job->plan, 0).count * job->model.steps_per_tick;
-    const double patience_s = job->timeout_s + SILENCE_SLACK_S + steps / SLOWEST_STEPS_PER_S;
-    return job->timeout_s > 0 ? patience_s * (started ? 1 : START_UP_TIMEOUTS) : 0;
+    return job->timeout_s > 0 ? job->timeout_s + SILENCE_SLACK_S + steps / SLOWEST_STEPS_PER_S : 0;
+}
+
+double job_start_patience_s(const Job *job) {
+    return job->timeout_s > 0 ? 10 * (job->timeout_s + SILENCE_SLACK_S) : 0;
 }
 
 // TCP doubles its wait at each retry, so after a partition it can take as long again to resume.

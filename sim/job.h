@@ -83,7 +83,8 @@ static inline Spread job_spread(const Job *job) {
 }
 
 // For how long a worker, or a link between hosts, may be silent; 0 for any time.
-double job_worker_patience_s(const Job *job, bool started);
+double job_worker_patience_s(const Job *job);
+double job_start_patience_s(const Job *job); // for the building of a kernel
 double job_host_patience_s(const Job *job);
 
 int32_t job_filmed_cars_of(const Job *job, int32_t worker);

@@ -205,7 +205,7 @@ LaunchResult launcher_run(Scenario *scenario, const LaunchOptions *options) {
     if (!job->monitoring)
         scenario_note(scenario,
                       "QFLEET_MONITORING=off, so nothing is timed or sampled during the run");
-    station_enter();
+    station_enter(options->meeting->is_launched);
     log_start();
     launch(&launcher);
     if (launcher.recorder)

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <sys/param.h>
+#include <sys/resource.h>
 
 #include "monitor/host.h"
 #include "sim/line_up.h"
@@ -20,6 +21,7 @@ enum {
 // Memory besides the fleet's buffers, as measured with PoCL 3.1 and rounded.
 #define MIB (1024.0 * 1024)
 #define BASE_BYTES (10 * MIB)
+#define LEAST_ADDRESS_SPACE_BYTES (128 * MIB)
 #define WORKER_BYTES (2 * MIB)
 #define DRIVER_SHARED_BYTES (60 * MIB)
 #define DRIVER_WORKER_BYTES (20 * MIB)
@@ -65,6 +67,17 @@ static bool descriptors_check(const Job *job, int32_t workers, double limit, Err
                                    workers, text_plural(workers), needed, limit);
 }
 
+// Below this the libraries crash as they start their threads.
+static bool address_space_check(Error *error) {
+    struct rlimit space;
+    getrlimit(RLIMIT_AS, &space);
+    const double limit = (double)space.rlim_cur;
+    return limit >= LEAST_ADDRESS_SPACE_BYTES ||
+           FAIL(error, STATUS_UNAVAILABLE,
+                "a run needs %s of address space, but the limit is %s; raise it (ulimit -v)",
+                text_bytes(LEAST_ADDRESS_SPACE_BYTES).text, text_bytes(limit).text);
+}
+
 bool placement_check(const Scenario *scenario, Error *error) {
     const Job *job = &scenario->job;
     const Origin origin = BLAME(&scenario->settings, KEY_WORKERS);
@@ -84,7 +97,8 @@ bool placement_check(const Scenario *scenario, Error *error) {
         return REFUSE(error, BLAME(&scenario->settings, KEY_BACKEND),
                       "a controller file is compiled by OpenCL, so the native backend cannot run "
                       "it; use --backend opencl");
-    return descriptors_check(job, MAX(workers, 1), host_raise_open_files(), error) &&
+    return address_space_check(error) &&
+           descriptors_check(job, MAX(workers, 1), host_raise_open_files(), error) &&
            (job->hosts > 1 || memory_check(scenario, (double)placement_least_bytes(job),
                                            host_usable_memory_bytes(), error));
 }

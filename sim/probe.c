@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/memory.h"
@@ -50,10 +51,23 @@ Probe probe_device(int index, const Job *job) {
 
 void probe_start(Probing *probing, uv_loop_t *loop, int index, const Job *job) {
     // The child inherits the file, finds the job there, and puts its answer in its place.
-    *probing = (Probing){.file = memfd_create("probe", 0)};
+    *probing = (Probing){.file = memfd_create("probe", 0), .patience_s = job_start_patience_s(job)};
     const Path path = path_format("/proc/self/fd/%d", probing->file);
     if (job_save(job, path.text, &probing->failure))
         child_start(&probing->child, loop, PROBE_NAME, path.text, index, &probing->failure);
+}
+
+bool probe_goes_on(Probing *probing) {
+    awake_clock_advance(&probing->clock);
+    if (probing->child.running && probing->patience_s > 0 &&
+        (double)probing->clock.awake_ns / 1e9 > probing->patience_s) {
+        error_fill(
+            &probing->failure, STATUS_UNAVAILABLE,
+            "the OpenCL driver hung, and was killed after %.0f s; run.timeout sets the limit",
+            probing->patience_s);
+        child_kill(&probing->child);
+    }
+    return probing->child.running;
 }
 
 Probe probe_finish(Probing *probing) {
@@ -64,7 +78,19 @@ Probe probe_finish(Probing *probing) {
                    "the OpenCL driver ended its process, which %s",
                    child_describe_exit(&probing->child).text);
     close(probing->file);
+    struct rlimit space;
+    if (probe.why_not.status == STATUS_UNAVAILABLE && !probe.usable &&
+        getrlimit(RLIMIT_AS, &space) == 0 && space.rlim_cur != RLIM_INFINITY)
+        error_locate(
+            &probe.why_not,
+            text_format(
+                "OpenCL failed, perhaps for the limit of %s on a process's memory (ulimit -v)",
+                text_bytes((double)space.rlim_cur).text)
+                .text);
     return probe;
+}
+
+static void on_wake(uv_timer_t *timer) {
 }
 
 int probe_in_child(int index, const Job *job, Probe *probe) {
@@ -77,7 +103,10 @@ int probe_in_child(int index, const Job *job, Probe *probe) {
     Probing probing;
     stop_signals_watch(&signals, &loop);
     probe_start(&probing, &loop, index, job);
-    while (probing.child.running) {
+    uv_timer_t wake;
+    uv_timer_init(&loop, &wake);
+    uv_timer_start(&wake, on_wake, 500, 500);
+    while (probe_goes_on(&probing)) {
         uv_run(&loop, UV_RUN_ONCE);
         if (signals.received)
             child_kill(&probing.child);

@@ -24,14 +24,18 @@ Probe probe_device(int index, const Job *job);
 // several workers can race for it. A stop signal cuts it short, and is returned; otherwise 0.
 int probe_in_child(int index, const Job *job, Probe *probe);
 
-// The same on a loop of the caller's, which finishes it once the child is no longer running.
+// The same on a loop of the caller's, which asks twice a second or more whether it goes on, and
+// then finishes it. A driver that hangs is killed.
 typedef struct {
     Child child;
     int file;
-    Error failure; // to start
+    AwakeClock clock;
+    double patience_s;
+    Error failure; // to start, or to end
 } Probing;
 
 void probe_start(Probing *probing, uv_loop_t *loop, int index, const Job *job);
+bool probe_goes_on(Probing *probing);
 Probe probe_finish(Probing *probing);
 
 int probe_main(int argc, char **argv);

@@ -1,13 +1,30 @@
 #include "sim/station.h"
 
+#include <pthread.h>
+#include <signal.h>
 #include <sys/prctl.h>
+#include <unistd.h>
 
 #include "monitor/host.h"
 
-void station_enter(void) {
+// Not PR_SET_PDEATHSIG, which fires when the parent's spawning thread ends.
+static void *parent_follow(void *argument) {
+    const struct timespec pause = clock_to_timespec(200 * NS_PER_MS);
+    while (getppid() == *(const int *)argument)
+        nanosleep(&pause, NULL);
+    kill(getpid(), SIGTERM);
+    return NULL;
+}
+
+void station_enter(bool follows_parent) {
+    static int parent;
+    pthread_t thread;
+    parent = getppid();
     prctl(PR_SET_NAME, LAUNCHER_NAME);
     stop_signals_block();
     host_raise_open_files();
+    if (follows_parent && pthread_create(&thread, NULL, parent_follow, &parent) == 0)
+        pthread_detach(thread);
 }
 
 static void on_unwanted(void *owner, const Message *message) {

@@ -13,8 +13,9 @@ typedef struct {
     StopSignals signals;
 } Station;
 
-// This process takes the launcher's name and signals, and as many open files as it may.
-void station_enter(void);
+// This process takes the launcher's name and signals, and as many open files as it may. With
+// `follows_parent`, the death of the process that started it counts as SIGTERM.
+void station_enter(bool follows_parent);
 
 // Messages are dropped until station_serve. Close the station whether or not this succeeds.
 bool station_open(Station *station, int32_t rank, Spread spread, Error *error);

@@ -122,7 +122,7 @@ static void monitor_keep(Supervisor *supervisor) {
     const double silent_s =
         clock_seconds_between(supervisor->monitor_heard_ns, mailbox->clock.awake_ns);
     const double patience_s =
-        supervisor->finishing ? REPORT_PATIENCE_S : job_worker_patience_s(supervisor->job, true);
+        supervisor->finishing ? REPORT_PATIENCE_S : job_worker_patience_s(supervisor->job);
     if (patience_s > 0 && silent_s > patience_s)
         child_kill(&supervisor->monitor);
     if (supervisor->monitor.running || monitor_has_reported(supervisor))

@@ -219,6 +219,8 @@ bool sweep_run(const SweepPlan *plan, Settings *base, SweepOptions options, Erro
     const int32_t asked_workers = (int32_t)fmax(settings_number(base, KEY_WORKERS), 0);
     if (!settings_override(base, "a sweep", "run.workers=1", error))
         return false;
+    if (settings_given(base, KEY_RUN_TIMEOUT))
+        log_line("note: in a sweep, run.timeout limits only the start of the device, not a point");
     prctl(PR_SET_NAME, LAUNCHER_NAME);
     Sweep sweep = {plan,
                    base,

@@ -68,10 +68,9 @@ static uint64_t greetings_ready_ns(const Worker *worker) {
 void worker_links_watch(Worker *worker, bool watching) {
     const double patience_s = job_host_patience_s(&worker->job);
     if (worker->mailbox.network)
-        network_set_patience(worker->mailbox.network,
-                             watching && patience_s > 0
-                                 ? patience_s + job_worker_patience_s(&worker->job, true)
-                                 : 0);
+        network_set_patience(
+            worker->mailbox.network,
+            watching && patience_s > 0 ? patience_s + job_worker_patience_s(&worker->job) : 0);
 }
 
 bool worker_links_open(Worker *worker, const LineUp *line_up) {

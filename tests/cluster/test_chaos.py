@@ -74,7 +74,7 @@ def test_a_run_survives_or_fails_cleanly(qfleet, seed):
     launchers = [first, *ranks.others]
 
     struck = []
-    recording.read_until(lambda: len(qfleet.survivors()) == len(launchers) + CARS + 1)
+    wait_for(lambda: len(qfleet.survivors()) == len(launchers) + CARS + 1)
     victims = dice.sample(sorted(qfleet.survivors()), len(faults))
     for fault, tick, victim in zip(faults, ticks, victims, strict=True):
         rows = tick * CARS
@@ -95,7 +95,14 @@ def test_a_run_survives_or_fails_cleanly(qfleet, seed):
     was_killed = first.returncode == -signal.SIGKILL
     exits = {"completed": 0, "failed": 1, "interrupted": 143}
     assert was_killed or first.returncode == exits[report["status"]], story
-    assert report["status"] != "failed" or report["error"], story
+    if report["status"] == "failed":  # then it names a victim, or the rank of a launcher
+        assert {"kill", "hang"} & set(faults), story
+        names = [f"pid {pid})" for pid in victims]
+        names += [f"to rank {rank} " for rank, one in enumerate(launchers) if one.pid in victims]
+        assert any(name in report["error"] for name in names), story
+    for launcher, status in zip(launchers, statuses, strict=True):
+        agrees = status == first.returncode or (was_killed and status in exits.values())
+        assert agrees or launcher.pid in victims, story
     if all(
         fault == "stall" or (fault, name) == ("kill", "qcar-monitor") for fault, name, _ in struck
     ):

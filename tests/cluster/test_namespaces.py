@@ -53,6 +53,11 @@ class Hosts:
         nft = ["ip", "netns", "exec", self.names[rank], "nft", "-f", "-"]
         subprocess.run(nft, input=rules + "\n}\n}\n", text=True, check=True)
 
+    def await_packet(self, rank):
+        """Until the filter's counter has one."""
+        listing = ["ip", "netns", "exec", self.names[rank], "nft", "list", "ruleset"]
+        wait_for(lambda: b"packets 0 " not in subprocess.check_output(listing))
+
 
 @pytest.fixture
 def hosts(tmp_path):
@@ -127,12 +132,20 @@ def test_a_reset_that_loses_a_batch_fails_the_run(hosts, ranks):
     ranks.start(*ENDLESS)
     ranks.first.wait_for_tick()
     hosts.filter(2, "ip saddr 10.77.0.2 tcp flags & psh == psh counter reject with tcp reset")
-    listing = ["ip", "netns", "exec", hosts.names[2], "nft", "list", "ruleset"]
-    wait_for(lambda: b"packets 0 " not in subprocess.check_output(listing))
+    hosts.await_packet(2)
     hosts.filter(2, "")
     report = ranks.finish(1)
     assert "was reset, and messages were lost" in report["run"]["error"]
     assert report["metrics"]["transport.lost"] >= 1
+
+
+def test_a_reset_and_a_partition_are_not_taken_for_a_dead_launcher(hosts, ranks):
+    ranks.start(*ENDLESS, "--set=worlds=3", "--workers=3", "--set=run.timeout=2")
+    ranks.first.wait_for_tick()
+    hosts.filter(2, "tcp flags syn counter drop; tcp flags & psh == psh reject with tcp reset")
+    hosts.await_packet(2)
+    hosts.filter(2, "tcp flags syn drop")
+    assert "has died" not in ranks.finish(1)["run"]["error"]
 
 
 def test_srun_on_two_nodes_gives_the_answer_of_one_host(qfleet):

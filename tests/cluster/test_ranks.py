@@ -1,5 +1,6 @@
 """Ranks on loopback: how they meet, share the work, and end."""
 
+import contextlib
 import json
 import os
 import re
@@ -14,6 +15,7 @@ from ranks import Ranks, free_port, make_key
 
 QUICK = ["studio", "--fast", "--backend=native"]
 ENDLESS = ["studio", "--duration=0", "--backend=native"]
+MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-n"]
 RING = {"route": {"circle": 30}, "fleet.vehicles": 23, "duration": 5, "v2v.loss": 0.3}
 
 
@@ -90,7 +92,10 @@ def test_profiles_cover_every_host(qfleet):
 
 def tcp_links(pid):
     """The states of a process's TCP sockets."""
-    own = {os.readlink(path) for path in Path(f"/proc/{pid}/fd").iterdir()}
+    own = set()
+    for path in Path(f"/proc/{pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):  # a file that it has just closed
+            own.add(os.readlink(path))
     tables = [Path("/proc/net", name) for name in ("tcp", "tcp6")]
     rows = [line.split() for t in tables if t.exists() for line in t.read_text().splitlines()[1:]]
     return [row[3] for row in rows if f"socket:[{row[9]}]" in own]
@@ -128,6 +133,21 @@ def test_rank_0_may_start_first(qfleet):
     first = ranks.start_first(*QUICK)
     assert first.process.stderr.readline() == f"waiting at 127.0.0.1:{ranks.port} for rank 1\n"
     ranks.start_other(1)
+    assert ranks.finish()["run"]["fingerprint"] == qfleet.fingerprint()
+
+
+def test_any_rank_may_leave_the_meeting_and_come_back(qfleet):
+    ranks = Ranks(qfleet, 3)
+    early = ranks.start_other(1)
+    first = ranks.start_first(*QUICK)
+    assert first.process.stderr.readline().startswith("waiting at")
+    early.terminate()
+    assert ranks.others.pop().wait() == 143
+    ranks.start_other(1)
+    first.process.kill()
+    first.process.wait()
+    ranks.start_first(*QUICK)
+    ranks.start_other(2)
     assert ranks.finish()["run"]["fingerprint"] == qfleet.fingerprint()
 
 
@@ -197,12 +217,28 @@ def test_wrong_usage_is_explained(qfleet, words, message):
 
 
 def test_mpirun_gives_the_answer_of_one_host(qfleet):
-    mpirun = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-n", 4]
     cluster = ["--cluster", f"127.0.0.1:{free_port()}", "--key", make_key(qfleet)]
     run = [BINARY, "run", "studio", "--fast", "--json"]
-    report = json.loads(output_of(qfleet.spawn([*mpirun, *run, *cluster])))
+    report = json.loads(output_of(qfleet.spawn([*MPIRUN, 4, *run, *cluster])))
     assert len(report["hosts"]) == 4 and len(list(qfleet.folder.glob("logs/*.json"))) == 1
     assert report["run"]["fingerprint"] == qfleet.fingerprint()
+
+
+def test_a_killed_mpirun_takes_the_fleet_with_it(qfleet):
+    cluster = ["--cluster", f"127.0.0.1:{free_port()}", "--key", make_key(qfleet)]
+    fleet = qfleet.start(*ENDLESS, *cluster, prefix=[*MPIRUN, 2])
+    wait_for(lambda: list(fleet.out.glob("*.txt")) and fleet.report()["run"]["ticks"])
+    fleet.process.kill()
+    wait_for(lambda: not qfleet.survivors())
+    assert fleet.report()["run"]["status"] == "interrupted"
+
+
+def test_a_message_too_large_for_a_link_fails_the_run(qfleet):
+    many = {"route.straight": 1e6, "fleet.vehicles": 3600000, "fleet.length": 0.1}
+    many |= {"followers.standstill": 0.1, "duration": 0.05, "control_rate": 20}
+    many |= {"run.timeout": 0}
+    run = [PLAIN, "--fast", "--backend=native", "--workers=2", "--record=/dev/null", *sets(many)]
+    assert "where the limit is 256 MiB" in Ranks(qfleet, 2).start(*run).finish(1)["run"]["error"]
 
 
 def test_ctrl_c_on_any_rank_ends_all_at_one_tick(qfleet):

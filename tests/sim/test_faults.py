@@ -141,6 +141,17 @@ def test_any_limit_on_open_files_gives_the_answer_or_a_refusal(qfleet, recording
     assert qfleet.fingerprint(ring, scenario=PLAIN) in result.stdout
 
 
+@pytest.mark.skipif(SANITIZED, reason="ASan reserves terabytes")
+@pytest.mark.parametrize("mebibytes", [40, 127, 128, 200])
+def test_any_limit_on_memory_gives_the_answer_or_a_refusal(qfleet, mebibytes):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_AS, (mebibytes << 20, mebibytes << 20))
+
+    result = qfleet("run", "studio", "--fast", status=69 * (mebibytes < 128), preexec_fn=limit)
+    assert "ulimit -v" in result.stderr  # in the refusal, or as why OpenCL is not used
+    assert mebibytes < 128 or qfleet.fingerprint() in result.stdout
+
+
 def sabotage(qfleet, source):
     """The environment that preloads it. ASan need not come first, as only calls are wrapped."""
     head = "#define _GNU_SOURCE\n#include <dlfcn.h>\n#include <errno.h>\n#include <string.h>\n"
@@ -161,6 +172,13 @@ def test_a_worker_that_cannot_allocate_is_named(qfleet):
         }"""
     run = qfleet.start(*QUICK, env=sabotage(qfleet, source)).finish(1)["run"]
     assert run["error"].startswith("worker ") and run["error"].endswith("ran out of memory")
+
+
+def test_a_driver_that_hangs_at_the_start_is_given_up(qfleet):
+    source = "int pause(void); int clGetPlatformIDs(void) { for (;;) pause(); }"
+    timeout = "--set=run.timeout=0.01"
+    fleet = qfleet.start("studio", "--fast", "--workers=1", timeout, env=sabotage(qfleet, source))
+    assert "the OpenCL driver hung" in fleet.finish()["run"]["notes"][0]
 
 
 def test_an_opencl_error_in_mid_run_is_named(qfleet):
