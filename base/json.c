@@ -9,12 +9,15 @@
 
 // Fifteen digits give back what a person typed: 0.7, not 0.69999999999999996.
 #define DUMP_FLAGS (JSON_REAL_PRECISION(15) | JSON_ENCODE_ANY)
+// Rounded to those digits, a greater double would overflow, and the whole file could not be read.
+#define GREATEST_FIGURE 1.79769313486231e308
 
 json_t *json_figure(double value) {
     if (!isfinite(value))
         return json_null();
     const bool whole = value == floor(value) && fabs(value) <= 0x1p53;
-    return whole ? json_integer((json_int_t)value) : json_real(value);
+    return whole ? json_integer((json_int_t)value)
+                 : json_real(copysign(fmin(fabs(value), GREATEST_FIGURE), value));
 }
 
 json_t *json_text(const char *text) {

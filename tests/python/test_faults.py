@@ -5,6 +5,7 @@ import os
 import random
 import signal
 import struct
+import sys
 from pathlib import Path
 
 import pytest
@@ -155,6 +156,20 @@ def test_a_malformed_answer_or_none_fails_the_run(qfleet, message, cause):
     client.socket.send(b"B")
     error = fleet.finish(1)["run"]["error"]
     assert "the program of car 2" in error and cause in error
+
+
+def test_a_timer_of_the_greatest_double_still_reaches_the_report(qfleet):
+    fleet = qfleet.start(*WAITING, "--duration=1")
+    client = Client(fleet)
+    client.join()
+    figures = dict.fromkeys(["calls", "total_s", "p50_us", "p95_us", "p99_us", "max_us"], 1)
+    timer = {"name": "unused", "min_us": sys.float_info.max, **figures}
+    client.socket.send(b"T" + json.dumps([timer]).encode())
+    for step in range(100):
+        client.ask(order(step))
+    client.socket.send(b"B")
+    (reported,) = fleet.finish()["timers"]
+    assert reported["min_us"] == pytest.approx(sys.float_info.max, rel=1e-14)
 
 
 @pytest.mark.parametrize("seed", range(5))
