@@ -80,9 +80,11 @@ static void verdict_print(const json_t *report, FILE *stream) {
     paragraph_print(stream, 0, stability_verdict(report).text);
     paragraph_print(stream, 0, json_get_text(run, "error"));
     const json_t *notes = json_object_get(run, "notes");
-    for (size_t i = 0; i < json_array_size(notes); i++)
-        paragraph_print(stream, 0,
-                        text_format("Note: %s.", json_string_value(json_array_get(notes, i))).text);
+    for (size_t i = 0; i < json_array_size(notes); i++) {
+        const char *note = json_string_value(json_array_get(notes, i));
+        if (note)
+            paragraph_print(stream, 0, text_format("Note: %s.", note).text);
+    }
 }
 
 void bottlenecks_print(const json_t *bottlenecks, size_t most, FILE *stream) {

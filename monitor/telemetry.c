@@ -12,6 +12,7 @@ static void histogram_wire(Wire *wire, Histogram *histogram) {
     wire_word(wire, &histogram->sum);
     wire_word(wire, &histogram->min);
     wire_word(wire, &histogram->max);
+    wire->failed |= histogram->min > histogram->max;
     const unsigned last = histogram_bucket(histogram->max);
     for (unsigned bucket = histogram_bucket(histogram->min); bucket <= last; bucket++)
         wire_word(wire, &histogram->buckets[bucket]);
@@ -43,10 +44,16 @@ void telemetry_publish(Telemetry *telemetry, Mailbox *mailbox) {
     mailbox_send(mailbox, NODE_MONITOR, MESSAGE_TELEMETRY, 0, bytes, wire.at);
 }
 
-bool telemetry_decode(Telemetry *telemetry, const Message *message) {
+static bool payload_read(Telemetry *telemetry, const Message *message) {
     Wire wire = wire_reader(message->payload, message->size);
     telemetry_wire(&wire, telemetry);
     return !wire.failed && wire.at == wire.size;
+}
+
+// Reading twice is cheaper than a copy, since a message touches few of the buckets.
+bool telemetry_decode(Telemetry *telemetry, const Message *message) {
+    static Telemetry trial;
+    return payload_read(&trial, message) && payload_read(telemetry, message);
 }
 
 void telemetry_merge(Telemetry *into, const Telemetry *from) {

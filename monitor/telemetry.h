@@ -59,7 +59,7 @@ typedef struct {
 // Stamps it, adds the allocator's figures, and sends it unless the monitor's queue is full.
 void telemetry_publish(Telemetry *telemetry, Mailbox *mailbox);
 
-// Over an earlier message from the same process, or over zeros.
+// Over an earlier message from the same process, or over zeros. A malformed one changes nothing.
 bool telemetry_decode(Telemetry *telemetry, const Message *message);
 
 // `into` starts as a copy of one worker's.
