@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.18)
 project(qfleet VERSION 0.1.0 LANGUAGES C)
 
 option(QFLEET_SANITIZE "Build with ASan and UBSan, and without jemalloc" OFF)
+option(QFLEET_FUZZ "Build the libFuzzer targets, with clang; implies QFLEET_SANITIZE" OFF)
 option(QFLEET_WERROR "Treat compiler warnings as errors" OFF)
 option(QFLEET_TESTS "Build the tests" ON)
 
@@ -30,11 +31,18 @@ endforeach()
 find_library(CSV_LIBRARY csv REQUIRED)
 find_path(RANDOM123 threefry.h PATH_SUFFIXES Random123 REQUIRED)
 
+if(QFLEET_FUZZ)
+  set(QFLEET_SANITIZE ON)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+endif()
+
 set(build_type ${CMAKE_BUILD_TYPE})
 if(QFLEET_SANITIZE)
   string(APPEND build_type +sanitizers)
   set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
   add_compile_options(${sanitizers} -fno-omit-frame-pointer)
+  # Clang would stop at NULL + 0, the end of every empty array, which C2y defines and gcc allows.
+  add_compile_options($<$<C_COMPILER_ID:Clang>:-fno-sanitize=pointer-overflow>)
   add_link_options(${sanitizers})
 endif()
 

@@ -30,3 +30,5 @@ foreach(name floor ring)
   target_link_libraries(${name} base PkgConfig::libzmq)
 endforeach()
 target_compile_options(floor PRIVATE -march=native)
+
+add_subdirectory(fuzz)

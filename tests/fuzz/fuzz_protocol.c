@@ -1,0 +1,166 @@
+// A run with three external cars, and up to four programs. Each part of the input is one event: a
+// digit and then a message from that program, or a letter for what the run does next.
+
+#include <math.h>
+#include <string.h>
+
+#include "fuzz.h"
+#include "monitor/programs.h"
+#include "monitor/report.h"
+#include "sim/gateway.h"
+#include "sim/protocol.h"
+#include "sim/scenario.h"
+
+enum { STEP = 's', SECOND = 't', DEATHS = 'k', WIND_DOWN = 'w', END = 'e', FRAMES = 'm' };
+enum { EXTERNAL_CARS = 3 };
+
+static struct {
+    DoorHandler *knock;
+    bool is_running, started, awaits_orders, programs_died;
+    uint64_t step;
+    time_t now_s;
+} run;
+
+STAND_IN(mailbox_open_door);
+bool fake_mailbox_open_door(Mailbox *mailbox, const char *endpoint, int64_t most_bytes,
+                            DoorHandler *handler, void *owner, Error *error) {
+    run.knock = handler;
+    return true;
+}
+
+STAND_IN(mailbox_answer);
+void fake_mailbox_answer(Mailbox *mailbox, const Client *client, const void *bytes, size_t size) {
+    REQUIRE(size && memchr("WPRSE", *(const char *)bytes, 5));
+    fwrite(bytes, 1, size, nowhere);
+}
+
+// Whatever the programs say, workers get only orders that they can follow, and only once a step.
+STAND_IN(mailbox_send);
+bool fake_mailbox_send(Mailbox *mailbox, int32_t to, MessageType type, uint64_t value,
+                       const void *payload, size_t size) {
+    REQUIRE(run.awaits_orders && size == EXTERNAL_CARS * sizeof(Order));
+    for (const Order *order = payload; order < (const Order *)payload + EXTERNAL_CARS; order++) {
+        const uint32_t drive = order->flags & ~(uint32_t)ORDER_STEERING;
+        REQUIRE(drive == ORDER_ACCEL || drive == ORDER_THROTTLE);
+        REQUIRE(isfinite(order->drive) && isfinite(order->steering));
+    }
+    run.awaits_orders = false;
+    return true;
+}
+
+STAND_IN(process_read);
+bool fake_process_read(int pid, Process *process) {
+    *process = (Process){.pid = pid, .state = 'S'};
+    return pid > 0 && !run.programs_died;
+}
+
+STAND_IN(clock_gettime);
+int fake_clock_gettime(clockid_t clock, struct timespec *now) {
+    *now = (struct timespec){run.now_s, 0};
+    return run.is_running && clock == CLOCK_MONOTONIC ? 0 : real_clock_gettime(clock, now);
+}
+
+static void orders_seed(const char *start, uint64_t step, int32_t first, int32_t last) {
+    seed_add_text(start);
+    seed_add(&step, sizeof step);
+    for (int32_t car = first; car <= last; car++) {
+        const CarOrder order = {car, car == 1 ? ORDER_THROTTLE | ORDER_STEERING : ORDER_ACCEL, 0.1,
+                                0.2, .payload_size = step ? PAYLOAD_UNCHANGED : 2};
+        seed_add(&order, sizeof order);
+        seed_add("hi", step ? 0 : 2);
+    }
+}
+
+void target_write_seeds(void) {
+    seed_add_text("0H{\"protocol\": 1, \"pid\": 7}" THEN "0G" THEN "t");
+    for (uint64_t step = 0; step < 3; step++)
+        orders_seed(THEN "s" THEN "0O", step, 1, 3);
+    seed_add_text(THEN "e" THEN
+                       "0T[{\"name\": \"a\", \"calls\": 3, \"total_s\": 0.5, \"min_us\": 1, "
+                       "\"p50_us\": 2, \"p95_us\": 3, \"p99_us\": 4, \"max_us\": 5}]" THEN "0B");
+    seed_end();
+    seed_add_text("0H{\"protocol\": 1, \"pid\": 7, \"cars\": [1]}" THEN
+                  "1H{\"protocol\": 1, \"cars\": [2, 3]}" THEN "0G" THEN "1G" THEN "s");
+    orders_seed(THEN "0O", 0, 1, 1);
+    orders_seed(THEN "1Q", 0, 2, 3);
+    seed_add_text(THEN "w" THEN "s" THEN "k" THEN "t" THEN "1Fit broke");
+    seed_end();
+}
+
+static const Job *job_get(void) {
+    static const char text[] = "{route.straight: 4, fleet.vehicles: 4, control_rate: 20, "
+                               "followers.controller: external, cars.3.model: lag, "
+                               "run.program_timeout: 2}";
+    static Scenario scenario;
+    if (!scenario.job.plan.workers) {
+        Error error;
+        file_offer("scenario", (Span){text, strlen(text)});
+        REQUIRE(settings_read(&scenario.settings, "scenario.yaml", &error) &&
+                scenario_resolve(&scenario, &error));
+        scenario.job.plan.workers = 1;
+    }
+    return &scenario.job;
+}
+
+// As a worker would, in which each car hears the one ahead.
+static void step_begin(Gateway *gateway) {
+    run.started |= gateway_is_ready(gateway);
+    if (!run.started || run.awaits_orders)
+        return;
+    struct {
+        CarSight car;
+        LinkSight link;
+    } sights[EXTERNAL_CARS] = {0};
+    for (int32_t i = 0; i < EXTERNAL_CARS; i++) {
+        sights[i].car = (CarSight){.car = i + 1, .link_count = 1};
+        sights[i].link = (LinkSight){.sender = i, .tick = (int32_t)run.step};
+    }
+    run.awaits_orders = true;
+    gateway_take_sights(gateway, &(Message){MESSAGE_SIGHTS, 0, run.step++, .payload = sights,
+                                            .size = sizeof sights});
+}
+
+static void event_play(Gateway *gateway, char event, Span message) {
+    const Client client = {{event & 3}, 1};
+    if (event == STEP)
+        step_begin(gateway);
+    else if (event == SECOND)
+        run.now_s++;
+    else if (event == DEATHS)
+        run.programs_died = true;
+    else if (event == WIND_DOWN)
+        gateway_wind_down(gateway);
+    else if (event == END)
+        gateway_end(gateway);
+    else
+        run.knock(gateway, &client, event == FRAMES ? NULL : message.bytes, message.size);
+    Error error;
+    REQUIRE(gateway_check(gateway, &error) || error.message[0]);
+}
+
+// What the monitor makes of the list that the gateway has left for it.
+static void programs_show(json_t *report) {
+    Observation observation = observation_begin(0);
+    programs_observe(json_last_saved, &observation);
+    programs_report(json_last_saved, report);
+    timers_print(report, nowhere);
+    json_check(report);
+    observation_free(&observation);
+}
+
+void target_run(Span input) {
+    static Mailbox mailbox = {.folder = {"/dev/null"}}; // in which no file can be found
+    memset(&run, 0, sizeof run);
+    run.is_running = true;
+    json_t *report = json_pack("{s{s{}} s{}}", "run", "config", "metrics");
+    Gateway *gateway = gateway_make(job_get(), &mailbox, report);
+    gateway_open(gateway, NULL);
+    for (Span part; part_next(&input, &part);)
+        if (part.size)
+            event_play(gateway, part.bytes[0], (Span){part.bytes + 1, part.size - 1});
+    gateway_publish(gateway);
+    programs_show(report);
+    gateway_free(gateway);
+    json_decref(report);
+    run.is_running = false;
+}

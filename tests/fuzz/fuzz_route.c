@@ -1,0 +1,91 @@
+// A route's file. Alone it is read as a track, both open and closed; with a second part it is a
+// map, and that part is route.nodes.
+
+#include <math.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "fuzz.h"
+#include "sim/road_map.h"
+#include "sim/track.h"
+
+void target_write_seeds(void) {
+    static const char *const texts[] = {
+        "0,0\n2,0\n2,2\n0,2\n0,0.1\n",
+        "A title\n\n\"t\";\"X (m)\";\"Y (m)\"\r\n0;0,5;0\r\n1;1,5;0,2\r\n2;2;1\r\n;;\r\n",
+        "# x [m] y [m]\n0 0\n0.1 0.01\n0.2 -0.01\n0.3 0.02\n0.4 -0.02\n0.39 0\n# rest\n1 0\n",
+        "x_mm\ty_mm\n1e3\t-2\n#DIV/0!\t4\n",
+    };
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        seed_add_text(texts[i]);
+        seed_end();
+    }
+    seed_add_text("nodes: {0: [0, 0, 0], 1: [1, 0, 0], 2: [1, 1, 180], 3: [2, 1, 90]}\n"
+                  "edges: [[0, 1], [1, 2, 0.5], [2, 0, 0.5], [1, 3, 1]]" THEN "[0, 0, 2, 3]");
+    seed_end();
+    seed_add_file("configs/maps/sdcs.yaml");
+    seed_add_text(THEN "[10, 4, 20, 13, 10]");
+    seed_end();
+}
+
+// A scenario refuses the lengths that are passed over here.
+static void curve_check(const Curve *curve, double longest_m) {
+    const double length_m = curve_length_m(curve);
+    REQUIRE(isfinite(length_m));
+    if (length_m < 0.5 || length_m > longest_m)
+        return;
+    const Route route = route_sample(curve);
+    for (int32_t i = 0; i < route.model.waypoint_count; i++)
+        REQUIRE(isfinite(route.waypoints[i].curvature) &&
+                hypot(route.points[i].x, route.points[i].y) < 2e8);
+    free(route.waypoints);
+    free(route.points);
+}
+
+static void track_try(double longest_m) {
+    Table points;
+    Error error = {0};
+    const bool is_read = table_read("route.csv", track_columns, &points, &error);
+    for (int turn = 0; is_read && turn < 2; turn++) {
+        Curve curve = {.closed = track_looks_closed(&points) == turn};
+        if (track_to_curve("route.csv", &points, &curve, &(Text){""}, &error))
+            curve_check(&curve, longest_m);
+        else
+            refusal_check(&error);
+        free(curve.pieces);
+    }
+    if (!is_read)
+        refusal_check(&error);
+    free(points.rows);
+}
+
+static void map_try(const char *nodes, double longest_m) {
+    RoadMap map;
+    Node stops = {0};
+    Curve curve = {0};
+    Error error = {0};
+    if (road_map_read("route.yaml", &map, &error) &&
+        document_parse_argument("route.nodes", nodes, &stops, &error) &&
+        road_map_to_curve(&map, &stops, &curve, &error))
+        curve_check(&curve, longest_m);
+    else
+        refusal_check(&error);
+    free(curve.pieces);
+    node_free(&stops);
+    road_map_free(&map);
+}
+
+void target_run(Span input) {
+    const double longest_m = input_is_chosen(input) ? MAX_ROUTE_M : 50;
+    Span rest = input;
+    Span file;
+    part_next(&rest, &file);
+    file_offer("route", file);
+    if (!rest.bytes) {
+        track_try(longest_m);
+        return;
+    }
+    char *nodes = memory_required(strndup(rest.bytes, rest.size));
+    map_try(nodes, longest_m);
+    free(nodes);
+}
