@@ -48,19 +48,21 @@ void telemetry_publish(Telemetry *telemetry, Mailbox *mailbox) {
 static bool payload_read(Telemetry *telemetry, const Message *message) {
     Wire wire = wire_reader(message->payload, message->size);
     telemetry_wire(&wire, telemetry);
-    // The message's own time has been brought to this host's clock, and the rest follow it.
-    const uint64_t shift_ns = message->sent_ns - telemetry->published_ns;
-    uint64_t *times[] = {&telemetry->first_tick_ns, &telemetry->last_tick_ns,
-                         &telemetry->gave_up_ns, &telemetry->published_ns};
-    for (size_t i = 0; i < COUNT_OF(times); i++)
-        *times[i] += *times[i] ? shift_ns : 0;
     return !wire.failed && wire.at == wire.size;
 }
 
 // Reading twice is cheaper than a copy, since a message touches few of the buckets.
 bool telemetry_decode(Telemetry *telemetry, const Message *message) {
     static Telemetry trial;
-    return payload_read(&trial, message) && payload_read(telemetry, message);
+    if (!payload_read(&trial, message) || !payload_read(telemetry, message))
+        return false;
+    // The message's own time has been brought to this host's clock, and the rest follow it.
+    const uint64_t shift_ns = message->sent_ns - telemetry->published_ns;
+    uint64_t *times[] = {&telemetry->first_tick_ns, &telemetry->last_tick_ns,
+                         &telemetry->gave_up_ns, &telemetry->published_ns};
+    for (size_t i = 0; i < COUNT_OF(times); i++)
+        *times[i] += *times[i] ? shift_ns : 0;
+    return true;
 }
 
 void telemetry_merge(Telemetry *into, const Telemetry *from) {

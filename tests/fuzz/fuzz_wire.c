@@ -25,6 +25,12 @@ bool fake_mailbox_send(Mailbox *mailbox, int32_t to, MessageType type, uint64_t 
     return true;
 }
 
+STAND_IN(mailbox_post);
+bool fake_mailbox_post(Mailbox *mailbox, Message message) {
+    return fake_mailbox_send(mailbox, message.to, message.type, message.value, message.payload,
+                             message.size);
+}
+
 STAND_IN(clock_gettime);
 int fake_clock_gettime(clockid_t clock, struct timespec *now) {
     *now = (struct timespec){1, 0}; // the same seeds each time
