@@ -12,6 +12,7 @@ static void histogram_wire(Wire *wire, Histogram *histogram) {
     wire_word(wire, &histogram->sum);
     wire_word(wire, &histogram->min);
     wire_word(wire, &histogram->max);
+    wire->failed |= histogram->min > histogram->max;
     const unsigned last = histogram_bucket(histogram->max);
     for (unsigned bucket = histogram_bucket(histogram->min); bucket <= last; bucket++)
         wire_word(wire, &histogram->buckets[bucket]);
@@ -44,16 +45,24 @@ void telemetry_publish(Telemetry *telemetry, Mailbox *mailbox) {
                                     bytes, wire.at, NODE_MONITOR});
 }
 
-bool telemetry_decode(Telemetry *telemetry, const Message *message) {
+static bool payload_read(Telemetry *telemetry, const Message *message) {
     Wire wire = wire_reader(message->payload, message->size);
     telemetry_wire(&wire, telemetry);
+    return !wire.failed && wire.at == wire.size;
+}
+
+// Reading twice is cheaper than a copy, since a message touches few of the buckets.
+bool telemetry_decode(Telemetry *telemetry, const Message *message) {
+    static Telemetry trial;
+    if (!payload_read(&trial, message) || !payload_read(telemetry, message))
+        return false;
     // The message's own time has been brought to this host's clock, and the rest follow it.
     const uint64_t shift_ns = message->sent_ns - telemetry->published_ns;
     uint64_t *times[] = {&telemetry->first_tick_ns, &telemetry->last_tick_ns,
                          &telemetry->gave_up_ns, &telemetry->published_ns};
     for (size_t i = 0; i < COUNT_OF(times); i++)
         *times[i] += *times[i] ? shift_ns : 0;
-    return !wire.failed && wire.at == wire.size;
+    return true;
 }
 
 void telemetry_merge(Telemetry *into, const Telemetry *from) {
