@@ -185,3 +185,22 @@ def qfleet(tmp_path):
         for pid in driver.survivors():
             os.kill(pid, signal.SIGKILL)
         shutil.rmtree(driver.tmp, ignore_errors=True)
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    from browser import Browser  # only the viewer's tests need Selenium
+
+    started = Browser()
+    yield started
+    started.driver.quit()
+
+
+@pytest.fixture
+def browser(chromium):
+    yield chromium
+    assert not chromium.text("main b:not(.figures b), main img, main script")
+    assert chromium.run("return document.documentElement.scrollWidth <= innerWidth")
+    complaints = chromium.complaints()
+    chromium.open("about:blank")
+    assert not complaints

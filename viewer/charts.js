@@ -17,9 +17,9 @@ function axis(title, more) {
 // An axis for `values`, and the divisor that takes them to the unit in its title.
 function measuredAxis(title, unit, values, more) {
   const [name, step] = unitStep(unit, Math.max(greatest(values.map(Math.abs)), 0));
-  const text = name ? `${title} (${name})`.trim() : title;
+  const text = title && name ? `${title} (${name})` : title || name || (unit === "count" ? unit : "ratio");
   const ticks = unit === "count" && values.every(Number.isInteger) ? { precision: 0 } : {};
-  return [axis(text, { ticks, ...more }), step];
+  return [axis(text, { ticks: { ...ticks, maxTicksLimit: 7, autoSkip: false }, ...more }), step];
 }
 
 // An axis whose whole numbers stand for `names`.

@@ -34,7 +34,7 @@ function changesPlot(comparison, rows) {
     [{ x, y: -0.5 }, { x, y: shown.length - 0.5 }],
     { pointRadius: 0, pointHitRadius: 0, borderWidth: 1, borderDash: x ? [4, 4] : [] }));
   const plot = new Plot("The change in each metric, with its interval", 70 + 28 * shown.length);
-  plot.draw([...marks, ...guides], axis("change (%); dashes are the threshold", { grace: "10%" }),
+  plot.draw([...marks, ...guides], axis("change (%); dashes are the threshold", { bounds: "data", grace: "4%" }),
     namedAxis("", shown.map(([name]) => name), { reverse: true }));
   return shown.length > 0 && plot.box;
 }
@@ -75,8 +75,8 @@ function sideSection(specs, { path, verdict, comparison }) {
 function runsCard({ specs, sides }, name) {
   const unit = metricUnit(specs, name);
   const runs = sides.map((side) => side.values[name] || []);
-  const [y, step] = measuredAxis("", unit, runs.flat(), { grace: "10%" });
-  const dots = runs.map((values, x) => line(sides[x].path, `${DISTINCT[x ? 1 : 0]}b0`,
+  const [y, step] = measuredAxis("", unit, runs.flat());
+  const dots = runs.map((values, x) => line(sides[x].path, DISTINCT[x ? 1 : 4],
     values.map((value, run) => ({
       x: x + (values.length > 1 ? 0.36 * (run / (values.length - 1) - 0.5) : 0),
       y: value / step,
@@ -108,7 +108,9 @@ function comparisonShow(main, page) {
       "Metrics that are the same in every run are left out."),
     element("div.cards", charted.map((name) => runsCard(page, name))),
   ];
+  const verdicts = others.map(({ path, verdict, comparison }) =>
+    element(`p.${VERDICT_TONES[comparison.verdict]}`, `${path} \u2013 ${verdict}`));
   const sections = others.flatMap((side) => sideSection(page.specs, side));
-  refill(main, heading("Comparison", worst.toUpperCase(), VERDICT_TONES[worst]),
-    others.length > 1 ? [runs, sections] : [sections, runs]);
+  refill(main, pageTitle("Comparison", worst.toUpperCase(), VERDICT_TONES[worst]),
+    others.length > 1 ? [...verdicts, ...runs, ...sections] : [sections, runs]);
 }

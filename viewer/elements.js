@@ -16,7 +16,7 @@ function card(title, ...children) {
 // `columns` are [heading, function from a row to its cell]. One with no cell at all is left out.
 function table(columns, rows) {
   const shown = columns.filter(([, cell]) => rows.some((row) => cell(row) !== ABSENT));
-  const head = element("tr", shown.map(([heading]) => element("th", heading)));
+  const head = element("tr", shown.map(([title]) => element("th", title)));
   const body = rows.map((row) => element("tr", shown.map(([, cell]) => element("td", cell(row)))));
   return element("div.scroll", element("table", element("thead", head), element("tbody", body)));
 }
@@ -37,7 +37,7 @@ function legend(entries) {
   }));
 }
 
-function heading(title, badge, tone) {
+function pageTitle(title, badge, tone) {
   document.title = `${title} - qfleet`;
   return element("h1", title, badge && element(`span.badge.${tone}`, badge));
 }

@@ -62,6 +62,8 @@ class Replay {
   viewsOffer() {
     const { film, canvas } = this;
     film.cars.forEach((_, car) => this.view.add(new Option(`Follow car ${car}`, car)));
+    const ys = film.set.route.map(([, , y]) => y);
+    canvas.classList.toggle("flat", greatest(ys) - least(ys) < film.set.length_m);
     const lens = routeLens(film, canvas.clientWidth, canvas.clientHeight);
     this.view.value = lens.scale * film.set.length_m < LEAST_CAR_PX ? "platoon" : "route";
   }
@@ -69,7 +71,7 @@ class Replay {
   captionWrite(run) {
     const { cars, ticksPerFrame, set } = this.film;
     const marks = this.contacts.slice(0, 8).map((contact) => {
-      const button = element("button.bad", `Collision of car ${contact.car} at ${figure(contact.t, "s")}`);
+      const button = element("button.bad", `Collision of car ${contact.car} at ${contact.t.toFixed(2)} s`);
       button.addEventListener("click", () => this.seek(contact.t));
       return button;
     });
@@ -94,7 +96,7 @@ class Replay {
       points.map((point) => ({ x: point.x, y: point.y / step })), { parsing: false }));
     const marks = this.contacts.map(({ t, car }) => {
       const near = courses[car][stretchOf(courses[car], (point) => point.x, t)];
-      return { x: t, y: near.y / step, note: `collision of car ${car} at ${figure(t, "s")}` };
+      return { x: t, y: near.y / step, note: `collision of car ${car} at ${t.toFixed(2)} s` };
     });
     const colour = themeColour("bad");
     lines.unshift({ data: marks, pointStyle: "star", pointRadius: 8, borderWidth: 2, borderColor: colour });

@@ -53,7 +53,7 @@ function runSummary({ report: { run, metrics, hosts }, verdict, stability }) {
     run.fingerprint && `fingerprint ${run.fingerprint}`,
   ];
   return [
-    heading(run.name, run.status, tone),
+    pageTitle(run.name, run.status, tone),
     element(isAlarming ? "p.verdict.bad" : "p.verdict", verdict),
     stability && element("p", stability),
     run.error && element("p.bad", run.error),

@@ -67,7 +67,8 @@ function linksDraw(pen, film, lens, poses) {
     if (!poses[sender]) return;
     const [[x0, y0], [x1, y1]] = [toPixels(lens, poses[sender]), toPixels(lens, pose)];
     const loss = pose.losses[link];
-    const bow = Math.min(0.35, 160 / Math.hypot(x1 - x0, y1 - y0));
+    const spanPx = Math.hypot(x1 - x0, y1 - y0); // an arc clears the cars, and stays in sight
+    const bow = Math.max(Math.min(0.35 * spanPx, 160), 2 * film.set.width_m * lens.scale) / spanPx;
     pen.beginPath();
     pen.moveTo(x0, y0);
     pen.quadraticCurveTo((x0 + x1) / 2 - (y1 - y0) * bow, (y0 + y1) / 2 + (x1 - x0) * bow, x1, y1);
@@ -80,6 +81,13 @@ function linksDraw(pen, film, lens, poses) {
   }));
   pen.setLineDash([]);
   pen.globalAlpha = 1;
+}
+
+// Black or white, whichever reads better. A pen gives back any colour as #rrggbb.
+function inkOn(pen, colour) {
+  pen.fillStyle = colour;
+  const [red, green, blue] = pen.fillStyle.match(/\w\w/g).map((part) => parseInt(part, 16));
+  return 0.3 * red + 0.6 * green + 0.1 * blue > 125 ? "#000" : "#fff";
 }
 
 function carDraw(pen, film, lens, pose, car) {
@@ -100,8 +108,7 @@ function carDraw(pen, film, lens, pose, car) {
   pen.fill();
   pen.restore();
   if (width < 5.5) return;
-  Object.assign(pen, { fillStyle: "#fff", strokeStyle: "#0008", lineWidth: 2, textAlign: "center" });
-  pen.strokeText(String(car), x, y);
+  Object.assign(pen, { fillStyle: inkOn(pen, seriesColour(car, film.cars.length)), textAlign: "center" });
   pen.fillText(String(car), x, y);
 }
 
@@ -139,7 +146,7 @@ function sceneDraw(canvas, film, contacts, t, view) {
   Object.assign(canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
   const pen = canvas.getContext("2d");
   pen.scale(devicePixelRatio, devicePixelRatio);
-  Object.assign(pen, { font: `11px ${Chart.defaults.font.family}`, textBaseline: "middle" });
+  Object.assign(pen, { font: `bold 11px ${Chart.defaults.font.family}`, textBaseline: "middle" });
   const poses = film.cars.map((_, car) => film.pose(car, t));
   const followed = poses[view] ? Number(view) : poses.findIndex(Boolean);
   const lens = view === "route" ? routeLens(film, width, height)

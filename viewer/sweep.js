@@ -25,7 +25,7 @@ function curveCard(page, name) {
   const unit = metricUnit(page.specs, name);
   const results = (column) => key.values.map((_, i) => sweepResult(page, [i], column));
   const isShare = name === "collision_probability";
-  const [y, step] = measuredAxis(isShare ? "share of the seeds, with its 95% interval" : "",
+  const [y, step] = measuredAxis(isShare ? "share of seeds, 95% interval" : "",
     isShare ? "share" : unit, results(name), isShare ? { min: 0 } : {});
   const points = (column) => results(column).map((value, i) => ({
     x: isNumeric ? key.values[i] : i, y: value / step,
@@ -102,7 +102,7 @@ function sweepShow(main, page) {
   const steady = results.filter((column) => !varying.includes(column));
   const seeds = distinct("seeds");
   refill(main,
-    heading(`Sweep of ${name}`, done.length < rows.length && "partial", "warn"),
+    pageTitle(`Sweep of ${name}`, done.length < rows.length && "partial", "warn"),
     element("p.quiet", `${figure(done.length)} of ${counted(rows.length, "point")} over `,
       axes.map((key) => key.key).join(" and "),
       seeds.length === 1 && `, with ${counted(seeds[0], "seed")} at each`),

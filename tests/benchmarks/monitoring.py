@@ -1,11 +1,11 @@
 #!/usr/bin/env python3
 """Measures what always-on monitoring costs bench-10k, and fails above the target.
 
-QFLEET_MONITORING=off removes all of it: sampling, telemetry, phase timers, histograms and OpenCL
-events. Runs with and without it are paired in two ways:
+QFLEET_MONITORING=off removes all of it: sampling, telemetry, phase timers, histograms, OpenCL
+events, the film and the page. Runs with and without it are paired in two ways:
 
 in turns      one after the other, by throughput. This is direct, but takes the machine's noise.
-side by side  both at once, by CPU time for the same work. They share the noise, and since the
+side by side  both at once, by the CPU time of the whole command. They share the noise, and since the
               benchmark fills every core, CPU time spent is throughput lost.
 """
 
@@ -36,6 +36,12 @@ def metrics(process):
     return json.loads(process.communicate()[0])["metrics"]
 
 
+def cpu_seconds(process):
+    process.stdout.read()
+    usage = os.wait4(process.pid, 0)[2]
+    return usage.ru_utime + usage.ru_stime
+
+
 def in_turns(binary, order, folder):
     rates = {mode: metrics(start(binary, mode, folder))[THROUGHPUT] for mode in order}
     return 100 * (1 - rates["on"] / rates["off"])
@@ -43,7 +49,7 @@ def in_turns(binary, order, folder):
 
 def side_by_side(binary, order, folder):
     processes = {mode: start(binary, mode, folder) for mode in order}
-    seconds = {mode: metrics(process)["cpu.seconds"] for mode, process in processes.items()}
+    seconds = {mode: cpu_seconds(process) for mode, process in processes.items()}
     return 100 * (1 - seconds["off"] / seconds["on"])
 
 

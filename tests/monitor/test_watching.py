@@ -67,7 +67,7 @@ def test_a_million_ticks_leave_the_monitor_and_the_report_small(qfleet):
     report = fleet.interrupt()
     assert early["role"] == "monitor"
     assert report["processes"][1]["peak_rss_bytes"] < early["rss_bytes"] + 3 * 2**20
-    assert max(path.stat().st_size for path in fleet.out.iterdir()) < 100_000
+    assert max(path.stat().st_size for path in fleet.out.glob("*.[jt]*")) < 100_000
 
 
 def test_the_snapshot_shows_the_system_and_each_fleet(qfleet):

@@ -14,7 +14,7 @@ from conftest import ROOT, SANITIZED, wait_for
 ENDLESS = ["studio", "--duration=0", "--backend=native"]
 
 
-def test_the_studio_example_runs_for_its_duration_and_leaves_both_reports(qfleet):
+def test_the_studio_example_runs_for_its_duration_and_leaves_its_reports(qfleet):
     fleet = qfleet.start(ROOT / "configs/studio.yaml")
     names = sorted(
         Path(f"/proc/{row['pid']}/comm").read_text().strip()
@@ -34,7 +34,7 @@ def test_the_studio_example_runs_for_its_duration_and_leaves_both_reports(qfleet
     for row in report["processes"]:
         assert row["cpu_seconds"] > 0 and row["pss_bytes"] > 0 and row["threads"] > 1
         assert (row["heap_allocated_bytes"] is None) == SANITIZED
-    json_name, text_name = sorted(path.name for path in fleet.out.iterdir())
+    _, json_name, text_name = sorted(path.name for path in fleet.out.iterdir())
     assert re.fullmatch(r"performance_report_\d{8}_\d{6}\.json", json_name)
     opening = (fleet.out / text_name).read_text().splitlines()[1]
     assert opening.startswith("No collisions. Least gap 0.300 m. Real time")

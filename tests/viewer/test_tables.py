@@ -1,0 +1,90 @@
+"""The pages of `compare` and `sweep`, against their own JSON and CSV."""
+
+import csv
+import json
+
+import pytest
+from browser import HOSTILE
+from conftest import ROOT
+
+THROUGHPUT = "throughput.vehicle_steps_per_s"
+SWEEP = ["sweep", "emergency-braking", "--backend=native", "--seeds=8", "--html=sweep.html"]
+
+
+def side(qfleet, name, rates):
+    report = json.loads((ROOT / "tests/data/report-format-1.json").read_text())
+    for index, rate in enumerate(rates):
+        report["metrics"][THROUGHPUT] = rate * 1e6
+        qfleet.write(f"{name}/performance_report_{index}.json", json.dumps(report))
+    return name
+
+
+def test_a_comparison_shows_every_run_and_each_change_with_its_interval(qfleet, browser):
+    rates = [[100 + i for i in range(8)], [80 + i for i in range(8)]]
+    sides = [side(qfleet, "before", rates[0]), side(qfleet, HOSTILE, rates[1])]
+    printed = qfleet("compare", *sides, "--json", "--html=pages/c.html", status=1).stdout
+    row = json.loads(printed)["metrics"][THROUGHPUT]
+    browser.open(qfleet.folder / "pages/c.html")
+    assert browser.text("h1") == "ComparisonFAIL" and HOSTILE in browser.text("h2")
+    charts = browser.charts()
+    _, *dots = charts[f"{THROUGHPUT} of every run"]
+    assert [[y for _, y in points] for points in dots] == rates
+    spans = [[x for x, _ in s] for s in charts["The change in each metric, with its interval"]]
+    assert pytest.approx([100 * row["low"], 100 * row["high"]]) in spans
+
+
+def test_more_than_two_sides_show_the_trend(qfleet, browser):
+    sides = [
+        side(qfleet, f"v{n}", [rate - 1, rate, rate + 5]) for n, rate in enumerate([50, 60, 90])
+    ]
+    qfleet("compare", *sides, "--html=c.html", status=None)
+    browser.open(qfleet.folder / "c.html")
+    assert browser.charts()[f"{THROUGHPUT} of every run"][0] == [[0, 50], [1, 60], [2, 90]]
+
+
+def test_a_page_replaces_only_a_page(qfleet):
+    name = side(qfleet, "runs", [1]) + "/performance_report_0.json"
+    before = (qfleet.folder / name).read_bytes()
+    assert "is not a page" in qfleet("compare", "runs", "runs", "--html", name, status=65).stderr
+    assert (qfleet.folder / name).read_bytes() == before
+    assert "same file" in qfleet(*SWEEP, "--vary=seed=1,2", "--csv=./sweep.html", status=64).stderr
+    assert "at most 10000" in qfleet(*SWEEP, "--vary=v2v.loss=0:1:10001", status=64).stderr
+
+
+def rows_of(qfleet):
+    with open(qfleet.folder / "table.csv") as file:
+        return list(csv.DictReader(file))
+
+
+def test_one_key_gives_curves_also_of_rows_from_before(qfleet, browser):
+    named = [f"--set=name='{HOSTILE}'", "--csv=table.csv"]
+    qfleet(*SWEEP, *named, "--vary=v2v.delay=0.4,0")
+    qfleet(*SWEEP, *named, "--vary=v2v.delay=0.4,0,0.2")
+    browser.open(qfleet.folder / "sweep.html")
+    assert browser.text("h1") == f"Sweep of {HOSTILE}"
+    (curve,) = browser.charts()["v2v.mean_age_s over v2v.delay"]
+    table = sorted(
+        [float(r["v2v.delay"]), 1e3 * float(r["v2v.mean_age_s"])] for r in rows_of(qfleet)
+    )
+    assert sum(curve, []) == pytest.approx(sum(table, []))
+    assert browser.run("return Object.values(Chart.instances)[0].options.scales.x.title.text") == (
+        "v2v.delay (s)"
+    )
+
+
+def test_two_keys_give_a_heat_map_and_a_third_a_choice(qfleet, browser):
+    keys = ["v2v.delay=0,0.2,0.4", "followers.controller=ploeg,acc", "fleet.vehicles=3,4"]
+    qfleet(*SWEEP, "--csv=table.csv", *[f"--vary={key}" for key in keys])
+    browser.open(qfleet.folder / "sweep.html")
+    script = """const [result, cars] = document.querySelectorAll("select");
+        [result.value, cars.value] = ["fleet.min_gap_m", 1];
+        result.dispatchEvent(new Event("change"));
+        return [...document.querySelectorAll(".heat [title]")].map((cell) => cell.title);"""
+    shown = dict(title.split(": ") for title in browser.run(script))
+    rows = [row for row in rows_of(qfleet) if row["fleet.vehicles"] == "4"]
+    assert len(shown) == len(rows) == 6
+    for row in rows:
+        place = f"v2v.delay = {row['v2v.delay']}, followers.controller = "
+        number, unit = shown[place + row["followers.controller"]].split()
+        metres = float(number) * {"mm": 1e-3, "m": 1}[unit]
+        assert metres == pytest.approx(float(row["fleet.min_gap_m"]), rel=0.01)
