@@ -45,7 +45,8 @@ class Browser:
     def car_pixel(self, colour):
         """The middle of what is drawn in that colour."""
         script = """const canvas = document.querySelector(".scene");
-            const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+            const pen = canvas.getContext("2d");
+            const { data } = pen.getImageData(0, 0, canvas.width, canvas.height);
             let [x, y, count] = [0, 0, 0];
             for (let i = 0; i < data.length / 4; i++)
               if (arguments[0].every((part, k) => data[4 * i + k] === part))

@@ -5,7 +5,7 @@ QFLEET_MONITORING=off removes all of it: sampling, telemetry, phase timers, hist
 events, the film and the page. Runs with and without it are paired in two ways:
 
 in turns      one after the other, by throughput. This is direct, but takes the machine's noise.
-side by side  both at once, by the CPU time of the whole command. They share the noise, and since the
+side by side  both at once, by the whole command's CPU time. They share the noise, and since the
               benchmark fills every core, CPU time spent is throughput lost.
 """
 

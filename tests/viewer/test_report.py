@@ -78,7 +78,8 @@ def test_links_show_exactly_the_beacons_that_were_lost(qfleet, browser):
     qfleet.simulate({"duration": 8, "v2v.outages": [outage]})
     browser.open(page_of(qfleet.folder / "logs"))
     script = f"""const film = {FILM}; return film.cars.flatMap((_, car) => film.set.senders[car]
-        .filter((__, link) => film.pose(car, arguments[0]).losses[link]).map((from) => [from, car]))"""
+        .filter((__, link) => film.pose(car, arguments[0]).losses[link])
+        .map((from) => [from, car]))"""
     assert [browser.run(script, t) for t in (2.97, 3.02, 4.97, 5.02)] == [
         [],
         [[0, 2]],

@@ -66,7 +66,7 @@ def test_one_key_gives_curves_also_of_rows_from_before(qfleet, browser):
     table = sorted(
         [float(r["v2v.delay"]), 1e3 * float(r["v2v.mean_age_s"])] for r in rows_of(qfleet)
     )
-    assert sum(curve, []) == pytest.approx(sum(table, []))
+    assert curve == [pytest.approx(point) for point in table]
     assert browser.run("return Object.values(Chart.instances)[0].options.scales.x.title.text") == (
         "v2v.delay (s)"
     )
