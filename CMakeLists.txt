@@ -122,6 +122,9 @@ target_sources(monitor PRIVATE page_source.c)
 set_source_files_properties(kernel_source.c page_source.c PROPERTIES COMPILE_OPTIONS
                             -Wno-overlength-strings)
 
+if(NOT QFLEET_FUZZ)
+  add_subdirectory(packaging)
+endif()
 if(QFLEET_TESTS)
   enable_testing()
   add_subdirectory(tests)

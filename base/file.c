@@ -117,6 +117,18 @@ bool file_write_all(int descriptor, const void *bytes, size_t size) {
     return true;
 }
 
+bool file_create(const char *path, mode_t mode, const void *bytes, size_t size, Error *error) {
+    const int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    const bool written = descriptor >= 0 && file_write_all(descriptor, bytes, size);
+    if (descriptor >= 0 && close(descriptor) == 0 && written)
+        return true;
+    error_fill(error, STATUS_BAD_INPUT, "cannot write %s: %s", path,
+               errno == EEXIST ? "it exists, and is never replaced" : strerror(errno));
+    if (descriptor >= 0)
+        unlink(path);
+    return false;
+}
+
 bool file_replace(const char *path, const void *bytes, size_t size, Error *error) {
     const Path draft = path_format("%s.part", path);
     const int descriptor = open(draft.text, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);

@@ -3,6 +3,7 @@
 
 #include <limits.h>
 #include <stddef.h>
+#include <sys/types.h>
 
 #include "base/error.h"
 
@@ -31,6 +32,9 @@ char *file_read_text(const char *path, size_t limit, size_t *size, Error *error)
 bool file_read_small(const char *path, char *text, size_t capacity);
 
 bool file_write_all(int descriptor, const void *bytes, size_t size);
+
+// Never replaces a file, and leaves no part of one.
+bool file_create(const char *path, mode_t mode, const void *bytes, size_t size, Error *error);
 
 // Readers see the old contents or the new, never a part.
 bool file_replace(const char *path, const void *bytes, size_t size, Error *error);

@@ -67,7 +67,8 @@ int command_doctor(int argc, char **argv) {
     const struct argp parser = {
         .doc =
             "List the OpenCL devices, check that each gives the native backend's answer, and show "
-            "the limits that a run could meet. Exits 1 if it finds a fault."};
+            "the limits that a run could meet. Exits 1 if it finds a fault.\vExample: qfleet "
+            "doctor"};
     argp_parse(&parser, argc, argv, 0, NULL, NULL);
     const bool devices_agree = devices_print();
     return limits_print() && devices_agree ? STATUS_OK : STATUS_FAILED;

@@ -1,11 +1,9 @@
 #include "comms/curve.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 #include <zmq.h>
 
 #include "base/file.h"
@@ -26,18 +24,10 @@ bool curve_key_from_secret(CurveKey *key, const char *secret) {
 }
 
 bool curve_key_save(const CurveKey *key, const char *path, Error *error) {
-    const int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (file < 0)
-        return FAIL(error, STATUS_BAD_INPUT, "cannot write %s: %s", path,
-                    errno == EEXIST ? "it exists, and a key is never replaced" : strerror(errno));
     // Z85 has neither quotes nor backslashes.
-    const bool written =
-        dprintf(file, "{\"format\": %d, \"secret\": \"%s\"}\n", KEY_FORMAT, key->secret) > 0;
-    if (close(file) == 0 && written)
-        return true;
-    error_fill(error, STATUS_BAD_INPUT, "cannot write %s: %s", path, strerror(errno));
-    unlink(path);
-    return false;
+    const Text text =
+        text_format("{\"format\": %d, \"secret\": \"%s\"}\n", KEY_FORMAT, key->secret);
+    return file_create(path, 0600, text.text, strlen(text.text), error);
 }
 
 bool curve_key_load(CurveKey *key, const char *path, Error *error) {

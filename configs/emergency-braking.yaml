@@ -1,3 +1,5 @@
+# Hard braking in a radio outage, over 100 worlds.
+#
 # A close platoon whose leader brakes hard just as the radio fails. Until v2v.timeout has passed, the
 # followers believe the last beacons; then they fall back to ACC. Each world has its own losses, so
 # the report gives the share of worlds with a collision. Which timeout is safest?

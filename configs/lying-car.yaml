@@ -1,3 +1,5 @@
+# A falsified position, and its victim.
+#
 # From 10 s to 30 s car 2 says that it is further ahead than it is, and more so as time goes on. Car 3
 # believes it, and closes in. The recording has the truth (`s`) beside what was heard (`heard0_s`):
 #

@@ -1,5 +1,7 @@
-# Stop-and-go waves from nothing: 22 full-size cars with human-like drivers on a ring of 230 m, where
-# car 0 follows the last. Plot `s` against `t` for every car to see the jam travel backwards:
+# Stop-and-go waves among 22 full-size cars.
+#
+# They come from nothing, as human-like drivers go round a ring of 230 m, where car 0 follows the
+# last. Plot `s` against `t` for every car to see the jam travel backwards:
 #
 #   qfleet run ring-road --record ring.csv
 #

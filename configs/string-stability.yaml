@@ -1,3 +1,5 @@
+# A wave that grows down a platoon, and the headway that stops it.
+#
 # Does a wave in the leader's speed grow down the platoon? With 0.15 s of radio delay, Ploeg's
 # controller amplifies it at this headway, and damps it at 1 s. Find the boundary with:
 #

@@ -1,3 +1,5 @@
+# Linear feedback on six topologies.
+#
 # Ten followers under linear feedback, on the six topologies of Zheng et al. 2016, while the leader
 # speeds up from 20 to 30 m/s. With k2 = 2 all six converge, and with 0.2 all diverge:
 #

@@ -41,7 +41,8 @@ static bool terminal_open(SCREEN **screen) {
     noecho();
     keypad(stdscr, true);
     curs_set(0);
-    if (!getenv("NO_COLOR") && start_color() == OK && use_default_colors() == OK)
+    const char *no_colour = getenv("NO_COLOR");
+    if (!(no_colour && no_colour[0]) && start_color() == OK && use_default_colors() == OK)
         init_pair(ALERT_COLOURS, COLOR_RED, -1);
     return true;
 }

@@ -136,7 +136,7 @@ static void recorder_free(Recorder *recorder) {
     free(recorder);
 }
 
-static bool file_create(Recorder *recorder, Error *error) {
+static bool header_write(Recorder *recorder, Error *error) {
     recorder->file =
         open(recorder->path.text, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NONBLOCK, 0666);
     if (recorder->file >= 0 && file_write_all(recorder->file, recorder->buffer,
@@ -151,7 +151,7 @@ Recorder *recorder_start(const Job *job, const char *folder, const char *path, E
     recorder->job = job;
     recorder->path = path_format("%s", path);
     recorder->marks = memory_allocate((size_t)job->plan.topology.vehicles, sizeof(int64_t));
-    if (file_create(recorder, error) &&
+    if (header_write(recorder, error) &&
         mailbox_open(&recorder->mailbox, folder, NODE_RECORDER, job->plan.workers, on_message,
                      recorder, error) &&
         inlets_open(recorder, error)) {

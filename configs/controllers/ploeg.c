@@ -1,4 +1,6 @@
-// The built-in ploeg, restated as a controller file. Copy it, and make it your own:
+// The built-in ploeg, restated as a controller file.
+//
+// Copy it, and make it your own:
 //
 //   qfleet run studio --set followers.controller.file=ploeg.c --set followers.gains.kp=0.3
 

@@ -1,5 +1,7 @@
-# The road mat of Quanser's Self-Driving Car Studio, with right-hand traffic. The geometry is
-# Quanser's: github.com/quanser/Quanser_Academic_Resources (BSD 3-Clause, Quanser Consulting Inc).
+# The road mat of Quanser's Self-Driving Car Studio, with right-hand traffic.
+#
+# The geometry is Quanser's: github.com/quanser/Quanser_Academic_Resources (BSD 3-Clause, Quanser
+# Consulting Inc).
 
 nodes:  # number: [x in m, y in m, heading in degrees]
   0: [0.00000, 0.13024, -90]

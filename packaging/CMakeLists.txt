@@ -1,0 +1,33 @@
+# What is installed, and the Debian package of it. The program finds its examples in
+# ../share/qfleet, wherever the whole is put.
+set(generated ${CMAKE_CURRENT_BINARY_DIR})
+add_custom_command(OUTPUT qfleet.1 scenario.schema.json
+  COMMAND ${CMAKE_COMMAND} -DPROGRAM=$<TARGET_FILE:cli> -DVERSION=${PROJECT_VERSION}
+          -DOUTPUT=${generated} -P ${CMAKE_CURRENT_SOURCE_DIR}/generate.cmake
+  DEPENDS cli generate.cmake manual.roff.in VERBATIM)
+add_custom_target(manual ALL DEPENDS qfleet.1 scenario.schema.json)
+
+set(root ${PROJECT_SOURCE_DIR})
+set(CMAKE_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE
+    GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+install(TARGETS cli DESTINATION bin)
+install(DIRECTORY ${root}/configs/ DESTINATION share/qfleet)
+install(FILES ${generated}/scenario.schema.json DESTINATION share/qfleet)
+install(FILES ${generated}/qfleet.1 DESTINATION share/man/man1)
+install(FILES completion.bash DESTINATION share/bash-completion/completions RENAME qfleet)
+install(FILES ${root}/README.md ${root}/LICENSE ${root}/NOTICES DESTINATION share/doc/qfleet)
+install(FILES ${root}/LICENSE DESTINATION share/doc/qfleet RENAME copyright)
+install(DIRECTORY ${root}/docs DESTINATION share/doc/qfleet)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The qfleet authors")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "simulator and monitor of fleets of Quanser QCars")
+set(CPACK_PACKAGE_DESCRIPTION "qfleet steps platoons across processes and hosts, with one bit-exact answer,
+and reports both what the cars did and what the machine did.")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION science)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "pocl-opencl-icd | opencl-icd")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "openmpi-bin, bash-completion")
+set(CPACK_STRIP_FILES OFF) # --profile functions names them from the symbol table
+include(CPack)
