@@ -20,7 +20,7 @@ _qfleet() {
     choices=$("$program" examples | awk 'NR > 1 && /^ / { print $1 }')
   elif [[ $before =~ ^(run|check|sweep|bench)$ ]]; then
     choices=$("$program" examples | awk 'NR > 1 && /^ / && $1 !~ /\// { print $1 }')
-    mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$word" && compgen -f -- "$word")
+    mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$word"; compgen -f -- "$word")
     compopt -o filenames 2>/dev/null
     return
   fi
