@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "base/memory.h"
+#include "monitor/page.h"
 
 int command_fail(const Error *error) {
     log_line("%s", error->message);
@@ -23,14 +24,11 @@ double option_number(struct argp_state *state, const char *name, const char *tex
 }
 
 const char *option_page_path(const char *path) {
-    char opening[64];
     Error error;
-    const bool is_other = file_exists(path) && (!file_is_regular(path) ||
-                                                (file_read_small(path, opening, sizeof opening) &&
-                                                 !strcasestr(opening, "<!doctype html")));
+    const bool is_other = !path[0] || (file_exists(path) && !page_may_replace(path));
     if (is_other)
         error_fill(&error, STATUS_BAD_INPUT,
-                   "%s exists and is not a page; --html takes the name of the file to write", path);
+                   "'%s' is not a page of qfleet's; give --html a new name", path);
     if (is_other || !folder_prepare(path_folder(path).text, &error))
         exit(command_fail(&error));
     return path;

@@ -228,7 +228,8 @@ static bool serving_start(Collector *collector, Error *error) {
 // Lets a page that is open see how the run ended.
 static void serving_finish(Collector *collector) {
     const uint64_t deadline_ns = clock_now_ns() + NS_PER_S;
-    while (server_is_awaited(&collector->server) && clock_now_ns() < deadline_ns)
+    server_finish(&collector->server);
+    while (server_is_busy(&collector->server) && clock_now_ns() < deadline_ns)
         mailbox_wait(&collector->mailbox, deadline_ns);
 }
 

@@ -32,19 +32,23 @@ static Frame frame_merge(Frame earlier, Frame later) {
 
 static void reel_halve(Reel *reel) {
     const int32_t cars = reel->cars;
-    reel->count /= 2;
-    for (int32_t frame = 0; frame < reel->count; frame++)
+    reel->count = 1 + reel->count / 2;
+    for (int32_t frame = 1; frame < reel->count; frame++)
         for (int32_t car = 0; car < cars; car++)
             reel->frames[frame * cars + car] = frame_merge(
-                reel->frames[2 * frame * cars + car], reel->frames[(2 * frame + 1) * cars + car]);
+                reel->frames[(2 * frame - 1) * cars + car], reel->frames[2 * frame * cars + car]);
     reel->halvings++;
     reel->sent = 0;
 }
 
+static int32_t frame_index(const Reel *reel, int32_t tick) {
+    return tick ? 1 + ((tick - 1) >> reel->halvings) : 0;
+}
+
 void reel_add(Reel *reel, const Frame *cars) {
-    if (cars->tick >> reel->halvings == REEL_FRAMES)
+    if (frame_index(reel, cars->tick) == REEL_FRAMES)
         reel_halve(reel);
-    const int32_t index = cars->tick >> reel->halvings;
+    const int32_t index = frame_index(reel, cars->tick);
     Frame *frames = reel->frames + index * reel->cars;
     for (int32_t car = 0; car < reel->cars; car++)
         frames[car] = index < reel->count ? frame_merge(frames[car], cars[car]) : cars[car];

@@ -1,12 +1,12 @@
 // The course of world 0's first cars, in constant space: when a reel is full, neighbouring frames
-// merge, keeping their peaks, and each later frame covers twice the ticks. A worker fills a reel
-// for its own cars, and the monitor keeps a copy.
+// merge, keeping their peaks, and each later frame covers twice the ticks. The first is tick 0
+// alone. A worker fills a reel for its own cars, and the monitor keeps a copy.
 #pragma once
 
 #include "base/json.h"
 #include "comms/mailbox.h"
 
-enum { FILMED_CARS = 32, FILMED_LINKS = 4, REEL_FRAMES = 1024 };
+enum { FILMED_CARS = 32, FILMED_LINKS = 4, REEL_FRAMES = 1 + 1024 };
 
 // One car over some ticks. viewer/film.js reads these as they lie.
 typedef struct {

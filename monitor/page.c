@@ -1,6 +1,5 @@
 #include "monitor/page.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,9 +12,9 @@ extern const char page_opening[], page_closing[];
 json_t *page_begin(const char *view) {
     json_t *specs = json_object();
     for (const MetricSpec *spec = metric_specs; spec < metric_specs + METRIC_COUNT; spec++)
-        json_object_set_new(specs, spec->name,
-                            json_pack("{ss si sb}", "unit", unit_names[spec->unit], "better",
-                                      spec->better, "result", spec->kind == KIND_RESULT));
+        json_object_set_new(
+            specs, spec->name,
+            json_pack("{ss si}", "unit", unit_names[spec->unit], "better", spec->better));
     return json_pack("{ss so}", "view", view, "specs", specs);
 }
 
@@ -37,32 +36,63 @@ void page_print(const json_t *document, FILE *stream) {
     fputs(page_closing, stream);
 }
 
-// Without the stacks that are too thin to draw, which in a long profile are most.
-static json_t *stacks_thin(const json_t *stacks) {
-    enum { MOST_STACKS = 1000, MOST_BYTES = 1 << 20 };
-    json_t *kept = json_object();
-    for (int doublings = 0;; doublings++) {
-        const char *stack = NULL;
-        const json_t *samples = NULL;
-        size_t bytes = 0;
-        json_object_clear(kept);
-        json_object_foreach ((json_t *)stacks, stack, samples) {
-            const bool is_kept = json_number_value(samples) >= ldexp(1, doublings);
-            json_add_figure(kept, is_kept ? stack : "[rare stacks]", json_number_value(samples));
-            bytes += is_kept ? strlen(stack) : 0;
-        }
-        if (json_object_size(kept) <= MOST_STACKS && bytes <= MOST_BYTES)
-            return kept;
-    }
+bool page_may_replace(const char *path) {
+    char opening[64];
+    return file_is_regular(path) &&
+           (!file_read_small(path, opening, sizeof opening) || strstr(opening, "class=\"qfleet\""));
 }
 
-json_t *page_of_report(const json_t *report, json_t *pictures, const json_t *stacks) {
+static int stack_compare(const json_t *a, const json_t *b, const void *stacks) {
+    const double difference = json_get_figure(stacks, json_string_value(b)) -
+                              json_get_figure(stacks, json_string_value(a));
+    return (difference > 0) - (difference < 0);
+}
+
+// The commonest; the rest would be too thin to draw.
+static json_t *stacks_thin(const json_t *stacks) {
+    enum { MOST_STACKS = 1000, MOST_BYTES = 1 << 19 };
+    json_t *names = json_sorted_keys(stacks, NULL);
+    json_t *kept = json_object();
+    json_sort(names, stack_compare, stacks);
+    for (size_t i = 0, bytes = 0; i < json_array_size(names); i++) {
+        const char *stack = json_string_value(json_array_get(names, i));
+        bytes += strlen(stack);
+        json_add_figure(kept, i < MOST_STACKS && bytes <= MOST_BYTES ? stack : "[rare stacks]",
+                        json_get_figure(stacks, stack));
+    }
+    json_decref(names);
+    return kept;
+}
+
+// A copy without what can be of any size: a large scenario, and the timers past the first.
+static json_t *report_thin(const json_t *report) {
+    enum { MOST_CONFIG_BYTES = 100000, MOST_TIMERS = 200 };
+    json_t *run = json_copy(json_object_get(report, "run"));
+    if (json_dumpb(json_object_get(run, "config"), NULL, 0, JSON_COMPACT) > MOST_CONFIG_BYTES)
+        json_object_set_new(run, "config", json_object());
+    // While a run goes its results are always a moment behind, which is no news.
+    if (text_equal(json_get_text(run, "status"), "running"))
+        json_object_set(run, "scored_ticks", json_object_get(run, "ticks"));
+    json_t *metrics = json_object();
+    for (Metric metric = 0; metric < METRIC_COUNT; metric++)
+        json_set_figure(metrics, metric_specs[metric].name, metric_in(report, metric));
+    json_t *timers = json_array();
+    for (size_t i = 0; i < MOST_TIMERS; i++)
+        json_array_append(timers, json_array_get(json_object_get(report, "timers"), i));
+    json_t *thin = json_copy((json_t *)report);
+    json_object_update_new(
+        thin, json_pack("{so so so}", "run", run, "metrics", metrics, "timers", timers));
+    return thin;
+}
+
+json_t *page_of_report(const json_t *whole, json_t *pictures, const json_t *stacks) {
+    json_t *report = report_thin(whole);
     const json_t *processes = json_object_get(report, "processes");
     json_t *labels = json_array();
     for (size_t i = 0; i < json_array_size(processes); i++)
         json_array_append_new(labels, json_text(process_label(json_array_get(processes, i)).text));
     json_t *page = page_begin("report");
-    json_object_set(page, "report", (json_t *)report);
+    json_object_set_new(page, "report", report);
     json_object_set_new(page, "labels", labels);
     json_set_text(page, "verdict", report_verdict(report).text);
     json_set_text(page, "stability", report_stability(report).text);

@@ -4,13 +4,16 @@
 
 #include "base/json.h"
 
-// With the table of metrics, by name: {unit, better, result}.
+// With the table of metrics, by name: {unit, better}.
 json_t *page_begin(const char *view);
 
 JsonPrinter page_print;
 
+// Whether the file there is such a page, or is empty.
+bool page_may_replace(const char *path);
+
 // `pictures` and `stacks` (a folded profile) may be NULL.
-json_t *page_of_report(const json_t *report, json_t *pictures, const json_t *stacks);
+json_t *page_of_report(const json_t *whole, json_t *pictures, const json_t *stacks);
 
 // Writes that as STEM.html.
 bool page_save_report(const json_t *report, json_t *pictures, const json_t *stacks,

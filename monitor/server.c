@@ -6,14 +6,12 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "monitor/page.h"
 #include "monitor/prometheus.h"
 
-enum { MOST_CONNECTIONS = 32, IDLE_S = 10 };
-#define OPEN_PAGE_NS (1500 * NS_PER_MS) // one asks twice a second
+enum { MOST_CONNECTIONS = 128, IDLE_S = 5 };
 
 int server_listen(int *port, Error *error) {
     struct sockaddr_in address = {AF_INET, htons((uint16_t)*port),
@@ -55,6 +53,7 @@ static enum MHD_Result answer(struct MHD_Connection *connection, unsigned status
     MHD_add_response_header(response, "Content-Type", text_format("%s; charset=utf-8", type).text);
     MHD_add_response_header(response, "Cache-Control", "no-store");
     MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
+    MHD_add_response_header(response, "Connection", "close");
     MHD_add_response_header(response, "Allow", "GET, HEAD");
     const enum MHD_Result result = MHD_queue_response(connection, status, response);
     MHD_destroy_response(response);
@@ -70,13 +69,32 @@ static enum MHD_Result answer_printed(struct MHD_Connection *connection, const c
 }
 
 static const char *document_of(Server *server) {
-    server->asked_ns = clock_now_ns();
     if (!server->document) {
         json_t *page = server->source(server->owner);
         server->document = json_print_to_text(page, json_print_line);
         json_decref(page);
     }
     return server->document;
+}
+
+// One that waits does not notice that its page has closed, so the oldest makes room.
+static void waiting_replace(Server *server, struct MHD_Connection *connection) {
+    struct MHD_Connection **place = &server->waiting[server->next_waiting++ % MOST_WAITING];
+    if (*place)
+        MHD_resume_connection(*place);
+    if (connection)
+        MHD_suspend_connection(connection);
+    *place = connection;
+}
+
+// A request comes here again when it is resumed, and then has a state.
+static enum MHD_Result end_answer(Server *server, struct MHD_Connection *connection, void **state) {
+    if (server->has_ended || *state)
+        return answer(connection, MHD_HTTP_OK, "application/json",
+                      server->has_ended ? document_of(server) : "null");
+    *state = server;
+    waiting_replace(server, connection);
+    return MHD_YES;
 }
 
 static enum MHD_Result on_request(void *context, struct MHD_Connection *connection, const char *url,
@@ -94,6 +112,8 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
                               server->report);
     if (text_equal(url, "/live.json"))
         return answer(connection, MHD_HTTP_OK, "application/json", document_of(server));
+    if (text_equal(url, "/end.json"))
+        return end_answer(server, connection, state);
     if (!text_equal(url, "/"))
         return answer(connection, MHD_HTTP_NOT_FOUND, "text/plain", "There are / and /metrics.\n");
     json_t *page = page_begin("live");
@@ -118,10 +138,10 @@ static void on_before_sleep(uv_prepare_t *prepare) {
 bool server_start(Server *server, uv_loop_t *loop, int listener, const json_t *report,
                   PageSource *source, void *owner, Error *error) {
     *server = (Server){.report = report, .source = source, .owner = owner};
-    server->daemon =
-        MHD_start_daemon(MHD_USE_EPOLL, 0, NULL, NULL, on_request, server, MHD_OPTION_LISTEN_SOCKET,
-                         listener, MHD_OPTION_CONNECTION_LIMIT, (unsigned)MOST_CONNECTIONS,
-                         MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_S, MHD_OPTION_END);
+    server->daemon = MHD_start_daemon(
+        MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_request, server,
+        MHD_OPTION_LISTEN_SOCKET, listener, MHD_OPTION_CONNECTION_LIMIT, (unsigned)MOST_CONNECTIONS,
+        MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_S, MHD_OPTION_END);
     if (!server->daemon)
         return FAIL(error, STATUS_FAILED, "the monitor cannot start its web server");
     uv_poll_init(loop, &server->poll,
@@ -138,11 +158,16 @@ void server_refresh(Server *server) {
     server->document = NULL;
 }
 
-bool server_is_awaited(const Server *server) {
-    const bool is_open = server->asked_ns && clock_now_ns() - server->asked_ns < OPEN_PAGE_NS;
-    return is_open && (!server->document ||
-                       MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_CURRENT_CONNECTIONS)
-                           ->num_connections);
+void server_finish(Server *server) {
+    server->has_ended = true;
+    for (size_t i = 0; i < MOST_WAITING; i++)
+        waiting_replace(server, NULL);
+}
+
+bool server_is_busy(const Server *server) {
+    return server->daemon &&
+           MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_CURRENT_CONNECTIONS)
+               ->num_connections;
 }
 
 void server_stop(Server *server) {

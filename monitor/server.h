@@ -13,6 +13,8 @@ int server_listen(int *port, Error *error);
 // Makes the document for the live page, which the server frees.
 typedef json_t *PageSource(void *owner);
 
+enum { MOST_WAITING = 16 };
+
 // All zero serves nothing.
 typedef struct {
     struct MHD_Daemon *daemon;
@@ -21,11 +23,13 @@ typedef struct {
     const json_t *report;
     PageSource *source;
     void *owner;
-    char *document;    // as text, until the next sample
-    uint64_t asked_ns; // when a page last asked for it
+    struct MHD_Connection *waiting[MOST_WAITING]; // for the end of the run, in a ring
+    size_t next_waiting;
+    bool has_ended;
+    char *document; // as text, until the next sample
 } Server;
 
-// Close the loop before stopping the server.
+// Finish the server, close the loop, and then stop the server.
 bool server_start(Server *server, uv_loop_t *loop, int listener, const json_t *report,
                   PageSource *source, void *owner, Error *error);
 void server_stop(Server *server);
@@ -33,5 +37,8 @@ void server_stop(Server *server);
 // Call after each sample.
 void server_refresh(Server *server);
 
-// Whether a page is open that has not yet had the latest sample.
-bool server_is_awaited(const Server *server);
+// After the last sample: answers the pages that wait for it.
+void server_finish(Server *server);
+
+// Whether any answer has yet to go out.
+bool server_is_busy(const Server *server);

@@ -24,12 +24,11 @@ function measuredAxis(title, unit, values, more) {
 
 // An axis whose whole numbers stand for `names`.
 function namedAxis(title, names, more) {
-  const short = (name) => (name.length > 32 ? `\u2026${name.slice(-31)}` : name);
   return axis(title, {
     min: -0.5,
     max: names.length - 0.5,
     afterBuildTicks: (scale) => { scale.ticks = names.map((_, value) => ({ value })); },
-    ticks: { callback: (value) => short(names[value] || "") },
+    ticks: { callback: (value) => textEnd(names[value] || "", 32) },
     grid: { display: false },
     ...more,
   });

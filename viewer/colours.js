@@ -14,7 +14,7 @@ function rampColour(share) {
 
 // More than the palette holds go in order along the part of the ramp that shows on either page.
 function seriesColour(index, count) {
-  return count <= DISTINCT.length ? DISTINCT[index] : rampColour(0.25 + 0.68 * index / (count - 1));
+  return count <= DISTINCT.length ? DISTINCT[index] : rampColour(0.35 + 0.6 * index / (count - 1));
 }
 
 // One of those in page.css.

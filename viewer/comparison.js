@@ -34,7 +34,7 @@ function changesPlot(comparison, rows) {
     [{ x, y: -0.5 }, { x, y: shown.length - 0.5 }],
     { pointRadius: 0, pointHitRadius: 0, borderWidth: 1, borderDash: x ? [4, 4] : [] }));
   const plot = new Plot("The change in each metric, with its interval", 70 + 28 * shown.length);
-  const across = axis("change (%); dashes are the threshold", { bounds: "data", grace: "4%" });
+  const across = axis("change (%); dashes are the threshold");
   plot.draw([...marks, ...guides], across,
     namedAxis("", shown.map(([name]) => name), { reverse: true }));
   return shown.length > 0 && plot.box;

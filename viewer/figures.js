@@ -26,7 +26,8 @@ function figure(value, unit) {
   if (!Number.isFinite(value)) return ABSENT;
   const [name, step] = unitStep(unit, value);
   const digits = Math.abs(value / step) >= 1000 ? { maximumFractionDigits: 0 }
-    : { maximumSignificantDigits: 3 };
+    : Math.abs(value / step) < 0.1 && name === "mm" ? { maximumFractionDigits: 3 }
+      : { maximumSignificantDigits: 3 };
   const number = unit === "id" ? String(value) : (value / step).toLocaleString("en", digits);
   return name ? `${number}${name === "%" ? "" : "\u00a0"}${name}` : number;
 }
@@ -42,6 +43,10 @@ function metricUnit(specs, name) {
 
 function valueText(value) {
   return typeof value === "string" ? value : JSON.stringify(value);
+}
+
+function textEnd(text, most) {
+  return text.length > most ? `\u2026${text.slice(1 - Math.floor(most))}` : text;
 }
 
 function greatest(values) {

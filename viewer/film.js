@@ -27,14 +27,16 @@ class Film {
   constructor({ set, reels }) {
     this.set = set;
     this.cars = reels.flatMap((reel) => {
-      const view = new DataView(Uint8Array.from(atob(reel.frames), (c) => c.charCodeAt(0)).buffer);
+      const text = atob(reel.frames);
+      const view = new DataView(new ArrayBuffer(text.length));
+      for (let i = 0; i < text.length; i++) view.setUint8(i, text.charCodeAt(i));
       const length = view.byteLength / FRAME_BYTES / reel.cars;
       return Array.from({ length: reel.cars }, (_, car) => Array.from({ length }, (__, frame) =>
         frameRead(view, (frame * reel.cars + car) * FRAME_BYTES, set.tick_s)));
     });
     const filmed = this.cars.filter((frames) => frames.length);
     this.end = filmed.length ? least(filmed.map((frames) => frames[frames.length - 1].t)) : NaN;
-    this.ticksPerFrame = filmed.length ? filmed[0][0].tick + 1 : 1;
+    this.ticksPerFrame = filmed.length && filmed[0][1] ? filmed[0][1].tick : 1;
   }
 
   // `cross` is to the left of the route.
@@ -84,14 +86,19 @@ class Film {
     return found.sort((a, b) => a.t - b.t);
   }
 
-  // Both ends of each frame's range, in the order that they most likely came.
-  course(car, field) {
-    return this.cars[car].flatMap((frame, i, frames) => {
-      const [low, high] = frame[field];
-      if (!(low < high)) return [{ x: frame.t, y: low }];
-      const rises = i === 0 || frames[i - 1][field][0] + frames[i - 1][field][1] < low + high;
-      const start = (i ? frames[i - 1].t : 0) + this.set.tick_s;
-      return [{ x: start, y: rises ? low : high }, { x: frame.t, y: rises ? high : low }];
-    });
+  // Both ends of the range of each `group` of frames, in the order that they most likely came.
+  course(car, field, group) {
+    const frames = this.cars[car];
+    const points = [];
+    for (let first = 0; first < frames.length; first += first ? group : 1) {
+      const ranges = frames.slice(first, first ? first + group : 1);
+      const low = least(ranges.map((frame) => frame[field][0]));
+      const high = greatest(ranges.map((frame) => frame[field][1]));
+      const before = points[points.length - 1];
+      const rises = before && before.y < (low + high) / 2;
+      if (low < high) points.push({ x: before.x + this.set.tick_s, y: rises ? low : high });
+      if (low <= high) points.push({ x: ranges[ranges.length - 1].t, y: rises ? high : low });
+    }
+    return points;
   }
 }

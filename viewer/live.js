@@ -2,16 +2,29 @@
 
 const POLL_MS = 500;
 
-// Calls `show` with each document, and whether more will come.
+function documentFetch(name) {
+  return fetch(name).then((answer) => answer.json()).catch(() => null);
+}
+
+// Calls `show` with each document, and whether more will come. The monitor answers end.json only when
+// the run ends, so that reaches even a page that is too busy to ask just then.
 async function liveFollow(main, show) {
   const trouble = element("p.verdict.warn");
   main.before(element("main", trouble));
+  let [last, ending] = [null, null];
+  const endAwait = async () => {
+    last = await documentFetch("end.json");
+    ending = null;
+  };
   for (let isRunning = true; isRunning;) {
-    const page = await fetch("live.json").then((answer) => answer.json()).catch(() => null);
+    const page = last || await documentFetch("live.json") || last;
+    isRunning = !page || page.report.run.status === "running";
+    if (page && isRunning) ending = ending || endAwait();
     trouble.textContent = page ? "" : "The run does not answer. This is its last known state.";
     trouble.parentNode.hidden = Boolean(page);
-    isRunning = !page || page.report.run.status === "running";
+    const beganMs = performance.now();
     if (page) show(page, isRunning);
-    await new Promise((resolve) => setTimeout(resolve, page ? POLL_MS : 4 * POLL_MS));
+    const restMs = Math.max(page ? POLL_MS : 4 * POLL_MS, 2 * (performance.now() - beganMs));
+    await new Promise((resolve) => setTimeout(resolve, restMs));
   }
 }

@@ -8,6 +8,11 @@ const PROCESS_CHARTS = [
   ["Latency", "mean of a batch", "ms"],
 ];
 
+// Among many, the launcher and the monitor, which come first, stand out from the workers.
+function processColour(member, index, count) {
+  return count > DISTINCT.length && member < 2 ? DISTINCT[[5, 3][member]] : seriesColour(index, count);
+}
+
 class Machine {
   constructor() {
     const titled = (title) => {
@@ -27,7 +32,7 @@ class Machine {
   show({ pictures, report, labels }) {
     this.box.hidden = !report.processes.length;
     const processes = (pictures ? pictures.processes : []).map(({ member, series }, i, all) =>
-      ({ series, label: labels[member], colour: seriesColour(i, all.length) }));
+      ({ series, label: labels[member], colour: processColour(member, i, all.length) }));
     refill(this.legend, legend(processes), processes.length > 0 && processes.length < labels.length
       && element("p.quiet", `The ${processes.length} busiest of ${labels.length} processes.`));
     this.courses.forEach((plot, column) => this.courseDraw(plot, processes, column, report));

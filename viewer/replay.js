@@ -1,6 +1,6 @@
 // The scene, its controls, and the cars' charts, all on one time cursor.
 
-const LIVE_LAG_S = 1.2; // of wall time: enough film in hand to play on until more comes
+const MOST_CHART_FRAMES = 8200; // over all cars; more would make a live page slow
 const LEAST_CAR_PX = 14; // a route on which cars would be smaller starts by following them
 
 class Replay {
@@ -47,12 +47,15 @@ class Replay {
     this.box.hidden = !(film && film.end >= 0);
     if (this.box.hidden) return;
     const isFirst = !this.film;
+    // Enough film stays in hand to play on until more comes.
+    this.lagS = 0.5 + (isFirst ? 0.5 : 1.5 * (performance.now() - this.shownMs) / 1000);
+    this.shownMs = performance.now();
     Object.assign(this, { film, isLive, contacts: film.contacts(report.contacts) });
     this.pace = report.metrics["throughput.realtime_factor"] || 1;
     Object.assign(this.slider, { max: film.end, step: film.set.tick_s });
     this.liveButton.hidden = !isLive;
     if (isFirst) this.viewsOffer();
-    this.captionWrite(report.run);
+    this.captionWrite(report);
     this.plotDraw("speed", "speed (m/s)", null);
     this.plotDraw("error", "gap error", "m");
     if (isFirst && isLive) this.follow();
@@ -68,8 +71,9 @@ class Replay {
     this.view.value = lens.scale * film.set.length_m < LEAST_CAR_PX ? "platoon" : "route";
   }
 
-  captionWrite(run) {
+  captionWrite({ run, contacts }) {
     const { cars, ticksPerFrame, set } = this.film;
+    const hasUnseen = contacts.some((contact) => contact.world === 0 && contact.vehicle >= cars.length);
     const marks = this.contacts.slice(0, 8).map((contact) => {
       const button = element("button.bad", `Collision of car ${contact.car} at ${contact.t.toFixed(2)} s`);
       button.addEventListener("click", () => this.seek(contact.t));
@@ -80,27 +84,33 @@ class Replay {
       element("p.quiet",
         run.worlds > 1 && `World 0 of ${figure(run.worlds)}. `,
         cars.length < run.vehicles && `The first ${cars.length} of ${figure(run.vehicles)} cars. `,
-        "Arcs are radio links, up to four a car; a dashed one is losing beacons. ",
+        hasUnseen && element("span.bad", "Later cars collided: see the earliest contacts, below. "),
+        set.senders.some((senders) => senders.length)
+          && "Arcs are radio links, up to four a car; a dashed one is losing beacons. ",
         marks.length > 0 && "Stars are collisions. ",
-        ticksPerFrame > 1
-          && `Thinned to a frame each ${figure(ticksPerFrame * set.tick_s, "s")}, keeping peaks.`),
+        ticksPerFrame > 1 && `Thinned to a frame each ${figure(ticksPerFrame * set.tick_s, "s")}: `
+          + "the charts keep peaks, but places between frames are interpolated."),
       marks.length > 0 && element("div.controls", marks));
   }
 
   plotDraw(field, title, unit) {
     const { film } = this;
-    const courses = film.cars.map((_, car) => film.course(car, field));
+    const group = Math.ceil(film.cars.flat().length / MOST_CHART_FRAMES);
+    const courses = film.cars.map((_, car) => film.course(car, field, group));
+    this.plots[field].box.parentNode.hidden = !courses.some((points) => points.length);
     const [y, step] = measuredAxis(title, unit, courses.flat().map((point) => point.y),
       { afterFit: (scale) => { scale.width = 72; } }); // so that the two time axes line up
+    Object.assign(y, { suggestedMin: 0, suggestedMax: 1e-3 / step }); // rounding is not worth a chart
     const lines = courses.map((points, car) => line(`car ${car}`, seriesColour(car, courses.length),
       points.map((point) => ({ x: point.x, y: point.y / step })), { parsing: false }));
-    const marks = this.contacts.map(({ t, car }) => {
+    const marks = this.contacts.filter(({ car }) => courses[car].length).map(({ t, car }) => {
       const near = courses[car][stretchOf(courses[car], (point) => point.x, t)];
       return { x: t, y: near.y / step, note: `collision of car ${car} at ${t.toFixed(2)} s` };
     });
     const colour = themeColour("bad");
     lines.unshift({ data: marks, pointStyle: "star", pointRadius: 8, borderWidth: 2, borderColor: colour });
-    const x = axis("simulated time (s)", { min: 0, max: film.end, ticks: { includeBounds: false } });
+    const max = Math.max(film.end, film.set.tick_s);
+    const x = axis("simulated time (s)", { min: 0, max, ticks: { includeBounds: false } });
     this.plots[field].draw(lines, x, y);
   }
 
@@ -140,7 +150,7 @@ class Replay {
     const { end } = this.film;
     this.playedMs = performance.now();
     this.time = Math.min(this.time + passedS * (this.following ? this.pace : this.speed.value), end);
-    if (this.following) this.time = Math.max(this.time, end - LIVE_LAG_S * this.pace);
+    if (this.following) this.time = Math.max(this.time, end - this.lagS * this.pace);
     this.draw();
     if (this.time >= end && !this.isLive) this.play(false);
     else this.request = requestAnimationFrame(() => this.advance());

@@ -89,7 +89,8 @@ function detailTables({ report, labels, specs }) {
       [title, report[key].length > 0 && table(keyedColumns(columns), report[key])]),
     ["Every metric", metrics.length > 0 && table([["metric", ([name]) => name],
       ["value", ([name, value]) => figure(value, metricUnit(specs, name))]], metrics)],
-    ["The scenario", element("pre", JSON.stringify(report.run.config, null, 2))],
+    ["The scenario", element("pre", report.run.config.name ? JSON.stringify(report.run.config, null, 2)
+      : "It is too large for this page. The JSON report has it, as run.config.")],
   ];
 }
 

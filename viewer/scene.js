@@ -54,10 +54,11 @@ function postsDraw(pen, film, lens, aroundM, stepM) {
   const lengthM = route[route.length - 1][0];
   const reach = Math.ceil(lens.width / lens.scale / stepM);
   Object.assign(pen, { fillStyle: themeColour("quiet"), textAlign: "center" });
-  for (let post = -reach; post <= reach && !closed; post++) {
+  for (let post = -reach; post <= reach; post++) {
     const s = (Math.round(aroundM / stepM) + post) * stepM;
     const [x, y] = toPixels(lens, film.place(s, -widthM - 14 / lens.scale));
-    if (s >= 0 && s <= lengthM) pen.fillText(`${s.toLocaleString("en")} m`, x, y);
+    if (s >= 0 && (closed ? Math.abs(s - aroundM) < lengthM / 2 : s <= lengthM))
+      pen.fillText(`${s.toLocaleString("en")} m`, x, y);
   }
 }
 
@@ -154,7 +155,8 @@ function sceneDraw(canvas, film, contacts, t, view) {
   roadDraw(pen, film, lens);
   const frames = film.cars[followed];
   const aroundM = frames[stretchOf(frames, (frame) => frame.t, t)].s;
-  postsDraw(pen, film, lens, aroundM, 2 * scaleBarDraw(pen, lens));
+  const barM = scaleBarDraw(pen, lens);
+  if (view !== "route" || !film.set.closed) postsDraw(pen, film, lens, aroundM, 2 * barM);
   linksDraw(pen, film, lens, poses);
   poses.forEach((pose, car) => pose && carDraw(pen, film, lens, pose, car));
   contacts.forEach((contact) => contactDraw(pen, film, lens, contact, t));

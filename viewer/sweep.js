@@ -9,7 +9,7 @@ function keyTitle({ key, unit }) {
 }
 
 function keyValueText(value) {
-  return typeof value === "number" ? String(Number(value.toPrecision(4))) : valueText(value);
+  return typeof value === "number" ? String(Number(value.toPrecision(12))) : valueText(value);
 }
 
 // `indices` are into each key's values. NaN where there is no result.
@@ -30,7 +30,7 @@ function curveCard(page, name) {
   const points = (column) => results(column).map((value, i) => ({
     x: isNumeric ? key.values[i] : i, y: value / step,
     note: `${keyValueText(key.values[i])}: ${figure(value, unit)}`,
-  })).sort((a, b) => a.x - b.x);
+  })).filter((_, i) => page.rows[i].length).sort((a, b) => a.x - b.x);
   const radius = key.values.length > 60 ? 0 : isNumeric ? 3 : 5;
   const bounds = !isShare ? [] : ["low", "high"].map((end) =>
     line(end, `${DISTINCT[4]}55`, points(`${name}_${end}`), isNumeric
@@ -42,17 +42,27 @@ function curveCard(page, name) {
   return card(name, new Plot(`${name} over ${key.key}`, 250).draw([curve, ...bounds], x, y).box);
 }
 
+// Indices into its values: ascending if they are numbers, and otherwise as they were given.
+function keyOrder({ values }) {
+  const order = values.map((_, index) => index);
+  return values.every(Number.isFinite) ? order.sort((a, b) => values[a] - values[b]) : order;
+}
+
 // `fixed` has an index for each key after the first two.
 function heatMap(page, name, fixed) {
   const [across, up] = page.axes;
   const unit = metricUnit(page.specs, name);
-  const grid = up.values.map((_, y) =>
-    across.values.map((__, x) => sweepResult(page, [x, y, ...fixed], name)));
+  const [xs, ys] = [keyOrder(across), keyOrder(up)];
+  const grid = ys.map((y) => xs.map((x) => sweepResult(page, [x, y, ...fixed], name)));
   const [low, high] = [least(grid.flat()), greatest(grid.flat())];
   const rowPx = Math.min(Math.max(440 / up.values.length, 4), 56);
   const hasRoom = across.values.length <= 16 && rowPx >= 16;
-  const label = (kind, { values }, index, most) =>
-    element(kind, index % Math.ceil(values.length / most) === 0 && keyValueText(values[index]));
+  const label = (kind, { values }, order, place, most) => {
+    const value = values[order[place]];
+    const text = typeof value === "number" && !Number.isInteger(value) ? figure(value) : valueText(value);
+    const room = kind === "div" ? Math.max(130 / Math.min(values.length, most), 8) : 30;
+    return element(kind, place % Math.ceil(values.length / most) === 0 && textEnd(text, room));
+  };
   const cell = (value, x, y) => {
     const made = element("div", hasRoom && figure(value, unit));
     const share = (value - low) / (high - low) || 0;
@@ -63,9 +73,10 @@ function heatMap(page, name, fixed) {
     return made;
   };
   const rows = grid.map((values, y) =>
-    [label("div.row-label", up, y, 22), ...values.map((value, x) => cell(value, x, y))]).reverse();
+    [label("div.row-label", up, ys, y, 22), ...values.map((value, x) => cell(value, xs[x], ys[y]))]);
+  rows.reverse();
   const map = element("div.heat", rows, element("div"),
-    across.values.map((_, x) => label("div", across, x, 16)));
+    xs.map((_, x) => label("div", across, xs, x, 16)));
   map.style.gridTemplate =
     `repeat(${rows.length}, ${rowPx}px) 24px / auto repeat(${across.values.length}, minmax(0, 1fr))`;
   const ramp = element("span.ramp");
@@ -98,7 +109,9 @@ function sweepShow(main, page) {
     [...new Set(done.map((row) => row[columns.indexOf(column)]).filter(Number.isFinite))];
   const results = [...new Set([...FIRST_RESULTS, ...columns])]
     .filter((column) => !UNCHARTED.test(column) && distinct(column).length);
-  const varying = results.filter((column) => distinct(column).length > 1);
+  // Where nothing collides, the interval still says how unlikely a collision is.
+  const varying = results.filter((column) => (axes.length === 1 && column === "collision_probability")
+    || new Set(done.map((row) => row[columns.indexOf(column)])).size > 1);
   const steady = results.filter((column) => !varying.includes(column));
   const seeds = distinct("seeds");
   refill(main,

@@ -1,6 +1,7 @@
 """--serve: the live page and /metrics."""
 
 import http.client
+import json
 import os
 import re
 import signal
@@ -41,12 +42,23 @@ def test_the_page_follows_the_run_and_sees_its_end(qfleet, browser):
     assert browser.time() == 0 and browser.car_pixel("0072b2") != moved
     browser.click("Live")
     wait_for(lambda: browser.time() > 3)
+    assert not browser.complaints()
     fingerprint = served.fleet.interrupt()["run"]["fingerprint"]
-    wait_for(lambda: "interrupted" in browser.text("h1") or "not answer" in browser.text())
-    if "not answer" in browser.text():  # a browser too starved to ask within the run's last second
-        browser.complaints()
-        pytest.skip("the machine is too busy for the page to catch the end")
+    wait_for(lambda: "interrupted" in browser.text("h1"))
     assert fingerprint in browser.text("header")
+    # A request can cross the run's end; the browser logs that, and the page is none the worse.
+    assert all("live.json" in row["message"] for row in browser.complaints())
+
+
+def test_a_page_too_busy_to_ask_still_gets_the_end(qfleet):
+    served = Served(qfleet)
+    waiting = [http.client.HTTPConnection("127.0.0.1", served.port, timeout=60) for _ in range(17)]
+    for connection in waiting:
+        connection.request("GET", "/end.json")
+        assert served.get("/metrics")[0] == 200
+    assert json.load(waiting[0].getresponse()) is None  # it made room for the last
+    fingerprint = served.fleet.interrupt()["run"]["fingerprint"]
+    assert json.load(waiting[-1].getresponse())["report"]["run"]["fingerprint"] == fingerprint
 
 
 def test_metrics_pass_promtool_and_are_the_report_in_base_units(qfleet):
@@ -80,12 +92,26 @@ def test_it_is_read_only_local_and_checks_the_host(qfleet):
     served.fleet.interrupt()
 
 
-def test_stuck_browsers_hold_up_nothing_and_a_new_monitor_serves_on(qfleet):
+def test_even_a_server_that_stands_still_holds_up_no_tick(qfleet):
+    served = Served(qfleet, "--record=cars.csv", "--set=run.timeout=0")
+    (monitor,) = served.fleet.pids("monitor")
+    os.kill(monitor, signal.SIGSTOP)
+    ticks = served.fleet.live()["run"]["ticks"]
+    wait_for(lambda: (qfleet.folder / "cars.csv").read_text().count("\n") > 5 * (ticks + 100))
+    os.kill(monitor, signal.SIGCONT)
+    assert served.fleet.interrupt()["run"]["fingerprint"]
+
+
+def test_stuck_browsers_hold_up_no_other_and_a_new_monitor_serves_on(qfleet):
     served = Served(qfleet)
-    stuck = [socket.create_connection(("127.0.0.1", served.port)) for _ in range(8)]
+    stuck = [socket.socket() for _ in range(40)]
     for index, connection in enumerate(stuck):  # some never finish asking, and none reads
-        request = b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\n"
-        connection.sendall(request[:20] if index % 2 else request * 50)
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1)
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG, 100)  # for small buffers
+        connection.connect(("127.0.0.1", served.port))
+        connection.sendall(
+            b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\n"[: 20 if index % 2 else None]
+        )
     wait_for(lambda: served.metrics().get("qfleet_run_ticks_total", 0) > 20)
     (old,) = served.fleet.pids("monitor")
     os.kill(old, signal.SIGKILL)

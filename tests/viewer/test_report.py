@@ -115,6 +115,26 @@ def test_a_long_run_of_a_big_fleet_is_small_and_keeps_its_peaks(qfleet, browser)
         assert peak == pytest.approx(car["peak_gap_error_m"], abs=1e-6)
 
 
+def test_a_thinned_film_starts_at_the_start_and_misses_no_loss(qfleet, browser):
+    settings = {"v2v.outages": [{"from": 0, "to": 1, "start": 0, "end": 0.2}], "control_rate": 20}
+    _, cars = qfleet.record(settings | {"duration": 205, "fleet.initial_speed": 0.4})
+    browser.open(page_of(qfleet.folder / "logs"))
+    for tick in (0, 3, 8, 2001, 4099):
+        pose, row = browser.run(f"return {FILM}.pose(1, {tick / 20})"), cars[1][tick]
+        assert math.dist((pose["x"], pose["y"]), (row["x"], row["y"])) < 0.02
+        assert pose["losses"][0] == (4 / 8 if tick < 8 else 0)
+
+
+def test_a_huge_scenario_and_many_processes_stay_out_of_the_page(qfleet, browser):
+    profile = [[step / 100, 0.4] for step in range(50000)]
+    scenario = qfleet.write("long.yaml", f"leader: {{profile: {profile}}}")
+    qfleet.simulate({"fleet.vehicles": 20, "duration": 1}, "--workers=20", scenario=scenario)
+    page = page_of(qfleet.folder / "logs")
+    assert page.stat().st_size < 500_000
+    browser.open(page)
+    assert "too large for this page" in browser.text() and len(browser.charts()["CPU"]) == 16
+
+
 def test_a_cluster_has_the_cars_of_every_host(qfleet, browser):
     ranks = Ranks(qfleet, 3).start("studio", "--fast", "--backend=native")
     ranks.finish()

@@ -46,6 +46,11 @@ def test_a_page_replaces_only_a_page(qfleet):
     name = side(qfleet, "runs", [1]) + "/performance_report_0.json"
     before = (qfleet.folder / name).read_bytes()
     assert "is not a page" in qfleet("compare", "runs", "runs", "--html", name, status=65).stderr
+    qfleet(
+        "compare", "runs", "runs", "--html", qfleet.write("mine.html", "<!DOCTYPE html>"), status=65
+    )
+    for _ in range(2):
+        qfleet("compare", "runs", "runs", "--html=ours.html")
     assert (qfleet.folder / name).read_bytes() == before
     assert "same file" in qfleet(*SWEEP, "--vary=seed=1,2", "--csv=./sweep.html", status=64).stderr
     assert "at most 10000" in qfleet(*SWEEP, "--vary=v2v.loss=0:1:10001", status=64).stderr
@@ -72,8 +77,17 @@ def test_one_key_gives_curves_also_of_rows_from_before(qfleet, browser):
     )
 
 
+def test_a_shard_of_a_sweep_draws_its_own_points_with_their_interval(qfleet, browser):
+    qfleet(*SWEEP, "--set=followers.headway=3", "--vary=v2v.loss=0:0.9:10", "--shard=1/2")
+    browser.open(qfleet.folder / "sweep.html")
+    assert "partial" in browser.text("h1")
+    curve, _, upper = browser.charts()["collision_probability over v2v.loss"]
+    assert curve == [pytest.approx([loss, 0]) for loss in (0.1, 0.3, 0.5, 0.7, 0.9)]
+    assert upper[0][1] == pytest.approx(1.96**2 / (8 + 1.96**2), abs=1e-3)  # Wilson's, for 0 of 8
+
+
 def test_two_keys_give_a_heat_map_and_a_third_a_choice(qfleet, browser):
-    keys = ["v2v.delay=0,0.2,0.4", "followers.controller=ploeg,acc", "fleet.vehicles=3,4"]
+    keys = ["v2v.delay=0.4,0,0.2", "followers.controller=ploeg,acc", "fleet.vehicles=3,4"]
     qfleet(*SWEEP, "--csv=table.csv", *[f"--vary={key}" for key in keys])
     browser.open(qfleet.folder / "sweep.html")
     script = """const [result, cars] = document.querySelectorAll("select");
@@ -82,6 +96,7 @@ def test_two_keys_give_a_heat_map_and_a_third_a_choice(qfleet, browser):
         return [...document.querySelectorAll(".heat [title]")].map((cell) => cell.title);"""
     shown = dict(title.split(": ") for title in browser.run(script))
     rows = [row for row in rows_of(qfleet) if row["fleet.vehicles"] == "4"]
+    assert [title.split()[2] for title in shown][:3] == ["0,", "0.2,", "0.4,"]
     assert len(shown) == len(rows) == 6
     for row in rows:
         place = f"v2v.delay = {row['v2v.delay']}, followers.controller = "
