@@ -124,7 +124,8 @@ bool externals_show(Externals *externals, Moment now, Mailbox *mailbox, Error *e
 }
 
 void externals_take_orders(Externals *externals, const Message *message) {
-    for (int32_t i = 0; i < externals->count; i++) {
+    externals->orders_fit = message->size == (size_t)externals->count * sizeof(Order);
+    for (int32_t i = 0; externals->orders_fit && i < externals->count; i++) {
         const int32_t slot = externals->cars[i].slot;
         Order order;
         memcpy(&order, (const char *)message->payload + (size_t)i * sizeof order, sizeof order);
@@ -135,6 +136,8 @@ void externals_take_orders(Externals *externals, const Message *message) {
 }
 
 bool externals_push_orders(Externals *externals, Error *error) {
+    if (!externals->orders_fit)
+        return FAIL(error, STATUS_FAILED, "the launcher's orders are not one for each car");
     return shard_push(externals->shard, BUFFER_orders, externals->shard->data.fleet.orders,
                       (size_t)tiles_for(cars_to_last(externals)) * sizeof(OrderTile), error);
 }

@@ -20,6 +20,7 @@ typedef struct {
     char *sights;
     size_t sights_size;
     uint64_t ordered_ns; // when this step's orders were sent; CLOCK_NEVER until they come
+    bool orders_fit;     // or else externals_push_orders fails
 } Externals;
 
 Externals externals_make(const Job *job, Block block, Shard *shard);

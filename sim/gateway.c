@@ -87,7 +87,13 @@ static void step_finish_if_answered(Gateway *gateway) {
 }
 
 void gateway_take_sights(Gateway *gateway, const Message *message) {
-    if (gateway->ended || !relay_take_sights(&gateway->relay, message))
+    if (gateway->ended)
+        return;
+    Error error;
+    const bool ok = relay_take_sights(&gateway->relay, message, &error);
+    if (!ok && gateway->failure.status == STATUS_OK)
+        gateway->failure = error;
+    if (!ok || gateway->relay.seen < gateway->relay.count)
         return;
     for (int32_t index = 0; index < gateway->count; index++) {
         Program *program = &gateway->programs[index];

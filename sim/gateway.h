@@ -16,7 +16,7 @@ void gateway_free(Gateway *gateway);
 
 void gateway_take_sights(Gateway *gateway, const Message *message);
 
-// Call at least once a second. Fails, naming the cars and the cause, once a program has misbehaved.
+// Call at least once a second. Fails, naming the cause, once a program or a worker has misbehaved.
 bool gateway_check(Gateway *gateway, Error *error);
 
 bool gateway_is_ready(const Gateway *gateway);   // every car has a program that waits for a step

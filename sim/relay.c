@@ -83,21 +83,34 @@ static Bytes *payload_of(const Relay *relay, const RelayedCar *car, uint64_t tic
     return &car->sent[tick % (uint64_t)relay->job->model.radio.history_ticks];
 }
 
-bool relay_take_sights(Relay *relay, const Message *message) {
+// The car whose sight starts `bytes`; NULL unless that is whole, is the worker's own, and is new.
+static RelayedCar *sight_take(Relay *relay, int32_t worker, const char *bytes, size_t size) {
+    CarSight sight;
+    if (size < sizeof sight)
+        return NULL;
+    memcpy(&sight, bytes, sizeof sight);
+    RelayedCar *car = relay_find(relay, sight.car);
+    if (!car || car->worker != worker || car->sight.size ||
+        (size_t)sight.link_count > (size - sizeof sight) / sizeof(LinkSight))
+        return NULL;
+    bytes_append(&car->sight, bytes, sizeof sight + (size_t)sight.link_count * sizeof(LinkSight));
+    return car;
+}
+
+bool relay_take_sights(Relay *relay, const Message *message, Error *error) {
     const uint64_t per_tick = (uint64_t)relay->job->model.steps_per_tick;
     relay->step = message->value;
     for (size_t at = 0; at < message->size; relay->seen++) {
-        CarSight sight;
-        memcpy(&sight, (const char *)message->payload + at, sizeof sight);
-        RelayedCar *car = relay_find(relay, sight.car);
-        bytes_replace(&car->sight, (const char *)message->payload + at,
-                      sizeof sight + (size_t)sight.link_count * sizeof(LinkSight));
+        const RelayedCar *car = sight_take(relay, message->from,
+                                           (const char *)message->payload + at, message->size - at);
+        if (!car)
+            return FAIL(error, STATUS_FAILED, "worker %d sent malformed sights", message->from);
         at += car->sight.size;
         if (relay->step % per_tick == 0)
             bytes_replace(payload_of(relay, car, relay->step / per_tick), car->payload.bytes,
                           car->payload.size);
     }
-    return relay->seen == relay->count;
+    return true;
 }
 
 void relay_write_step(const Relay *relay, int32_t program, Bytes *message) {
@@ -186,6 +199,8 @@ bool relay_read_orders(Relay *relay, int32_t program, const char *bytes, size_t 
 
 void relay_send_orders(Relay *relay, Mailbox *mailbox) {
     relay->seen = 0;
+    for (RelayedCar *car = relay->cars; car < relay->cars + relay->count; car++)
+        car->sight.size = 0;
     for (int32_t first = 0, end = 0; first < relay->count; first = end) {
         while (end < relay->count && relay->cars[end].worker == relay->cars[first].worker)
             end++;

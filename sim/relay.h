@@ -19,9 +19,9 @@ void bytes_append(Bytes *to, const void *bytes, size_t size);
 typedef struct {
     int32_t position, worker;
     int32_t program; // or NO_PROGRAM
-    Bytes sight;
-    Bytes payload; // for the next beacon
-    Bytes *sent;   // with those of the last radio.history_ticks ticks
+    Bytes sight;     // of this step; empty until it comes
+    Bytes payload;   // for the next beacon
+    Bytes *sent;     // with those of the last radio.history_ticks ticks
 } RelayedCar;
 
 typedef struct {
@@ -42,9 +42,8 @@ RelayedCar *relay_find(const Relay *relay, int32_t position); // or NULL
 int32_t relay_count_cars(const Relay *relay, int32_t program);
 Text relay_describe_cars(const Relay *relay, int32_t program);
 
-// Returns whether every car's sight of the step is now here.
-bool relay_take_sights(Relay *relay, const Message *message);
-
+// From a worker. The step is whole once `seen` is `count`.
+bool relay_take_sights(Relay *relay, const Message *message, Error *error);
 // Appends the body of a program's step message.
 void relay_write_step(const Relay *relay, int32_t program, Bytes *message);
 

@@ -40,7 +40,8 @@ bool welcome_read_hello(Relay *relay, int32_t program, const char *bytes, size_t
               "a hello must be JSON with \"protocol\": %d, the version that this qfleet speaks",
               PROTOCOL_VERSION)) &&
         claims_check(relay, cars, error);
-    *pid = (int)json_integer_value(json_object_get(hello, "pid"));
+    const json_int_t claimed = json_integer_value(json_object_get(hello, "pid"));
+    *pid = claimed > 0 && claimed <= INT_MAX ? (int)claimed : 0;
     for (size_t i = 0; ok && i < json_array_size(cars); i++)
         relay_find(relay, (int32_t)json_integer_value(json_array_get(cars, i)))->program = program;
     for (RelayedCar *car = relay->cars; ok && !cars && car < relay->cars + relay->count; car++)

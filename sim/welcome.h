@@ -5,6 +5,7 @@
 #include "sim/relay.h"
 
 // From the body of a hello: gives the cars that it claims to `program`, or none of them.
+// `*pid` is 0 unless it gives one that a process could have.
 bool welcome_read_hello(Relay *relay, int32_t program, const char *bytes, size_t size, int *pid,
                         Error *error);
 

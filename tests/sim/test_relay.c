@@ -1,0 +1,92 @@
+// What the launcher and a worker accept on behalf of external cars.
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "scenarios.h"
+#include "sim/externals.h"
+#include "sim/gateway.h"
+#include "sim/line_up.h"
+#include "sim/protocol.h"
+#include "sim/welcome.h"
+
+#define TWO_EXTERNAL_CARS() SCENARIO("cars.1.controller=external", "cars.2.controller=external")
+
+typedef struct {
+    CarSight car;
+    LinkSight link;
+} Sight;
+
+static bool sights_are_taken(int32_t worker, CarSight second, size_t size) {
+    const Sight sights[] = {{.car = {.car = 1, .link_count = 1}}, {.car = second}};
+    Scenario scenario = TWO_EXTERNAL_CARS();
+    Mailbox mailbox = {.folder = {"/dev/null"}};
+    Gateway *gateway = gateway_make(&scenario.job, &mailbox, NULL);
+    gateway_take_sights(gateway,
+                        &(Message){MESSAGE_SIGHTS, worker, .payload = sights, .size = size});
+    Error error;
+    const bool taken = gateway_check(gateway, &error);
+    assert_true(taken || strstr(error.message, "sent malformed sights"));
+    gateway_free(gateway);
+    scenario_free(&scenario);
+    return taken;
+}
+
+static void malformed_sights_fail_the_run(void **state) {
+    const CarSight good = {.car = 2, .link_count = 1};
+    const size_t whole = 2 * sizeof(Sight);
+    assert_true(sights_are_taken(0, good, sizeof(Sight)));
+    assert_false(sights_are_taken(0, good, whole - 1));
+    assert_false(sights_are_taken(0, good, sizeof(Sight) + 1));
+    assert_false(sights_are_taken(1, good, whole));
+    assert_false(sights_are_taken(0, (CarSight){.car = 1, .link_count = 1}, whole));
+    assert_false(sights_are_taken(0, (CarSight){.car = 3, .link_count = 1}, whole));
+    assert_false(sights_are_taken(0, (CarSight){.car = 2, .link_count = 2}, whole));
+    assert_false(sights_are_taken(0, (CarSight){.car = 2, .link_count = -1}, whole));
+}
+
+static void a_worker_takes_one_order_for_each_car_or_fails(void **state) {
+    Scenario scenario = TWO_EXTERNAL_CARS();
+    const LineUp line_up = line_up_plan(&scenario.job, 0);
+    Shard shard = {0};
+    Error error;
+    assert_true(line_up_build(&scenario.job, &line_up, &shard.data, &error) &&
+                shard_open(&shard, (ShardOptions){.backend = BACKEND_NATIVE}, &error));
+    Externals externals = externals_make(&scenario.job, line_up.block, &shard);
+    const Order orders[3] = {0};
+    for (size_t count = 0; count <= 3; count++) {
+        externals_take_orders(&externals, &(Message){MESSAGE_ORDERS, .payload = orders,
+                                                     .size = count * sizeof(Order)});
+        assert_int_equal(externals_push_orders(&externals, &error), count == 2);
+    }
+    externals_free(&externals);
+    shard_close(&shard);
+    free(line_up.imports);
+    scenario_free(&scenario);
+}
+
+static int pid_understood(const char *given) {
+    Scenario scenario = TWO_EXTERNAL_CARS();
+    Relay relay = relay_make(&scenario.job);
+    const Text hello = text_format("{\"protocol\": 1, \"pid\": %s}", given);
+    int pid = -1;
+    assert_true(welcome_read_hello(&relay, 0, hello.text, strlen(hello.text), &pid, &(Error){0}));
+    relay_free(&relay);
+    scenario_free(&scenario);
+    return pid;
+}
+
+static void an_impossible_pid_is_not_taken_for_another_process(void **state) {
+    assert_int_equal(pid_understood("123"), 123);
+    assert_int_equal(pid_understood("4294967297"), 0); // 2^32 + 1
+    assert_int_equal(pid_understood("-4294967295"), 0);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(malformed_sights_fail_the_run),
+        cmocka_unit_test(a_worker_takes_one_order_for_each_car_or_fails),
+        cmocka_unit_test(an_impossible_pid_is_not_taken_for_another_process),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
