@@ -1,6 +1,5 @@
 #include "sim/gateway.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -12,6 +11,7 @@
 #include "sim/welcome.h"
 
 enum { MOST_MESSAGE_BYTES = 16 << 20, LONGEST_CAUSE = 400 };
+#define CHECK_PERIOD_S 0.4 // within the half second at which workers wake the launcher
 
 typedef enum { JOINED, IDLE, ASKED, QUIT, GONE } State;
 
@@ -19,9 +19,8 @@ typedef struct {
     Client client;
     Process process; // with a pid of 0 if it cannot be seen from here
     State state;
-    uint64_t asked_ns;
-    double silent_s; // since then, but not counting a pause of this process
-    double reply_s;  // in all
+    double asked_s; // when, by awake_s
+    double reply_s; // in all
     json_t *timers;
 } Program;
 
@@ -32,15 +31,22 @@ struct Gateway {
     Program *programs;
     int32_t count;
     Bytes message;
-    uint64_t checked_ns;
-    double waited_s; // for programs to join
+    double opened_s, checked_s; // by awake_s
     bool winding_down, ended;
     Error failure; // the first
 };
 
+// The mailbox's clock stands still while the run is paused. It is as old as the latest wait unless
+// it is advanced, and a program would be charged for that wait.
+static double awake_s(Gateway *gateway) {
+    awake_clock_advance(&gateway->mailbox->clock);
+    return (double)gateway->mailbox->clock.awake_ns / 1e9;
+}
+
 Gateway *gateway_make(const Job *job, Mailbox *mailbox, json_t *report) {
     Gateway *gateway = memory_allocate(1, sizeof *gateway);
-    *gateway = (Gateway){mailbox, report, relay_make(job), .checked_ns = clock_now_ns()};
+    *gateway = (Gateway){mailbox, report, .relay = relay_make(job)};
+    gateway->opened_s = gateway->checked_s = awake_s(gateway);
     return gateway;
 }
 
@@ -102,8 +108,7 @@ void gateway_take_sights(Gateway *gateway, const Message *message) {
         relay_write_step(&gateway->relay, index, message_begin(gateway, TAG_STEP));
         message_send(gateway, &program->client);
         program->state = ASKED;
-        program->asked_ns = clock_now_ns();
-        program->silent_s = 0;
+        program->asked_s = awake_s(gateway);
     }
     step_finish_if_answered(gateway);
 }
@@ -124,7 +129,7 @@ static void program_admit(Gateway *gateway, const Client *client, const char *by
         message_send(gateway, client);
         return;
     }
-    Program program = {*client, .state = JOINED, .asked_ns = clock_now_ns(),
+    Program program = {*client, .state = JOINED, .asked_s = awake_s(gateway),
                        .timers = json_array()};
     if (!process_read(pid, &program.process))
         program.process.pid = 0;
@@ -161,7 +166,7 @@ static bool message_handle(Gateway *gateway, Program *program, char tag, const c
         program->state = IDLE;
     } else if (tag == TAG_ORDERS && program->state == ASKED) {
         program->state = IDLE;
-        program->reply_s += clock_seconds_between(program->asked_ns, clock_now_ns());
+        program->reply_s += awake_s(gateway) - program->asked_s;
         return relay_read_orders(&gateway->relay, (int32_t)(program - gateway->programs), body,
                                  size, error);
     } else {
@@ -198,7 +203,7 @@ bool gateway_open(Gateway *gateway, Error *error) {
                              error);
 }
 
-static void program_check(Gateway *gateway, Program *program, double passed_s) {
+static void program_check(Gateway *gateway, Program *program) {
     const double timeout_s = gateway->relay.job->program_timeout_s;
     Process now;
     const bool is_dead =
@@ -209,9 +214,7 @@ static void program_check(Gateway *gateway, Program *program, double passed_s) {
     program->state = is_dead ? GONE : program->state;
     if (program->state != JOINED && program->state != ASKED)
         return;
-    program->silent_s +=
-        fmin(passed_s, clock_seconds_between(program->asked_ns, gateway->checked_ns));
-    if (timeout_s > 0 && program->silent_s > timeout_s)
+    if (timeout_s > 0 && gateway->checked_s - program->asked_s > timeout_s)
         program_blame(
             gateway, program,
             text_format("did not %s within %g s; run.program_timeout sets that, and 0 is no limit",
@@ -221,14 +224,13 @@ static void program_check(Gateway *gateway, Program *program, double passed_s) {
 
 bool gateway_check(Gateway *gateway, Error *error) {
     const double timeout_s = gateway->relay.job->program_timeout_s;
-    const double passed_s = fmin(clock_seconds_between(gateway->checked_ns, clock_now_ns()), 1);
-    if (passed_s > 0.4) {
-        gateway->checked_ns = clock_now_ns();
-        gateway->waited_s += passed_s;
+    const double now_s = awake_s(gateway);
+    if (now_s - gateway->checked_s > CHECK_PERIOD_S) {
+        gateway->checked_s = now_s;
         for (Program *program = gateway->programs; program < gateway->programs + gateway->count;
              program++)
-            program_check(gateway, program, passed_s);
-        if (timeout_s > 0 && gateway->waited_s > timeout_s &&
+            program_check(gateway, program);
+        if (timeout_s > 0 && now_s - gateway->opened_s > timeout_s &&
             relay_count_cars(&gateway->relay, NO_PROGRAM) && gateway->failure.status == STATUS_OK)
             error_fill(&gateway->failure, STATUS_FAILED,
                        "no program came for %s within %g s; run.program_timeout sets that, and 0 "
@@ -279,12 +281,12 @@ void gateway_publish(Gateway *gateway) {
     json_t *list = json_array();
     for (int32_t index = 0; index < gateway->count; index++) {
         const Program *program = &gateway->programs[index];
-        const double asked_s = program->state == ASKED ? program->silent_s : 0;
+        const double silent_s = program->state == ASKED ? awake_s(gateway) - program->asked_s : 0;
         json_array_append_new(list,
                               json_pack("{si sf si sf sO}", "pid", program->process.pid,
                                         "earlier_cpu_s", program->process.cpu_s, "cars",
                                         relay_count_cars(&gateway->relay, index), "reply_s",
-                                        program->reply_s + asked_s, "timers", program->timers));
+                                        program->reply_s + silent_s, "timers", program->timers));
     }
     Error ignored; // the monitor keeps what it has
     json_save_as(list, json_print_line,

@@ -150,7 +150,9 @@ static void programs_show(json_t *report) {
 
 void target_run(Span input) {
     static Mailbox mailbox = {.folder = {"/dev/null"}}; // in which no file can be found
+    mailbox.clock = (AwakeClock){0};
     memset(&run, 0, sizeof run);
+    run.now_s = 1; // an awake clock takes 0 for never
     run.is_running = true;
     json_t *report = json_pack("{s{s{}} s{}}", "run", "config", "metrics");
     Gateway *gateway = gateway_make(job_get(), &mailbox, report);
