@@ -62,7 +62,7 @@ class Launcher:
         while self.is_running():
             time.sleep(POLL_S)
         try:
-            return _checked(json.loads(Path(self._report_path or "").read_text()))
+            return _checked(json.loads(Path(self._report_path or "").read_bytes()))
         except OSError as error:
             raise RunError(f"the run left no report that can be read: {error}") from error
 

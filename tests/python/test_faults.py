@@ -6,11 +6,12 @@ import random
 import signal
 import struct
 import sys
+import time
 from pathlib import Path
 
 import pytest
 import zmq
-from conftest import PLAIN, wait_for
+from conftest import PLAIN, output_of, wait_for
 
 WAITING = [PLAIN, "--backend=native", "--fast", "--set=cars.2.controller=external"]
 START = "qfleet.start(PLAIN, {'run': {'program_timeout': 0, 'backend': 'native'}}, cars=[2])"
@@ -77,6 +78,18 @@ def test_a_script_learns_that_its_run_has_died(qfleet):
     os.kill(fleet.pids("worker")[0], signal.SIGKILL)
     assert "RunError: worker 0" in script.communicate(timeout=60)[1]
     fleet.finish(1)
+
+
+def test_a_script_in_an_ascii_locale_reads_the_report_of_a_run_that_it_joined(qfleet):
+    fleet = qfleet.start(*WAITING, "--duration=1", "--set=name=één")
+    qfleet.env |= {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    script = qfleet.script(f"""
+        with qfleet.attach(run={fleet.process.pid}) as fleet:
+            list(fleet.steps())
+        print(ascii(fleet.report["run"]["name"]))
+    """)
+    assert output_of(script).strip() == ascii("één")
+    fleet.finish()
 
 
 def test_a_program_that_never_comes_is_named(qfleet):
@@ -156,6 +169,20 @@ def test_a_malformed_answer_or_none_fails_the_run(qfleet, message, cause):
     client.socket.send(b"B")
     error = fleet.finish(1)["run"]["error"]
     assert "the program of car 2" in error and cause in error
+
+
+def test_a_pause_of_the_launcher_does_not_use_up_a_programs_time(qfleet):
+    fleet = qfleet.start(*WAITING, "--duration=1", "--set=run.program_timeout=3")
+    client = Client(fleet)
+    client.join()
+    os.kill(fleet.process.pid, signal.SIGSTOP)
+    time.sleep(4)
+    os.kill(fleet.process.pid, signal.SIGCONT)
+    time.sleep(0.6)  # for it to look at its limits
+    for step in range(100):
+        client.ask(order(step))
+    client.socket.send(b"B")
+    fleet.finish()
 
 
 def test_a_timer_of_the_greatest_double_still_reaches_the_report(qfleet):
