@@ -37,6 +37,16 @@ Text column_cell(const TextColumn *column, const json_t *row) {
     return unit_format(column->unit, json_get_figure(row, column->key));
 }
 
+int column_width(const TextColumn *column, const json_t *rows) {
+    size_t width = 0;
+    for (size_t row = 0; row < json_array_size(rows); row++) {
+        const Text cell = column_cell(column, json_array_get(rows, row));
+        if (cell.text[0] && !text_equal(cell.text, "-"))
+            width = MAX(width, strlen(cell.text));
+    }
+    return width ? (int)MAX(width, strlen(column->heading)) : 0;
+}
+
 static void row_print(FILE *stream, const TextColumn *columns, const int *widths, size_t count,
                       const json_t *row) {
     int gap = 0; // held back, so that no line ends in spaces
@@ -60,14 +70,8 @@ void columns_print(FILE *stream, const TextColumn *columns, size_t count, const 
     enum { MAX_COLUMNS = 64 };
     assert(count <= MAX_COLUMNS);
     int widths[MAX_COLUMNS] = {0};
-    for (size_t i = 0; i < count; i++) {
-        for (size_t row = 0; row < json_array_size(rows); row++) {
-            const Text cell = column_cell(&columns[i], json_array_get(rows, row));
-            const size_t width = MAX(strlen(cell.text), strlen(columns[i].heading));
-            if (cell.text[0] && !text_equal(cell.text, "-"))
-                widths[i] = MAX(widths[i], (int)width);
-        }
-    }
+    for (size_t i = 0; i < count; i++)
+        widths[i] = column_width(&columns[i], rows);
     row_print(stream, columns, widths, count, NULL);
     for (size_t row = 0; row < json_array_size(rows); row++)
         row_print(stream, columns, widths, count, json_array_get(rows, row));

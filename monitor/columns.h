@@ -12,6 +12,8 @@ typedef struct {
 } TextColumn;
 
 Text column_cell(const TextColumn *column, const json_t *row);
+// Of its widest cell or its heading; 0 with nothing in any row.
+int column_width(const TextColumn *column, const json_t *rows);
 
 // Indented by two. A column with nothing in any row is left out.
 void columns_print(FILE *stream, const TextColumn *columns, size_t count, const json_t *rows);

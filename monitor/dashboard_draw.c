@@ -11,8 +11,9 @@
 #include "monitor/live_line.h"
 #include "monitor/sparkline.h"
 
-static const int widths[LIVE_COLUMN_COUNT] = {10, 7, 9, 6, 8, 3, 5, 7, 7, 7};
-enum { TABLE_WIDTH = 79, LEAST_TABLE_HEIGHT = 6 };
+// Enough for usual figures, so that columns stay put, and for "worker 511@511" within 80.
+static const int least_widths[LIVE_COLUMN_COUNT] = {10, 7, 5, 6, 8, 3, 5, 7, 7, 7};
+enum { LEAST_TABLE_HEIGHT = 6 };
 
 static double fleet_pid(const json_t *fleet) {
     return json_get_figure(json_object_get(fleet, "run"), "pid");
@@ -162,7 +163,7 @@ static int process_compare(const json_t *a, const json_t *b, const void *context
 }
 
 // A process, or for NULL the headings.
-static void row_draw(const View *view, const json_t *process, int y) {
+static void row_draw(const View *view, const int *widths, const json_t *process, int y) {
     const bool alarming = process && !text_equal(json_get_text(process, "state"), "running");
     int x = 0;
     for (int i = 0; i < LIVE_COLUMN_COUNT; x += widths[i++] + 1) {
@@ -179,9 +180,9 @@ static void row_draw(const View *view, const json_t *process, int y) {
                        : A_NORMAL,
             cell.text);
     }
-    const int width = MIN(COLS - TABLE_WIDTH - 2, SPARKLINE_LONGEST);
+    const int width = MIN(COLS - x - 2, SPARKLINE_LONGEST);
     if (width >= (int)strlen("CPU history"))
-        put(y, TABLE_WIDTH + 1, process ? A_NORMAL : A_BOLD,
+        put(y, x + 1, process ? A_NORMAL : A_BOLD,
             process ? sparkline_draw(view->history, process_key(process).text, width, 10).text
                     : "CPU history");
 }
@@ -205,7 +206,10 @@ static json_t *rows_list(const View *view) {
 static Text table_draw(View *view, int y) {
     json_t *rows = rows_list(view);
     const int count = (int)json_array_size(rows);
-    row_draw(view, NULL, y++);
+    int widths[LIVE_COLUMN_COUNT];
+    for (int i = 0; i < LIVE_COLUMN_COUNT; i++)
+        widths[i] = (int)fmax(least_widths[i], column_width(&live_columns[i], rows));
+    row_draw(view, widths, NULL, y++);
     view->table_height = MAX(LINES - 1 - y, 0);
     view->scroll = MAX(MIN(view->scroll, count - view->table_height), 0);
     const int end = MIN(view->scroll + view->table_height, count);
@@ -214,7 +218,7 @@ static Text table_draw(View *view, int y) {
         if (json_is_string(row))
             put(y, 0, A_BOLD, json_string_value(row));
         else
-            row_draw(view, row, y);
+            row_draw(view, widths, row, y);
     }
     json_decref(rows);
     return text_format("rows %d-%d of %d", MIN(view->scroll + 1, end), end, count);
