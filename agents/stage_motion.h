@@ -40,10 +40,8 @@ INLINE void stage_integrate(const Model *model, Fleet fleet, Tile tile) {
     GLOBAL CarTile *cars = fleet.cars + tile.index;
     if (model_uses(model, FEATURE_EXTERNAL))
         cars_drive_on_orders(model, fleet, tile);
-    else if (model_uses(model, FEATURE_MIXED))
-        cars_drive(model, fleet, tile, true);
     else
-        cars_drive(model, fleet, tile, false);
+        EITHER_WAY(model_uses(model, FEATURE_MIXED), cars_drive, model, fleet, tile);
     FOR_EACH_LANE (lane, tile) {
         const Motion motion =
             body_move(model, body_load(&cars->body, lane), cars->command.steering[lane]);

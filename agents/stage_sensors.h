@@ -45,13 +45,19 @@ INLINE void ranges_score(const Model *model, Fleet fleet, Tile tile, int32_t tic
     }
 }
 
+INLINE Draw car_draw(const Model *model, Stream stream, GLOBAL const CarTile *cars, int lane,
+                     Moment now) {
+    return random_draw(model, stream, cars->identity.world[lane], cars->identity.position[lane],
+                       (uint32_t)now.step, now.tick);
+}
+
 // Also scores the estimate, since this is the moment of a row of the recording.
 INLINE void ranges_blur(const Model *model, Fleet fleet, Tile tile, int32_t tick) {
     GLOBAL const CarTile *cars = fleet.cars + tile.index;
     GLOBAL EstimateTile *own = fleet.estimates + tile.index;
+    const Moment now = {tick, 0};
     FOR_EACH_LANE (lane, tile) {
-        const Draw draw = random_draw(model, STREAM_RANGE, cars->identity.world[lane],
-                                      cars->identity.position[lane], 0, tick);
+        const Draw draw = car_draw(model, STREAM_RANGE, cars, lane, now);
         const Vector noise = random_normals(draw.a, draw.b);
         own->range.gap[lane] = cars->range.gap[lane] + model->sensors.gap_m * noise.x;
         own->range.gap_rate[lane] =
@@ -89,8 +95,7 @@ INLINE void estimates_predict(const Model *model, Fleet fleet, Tile tile, Moment
     GLOBAL const CarTile *cars = fleet.cars + tile.index;
     GLOBAL EstimateTile *own = fleet.estimates + tile.index;
     FOR_EACH_LANE (lane, tile) {
-        const Draw draw = random_draw(model, STREAM_ODOMETRY, cars->identity.world[lane],
-                                      cars->identity.position[lane], (uint32_t)now.step, now.tick);
+        const Draw draw = car_draw(model, STREAM_ODOMETRY, cars, lane, now);
         const Vector noise = random_normals(draw.a, draw.b);
         const Body body = body_load(&cars->body, lane);
         const float slip = choose_float(mask_of(body.speed != 0.0f),
@@ -112,8 +117,7 @@ INLINE void estimates_correct(const Model *model, Fleet fleet, Tile tile, Moment
     GLOBAL const CarTile *cars = fleet.cars + tile.index;
     GLOBAL EstimateTile *own = fleet.estimates + tile.index;
     FOR_EACH_LANE (lane, tile) {
-        const Draw draw = random_draw(model, STREAM_FIX, cars->identity.world[lane],
-                                      cars->identity.position[lane], (uint32_t)now.step, now.tick);
+        const Draw draw = car_draw(model, STREAM_FIX, cars, lane, now);
         const Vector noise = random_normals(draw.a, draw.b);
         // The last word's top half is an angle for the heading's noise, and the rest is for
         // dropouts.
