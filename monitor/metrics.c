@@ -19,6 +19,11 @@ MetricSpec metric_find(const char *name) {
                         GAUGE,        false};
 }
 
+void metrics_clear(double values[METRIC_COUNT]) {
+    for (Metric metric = 0; metric < METRIC_COUNT; metric++)
+        values[metric] = NAN;
+}
+
 double metric_in(const json_t *report, Metric metric) {
     return json_get_figure(json_object_get(report, "metrics"), metric_specs[metric].name);
 }

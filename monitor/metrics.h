@@ -7,8 +7,9 @@
 // X(identifier, name for the viewer). A share is a plain quotient.
 #define UNITS(X)                                                                                   \
     X(COUNT, "count")                                                                              \
-    X(RATE, "rate") X(RATIO, "ratio") X(SHARE, "share") X(PERCENT, "percent") X(S, "s")            \
-        X(MS, "ms") X(US, "us") X(BYTES, "bytes") X(M, "m") X(ID, "id")
+    X(RATE, "rate")                                                                                \
+    X(RATIO, "ratio") X(SHARE, "share") X(PERCENT, "percent") X(S, "s") X(MS, "ms") X(US, "us")    \
+        X(BYTES, "bytes") X(M, "m") X(ID, "id")
 
 #define UNIT_ENUMERATOR(ID, name) UNIT_##ID,
 typedef enum { UNITS(UNIT_ENUMERATOR) } Unit;
@@ -91,6 +92,8 @@ extern const MetricSpec metric_specs[METRIC_COUNT];
 // A name that is not in the table is a timing that only informs.
 MetricSpec metric_find(const char *name);
 
+// Marks each as not measured.
+void metrics_clear(double values[METRIC_COUNT]);
 // From a report or a live sample; NaN if it is absent.
 double metric_in(const json_t *report, Metric metric);
 

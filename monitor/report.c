@@ -81,8 +81,7 @@ static void fleet_measure(const Observation *observation, double *values) {
 
 static json_t *metrics_to_json(const Observation *observation) {
     double values[METRIC_COUNT];
-    for (Metric metric = 0; metric < METRIC_COUNT; metric++)
-        values[metric] = NAN;
+    metrics_clear(values);
     values[METRIC_WALL] = observation->latest.t_s;
     values[METRIC_CPU_SECONDS] = observation->cpu_s;
     values[METRIC_CPU_PERCENT] = 100 * observation->cpu_s / observation->latest.t_s;

@@ -1,5 +1,12 @@
 #include "sim/gains.h"
 
+#include "agents/followers.h"
+
+// A struct of gains starts with a spare word.
+#define GAINS_MUST_FIT(ID, name, Gains, ...)                                                       \
+    _Static_assert(sizeof(Gains) <= (1 + MAX_GAINS) * sizeof(float), #name " has too many gains");
+CONTROLLERS(GAINS_MUST_FIT)
+
 bool gains_fit(const Settings *settings, Key key, const char *owner, const GainSpec *specs,
                Error *error) {
     const Node *map = settings->of[key].node;

@@ -173,6 +173,7 @@ bool sweep_table_open(SweepTable *table, const char *path, Error *error) {
 
 bool sweep_table_add(SweepTable *table, int32_t point, const FleetTotals *totals, Error *error) {
     double values[METRIC_COUNT];
+    metrics_clear(values);
     results_measure(totals, values);
     double low = 0;
     double high = 0;
