@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "monitor/side.h"
+#include "monitor/facts.h"
 
 bool baseline_path(const char *folder, const char *name, Path *path, Error *error) {
     *path = path_join(folder, text_format("%s.json", name).text);

@@ -11,8 +11,8 @@
 #include "bench/history.h"
 #include "comms/subprocess.h"
 #include "monitor/columns.h"
-#include "monitor/comparison.h"
 #include "monitor/host.h"
+#include "monitor/verdict.h"
 
 enum { SHORT_HASH = 12 }; // as in reports
 

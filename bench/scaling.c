@@ -8,6 +8,7 @@
 #include "comms/child.h"
 #include "monitor/columns.h"
 #include "monitor/side.h"
+#include "monitor/verdict.h"
 #include "sim/placement.h"
 
 enum { NATIVE = -1 }; // in place of a device's index
@@ -152,8 +153,8 @@ json_t *scaling_run(const BenchOptions *options, const char *binary, const Scena
     bool ok = devices_find(&scaling, error);
     for (int worlds = 2; ok && worlds <= most_worlds; worlds *= 4)
         ok = size_measure(&scaling, worlds, error);
-    json_t *result = ok ? json_pack("{ss sO so}", "verdict", "pass", "rows", scaling.rows,
-                                    "crossovers", crossovers_find(&scaling))
+    json_t *result = ok ? json_pack("{ss sO so}", "verdict", verdict_name(STATUS_OK), "rows",
+                                    scaling.rows, "crossovers", crossovers_find(&scaling))
                         : NULL;
     json_decref(scaling.rows);
     return result;

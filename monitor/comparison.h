@@ -3,20 +3,12 @@
 
 #include "monitor/metrics.h"
 #include "monitor/side.h"
+#include "monitor/verdict.h"
 
 #define USUAL_THRESHOLD_PERCENT 5
 
 // The document that docs/comparing.md describes.
 json_t *comparison_make(const Side *base, const Side *new, double threshold_percent);
-
-// "pass", "warn" and "fail" stand for the exit statuses 0, 2 and 1.
-const char *verdict_name(Status status);
-Status verdict_of(const json_t *document);
-Status verdict_worse(Status a, Status b);
-
-// Of a document with a `verdict` and its `reasons`: adds a reason, and describes them all.
-void verdict_lower(json_t *document, Status status, Text reason);
-Text verdict_describe(const json_t *document);
 
 Status comparisons_verdict(const json_t *comparisons); // the worst
 

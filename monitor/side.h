@@ -2,7 +2,7 @@
 // depends on their order.
 #pragma once
 
-#include "base/json.h"
+#include "monitor/facts.h"
 #include "monitor/statistics.h"
 
 enum { MAX_RUNS = 1000 };
@@ -21,13 +21,6 @@ void side_free(Side *side);
 
 // Sorted, from the runs that measured it, for the caller to free.
 Values side_values(const Side *side, const char *metric);
-
-// A flat map of facts about one run.
-typedef json_t *FactsOf(const json_t *report);
-FactsOf config_facts;   // every setting by its dotted key, and the digests of its files
-FactsOf scenario_facts; // those that can change the results, the seed among them
-FactsOf machine_facts;  // the host, device and build, and whatever else weighs on the timings
-FactsOf result_facts;   // the fingerprint
 
 // For each fact, the sorted list of its distinct values, with null for runs that lack it.
 json_t *side_facts(const Side *side, FactsOf *facts_of);

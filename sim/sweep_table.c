@@ -11,8 +11,8 @@
 #include "base/build.h"
 #include "base/csv_row.h"
 #include "base/memory.h"
+#include "monitor/facts.h"
 #include "monitor/results.h"
-#include "monitor/side.h"
 #include "monitor/statistics.h"
 
 #define MAX_TABLE_BYTES ((size_t)1 << 30)
