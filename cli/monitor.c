@@ -88,7 +88,7 @@ static int snapshot_show(bool json) {
         printf("\nNo fleet is running.\n");
     for (size_t i = 0; !json && i < json_array_size(fleets); i++) {
         const json_t *fleet = json_array_get(fleets, i);
-        printf("\nRun %.0f\n", json_get_figure(json_object_get(fleet, "run"), "pid"));
+        printf("\nRun %.0f\n", live_pid(fleet));
         paragraph_print(stdout, 2, live_line(fleet).text);
         columns_print(stdout, live_columns, LIVE_COLUMN_COUNT, json_object_get(fleet, "processes"));
         hosts_print(fleet, stdout);
@@ -113,8 +113,7 @@ static void samples_print(bool json) {
         if (json)
             json_print_line(fleet, stdout);
         else
-            printf("%s run %.0f %s\n", now.text,
-                   json_get_figure(json_object_get(fleet, "run"), "pid"), live_line(fleet).text);
+            printf("%s run %.0f %s\n", now.text, live_pid(fleet), live_line(fleet).text);
     }
     json_decref(fleets);
 }

@@ -7,6 +7,7 @@
 #include <wchar.h>
 
 #include "base/clock.h"
+#include "base/memory.h"
 #include "monitor/columns.h"
 #include "monitor/live_line.h"
 #include "monitor/sparkline.h"
@@ -14,10 +15,6 @@
 // Enough for usual figures, so that columns stay put, and for "worker 511@511" within 80.
 static const int least_widths[LIVE_COLUMN_COUNT] = {10, 7, 5, 6, 8, 3, 5, 7, 7, 7};
 enum { LEAST_TABLE_HEIGHT = 6 };
-
-static double fleet_pid(const json_t *fleet) {
-    return json_get_figure(json_object_get(fleet, "run"), "pid");
-}
 
 static double fleet_cpu_percent(const json_t *fleet) {
     return metric_in(fleet, METRIC_CPU_PERCENT);
@@ -40,10 +37,10 @@ static const struct {
               {"memory", live_memory_bytes, UNIT_BYTES, 0},
               {"queue", fleet_queue_depth, UNIT_COUNT, 8}};
 
-enum { GAUGE_COUNT = sizeof gauges / sizeof *gauges };
+enum { GAUGE_COUNT = COUNT_OF(gauges) };
 
 static Text gauge_name(const json_t *fleet, int gauge) {
-    return text_format("%.0f %s", fleet_pid(fleet), gauges[gauge].label);
+    return text_format("%.0f %s", live_pid(fleet), gauges[gauge].label);
 }
 
 static Text process_key(const json_t *process) {
@@ -111,7 +108,7 @@ static int wrapped_put(int y, int lines, attr_t attributes, const char *text) {
 
 static Text fleet_title(const json_t *fleet) {
     return text_format("%.40s, run %.0f", json_get_text(json_object_get(fleet, "run"), "name"),
-                       fleet_pid(fleet));
+                       live_pid(fleet));
 }
 
 // Within `lines`, most important first. Returns the next free line.

@@ -3,9 +3,14 @@
 #include <math.h>
 
 #include "base/clock.h"
+#include "base/memory.h"
 #include "monitor/metrics.h"
 
 enum { STALE_S = 3 };
+
+double live_pid(const json_t *sample) {
+    return json_get_figure(json_object_get(sample, "run"), "pid");
+}
 
 Text live_progress(const json_t *sample) {
     const json_t *run = json_object_get(sample, "run");
@@ -63,7 +68,7 @@ Text live_line(const json_t *sample) {
     Text line =
         text_format("%.60s: %s, memory %s", json_get_text(json_object_get(sample, "run"), "name"),
                     live_progress(sample).text, text_bytes(live_memory_bytes(sample)).text);
-    for (size_t i = 0; i < sizeof shown / sizeof *shown; i++) {
+    for (size_t i = 0; i < COUNT_OF(shown); i++) {
         const MetricSpec *spec = &metric_specs[shown[i].metric];
         const double value = metric_in(sample, shown[i].metric);
         if (!isnan(value))

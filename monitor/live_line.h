@@ -4,6 +4,8 @@
 #include "base/json.h"
 #include "base/text.h"
 
+// Of its launcher, by which a run is known.
+double live_pid(const json_t *sample);
 // "12.5 of 30 s"
 Text live_progress(const json_t *sample);
 

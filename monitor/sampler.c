@@ -83,9 +83,9 @@ static void thread_watch(int thread, void *unused) {
 }
 
 static double own_cpu_s(void) {
-    Process self = process_unknown(getpid());
-    process_read(self.pid, &self);
-    return self.cpu_s;
+    struct timespec used;
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
+    return (double)clock_from_timespec(used) / 1e9;
 }
 
 void sampler_start(void) {

@@ -151,10 +151,9 @@ double least_possible_p(size_t a_count, size_t b_count) {
     return fmin(p, 1);
 }
 
-void proportion_interval(double hits, double trials, double *low, double *high) {
+Interval proportion_interval(double hits, double trials) {
     const double z = 1.959963984540054;
     const double centre = (hits + z * z / 2) / (trials + z * z);
     const double reach = z * sqrt(hits * (trials - hits) / trials + z * z / 4) / (trials + z * z);
-    *low = hits == 0 ? 0 : centre - reach;
-    *high = hits == trials ? 1 : centre + reach;
+    return (Interval){hits == 0 ? 0 : centre - reach, hits == trials ? 1 : centre + reach};
 }

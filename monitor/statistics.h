@@ -35,4 +35,4 @@ void holm_adjust(double *p, size_t count);
 double least_possible_p(size_t a_count, size_t b_count);
 
 // Wilson's 95% interval for a probability, from so many `hits` in so many `trials`.
-void proportion_interval(double hits, double trials, double *low, double *high);
+Interval proportion_interval(double hits, double trials);

@@ -1,7 +1,6 @@
 #include "sim/line_up.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 

@@ -175,15 +175,15 @@ bool sweep_table_add(SweepTable *table, int32_t point, const FleetTotals *totals
     double values[METRIC_COUNT];
     metrics_clear(values);
     results_measure(totals, values);
-    double low = 0;
-    double high = 0;
-    proportion_interval((double)results_collided_worlds(totals), (double)totals->worlds, &low,
-                        &high);
-    json_t *row = json_pack("{sI so so so ss ss}", last_columns[0], (json_int_t)totals->worlds,
-                            last_columns[1], json_figure(values[METRIC_COLLISION_SHARE]),
-                            last_columns[2], json_figure(low), last_columns[3], json_figure(high),
-                            last_columns[4], hex_of(totals->fingerprint).text, last_columns[5],
-                            hex_of(table->digests[point]).text);
+    const Interval chance =
+        proportion_interval((double)results_collided_worlds(totals), (double)totals->worlds);
+    json_t *row = json_object();
+    json_set_figure(row, "seeds", (double)totals->worlds);
+    json_set_figure(row, "collision_probability", values[METRIC_COLLISION_SHARE]);
+    json_set_figure(row, "collision_probability_low", chance.low);
+    json_set_figure(row, "collision_probability_high", chance.high);
+    json_set_text(row, "fingerprint", hex_of(totals->fingerprint).text);
+    json_set_text(row, "scenario_digest", hex_of(table->digests[point]).text);
     for (int axis = 0; axis < table->plan->axis_count; axis++)
         json_object_set_new(row, table->columns[axis],
                             node_to_json(sweep_plan_value(table->plan, point, axis)));

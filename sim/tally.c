@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/memory.h"
 #include "sim/keys.h"
 
 _Static_assert((int)MAX_SHARED_WORLDS >= (int)MAX_WORKERS,
@@ -117,7 +118,7 @@ bool tally_shard(const Job *job, Block block, Shard *shard, const Contacts *cont
                  FleetTotals *totals, Error *error) {
     static const Buffer scored[] = {BUFFER_scores, BUFFER_estimates, BUFFER_inboxes,
                                     BUFFER_channels};
-    for (size_t i = 0; i < sizeof scored / sizeof *scored; i++)
+    for (size_t i = 0; i < COUNT_OF(scored); i++)
         if (!shard_pull(shard, scored[i], shard_data_buffer(&shard->data, scored[i]),
                         shard->data.bytes[scored[i]], error))
             return false;
