@@ -28,16 +28,15 @@ typedef struct {
     int32_t index;    // its position in the fleet
     float time, step; // since the start, and between two calls
     float speed, accel;
-    float gap,
-        gap_rate;       // by the range sensor, bumper to bumper; the rate is positive when it opens
+    float gap;          // by the range sensor, bumper to bumper
+    float gap_rate;     // positive when it opens
     float last_command; // the acceleration that this car asked for a step ago
     float length, headway, standstill;
     float headway_blend; // how far a lag of one headway moves in one step: 1 - exp(-step / headway)
     Heard predecessor, leader;
     int32_t link_count; // for car_hears; some of the links may be absent, and are never fresh
 
-    float memory[MEMORY_FLOATS]; // a controller file's own; zeros at first, and kept from call to
-                                 // call
+    float memory[MEMORY_FLOATS]; // a controller file's own: zeros at first, and then kept
     bool fall_back;              // set by a controller that lacks the data that it needs
     Inbox inbox;
 } Car;

@@ -6,8 +6,7 @@
 // X(type, name): a shard's arrays. One that the scenario does not use is empty.
 #define FLEET_BUFFERS(X)                                                                           \
     X(Waypoint, waypoints)                                                                         \
-    X(Vector,                                                                                      \
-      landmarks) /* each waypoint from the first, for distances too long for Coordinates */        \
+    X(Vector, landmarks) /* each waypoint from the first, where Coordinates would wrap */          \
     X(Knot, knots)                                                                                 \
     X(CarModelTile, models)                                                                        \
     X(Schedule, outages)                                                                           \

@@ -11,8 +11,8 @@ typedef struct {
     int32_t first_inbox, link_count; // it has an inbox even with no links, for controllers to read
     int32_t ahead_tile;              // whose same lanes hold the cars in front, or SCATTERED
     int32_t has_leaders, has_followers;
-    int32_t glimpsed_lanes,
-        first_glimpsed; // its first so many, as those of the shard from that one
+    int32_t glimpsed_lanes; // its first so many
+    int32_t first_glimpsed; // the first of those, among the shard's
 } TilePlan;
 
 enum { GLIMPSED_TICKS = 64, GLIMPSED_LINKS = 4 };

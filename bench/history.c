@@ -85,8 +85,7 @@ static bool history_load(const char *path, History *history, Error *error) {
     json_decref(commit);
     return ok || FAIL(error, STATUS_BAD_INPUT,
                       "%s:1: no 'commit' column, so this is no history of qfleet's; save it as "
-                      "UTF-8 with commas "
-                      "and its header first, or choose another --out",
+                      "UTF-8 with commas and its header first, or choose another --out",
                       path);
 }
 

@@ -48,9 +48,8 @@ struct Shard {
     void *backend_state;
     bool can_leap; // over several ticks in one launch
     int32_t ticks_done;
-    bool has_perceived; // in the control step that comes next
-    size_t
-        lanes_launched; // with or without a car, counting compute units that a launch leaves idle
+    bool has_perceived;    // in the control step that comes next
+    size_t lanes_launched; // with or without a car, idle compute units too
 };
 
 // `shard->data` must be filled in. Close the shard whether or not this succeeds.

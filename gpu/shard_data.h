@@ -15,10 +15,9 @@ extern const char *const buffer_names[BUFFER_COUNT];
 typedef struct {
     int32_t cars;
     Layout layout;
-    int32_t glimpsed; // its first so many cars
-    int32_t ghosts;   // cars of other shards whose beacons are needed here
-    int64_t
-        inbox_tiles; // for each tile of cars, the most links that one of them has, and at least 1
+    int32_t glimpsed;    // its first so many cars
+    int32_t ghosts;      // cars of other shards whose beacons are needed here
+    int64_t inbox_tiles; // for each tile, the most links of one of its cars, and at least 1
 } ShardShape;
 
 typedef struct {

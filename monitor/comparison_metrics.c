@@ -65,15 +65,15 @@ static Pair pair_make(Judging judging, MetricSpec spec) {
                  .p = NAN, .adjusted_p = NAN};
     pair.base_middle = middle_of(spec, pair.base);
     pair.new_middle = middle_of(spec, pair.new);
-    const bool is_missed =
-        spec.name == metric_specs[METRIC_TICK_MISSED].name; // whose base is usually 0
+    // The base of missed ticks is usually 0.
+    const bool is_missed = spec.name == metric_specs[METRIC_TICK_MISSED].name;
     pair.scale = is_missed ? most_ticks(judging.base) : fabs(pair.base_middle);
     // A count that has risen is real even in a run cut short. A distance also moves with the run's
     // luck, so under another seed it is one sample among many.
-    const bool comparable =
-        judging.base->is_complete &&
-        (is_exact_count(spec) ? judging.new->is_complete || pair.new_middle >= pair.base_middle
-                              : judging.new->is_complete &&judging.same_seed);
+    const bool ended = judging.new->is_complete;
+    const bool comparable = judging.base->is_complete &&
+                            (is_exact_count(spec) ? ended || pair.new_middle >= pair.base_middle
+                                                  : ended && judging.same_seed);
     pair.is_exact = spec.kind != KIND_TIMING && comparable && values_are_constant(pair.base) &&
                     values_are_constant(pair.new);
     pair.is_absolute = pair.base_middle <= 0;
@@ -138,10 +138,10 @@ static bool pair_passes_threshold(const Pair *pair, Judging judging) {
 // too. So the whole interval must also lie beyond half of the threshold.
 static bool pair_is_confirmed(const Pair *pair, Judging judging) {
     const double nearest = pair->change > 0 ? pair->interval.low : -pair->interval.high;
-    return judging.base->is_complete && judging.new->is_complete &&
-           pair->adjusted_p <=
-               SIGNIFICANCE &&nearest *(pair->is_absolute ? 1 : pair->base_middle) >=
-               judging.threshold * pair->scale / 2;
+    const double least_change = nearest * (pair->is_absolute ? 1 : pair->base_middle);
+    const bool is_significant = pair->adjusted_p <= SIGNIFICANCE;
+    const bool is_large = least_change >= judging.threshold * pair->scale / 2;
+    return is_significant && is_large && judging.base->is_complete && judging.new->is_complete;
 }
 
 static const char *pair_verdict(const Pair *pair, Judging judging) {
