@@ -12,7 +12,7 @@
 #include "monitor/live_line.h"
 #include "monitor/sparkline.h"
 
-// Enough for usual figures, so that columns stay put, and for "worker 511@511" within 80.
+// Enough for usual figures, so that columns stay put, and for "worker 511@127" within 80.
 static const int least_widths[LIVE_COLUMN_COUNT] = {10, 7, 5, 6, 8, 3, 5, 7, 7, 7};
 enum { LEAST_TABLE_HEIGHT = 6 };
 

@@ -23,10 +23,10 @@ static void the_longest_label_and_the_last_column_both_fit_in_80_columns(void **
     resizeterm(HEIGHT, WIDTH);
     View view = {0};
     view_update(&view, json_pack("[{s[{ss ss si si si si si}]}]", "processes", "role", "worker",
-                                 "state", "running", "index", 511, "rank", 511, "pid", 4194304,
+                                 "state", "running", "index", 511, "rank", 127, "pid", 4194304,
                                  "cars", 1000, "ticks_missed", 987));
     view_draw(&view);
-    assert_non_null(strstr(line_with("worker 511@511 4194304 1,000 "), " 987"));
+    assert_non_null(strstr(line_with("worker 511@127 4194304 1,000 "), " 987"));
     assert_non_null(strstr(line_with("process            pid  cars "), " missed"));
     view_free(&view);
     endwin();
