@@ -4,12 +4,19 @@
 #include "base/json.h"
 #include "base/text.h"
 
-// X(identifier, name for the viewer). A share is a plain quotient.
+// X(identifier, name for the viewer)
 #define UNITS(X)                                                                                   \
     X(COUNT, "count")                                                                              \
-    X(RATE, "rate")                                                                                \
-    X(RATIO, "ratio") X(SHARE, "share") X(PERCENT, "percent") X(S, "s") X(MS, "ms") X(US, "us")    \
-        X(BYTES, "bytes") X(M, "m") X(ID, "id")
+    X(RATE, "rate")   /* a second */                                                               \
+    X(RATIO, "ratio") /* so many times */                                                          \
+    X(SHARE, "share") /* a plain quotient */                                                       \
+    X(PERCENT, "percent")                                                                          \
+    X(S, "s")                                                                                      \
+    X(MS, "ms")                                                                                    \
+    X(US, "us")                                                                                    \
+    X(BYTES, "bytes")                                                                              \
+    X(M, "m")   /* metres */                                                                       \
+    X(ID, "id") /* a number that names something */
 
 #define UNIT_ENUMERATOR(ID, name) UNIT_##ID,
 typedef enum { UNITS(UNIT_ENUMERATOR) } Unit;
