@@ -1,7 +1,6 @@
 #include "comms/curve.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <zmq.h>

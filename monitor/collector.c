@@ -1,13 +1,12 @@
 #include "monitor/collector.h"
 
 #include <signal.h>
-#include <stdlib.h>
 #include <sys/param.h>
 #include <unistd.h>
 
 #include "base/log.h"
 #include "base/scratch.h"
-#include "comms/child.h"
+#include "monitor/briefing.h"
 #include "monitor/diagnosis.h"
 #include "monitor/outpost.h"
 #include "monitor/page.h"
@@ -17,8 +16,6 @@
 #include "monitor/server.h"
 
 #define FINAL_TELEMETRY_WAIT_NS (700 * NS_PER_MS) // mpirun kills a second after it warns
-
-enum { MEMBER_LAUNCHER, MEMBER_MONITOR, MEMBER_FIRST_WORKER };
 
 typedef struct {
     ChildArguments arguments;
@@ -42,19 +39,12 @@ static Telemetry *telemetry_of(Collector *collector, size_t member) {
     return *telemetry;
 }
 
-// The launchers of other hosts come after the workers.
-static size_t member_of(const Collector *collector, int32_t node) {
-    if (node >= NODE_LAUNCHER)
-        return node < 0 ? MEMBER_LAUNCHER : MEMBER_FIRST_WORKER + (size_t)node;
-    const Spread spread = collector->mailbox.spread;
-    return MEMBER_FIRST_WORKER + (size_t)(spread.workers + node_rank(spread, node) - 1);
-}
-
 static void on_message(void *owner, const Message *message) {
     Collector *collector = owner;
     if (message->type == MESSAGE_TELEMETRY) {
-        if (!telemetry_decode(telemetry_of(collector, member_of(collector, message->from)),
-                              message))
+        if (!telemetry_decode(
+                telemetry_of(collector, member_of_node(collector->mailbox.spread, message->from)),
+                message))
             log_line("the monitor cannot read telemetry from %s", node_name(message->from).text);
     } else if (message->type == MESSAGE_FILM) {
         pictures_receive(&collector->pictures, message);
@@ -75,53 +65,14 @@ static bool is_orphan(const Collector *collector) {
     return getppid() != collector->arguments.launcher_pid;
 }
 
-static json_t *briefing_await(const Collector *collector, const char *path) {
-    const struct timespec pause = clock_to_timespec(2 * NS_PER_MS);
-    for (;; nanosleep(&pause, NULL)) {
-        json_t *briefing = json_load_file(path, 0, NULL);
-        if (!briefing || json_object_get(briefing, "pids") || is_orphan(collector))
-            return briefing;
-        json_decref(briefing);
-    }
-}
-
-static void members_add(Collector *collector) {
-    Observation *observation = &collector->observation;
-    const json_t *workers = json_object_get(collector->briefing, "workers");
-    const json_t *pids = json_object_get(collector->briefing, "pids");
-    const json_t *hosts = json_object_get(collector->report, "hosts");
-    observation_add(observation, ROLE_LAUNCHER, collector->arguments.launcher_pid);
-    observation_add(observation, ROLE_MONITOR, getpid());
-    for (size_t i = 0; i < json_array_size(workers); i++) {
-        const json_t *worker = json_array_get(workers, i);
-        Member *member = observation_add(observation, ROLE_WORKER,
-                                         (int)json_integer_value(json_array_get(pids, i)));
-        member->rank = (int)json_get_figure(worker, "rank");
-        member->cars = (int)json_get_figure(worker, "cars");
-        member->device = (int)json_get_figure(worker, "device");
-    }
-    for (size_t rank = 1; rank < json_array_size(hosts); rank++)
-        observation_add(observation, ROLE_LAUNCHER, 0)->rank = (int)rank;
-    for (size_t i = 0; json_array_size(hosts) > 1 && i < observation->member_count; i++)
-        observation->members[i].host =
-            json_get_text(json_array_get(hosts, (size_t)observation->members[i].rank), "name");
-}
-
 static bool briefing_read(Collector *collector, Error *error) {
-    const Path path = path_join(collector->arguments.folder, BRIEFING_FILE);
-    const json_t *briefing = collector->briefing = briefing_await(collector, path.text);
+    const json_t *briefing = collector->briefing = briefing_await(&collector->arguments);
     if (!briefing || !file_read_small(path_join(collector->arguments.folder, STEM_FILE).text,
                                       collector->stem.text, sizeof collector->stem.text))
-        return FAIL(error, STATUS_FAILED, "the monitor cannot read %s", path.text);
+        return FAIL(error, STATUS_FAILED, "the monitor cannot read its briefing in %s",
+                    collector->arguments.folder);
     collector->report = json_object_get(briefing, "report");
-    Observation *observation = &collector->observation;
-    *observation =
-        observation_begin((uint64_t)json_integer_value(json_object_get(briefing, "began_ns")));
-    observation->other_cpu_s = json_get_figure(briefing, "other_cpu_s");
-    observation->realtime = json_is_true(json_object_get(briefing, "realtime"));
-    observation->tick_s = json_get_figure(briefing, "tick_s");
-    observation->planned_ticks = json_get_figure(briefing, "planned_ticks");
-    members_add(collector);
+    collector->observation = briefing_observe(briefing, collector->arguments.launcher_pid);
     collector->pictures = pictures_make(briefing);
     if (collector->arguments.index > 0)
         report_add_note(

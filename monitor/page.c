@@ -1,6 +1,5 @@
 #include "monitor/page.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "monitor/columns.h"

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "monitor/briefing.h"
 #include "monitor/collector.h"
 #include "monitor/live_line.h"
 #include "monitor/telemetry.h"
@@ -86,7 +87,7 @@ static void on_message(void *owner, const Message *message) {
     } else if (message->type == MESSAGE_HOLDING) {
         supervisor->holding++;
         supervisor->last_tick = MAX(supervisor->last_tick, message->value);
-    } else if (message->type == MESSAGE_SIGHTS) {
+    } else if (message->type == MESSAGE_SIGHTS && supervisor->gateway) {
         gateway_take_sights(supervisor->gateway, message);
     } else if (message->type == MESSAGE_PROFILE) {
         json_array_append_new(supervisor->charge.profiles, worker_profile_receive(message));
