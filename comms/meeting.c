@@ -104,7 +104,7 @@ static json_t *room_hear(const Room *room, Client *client) {
     return words;
 }
 
-// Takes `words`. False if there is no connection.
+// Takes `words`. False if earlier ones have yet to go.
 static bool room_say(const Room *room, const Client *client, json_t *words) {
     char *text = json_to_text(words);
     if (client)
@@ -271,7 +271,9 @@ json_t *meeting_attend(const Meeting *meeting, json_t *greeting, int signals, Er
     Room room = {zmq_ctx_new(), .signals = signals};
     room.socket = socket_open(room.context, ZMQ_DEALER);
     if (room.socket) {
-        socket_set(room.socket, ZMQ_IMMEDIATE, 1);     // so greetings do not pile up
+        // Greetings must not pile up. ZMQ_IMMEDIATE would see to that, but it drops an unread
+        // welcome when rank 0 hangs up.
+        socket_set(room.socket, ZMQ_SNDHWM, 1);
         socket_set(room.socket, ZMQ_HANDSHAKE_IVL, 0); // rank 0 may be paused
     }
     void *watcher = room.socket ? socket_watch(room.context, room.socket, REFUSED) : NULL;

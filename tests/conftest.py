@@ -159,6 +159,13 @@ class Qfleet:
         subprocess.run(command, input=source, text=True, check=True)
         return path
 
+    def preload(self, source):
+        """The environment in which C code stands in for some of the libraries' functions."""
+        head = "#define _GNU_SOURCE\n#include <dlfcn.h>\n#include <errno.h>\n#include <string.h>\n"
+        library = self.compile_library("preloaded.so", head + source)
+        options = self.env["ASAN_OPTIONS"] + ":verify_asan_link_order=0"
+        return {"LD_PRELOAD": str(library), "ASAN_OPTIONS": options}
+
     def survivors(self):
         """Living processes in the sessions that this test started."""
         sessions = {process.pid for process in self.started}

@@ -151,6 +151,22 @@ def test_any_rank_may_leave_the_meeting_and_come_back(qfleet):
     assert ranks.finish()["run"]["fingerprint"] == qfleet.fingerprint()
 
 
+def test_a_welcome_waits_for_a_rank_that_reads_it_late(qfleet):
+    """Its own thread is slow while ZeroMQ's sees rank 0 hang up."""
+    source = """
+        int zmq_poll(void *items, int count, long timeout) {
+            int usleep(unsigned);
+            const int ready = ((int (*)(void *, int, long))dlsym(RTLD_NEXT, __func__))(
+                items, count, timeout);
+            usleep(ready > 0 ? 300000 : 0);
+            return ready;
+        }"""
+    ranks = Ranks(qfleet, 2)
+    ranks.start_other(1, "--wait=20", env=qfleet.preload(source))
+    ranks.start_first(*QUICK, "--wait=20")
+    assert ranks.finish()["run"]["fingerprint"] == qfleet.fingerprint()
+
+
 def test_missing_ranks_are_named_to_all_that_came(qfleet):
     ranks = Ranks(qfleet, 4)
     ranks.start_other(2)

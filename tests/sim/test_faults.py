@@ -152,14 +152,6 @@ def test_any_limit_on_memory_gives_the_answer_or_a_refusal(qfleet, mebibytes):
     assert mebibytes < 128 or qfleet.fingerprint() in result.stdout
 
 
-def sabotage(qfleet, source):
-    """The environment that preloads it. ASan need not come first, as only calls are wrapped."""
-    head = "#define _GNU_SOURCE\n#include <dlfcn.h>\n#include <errno.h>\n#include <string.h>\n"
-    library = qfleet.compile_library("sabotage.so", head + source)
-    options = qfleet.env["ASAN_OPTIONS"] + ":verify_asan_link_order=0"
-    return {"LD_PRELOAD": str(library), "ASAN_OPTIONS": options}
-
-
 @pytest.mark.skipif(SANITIZED, reason="ASan has the allocator")
 def test_a_worker_that_cannot_allocate_is_named(qfleet):
     source = """
@@ -170,14 +162,14 @@ def test_a_worker_that_cannot_allocate_is_named(qfleet):
                 return NULL;
             return mallocx(count * size ? count * size : 1, ZEROED);
         }"""
-    run = qfleet.start(*QUICK, env=sabotage(qfleet, source)).finish(1)["run"]
+    run = qfleet.start(*QUICK, env=qfleet.preload(source)).finish(1)["run"]
     assert run["error"].startswith("worker ") and run["error"].endswith("ran out of memory")
 
 
 def test_a_driver_that_hangs_at_the_start_is_given_up(qfleet):
     source = "int pause(void); int clGetPlatformIDs(void) { for (;;) pause(); }"
     timeout = "--set=run.timeout=0.01"
-    fleet = qfleet.start("studio", "--fast", "--workers=1", timeout, env=sabotage(qfleet, source))
+    fleet = qfleet.start("studio", "--fast", "--workers=1", timeout, env=qfleet.preload(source))
     assert "the OpenCL driver hung" in fleet.finish()["run"]["notes"][0]
 
 
@@ -192,6 +184,6 @@ def test_an_opencl_error_in_mid_run_is_named(qfleet):
                 return -5;
             return ((Launch *)dlsym(RTLD_NEXT, __func__))(a, b, c, d, e, f, g, h, i);
         }"""
-    run = qfleet.start("studio", "--fast", env=sabotage(qfleet, source)).finish(1)["run"]
+    run = qfleet.start("studio", "--fast", env=qfleet.preload(source)).finish(1)["run"]
     assert "OpenCL could not run the kernel (error -5)" in run["error"]
     assert 150 < run["ticks"] < 200
