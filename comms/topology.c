@@ -72,6 +72,31 @@ int32_t topology_sender(const Topology *topology, int32_t receiver, int32_t link
                                        : receiver + 1 + other - reach.further_ahead;
 }
 
+static bool edges_have_link(const Topology *topology, int32_t sender, int32_t receiver) {
+    const int32_t end = receiver < 0 ? topology->edge_count : edges_before(topology, receiver + 1);
+    for (int32_t i = receiver < 0 ? 0 : edges_before(topology, receiver); i < end; i++)
+        if (sender < 0 || topology->edges[i].from == sender)
+            return true;
+    return false;
+}
+
+bool topology_has_link(const Topology *topology, int32_t sender, int32_t receiver) {
+    if (topology->kind == TOPOLOGY_EDGES)
+        return edges_have_link(topology, sender, receiver);
+    const int32_t last = topology->vehicles - 1;
+    if (receiver < 0) // a car that is heard at all is heard by a neighbour or by the leader
+        return topology_has_link(topology, sender, MIN(MAX(sender, 0) + 1, last)) ||
+               topology_has_link(topology, sender, MAX(sender - 1, 0)) ||
+               topology_has_link(topology, sender, 0);
+    if (sender < 0)
+        return topology_sender_count(topology, receiver) > 0;
+    const Reach reach = reach_of(topology, receiver);
+    return (reach.predecessor && sender == (receiver ? receiver - 1 : last)) ||
+           (reach.leader && sender == 0) ||
+           (sender < receiver - 1 && sender >= receiver - 1 - reach.further_ahead) ||
+           (sender > receiver && sender <= receiver + reach.behind);
+}
+
 int64_t topology_link_count(const Topology *topology) {
     int64_t links = 0;
     for (int32_t receiver = 0; receiver < topology->vehicles; receiver++)

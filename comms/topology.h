@@ -45,6 +45,9 @@ int32_t topology_sender_count(const Topology *topology, int32_t receiver);
 // heard. Car 0's predecessor is the last car.
 int32_t topology_sender(const Topology *topology, int32_t receiver, int32_t link);
 
+// Whether there is such a link. A negative car stands for any.
+bool topology_has_link(const Topology *topology, int32_t sender, int32_t receiver);
+
 int64_t topology_link_count(const Topology *topology);
 
 // The first car that no chain of links from car 0 reaches, or -1. `*count` gets how many there are.

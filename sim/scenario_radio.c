@@ -38,14 +38,6 @@ static int needs_of(const Job *job, int32_t car) {
     return job_car_follows(job, car) && controller < CONTROLLER_FIRST_FILE ? needs[controller] : 0;
 }
 
-// The predecessor and the leader come first among a car's links.
-static bool hears_early(const Topology *topology, int32_t car, int32_t sender) {
-    for (int32_t link = 0; link < 2 && link < topology_sender_count(topology, car); link++)
-        if (topology_sender(topology, car, link) == sender)
-            return true;
-    return false;
-}
-
 // Adds what all the cars need to `*needs`.
 static bool links_check(const Scenario *scenario, int *needs, Error *error) {
     const Job *job = &scenario->job;
@@ -53,8 +45,9 @@ static bool links_check(const Scenario *scenario, int *needs, Error *error) {
     for (int32_t car = 0; car < topology->vehicles; car++) {
         const int own = needs_of(job, car);
         const int32_t ahead = plan_car_ahead(&job->plan, car);
-        const bool lacks_ahead = (own & HEARS_PREDECESSOR) && !hears_early(topology, car, ahead);
-        const bool lacks_leader = (own & HEARS_LEADER) && !hears_early(topology, car, 0);
+        const bool lacks_ahead =
+            (own & HEARS_PREDECESSOR) && !topology_has_link(topology, ahead, car);
+        const bool lacks_leader = (own & HEARS_LEADER) && !topology_has_link(topology, 0, car);
         const char *name =
             own ? key_specs[KEY_CONTROLLER].words[job_car_model(job, car)->follower.controller]
                 : "";
@@ -141,7 +134,7 @@ static void spacings_warn(Scenario *scenario) {
         if (own->controller != CONTROLLER_LINEAR && own->controller != CONTROLLER_CONSENSUS)
             continue;
         const int32_t links = topology_sender_count(&job->plan.topology, car);
-        if (links == 0 || (links == 1 && hears_early(&job->plan.topology, car, car - 1)))
+        if (links == 0 || (links == 1 && topology_has_link(&job->plan.topology, car - 1, car)))
             continue;
         for (int32_t position = 1; position < job->model.vehicles; position++) {
             const FollowerModel *other = &job_car_model(job, position)->follower;

@@ -42,15 +42,6 @@ static bool car_read(const Job *job, const Node *cars, size_t index, int32_t *ca
     return ok;
 }
 
-static bool has_link(const Topology *topology, Schedule when) {
-    const int32_t end = when.to == ANY_CAR ? topology->vehicles : when.to + 1;
-    for (int32_t car = when.to == ANY_CAR ? 0 : when.to; car < end; car++)
-        for (int32_t link = 0; link < topology_sender_count(topology, car); link++)
-            if (when.from == ANY_CAR || topology_sender(topology, car, link) == when.from)
-                return true;
-    return false;
-}
-
 static bool entry_read(Scenario *scenario, const Node *entry, EntryReader *add, Error *error) {
     const Job *job = &scenario->job;
     const Node *from = node_given(entry, "from");
@@ -72,7 +63,7 @@ static bool entry_read(Scenario *scenario, const Node *entry, EntryReader *add, 
             return REFUSE(error, entry->origin,
                           "more than the limit of %d entries, counting each pair of listed cars",
                           MAX_SCHEDULED);
-        linked = linked || has_link(&job->plan.topology, when);
+        linked = linked || topology_has_link(&job->plan.topology, when.from, when.to);
     }
     if (!linked || when.first_tick >= job->ticks || when.first_tick == when.end_tick)
         scenario_note(scenario, "%s: this changes nothing, since %s",
