@@ -62,13 +62,21 @@ static bool event_has_anchor(const yaml_event_t *event) {
            (event->type == YAML_MAPPING_START_EVENT && event->data.mapping_start.anchor);
 }
 
-// libyaml's loader is quadratic in nesting and in anchors, so a first pass holds both to a limit.
+static bool size_refuse(const Reader *reader, Origin origin) {
+    return REFUSE(reader->error, origin,
+                  "more than the limit of %d values or %d MiB, once aliases are expanded",
+                  MAX_NODES, MAX_EXPANDED_BYTES >> 20);
+}
+
+// libyaml's loader is quadratic in nesting and in anchors, and takes much memory for each value, so
+// a first pass holds all three to a limit.
 static bool shape_check(const Reader *reader) {
     yaml_parser_t parser;
     parser_open(&parser, reader);
     int depth = 0;
     int anchors = 0;
     int documents = 0;
+    int values = 0;
     bool ok = true;
     for (bool ended = false; ok && !ended;) {
         yaml_event_t event;
@@ -77,7 +85,11 @@ static bool shape_check(const Reader *reader) {
             break;
         }
         const Origin origin = origin_at(reader, event.start_mark);
-        depth += event.type == YAML_SEQUENCE_START_EVENT || event.type == YAML_MAPPING_START_EVENT;
+        const bool opens =
+            event.type == YAML_SEQUENCE_START_EVENT || event.type == YAML_MAPPING_START_EVENT;
+        values += documents == 1 &&
+                  (opens || event.type == YAML_SCALAR_EVENT || event.type == YAML_ALIAS_EVENT);
+        depth += opens;
         depth -= event.type == YAML_SEQUENCE_END_EVENT || event.type == YAML_MAPPING_END_EVENT;
         anchors += event_has_anchor(&event);
         documents += event.type == YAML_DOCUMENT_START_EVENT;
@@ -89,6 +101,8 @@ static bool shape_check(const Reader *reader) {
             ok = REFUSE(reader->error, origin, "nested deeper than the limit of %d", MAX_DEPTH);
         else if (anchors > MAX_ANCHORS)
             ok = REFUSE(reader->error, origin, "more than the limit of %d anchors", MAX_ANCHORS);
+        else if (values > MAX_NODES)
+            ok = size_refuse(reader, origin);
         else if (documents > 1 && has_content)
             ok = REFUSE(reader->error, origin, "a second YAML document; remove the '---' above");
     }
@@ -175,9 +189,7 @@ static bool node_convert(Reader *reader, int id, int depth, Node *node) {
     if (depth > MAX_DEPTH)
         return REFUSE(reader->error, node->origin, "an alias contains itself, or nests too deep");
     if (++reader->nodes > MAX_NODES || reader->expanded_bytes > MAX_EXPANDED_BYTES)
-        return REFUSE(reader->error, node->origin,
-                      "more than the limit of %d values or %d MiB, once aliases are expanded",
-                      MAX_NODES, MAX_EXPANDED_BYTES >> 20);
+        return size_refuse(reader, node->origin);
     if (source->type == YAML_SCALAR_NODE)
         return scalar_convert(reader, source, node);
     node->kind = source->type == YAML_MAPPING_NODE ? YAML_MAP : YAML_LIST;

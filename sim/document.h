@@ -1,5 +1,5 @@
-// Reads a YAML document. Aliases are expanded, `<<` is
-// merged and repeated keys are refused, none of which libyaml does.
+// Reads a YAML document. Aliases are expanded, `<<` is merged and repeated keys are refused, none
+// of which libyaml does.
 #pragma once
 
 #include "sim/node.h"

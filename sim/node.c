@@ -39,15 +39,36 @@ static void node_replace(Node *node, const Node *value) {
     *node = copy;
 }
 
-static bool leaf_graft(Node *tree, const Node *value, Error *error) {
-    if (value->kind == YAML_MAP && tree->kind != YAML_MAP)
-        node_replace(tree, &(Node){YAML_MAP, .origin = value->origin});
-    for (size_t i = 0; value->kind == YAML_MAP && i < value->count; i++)
-        if (!node_graft(tree, value->items[i].key, value->items[i].key_origin, &value->items[i],
-                        error))
+// Adds a key that the map lacks, with no value yet.
+static bool entry_add(Node *map, const char *key, Origin origin, Error *error) {
+    if (map->count >= MOST_GRAFTED_KEYS)
+        return REFUSE(error, origin, "more than the limit of %d entries", MOST_GRAFTED_KEYS);
+    // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it misses that node_replace renews the items
+    APPEND(map->items, map->count) =
+        (Node){YAML_NULL, text_copy(""), text_copy(key), origin, origin, NULL, 0};
+    return true;
+}
+
+static bool leaf_graft(Node *tree, const Node *value, Error *error);
+
+// A map's own keys differ, so until one is a path, an empty tree need not be searched for them.
+static bool map_graft(Node *tree, const Node *map, Error *error) {
+    if (tree->kind != YAML_MAP)
+        node_replace(tree, &(Node){YAML_MAP, .origin = map->origin});
+    size_t i = 0;
+    for (; i < map->count && tree->count == i && !strchr(map->items[i].key, '.'); i++)
+        if (!entry_add(tree, map->items[i].key, map->items[i].key_origin, error) ||
+            !leaf_graft(&tree->items[i], &map->items[i], error))
             return false;
+    for (; i < map->count; i++)
+        if (!node_graft(tree, map->items[i].key, map->items[i].key_origin, &map->items[i], error))
+            return false;
+    return true;
+}
+
+static bool leaf_graft(Node *tree, const Node *value, Error *error) {
     if (value->kind == YAML_MAP)
-        return true;
+        return map_graft(tree, value, error);
     if (tree->kind != YAML_NULL && tree->origin.line && tree->origin.source == value->origin.source)
         return REFUSE(error, value->origin, "repeated key, first given on line %d",
                       tree->origin.line);
@@ -75,11 +96,8 @@ bool node_graft(Node *tree, const char *path, Origin origin, const Node *value, 
     size_t index = 0;
     while (index < tree->count && !text_equal(tree->items[index].key, word.text))
         index++;
-    if (index == tree->count && tree->count >= MOST_GRAFTED_KEYS)
-        return REFUSE(error, origin, "more than the limit of %d entries", MOST_GRAFTED_KEYS);
-    if (index == tree->count)
-        APPEND(tree->items, tree->count) =
-            (Node){YAML_NULL, text_copy(""), text_copy(word.text), origin, origin, NULL, 0};
+    if (index == tree->count && !entry_add(tree, word.text, origin, error))
+        return false;
     return node_graft(&tree->items[index], rest, origin, value, error);
 }
 

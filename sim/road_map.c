@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
 
@@ -37,7 +38,7 @@ static bool node_read(RoadMap *map, const Node *entry, Error *error) {
         return REFUSE(error, key.origin, "node %.0f is defined twice", id);
     numbers_keep(map, id, pose[0], pose[1], pose[2]);
     APPEND(map->nodes, map->node_count) =
-        (MapNode){(int)id, {pose[0], pose[1], pose[2] * M_PI / 180}};
+        (MapNode){(int)id, {pose[0], pose[1], pose[2] * M_PI / 180}, -1};
     return true;
 }
 
@@ -102,6 +103,8 @@ static bool road_read(RoadMap *map, const Node *entry, Error *error) {
                       "nodes %.0f and %.0f are not in line; give this edge a radius", values[0],
                       values[1]);
     numbers_keep(map, values[0], values[1], values[2], 0);
+    road.earlier_road_in = map->nodes[road.to].last_road_in;
+    map->nodes[road.to].last_road_in = (int)map->road_count;
     APPEND(map->roads, map->road_count) = road;
     return true;
 }
@@ -138,22 +141,37 @@ void road_map_free(RoadMap *map) {
     free(map->numbers.rows);
 }
 
-// Bellman and Ford's search, from the goal backwards. With `from` equal to `goal`, a loop.
+static void roads_in_mark(const RoadMap *map, size_t node, bool *pending) {
+    for (int road = map->nodes[node].last_road_in; road >= 0;
+         road = map->roads[road].earlier_road_in)
+        pending[road] = true;
+}
+
+// The next that is pending from `first` on, round to the start; NULL if none is.
+static const Road *road_take(const RoadMap *map, bool *pending, size_t first) {
+    bool *next = memchr(pending + first, true, map->road_count - first);
+    next = next ? next : memchr(pending, true, first);
+    if (!next)
+        return NULL;
+    *next = false;
+    return &map->roads[next - pending];
+}
+
+// Bellman and Ford's search, from the goal backwards. With `from` equal to `goal`, a loop. Roads
+// are tried in the file's order, which settles ties, but only when their end has come nearer.
 static bool shortest_add(const RoadMap *map, size_t from, size_t goal, Curve *curve) {
-    double to_goal_m[MAX_NODES];
+    double to_goal_m[MAX_NODES] = {0};
     const Road *onward[MAX_NODES] = {0};
-    for (bool changed = true; changed;) {
-        changed = false;
-        for (const Road *road = map->roads; road < map->roads + map->road_count; road++) {
-            if (road->to != goal && !onward[road->to])
-                continue;
-            const double length_m = road->before_m + road->arc_m + road->after_m +
-                                    (road->to == goal ? 0 : to_goal_m[road->to]);
-            if (!onward[road->from] || length_m < to_goal_m[road->from]) {
-                onward[road->from] = road;
-                to_goal_m[road->from] = length_m;
-                changed = true;
-            }
+    bool pending[MAX_ROADS] = {0};
+    roads_in_mark(map, goal, pending);
+    for (const Road *road = road_take(map, pending, 0); road;
+         road = road_take(map, pending, (size_t)(road - map->roads) + 1)) {
+        const double length_m = road->before_m + road->arc_m + road->after_m +
+                                (road->to == goal ? 0 : to_goal_m[road->to]);
+        if (!onward[road->from] || length_m < to_goal_m[road->from]) {
+            onward[road->from] = road;
+            to_goal_m[road->from] = length_m;
+            roads_in_mark(map, road->from, pending);
         }
     }
     for (const Road *road = onward[from]; road; road = road->to == goal ? NULL : onward[road->to]) {

@@ -8,11 +8,13 @@
 typedef struct {
     int id;
     Pose pose;
+    int last_road_in; // an index, or -1
 } MapNode;
 
 // A straight, an arc and a straight.
 typedef struct {
-    size_t from, to; // indices of nodes
+    size_t from, to;     // indices of nodes
+    int earlier_road_in; // the one before it that has the same end, or -1
     double heading, before_m, arc_m, curvature, after_m;
 } Road;
 

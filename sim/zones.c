@@ -17,9 +17,11 @@ static bool is_near_another_stretch(const Zones *zones, const Route *route, cons
                                     int32_t run, double reach_m) {
     const int32_t own = middle_of(zones, route, run);
     const Point here = route->points[own];
-    int32_t chains[GRID_NEIGHBOURS];
-    grid_search(grid, here, chains);
-    for (int i = 0; i < GRID_NEIGHBOURS; i++) {
+    // First the earlier runs in its own cell: on a route of many laps, the last lap is soon among
+    // them, whereas a cell nearby may hold every lap and none within reach.
+    int32_t chains[1 + GRID_NEIGHBOURS] = {grid->next[run]};
+    grid_search(grid, here, chains + 1);
+    for (size_t i = 0; i < COUNT_OF(chains); i++) {
         for (int32_t other = chains[i]; other >= 0; other = grid->next[other]) {
             const int32_t waypoint = middle_of(zones, route, other);
             const Point there = route->points[waypoint];
