@@ -19,8 +19,13 @@ static void line_ends_unify(char *source) {
     char *end = source;
     for (; *source; source++)
         if (source[0] != '\r' || source[1] != '\n')
-            *end++ = *source;
+            *end++ = (char)(*source == '\r' ? '\n' : *source);
     *end = '\0';
+}
+
+// sscanf measures all the text that it is given, which would be the rest of the file each time.
+static Text start_of(const char *text) {
+    return text_format("%.500s", text);
 }
 
 // `text` is at GAIN.
@@ -29,9 +34,11 @@ static bool gain_read(ControllerFile *file, const char *text, Origin origin, Err
     char number[64];
     int end = 0;
     double value = NAN;
-    sscanf(text, "GAIN ( %63[A-Za-z0-9_] , %63[-+.0-9eE]%*[fF \t])%n", name, number, &end);
+    sscanf(start_of(text).text, "GAIN ( %63[A-Za-z0-9_] , %63[-+.0-9eE]%*[fF \t])%n", name, number,
+           &end);
     if (!end)
-        sscanf(text, "GAIN ( %63[A-Za-z0-9_] , %63[-+.0-9eE])%n", name, number, &end);
+        sscanf(start_of(text).text, "GAIN ( %63[A-Za-z0-9_] , %63[-+.0-9eE])%n", name, number,
+               &end);
     if (!end || isdigit((unsigned char)name[0]) || !text_to_number(number, &value) ||
         fabs(value) > GREATEST_GAIN)
         return REFUSE(
@@ -67,9 +74,9 @@ static size_t token_length(const char *text) {
 static bool directive_read(ControllerFile *file, char *text, Origin origin, Error *error) {
     char word[64];
     int end = 0;
-    if (sscanf(text, "# define %63[A-Za-z0-9_]", word) == 1)
+    if (sscanf(start_of(text).text, "# define %63[A-Za-z0-9_]", word) == 1)
         json_object_set_new(file->names, word, json_false());
-    if (sscanf(text, "# include %63[^\n>]%n", word, &end) != 1)
+    if (sscanf(start_of(text).text, "# include %63[^\n>]%n", word, &end) != 1)
         return true;
     if (text[end] != '>' || (!text_equal(word, "<math.h") && !text_equal(word, "<stdbool.h")))
         return REFUSE(error, origin,
