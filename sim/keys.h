@@ -16,6 +16,8 @@ enum { MAX_WORKERS = 512, MAX_CARS = 100000000 };
     X(ROUTE_NODES, "route.nodes", "[10, 4, 20, 13, 10]", "", "The map's nodes to pass, in order",  \
       .type = VALUE_STRUCTURE)                                                                     \
     X(ROUTE_FILE, "route.file", NULL, "", "A CSV file of waypoints", .type = VALUE_TEXT)           \
+    X(ROUTE_COLUMNS, "route.columns", NULL, "", "The places of x and y in that file, from 1",      \
+      .type = VALUE_STRUCTURE)                                                                     \
     X(ROUTE_CLOSED, "route.closed", NULL, "", "Whether that file is a loop",                       \
       .type = VALUE_BOOLEAN)                                                                       \
     X(ROUTE_CIRCLE, "route.circle", NULL, "m", "The radius of a circular route", NUMBER(0.5, 1e6)) \
@@ -38,6 +40,8 @@ enum { MAX_WORKERS = 512, MAX_CARS = 100000000 };
     X(SINE_PERIOD, "leader.sine.period", NULL, "s", "Of that wave", NUMBER(0.001, 1e6))            \
     X(PROFILE, "leader.profile", NULL, "", "A list of [time, speed], or a CSV file of them",       \
       .type = VALUE_STRUCTURE)                                                                     \
+    X(PROFILE_COLUMNS, "leader.profile_columns", NULL, "",                                         \
+      "The places of time and speed in that file, from 1", .type = VALUE_STRUCTURE)                \
     X(FOLLOWS, "leader.follows", "false", "", "Whether car 0 follows the last car round a loop",   \
       .type = VALUE_BOOLEAN)                                                                       \
     X(CONTROLLER, "followers.controller", "ploeg", "", "The followers' controller",                \

@@ -1,36 +1,9 @@
 #include "sim/scenario.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdarg.h>
-#include <stdlib.h>
-#include <string.h>
-
-#include "agents/score.h"
-#include "base/build.h"
 
 enum { MAX_TICKS = INT32_MAX - 1 };
-
-bool scenario_find_shipped(const char *name, Path *path) {
-    char program[PATH_MAX];
-    if (realpath("/proc/self/exe", program)) {
-        *path = path_format("%s/../share/qfleet/%s", path_folder(program).text, name);
-        if (file_exists(path->text))
-            return true;
-    }
-    *path = path_format("%s/configs/%s", build_source_folder, name);
-    return file_exists(path->text);
-}
-
-bool scenario_find(const char *name, Path *path, Error *error) {
-    *path = path_format("%s", name);
-    if (strchr(name, '/') || (file_exists(name) && !file_is_folder(name)))
-        return true;
-    const Path example = path_format("%s%s", name, text_ends_with(name, ".yaml") ? "" : ".yaml");
-    return scenario_find_shipped(example.text, path) ||
-           FAIL(error, STATUS_BAD_INPUT, "%s is neither a file nor an example such as 'studio'",
-                name);
-}
 
 void scenario_note(Scenario *scenario, const char *format, ...) {
     Text note;
@@ -42,39 +15,6 @@ void scenario_note(Scenario *scenario, const char *format, ...) {
     if (!json_list_has(scenario->notes, line)) // as many cars may give the same
         json_array_append(scenario->notes, line);
     json_decref(line);
-}
-
-void scenario_digest(Scenario *scenario, Key key, const Table *table) {
-    uint64_t digest = 0;
-    for (size_t i = 0; i < 2 * table->count; i++) {
-        const double number = table->rows[i / 2].values[i % 2] + 0.0; // -0 becomes 0
-        uint64_t bits = 0;
-        memcpy(&bits, &number, sizeof bits);
-        digest = hash_mix(digest + bits + 1);
-    }
-    json_set_text(scenario->inputs, key_specs[key].path, text_format("%016" PRIx64, digest).text);
-}
-
-bool scenario_require_file(Scenario *scenario, Origin origin, const char *path, Error *error) {
-    json_array_append_new(scenario->files, json_string_nocheck(path));
-    return file_exists(path) || REFUSE(error, origin, "there is no file %s", path);
-}
-
-bool scenario_check_output(const Scenario *scenario, const char *path, Error *error) {
-    if (!path)
-        return true;
-    bool is_input = file_is_same(path, scenario->settings.path);
-    for (size_t i = 0; i < json_array_size(scenario->files); i++)
-        is_input |= file_is_same(path, json_string_value(json_array_get(scenario->files, i)));
-    if (is_input)
-        return FAIL(error, STATUS_BAD_INPUT, "%s is an input of this run; choose another name",
-                    path);
-    if (file_is_same(path, "/dev/stdout") && !file_is_same(path, "/dev/null"))
-        return FAIL(error, STATUS_BAD_INPUT,
-                    "%s is standard output, where the results go; name a file or a pipe", path);
-    if (file_is_folder(path))
-        return FAIL(error, STATUS_BAD_INPUT, "%s is a folder; name a file", path);
-    return file_exists(path) || folder_prepare(path_folder(path).text, error);
 }
 
 int64_t scenario_step_at(const Scenario *scenario, double time_s) {

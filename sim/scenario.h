@@ -29,11 +29,18 @@ void scenario_free(Scenario *scenario);
 
 PRINTF_LIKE(2) void scenario_note(Scenario *scenario, const char *format, ...);
 
+// The files that a scenario reads and writes, in scenario_files.c.
+
 // Enters the contents of the file that `key` names under `inputs`.
 void scenario_digest(Scenario *scenario, Key key, const Table *table);
 
 // Fails, pointing at `origin`, unless there is such a file.
 bool scenario_require_file(Scenario *scenario, Origin origin, const char *path, Error *error);
+
+// Reads and digests the CSV file that the key `file` names, in the columns that the key `places`
+// may choose. Free `table->rows` even on failure.
+bool scenario_read_table(Scenario *scenario, Key file, Key places, const Column columns[2],
+                         Table *table, Error *error);
 
 // An output must be writable, and must not be one of the user's inputs. `path` may be NULL.
 bool scenario_check_output(const Scenario *scenario, const char *path, Error *error);

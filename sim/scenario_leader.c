@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "base/memory.h"
 #include "sim/scenario.h"
@@ -14,19 +15,21 @@ typedef struct {
     Path source;
 } Profile;
 
+static bool is_file_name(const Node *profile) {
+    return profile && profile->kind == YAML_SCALAR && !node_is_empty(profile);
+}
+
 static bool profile_read(Scenario *scenario, Profile *profile, Error *error) {
     static const Column columns[2] = {
-        {"time (in seconds)", " t time ", " s sec secs second seconds ", " ms us ns min minutes "},
+        {"time (in seconds)", " t time ", " s sec secs second seconds ", " ms us ns min minutes ",
+         .key = "leader.profile_columns"},
         {"speed (in m/s)", " v speed velocity ", " m s mps ref leader target ",
-         " km kmh kph mph cm mm rpm "}};
+         " km kmh kph mph cm mm rpm ", .key = "leader.profile_columns"}};
     const Node *node = scenario->settings.of[KEY_PROFILE].node;
-    if (node->kind == YAML_SCALAR && !node_is_empty(node)) {
+    if (is_file_name(node)) {
         profile->source = settings_path(&scenario->settings, KEY_PROFILE);
-        const bool ok = scenario_require_file(scenario, BLAME(&scenario->settings, KEY_PROFILE),
-                                              profile->source.text, error) &&
-                        table_read(profile->source.text, columns, &profile->points, error);
-        scenario_digest(scenario, KEY_PROFILE, &profile->points);
-        return ok;
+        return scenario_read_table(scenario, KEY_PROFILE, KEY_PROFILE_COLUMNS, columns,
+                                   &profile->points, error);
     }
     if (node->kind != YAML_LIST || !node->count)
         return REFUSE(error, node->origin,
@@ -103,7 +106,7 @@ static bool ring_resolve(Scenario *scenario, Error *error) {
     if (!job->plan.closed || settings_number(settings, KEY_VEHICLES) == 1)
         return REFUSE(error, BLAME(settings, KEY_FOLLOWS),
                       "leader.follows needs a closed route and a second car");
-    for (Key key = KEY_LEADER_SPEED; key <= KEY_PROFILE; key++) {
+    for (Key key = KEY_LEADER_SPEED; key <= KEY_PROFILE_COLUMNS; key++) {
         if (settings_given(settings, key))
             scenario_note(scenario, "%s: %s is not used, since the leader follows",
                           origin_describe(BLAME(settings, key)).text, key_specs[key].path);
@@ -125,6 +128,12 @@ bool scenario_resolve_leader(Scenario *scenario, Error *error) {
         scenario_note(scenario, "%s: leader.speed is not used, since there is a leader.profile",
                       origin_describe(BLAME(settings, KEY_LEADER_SPEED)).text);
     settings_drop(settings, has_profile ? KEY_LEADER_SPEED : KEY_PROFILE);
+    if (!is_file_name(settings->of[KEY_PROFILE].node)) {
+        if (settings->of[KEY_PROFILE_COLUMNS].rank >= MAX(MAX(profile_rank, speed_rank), 1))
+            return REFUSE(error, BLAME(settings, KEY_PROFILE_COLUMNS),
+                          "leader.profile_columns needs a leader.profile that is a CSV file");
+        settings_drop(settings, KEY_PROFILE_COLUMNS);
+    }
 
     Profile profile = {0};
     if (!has_profile)

@@ -27,10 +27,10 @@ static bool map_curve(Scenario *scenario, Curve *curve, Error *error) {
     const Settings *settings = &scenario->settings;
     Path path;
     RoadMap map = {0};
-    const bool is_read = map_find(settings, &path, error) &&
-                         scenario_require_file(scenario, BLAME(&scenario->settings, KEY_ROUTE_MAP),
-                                               path.text, error) &&
-                         road_map_read(path.text, &map, error);
+    const bool is_read =
+        map_find(settings, &path, error) &&
+        scenario_require_file(scenario, BLAME(settings, KEY_ROUTE_MAP), path.text, error) &&
+        road_map_read(path.text, &map, error);
     const bool ok =
         is_read && road_map_to_curve(&map, settings->of[KEY_ROUTE_NODES].node, curve, error);
     if (is_read && !ok && !settings_given(settings, KEY_ROUTE_NODES))
@@ -45,17 +45,15 @@ static bool map_curve(Scenario *scenario, Curve *curve, Error *error) {
 static bool file_curve(Scenario *scenario, Curve *curve, Error *error) {
     Settings *settings = &scenario->settings;
     const Path path = settings_path(settings, KEY_ROUTE_FILE);
-    Table points = {0};
+    Table points;
     Text note = {""};
-    bool ok = scenario_require_file(scenario, BLAME(&scenario->settings, KEY_ROUTE_FILE), path.text,
-                                    error) &&
-              table_read(path.text, track_columns, &points, error);
+    bool ok = scenario_read_table(scenario, KEY_ROUTE_FILE, KEY_ROUTE_COLUMNS, track_columns,
+                                  &points, error);
     if (ok) {
         settings_derive(settings, KEY_ROUTE_CLOSED, json_boolean(track_looks_closed(&points)),
                         "how near the file's ends are");
         curve->closed = settings_is_true(settings, KEY_ROUTE_CLOSED);
         ok = track_to_curve(path.text, &points, curve, &note, error);
-        scenario_digest(scenario, KEY_ROUTE_FILE, &points);
     }
     if (ok && note.text[0])
         scenario_note(scenario, "%s", note.text);
@@ -66,15 +64,16 @@ static bool file_curve(Scenario *scenario, Curve *curve, Error *error) {
 // Each key, and the kind of route that it belongs to.
 static const struct {
     Key key, kind;
-} route_keys[] = {{KEY_ROUTE_MAP, KEY_ROUTE_MAP},       {KEY_ROUTE_NODES, KEY_ROUTE_MAP},
-                  {KEY_ROUTE_FILE, KEY_ROUTE_FILE},     {KEY_ROUTE_CLOSED, KEY_ROUTE_FILE},
-                  {KEY_ROUTE_CIRCLE, KEY_ROUTE_CIRCLE}, {KEY_ROUTE_STRAIGHT, KEY_ROUTE_STRAIGHT}};
+} route_keys[] = {{KEY_ROUTE_MAP, KEY_ROUTE_MAP},          {KEY_ROUTE_NODES, KEY_ROUTE_MAP},
+                  {KEY_ROUTE_FILE, KEY_ROUTE_FILE},        {KEY_ROUTE_CLOSED, KEY_ROUTE_FILE},
+                  {KEY_ROUTE_COLUMNS, KEY_ROUTE_FILE},     {KEY_ROUTE_CIRCLE, KEY_ROUTE_CIRCLE},
+                  {KEY_ROUTE_STRAIGHT, KEY_ROUTE_STRAIGHT}};
 
 // A kind given on the command line replaces the file's. Two kinds from one source are a mistake.
 static bool kind_choose(Settings *settings, Key *kind, Error *error) {
     size_t chosen = 0;
     for (size_t i = 1; i < COUNT_OF(route_keys); i++)
-        if (route_keys[i].key != KEY_ROUTE_CLOSED &&
+        if (route_keys[i].key != KEY_ROUTE_CLOSED && route_keys[i].key != KEY_ROUTE_COLUMNS &&
             settings->of[route_keys[i].key].rank > settings->of[route_keys[chosen].key].rank)
             chosen = i;
     *kind = route_keys[chosen].kind;
@@ -86,7 +85,7 @@ static bool kind_choose(Settings *settings, Key *kind, Error *error) {
             settings->of[key].rank >= settings->of[route_keys[chosen].key].rank)
             return REFUSE(error, BLAME(settings, key),
                           "%s does not go with %s; a route is one of: map and nodes, file (and "
-                          "closed), circle, straight",
+                          "closed, columns), circle, straight",
                           key_specs[key].path, key_specs[route_keys[chosen].key].path);
         settings_drop(settings, key);
     }

@@ -1,12 +1,9 @@
 // Two columns of numbers from a CSV file: waypoints, or a speed profile.
-//
-// Cells are split at commas, semicolons, tabs or spaces. Titles, blank lines and `#` comments may
-// come first, and the header may be a comment. Without a header there must be just two columns.
 #pragma once
 
 #include <stddef.h>
 
-#include "base/error.h"
+#include "base/text.h"
 
 // Word lists, in lower case with a space on each side of every word. A header cell names the column
 // if it has one of `names` and no word outside that and `extras`, so `x_mm` is never taken for
@@ -16,6 +13,8 @@ typedef struct {
     const char *names;
     const char *extras; // units and fillers
     const char *others; // units that it is not in, which put a file without a header in doubt
+    const char *key;    // the scenario's, with which the user can choose both columns
+    size_t chosen;      // the place that it gives this one, from 1; 0 to go by the header
 } Column;
 
 typedef struct {
@@ -26,6 +25,7 @@ typedef struct {
 typedef struct {
     Row *rows;
     size_t count;
+    Text note; // what may have been misread, or ""
 } Table;
 
 // Free `table->rows` even on failure.

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "sim/document.h"
+#include "sim/node.h"
 
 #define TOLERANCE_M 2e-4    // how far a waypoint that is passed over may lie from the line
 #define JITTER_M 0.05       // a shorter step backwards is a logged car standing still
@@ -19,8 +19,9 @@
 #define NOT_METRES                                                                                 \
     " mm cm km ft feet inch inches px pixels lat lon latitude longitude millimetres millimeters "  \
     "centimetres centimeters "
-const Column track_columns[2] = {{"x (in metres)", " x ", METRES, NOT_METRES},
-                                 {"y (in metres)", " y ", METRES, NOT_METRES}};
+const Column track_columns[2] = {
+    {"x (in metres)", " x ", METRES, NOT_METRES, .key = "route.columns"},
+    {"y (in metres)", " y ", METRES, NOT_METRES, .key = "route.columns"}};
 
 static double distance_between(const Row *a, const Row *b) {
     return hypot(b->values[0] - a->values[0], b->values[1] - a->values[1]);
@@ -62,7 +63,7 @@ static bool is_standing_still(const Row *before, const Row *at, const Row *next)
 }
 
 static Table points_distinct(const Table *points, bool closed) {
-    Table kept = {memory_allocate(points->count + 1, sizeof(Row)), 0};
+    Table kept = {.rows = memory_allocate(points->count + 1, sizeof(Row))};
     Row *rows = kept.rows;
     for (size_t i = 0; i < points->count; i++)
         if (!kept.count || !is_standing_still(kept.count > 1 ? &rows[kept.count - 2] : NULL,
@@ -104,7 +105,7 @@ static void points_straighten(Table *points, bool closed) {
 
 // Each run of points within `cell_m` of its first becomes their mean.
 static Table points_average(const Table *points, double cell_m) {
-    Table means = {memory_allocate(points->count, sizeof(Row)), 0};
+    Table means = {.rows = memory_allocate(points->count, sizeof(Row))};
     for (size_t first = 0, end = 0; first < points->count; first = end) {
         Row mean = points->rows[first];
         for (end++; end < points->count &&

@@ -34,6 +34,11 @@ REFUSALS = [
     ("route: {file: gone.csv}", "1:15: there is no file gone.csv"),
     ("route: {circle: 3, straight: 9}", "route.straight does not go with route.circle"),
     ("route: {circle: 3, closed: no}", "route.closed does not go with route.circle"),
+    ("route: {circle: 3, columns: [1, 2]}", "route.columns does not go with route.circle"),
+    ("route: {file: s.yaml, columns: [2, 2]}", "route.columns must be two different columns"),
+    ("route: {file: s.yaml, columns: [0, 1]}", "must be from 1 to 128, not 0"),
+    ("leader: {profile_columns: [1, 2]}", "needs a leader.profile that is a CSV file"),
+    ("cars: {1.lag: 1, 1: {lag: 2}}", "repeated key, first given on line 1"),
     ("v2v: {topology: star}", "1:17: ploeg needs each car to hear the one ahead"),
     ("v2v: {topology: {edges: [[0, 1], [1, 2]]}}", "no link from car 2 to car 3"),
     ("v2v: {topology: {edges: [[0, 5]]}}", "1:30: value 2 of [from, to] must be from 0 to 4"),
@@ -80,6 +85,11 @@ REFUSALS = [
     ("a: &a [*a]", "an alias contains itself"),
     pytest.param(BOMB, "once aliases are expanded", id="alias bomb"),
     pytest.param("seed: " + "[" * 100_000, "nested deeper than the limit", id="deep"),
+    pytest.param("[" + "1," * 500_000 + "]", "limit of 500000 values", id="values"),
+    pytest.param("- &a x\n" * 1001, "limit of 1000 anchors", id="anchors"),
+    pytest.param(f"cars: {dict.fromkeys(range(10_001), 0)}", "of 10000 entries", id="entries"),
+    ("worlds: 20000001", "the limit is 100,000,000"),
+    ("route.straight: 999\nfleet.vehicles: 513\nrun.workers: per_vehicle", "limit of 512"),
 ]
 
 
@@ -92,6 +102,16 @@ def test_a_bad_scenario_gets_one_line_with_place_and_cause_and_starts_nothing(
     assert re.fullmatch(r"s\.yaml:\d+(:\d+)?: .*\n", result.stderr)
     assert message in result.stderr
     assert result.stdout == "" and not (qfleet.folder / "logs").exists()
+
+
+def test_a_file_past_its_limit_is_refused(qfleet):
+    qfleet.write("rows.csv", "0,0\n" * 2_000_001)
+    for arguments, message in [
+        (["/dev/zero"], "larger than the limit of 4.00 MiB"),
+        (["studio", "--set=route.file=/dev/zero"], "larger than the limit of 256 MiB"),
+        (["studio", "--set=route.file=rows.csv"], "rows.csv:2000001: more than the limit"),
+    ]:
+        assert message in qfleet("check", *arguments, status=65).stderr
 
 
 DEFAULTS = """
