@@ -141,6 +141,7 @@ def test_paths_with_spaces_and_accents_and_a_locale_with_a_decimal_comma_change_
     locale = ["localedef", "-i", "de_DE", "-f", "UTF-8", qfleet.folder / "de_DE.UTF-8"]
     subprocess.run(locale, check=True)
     german = {"LOCPATH": str(qfleet.folder), "LC_ALL": "de_DE.UTF-8"}
+    german["LSAN_OPTIONS"] = "detect_leaks=0"  # glibc leaks its copy of LOCPATH
     assert subprocess.check_output(["locale", "decimal_point"], env=os.environ | german) == b",\n"
     clean = outcome(qfleet, project_write(qfleet, "a", "b"), "--record=clean.csv")
     scenario = project_write(qfleet, "Mes données", "Übung 1")
