@@ -15,11 +15,17 @@ static void rows_add(json_t *rows, const char *path, const json_t *value, const 
     enum { LONGEST_SHOWN = 48 };
     const char *key = NULL;
     json_t *inner = NULL;
+    json_t *places = json_object(); // of the node's keys, of which there may be thousands
+    for (size_t i = 0; node && node->kind == YAML_MAP && i < node->count; i++)
+        if (node->items[i].kind != YAML_NULL)
+            json_object_set_new(places, node->items[i].key, json_integer((json_int_t)i));
     json_object_foreach ((json_t *)value, key, inner) {
-        const Node *given = node_given(node, key);
+        const json_t *place = json_object_get(places, key);
+        const Node *given = node && place ? &node->items[json_integer_value(place)] : NULL;
         rows_add(rows, text_format("%s.%s", path, key).text, inner, given,
                  given ? given->origin : (Origin){.source = "default"});
     }
+    json_decref(places);
     if (!value || json_is_object(value))
         return;
     char *text = json_to_text(value);

@@ -15,13 +15,14 @@ typedef struct {
     int32_t further_ahead, behind;
 } Reach;
 
-static Reach reach_of(const Topology *topology, int32_t receiver) {
 #define TOPOLOGY_RULE(name, ...) {__VA_ARGS__},
-    static const struct Rule {
-        int32_t ahead, behind;
-        bool leader;
-        int32_t leader_hears;
-    } rules[] = {TOPOLOGIES(TOPOLOGY_RULE)};
+static const struct Rule {
+    int32_t ahead, behind;
+    bool leader;
+    int32_t leader_hears;
+} rules[] = {TOPOLOGIES(TOPOLOGY_RULE)};
+
+static Reach reach_of(const Topology *topology, int32_t receiver) {
     const struct Rule rule = rules[topology->kind];
     const int32_t last = topology->vehicles - 1;
     if (receiver == 0) {
@@ -97,11 +98,20 @@ bool topology_has_link(const Topology *topology, int32_t sender, int32_t receive
            (sender > receiver && sender <= receiver + reach.behind);
 }
 
+// 1 + 2 + ... over `count` terms, none above `most`.
+static int64_t capped_sum(int64_t count, int64_t most) {
+    const int64_t rising = MAX(MIN(count, most), 0);
+    return rising * (rising + 1) / 2 + MAX(count - most, 0) * most;
+}
+
 int64_t topology_link_count(const Topology *topology) {
-    int64_t links = 0;
-    for (int32_t receiver = 0; receiver < topology->vehicles; receiver++)
-        links += topology_sender_count(topology, receiver);
-    return links;
+    if (topology->kind == TOPOLOGY_EDGES)
+        return topology->edge_count;
+    const struct Rule rule = rules[topology->kind];
+    const int64_t followers = topology->vehicles - 1;
+    return topology_sender_count(topology, 0) +
+           capped_sum(followers, (int64_t)rule.ahead + rule.leader) +
+           capped_sum(followers - 1, rule.behind);
 }
 
 static int sender_compare(const void *a, const void *b) {
@@ -109,9 +119,9 @@ static int sender_compare(const void *a, const void *b) {
 }
 
 int32_t topology_first_unreached(const Topology *topology, int32_t *count) {
-    *count = topology->kind == TOPOLOGY_none || topology->kind == TOPOLOGY_EDGES
-                 ? topology->vehicles - 1
-                 : 0;
+    const bool all_are_reached = topology->kind != TOPOLOGY_EDGES &&
+                                 (rules[topology->kind].ahead || rules[topology->kind].leader);
+    *count = all_are_reached ? 0 : topology->vehicles - 1;
     if (topology->kind != TOPOLOGY_EDGES)
         return *count ? 1 : -1;
     const int32_t edges = topology->edge_count;

@@ -2,6 +2,18 @@
 
 #include "base/text.h"
 
+// 1.0 is 1, at any depth.
+static json_t *numbers_level(json_t *value) {
+    if (json_is_number(value))
+        return json_figure(json_number_value(value));
+    json_t *level = json_copy(value);
+    for (size_t i = 0; i < json_array_size(level); i++)
+        json_array_set_new(level, i, numbers_level(json_array_get(level, i)));
+    for (void *at = json_object_iter(level); at; at = json_object_iter_next(level, at))
+        json_object_iter_set_new(level, at, numbers_level(json_object_iter_value(at)));
+    return level;
+}
+
 static void facts_flatten(json_t *facts, const char *section, const json_t *map) {
     const char *key = NULL;
     json_t *value = NULL;
@@ -9,10 +21,8 @@ static void facts_flatten(json_t *facts, const char *section, const json_t *map)
         const Text path = text_format("%s%s%s", section, section[0] ? "." : "", key);
         if (json_is_object(value))
             facts_flatten(facts, path.text, value);
-        else if (json_is_number(value)) // 1.0 is 1
-            json_set_figure(facts, path.text, json_number_value(value));
         else if (!json_is_null(value))
-            json_object_set(facts, path.text, value);
+            json_object_set_new(facts, path.text, numbers_level(value));
     }
 }
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/search.h"
 #include "sim/scenario.h"
 
 static bool edges_read(const Node *list, Topology *topology, Error *error) {
@@ -38,11 +39,22 @@ static int needs_of(const Job *job, int32_t car) {
     return job_car_follows(job, car) && controller < CONTROLLER_FIRST_FILE ? needs[controller] : 0;
 }
 
+// Well behind the leader and past any listed edges, only a car that is set apart can differ from
+// those before it.
+static int32_t next_to_check(const Job *job, int32_t car) {
+    enum { FURTHEST_REACH = 100 };
+    if (car < FURTHEST_REACH + job->plan.topology.edge_count + job->exception_count)
+        return car + 1;
+    const int32_t next =
+        search_rank(job->exceptions, job->exception_count, sizeof(Exception), car + 1);
+    return next < job->exception_count ? job->exceptions[next].position : job->model.vehicles;
+}
+
 // Adds what all the cars need to `*needs`.
 static bool links_check(const Scenario *scenario, int *needs, Error *error) {
     const Job *job = &scenario->job;
     const Topology *topology = &job->plan.topology;
-    for (int32_t car = 0; car < topology->vehicles; car++) {
+    for (int32_t car = 0; car < topology->vehicles; car = next_to_check(job, car)) {
         const int own = needs_of(job, car);
         const int32_t ahead = plan_car_ahead(&job->plan, car);
         const bool lacks_ahead =
@@ -129,14 +141,15 @@ static RadioModel delays_resolve(const Scenario *scenario) {
 static void spacings_warn(Scenario *scenario) {
     const Job *job = &scenario->job;
     for (int32_t car = 1; model_uses(&job->model, FEATURE_MIXED) && car < job->model.vehicles;
-         car++) {
+         car = next_to_check(job, car)) {
         const FollowerModel *own = &job_car_model(job, car)->follower;
         if (own->controller != CONTROLLER_LINEAR && own->controller != CONTROLLER_CONSENSUS)
             continue;
         const int32_t links = topology_sender_count(&job->plan.topology, car);
         if (links == 0 || (links == 1 && topology_has_link(&job->plan.topology, car - 1, car)))
             continue;
-        for (int32_t position = 1; position < job->model.vehicles; position++) {
+        for (int32_t position = 1; position < job->model.vehicles;
+             position = next_to_check(job, position)) {
             const FollowerModel *other = &job_car_model(job, position)->follower;
             if (other->headway_s != own->headway_s || other->standstill_m != own->standstill_m ||
                 other->controller == CONTROLLER_IDM) {

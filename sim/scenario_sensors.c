@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/memory.h"
 #include "sim/scenario.h"
 
 bool scenario_resolve_sensors(Scenario *scenario, Error *error) {
@@ -23,7 +24,10 @@ bool scenario_resolve_sensors(Scenario *scenario, Error *error) {
         .dropout_threshold = (uint32_t)round(settings_number(settings, KEY_FIX_DROPOUT) * 0x1p16),
         .fix_phase_per_step = (uint32_t)ceil(fmin(fixes_per_step, 1) * 0x1p31),
     };
-    for (Key key = KEY_FIX_NOISE; key <= KEY_RANGE_RATE_NOISE; key++)
-        model->features |= settings_number(settings, key) > 0 ? FEATURE_NOISE : 0;
+    static const Key flaws[] = {KEY_FIX_NOISE,       KEY_HEADING_NOISE, KEY_FIX_DROPOUT,
+                                KEY_ENCODER_NOISE,   KEY_GYRO_NOISE,    KEY_RANGE_NOISE,
+                                KEY_RANGE_RATE_NOISE};
+    for (size_t i = 0; i < COUNT_OF(flaws); i++)
+        model->features |= settings_number(settings, flaws[i]) > 0 ? FEATURE_NOISE : 0;
     return true;
 }

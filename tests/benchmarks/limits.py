@@ -133,6 +133,9 @@ PAST = {
     "route length": lambda: csv("0,0\n2e7,0\n"),
     "cars": lambda: fleet(1000, "worlds: 100001"),
     "cars, on the route": lambda: fleet(100_000_000),
+    "cars, in memory": lambda: fleet(
+        100_000_000, "fleet.length: 0.01\nfleet.initial_gap: 0.01\nv2v.delay: 60"
+    ),
     "entries in cars": lambda: entries(100_000),
     "external cars": lambda: fleet(1_000_000, "followers.controller: external"),
     "links, full": lambda: fleet(10_000_000, "v2v.topology: full"),

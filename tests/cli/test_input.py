@@ -263,3 +263,9 @@ def test_a_name_stays_text(qfleet):
     assert qfleet.simulate({"name": name})["run"]["name"] == name
     (text,) = qfleet.folder.glob("logs/*.txt")
     assert text.read_text().startswith('%s%n "é" ?[2J: completed')
+
+
+def test_a_far_car_that_lacks_its_link_is_found(qfleet):
+    fleet = "route.straight: 1e6\nfleet.vehicles: 100000\nv2v.topology: pf\n"
+    scenario = qfleet.write("far.yaml", fleet + "cars: {77777: {controller: path}}")
+    assert "from car 0 to car 77777" in qfleet("check", scenario, status=65).stderr

@@ -30,6 +30,18 @@ static void ten_followers_have_the_published_number_of_links(void **state) {
         assert_int_equal(topology_link_count(&(Topology){kind, .vehicles = 11}), links[kind]);
 }
 
+static void the_count_of_links_is_that_of_all_senders(void **state) {
+    for (TopologyKind kind = 0; kind < TOPOLOGY_EDGES; kind++) {
+        for (int32_t trial = 0; trial < 16; trial++) {
+            const Topology topology = {kind, .vehicles = 1 + trial / 2, .ring = trial % 2};
+            int64_t links = 0;
+            for (int32_t car = 0; car < topology.vehicles; car++)
+                links += topology_sender_count(&topology, car);
+            assert_int_equal(topology_link_count(&topology), links);
+        }
+    }
+}
+
 static void senders_check(const Topology *topology, TopologyKind like, int receiver) {
     int times[8] = {0};
     for (int link = 0; link < topology_sender_count(topology, receiver); link++)
@@ -110,6 +122,7 @@ static void any_plan_covers_every_car_and_imports_just_what_is_needed(void **sta
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_count_of_links_is_that_of_all_senders),
         cmocka_unit_test(ten_followers_have_the_published_number_of_links),
         cmocka_unit_test(each_car_hears_its_senders_once_and_its_predecessor_and_leader_first),
         cmocka_unit_test(any_plan_covers_every_car_and_imports_just_what_is_needed),

@@ -335,3 +335,11 @@ def test_other_files_are_passed_over_and_a_mixed_folder_is_said_to_be(qfleet):
     assert "no reports" in qfleet("compare", RELEASED, "runs/sub.json", status=65).stderr
     assert "gone" in qfleet("compare", RELEASED, "gone", status=65).stderr
     qfleet("compare", RELEASED, status=64)
+
+
+def test_a_whole_number_is_the_same_with_a_point_also_in_a_list(qfleet):
+    respelt = copy.deepcopy(REPORT)
+    route = respelt["run"]["config"]["route"]
+    route["nodes"] = [float(node) for node in route["nodes"]]
+    path = qfleet.write("respelt.json", json.dumps(respelt))
+    assert json.loads(qfleet("compare", RELEASED, path, "--json").stdout)["same_scenario"]
