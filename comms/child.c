@@ -52,6 +52,11 @@ void child_kill(Child *child) {
         uv_process_kill(&child->process, SIGKILL);
 }
 
+bool child_was_stopped(const Child *child) {
+    const sigset_t set = stop_signal_set();
+    return !child->running && sigismember(&set, child->exit_signal) == 1;
+}
+
 Text exit_describe(int status, int signal_number) {
     if (signal_number)
         return text_format("was killed by signal %d (%s)", signal_number, strsignal(signal_number));

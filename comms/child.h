@@ -23,6 +23,9 @@ bool child_start(Child *child, uv_loop_t *loop, const char *name, const char *fo
                  Error *error);
 void child_kill(Child *child);
 
+// Whether it died of a signal that asks a run to stop, before it could block that.
+bool child_was_stopped(const Child *child);
+
 // "exited with status 1", "was killed by signal 9 (Killed)".
 Text exit_describe(int status, int signal_number);
 Text child_describe_exit(const Child *child);

@@ -1,6 +1,5 @@
 #include "sim/crew.h"
 
-#include <signal.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
@@ -35,8 +34,8 @@ void crew_hear(Crew *crew, const Message *message) {
 static bool hand_check(const Crew *crew, Hand *hand, Error *error) {
     const int32_t worker = crew->first + (int32_t)(hand - crew->hands);
     const int pid = hand->child.process.pid;
-    if (!hand->child.running && hand->child.exit_signal == SIGINT) // before it had blocked Ctrl-C
-        return FAIL(error, STATUS_INTERRUPTED, "%s", "");
+    if (child_was_stopped(&hand->child))
+        return FAIL(error, status_of_signal(hand->child.exit_signal), "%s", "");
     if (!hand->child.running)
         return FAIL(error, STATUS_FAILED, "worker %d (pid %d) %s", worker, pid,
                     child_describe_exit(&hand->child).text);

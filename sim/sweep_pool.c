@@ -66,8 +66,8 @@ bool pool_wait(Pool *pool, Error *error) {
         return FAIL(error, status_of_signal(pool->signals.received), "%s", "");
     for (int32_t worker = 0; worker < pool->count; worker++) {
         const Child *child = &pool->sweepers[worker].child;
-        if (!child->running && child->exit_signal == SIGINT) // before it had blocked the signal
-            return FAIL(error, STATUS_INTERRUPTED, "%s", "");
+        if (child_was_stopped(child))
+            return FAIL(error, status_of_signal(child->exit_signal), "%s", "");
         if (!child->running)
             return FAIL(error, STATUS_FAILED, "worker %d (pid %d) %s", worker, child->process.pid,
                         child_describe_exit(child).text);

@@ -1,6 +1,8 @@
 pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
 
-set(environment LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leaks.supp:print_suppressions=0
+# Up to gcc 13 the leak check can misread a loaded library's thread-local block, and crash.
+set(leak_options suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leaks.supp:print_suppressions=0)
+set(environment LSAN_OPTIONS=${leak_options}:intercept_tls_get_addr=0
                 QFLEET=$<TARGET_FILE:cli> PYTHONDONTWRITEBYTECODE=1)
 
 # Each C file tests one layer from within; each Python file drives the binary as a user would.
