@@ -26,6 +26,8 @@ enum {
 static const struct argp_option options[] = {
     {"out", OPTION_OUT, "DIR", 0, "Where reports go (default: logs)", 0},
     {"record", OPTION_RECORD, "FILE.csv", 0, "Write every car of world 0 at every tick", 0},
+    {"r",
+     .flags = OPTION_ALIAS | OPTION_HIDDEN}, // a released abbreviation, which --rank would spoil
     {"profile", OPTION_PROFILE, "WHAT", 0, "kernels, functions, memory or all; repeatable", 0},
     {"trace", OPTION_TRACE, "FILE.json", 0, "Write a timeline of all processes, for Perfetto", 0},
     {"serve", OPTION_SERVE, "PORT", 0, "Serve a live page and /metrics on loopback; 0 picks a port",

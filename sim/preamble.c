@@ -48,6 +48,8 @@ static Word word_next(const char **at, const char *end) {
 // The first word that is a unit which the column is not in, or "".
 static Word other_unit(const char *at, size_t length, const Column *column) {
     const char *end = at + length;
+    if (memmem(at, length, "(in)", 4) || memmem(at, length, "[in]", 4)) // elsewhere it is a word
+        return (Word){" in "};
     Word word = word_next(&at, end);
     while (word.text[0] && !strstr(column->others, word.text))
         word = word_next(&at, end);
@@ -97,11 +99,34 @@ static int chosen_numbers(const Reader *reader) {
            cells_number(reader->cells, reader->columns[1].chosen - 1, NULL);
 }
 
-// The delimiter under which the line is a row of data, or 0. One that leaves only numbers is best,
-// as for "0,5 1,5"; words may stand beside them once it is known where to look.
-static char row_delimiter(Reader *reader, Line line, bool has_header) {
+// Whether the line has numbers just where the header, split the same way, names the columns.
+static bool row_fits_header(Reader *reader, Line line, Line header, char delimiter) {
+    size_t indices[2];
+    cells_split(reader->cells, header, delimiter);
+    const size_t width = header_match(reader, indices) ? reader->cells->count : 0;
+    cells_split(reader->cells, line, delimiter);
+    return width && reader->cells->count <= width &&
+           cells_number(reader->cells, indices[0], NULL) &&
+           cells_number(reader->cells, indices[1], NULL);
+}
+
+// As pandas heads the columns of an array, after that of its index: ",0,1,2".
+static bool is_index_header(Reader *reader, Line line) {
+    cells_split(reader->cells, line, ',');
+    return !reader->cells->texts[0][0] && cells_count_up(reader->cells, 1);
+}
+
+// The delimiter under which the line is a row of data, or 0. The header's is best, and then one
+// that leaves only numbers, as for "0,5 1,5"; words may stand beside them once it is known where to
+// look.
+static char row_delimiter(Reader *reader, Line line, const Line *header) {
+    if (line.is_comment || (reader->columns[0].chosen && is_index_header(reader, line)))
+        return 0;
+    for (const char *delimiter = SHEET_DELIMITERS; *delimiter && header; delimiter++)
+        if (row_fits_header(reader, line, *header, *delimiter))
+            return *delimiter;
     char with_words = 0;
-    for (const char *delimiter = SHEET_DELIMITERS; *delimiter && !line.is_comment; delimiter++) {
+    for (const char *delimiter = SHEET_DELIMITERS; *delimiter; delimiter++) {
         cells_split(reader->cells, line, *delimiter);
         size_t numbers = 0;
         for (size_t i = 0; i < reader->cells->count; i++)
@@ -109,7 +134,7 @@ static char row_delimiter(Reader *reader, Line line, bool has_header) {
         if (numbers >= 2 && numbers == reader->cells->count)
             return *delimiter;
         if (!with_words &&
-            (reader->columns[0].chosen ? chosen_numbers(reader) == 2 : numbers >= 2 && has_header))
+            (reader->columns[0].chosen ? chosen_numbers(reader) == 2 : numbers >= 2 && header))
             with_words = *delimiter;
     }
     return with_words;
@@ -132,12 +157,25 @@ static bool starts_like_number(Line line) {
     return strchr("#+-.0123456789", line.start[0]);
 }
 
+// Where the line first names the column; its end if it does not.
+static const char *first_mention(Line line, const Column *column) {
+    const char *at = line.start;
+    const char *end = at + line.length;
+    for (Word word = word_next(&at, end); word.text[0]; word = word_next(&at, end))
+        if (strstr(column->names, word.text))
+            return at - 1;
+    return end;
+}
+
 // Whether a line above data with no known header may be a header after all, or a damaged row.
 static bool line_casts_doubt(Reader *reader, Line line, size_t width) {
     const Cells *cells = reader->cells;
     for (int column = 0; column < 2; column++)
         if (other_unit(line.start, line.length, &reader->columns[column]).text[0])
             return true;
+    const char *first = first_mention(line, &reader->columns[0]);
+    if (first < line.start + line.length && first_mention(line, &reader->columns[1]) < first)
+        return true; // it has them the other way round
     cells_split(reader->cells, line, reader->found->delimiter);
     if (!line.is_comment)
         return cells->count == width || starts_like_number(line);
@@ -147,12 +185,22 @@ static bool line_casts_doubt(Reader *reader, Line line, size_t width) {
     return cells->count == width && single_words;
 }
 
+// To give the places of columns in another unit would only misread them.
+static bool unknown_refuse(const Reader *reader, Line line) {
+    const Text problem = text_format("unknown columns %s", line_quote(line).text);
+    for (const Column *column = reader->columns; column < reader->columns + 2; column++)
+        if (other_unit(line.start, line.length, column).text[0] &&
+            first_mention(line, column) < line.start + line.length)
+            return REFUSE(reader->error, line_origin(reader, line),
+                          "%s; that is another unit, and nothing is converted, so save %s",
+                          problem.text, column->label);
+    return columns_refuse(reader, line, problem.text);
+}
+
 static bool unnamed_columns_find(Reader *reader, size_t width) {
     for (size_t index = reader->count; index-- > 0;)
         if (line_casts_doubt(reader, reader->lines[index], width))
-            return columns_refuse(
-                reader, reader->lines[index],
-                text_format("unknown columns %s", line_quote(reader->lines[index]).text).text);
+            return unknown_refuse(reader, reader->lines[index]);
     reader->found->indices[0] = 0;
     reader->found->indices[1] = 1;
     reader->found->width = 2;
@@ -204,7 +252,7 @@ static bool columns_take(Reader *reader) {
                                       origin_describe(line_origin(reader, *line)).text,
                                       named[0] + 1, named[1] + 1, reader->columns[0].key);
     }
-    if (reader->header) {
+    if (reader->header && !is_index_header(reader, *reader->header)) {
         cells_split(reader->cells, *reader->header, found->delimiter);
         found->width = MAX(found->width, reader->cells->seen);
         if (starts_like_number(*reader->header) || chosen_numbers(reader))

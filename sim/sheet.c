@@ -72,6 +72,13 @@ const char *cells_text(const Cells *cells, size_t index) {
     return index < cells->count ? cells->texts[index] : "";
 }
 
+bool cells_count_up(const Cells *cells, size_t first) {
+    for (size_t i = first; i < cells->count; i++)
+        if (!text_equal(cells->texts[i], text_format("%zu", i - first).text))
+            return false;
+    return cells->count >= first + 2;
+}
+
 bool cells_number(const Cells *cells, size_t index, double *number) {
     if (index >= cells->count)
         return false;

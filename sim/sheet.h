@@ -40,5 +40,8 @@ void cells_split(Cells *cells, Line line, char delimiter);
 // "" past the last.
 const char *cells_text(const Cells *cells, size_t index);
 
+// Whether those from `first` on are 0, 1 and so on, as when a program numbers columns.
+bool cells_count_up(const Cells *cells, size_t first);
+
 // With a decimal point or comma. `number` may be NULL.
 bool cells_number(const Cells *cells, size_t index, double *number);

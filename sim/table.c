@@ -85,16 +85,20 @@ static bool rows_read(Reader *reader, Table *table) {
 }
 
 // pandas heads an array's columns with their numbers, and then writes every value with a point.
-static bool starts_like_pandas(const char *text) {
-    int end = 0;
-    sscanf(text_format("%.100s", text).text, "0,1%*[\r\n]%*[-0-9].%*[0-9],%*[-0-9].%n", &end);
-    return end;
+static bool starts_like_pandas(Reader *reader) {
+    Line line = reader->preamble.first_row;
+    cells_split(&reader->cells, line, ',');
+    if (line.number > 1 || !cells_count_up(&reader->cells, 0) || !line_next(&line))
+        return false;
+    cells_split(&reader->cells, line, ',');
+    return strchr(cells_text(&reader->cells, reader->preamble.indices[0]), '.') &&
+           strchr(cells_text(&reader->cells, reader->preamble.indices[1]), '.');
 }
 
-static Text note_choose(const Reader *reader, const char *text) {
-    if (starts_like_pandas(text))
-        return text_format("%s:1: '0,1' is read as a row; if it is a header, remove it",
-                           reader->path);
+static Text note_choose(Reader *reader) {
+    if (starts_like_pandas(reader))
+        return text_format("%s:1: %s is read as a row; if it is a header, remove it", reader->path,
+                           line_quote(reader->preamble.first_row).text);
     return reader->preamble.note.text[0] ? reader->preamble.note : reader->mark_doubt;
 }
 
@@ -112,7 +116,7 @@ bool table_read(const char *path, const Column columns[2], Table *table, Error *
         preamble_read(path, text, columns, &reader.cells, &reader.preamble, error) &&
         rows_read(&reader, table);
     if (ok)
-        table->note = note_choose(&reader, text);
+        table->note = note_choose(&reader);
     cells_close(&reader.cells);
     free(text);
     return ok;

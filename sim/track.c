@@ -18,7 +18,7 @@
 #define METRES " m metre metres meter meters pos position coord coordinate ref "
 #define NOT_METRES                                                                                 \
     " mm cm km ft feet inch inches px pixels lat lon latitude longitude millimetres millimeters "  \
-    "centimetres centimeters "
+    "centimetres centimeters dm inch inches yd yards "
 const Column track_columns[2] = {
     {"x (in metres)", " x ", METRES, NOT_METRES, .key = "route.columns"},
     {"y (in metres)", " y ", METRES, NOT_METRES, .key = "route.columns"}};

@@ -68,6 +68,9 @@ def test_each_command_has_an_example_and_is_in_the_man_page(qfleet, prefix, comm
         ("run mi", ["mine.yaml"]),
         ("run studio --set v2v.lo", ["v2v.loss="]),
         ("run studio --backend n", ["native"]),
+        ("run studio --set = v2v.ra", ["v2v.range=", "v2v.rate="]),
+        ("run studio --set v2v.top", ["v2v.topology.edges=", "v2v.topology="]),
+        ("run --fast emer", ["emergency-braking"]),
         ("monitor r", ["realtime"]),
         ("examples c", ["controllers/ploeg.c"]),
     ],
@@ -130,3 +133,8 @@ def test_the_package_depends_on_what_the_program_links_and_on_a_driver(tmp_path)
 def test_a_scenario_of_format_1_drives_as_it_did(qfleet):
     report = qfleet.report(ROOT / "tests/data/scenario-format-1.yaml")
     assert report["run"]["fingerprint"] == "b700c2f81528a0a5"
+
+
+def test_released_abbreviations_of_options_still_work(qfleet):
+    run = qfleet.report("studio", "--fast", "--backend=native", "--w", 2, "--r", "cars.csv")["run"]
+    assert run["workers"] == 2 and run["recorded"]

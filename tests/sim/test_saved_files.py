@@ -37,6 +37,8 @@ TABLE_FORMS = {
     "units after": ("{a}_{u},{b}_{v}\n", "{a},{b}\n"),
     "units in brackets": ("{A} [{u}],{B} ({v})\n", "{a},{b}\n"),
     "extra columns": (",{a},z_mm,{b},note\n", "1,{a},7,{b},fine\n"),
+    "a space within a cell": ("{a}, {b}, lanes\n", "{a}, {b}, 1 2\n"),
+    "padded tabs and an empty cell": ("id \t{a} \t{b}\n", "\t{a} \t{b}\n"),
     "quoted": ('"name","{b}","{a}"\n', '"a, ""b""","{b}","{a}"\n'),
     "tabs": ("{a}\t{b}\n", "{a}\t{b}\n"),
     "spaces": ("# {a} {b}\n", "  {a}   {b} \n"),
@@ -48,6 +50,7 @@ TABLE_FORMS = {
 AMBIGUOUS_FORMS = {  # settled by columns [3, 2]
     "three unnamed columns": ("", "7,{b},{a}\n"),
     "unknown names": ("Run 2\nName;Zweite;Erste\n", "lap;{b};{a}\n"),
+    "numbered by pandas": (",0,1\n", "7,{b},{a}\n"),
     "repeated names": ("{a},{b},{a}\n", "7,{b},{a}\n"),
     "a tab after the comment sign": ("#\tz\t{b}\t{a}\n", "7\t{b}\t{a}\n"),
 }
@@ -160,6 +163,7 @@ def test_paths_with_spaces_and_accents_and_a_locale_with_a_decimal_comma_change_
         ("y,x\n0,0\n9,0\n", ["route.columns=[1,2]"], "gives [2, 1], but route.columns overrules"),
         ('x,y\n0,0\n"9,200",0\n', [], "t.csv:3: '9,200' is read as 9.2, not as thousands"),
         ("x;y\n0;0\n9.200;0\n", [], "t.csv:3: '9.200' is read as 9.2"),
+        ("0,1,2\n5.0,0.0,1.0\n9.0,0.0,1.0\n", ["route.columns=[1,2]"], "'0,1,2' is read as a row"),
         ("0,1\n5.0,0.0\n9.0,0.0\n", [], "t.csv:1: '0,1' is read as a row"),
     ],
 )
@@ -186,7 +190,11 @@ def test_chosen_columns_do_not_hide_a_damaged_row(qfleet, text, message):
     "text, message",
     [
         ("1,2,3\n4,5,6\n", "t.csv:1: 3 columns have no names"),
-        ("x_mm,y_mm\n0,0\n9000,0\n", "t.csv:1: unknown columns 'x_mm,y_mm'"),
+        ("x_mm,y_mm\n0,0\n9000,0\n", "t.csv:1: unknown columns 'x_mm,y_mm'; that is another unit"),
+        ("# x (in), y (in)\n0,0\n9,0\n", "nothing is converted, so save x (in metres)"),
+        ("# x (yd), y (yd)\n0,0\n9,0\n", "nothing is converted"),
+        ("# columns: y, x\n0,0\n9,0\n", "t.csv:1: unknown columns"),
+        ("% y x\n0 0\n9 0\n", "t.csv:1: unknown columns"),
         ("# x_mm y_mm\n0 0\n9000 0\n", "t.csv:1: unknown columns"),
         ("x_mm,y_mm\n# lap 1\n0,0\n9000,0\n", "t.csv:1: unknown columns"),
         ("# x, y (in mm)\n0,0\n9000,0\n", "t.csv:1: unknown columns"),
