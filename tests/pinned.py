@@ -1,0 +1,85 @@
+#!/usr/bin/env python3
+"""The pinned scenarios, whose results every backend, machine and later release must give.
+
+data/pinned/released.jsonl has one on each line, with the results that the first release gave.
+corrected.json has those results that were wrong there, each with the reason.
+
+    tests/pinned.py [OPTION...]    runs them all with these options of `qfleet run`
+"""
+
+import hashlib
+import json
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+FOLDER = ROOT / "tests/data/pinned"
+
+
+def load():
+    pins = [json.loads(line) for line in (FOLDER / "released.jsonl").read_text().splitlines()]
+    corrected = json.loads((FOLDER / "corrected.json").read_text())
+    for pin in pins:
+        pin["results"] |= corrected.get(pin["name"], {}).get("results", {})
+    return pins
+
+
+def needs_opencl(pin):
+    return '.c"' in json.dumps(pin["set"])
+
+
+def arguments_of(pin):
+    """For `qfleet run` in FOLDER."""
+    settings = [f"--set={key}={json.dumps(value)}" for key, value in pin["set"].items()]
+    return [pin["scenario"], *settings, "--fast", "--json"]
+
+
+def results_of(report):
+    """The rows of the cars are pinned as a digest, less their contacts, which have a list."""
+    exact = {k: v for k, v in report["metrics"].items() if k.startswith(("fleet.", "v2v."))}
+    columns = ["min_gap_m", "min_time_to_collision_s", "rms_gap_error_m", "peak_gap_error_m"]
+    columns += ["amplification", "max_cross_track_m", "rms_estimate_error_m", "fallback_s"]
+    rows = json.dumps([[row[column] for column in columns] for row in report["vehicles"]])
+    contacts = [
+        "{t_s} {world} {vehicle} {other} {kind}".format(**c) for c in report["contacts"][:3]
+    ]
+    return exact | {
+        "fingerprint": report["run"]["fingerprint"],
+        "vehicles": hashlib.sha256(rows.encode()).hexdigest()[:16],
+        "contacts": contacts,
+    }
+
+
+def differences(pin, report):
+    """A metric that a later release adds is not one."""
+    found = results_of(report)
+    return {k: found.get(k) for k, v in pin["results"].items() if found.get(k, "absent") != v}
+
+
+def main(options):
+    program = shlex.split(os.environ.get("QFLEET", str(ROOT / "build/qfleet")))
+    pins = [pin for pin in load() if "--backend=native" not in options or not needs_opencl(pin)]
+
+    def fault_of(pin):
+        with tempfile.TemporaryDirectory() as out:
+            command = [*program, "run", *arguments_of(pin), "--workers=1", "--out", out, *options]
+            run = subprocess.run(command, cwd=FOLDER, capture_output=True, text=True)
+        return run.stderr if run.returncode else differences(pin, json.loads(run.stdout))
+
+    faults = 0
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        for pin, fault in zip(pins, pool.map(fault_of, pins), strict=True):
+            faults += bool(fault)
+            if fault:
+                print(f"{pin['name']}: {fault}", flush=True)
+    print(f"{len(pins) - faults} passed, {faults} failed")
+    return bool(faults)
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
