@@ -38,9 +38,18 @@ typedef struct {
     int first_lane, end_lane;
 } Tile;
 
-// Calls a stage with a constant last argument, so that each case compiles to a loop of its own.
-#define EITHER_WAY(condition, stage, ...)                                                          \
-    ((condition) ? stage(__VA_ARGS__, true) : stage(__VA_ARGS__, false))
+// Runs `statement` with the condition in the constant `name`, so that each case compiles to a loop
+// of its own.
+#define EITHER_WAY(name, condition, statement)                                                     \
+    do {                                                                                           \
+        if (condition) {                                                                           \
+            const bool name = true;                                                                \
+            statement;                                                                             \
+        } else {                                                                                   \
+            const bool name = false;                                                               \
+            statement;                                                                             \
+        }                                                                                          \
+    } while (0)
 
 // One control step.
 typedef struct {

@@ -16,7 +16,7 @@ enum { HEARS_PREDECESSOR = 1, HEARS_LEADER = 2, HEARS_ANYONE = 4 };
     X(CONSENSUS, consensus, ConsensusGains, HEARS_LEADER, true)                                    \
     X(EXTERNAL, external, ExternalGains, 0, true)
 
-#define CONTROLLER_ENUMERATOR(ID, ...) CONTROLLER_##ID,
+#define CONTROLLER_ENUMERATOR(ID, name, Gains, hears, has_headway) CONTROLLER_##ID,
 typedef enum { CONTROLLERS(CONTROLLER_ENUMERATOR) CONTROLLER_FIRST_FILE } Controller;
 
 enum {
@@ -144,7 +144,7 @@ INLINE float file_command(int32_t file, Car *car, const float *gains) {
 }
 #endif
 
-#define CONTROLLER_CALL(ID, name, ...)                                                             \
+#define CONTROLLER_CALL(ID, name, Gains, hears, has_headway)                                       \
     if (controller == CONTROLLER_##ID)                                                             \
         return name##_control(car, name##_gains(gains));
 

@@ -122,8 +122,9 @@ INLINE void channel_deliver(const Model *model, Fleet fleet, Links links, Moment
     bool any = false;
     for (int32_t sent = oldest; sent <= newest; sent++) {
         const int32_t ticks = now.tick - radio->delay_ticks - sent;
-        any |= EITHER_WAY(links.sender_tile == SCATTERED, channel_collect, model, fleet, links,
-                          sent, ticks * model->steps_per_tick + now.step - radio->arrival_step);
+        const int32_t waited = ticks * model->steps_per_tick + now.step - radio->arrival_step;
+        EITHER_WAY(scattered, links.sender_tile == SCATTERED,
+                   any |= channel_collect(model, fleet, links, sent, waited, scattered));
     }
     if (!any)
         return;
@@ -168,7 +169,8 @@ INLINE void stage_receive(const Model *model, Fleet fleet, Tile tile, Moment now
                 channel_decide(model, fleet, links, sent);
             channel_deliver(model, fleet, links, now);
         } else if (delay_is_over) {
-            EITHER_WAY(links.sender_tile == SCATTERED, links_receive, model, fleet, links, sent);
+            EITHER_WAY(scattered, links.sender_tile == SCATTERED,
+                       links_receive(model, fleet, links, sent, scattered));
         }
         links_age(model, links, now, next_due);
     }

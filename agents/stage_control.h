@@ -134,7 +134,7 @@ INLINE void cars_fall_back(const Model *model, Fleet fleet, Tile tile, Scene sce
 }
 
 // Each controller gets its own copy of the loop, and the choice is made outside the lanes.
-#define CONTROL_WITH(ID, ...)                                                                      \
+#define CONTROL_WITH(ID, name, Gains, hears, has_headway)                                          \
     if (model_uses(model, FEATURE_FIRST_CONTROLLER << (CONTROLLER_##ID)))                          \
         any_wary |= cars_control(model, fleet, tile, scene, CONTROLLER_##ID, mixed);
 
@@ -143,7 +143,7 @@ INLINE void cars_follow(const Model *model, Fleet fleet, Tile tile, Scene scene,
     CONTROLLERS(CONTROL_WITH)
 #ifdef HAS_CONTROLLER_FILES
     UNROLLED for (int file = 0; file < MAX_CONTROLLER_FILES; file++) {
-        CONTROL_WITH(FIRST_FILE + file, )
+        CONTROL_WITH(FIRST_FILE + file, , , , )
     }
 #endif
     if (any_wary)
@@ -151,12 +151,12 @@ INLINE void cars_follow(const Model *model, Fleet fleet, Tile tile, Scene scene,
 }
 
 INLINE void stage_control(const Model *model, Fleet fleet, Tile tile, Moment now) {
-    const bool mixed = model_uses(model, FEATURE_MIXED);
+    const bool differ = model_uses(model, FEATURE_MIXED);
     const Scene scene = scene_of(model, fleet, tile.index, now);
     if (fleet.plans[tile.index].has_followers)
-        EITHER_WAY(mixed, cars_follow, model, fleet, tile, scene);
+        EITHER_WAY(mixed, differ, cars_follow(model, fleet, tile, scene, mixed));
     if (fleet.plans[tile.index].has_leaders)
-        EITHER_WAY(mixed, cars_lead, model, fleet, tile, scene);
+        EITHER_WAY(mixed, differ, cars_lead(model, fleet, tile, scene, mixed));
 }
 
 INLINE float steering_limit(float wanted) {

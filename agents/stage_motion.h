@@ -41,7 +41,7 @@ INLINE void stage_integrate(const Model *model, Fleet fleet, Tile tile) {
     if (model_uses(model, FEATURE_EXTERNAL))
         cars_drive_on_orders(model, fleet, tile);
     else
-        EITHER_WAY(model_uses(model, FEATURE_MIXED), cars_drive, model, fleet, tile);
+        EITHER_WAY(mixed, model_uses(model, FEATURE_MIXED), cars_drive(model, fleet, tile, mixed));
     FOR_EACH_LANE (lane, tile) {
         const Motion motion =
             body_move(model, body_load(&cars->body, lane), cars->command.steering[lane]);

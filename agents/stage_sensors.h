@@ -71,8 +71,8 @@ INLINE void ranges_blur(const Model *model, Fleet fleet, Tile tile, int32_t tick
 }
 
 INLINE void stage_sense(const Model *model, Fleet fleet, Tile tile, int32_t tick) {
-    EITHER_WAY(fleet.plans[tile.index].ahead_tile == SCATTERED, ranges_sample, model, fleet, tile,
-               tick);
+    EITHER_WAY(scattered, fleet.plans[tile.index].ahead_tile == SCATTERED,
+               ranges_sample(model, fleet, tile, tick, scattered));
     if (model_uses(model, FEATURE_MIXED))
         ranges_score(model, fleet, tile, tick, true, true);
     else if (model_uses(model, FEATURE_FIRST_CONTROLLER << CONTROLLER_IDM))

@@ -10,6 +10,7 @@
 static const char *const controller_names[] = {CONTROLLERS(CONTROLLER_NAME) NULL};
 static const char *const steering_names[] = {"stanley", "pure_pursuit", NULL};
 static const char *const worker_words[] = {"auto", "per_vehicle", NULL};
+static const char *const gap_words[] = {"even", NULL};
 static const char *const device_words[] = {"auto", NULL};
 static const char *const clock_names[] = {"realtime", "fast", NULL};
 

@@ -27,7 +27,7 @@ enum { MAX_WORKERS = 512, MAX_CARS = 100000000 };
     X(MODEL, "fleet.model", "qcar2", "", "The vehicle model", WORDS(vehicle_model_names))          \
     X(INITIAL_SPEED, "fleet.initial_speed", "0", "m/s", "Of every car", NUMBER(0, 100))            \
     X(INITIAL_GAP, "fleet.initial_gap", NULL, "m",                                                 \
-      "Bumper to bumper; by default the controller's own", NUMBER(0, 1e4))                         \
+      "Bumper to bumper; by default the controller's own", NUMBER(0, 1e4), .words = gap_words)     \
     X(LENGTH, "fleet.length", "0.425", "m", "Of a car", NUMBER(0.01, 100))                         \
     X(WIDTH, "fleet.width", "0.192", "m", "Of a car", NUMBER(0.01, 100))                           \
     X(LAG, "fleet.lag", "0.1", "s", "Of the drive", NUMBER(0, 100))                                \
@@ -42,6 +42,8 @@ enum { MAX_WORKERS = 512, MAX_CARS = 100000000 };
       .type = VALUE_STRUCTURE)                                                                     \
     X(PROFILE_COLUMNS, "leader.profile_columns", NULL, "",                                         \
       "The places of time and speed in that file, from 1", .type = VALUE_STRUCTURE)                \
+    X(PROFILE_START, "leader.profile_start", NULL, "s",                                            \
+      "The profile's time at which the run starts", NUMBER(-1e12, 1e12))                           \
     X(FOLLOWS, "leader.follows", "false", "", "Whether car 0 follows the last car round a loop",   \
       .type = VALUE_BOOLEAN)                                                                       \
     X(CONTROLLER, "followers.controller", "ploeg", "", "The followers' controller",                \
