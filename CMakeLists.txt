@@ -100,7 +100,7 @@ add_dependencies(base describe_build)
 set(kernel_sources features/openclfeatures.h features/compilerfeatures.h array.h threefry.h)
 list(TRANSFORM kernel_sources PREPEND ${RANDOM123}/)
 foreach(header portable arithmetic model state random path vehicle sensors filter radio car
-               followers leader steering score fleet stage_radio stage_channel stage_glimpse
+               followers leader steering score fleet schedules stage_radio stage_channel stage_glimpse
                stage_sensors stage_control stage_motion launch prefetch step)
   list(APPEND kernel_sources ${PROJECT_SOURCE_DIR}/agents/${header}.h)
 endforeach()

@@ -11,12 +11,17 @@
     X(CarModelTile, models)                                                                        \
     X(Schedule, outages)                                                                           \
     X(Lie, lies)                                                                                   \
+    X(uint32_t, schedule_times) /* these two are described in schedules.h */                       \
+    X(uint32_t, schedule_links)                                                                    \
     X(CarTile, cars)                                                                               \
     X(EstimateTile, estimates)                                                                     \
     X(MemoryTile, memories)                                                                        \
     X(OrderTile, orders)                                                                           \
     X(ScoreTile, scores)                                                                           \
-    X(Glimpse, glimpses) /* a ring of GLIMPSED_TICKS for each such car */                          \
+    X(int32_t, close_ticks)  /* for each car, the latest tick if qf_is_close then, or else 0 */    \
+    X(uint32_t, close_count) /* one number, which changes when any of those is set */              \
+    X(int32_t, unit_ticks)   /* see part_step */                                                   \
+    X(Glimpse, glimpses)     /* a ring of GLIMPSED_TICKS for each such car */                      \
     X(TilePlan, plans)                                                                             \
     X(InboxTile, inboxes)                                                                          \
     X(int32_t, sender_tiles) /* for each of the inboxes, as a TilePlan's ahead_tile */             \
@@ -64,6 +69,12 @@ typedef struct {
 #define LANES_ARE_INDEPENDENT
 #else
 #define LANES_ARE_INDEPENDENT _Pragma("GCC ivdep")
+#endif
+
+#ifdef __OPENCL_VERSION__
+#define QF_ATOMIC_INCREMENT(count) atomic_inc(count)
+#else
+#define QF_ATOMIC_INCREMENT(count) __atomic_fetch_add(count, 1, __ATOMIC_RELAXED)
 #endif
 
 #define FOR_EACH_LANE(lane, tile)                                                                  \

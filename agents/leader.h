@@ -5,6 +5,7 @@
 
 typedef struct {
     float speed, accel;
+    float catch_up; // as a Knot's
 } Reference;
 
 // At a control step counted from the start of the run. It is the same in every world, so the
@@ -26,6 +27,7 @@ INLINE Reference leader_reference(const Model *model, GLOBAL const Knot *knots, 
         knots[low].speed + knots[low].slope * since_s + leader->sine_amplitude * sine.y;
     reference.accel =
         knots[low].slope + leader->sine_amplitude * leader->sine_radians_per_s * sine.x;
+    reference.catch_up = knots[low].catch_up;
     return reference;
 }
 
@@ -40,12 +42,14 @@ INLINE Reference leader_stop_reference(const Model *model, Place place, float sp
     const float left = at_least(place_distance_to(&model->route, place, end, 0.0f), 0.0f);
     const float brake = model->leader.stop_brake;
     const float root = SQUARE_ROOT(brake * (2.0f * left + brake));
-    const Reference reference = {root - brake, -brake * speed / root};
+    const Reference reference = {root - brake, -brake * speed / root, 0.0f};
     return reference;
 }
 
 INLINE float leader_command(const Model *model, Reference reference, Place place, float speed) {
-    const float cruise = reference_command(reference, speed);
+    const bool is_late = reference.catch_up * (reference.speed - speed) > 0.0f;
+    const float cruise =
+        choose_float(mask_of(is_late), reference.catch_up, reference_command(reference, speed));
     const float stop = reference_command(leader_stop_reference(model, place, speed), speed);
     return at_most(cruise, choose_float(mask_of(route_is_closed(&model->route)), cruise, stop));
 }

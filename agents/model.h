@@ -69,6 +69,10 @@ typedef struct {
 typedef struct {
     int64_t step;
     float speed, slope;
+    // While the car catches up with a profile that was too steep for it: the most that it can
+    // accelerate, or less than zero, brake. Otherwise 0.
+    float catch_up;
+    int32_t spare; // in place of padding
 } Knot;
 
 typedef struct {
@@ -129,7 +133,7 @@ typedef struct {
     // `arrival_step` of that tick.
     int32_t delay_ticks, arrival_step;
     float timeout_steps;
-    int32_t history_ticks; // back to the oldest beacon that can arrive, and room for the next
+    int32_t history_ticks; // the next, and back to the oldest beacon that can arrive; at least 3
 
     // The rest is for FEATURE_CHANNEL.
     uint32_t burst_start_threshold, burst_enter_threshold, burst_leave_threshold;
@@ -141,6 +145,7 @@ typedef struct {
     int32_t jitter_ticks; // how many beacons of one link can be waiting out their jitter
     float range_m;        // with FEATURE_RANGE
     int32_t outage_count, lie_count;
+    int32_t schedule_rows; // of schedule_times; 0 without outages and lies
 } RadioModel;
 
 // What a scenario uses. Whatever it does not use has no memory, and is skipped once a tile.

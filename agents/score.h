@@ -11,14 +11,8 @@ INLINE Sum sum_add(Sum sum, float value) {
 }
 
 // At the start of a tick, when the car ahead is known too.
-INLINE GapScore score_gap(GapScore score, bool has_car_ahead, int32_t tick, Range range,
-                          float error) {
-    const uint32_t touching = has_car_ahead & (range.gap <= 0.0f);
+INLINE GapScore score_gap(GapScore score, bool has_car_ahead, Range range, float error) {
     const float closing = -range.gap_rate / at_least(range.gap, 1e-9f);
-    score.contact_tick =
-        choose_int32_t(mask_of(score.collisions < touching), tick, score.contact_tick);
-    score.collisions += touching & ~score.touching;
-    score.touching = touching;
     score.min_gap = has_car_ahead ? at_most(range.gap, score.min_gap) : score.min_gap;
     score.max_closing = has_car_ahead ? at_least(closing, score.max_closing) : score.max_closing;
     score.peak_error = at_least(magnitude(error), score.peak_error);

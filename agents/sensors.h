@@ -22,3 +22,15 @@ INLINE bool fix_is_due(const SensorModel *sensors, int64_t step) {
     const uint32_t phase = (uint32_t)step * sensors->fix_phase_per_step & 0x7FFFFFFFu;
     return phase + sensors->fix_phase_per_step >= 0x80000000u;
 }
+
+// Whether a contact along the route may have begun between a car's last two samples, of which
+// `after` is that of `tick`. Either its gap may have closed, or it is half through the car ahead:
+// short of that, no car can reach one that is not its neighbour. At tick 1 this also covers cars
+// that started in contact.
+INLINE bool qf_is_close(const Model *model, int32_t tick, Range before, Range after) {
+    const float quarter_tick_s = 0.25f * (float)model->steps_per_tick * model->step_s;
+    const float swing = (magnitude(before.gap_rate) + magnitude(after.gap_rate)) * quarter_tick_s;
+    const float least = at_most(before.gap, after.gap) - swing;
+    const float most = at_least(before.gap, after.gap) + swing;
+    return (least <= 0.0f) & ((most > 0.0f) | (least <= -0.5f * model->length_m) | (tick == 1));
+}

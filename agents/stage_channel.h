@@ -2,6 +2,7 @@
 // dropped, or waits out its jitter. Of those that then arrive, the newest is taken, lies and all.
 #pragma once
 
+#include "agents/schedules.h"
 #include "agents/stage_radio.h"
 
 INLINE GLOBAL JitterTile *channel_jitter(const Model *model, Fleet fleet, Links links,
@@ -12,10 +13,10 @@ INLINE GLOBAL JitterTile *channel_jitter(const Model *model, Fleet fleet, Links 
 
 INLINE void channel_find_outages(const Model *model, Fleet fleet, Links links, int32_t sent) {
     GLOBAL LinkTile *state = &fleet.channels[links.index].link;
-    for (int32_t i = 0; i < model->radio.outage_count; i++) {
+    const int32_t end = model->radio.outage_count;
+    const qf_Schedules due = qf_schedules_at(model, fleet, links.index, sent);
+    for (int32_t i = 0; (i = qf_schedules_next(due, i, end)) < end; i++) {
         const Schedule outage = fleet.outages[i];
-        if (sent < outage.first_tick || sent >= outage.end_tick)
-            continue;
         FOR_EACH_LANE (lane, links.tile) {
             state->cut[lane] |= mask_of(schedule_covers(outage, links.inbox->sender[lane],
                                                         links.identity->position[lane], sent));
@@ -45,7 +46,8 @@ INLINE void channel_decide(const Model *model, Fleet fleet, Links links, int32_t
     const RadioModel *radio = &model->radio;
     GLOBAL LinkTile *state = &fleet.channels[links.index].link;
     GLOBAL JitterTile *jitter = channel_jitter(model, fleet, links, sent);
-    channel_find_outages(model, fleet, links, sent);
+    if (radio->outage_count)
+        channel_find_outages(model, fleet, links, sent);
     if (model_uses(model, FEATURE_RANGE))
         channel_find_reach(model, fleet, links, sent);
     FOR_EACH_LANE (lane, links.tile) {
@@ -128,9 +130,12 @@ INLINE void channel_deliver(const Model *model, Fleet fleet, Links links, Moment
     }
     if (!any)
         return;
-    for (int32_t which = 0; which < radio->lie_count; which++)
-        if (fleet.lies[which].when.first_tick <= newest && fleet.lies[which].when.end_tick > oldest)
-            channel_falsify(model, fleet, links, which);
+    if (radio->lie_count) {
+        const int32_t end = radio->outage_count + radio->lie_count;
+        const qf_Schedules due = qf_schedules_at(model, fleet, links.index, newest);
+        for (int32_t i = radio->outage_count; (i = qf_schedules_next(due, i, end)) < end; i++)
+            channel_falsify(model, fleet, links, i - radio->outage_count);
+    }
     GLOBAL ChannelTile *channel = fleet.channels + links.index;
     FOR_EACH_LANE (lane, links.tile) {
         const int32_t sent = channel->arriving_tick[lane];

@@ -27,7 +27,8 @@ INLINE void cars_drive_on_orders(const Model *model, Fleet fleet, Tile tile) {
             body_store(&cars->body, lane, body_throttle(model, &own.vehicle, body, order.drive));
             cars->command.accel[lane] = cars->body.accel[lane];
         } else if (body.speed < 0.0f) {
-            body_store(&cars->body, lane, body_reverse(model, body, cars->command.accel[lane]));
+            body_store(&cars->body, lane,
+                       body_reverse(model, &own.vehicle, body, cars->command.accel[lane]));
         } else {
             body_store(&cars->body, lane,
                        body_drive(model, &own.vehicle, body, cars->command.accel[lane]));

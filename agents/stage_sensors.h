@@ -16,17 +16,25 @@ INLINE void ranges_sample(const Model *model, Fleet fleet, Tile tile, int32_t ti
         (model_uses(model, FEATURE_NOISE) ? fleet.truths : fleet.beacons) +
         ring_start(model, fleet, tick);
     const int32_t from = fleet.plans[tile.index].ahead_tile;
+    GLOBAL int32_t *close_ticks = fleet.close_ticks + (int64_t)tile.index * TILE_LANES;
+    int32_t any_close = 0;
     FOR_EACH_LANE (lane, tile) {
         const Identity identity = identity_load(&cars->identity, lane);
         const Beacon ahead = beacon_fetch(truths, from, identity.ahead_slot, tile, lane, scattered);
-        range_store(&cars->range, lane,
-                    range_sample(model, identity, place_load(&cars->place, lane),
-                                 cars->body.speed[lane], ahead));
+        const Range range = range_sample(model, identity, place_load(&cars->place, lane),
+                                         cars->body.speed[lane], ahead);
+        const bool is_close = (identity.ahead_slot != NO_SLOT) &
+                              qf_is_close(model, tick, range_load(&cars->range, lane), range);
+        const int32_t close_tick = choose_int32_t(mask_of(is_close), tick, 0);
+        close_ticks[lane] = close_tick;
+        any_close |= close_tick;
+        range_store(&cars->range, lane, range);
     }
+    if (any_close)
+        QF_ATOMIC_INCREMENT(fleet.close_count);
 }
 
-INLINE void ranges_score(const Model *model, Fleet fleet, Tile tile, int32_t tick, bool mixed,
-                         bool may_be_idm) {
+INLINE void ranges_score(const Model *model, Fleet fleet, Tile tile, bool mixed, bool may_be_idm) {
     GLOBAL const CarTile *cars = fleet.cars + tile.index;
     GLOBAL ScoreTile *scores = fleet.scores + tile.index;
     FOR_EACH_LANE (lane, tile) {
@@ -39,7 +47,7 @@ INLINE void ranges_score(const Model *model, Fleet fleet, Tile tile, int32_t tic
             mask_of((identity.position | (uint32_t)model->leader.follows) != 0), excess, 0.0f);
         gap_score_store(&scores->gap, lane,
                         score_gap(gap_score_load(&scores->gap, lane),
-                                  identity.ahead_slot != NO_SLOT, tick, range, error));
+                                  identity.ahead_slot != NO_SLOT, range, error));
         sum_store(&scores->squared_error, lane,
                   sum_add(sum_load(&scores->squared_error, lane), error * error));
     }
@@ -74,11 +82,11 @@ INLINE void stage_sense(const Model *model, Fleet fleet, Tile tile, int32_t tick
     EITHER_WAY(scattered, fleet.plans[tile.index].ahead_tile == SCATTERED,
                ranges_sample(model, fleet, tile, tick, scattered));
     if (model_uses(model, FEATURE_MIXED))
-        ranges_score(model, fleet, tile, tick, true, true);
+        ranges_score(model, fleet, tile, true, true);
     else if (model_uses(model, FEATURE_FIRST_CONTROLLER << CONTROLLER_IDM))
-        ranges_score(model, fleet, tile, tick, false, true);
+        ranges_score(model, fleet, tile, false, true);
     else
-        ranges_score(model, fleet, tile, tick, false, false);
+        ranges_score(model, fleet, tile, false, false);
     if (model_uses(model, FEATURE_NOISE))
         ranges_blur(model, fleet, tile, tick);
     stage_glimpse(fleet, tile, tick);

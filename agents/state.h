@@ -193,9 +193,6 @@ enum { NEVER = -1 };
 
 // A car's running results. Each is a function of that car's history alone.
 #define GAP_SCORE_FIELDS(X)                                                                        \
-    X(uint32_t, collisions)                                                                        \
-    X(uint32_t, touching)                                                                          \
-    X(int32_t, contact_tick) /* the first, or NEVER */                                             \
     X(float, min_gap)                                                                              \
     X(float, max_closing) /* closing speed over gap: the inverse of the time to collision */       \
     X(float, peak_error)

@@ -38,8 +38,18 @@ INLINE void tiles_step(const Model *model, Fleet fleet, Launch launch, Tile firs
     }
 }
 
+INLINE bool qf_any_close(Fleet fleet, int64_t first_tile, int64_t end_tile) {
+    int32_t any = 0;
+    for (int64_t slot = first_tile * TILE_LANES; slot < end_tile * TILE_LANES; slot++)
+        any |= fleet.close_ticks[slot];
+    return any;
+}
+
 // Part `part` of `parts` of a launch, on a CPU. The cars of a group need no others, nor do the rest
-// need any of a group's, so each goes through all the ticks while it is in the cache.
+// need any of a group's, so each such unit goes through all the ticks while it is in the cache.
+//
+// A unit stops early once a car of it is close, so that the host can look for contacts. The same
+// launch again takes it on from its entry in `unit_ticks`.
 INLINE void part_step(const Model *model, Fleet fleet, Launch launch, int64_t part, int64_t parts) {
     enum { TILES_AT_ONCE = 16 };
     const bool by_group = launch.end_tick - launch.tick > 1;
@@ -48,12 +58,18 @@ INLINE void part_step(const Model *model, Fleet fleet, Launch launch, int64_t pa
     const int64_t units = whole_units + (whole_units * unit_tiles < launch.tile_count);
     for (int64_t unit = part * units / parts; unit < (part + 1) * units / parts; unit++) {
         const int64_t end = unit < whole_units ? (unit + 1) * unit_tiles : launch.tile_count;
-        for (Launch one = launch; one.tick < launch.end_tick; one.tick++) {
+        Launch one = launch;
+        if (by_group && fleet.unit_ticks[unit] > one.tick)
+            one.tick = fleet.unit_ticks[unit];
+        for (bool stops = false; one.tick < launch.end_tick && !stops; one.tick++) {
             for (int64_t index = unit * unit_tiles; index < end; index += TILES_AT_ONCE) {
                 const Tile first = {(int32_t)index, 0, TILE_LANES};
                 const int64_t full = index + TILES_AT_ONCE;
                 tiles_step(model, fleet, one, first, (int32_t)(full < end ? full : end));
             }
+            stops = by_group && qf_any_close(fleet, unit * unit_tiles, end);
         }
+        if (by_group)
+            fleet.unit_ticks[unit] = one.tick;
     }
 }

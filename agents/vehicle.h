@@ -19,31 +19,30 @@ INLINE float motor_throttle_for(const VehicleModel *vehicle, float speed, float 
     return within(throttle, -vehicle->max_throttle, vehicle->max_throttle);
 }
 
-// Speed and acceleration one control step later. The car does not reverse.
-INLINE Body body_drive(const Model *model, const VehicleModel *vehicle, Body body, float command) {
+// Speed and acceleration one control step later, at no less than `least_speed`.
+INLINE Body qf_body_accelerate(const Model *model, const VehicleModel *vehicle, Body body,
+                               float command, float least_speed) {
     const float shortfall = command - body.drive;
     const float wanted = (body.drive + shortfall * vehicle->drive.mean_blend) * model->step_s;
     const float throttle = motor_throttle_for(vehicle, body.speed, wanted);
     const float by_motor = motor_speed_change(vehicle, body.speed, throttle);
     const float change = vehicle->has_motor ? by_motor : wanted;
-    const float speed = settled(within(body.speed + change, 0.0f, vehicle->max_speed));
+    const float speed = settled(within(body.speed + change, least_speed, vehicle->max_speed));
 
     const float drive = settled(body.drive + shortfall * vehicle->drive.blend);
     const float accel = settled(drive + (change - wanted) * model->steps_per_s);
-    const float from_limit = at_most(speed, vehicle->max_speed - speed);
+    const float from_limit = at_most(speed - least_speed, vehicle->max_speed - speed);
     body.accel = from_limit == 0.0f ? 0.0f : accel;
-    body.drive = speed == 0.0f ? at_least(drive, 0.0f) : drive;
+    body.drive = speed == least_speed ? at_least(drive, 0.0f) : drive;
     body.throttle = vehicle->has_motor ? throttle : 0.0f;
     body.travel = 0.5f * (body.speed + speed) * model->step_s;
     body.speed = speed;
     return body;
 }
 
-INLINE Body body_at_speed(const Model *model, Body body, float speed) {
-    body.accel = body.drive = settled((speed - body.speed) * model->steps_per_s);
-    body.travel = 0.5f * (body.speed + speed) * model->step_s;
-    body.speed = speed;
-    return body;
+// The car does not reverse.
+INLINE Body body_drive(const Model *model, const VehicleModel *vehicle, Body body, float command) {
+    return qf_body_accelerate(model, vehicle, body, command, 0.0f);
 }
 
 // body_drive for a throttle that goes straight to the motor, as on a real QCar. Now it can reverse.
@@ -51,15 +50,18 @@ INLINE Body body_throttle(const Model *model, const VehicleModel *vehicle, Body 
                           float throttle) {
     body.throttle = within(throttle, -vehicle->max_throttle, vehicle->max_throttle);
     const float unlimited = body.speed + motor_speed_change(vehicle, body.speed, body.throttle);
-    return body_at_speed(model, body,
-                         settled(within(unlimited, -vehicle->max_speed, vehicle->max_speed)));
+    const float speed = settled(within(unlimited, -vehicle->max_speed, vehicle->max_speed));
+    body.accel = body.drive = settled((speed - body.speed) * model->steps_per_s);
+    body.travel = 0.5f * (body.speed + speed) * model->step_s;
+    body.speed = speed;
+    return body;
 }
 
 // For a car that is asked for an acceleration while it still rolls backwards: it can only slow
 // down.
-INLINE Body body_reverse(const Model *model, Body body, float command) {
-    return body_at_speed(model, body,
-                         settled(body.speed + at_least(command, 0.0f) * model->step_s));
+INLINE Body body_reverse(const Model *model, const VehicleModel *vehicle, Body body,
+                         float command) {
+    return qf_body_accelerate(model, vehicle, body, at_least(command, 0.0f), -vehicle->max_speed);
 }
 
 // The direction of travel of the body centre, from the heading: tan(beta) = tan(steering) / 2.

@@ -23,16 +23,15 @@ bool outlet_open(Outlet *outlet, Mailbox *mailbox, Channel channel, int32_t peer
 
 bool inlet_open(Inlet *inlet, Mailbox *mailbox, Channel channel, int32_t peer, size_t batch_bytes,
                 Error *error) {
-    *inlet = (Inlet){.channel = channel,
-                     .peer = peer,
-                     .batch_bytes = batch_bytes,
-                     .batches = memory_allocate(CREDIT_WINDOW, batch_bytes)};
+    *inlet = (Inlet){.channel = channel, .peer = peer, .batch_bytes = batch_bytes};
     return link_send(mailbox, peer, MESSAGE_HELLO + channel, 0, NULL, 0, error);
 }
 
 void inlet_close(Inlet *inlet) {
-    free(inlet->batches);
-    inlet->batches = NULL;
+    for (int place = 0; place < CREDIT_WINDOW; place++) {
+        free(inlet->batches[place]);
+        inlet->batches[place] = NULL;
+    }
 }
 
 bool outlet_handle(Outlet *outlet, const Message *message, Error *error) {
@@ -62,7 +61,9 @@ bool inlet_handle(Inlet *inlet, const Message *message, Error *error) {
         return FAIL(error, STATUS_FAILED, "%s sent a batch of the wrong size, or without credit",
                     node_name(inlet->peer).text);
     const uint64_t place = inlet->received++ % CREDIT_WINDOW;
-    memcpy(inlet->batches + place * inlet->batch_bytes, message->payload, message->size);
+    if (!inlet->batches[place] || message->size != inlet->sizes[place])
+        inlet->batches[place] = memory_required(realloc(inlet->batches[place], message->size + 1));
+    memcpy(inlet->batches[place], message->payload, message->size);
     inlet->sizes[place] = message->size;
     inlet->sent_ns[place] = message->sent_ns;
     return true;
@@ -85,7 +86,7 @@ bool outlet_send(Outlet *outlet, Mailbox *mailbox, const void *batch, size_t siz
 
 const void *inlet_batch(const Inlet *inlet) {
     assert(inlet->used < inlet->received);
-    return inlet->batches + inlet->used % CREDIT_WINDOW * inlet->batch_bytes;
+    return inlet->batches[inlet->used % CREDIT_WINDOW];
 }
 
 size_t inlet_batch_size(const Inlet *inlet) {

@@ -8,8 +8,8 @@ enum { CREDIT_WINDOW = 8 };
 
 // Two nodes can have a link on each. The value is what is added to a message's type.
 typedef enum {
-    CHANNEL_MAIN = 0,                   // every batch has the same size
-    CHANNEL_ZONES = MESSAGE_ZONE_HELLO, // a batch may be smaller
+    CHANNEL_MAIN = 0,                         // every batch has the same size
+    CHANNEL_CONTACTS = MESSAGE_CONTACT_HELLO, // a batch may be smaller
 } Channel;
 
 typedef struct {
@@ -26,7 +26,7 @@ typedef struct {
     bool greeted;
     uint64_t received, used, credited;
     size_t batch_bytes;
-    unsigned char *batches; // a ring of CREDIT_WINDOW
+    unsigned char *batches[CREDIT_WINDOW]; // a ring
     size_t sizes[CREDIT_WINDOW];
     uint64_t sent_ns[CREDIT_WINDOW];
 } Inlet;

@@ -9,10 +9,10 @@ typedef enum {
     MESSAGE_HELLO,
     MESSAGE_BATCH,  // value: its sequence number, which is its tick
     MESSAGE_CREDIT, // value: how many batches have been used
-    // The same for CHANNEL_ZONES
-    MESSAGE_ZONE_HELLO,
-    MESSAGE_ZONE_BATCH,
-    MESSAGE_ZONE_CREDIT,
+    // The same for CHANNEL_CONTACTS
+    MESSAGE_CONTACT_HELLO,
+    MESSAGE_CONTACT_BATCH,
+    MESSAGE_CONTACT_CREDIT,
     MESSAGE_PULSE, // on an idle link between hosts
     // To the launcher of the sender's own host
     MESSAGE_ALIVE, // value: whether its start-up is over

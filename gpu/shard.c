@@ -90,7 +90,7 @@ bool shard_leap(Shard *shard, int32_t tick, int32_t count, Error *error) {
     const bool ok =
         steps_launch(shard, (Moment){tick, 0},
                      (Moment){tick + count, shard->data.model.steps_per_tick}, ALL_STAGES, error);
-    shard->ticks_done += ok ? count : 0;
+    shard->ticks_done = ok ? tick + count : shard->ticks_done;
     return ok;
 }
 
@@ -106,6 +106,11 @@ static bool part_copy(Shard *shard, Buffer buffer, const char *part, size_t size
     const size_t offset = (size_t)(part - (char *)shard_data_buffer(&shard->data, buffer));
     assert(offset + size <= shard->data.bytes[buffer]);
     return !size || shard->backend->copy(shard, buffer, offset, size, to_host, error);
+}
+
+bool shard_pull_all(Shard *shard, Buffer buffer, Error *error) {
+    return shard_pull(shard, buffer, shard_data_buffer(&shard->data, buffer),
+                      shard->data.bytes[buffer], error);
 }
 
 bool shard_push(Shard *shard, Buffer buffer, const void *part, size_t size, Error *error) {

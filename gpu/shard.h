@@ -70,7 +70,8 @@ enum { MOST_LEAP_TICKS = 32 };
 // small.
 int32_t shard_leap_ticks(const Shard *shard);
 
-// Runs whole ticks, for a shard that has no ghosts and of which nothing is read in between.
+// Runs whole ticks, for a shard that has no ghosts and of which nothing is read in between. Of
+// several ticks, worlds with a close car run only some, and go on when the same call is made again.
 bool shard_leap(Shard *shard, int32_t tick, int32_t count, Error *error);
 
 // Runs a control step only until the cars have sensed and heard. shard_advance does the rest.
@@ -79,3 +80,4 @@ bool shard_perceive(Shard *shard, Moment now, Error *error);
 // Part of the host's copy of a buffer, to the device or from it.
 typedef bool ShardCopy(Shard *shard, Buffer buffer, const void *part, size_t size, Error *error);
 ShardCopy shard_push, shard_pull;
+bool shard_pull_all(Shard *shard, Buffer buffer, Error *error);

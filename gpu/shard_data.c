@@ -15,6 +15,7 @@ size_t shard_data_sizes(const Model *model, ShardShape shape, size_t bytes[BUFFE
     const size_t channels = model_uses(model, FEATURE_CHANNEL) ? (size_t)shape.inbox_tiles : 0;
     const size_t history = (size_t)shard_slot_tiles(shape) * (size_t)model->radio.history_ticks;
     const size_t waypoints = (size_t)model->route.waypoint_count;
+    const size_t schedule_words = (size_t)qf_schedule_words(&model->radio);
     const size_t counts[BUFFER_COUNT] = {
         [BUFFER_waypoints] = waypoints,
         [BUFFER_landmarks] = model_uses(model, FEATURE_RANGE) ? waypoints : 0,
@@ -22,11 +23,16 @@ size_t shard_data_sizes(const Model *model, ShardShape shape, size_t bytes[BUFFE
         [BUFFER_models] = model_uses(model, FEATURE_MIXED) ? tiles : 0,
         [BUFFER_outages] = (size_t)model->radio.outage_count,
         [BUFFER_lies] = (size_t)model->radio.lie_count,
+        [BUFFER_schedule_times] = (size_t)model->radio.schedule_rows * (schedule_words + 1),
+        [BUFFER_schedule_links] = (size_t)shape.inbox_tiles * schedule_words,
         [BUFFER_cars] = tiles,
         [BUFFER_estimates] = model_uses(model, FEATURE_NOISE) ? tiles : 0,
         [BUFFER_memories] = model_uses(model, FEATURE_FILES) ? tiles : 0,
         [BUFFER_orders] = model_uses(model, FEATURE_EXTERNAL) ? tiles : 0,
         [BUFFER_scores] = tiles,
+        [BUFFER_close_ticks] = tiles * TILE_LANES,
+        [BUFFER_close_count] = 1,
+        [BUFFER_unit_ticks] = (size_t)shape.layout.group_count + 1,
         [BUFFER_glimpses] = (size_t)shape.glimpsed * GLIMPSED_TICKS,
         [BUFFER_plans] = tiles,
         [BUFFER_sender_tiles] = (size_t)shape.inbox_tiles,
@@ -100,7 +106,7 @@ void shard_data_place_car(ShardData *data, int32_t slot, Identity identity, Plac
     identity_store(&cars->identity, lane, identity);
     place_store(&cars->place, lane, place);
     body_store(&cars->body, lane, body);
-    gap_score_store(&scores->gap, lane, (GapScore){.contact_tick = NEVER, .min_gap = INFINITY});
+    gap_score_store(&scores->gap, lane, (GapScore){.min_gap = INFINITY});
     state_score_store(&scores->state, lane, (StateScore){.broken_tick = NEVER});
     if (model_uses(&data->model, FEATURE_NOISE)) {
         EstimateTile *estimates = &data->fleet.estimates[index];

@@ -53,6 +53,18 @@ void shard_data_free(ShardData *data);
 
 void *shard_data_buffer(const ShardData *data, Buffer buffer);
 
+// The ring of cars' true states. Without noise that is the beacons.
+static inline Buffer shard_truths(const ShardData *data) {
+    return model_uses(&data->model, FEATURE_NOISE) ? BUFFER_truths : BUFFER_beacons;
+}
+
+// The tile that holds a slot at one tick, in that ring or in the beacons'.
+static inline BeaconTile *shard_ring_tile(const ShardData *data, Buffer ring, int32_t tick,
+                                          int32_t slot) {
+    return (ring == BUFFER_truths ? data->fleet.truths : data->fleet.beacons) +
+           ring_start(&data->model, data->fleet, tick) + slot / TILE_LANES;
+}
+
 // Sets a lane's state at tick 0, which the car knows exactly. The spare lanes of the last tile need
 // a valid car too.
 void shard_data_place_car(ShardData *data, int32_t slot, Identity identity, Place place, Body body);

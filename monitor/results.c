@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "base/memory.h"
-
 // Below this RMS gap error there is no disturbance to pass on, only rounding.
 #define LEAST_DISTURBANCE_M 1e-4
 
@@ -46,13 +44,6 @@ static double steps_in_s(const FleetTotals *totals, double steps) {
     return round(steps * totals->step_s * 1e9) / 1e9;
 }
 
-uint64_t results_collided_worlds(const FleetTotals *totals) {
-    uint64_t count = totals->collided_worlds;
-    for (size_t i = 0; i < COUNT_OF(totals->collided_shared_worlds); i++)
-        count += (uint64_t)__builtin_popcountll(totals->collided_shared_worlds[i]);
-    return count;
-}
-
 static void radio_measure(const FleetTotals *totals, double *values) {
     const uint64_t decided = totals->delivered + totals->dropped;
     values[METRIC_V2V_EXPECTED] = (double)totals->expected;
@@ -77,8 +68,7 @@ static void radio_measure(const FleetTotals *totals, double *values) {
 void results_measure(const FleetTotals *totals, double *values) {
     const CarTotals *all = &totals->all;
     values[METRIC_COLLISIONS] = (double)all->collisions;
-    values[METRIC_COLLISION_SHARE] =
-        (double)results_collided_worlds(totals) / (double)totals->worlds;
+    values[METRIC_COLLISION_SHARE] = (double)totals->collided_worlds / (double)totals->worlds;
     values[METRIC_MIN_GAP] = all->min_gap_m;
     values[METRIC_MIN_TIME_TO_COLLISION] = time_to_collision_s(all);
     values[METRIC_RMS_GAP_ERROR] = gap_error_m(all);

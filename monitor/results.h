@@ -13,5 +13,3 @@ void results_measure(const FleetTotals *totals, double *values);
 
 // Sets the report's `vehicles`, `contacts` and `run.string_stable`.
 void results_report(const FleetTotals *totals, json_t *report);
-
-uint64_t results_collided_worlds(const FleetTotals *totals);

@@ -4,8 +4,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "base/memory.h"
-
 #define SUM(a, b) ((a) + (b))
 #define WIDE_SUM(a, b) ((a) + MIN(b, ~(a))) // it stops at its greatest value
 #define TOTALS_MERGE(type, name, merge) into->name = merge(into->name, from->name);
@@ -50,8 +48,6 @@ void fleet_totals_list_contact(FleetTotals *totals, Contact contact) {
 
 void fleet_totals_merge(FleetTotals *into, const FleetTotals *from) {
     FLEET_TOTALS(TOTALS_MERGE)
-    for (size_t i = 0; i < COUNT_OF(into->collided_shared_worlds); i++)
-        into->collided_shared_worlds[i] |= from->collided_shared_worlds[i];
     car_totals_merge(&into->all, &from->all);
     for (int position = 0; position < LISTED_POSITIONS; position++)
         car_totals_merge(&into->positions[position], &from->positions[position]);
@@ -81,7 +77,6 @@ static void car_totals_wire(Wire *wire, CarTotals *totals) {
 
 void fleet_totals_wire(Wire *wire, FleetTotals *totals) {
     FLEET_TOTALS(TOTALS_WIRE)
-    value_wire(wire, totals->collided_shared_worlds, sizeof totals->collided_shared_worlds);
     car_totals_wire(wire, &totals->all);
     for (int position = 0; position < LISTED_POSITIONS; position++)
         car_totals_wire(wire, &totals->positions[position]);

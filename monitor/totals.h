@@ -4,7 +4,7 @@
 
 #include "comms/wire.h"
 
-enum { LISTED_POSITIONS = 100, LISTED_CONTACTS = 100, MAX_SHARED_WORLDS = 512 };
+enum { LISTED_POSITIONS = 100, LISTED_CONTACTS = 100 };
 
 __extension__ typedef unsigned __int128 WideSum;
 
@@ -27,8 +27,8 @@ __extension__ typedef unsigned __int128 WideSum;
     X(double, step_s, MAX)                                                                         \
     X(uint64_t, fingerprint, SUM)                                                                  \
     X(uint64_t, worlds, SUM)                                                                       \
-    X(uint64_t, collided_worlds, SUM) /* of those that one worker has whole */                     \
-    X(uint64_t, expected, SUM)        /* beacons */                                                \
+    X(uint64_t, collided_worlds, SUM)                                                              \
+    X(uint64_t, expected, SUM) /* beacons */                                                       \
     X(uint64_t, delivered, SUM)                                                                    \
     X(uint64_t, dropped, SUM)                                                                      \
     X(uint64_t, burst_drops, SUM)                                                                  \
@@ -50,15 +50,14 @@ typedef struct {
     CAR_TOTALS(TOTALS_MEMBER)
 } CarTotals;
 
-// `vehicle` ran into the car ahead, or else is the later in the fleet of two that met at a
-// crossing.
+// `vehicle` ran into `other` along the route, or else is the later in the fleet of two that met at
+// a crossing.
 typedef struct {
     uint64_t step, world, vehicle, other, at_crossing;
 } Contact;
 
 typedef struct {
     FLEET_TOTALS(TOTALS_MEMBER)
-    uint64_t collided_shared_worlds[MAX_SHARED_WORLDS / 64]; // a bit for each
     CarTotals all;
     CarTotals positions[LISTED_POSITIONS];
     uint64_t contact_count;

@@ -39,9 +39,7 @@ bool camera_follow(Camera *camera, int32_t end_tick, bool now, Error *error) {
     if (!camera->reel.cars ||
         end_tick - camera->tick < (now ? 1 : GLIMPSED_TICKS - MOST_LEAP_TICKS))
         return true;
-    const ShardData *data = &camera->shard->data;
-    if (!shard_pull(camera->shard, BUFFER_glimpses, data->fleet.glimpses,
-                    data->bytes[BUFFER_glimpses], error))
+    if (!shard_pull_all(camera->shard, BUFFER_glimpses, error))
         return false;
     for (; camera->tick < end_tick; camera->tick++) {
         Frame frames[FILMED_CARS];

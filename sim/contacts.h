@@ -1,35 +1,42 @@
-// Contacts in conflict zones, between cars as oriented rectangles. They change no motion, so the
-// kernel need only say where the cars are.
+// Finds and counts contacts, from how the cars moved over each tick. A contact changes no motion,
+// so this can run on the host, and late.
 #pragma once
 
 #include "monitor/totals.h"
 #include "sim/grid.h"
 #include "sim/job.h"
+#include "sim/movement.h"
 
-// A car in a zone, numbered across worlds.
-typedef struct {
-    int32_t car;
-    Outline outline;
-} Visitor;
-
-typedef struct {
-    uint64_t *items; // the two cars' numbers in each, ascending
-    size_t count;
-} Pairs;
+// Along the route, a car is looked at if it is within this many places of one that is close. So a
+// worker with a part of a long platoon need only tell of its two ends, until one of its own is.
+enum { CONTACT_PLACES = 1000 };
 
 typedef struct {
     const Job *job;
-    Grid grid;
-    Point *centres;         // of one world's visitors
-    Pairs touching, before; // in this tick and in the last
     int32_t first_world;
-    bool *collided;     // for each world from that one; NULL if nothing is judged here
+    bool *collided;     // for each world from that one
     FleetTotals *found; // only its collisions and contacts
+
+    // Working space for one world.
+    size_t capacity;
+    struct Candidate {
+        const Movement *movement;
+        double start_m; // along the route, within a lap
+        Point centre;
+        double travel_m;
+    } * candidates;
+    Grid grid;
 } Contacts;
 
 // For the worlds that `block` is in.
 Contacts contacts_make(const Job *job, Block block);
 void contacts_free(Contacts *contacts);
 
-// `visitors` are all those of these worlds at the start of `tick`, ascending.
-void contacts_judge(Contacts *contacts, int32_t tick, const Visitor *visitors, int32_t count);
+// The movements are of one world and one tick, ascending by car. They must include those that pass
+// through a zone, and those within CONTACT_PLACES of a close car.
+void contacts_find(Contacts *contacts, const Movement *movements, int32_t count);
+
+// Its two parts, each in a file of its own, and what they call for each contact that begins.
+void contacts_find_ahead(Contacts *contacts, const Movement *movements, int32_t count);
+void contacts_find_crossing(Contacts *contacts, const Movement *movements, int32_t count);
+void contacts_add(Contacts *contacts, int32_t tick, int32_t car, int32_t other, bool at_crossing);

@@ -145,26 +145,19 @@ void exchange_deepest_queue(const Exchange *exchange, uint64_t *depth, uint64_t 
     }
 }
 
-// Without noise a beacon is the truth.
-static Buffer truths_of(const ShardData *data) {
-    return model_uses(&data->model, FEATURE_NOISE) ? BUFFER_truths : BUFFER_beacons;
-}
-
-static BeaconTile *tile_of(const ShardData *data, Buffer ring, int32_t tick, int32_t slot) {
-    return (BeaconTile *)shard_data_buffer(data, ring) +
-           ring_start(&data->model, data->fleet, tick) + slot / TILE_LANES;
-}
-
 static Signal signal_load(const ShardData *data, int32_t tick, int32_t slot) {
-    const Beacon truth = beacon_load(tile_of(data, truths_of(data), tick, slot), slot % TILE_LANES);
-    return (Signal){beacon_load(tile_of(data, BUFFER_beacons, tick, slot), slot % TILE_LANES),
-                    truth.mark, truth.along, truth.speed};
+    const Beacon truth =
+        beacon_load(shard_ring_tile(data, shard_truths(data), tick, slot), slot % TILE_LANES);
+    return (Signal){
+        beacon_load(shard_ring_tile(data, BUFFER_beacons, tick, slot), slot % TILE_LANES),
+        truth.mark, truth.along, truth.speed};
 }
 
 static void signal_store(const ShardData *data, int32_t tick, int32_t slot, Signal signal) {
-    beacon_store(tile_of(data, truths_of(data), tick, slot), slot % TILE_LANES,
+    beacon_store(shard_ring_tile(data, shard_truths(data), tick, slot), slot % TILE_LANES,
                  (Beacon){signal.true_mark, signal.true_along, .speed = signal.true_speed});
-    beacon_store(tile_of(data, BUFFER_beacons, tick, slot), slot % TILE_LANES, signal.beacon);
+    beacon_store(shard_ring_tile(data, BUFFER_beacons, tick, slot), slot % TILE_LANES,
+                 signal.beacon);
 }
 
 bool exchange_send(Exchange *exchange, int32_t tick, uint64_t *bytes, Error *error) {
@@ -192,11 +185,11 @@ static bool slots_copy(const Exchange *exchange, ShardCopy *copy, int32_t tick, 
     const ShardData *data = &shard->data;
     const size_t bytes = (size_t)(tiles_for(slots.first + slots.count) - slots.first / TILE_LANES) *
                          sizeof(BeaconTile);
-    return copy(shard, BUFFER_beacons, tile_of(data, BUFFER_beacons, tick, slots.first), bytes,
-                error) &&
-           (truths_of(data) == BUFFER_beacons ||
-            copy(shard, BUFFER_truths, tile_of(data, BUFFER_truths, tick, slots.first), bytes,
-                 error)) &&
+    return copy(shard, BUFFER_beacons, shard_ring_tile(data, BUFFER_beacons, tick, slots.first),
+                bytes, error) &&
+           (shard_truths(data) == BUFFER_beacons ||
+            copy(shard, BUFFER_truths, shard_ring_tile(data, BUFFER_truths, tick, slots.first),
+                 bytes, error)) &&
            (!exchange->outline_bytes ||
             copy(shard, BUFFER_outlines, outlines_at(&data->model, data->fleet, tick) + slots.first,
                  (size_t)slots.count * sizeof(Outline), error));

@@ -12,9 +12,8 @@ static uint32_t buckets_for(int32_t count) {
     return buckets;
 }
 
-// Cells are twice the reach wide, so a search covers two of them each way.
-Grid grid_make(int32_t capacity, double reach_m) {
-    return (Grid){0.5 / reach_m, memory_allocate(buckets_for(capacity), sizeof(int32_t)),
+Grid grid_make(int32_t capacity) {
+    return (Grid){0, memory_allocate(buckets_for(capacity), sizeof(int32_t)),
                   memory_allocate((size_t)capacity, sizeof(int32_t)), 0};
 }
 
@@ -23,7 +22,9 @@ void grid_free(Grid *grid) {
     free(grid->next);
 }
 
-void grid_reset(Grid *grid, int32_t count) {
+// Cells are twice the reach wide, so a search covers two of them each way.
+void grid_reset(Grid *grid, int32_t count, double reach_m) {
+    grid->cells_per_m = 0.5 / reach_m;
     grid->mask = buckets_for(count) - 1;
     memset(grid->heads, -1, (grid->mask + 1) * sizeof *grid->heads);
 }

@@ -10,12 +10,12 @@ typedef struct {
     uint32_t mask;
 } Grid;
 
-// For up to `capacity` points at a time, and searches as far as `reach_m`.
-Grid grid_make(int32_t capacity, double reach_m);
+// For up to `capacity` points at a time.
+Grid grid_make(int32_t capacity);
 void grid_free(Grid *grid);
 
-// Empties it, for `count` points that are numbered from 0.
-void grid_reset(Grid *grid, int32_t count);
+// Empties it, for `count` points that are numbered from 0, and searches as far as `reach_m`.
+void grid_reset(Grid *grid, int32_t count, double reach_m);
 void grid_add(Grid *grid, int32_t index, Point point);
 
 enum { GRID_NEIGHBOURS = 4 };

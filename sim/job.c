@@ -26,11 +26,22 @@ static int32_t exception_from(const Job *job, int32_t position) {
     return search_rank(job->exceptions, job->exception_count, sizeof(Exception), position);
 }
 
-const CarModel *job_car_model(const Job *job, int32_t position) {
+// NULL for a car like the rest.
+static const Exception *exception_at(const Job *job, int32_t position) {
     const int32_t index = exception_from(job, position);
-    const bool is_exception =
-        index < job->exception_count && job->exceptions[index].position == position;
-    return is_exception ? &job->exceptions[index].model : &job->model.car;
+    return index < job->exception_count && job->exceptions[index].position == position
+               ? &job->exceptions[index]
+               : NULL;
+}
+
+const CarModel *job_car_model(const Job *job, int32_t position) {
+    const Exception *exception = exception_at(job, position);
+    return exception ? &exception->model : &job->model.car;
+}
+
+double job_initial_speed(const Job *job, int32_t position) {
+    const Exception *exception = exception_at(job, position);
+    return exception ? exception->initial_speed : job->initial_speed;
 }
 
 bool job_car_follows(const Job *job, int32_t position) {

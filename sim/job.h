@@ -15,7 +15,9 @@ enum { MAX_EXTERNAL_CARS = 1000 };
 // A car that the scenario sets apart from the rest.
 typedef struct {
     int32_t position;
-    double extra_gaps_m; // at the start: over the usual, summed over this car and those behind it
+    double initial_speed;
+    double initial_gap_m; // NaN for `even`, until that is worked out
+    double extra_gaps_m;  // at the start: over the usual, summed over this car and those behind it
     CarModel model;
 } Exception;
 
@@ -90,6 +92,7 @@ double job_host_patience_s(const Job *job);
 int32_t job_filmed_cars_of(const Job *job, int32_t worker);
 
 const CarModel *job_car_model(const Job *job, int32_t position);
+double job_initial_speed(const Job *job, int32_t position);
 bool job_car_is_external(const Job *job, int32_t position);
 bool job_car_follows(const Job *job, int32_t position);
 

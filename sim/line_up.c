@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "base/search.h"
+#include "gpu/schedule_index.h"
 
 static int32_t position_of(const Job *job, int32_t car) {
     return car % job->plan.topology.vehicles;
@@ -63,10 +64,6 @@ static Place starting_place(const Job *job, int32_t position) {
     return place_beyond(&job->model.route, job->route.waypoints, at_waypoint, tangent, along);
 }
 
-static Body starting_body(const Job *job, Place place) {
-    return (Body){.heading = place.path_heading, .speed = (float)job->initial_speed};
-}
-
 static void car_add(const Job *job, const LineUp *line_up, ShardData *data, int32_t slot) {
     const Topology *topology = &job->plan.topology;
     const int32_t car = car_in(line_up, slot);
@@ -76,7 +73,9 @@ static void car_add(const Job *job, const LineUp *line_up, ShardData *data, int3
     const Identity identity = {(uint32_t)(car / topology->vehicles), (uint32_t)position,
                                ahead < 0 ? NO_SLOT : slot_of(line_up, leader + ahead)};
     const Place place = starting_place(job, position);
-    shard_data_place_car(data, slot, identity, place, starting_body(job, place));
+    shard_data_place_car(
+        data, slot, identity, place,
+        (Body){.heading = place.path_heading, .speed = (float)job_initial_speed(job, position)});
     if (model_uses(&job->model, FEATURE_MIXED))
         shard_data_equip_car(data, slot, job_car_model(job, position));
 
@@ -84,8 +83,9 @@ static void car_add(const Job *job, const LineUp *line_up, ShardData *data, int3
     for (int32_t link = 0; link < links; link++) {
         const int32_t sender = topology_sender(topology, position, link);
         const Place there = starting_place(job, sender);
-        shard_data_link_car(data, slot, link, (uint32_t)sender, slot_of(line_up, leader + sender),
-                            (Beacon){there.mark, there.along, .speed = (float)job->initial_speed});
+        shard_data_link_car(
+            data, slot, link, (uint32_t)sender, slot_of(line_up, leader + sender),
+            (Beacon){there.mark, there.along, .speed = (float)job_initial_speed(job, sender)});
     }
 }
 
@@ -115,5 +115,6 @@ bool line_up_build(const Job *job, const LineUp *line_up, ShardData *data, Error
     for (int32_t slot = 0; slot < shard_first_ghost_slot(line_up->shape); slot++)
         car_add(job, line_up, data, slot);
     shard_data_align(data);
+    schedule_index_fill(data);
     return true;
 }

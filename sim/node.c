@@ -16,16 +16,17 @@ static char *text_copy(const char *text) {
 }
 
 Node node_copy(const Node *node) {
-    Node copy = {node->kind,
-                 text_copy(node->text),
-                 text_copy(node->key),
-                 node->origin,
-                 node->key_origin,
-                 NULL,
-                 0};
+    Node copy = {node->kind,   text_copy(node->text), text_copy(node->key),
+                 node->origin, node->key_origin,      .items = NULL};
     for (size_t i = 0; i < node->count; i++)
         APPEND(copy.items, copy.count) = node_copy(&node->items[i]);
     return copy;
+}
+
+void node_mark_inherited(Node *node) {
+    node->is_inherited = true;
+    for (size_t i = 0; i < node->count; i++)
+        node_mark_inherited(&node->items[i]);
 }
 
 // Keeps the node's place in its map.
@@ -45,7 +46,7 @@ static bool entry_add(Node *map, const char *key, Origin origin, Error *error) {
         return REFUSE(error, origin, "more than the limit of %d entries", MOST_GRAFTED_KEYS);
     // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it misses that node_replace renews the items
     APPEND(map->items, map->count) =
-        (Node){YAML_NULL, text_copy(""), text_copy(key), origin, origin, NULL, 0};
+        (Node){YAML_NULL, text_copy(""), text_copy(key), origin, .key_origin = origin};
     return true;
 }
 
@@ -69,7 +70,7 @@ static bool map_graft(Node *tree, const Node *map, Error *error) {
 static bool leaf_graft(Node *tree, const Node *value, Error *error) {
     if (value->kind == YAML_MAP)
         return map_graft(tree, value, error);
-    if (tree->kind != YAML_NULL && tree->origin.line && tree->origin.source == value->origin.source)
+    if (tree->kind != YAML_NULL && tree->origin.line && !tree->is_inherited)
         return REFUSE(error, value->origin, "repeated key, first given on line %d",
                       tree->origin.line);
     node_replace(tree, value);

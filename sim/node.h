@@ -20,11 +20,13 @@ typedef struct Node {
     Origin origin, key_origin;
     struct Node *items;
     size_t count;
+    bool is_inherited; // from an earlier source, so that to give it again is no repeat
 } Node;
 
 void node_free(Node *node);
 
 Node node_copy(const Node *node);
+void node_mark_inherited(Node *node); // and all within it
 
 // Puts a copy of `value` at a dotted path, or at the root for NULL. Maps are merged, and made where
 // they are missing; a number picks an item of a list. `origin` is that of the path.

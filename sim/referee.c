@@ -6,33 +6,37 @@
 
 #include "base/memory.h"
 
+// Few messages, but none large, and a live report that is never far behind.
+static int32_t batch_ticks_for(const Job *job, int32_t sharers) {
+    enum { MOST_MOVEMENTS = 1024 };
+    const double longest_s = 0.5;
+    const int32_t cars = job->model.vehicles / sharers;
+    return MAX(1, MIN((int32_t)(longest_s / job->tick_s), MOST_MOVEMENTS / cars));
+}
+
 bool referee_open(Referee *referee, const Job *job, int32_t worker, Mailbox *mailbox, Shard *shard,
                   Error *error) {
-    const Block block = plan_block(&job->plan, worker);
-    *referee = (Referee){.job = job, .mailbox = mailbox, .shard = shard, .block = block};
-    if (!job->zones.count)
-        return true;
     int32_t sharers = 0;
-    const int32_t judge = plan_world_workers(&job->plan, worker, &sharers);
-    referee->sends = worker != judge;
-    referee->visitors = memory_allocate(
-        (size_t)MAX(block.count, referee->sends ? 0 : job->model.vehicles), sizeof(Visitor));
+    const int32_t first = plan_world_workers(&job->plan, worker, &sharers);
+    *referee = (Referee){mailbox, contact_scan_make(job, plan_block(&job->plan, worker), shard),
+                         batch_ticks_for(job, sharers), .sends = worker != first};
     if (referee->sends)
-        return outlet_open(&referee->outlet, mailbox, CHANNEL_ZONES, judge, error);
-    referee->contacts = contacts_make(job, block);
-    for (int32_t peer = worker + 1; peer < worker + sharers; peer++)
-        if (!inlet_open(&APPEND(referee->inlets, referee->inlet_count), mailbox, CHANNEL_ZONES,
-                        peer, (size_t)plan_block(&job->plan, peer).count * sizeof(Visitor), error))
+        return outlet_open(&referee->outlet, mailbox, CHANNEL_CONTACTS, first, error);
+    for (int32_t peer = worker + 1; peer < worker + sharers; peer++) {
+        const size_t most = (size_t)plan_block(&job->plan, peer).count * referee->batch_ticks;
+        if (!inlet_open(&APPEND(referee->inlets, referee->inlet_count), mailbox, CHANNEL_CONTACTS,
+                        peer, most * sizeof(Movement), error))
             return false;
+    }
     return true;
 }
 
 void referee_close(Referee *referee) {
     for (size_t i = 0; i < referee->inlet_count; i++)
         inlet_close(&referee->inlets[i]);
-    contacts_free(&referee->contacts);
+    contact_scan_free(&referee->scan);
     free(referee->inlets);
-    free(referee->visitors);
+    free(referee->waiting.items);
 }
 
 bool referee_handle(Referee *referee, const Message *message, Error *error) {
@@ -49,64 +53,57 @@ bool referee_is_greeted(const Referee *referee) {
     return greeted;
 }
 
-uint64_t referee_send_ready_ns(const Referee *referee) {
-    return outlet_ready_ns(&referee->outlet);
+bool referee_is_due(const Referee *referee) {
+    const int32_t scanned = referee->scan.shard->ticks_done - 1;
+    return scanned > 0 && scanned % referee->batch_ticks == 0;
 }
 
-uint64_t referee_receive_ready_ns(const Referee *referee) {
-    uint64_t latest_ns = 0;
-    for (size_t i = 0; i < referee->inlet_count; i++)
+uint64_t referee_ready_ns(const Referee *referee) {
+    uint64_t latest_ns = outlet_ready_ns(&referee->outlet);
+    for (size_t i = 0; referee->is_waiting && i < referee->inlet_count; i++)
         latest_ns = MAX(latest_ns, inlet_ready_ns(&referee->inlets[i]));
     return latest_ns;
 }
 
-// A car whose state is not finite is left out; that fails the run by itself.
-static void visitors_gather(Referee *referee, int32_t tick) {
-    const ShardData *data = &referee->shard->data;
-    const Outline *outlines = outlines_at(&data->model, data->fleet, tick);
-    int32_t count = 0;
-    for (int32_t car = 0; car < referee->block.count;) {
-        const int32_t end = MIN(car + data->model.vehicles, referee->block.count);
-        const int32_t stride = layout_stride(data->shape.layout, car);
-        for (int32_t slot = layout_slot(data->shape.layout, car); car < end;
-             car++, slot += stride) {
-            const Outline outline = outlines[slot];
-            referee->visitors[count] = (Visitor){referee->block.first + car, outline};
-            const bool is_finite = magnitude(outline.x + outline.y) < 1e8f;
-            count += is_finite && zones_hold(&referee->job->zones, outline.waypoint);
-        }
-    }
-    referee->visitor_count = count;
+static int movement_compare(const void *first, const void *second) {
+    const Movement *a = first;
+    const Movement *b = second;
+    return a->tick != b->tick ? a->tick - b->tick : a->car - b->car;
 }
 
-bool referee_send(Referee *referee, int32_t tick, uint64_t *batches, Error *error) {
-    if (!referee->sends)
-        return true;
-    visitors_gather(referee, tick);
-    ++*batches;
-    return outlet_send(&referee->outlet, referee->mailbox, referee->visitors,
-                       (size_t)referee->visitor_count * sizeof(Visitor), error);
-}
-
-bool referee_judge(Referee *referee, int32_t tick, Error *error) {
-    if (!referee->visitors || referee->sends)
-        return true;
-    visitors_gather(referee, tick);
+static bool waiting_judge(Referee *referee, Error *error) {
+    Movements *all = &referee->waiting;
     for (Inlet *inlet = referee->inlets; inlet < referee->inlets + referee->inlet_count; inlet++) {
-        memcpy(referee->visitors + referee->visitor_count, inlet_batch(inlet),
-               inlet_batch_size(inlet));
-        referee->visitor_count += (int32_t)(inlet_batch_size(inlet) / sizeof(Visitor));
+        const size_t count = inlet_batch_size(inlet) / sizeof(Movement);
+        memcpy(movements_extend(all, count), inlet_batch(inlet), count * sizeof(Movement));
         if (!inlet_release(inlet, referee->mailbox, error))
             return false;
     }
-    contacts_judge(&referee->contacts, tick, referee->visitors, referee->visitor_count);
+    if (referee->batch_ticks > 1)
+        qsort(all->items, all->count, sizeof(Movement), movement_compare);
+    for (size_t first = 0, end = 0; first < all->count; first = end) {
+        while (end < all->count && all->items[end].tick == all->items[first].tick)
+            end++;
+        contacts_find(&referee->scan.contacts, all->items + first, (int32_t)(end - first));
+    }
+    all->count = 0;
     return true;
 }
 
-bool referee_download(Referee *referee, int32_t tick, Error *error) {
-    return !referee->visitors ||
-           shard_pull(referee->shard, BUFFER_outlines,
-                      outlines_at(&referee->job->model, referee->shard->data.fleet, tick),
-                      (size_t)shard_first_ghost_slot(referee->shard->data.shape) * sizeof(Outline),
-                      error);
+bool referee_end_batch(Referee *referee, uint64_t *batches, Error *error) {
+    const Movements own = referee->scan.movements;
+    referee->scan.movements.count = 0;
+    if (referee->sends) {
+        ++*batches;
+        return outlet_send(&referee->outlet, referee->mailbox, own.items,
+                           own.count * sizeof(Movement), error);
+    }
+    if (!referee->inlet_count)
+        return true;
+    if (referee->is_waiting && !waiting_judge(referee, error))
+        return false;
+    referee->scan.movements = referee->waiting;
+    referee->waiting = own;
+    referee->is_waiting = true;
+    return true;
 }

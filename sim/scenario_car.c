@@ -34,7 +34,8 @@ static bool vehicle_resolve(Scenario *scenario, Settings *settings, VehicleModel
                       settings_text(settings, KEY_MODEL), motor.gain * (1 - motor.dead_band));
     if (settings_number(settings, KEY_INITIAL_SPEED) > max_speed)
         return REFUSE(error, BLAME(settings, KEY_INITIAL_SPEED, KEY_MAX_SPEED, KEY_MODEL),
-                      "fleet.initial_speed is above fleet.max_speed (%.3g m/s)", max_speed);
+                      "initial_speed (%g m/s) is above max_speed (%.3g m/s)",
+                      settings_number(settings, KEY_INITIAL_SPEED), max_speed);
     if (scenario->cruising_speed > max_speed)
         scenario_note(scenario, "the leader aims for %g m/s, but max_speed is %.3g m/s",
                       scenario->cruising_speed, max_speed);
@@ -147,11 +148,12 @@ static bool idm_check(Scenario *scenario, const Settings *settings, IdmGains gai
                       "idm has no steady gap at or above its gain v0 (%g m/s); raise "
                       "followers.gains.v0, or give fleet.initial_gap",
                       gains.v0);
-    if (scenario->cruising_speed >= gains.v0)
-        scenario_note(scenario,
-                      "idm cars stay below followers.gains.v0 (%g m/s), so the leader will "
-                      "leave them behind",
-                      gains.v0);
+    if ((float)scenario->cruising_speed >= gains.v0)
+        scenario_note(
+            scenario,
+            "idm cars stay below their gain v0 (%g m/s) and the leader aims for %g m/s, so "
+            "they can never catch up; raise followers.gains.v0",
+            gains.v0, scenario->cruising_speed);
     return true;
 }
 

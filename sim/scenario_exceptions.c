@@ -10,6 +10,7 @@
 // X(key, what a car's entry calls it). Those from the controller on are a follower's.
 #define CAR_KEYS(X)                                                                                \
     X(MODEL, model)                                                                                \
+    X(INITIAL_SPEED, initial_speed)                                                                \
     X(LAG, lag)                                                                                    \
     X(MAX_SPEED, max_speed)                                                                        \
     X(MAX_ACCEL, max_accel)                                                                        \
@@ -82,8 +83,8 @@ static bool exception_add(Scenario *scenario, const Node *entry, json_t *shown, 
     if (own.of[KEY_CONTROLLER_FILE].value && node_given(entry, "controller"))
         json_object_set_new(values, "controller", node_to_json(node_given(entry, "controller")));
     json_object_set_new(shown, label.text, values);
-    exception.extra_gaps_m = settings_number(&own, KEY_INITIAL_GAP) -
-                             settings_number(&scenario->settings, KEY_INITIAL_GAP);
+    exception.initial_speed = settings_number(&own, KEY_INITIAL_SPEED);
+    exception.initial_gap_m = settings_number(&own, KEY_INITIAL_GAP);
     APPEND(job->exceptions, job->exception_count) = exception;
     settings_free(&own);
     return ok;
@@ -111,9 +112,7 @@ bool scenario_resolve_exceptions(Scenario *scenario, Error *error) {
         return true;
     }
     qsort(job->exceptions, (size_t)job->exception_count, sizeof(Exception), exception_compare);
-    for (int32_t i = job->exception_count - 1; i >= 0; i--) {
-        if (i + 1 < job->exception_count)
-            job->exceptions[i].extra_gaps_m += job->exceptions[i + 1].extra_gaps_m;
+    for (int32_t i = 0; i < job->exception_count; i++) {
         // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): equal bits are what is asked
         if (memcmp(&job->exceptions[i].model, &job->model.car, sizeof(CarModel)) != 0)
             job->model.features |= FEATURE_MIXED;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "sim/gains.h"
+#include "sim/profile_limits.h"
 #include "sim/scenario.h"
 
 static bool steering_resolve(Settings *settings, Model *model, Error *error) {
@@ -14,6 +15,70 @@ static bool steering_resolve(Settings *settings, Model *model, Error *error) {
     model->features |= pursues ? FEATURE_PURSUIT : 0;
     return gains_resolve(settings, KEY_STEERING_GAINS, name, pursues ? pursuit : stanley,
                          model->steering.gains, error);
+}
+
+// The cars whose gap is `even` share what the others leave of the loop, and so does car 0.
+static bool even_gap_find(const Scenario *scenario, double *gap_m, Error *error) {
+    const Settings *settings = &scenario->settings;
+    const Job *job = &scenario->job;
+    const double usual_m = settings_number(settings, KEY_INITIAL_GAP);
+    double given = isnan(usual_m) ? 0 : job->model.vehicles - 1;
+    double left_m = job->route.length_m -
+                    job->model.vehicles * settings_number(settings, KEY_LENGTH) -
+                    (isnan(usual_m) ? 0 : given * usual_m);
+    bool is_wanted = isnan(usual_m);
+    for (const Exception *car = job->exceptions; car < job->exceptions + job->exception_count;
+         car++) {
+        if (!car->position)
+            continue;
+        is_wanted |= isnan(car->initial_gap_m);
+        given += isnan(usual_m) - isnan(car->initial_gap_m);
+        left_m += fmax(usual_m, 0) - fmax(car->initial_gap_m, 0);
+    }
+    *gap_m = left_m / (job->model.vehicles - given);
+    const Origin origin = BLAME(settings, KEY_INITIAL_GAP, KEY_CARS);
+    if (is_wanted && !job->plan.closed)
+        return REFUSE(error, origin,
+                      "an initial_gap of even spreads the cars round a loop, but this route is "
+                      "open; give the gap in metres");
+    return !is_wanted || left_m >= 0 ||
+           REFUSE(error, origin,
+                  "%d cars need %.1f m but the route is %.1f m long, so no gap is left to share",
+                  job->model.vehicles, job->route.length_m - left_m, job->route.length_m);
+}
+
+static bool gaps_resolve(Scenario *scenario, Error *error) {
+    Job *job = &scenario->job;
+    double even_m = 0;
+    if (!even_gap_find(scenario, &even_m, error))
+        return false;
+    const double given_m = settings_number(&scenario->settings, KEY_INITIAL_GAP);
+    const double usual_m = isnan(given_m) ? even_m : given_m;
+    job->initial_pitch_m = settings_number(&scenario->settings, KEY_LENGTH) + usual_m;
+    double extra_m = 0;
+    for (int32_t i = job->exception_count - 1; i >= 0; i--) {
+        Exception *car = &job->exceptions[i];
+        car->initial_gap_m = isnan(car->initial_gap_m) ? even_m : car->initial_gap_m;
+        car->extra_gaps_m = extra_m += car->initial_gap_m - usual_m;
+    }
+    return true;
+}
+
+static void bunching_warn(Scenario *scenario) {
+    const Job *job = &scenario->job;
+    if (!job->model.leader.follows)
+        return;
+    const double others_m = job_starting_distance_m(job, 0);
+    const double pitch_m = others_m / (job->model.vehicles - 1);
+    if (job->route.length_m - others_m > 2 * pitch_m)
+        scenario_note(scenario,
+                      "the ring starts bunched: car 0 has a gap of %.1f m, and the others %.1f m "
+                      "on average%s",
+                      job->route.length_m - others_m - job->model.length_m,
+                      pitch_m - job->model.length_m,
+                      isnan(settings_number(&scenario->settings, KEY_INITIAL_GAP))
+                          ? ""
+                          : "; fleet.initial_gap: even spreads them");
 }
 
 static bool room_check(const Scenario *scenario, Error *error) {
@@ -84,16 +149,17 @@ bool scenario_resolve_fleet(Scenario *scenario, Error *error) {
         !scenario_resolve_car(scenario, settings, ANY_CAR, &model->car, error) ||
         !scenario_resolve_exceptions(scenario, error))
         return false;
-    job->initial_pitch_m =
-        settings_number(settings, KEY_LENGTH) + settings_number(settings, KEY_INITIAL_GAP);
+    profile_limits_apply(job, &job_car_model(job, 0)->vehicle);
     model->leader.stop_brake = job_car_model(job, 0)->vehicle.max_brake / 5;
     job->controller_files =
         controller_files_join(scenario->controller_files, scenario->controller_file_count);
     job->controller_files_size =
         job->controller_files ? (int32_t)strlen(job->controller_files) + 1 : 0;
-    if (!room_check(scenario, error) || !external_check(scenario, error))
+    if (!gaps_resolve(scenario, error) || !room_check(scenario, error) ||
+        !external_check(scenario, error))
         return false;
     growth_warn(scenario);
+    bunching_warn(scenario);
     if (vehicles > 1)
         job->zones = zones_find(&job->route, model);
     model->features |= job->zones.count ? FEATURE_OUTLINES : 0;

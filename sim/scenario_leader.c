@@ -69,14 +69,14 @@ static void knots_build(Scenario *scenario, const Table *points) {
     Job *job = &scenario->job;
     int32_t *count = &job->model.leader.knot_count;
     const double control_rate = settings_number(&scenario->settings, KEY_CONTROL_RATE);
-    APPEND(job->knots, *count) = (Knot){0, (float)points->rows[0].values[1], 0};
+    APPEND(job->knots, *count) = (Knot){.speed = (float)points->rows[0].values[1]};
     for (size_t i = 0; i < points->count; i++) {
         const double *from = points->rows[i].values;
         const double *to = points->rows[i + 1 < points->count ? i + 1 : i].values;
         const double slope = to[0] - from[0] > 1e-9 ? (to[1] - from[1]) / (to[0] - from[0]) : 0;
         const int64_t step = scenario_step_at(scenario, from[0]);
         const double speed = from[1] + slope * ((double)step / control_rate - from[0]);
-        APPEND(job->knots, *count) = (Knot){step, (float)speed, (float)slope};
+        APPEND(job->knots, *count) = (Knot){step, (float)speed, .slope = (float)slope};
         scenario->cruising_speed = fmax(scenario->cruising_speed, from[1]);
     }
 }

@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "base/memory.h"
 #include "base/search.h"
@@ -129,7 +130,8 @@ static RadioModel delays_resolve(const Scenario *scenario) {
         .delay_ticks = least / per_tick,
         .arrival_step = least % per_tick,
         .timeout_steps = (float)floor(settings_number(settings, KEY_TIMEOUT) * rate + 1e-6),
-        .history_ticks = least / per_tick + 2 + (extra ? waiting : 0),
+        // Contacts are looked for over the tick before the one that has just been stepped.
+        .history_ticks = MAX(least / per_tick + 2 + (extra ? waiting : 0), 3),
         .slack_steps = (float)fmax(least - delay_s * rate, 0),
         .jitter_steps = (float)(jitter_s * rate),
         .most_jitter_steps = extra,

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "gpu/schedule_index.h"
 #include "sim/scenario.h"
 
 enum { MAX_SCHEDULED = 1000 }; // in each list, once lists of cars are multiplied out
@@ -139,6 +140,11 @@ bool scenario_resolve_schedules(Scenario *scenario, Error *error) {
     static const char *const of_outage[] = {"from", "to", "start", "end", NULL};
     static const char *const of_lie[] = {"from", "to",    "start",  "end", "field",
                                          "kind", "value", "period", NULL};
-    return list_read(scenario, KEY_OUTAGES, of_outage, outage_add, error) &&
-           list_read(scenario, KEY_LIES, of_lie, lie_add, error);
+    if (!list_read(scenario, KEY_OUTAGES, of_outage, outage_add, error) ||
+        !list_read(scenario, KEY_LIES, of_lie, lie_add, error))
+        return false;
+    Job *job = &scenario->job;
+    job->model.radio.schedule_rows =
+        schedule_index_rows(&job->model.radio, job->outages, job->lies);
+    return true;
 }

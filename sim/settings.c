@@ -101,6 +101,8 @@ static bool structure_graft(Settings *settings, Key key, const char *within, Ori
         else if (key_specs[key].type == VALUE_STRUCTURE)
             setting->tree->kind = YAML_LIST;
     }
+    if (setting->rank < settings->rank)
+        node_mark_inherited(setting->tree);
     json_decref(setting->value);
     *setting = (Setting){NULL, setting->tree, setting->tree, node->origin, settings->rank};
     return node_graft(setting->tree, within, key_origin, node, error);

@@ -2,8 +2,8 @@
 
 #include <sys/param.h>
 
+#include "sim/contact_scan.h"
 #include "sim/line_up.h"
-#include "sim/referee.h"
 #include "sim/tally.h"
 
 bool solo_run(const Job *job, Shard *shard, ShardOptions options, FleetTotals *totals,
@@ -11,18 +11,17 @@ bool solo_run(const Job *job, Shard *shard, ShardOptions options, FleetTotals *t
     Job alone = *job;
     alone.plan.workers = 1;
     const LineUp line_up = line_up_plan(&alone, 0);
-    Referee referee;
-    bool ok = referee_open(&referee, &alone, 0, NULL, shard, error) &&
-              line_up_build(&alone, &line_up, &shard->data, error) &&
+    ContactScan scan = contact_scan_make(&alone, line_up.block, shard);
+    bool ok = line_up_build(&alone, &line_up, &shard->data, error) &&
               (shard->backend ? shard_load(shard, error) : shard_open(shard, options, error));
     const int32_t leap = !ok || job->zones.count ? 1 : shard_leap_ticks(shard);
     for (int32_t tick = 0, count = 0; ok && tick < job->ticks; tick += count) {
         count = MIN(leap, job->ticks - tick);
-        ok = referee_judge(&referee, tick, error) && shard_leap(shard, tick, count, error) &&
-             referee_download(&referee, tick + 1, error);
+        ok = contact_scan_leap(&scan, tick, count, error);
     }
-    ok = ok && tally_shard(&alone, line_up.block, shard, &referee.contacts, totals, error);
-    referee_close(&referee);
+    ok = ok && contact_scan_finish(&scan, error) &&
+         tally_shard(&alone, line_up.block, shard, &scan.contacts, totals, error);
+    contact_scan_free(&scan);
     shard_unload(shard);
     return ok;
 }

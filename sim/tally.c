@@ -3,10 +3,6 @@
 #include <math.h>
 
 #include "base/memory.h"
-#include "sim/keys.h"
-
-_Static_assert((int)MAX_SHARED_WORLDS >= (int)MAX_WORKERS,
-               "worlds are shared only if they are fewer");
 
 static WideSum sum_fix(const SumTile *sums, int lane) {
     return totals_fixed_point((double)sums->total[lane] - sums->excess[lane]);
@@ -18,7 +14,6 @@ static CarTotals car_totals(const Job *job, const Shard *shard, int32_t slot, in
     const GapScore gap = gap_score_load(&scores->gap, lane);
     const uint64_t ticks = (uint64_t)shard->ticks_done;
     CarTotals car = {.cars = 1,
-                     .collisions = gap.collisions,
                      .error_samples = job_car_follows(job, position) ? ticks : 0,
                      .fallback_steps = scores->fallback_steps[lane],
                      .squared_error = sum_fix(&scores->squared_error, lane),
@@ -65,8 +60,7 @@ static void links_add(const Job *job, const Shard *shard, int32_t slot, int32_t 
     }
 }
 
-// Returns whether the car has touched the one ahead.
-static bool car_add(const Job *job, const Shard *shard, Block block, int32_t car,
+static void car_add(const Job *job, const Shard *shard, Block block, int32_t car,
                     FleetTotals *totals) {
     const int32_t slot = layout_slot(shard->data.shape.layout, car - block.first);
     const ScoreTile *scores = &shard->data.fleet.scores[slot / TILE_LANES];
@@ -81,20 +75,6 @@ static bool car_add(const Job *job, const Shard *shard, Block block, int32_t car
         score_fingerprint(state_score_load(&scores->state, lane),
                           identity_load(&shard->data.fleet.cars[slot / TILE_LANES].identity, lane));
     totals->worlds += position == 0;
-    if (own.collisions)
-        fleet_totals_list_contact(
-            totals, (Contact){(uint64_t)steps_until(&job->model,
-                                                    (Moment){scores->gap.contact_tick[lane], 0}),
-                              (uint64_t)(car / job->model.vehicles), (uint64_t)position,
-                              (uint64_t)plan_car_ahead(&job->plan, position), false});
-    return own.collisions;
-}
-
-static void world_mark(const Job *job, int32_t world, FleetTotals *totals) {
-    if (job->plan.workers > job->plan.worlds)
-        totals->collided_shared_worlds[world / 64] |= UINT64_C(1) << world % 64;
-    else
-        totals->collided_worlds++;
 }
 
 static bool states_check(const Job *job, Block block, const Shard *shard, Error *error) {
@@ -119,19 +99,17 @@ bool tally_shard(const Job *job, Block block, Shard *shard, const Contacts *cont
     static const Buffer scored[] = {BUFFER_scores, BUFFER_estimates, BUFFER_inboxes,
                                     BUFFER_channels};
     for (size_t i = 0; i < COUNT_OF(scored); i++)
-        if (!shard_pull(shard, scored[i], shard_data_buffer(&shard->data, scored[i]),
-                        shard->data.bytes[scored[i]], error))
+        if (!shard_pull_all(shard, scored[i], error))
             return false;
     *totals = contacts->found ? *contacts->found : (FleetTotals){0};
     totals->ticks = (uint64_t)shard->ticks_done;
     totals->step_s = job->step_s;
-    for (int32_t car = block.first, end = car + block.count; car < end;) {
+    for (int32_t car = block.first; car < block.first + block.count; car++) {
         const int32_t world = car / job->model.vehicles;
-        bool collided = contacts->collided && contacts->collided[world - contacts->first_world];
-        for (; car < end && car < (world + 1) * job->model.vehicles; car++)
-            collided |= car_add(job, shard, block, car, totals);
-        if (collided)
-            world_mark(job, world, totals);
+        car_add(job, shard, block, car, totals);
+        if (car % job->model.vehicles == 0 && contacts->collided &&
+            contacts->collided[world - contacts->first_world])
+            totals->collided_worlds++;
     }
     return states_check(job, block, shard, error);
 }

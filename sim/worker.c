@@ -150,7 +150,7 @@ static bool totals_refresh(Worker *worker, Error *error) {
     const uint64_t began_ns = clock_now_ns();
     const uint64_t used_ns = clock_thread_cpu_ns();
     const bool ok = tally_shard(&worker->job, worker->block, &worker->shard,
-                                &worker->referee.contacts, &worker->telemetry.totals, error);
+                                &worker->referee.scan.contacts, &worker->telemetry.totals, error);
     const uint64_t cost_ns = clock_thread_cpu_ns() - used_ns;
     worker->tally_ns =
         worker->job.monitoring ? began_ns + MAX(TELEMETRY_PERIOD_NS, 300 * cost_ns) : CLOCK_NEVER;
@@ -170,7 +170,8 @@ static bool ticks_run(Worker *worker) {
                           worker->tick ? &worker->telemetry.idle_ns : &uncounted_ns))
             return false;
         if (worker->tick >= worker->end_tick)
-            return worker_await(worker, recording_written_ns, &worker->telemetry.held_ns);
+            return worker_finish_contacts(worker) &&
+                   worker_await(worker, recording_written_ns, &worker->telemetry.held_ns);
         if (!worker_tick(worker) || (worker->telemetry.last_tick_ns >= worker->tally_ns &&
                                      !totals_refresh(worker, &worker->error)))
             return false;

@@ -57,6 +57,7 @@ bool worker_await(Worker *worker, ReadyTime *ready_ns, uint64_t *waited_ns);
 uint64_t worker_due_ns(const Worker *worker, int32_t tick);
 
 bool worker_tick(Worker *worker);
+bool worker_finish_contacts(Worker *worker); // after the last tick
 
 // Returns once every peer has greeted it. Close the links whether or not this succeeds.
 bool worker_links_open(Worker *worker, const LineUp *line_up);

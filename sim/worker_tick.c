@@ -1,4 +1,4 @@
-// One tick of a worker. Nothing here allocates or writes to a file.
+// One tick of a worker. Nothing here writes to a file.
 
 #include <sys/param.h>
 
@@ -30,12 +30,15 @@ static void phases_account(Telemetry *telemetry, const TickLaps *laps, uint64_t 
 }
 
 static uint64_t credit_ready_ns(const Worker *worker) {
-    return MAX(exchange_send_ready_ns(&worker->exchange), referee_send_ready_ns(&worker->referee));
+    return exchange_send_ready_ns(&worker->exchange);
 }
 
 static uint64_t batches_ready_ns(const Worker *worker) {
-    return MAX(exchange_receive_ready_ns(&worker->exchange),
-               referee_receive_ready_ns(&worker->referee));
+    return exchange_receive_ready_ns(&worker->exchange);
+}
+
+static uint64_t contacts_ready_ns(const Worker *worker) {
+    return referee_ready_ns(&worker->referee);
 }
 
 static uint64_t recorder_ready_ns(const Worker *worker) {
@@ -44,8 +47,7 @@ static uint64_t recorder_ready_ns(const Worker *worker) {
 
 static bool batches_send(Worker *worker) {
     Telemetry *telemetry = &worker->telemetry;
-    if (!exchange_send(&worker->exchange, worker->tick, &telemetry->bytes, &worker->error) ||
-        !referee_send(&worker->referee, worker->tick, &telemetry->contact_batches, &worker->error))
+    if (!exchange_send(&worker->exchange, worker->tick, &telemetry->bytes, &worker->error))
         return false;
     exchange_deepest_queue(&worker->exchange, &telemetry->queue_depth, &telemetry->queue_peer);
     telemetry->batches += worker->exchange.export_count;
@@ -92,7 +94,7 @@ static bool cars_step(Worker *worker) {
     const int32_t steps = worker->job.model.steps_per_tick;
     Error *error = &worker->error;
     if (worker->tick_count > 1)
-        return shard_leap(&worker->shard, worker->tick, worker->tick_count, error);
+        return contact_scan_leap(&worker->referee.scan, worker->tick, worker->tick_count, error);
     if (!worker->externals.count)
         return shard_advance(&worker->shard, worker->tick, 0, steps, error);
     uint64_t *waited_ns = &worker->telemetry.program_ns;
@@ -112,8 +114,26 @@ static bool cars_step(Worker *worker) {
 static bool results_download(Worker *worker) {
     return camera_follow(&worker->camera, worker->tick + worker->tick_count, false,
                          &worker->error) &&
-           exchange_download(&worker->exchange, worker->tick + 1, &worker->error) &&
-           referee_download(&worker->referee, worker->tick + 1, &worker->error);
+           exchange_download(&worker->exchange, worker->tick + 1, &worker->error);
+}
+
+static bool contacts_share(Worker *worker) {
+    Telemetry *telemetry = &worker->telemetry;
+    return worker_await(worker, contacts_ready_ns, &telemetry->blocked_ns) &&
+           referee_end_batch(&worker->referee, &telemetry->contact_batches, &worker->error);
+}
+
+// A leap has scanned its own ticks.
+static bool contacts_follow(Worker *worker) {
+    return worker->tick_count > 1 ||
+           (contact_scan_tick(&worker->referee.scan, &worker->error) &&
+            (!referee_is_due(&worker->referee) || contacts_share(worker)));
+}
+
+// The first worker of a world is a batch behind the others, so it takes one more turn.
+bool worker_finish_contacts(Worker *worker) {
+    return contact_scan_finish(&worker->referee.scan, &worker->error) && contacts_share(worker) &&
+           (worker->referee.sends || contacts_share(worker));
 }
 
 static void tick_account(Worker *worker, uint64_t began_ns) {
@@ -156,7 +176,6 @@ static int32_t ticks_at_once(const Worker *worker) {
 bool worker_tick(Worker *worker) {
     const int32_t tick = worker->tick;
     uint64_t *blocked_ns = &worker->telemetry.blocked_ns;
-    Error *error = &worker->error;
     const uint64_t began_ns = clock_now_ns();
     worker->laps = (TickLaps){.tick = tick, .began_ns = began_ns};
     if (tick == 0)
@@ -168,10 +187,10 @@ bool worker_tick(Worker *worker) {
                     batches_send(worker)                                 && lap(worker, PHASE_SEND) &&
                     worker_await(worker, batches_ready_ns, blocked_ns)   && lap(worker, PHASE_WAIT) &&
                     batches_use(worker)                                  && lap(worker, PHASE_UPLOAD) &&
-                    referee_judge(&worker->referee, tick, error)         && lap(worker, PHASE_CONTACTS) &&
                     rows_send(worker)                                    && lap(worker, PHASE_RECORD) &&
                     cars_step(worker)                                    && lap(worker, PHASE_COMPUTE) &&
-                    results_download(worker)                             && lap(worker, PHASE_DOWNLOAD);
+                    results_download(worker)                             && lap(worker, PHASE_DOWNLOAD) &&
+                    contacts_follow(worker)                              && lap(worker, PHASE_CONTACTS);
     // clang-format on
     if (!ok)
         return false;

@@ -47,8 +47,8 @@ Zones zones_find(const Route *route, const Model *model) {
     zones.apart = (int32_t)ceil(M_PI / 2 * reach_m / route->spacing_m);
     zones.count = ((route->model.waypoint_count - 1) >> zones.shift) + 1;
     zones.flags = memory_allocate((size_t)zones.count, sizeof *zones.flags);
-    Grid grid = grid_make(zones.count, reach_m);
-    grid_reset(&grid, zones.count);
+    Grid grid = grid_make(zones.count);
+    grid_reset(&grid, zones.count, reach_m);
     for (int32_t run = 0; run < zones.count; run++)
         grid_add(&grid, run, route->points[middle_of(&zones, route, run)]);
     bool any = false;

@@ -1,5 +1,5 @@
-// Conflict zones: where a route comes near another stretch of itself. Away from the car ahead, only
-// there can two cars touch.
+// Conflict zones: where a route comes near another stretch of itself. Only there can two cars touch
+// that are far apart along it.
 #pragma once
 
 #include "sim/route.h"
@@ -19,6 +19,21 @@ Zones zones_find(const Route *route, const Model *model);
 
 static inline bool zones_hold(const Zones *zones, int32_t waypoint) {
     return zones->flags[waypoint >> zones->shift];
+}
+
+// The same for any from one waypoint to `count` further on, or back.
+static inline bool zones_hold_any(const Zones *zones, const RouteModel *route, int32_t waypoint,
+                                  int32_t count) {
+    const int32_t way = count < 0 ? -1 : 1;
+    for (int32_t left = way * count; !zones_hold(zones, waypoint); left--) {
+        if (left <= 0)
+            return false;
+        waypoint += way;
+        waypoint = waypoint < 0                       ? route->waypoint_count - 1
+                   : waypoint < route->waypoint_count ? waypoint
+                                                      : 0;
+    }
+    return true;
 }
 
 // Whether two waypoints are on different stretches.

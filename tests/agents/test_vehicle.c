@@ -56,6 +56,19 @@ static void a_car_brakes_to_rest_and_does_not_reverse(void **state) {
     assert_near(body.accel, 0, 0);
 }
 
+// A first-order lag gives a (t - tau (1 - exp(-t / tau))), whichever way the car rolls.
+static void a_reversing_car_accelerates_through_its_lag(void **state) {
+    static const char *const models[] = {"fleet.model=qcar2", "fleet.model=lag"};
+    for (int i = 0; i < 2; i++) {
+        const Model model = model_with(models[i], "control_rate=100");
+        Body body = {.speed = -0.5f};
+        for (int step = 1; step <= 30; step++) {
+            body = body_reverse(&model, &model.car.vehicle, body, 1);
+            assert_near(body.speed, -0.5 + 0.01 * step + 0.1 * expm1(-0.1 * step), 1e-5);
+        }
+    }
+}
+
 static void steady_steering_traces_the_bicycles_circle(void **state) {
     const Model model = model_with("fleet.model=lag", "control_rate=20");
     const double steering = 0.4;
@@ -81,6 +94,7 @@ int main(void) {
         cmocka_unit_test(the_motor_rises_with_its_time_constant),
         cmocka_unit_test(the_drive_lag_is_exact_at_any_rate_with_or_without_a_motor),
         cmocka_unit_test(a_car_brakes_to_rest_and_does_not_reverse),
+        cmocka_unit_test(a_reversing_car_accelerates_through_its_lag),
         cmocka_unit_test(steady_steering_traces_the_bicycles_circle),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -41,7 +41,7 @@ void target_write_seeds(void) {
     static Mailbox mailbox;
     static Telemetry told = {.ticks = 20, .totals = {.ticks = 20, .step_s = 0.01, .worlds = 1}};
     seeding = true;
-    for (int channel = CHANNEL_MAIN; channel <= CHANNEL_ZONES; channel += CHANNEL_ZONES) {
+    for (int channel = CHANNEL_MAIN; channel <= CHANNEL_CONTACTS; channel += CHANNEL_CONTACTS) {
         mailbox_send(&mailbox, 0, MESSAGE_HELLO + channel, 0, NULL, 0);
         for (uint64_t batch = 0; batch <= CREDIT_WINDOW; batch++)
             mailbox_send(&mailbox, 0, MESSAGE_BATCH + channel, batch, &batch, BATCH_BYTES);
@@ -107,8 +107,8 @@ void target_run(Span input) {
     Inlet inlets[2];
     Outlet outlets[2];
     for (int i = 0; i < 2; i++) {
-        inlet_open(&inlets[i], NULL, i ? CHANNEL_ZONES : CHANNEL_MAIN, 0, BATCH_BYTES, NULL);
-        outlet_open(&outlets[i], NULL, i ? CHANNEL_ZONES : CHANNEL_MAIN, 0, NULL);
+        inlet_open(&inlets[i], NULL, i ? CHANNEL_CONTACTS : CHANNEL_MAIN, 0, BATCH_BYTES, NULL);
+        outlet_open(&outlets[i], NULL, i ? CHANNEL_CONTACTS : CHANNEL_MAIN, 0, NULL);
     }
     for (Span frame; part_next(&input, &frame);) {
         Message message;

@@ -1,4 +1,4 @@
-"""Contacts where a route meets itself, against a search of every pair in the recording."""
+"""Contacts, against a search of every pair in the recording."""
 
 import itertools
 import math
@@ -64,7 +64,9 @@ def test_ten_cars_meet_their_own_tail_at_the_crossing_on_any_workers(qfleet):
             report["contacts"],
             report["vehicles"],
         )
-        assert divided["metrics"]["transport.contact_batches"] == (workers - 1) * 1600
+        assert (
+            divided["metrics"]["transport.contact_batches"] == (workers - 1) * 160
+        )  # two a second
 
 
 @pytest.mark.parametrize(
@@ -110,3 +112,103 @@ def test_the_share_of_worlds_with_a_collision_counts_a_shared_world_once(qfleet)
     collided = {contact["world"] for contact in reports[0]["contacts"]}
     assert 0 < len(collided) < 4
     assert [r["metrics"]["fleet.collided_world_share"] for r in reports] == [len(collided) / 4] * 3
+
+
+def test_the_count_at_a_crossing_does_not_depend_on_the_radios_rate(qfleet):
+    """At 3 m/s the bodies overlap for under a tenth of a second."""
+    angles = [2 * math.pi * n / 200 for n in range(200)]
+    points = [f"{6 * math.sin(a):.4f},{3 * math.sin(2 * a):.4f}" for a in angles]
+    qfleet.write("eight.csv", "\n".join(points))
+    fast = {
+        "duration": 60,
+        "route.file": "eight.csv",
+        "fleet": {"vehicles": 2, "model": "lag", "initial_speed": 3, "initial_gap": 17.4},
+        "leader.speed": 3,
+        "followers": {"controller": "acc", "standstill": 15.3},
+    }
+    expected = [t for t, _, _ in contacts_in(qfleet.record(fast | {"v2v.rate": 100})[1])]
+    assert len(expected) == 10
+    for rate, workers in [(1, 1), (2, 2), (5, 1), (10, 2), (20, 1)]:
+        contacts = qfleet.simulate(fast | {"v2v.rate": rate}, f"--workers={workers}")["contacts"]
+        late = [contact["t_s"] - t for contact, t in zip(contacts, expected, strict=True)]
+        assert min(late) > -0.03 and max(late) < 1 / rate + 0.03
+
+
+def runaway(cars, runner, speed):
+    """Parked cars, and one that cannot brake."""
+    return {
+        "duration": 4,
+        "route.straight": 5000,
+        "fleet": {"vehicles": cars, "model": "lag", "max_accel": 0.001, "max_brake": 0.001},
+        "leader.speed": 0,
+        "cars": {runner: {"initial_speed": speed}},
+    }
+
+
+@pytest.mark.parametrize("rate", [0.25, 1, 20, 100])
+@pytest.mark.parametrize("division", [[], ["--workers=3"], ["--backend=opencl"]])
+def test_each_car_that_another_runs_through_counts(qfleet, rate, division):
+    report = qfleet.simulate(runaway(5, 4, 9) | {"v2v.rate": rate}, *division)
+    pairs = sorted((c["vehicle"], c["other"], c["kind"]) for c in report["contacts"])
+    assert pairs == [(4, other, "ahead") for other in range(4)]
+    assert [row["collisions"] for row in report["vehicles"]] == [0, 0, 0, 0, 4]
+
+
+@pytest.mark.parametrize("rate", [0.1, 20])
+def test_on_a_loop_each_lap_counts_again(qfleet, rate):
+    """In 20 s it covers 40 m, which is three laps and 2.3 m."""
+    settings = runaway(3, 2, 2) | {"route.circle": 2, "v2v.rate": rate, "duration": 20}
+    del settings["route.straight"]
+    assert qfleet.simulate(settings)["metrics"]["fleet.collisions"] == 8
+
+
+def test_a_long_platoon_has_the_same_contacts_however_it_is_divided(qfleet):
+    """Cars stand 0.725 m apart, and the runner covers 36 m, across the border of two workers."""
+    reports = [qfleet.simulate(runaway(6600, 3320, 9), f"--workers={n}") for n in [1, 2, 3]]
+    assert [contact["other"] for contact in reports[0]["contacts"]] == [
+        *range(3319, 3319 - 1 - int((36 - 6.6) / 0.725), -1)
+    ]
+    assert reports[0]["contacts"] == reports[1]["contacts"] == reports[2]["contacts"]
+
+
+@pytest.mark.parametrize("depth, count", [(0.02, 1), (-0.02, 0)])
+def test_a_touch_that_begins_and_ends_between_two_ticks_counts(qfleet, depth, count):
+    """Closing at 1.5 m/s and braking at 1 m/s2, the gap is least at 1.5 s, by 1.125 m."""
+    late = {
+        "duration": 3,
+        "route.straight": 50,
+        "v2v.rate": 1,
+        "fleet": {"vehicles": 2, "model": "lag", "lag": 0, "max_brake": 1, "initial_speed": 2},
+        "leader.speed": 2,
+        "followers": {"controller": "acc", "standstill": 20, "gains": {"lambda": 9}},
+        "cars": {1: {"initial_speed": 3.5, "initial_gap": 1.125 - depth}},
+    }
+    metrics = qfleet.simulate(late)["metrics"]
+    assert metrics["fleet.min_gap_m"] > 0.1 and metrics["fleet.collisions"] == count
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_no_contact_along_the_route_is_missed_or_invented(qfleet, seed):
+    pick = random.Random(seed)
+    route = [{"route.straight": 900}, {"route.circle": pick.uniform(4, 6)}][seed % 2]
+    settings = route | {
+        "duration": 20,
+        "fleet": {"vehicles": 9, "model": "lag", "max_brake": pick.uniform(0.02, 0.3)},
+        "cars": {car: {"initial_speed": pick.uniform(0, 3)} for car in range(9)},
+        "v2v.loss": 0.5,
+    }
+    report, cars = qfleet.record(settings | {"duration": 20.05})
+    lap = report["run"]["route_length_m"] if seed % 2 else 1e9
+    expected = 0
+    for first, second in itertools.combinations(cars, 2):
+        apart = [math.remainder(a["s"] - b["s"], lap) for a, b in zip(first, second, strict=True)]
+        expected += sum(touch for touch, _ in itertools.groupby(abs(d) <= 0.425 for d in apart))
+    assert qfleet.simulate(settings)["metrics"]["fleet.collisions"] == expected > 0
+
+    # Worlds that run many ticks at a time stop for their contacts, each at its own tick.
+    many = settings | {"worlds": 150}
+    by_tick = qfleet.simulate(many, "--record=cars.csv")
+    leaping = qfleet.simulate(many, f"--backend={['native', 'opencl'][seed % 2]}")
+    for field in ["contacts", "vehicles"]:
+        assert leaping[field] == by_tick[field]
+    assert leaping["run"]["fingerprint"] == by_tick["run"]["fingerprint"]

@@ -90,11 +90,16 @@ def test_a_contact_counts_once_however_long_it_lasts(qfleet):
     blind = {"followers.gains": {"kp": 0, "kd": 0}, "fleet.initial_speed": 0.4}
     blind |= {"v2v": {"loss": 1, "timeout": 99}}
     report, cars = qfleet.record(ROAD | blind | {"leader.speed": 0, "worlds": 4})
-    assert report["metrics"]["fleet.collisions"] == 4
-    assert [row["collisions"] for row in report["vehicles"]] == [0, 4, 0]
-    first = next(row["t"] for row in cars[1] if row["gap"] <= 0)
+    assert report["metrics"]["fleet.collisions"] == 8  # both followers run through the leader
+    assert [row["collisions"] for row in report["vehicles"]] == [0, 4, 4]
+
+    def reached(car):
+        pairs = zip(cars[0], cars[car], strict=True)
+        return next(own["t"] for leader, own in pairs if leader["s"] - own["s"] <= 0.425)
+
     assert report["contacts"] == [
-        {"t_s": first, "world": world, "vehicle": 1, "other": 0, "kind": "ahead"}
+        {"t_s": reached(car), "world": world, "vehicle": car, "other": 0, "kind": "ahead"}
+        for car in [1, 2]
         for world in range(4)
     ]
     assert report["metrics"]["fleet.min_time_to_collision_s"] == 0

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import random
 import statistics
 
 import pytest
@@ -204,3 +205,33 @@ def test_the_lying_car_misleads_only_a_controller_that_trusts_it(qfleet):
     assert least_gap({"followers.controller": "path", "v2v.topology": "plf"}) == approx(
         0.3, abs=1e-4
     )
+
+
+@pytest.mark.parametrize("worlds", [1, 32])
+def test_each_of_hundreds_of_outages_and_lies_covers_just_its_own_beacons(qfleet, worlds):
+    pick = random.Random(worlds)
+
+    def entries():
+        ticks = [sorted(pick.sample(range(100), 2)) for _ in range(150)]
+        ends = [pick.choice(["from", "to"]) for _ in ticks]
+        return [
+            {end: pick.randrange(90), "start": first / 20, "end": last / 20}
+            for end, (first, last) in zip(ends, ticks, strict=True)
+        ] + [{"start": 1, "end": 1.1}]
+
+    def covered(schedule):
+        return {
+            (car, tick)
+            for entry in schedule
+            for car in range(1, 90)
+            for tick in range(round(entry["start"] * 20), round(entry["end"] * 20))
+            if entry.get("to", car) == car and entry.get("from", car - 1) == car - 1
+        }
+
+    outages, lies = entries(), entries()
+    bias = {"field": "speed", "kind": "bias", "value": 0.01}
+    radio = {"topology": "pf", "outages": outages, "falsify": [lie | bias for lie in lies]}
+    fleet = {"duration": 5, "worlds": worlds, "route.straight": 200, "fleet.vehicles": 90}
+    metrics = qfleet.simulate(fleet | {"v2v": radio})["metrics"]
+    assert metrics["v2v.dropped_outage"] == worlds * len(covered(outages))
+    assert metrics["v2v.falsified"] == worlds * len(covered(lies) - covered(outages))

@@ -1,0 +1,208 @@
+#include "sim/contact_scan.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+ContactScan contact_scan_make(const Job *job, Block block, Shard *shard) {
+    return (ContactScan){job, block, shard, .contacts = contacts_make(job, block)};
+}
+
+void contact_scan_free(ContactScan *scan) {
+    contacts_free(&scan->contacts);
+    free(scan->movements.items);
+}
+
+static bool is_whole(const ContactScan *scan) {
+    return scan->block.count >= scan->job->model.vehicles;
+}
+
+// What the shard has of one world, over the tick that ends at `tick`.
+typedef struct {
+    int32_t tick;
+    int32_t first_car, count;
+    int32_t first_slot, stride;
+    const BeaconTile *truths[2];
+    const Outline *outlines[2]; // NULL without zones
+} WorldView;
+
+static WorldView view_at(const ContactScan *scan, int32_t tick) {
+    const ShardData *data = &scan->shard->data;
+    WorldView view = {tick, .count = MIN(scan->block.count, data->model.vehicles)};
+    for (int end = 0; end < 2; end++) {
+        view.truths[end] = shard_ring_tile(data, shard_truths(data), tick - 1 + end, 0);
+        if (scan->job->zones.count)
+            view.outlines[end] = outlines_at(&data->model, data->fleet, tick - 1 + end);
+    }
+    return view;
+}
+
+// `car` is that world's first, counted from the shard's.
+static void view_turn_to(const ContactScan *scan, WorldView *view, int32_t car) {
+    view->first_car = scan->block.first + car;
+    view->first_slot = layout_slot(scan->shard->data.shape.layout, car);
+    view->stride = layout_stride(scan->shard->data.shape.layout, car);
+}
+
+static inline CarState state_load(const WorldView *view, int end, uint32_t slot) {
+    const Beacon truth = beacon_load(view->truths[end] + slot / TILE_LANES, slot % TILE_LANES);
+    return (CarState){truth.mark, truth.along, truth.speed,
+                      view->outlines[end] ? view->outlines[end][slot] : (Outline){0}};
+}
+
+static inline Movement movement_load(const WorldView *view, int32_t index) {
+    const uint32_t slot = (uint32_t)(view->first_slot + index * view->stride);
+    return (Movement){view->tick, view->first_car + index, state_load(view, 0, slot),
+                      state_load(view, 1, slot)};
+}
+
+// The tick at which the kernel found a car of the world close, or 0.
+static int32_t close_tick(const ContactScan *scan, const WorldView *view) {
+    const int32_t *ticks = scan->shard->data.fleet.close_ticks + view->first_slot;
+    int32_t tick = 0;
+    for (int32_t index = 0; index < view->count; index++)
+        tick |= ticks[(size_t)index * view->stride];
+    return tick;
+}
+
+// The same test, for the last tick. The first car of a part of a world is at its end in any case.
+static bool has_close_car(const ContactScan *scan, const WorldView *view) {
+    const bool is_ring = is_whole(scan) && plan_car_ahead(&scan->job->plan, 0) > 0;
+    Movement ahead = movement_load(view, is_ring ? view->count - 1 : 0);
+    for (int32_t index = !is_ring; index < view->count; index++) {
+        const Movement own = movement_load(view, index);
+        if (movement_is_close(&scan->job->model, &own, &ahead))
+            return true;
+        ahead = own;
+    }
+    return false;
+}
+
+// How many cars at each end of a part of a world may be near a close car of another part.
+static int32_t end_cars(const ContactScan *scan) {
+    return is_whole(scan) ? 0 : MIN(scan->block.count, CONTACT_PLACES + 1);
+}
+
+// A car whose state is not finite is left out; that fails the run by itself.
+static void world_scan(ContactScan *scan, const WorldView *view, bool has_close) {
+    const Job *job = scan->job;
+    const int32_t ends = has_close ? view->count : end_cars(scan);
+    for (int32_t index = 0; index < view->count; index++) {
+        if (!job->zones.count && index == ends)
+            index = MAX(index, view->count - ends);
+        if (index == view->count)
+            break;
+        const Movement car = movement_load(view, index);
+        const bool is_wanted =
+            index < ends || index >= view->count - ends ||
+            zones_hold_any(&job->zones, &job->model.route, car.from.outline.waypoint,
+                           (int32_t)(car.to.mark - car.from.mark));
+        const float all = car.from.along + car.to.along + car.from.speed + car.to.speed +
+                          car.from.outline.x + car.to.outline.x + car.from.outline.y +
+                          car.to.outline.y;
+        if (is_wanted && magnitude(all) < 1e8f)
+            *movements_extend(&scan->movements, 1) = car;
+    }
+    if (!is_whole(scan))
+        return;
+    contacts_find(&scan->contacts, scan->movements.items, (int32_t)scan->movements.count);
+    scan->movements.count = 0;
+}
+
+static bool truths_pull(const ContactScan *scan, int32_t tick, Block slots, Error *error) {
+    const ShardData *data = &scan->shard->data;
+    const size_t tiles = (size_t)(tiles_for(slots.first + slots.count) - slots.first / TILE_LANES);
+    return shard_pull(scan->shard, shard_truths(data),
+                      shard_ring_tile(data, shard_truths(data), tick, slots.first),
+                      tiles * sizeof(BeaconTile), error);
+}
+
+// With zones every tick is pulled, so the one before is here already.
+static bool states_pull(const ContactScan *scan, int32_t tick, bool any_close, Error *error) {
+    const ShardData *data = &scan->shard->data;
+    const Block all = {0, shard_first_ghost_slot(data->shape)};
+    const Block ends[] = {{0, end_cars(scan)},
+                          {scan->block.count - end_cars(scan), end_cars(scan)}};
+    if (scan->job->zones.count)
+        return truths_pull(scan, tick, all, error) &&
+               shard_pull(scan->shard, BUFFER_outlines,
+                          outlines_at(&data->model, data->fleet, tick),
+                          (size_t)all.count * sizeof(Outline), error);
+    if (any_close)
+        return truths_pull(scan, tick - 1, all, error) && truths_pull(scan, tick, all, error);
+    return is_whole(scan) ||
+           (truths_pull(scan, tick, ends[0], error) && truths_pull(scan, tick, ends[1], error));
+}
+
+// Sets `*any_close`, and if so pulls the cars' `close_ticks`.
+static bool close_cars_pull(ContactScan *scan, bool *any_close, Error *error) {
+    const uint32_t before = scan->close_count;
+    if (!shard_pull_all(scan->shard, BUFFER_close_count, error))
+        return false;
+    scan->close_count = *scan->shard->data.fleet.close_count;
+    *any_close = scan->close_count != before;
+    return !*any_close || shard_pull_all(scan->shard, BUFFER_close_ticks, error);
+}
+
+bool contact_scan_tick(ContactScan *scan, Error *error) {
+    const int32_t tick = scan->shard->ticks_done - 1;
+    bool any_close = false;
+    if (tick < 1)
+        return true;
+    if (!close_cars_pull(scan, &any_close, error) || !states_pull(scan, tick, any_close, error))
+        return false;
+    if (!any_close && !scan->job->zones.count && is_whole(scan))
+        return true;
+    WorldView view = view_at(scan, tick);
+    for (int32_t car = 0; car < scan->block.count; car += view.count) {
+        view_turn_to(scan, &view, car);
+        world_scan(scan, &view, any_close && close_tick(scan, &view));
+    }
+    return true;
+}
+
+// Each world with a close car has stopped at a tick of its own. Their marks are then cleared, since
+// a world that has finished the leap will not write them again.
+static bool stopped_worlds_scan(ContactScan *scan, Error *error) {
+    const ShardData *data = &scan->shard->data;
+    if (!shard_pull_all(scan->shard, shard_truths(data), error))
+        return false;
+    WorldView view = view_at(scan, 1);
+    for (int32_t car = 0; car < scan->block.count; car += view.count) {
+        view_turn_to(scan, &view, car);
+        const int32_t tick = close_tick(scan, &view);
+        if (!tick)
+            continue;
+        view = view_at(scan, tick);
+        view_turn_to(scan, &view, car);
+        world_scan(scan, &view, true);
+    }
+    memset(data->fleet.close_ticks, 0, data->bytes[BUFFER_close_ticks]);
+    return shard_push(scan->shard, BUFFER_close_ticks, data->fleet.close_ticks,
+                      data->bytes[BUFFER_close_ticks], error);
+}
+
+bool contact_scan_leap(ContactScan *scan, int32_t tick, int32_t count, Error *error) {
+    if (count == 1)
+        return shard_leap(scan->shard, tick, 1, error) && contact_scan_tick(scan, error);
+    for (bool any_close = true; any_close;)
+        if (!shard_leap(scan->shard, tick, count, error) ||
+            !close_cars_pull(scan, &any_close, error) ||
+            (any_close && !stopped_worlds_scan(scan, error)))
+            return false;
+    return true;
+}
+
+bool contact_scan_finish(ContactScan *scan, Error *error) {
+    const int32_t tick = scan->shard->ticks_done;
+    if (tick < 1)
+        return true;
+    if (!states_pull(scan, tick, true, error))
+        return false;
+    WorldView view = view_at(scan, tick);
+    for (int32_t car = 0; car < scan->block.count; car += view.count) {
+        view_turn_to(scan, &view, car);
+        world_scan(scan, &view, has_close_car(scan, &view));
+    }
+    return true;
+}

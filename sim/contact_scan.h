@@ -1,0 +1,30 @@
+// Takes from a shard the movements in which a contact may have begun. In a world that the shard has
+// whole, it also finds those contacts.
+//
+// The kernel knows that a car was close over a tick only once it has sensed at the next. So the
+// scan is a tick behind, and the last tick needs one of its own.
+#pragma once
+
+#include "gpu/shard.h"
+#include "sim/contacts.h"
+
+typedef struct {
+    const Job *job;
+    Block block;
+    Shard *shard;
+    uint32_t close_count; // as last seen
+    Movements movements;  // in a part of a world, they gather here for the caller to take
+    Contacts contacts;
+} ContactScan;
+
+ContactScan contact_scan_make(const Job *job, Block block, Shard *shard);
+void contact_scan_free(ContactScan *scan);
+
+// After each single tick has been stepped.
+bool contact_scan_tick(ContactScan *scan, Error *error);
+
+// In place of shard_leap, with the scans that it needs. With zones, `count` must be 1.
+bool contact_scan_leap(ContactScan *scan, int32_t tick, int32_t count, Error *error);
+
+// After the last tick.
+bool contact_scan_finish(ContactScan *scan, Error *error);
