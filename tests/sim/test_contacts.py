@@ -156,8 +156,8 @@ def test_each_car_that_another_runs_through_counts(qfleet, rate, division):
 
 @pytest.mark.parametrize("rate", [0.1, 20])
 def test_on_a_loop_each_lap_counts_again(qfleet, rate):
-    """In 20 s it covers 40 m, which is three laps and 2.3 m."""
-    settings = runaway(3, 2, 2) | {"route.circle": 2, "v2v.rate": rate, "duration": 20}
+    """In 20 s it covers 42 m, which is a third of a lap over three."""
+    settings = runaway(3, 2, 2.1) | {"route.circle": 2, "v2v.rate": rate, "duration": 20}
     del settings["route.straight"]
     assert qfleet.simulate(settings)["metrics"]["fleet.collisions"] == 8
 
