@@ -2,28 +2,47 @@
 
 #include <pthread.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
 #include "monitor/host.h"
+#include "monitor/process.h"
+
+typedef struct {
+    int pid;
+    unsigned grace_s;
+} Owner;
+
+// A wrapper script may stand between us and the owner.
+static bool owner_lives(int pid) {
+    Process process;
+    return getppid() == pid || (process_read(pid, &process) && process.state != 'Z');
+}
 
 // Not PR_SET_PDEATHSIG, which fires when the parent's spawning thread ends.
-static void *parent_follow(void *argument) {
+static void *owner_follow(void *argument) {
+    const Owner *owner = argument;
     const struct timespec pause = clock_to_timespec(200 * NS_PER_MS);
-    while (getppid() == *(const int *)argument)
+    while (owner_lives(owner->pid))
         nanosleep(&pause, NULL);
+    nanosleep(&(struct timespec){.tv_sec = owner->grace_s}, NULL);
     kill(getpid(), SIGTERM);
     return NULL;
 }
 
 void station_enter(bool follows_parent) {
-    static int parent;
+    static Owner owner;
     pthread_t thread;
-    parent = getppid();
+    // Set by the Python package. A program that was driving cars is given time to be named as the
+    // cause of the run's end.
+    const char *program = getenv("QFLEET_OWNER_PID");
+    owner = program ? (Owner){(int)strtol(program, NULL, 10), 1}
+                    : (Owner){follows_parent ? getppid() : 0, 0};
     prctl(PR_SET_NAME, LAUNCHER_NAME);
     stop_signals_block();
     host_raise_open_files();
-    if (follows_parent && pthread_create(&thread, NULL, parent_follow, &parent) == 0)
+    if (owner.pid > 0 && pthread_create(&thread, NULL, owner_follow, &owner) == 0)
         pthread_detach(thread);
 }
 

@@ -14,7 +14,8 @@ typedef struct {
 } Station;
 
 // This process takes the launcher's name and signals, and as many open files as it may. With
-// `follows_parent`, the death of the process that started it counts as SIGTERM.
+// `follows_parent`, the death of the process that started it counts as SIGTERM. So does that of
+// the process in QFLEET_OWNER_PID.
 void station_enter(bool follows_parent);
 
 // Messages are dropped until station_serve. Close the station whether or not this succeeds.

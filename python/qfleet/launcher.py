@@ -87,12 +87,11 @@ class OwnLauncher(Launcher):
         settings: Settings,
         fast: bool,
         arguments: Sequence[str],
-        prefix: Sequence[str] = (),
     ) -> None:
         program = shutil.which(os.environ.get("QFLEET", "qfleet"))
         if not program:
             raise RunError("cannot find the qfleet program; put it on PATH, or its path in QFLEET")
-        command = [*prefix, program, "run", "--json", *(["--fast"] if fast else [])]
+        command = [program, "run", "--json", *(["--fast"] if fast else [])]
         command += [f"--set={key}={_as_yaml(value)}" for key, value in settings.items()]
         # Files, since nobody reads a pipe while the cars are being driven.
         self._output, self._errors = (tempfile.TemporaryFile() for _ in range(2))  # noqa: SIM115
@@ -101,6 +100,7 @@ class OwnLauncher(Launcher):
             stdin=subprocess.DEVNULL,
             stdout=self._output,
             stderr=self._errors,
+            env={**os.environ, "QFLEET_OWNER_PID": str(os.getpid())},  # it ends when we do
         )
         super().__init__(self._process.pid)
 
@@ -138,8 +138,7 @@ def run(
 
     `settings` are as for --set, and `arguments` are any further options of `qfleet run`.
     """
-    ends_with_us = ["setpriv", "--pdeathsig", "TERM"]
-    launcher = OwnLauncher(scenario, settings or {}, fast, arguments, ends_with_us)
+    launcher = OwnLauncher(scenario, settings or {}, fast, arguments)
     try:
         return launcher.finish()
     finally:

@@ -70,6 +70,27 @@ def test_a_run_ends_with_a_script_that_is_killed_while_it_waits(qfleet):
     assert saved_run(qfleet)["status"] == "interrupted"
 
 
+def test_a_run_outlives_the_thread_that_started_it_but_not_the_script(qfleet):
+    script = qfleet.script("""
+        import threading
+        settings = {"run": {"program_timeout": 0, "backend": "native"}}
+        fleets = []
+        thread = threading.Thread(
+            target=lambda: fleets.append(qfleet.start(PLAIN, settings, cars=[2], fast=True))
+        )
+        thread.start()
+        thread.join()
+        print(len(list(fleets[0].steps())), flush=True)
+        qfleet.fleet.endpoints = dict  # so it never gets to join
+        qfleet.start(PLAIN, settings, cars=[2], arguments=["--out=unjoined"])""")
+    assert int(script.stdout.readline()) > 0
+    wait_for(lambda: list(qfleet.folder.glob("unjoined/*.txt")))
+    script.kill()
+    assert saved_run(qfleet)["status"] == "completed"
+    (path,) = qfleet.folder.glob("unjoined/*.json")
+    assert json.loads(path.read_text())["run"]["status"] == "interrupted"
+
+
 def test_a_script_learns_that_its_run_has_died(qfleet):
     fleet = qfleet.start(*WAITING, "--duration=0")
     script = qfleet.script(
