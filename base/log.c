@@ -33,7 +33,7 @@ static void line_write(const Line *line) {
     if (!line->is_progress)
         dprintf(STDERR_FILENO, "%s%s\n", erase, line->text);
     else if (is_terminal)
-        dprintf(STDERR_FILENO, "%s%.*s", erase, width, line->text);
+        dprintf(STDERR_FILENO, "%s%.*s", erase, text_fit(line->text, width), line->text);
 }
 
 static void *queue_drain(void *unused) {

@@ -1,12 +1,15 @@
 #include "base/text.h"
 
 #include <ctype.h>
+#include <locale.h>
 #include <math.h>
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <wchar.h>
 
 #include "base/memory.h"
 
@@ -135,6 +138,42 @@ Text text_printable(const char *text) {
     Text copy = text_format("%s", text);
     text_make_printable(copy.text);
     return copy;
+}
+
+static locale_t unicode;
+
+static void unicode_load(void) {
+    unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+}
+
+size_t text_letter(const char *text, wchar_t *letter, int *width) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, unicode_load);
+    locale_t before = uselocale(unicode);
+    const int size = (int)mbrtowc(letter, text, strnlen(text, 4), &(mbstate_t){0});
+    *letter = size > 0 && wcwidth(*letter) >= 0 ? *letter : L'?';
+    *width = wcwidth(*letter);
+    uselocale(before);
+    return (size_t)MAX(size, 1);
+}
+
+int text_width(const char *text) {
+    int total = 0;
+    for (int width = 0; *text; total += width)
+        text += text_letter(text, &(wchar_t){0}, &width);
+    return total;
+}
+
+int text_fit(const char *text, int width) {
+    size_t length = 0;
+    for (int letter_width = 0; text[length];) {
+        const size_t size = text_letter(text + length, &(wchar_t){0}, &letter_width);
+        width -= letter_width;
+        if (width < 0)
+            break;
+        length += size;
+    }
+    return (int)length;
 }
 
 static bool same_letter(char a, char b) {

@@ -44,6 +44,14 @@ Text text_utc_now(void); // ISO 8601
 void text_make_printable(char *text);
 Text text_printable(const char *text);
 
+// Text is UTF-8, whatever the locale. This takes one letter from its start, and returns its bytes;
+// what cannot be shown is '?'.
+size_t text_letter(const char *text, wchar_t *letter, int *width);
+
+// In a terminal's columns; and how many bytes fit in `width` of them without splitting a letter.
+int text_width(const char *text);
+int text_fit(const char *text, int width);
+
 // 64-bit FNV-1a: it tells texts apart, and is no defence against forgery.
 uint64_t text_digest(const char *text);
 

@@ -38,13 +38,13 @@ Text column_cell(const TextColumn *column, const json_t *row) {
 }
 
 int column_width(const TextColumn *column, const json_t *rows) {
-    size_t width = 0;
+    int width = 0;
     for (size_t row = 0; row < json_array_size(rows); row++) {
         const Text cell = column_cell(column, json_array_get(rows, row));
         if (cell.text[0] && !text_equal(cell.text, "-"))
-            width = MAX(width, strlen(cell.text));
+            width = MAX(width, text_width(cell.text));
     }
-    return width ? (int)MAX(width, strlen(column->heading)) : 0;
+    return width ? MAX(width, text_width(column->heading)) : 0;
 }
 
 static void row_print(FILE *stream, const TextColumn *columns, const int *widths, size_t count,
@@ -55,7 +55,7 @@ static void row_print(FILE *stream, const TextColumn *columns, const int *widths
             continue;
         const Text cell =
             row ? column_cell(&columns[i], row) : text_format("%s", columns[i].heading);
-        const int padding = widths[i] - (int)strlen(cell.text);
+        const int padding = widths[i] - text_width(cell.text);
         gap += 2 + (columns[i].is_text ? 0 : padding);
         if (cell.text[0]) {
             fprintf(stream, "%*s%s", gap, "", cell.text);
@@ -87,9 +87,10 @@ void section_print(const json_t *report, FILE *stream, const char *key, const ch
 }
 
 size_t line_length(const char *text, size_t width) {
-    if (strlen(text) <= width)
-        return strlen(text);
-    const char *space = memrchr(text, ' ', width + 1);
+    const size_t fitting = (size_t)text_fit(text, (int)width);
+    if (!text[fitting])
+        return fitting;
+    const char *space = memrchr(text, ' ', fitting + 1);
     return space ? (size_t)(space - text) : strcspn(text, " ");
 }
 

@@ -63,8 +63,8 @@ static Text value_describe(const json_t *value) {
     enum { LONGEST = 70 };
     char *whole = json_to_text(value);
     const Text text = json_is_null(value) ? text_format("none")
-                                          : text_format("%.*s%s", LONGEST, whole,
-                                                        strlen(whole) > LONGEST ? "..." : "");
+                                          : text_format("%.*s%s", text_fit(whole, LONGEST), whole,
+                                                        text_width(whole) > LONGEST ? "..." : "");
     free(whole);
     return text;
 }

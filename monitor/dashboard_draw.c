@@ -72,19 +72,21 @@ void view_free(View *view) {
     json_decref(view->history);
 }
 
-// Cut at the right edge, where curses would wrap. Bytes that the locale cannot read show as '?'.
+// Cut at the right edge, where curses would wrap. What the terminal's locale lacks shows as '?'.
 static void put(int y, int x, attr_t attributes, const char *text) {
     const Text safe = text_printable(text);
     attrset(attributes);
     for (const char *at = safe.text; *at;) {
         wchar_t letter = 0;
-        const int size = (int)mbrtowc(&letter, at, strlen(at), &(mbstate_t){0});
-        letter = size > 0 && wcwidth(letter) >= 0 ? letter : L'?';
-        if (x + wcwidth(letter) > COLS)
+        int width = 0;
+        at += text_letter(at, &letter, &width);
+        if (x + width > COLS)
             break;
-        mvaddnwstr(y, x, &letter, 1);
-        x += wcwidth(letter);
-        at += MAX(size, 1);
+        if (wcwidth(letter) == width)
+            mvaddnwstr(y, x, &letter, 1);
+        else if (width)
+            mvaddnstr(y, x, "??", width);
+        x += width;
     }
 }
 
@@ -92,8 +94,8 @@ static void bar_put(int y, const char *left, const char *right) {
     attrset(A_NORMAL);
     mvhline(y, 0, ' ' | A_REVERSE, COLS);
     put(y, 0, A_REVERSE, left);
-    if ((int)(strlen(left) + strlen(right)) + 1 < COLS)
-        put(y, COLS - (int)strlen(right) - 1, A_REVERSE, right);
+    if (text_width(left) + text_width(right) + 1 < COLS)
+        put(y, COLS - text_width(right) - 1, A_REVERSE, right);
 }
 
 // At most `lines` of it, and returns the next free line.
@@ -107,8 +109,8 @@ static int wrapped_put(int y, int lines, attr_t attributes, const char *text) {
 }
 
 static Text fleet_title(const json_t *fleet) {
-    return text_format("%.40s, run %.0f", json_get_text(json_object_get(fleet, "run"), "name"),
-                       live_pid(fleet));
+    const char *name = json_get_text(json_object_get(fleet, "run"), "name");
+    return text_format("%.*s, run %.0f", text_fit(name, 40), name, live_pid(fleet));
 }
 
 // Within `lines`, most important first. Returns the next free line.
@@ -169,7 +171,7 @@ static void row_draw(const View *view, const int *widths, const json_t *process,
         if (alarming && column->unit == UNIT_PERCENT)
             cell = text_format(
                 "%.4s", text_equal(json_get_text(process, "state"), "ended") ? "gone" : "stop");
-        const int indent = column->is_text ? 0 : MAX(widths[i] - (int)strlen(cell.text), 0);
+        const int indent = column->is_text ? 0 : MAX(widths[i] - text_width(cell.text), 0);
         const attr_t heading = A_BOLD | (i == view->sort_column ? A_REVERSE : 0);
         put(y, x + indent,
             !process   ? heading

@@ -65,9 +65,9 @@ Text live_line(const json_t *sample) {
     } shown[] = {{"collisions", METRIC_COLLISIONS},   {"missed", METRIC_TICK_MISSED},
                  {"CPU", METRIC_CPU_PERCENT},         {"peak queue", METRIC_QUEUE_MAX_DEPTH},
                  {"p99 latency", METRIC_LATENCY_P99}, {"steps", METRIC_THROUGHPUT}};
-    Text line =
-        text_format("%.60s: %s, memory %s", json_get_text(json_object_get(sample, "run"), "name"),
-                    live_progress(sample).text, text_bytes(live_memory_bytes(sample)).text);
+    const char *name = json_get_text(json_object_get(sample, "run"), "name");
+    Text line = text_format("%.*s: %s, memory %s", text_fit(name, 60), name,
+                            live_progress(sample).text, text_bytes(live_memory_bytes(sample)).text);
     for (size_t i = 0; i < COUNT_OF(shown); i++) {
         const MetricSpec *spec = &metric_specs[shown[i].metric];
         const double value = metric_in(sample, shown[i].metric);

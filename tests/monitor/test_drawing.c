@@ -34,9 +34,24 @@ static void the_longest_label_and_the_last_column_both_fit_in_80_columns(void **
     fclose(nowhere);
 }
 
+static void a_wide_name_takes_two_columns_a_letter_even_where_it_cannot_be_shown(void **state) {
+    FILE *nowhere = fopen("/dev/null", "r+e");
+    SCREEN *screen = newterm("vt100", nowhere, nowhere);
+    resizeterm(HEIGHT, WIDTH);
+    View view = {0};
+    view_update(&view, json_pack("[{s{ss si}}]", "run", "name", "é車e\u0301", "pid", 7));
+    view_draw(&view);
+    assert_true(line_with("???e, run 7")[0]);
+    view_free(&view);
+    endwin();
+    delscreen(screen);
+    fclose(nowhere);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_longest_label_and_the_last_column_both_fit_in_80_columns),
+        cmocka_unit_test(a_wide_name_takes_two_columns_a_letter_even_where_it_cannot_be_shown),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
