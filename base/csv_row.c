@@ -4,27 +4,32 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "base/text.h"
 
-static void cell_print(FILE *stream, const json_t *value) {
+char *csv_cell_text(const json_t *value) {
     if (!value || json_is_null(value))
-        return;
+        return memory_allocate(1, 1);
     char *text = json_to_text(value);
     const bool is_formula = json_is_string(value) && text[0] && strchr("=+-@", text[0]);
-    const Text cell = text_printable(text_format("%s%s", is_formula ? "'" : "", text).text);
-    if (strpbrk(cell.text, ",\""))
-        csv_fwrite(stream, cell.text, strlen(cell.text));
-    else
-        fputs(cell.text, stream);
+    char *cell = text_join(is_formula ? "'" : "", "", text);
     free(text);
+    text_make_printable(cell);
+    return cell;
+}
+
+void csv_cell_print(FILE *stream, const char *text) {
+    if (strpbrk(text, ",\""))
+        csv_fwrite(stream, text, strlen(text));
+    else
+        fputs(text, stream);
 }
 
 void csv_row_print(FILE *stream, const char *const *keys, const json_t *row) {
     for (; *keys; keys++) {
-        if (row)
-            cell_print(stream, json_object_get(row, *keys));
-        else
-            fputs(*keys, stream);
+        char *cell = row ? csv_cell_text(json_object_get(row, *keys)) : NULL;
+        csv_cell_print(stream, cell ? cell : *keys);
+        free(cell);
         fputc(keys[1] ? ',' : '\n', stream);
     }
 }

@@ -6,3 +6,7 @@
 // The values under `keys` (NULL-terminated), or for a NULL row the keys themselves. Null is an
 // empty cell. Text that a spreadsheet would run as a formula gets a leading apostrophe.
 void csv_row_print(FILE *stream, const char *const *keys, const json_t *row);
+
+// A cell's text before any quoting, for the caller to free; and that text as it stands in a row.
+char *csv_cell_text(const json_t *value);
+void csv_cell_print(FILE *stream, const char *text);

@@ -40,6 +40,21 @@ Path path_join(const char *folder, const char *path) {
     return path_format("%s%s%s", folder, text_ends_with(folder, "/") ? "" : "/", path);
 }
 
+// The links under /proc and /dev/fd stand for open files, and not for names.
+Path path_follow_links(const char *path) {
+    enum { MOST_LINKS = 40 };
+    Path target = path_format("%s", path);
+    for (int i = 0; i < MOST_LINKS && !text_starts_with(target.text, "/proc/") &&
+                    !text_starts_with(target.text, "/dev/fd/");
+         i++) {
+        Path next = {""};
+        if (readlink(target.text, next.text, sizeof next.text - 1) < 0)
+            break;
+        target = path_join(path_folder(target.text).text, next.text);
+    }
+    return target;
+}
+
 bool file_exists(const char *path) {
     return access(path, F_OK) == 0;
 }
@@ -61,11 +76,17 @@ bool file_is_same(const char *path, const char *other) {
            a.st_ino == b.st_ino;
 }
 
+static const char *basename_of(const Path *path) {
+    const char *slash = strrchr(path->text, '/');
+    return slash ? slash + 1 : path->text;
+}
+
 bool path_is_same(const char *path, const char *other) {
-    const char *names[] = {strrchr(path, '/'), strrchr(other, '/')};
-    return text_equal(path, other) || file_is_same(path, other) ||
-           (text_equal(names[0] ? names[0] + 1 : path, names[1] ? names[1] + 1 : other) &&
-            file_is_same(path_folder(path).text, path_folder(other).text));
+    const Path a = path_follow_links(path);
+    const Path b = path_follow_links(other);
+    return text_equal(a.text, b.text) || file_is_same(a.text, b.text) ||
+           (text_equal(basename_of(&a), basename_of(&b)) &&
+            file_is_same(path_folder(a.text).text, path_folder(b.text).text));
 }
 
 char *file_read_text(const char *path, size_t limit, size_t *size, Error *error) {
@@ -127,18 +148,6 @@ bool file_create(const char *path, mode_t mode, const void *bytes, size_t size, 
     if (descriptor >= 0)
         unlink(path);
     return false;
-}
-
-bool file_replace(const char *path, const void *bytes, size_t size, Error *error) {
-    const Path draft = path_format("%s.part", path);
-    const int descriptor = open(draft.text, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-    bool ok = descriptor >= 0 && file_write_all(descriptor, bytes, size);
-    ok = descriptor >= 0 && close(descriptor) == 0 && ok && rename(draft.text, path) == 0;
-    if (!ok) {
-        error_fill(error, STATUS_FAILED, "cannot write %s: %s", path, strerror(errno));
-        unlink(draft.text);
-    }
-    return ok;
 }
 
 bool folder_prepare(const char *path, Error *error) {

@@ -18,6 +18,9 @@ Path path_folder(const char *path);
 // `path` as seen from `folder`; an absolute path stands as it is.
 Path path_join(const char *folder, const char *path);
 
+// Where a chain of links ends, whether or not there is a file.
+Path path_follow_links(const char *path);
+
 bool file_exists(const char *path);
 bool file_is_folder(const char *path);
 bool file_is_regular(const char *path);
@@ -35,9 +38,6 @@ bool file_write_all(int descriptor, const void *bytes, size_t size);
 
 // Never replaces a file, and leaves no part of one.
 bool file_create(const char *path, mode_t mode, const void *bytes, size_t size, Error *error);
-
-// Readers see the old contents or the new, never a part.
-bool file_replace(const char *path, const void *bytes, size_t size, Error *error);
 
 // Creates the folder with its parents, and proves that files can be made in it.
 bool folder_prepare(const char *path, Error *error);

@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "base/output.h"
 
 // Fifteen digits give back what a person typed: 0.7, not 0.69999999999999996.
 #define DUMP_FLAGS (JSON_REAL_PRECISION(15) | JSON_ENCODE_ANY)
@@ -174,7 +175,7 @@ char *json_print_to_text(const json_t *value, JsonPrinter *print) {
 
 bool json_save_as(const json_t *value, JsonPrinter *print, const char *path, Error *error) {
     char *text = json_print_to_text(value, print);
-    const bool ok = file_replace(path, text, strlen(text), error);
+    const bool ok = output_save(path, text, strlen(text), error);
     free(text);
     return ok;
 }

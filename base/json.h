@@ -43,7 +43,7 @@ json_t *json_load_format(const char *path, const char *what, int format, Error *
 // On one line and with sorted keys, for the caller to free. Strings stand without quotes.
 char *json_to_text(const json_t *value);
 
-// Atomic, like file_replace.
+// With output_save.
 bool json_save(const json_t *value, const char *path, Error *error);
 
 // Likewise, but what `print` makes of the value.

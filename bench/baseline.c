@@ -1,7 +1,10 @@
 #include "bench/baseline.h"
 
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "base/output.h"
 #include "base/text.h"
 #include "monitor/facts.h"
 
@@ -68,7 +71,8 @@ static Text absence_explain(const json_t *entries, const json_t *wanted) {
 
 json_t *baseline_find(const char *path, const json_t *report, Error *error) {
     if (!file_exists(path)) {
-        error_fill(error, STATUS_BAD_INPUT, "there is no baseline %s; make it with --save-baseline",
+        error_fill(error, STATUS_BAD_INPUT,
+                   "there is no baseline %s; make it with --save-baseline in place of --baseline",
                    path);
         return NULL;
     }
@@ -80,33 +84,38 @@ json_t *baseline_find(const char *path, const json_t *report, Error *error) {
     json_t *entry = json_array_get(entries, entry_index(entries, wanted));
     entry = json_get_figure(entry, "throughput") > 0 ? json_incref(entry) : NULL;
     if (!entry)
-        error_fill(error, STATUS_BAD_INPUT,
-                   "%s has no throughput for %s. Add one with --save-baseline", path,
-                   absence_explain(entries, wanted).text);
+        error_fill(
+            error, STATUS_BAD_INPUT,
+            "%s has no throughput for %s. Add one with --save-baseline in place of --baseline",
+            path, absence_explain(entries, wanted).text);
     json_decref(wanted);
     json_decref(document);
     return entry;
 }
 
-static json_t *document_load_or_begin(const char *path, Error *error) {
-    if (!folder_prepare(path_folder(path).text, error))
-        return NULL;
-    return file_exists(path) ? document_load(path, error)
-                             : json_pack("{si s[]}", "format", BASELINE_FORMAT, "baselines");
+// The file is empty when it has just been made, to be locked.
+static json_t *document_load_or_begin(const Output *output, Error *error) {
+    return output->is_file && lseek(output->descriptor, 0, SEEK_END) > 0
+               ? document_load(output->path.text, error)
+               : json_pack("{si s[]}", "format", BASELINE_FORMAT, "baselines");
 }
 
 bool baseline_can_save(const char *path, Error *error) {
-    json_t *document = document_load_or_begin(path, error);
+    if (!output_check(path, error))
+        return false;
+    if (!file_is_regular(path))
+        return true;
+    Output output;
+    json_t *document = output_open(&output, path, OUTPUT_AWAIT_LOCK, error)
+                           ? document_load_or_begin(&output, error)
+                           : NULL;
     const bool ok = document;
     json_decref(document);
+    output_close(&output);
     return ok;
 }
 
-bool baseline_save(const char *path, const json_t *report, double throughput, int runs,
-                   Error *error) {
-    json_t *document = document_load_or_begin(path, error);
-    if (!document)
-        return false;
+static void entry_put(json_t *document, const json_t *report, double throughput, int runs) {
     json_t *entries = json_object_get(document, "baselines");
     json_t *entry = entry_for(report);
     json_set_figure(entry, "throughput", throughput);
@@ -114,7 +123,22 @@ bool baseline_save(const char *path, const json_t *report, double throughput, in
     json_set_figure(entry, "workers", json_get_figure(json_object_get(report, "run"), "workers"));
     json_array_remove(entries, entry_index(entries, entry));
     json_array_append_new(entries, entry);
-    const bool ok = json_save(document, path, error);
+}
+
+bool baseline_save(const char *path, const json_t *report, double throughput, int runs,
+                   Error *error) {
+    Output output;
+    json_t *document = output_open(&output, path, OUTPUT_AWAIT_LOCK, error)
+                           ? document_load_or_begin(&output, error)
+                           : NULL;
+    bool ok = document;
+    if (ok) {
+        entry_put(document, report, throughput, runs);
+        char *text = json_print_to_text(document, json_print);
+        ok = output_replace(&output, text, strlen(text), error);
+        free(text);
+    }
     json_decref(document);
+    output_close(&output);
     return ok;
 }

@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/output.h"
 #include "bench/baseline.h"
 #include "bench/history.h"
 #include "monitor/columns.h"
@@ -27,7 +28,8 @@ Path bench_history_path(const BenchOptions *options) {
 }
 
 bool bench_prepare(const BenchOptions *options, Error *error) {
-    json_t *history = folder_prepare(options->out_folder, error)
+    json_t *history = folder_prepare(options->out_folder, error) &&
+                              output_check(bench_history_path(options).text, error)
                           ? history_read(bench_history_path(options).text, error)
                           : NULL;
     const bool ok =

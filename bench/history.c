@@ -2,13 +2,12 @@
 
 #include <csv.h>
 #include <ctype.h>
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/csv_row.h"
-#include "base/file.h"
 #include "base/memory.h"
+#include "base/output.h"
 #include "base/text.h"
 
 enum { MAX_BYTES = 64 << 20 };
@@ -69,8 +68,8 @@ static void history_free(History *history) {
 static bool history_load(const char *path, History *history, Error *error) {
     *history = (History){json_array(), json_array(), .ends_in_newline = true};
     size_t size = 0;
-    char *text =
-        file_exists(path) ? file_read_text(path, MAX_BYTES, &size, error) : memory_allocate(1, 1);
+    char *text = file_is_regular(path) ? file_read_text(path, MAX_BYTES, &size, error)
+                                       : memory_allocate(1, 1);
     if (!text)
         return false;
     struct csv_parser parser;
@@ -96,23 +95,34 @@ json_t *history_read(const char *path, Error *error) {
     return rows;
 }
 
+// Under the file's own headings, or with the usual ones if it has none.
+static void row_print(const History *history, const json_t *row, FILE *stream) {
+    const size_t count = json_array_size(history->headings);
+    const char **columns = memory_allocate(count + 1, sizeof *columns);
+    for (size_t i = 0; i < count; i++)
+        columns[i] = json_string_value(json_array_get(history->headings, i));
+    fputs(history->ends_in_newline ? "" : "\n", stream);
+    if (!count)
+        csv_row_print(stream, usual_columns, NULL);
+    csv_row_print(stream, count ? columns : usual_columns, row);
+    free(columns);
+}
+
 bool history_append(const char *path, const json_t *row, Error *error) {
-    History history;
-    bool ok = history_load(path, &history, error);
-    FILE *file = ok ? fopen(path, "ae") : NULL;
-    if (file) {
-        const size_t count = json_array_size(history.headings);
-        const char **columns = memory_allocate(count + 1, sizeof *columns);
-        for (size_t i = 0; i < count; i++)
-            columns[i] = json_string_value(json_array_get(history.headings, i));
-        fputs(history.ends_in_newline ? "" : "\n", file);
-        if (!count)
-            csv_row_print(file, usual_columns, NULL);
-        csv_row_print(file, count ? columns : usual_columns, row);
-        free(columns);
+    Output output;
+    History history = {0};
+    bool ok =
+        output_open(&output, path, OUTPUT_AWAIT_LOCK, error) && history_load(path, &history, error);
+    if (ok) {
+        char *text = NULL;
+        size_t size = 0;
+        FILE *stream = memory_required(open_memstream(&text, &size));
+        row_print(&history, row, stream);
+        fclose(stream);
+        ok = output_append(&output, text, size, error);
+        free(text);
     }
-    if (ok && (!file || fclose(file) != 0))
-        ok = FAIL(error, STATUS_FAILED, "cannot write %s: %s", path, strerror(errno));
     history_free(&history);
+    output_close(&output);
     return ok;
 }

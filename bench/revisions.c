@@ -7,6 +7,7 @@
 #include "base/build.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/output.h"
 #include "base/scratch.h"
 #include "bench/history.h"
 #include "comms/subprocess.h"
@@ -76,18 +77,18 @@ static bool tree_build(const char *tree, const char *log_path, bool *built, Erro
     const char *const *steps[] = {COMMAND("cmake", "-S", tree, "-B", build.text,
                                           "-DCMAKE_BUILD_TYPE=Release", "-DQFLEET_TESTS=OFF"),
                                   COMMAND("cmake", "--build", build.text, "--parallel", jobs.text)};
-    FILE *log = fopen(log_path, "we");
-    bool ok = log || FAIL(error, STATUS_BAD_INPUT, "cannot write %s", log_path);
+    Output log;
+    bool ok = output_open(&log, log_path, 0, error) && output_overwrite(&log, "", 0, error);
     *built = true;
     for (size_t i = 0; ok && *built && i < COUNT_OF(steps); i++) {
         Captured step;
-        ok = subprocess_capture(steps[i], &step, error);
+        ok = subprocess_capture(steps[i], &step, error) &&
+             output_append(&log, step.output, strlen(step.output), error) &&
+             output_append(&log, step.errors, strlen(step.errors), error);
         *built = step.status == 0;
-        fprintf(log, "%s%s", step.output, step.errors);
         captured_free(&step);
     }
-    if (log)
-        fclose(log);
+    output_close(&log);
     *built = *built && file_exists(path_join(build.text, "qfleet").text);
     return ok;
 }

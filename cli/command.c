@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/output.h"
 #include "monitor/page.h"
 
 int command_fail(const Error *error) {
@@ -25,11 +26,10 @@ double option_number(struct argp_state *state, const char *name, const char *tex
 
 const char *option_page_path(const char *path) {
     Error error;
-    const bool is_other = !path[0] || (file_exists(path) && !page_may_replace(path));
-    if (is_other)
-        error_fill(&error, STATUS_BAD_INPUT,
-                   "'%s' is not a page of qfleet's; give --html a new name", path);
-    if (is_other || !folder_prepare(path_folder(path).text, &error))
+    if (!(page_may_replace(path) ||
+          FAIL(&error, STATUS_BAD_INPUT, "'%s' is not a page of qfleet's; give --html a new name",
+               path)) ||
+        !output_check(path, &error))
         exit(command_fail(&error));
     return path;
 }

@@ -71,10 +71,8 @@ int command_compare(int argc, char **argv) {
     }
     if (ok)
         comparisons_print(comparisons, arguments.style, stdout);
-    // Its failure is not the verdict FAIL.
-    if (ok && arguments.html_path &&
-        !(ok = json_save_as(page, page_print, arguments.html_path, &error)))
-        error.status = STATUS_BAD_INPUT;
+    ok =
+        ok && (!arguments.html_path || json_save_as(page, page_print, arguments.html_path, &error));
     json_decref(page);
     const int status = ok ? (int)comparisons_verdict(comparisons) : command_fail(&error);
     side_free(&base);

@@ -25,6 +25,7 @@ typedef struct {
     Path stem;
     Observation observation;
     Diagnosis diagnosis;
+    Remedies remedies;
     Pictures pictures;
     Server server;
     uint64_t give_up_ns; // on the workers' last telemetry; CLOCK_NEVER while the run goes well
@@ -73,6 +74,7 @@ static bool briefing_read(Collector *collector, Error *error) {
                     collector->arguments.folder);
     collector->report = json_object_get(briefing, "report");
     collector->observation = briefing_observe(briefing, collector->arguments.launcher_pid);
+    collector->remedies = (Remedies)json_integer_value(json_object_get(briefing, "remedies"));
     collector->pictures = pictures_make(briefing);
     if (collector->arguments.index > 0)
         report_add_note(
@@ -91,7 +93,7 @@ static void sample_take(Collector *collector, bool thorough) {
     server_refresh(&collector->server);
     diagnosis_update(&collector->diagnosis, &collector->observation);
     json_object_set_new(collector->report, "bottlenecks",
-                        findings_to_json(&collector->diagnosis.whole_run));
+                        findings_to_json(&collector->diagnosis.whole_run, collector->remedies));
     report_update(collector->report, &collector->observation,
                   json_object_get(collector->briefing, "kernel_names"));
     programs_report(programs, collector->report);
@@ -101,7 +103,8 @@ static void sample_take(Collector *collector, bool thorough) {
 static void live_publish(const Collector *collector) {
     Error ignored; // viewers keep the previous sample
     json_t *sample = report_live_sample(collector->report, &collector->observation);
-    json_object_set_new(sample, "bottlenecks", findings_to_json(&collector->diagnosis.now));
+    json_object_set_new(sample, "bottlenecks",
+                        findings_to_json(&collector->diagnosis.now, collector->remedies));
     json_set_figure(json_object_get(sample, "run"), "pid", collector->arguments.launcher_pid);
     json_save_as(sample, json_print_line, path_join(collector->arguments.folder, LIVE_FILE).text,
                  &ignored);

@@ -1,11 +1,13 @@
 #include "monitor/command_tree.h"
 
 #include <errno.h>
+#include <math.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -23,7 +25,8 @@ typedef struct {
     sigset_t signals;
     Observation observation;
     Diagnosis diagnosis;
-    double earlier_cpu_s; // of children of whatever this process was before
+    double earlier_cpu_s;   // of children of whatever this process was before
+    double inherited_bytes; // our own high-water mark, with which the command's begins
     TreeResult result;
 } Tree;
 
@@ -73,6 +76,9 @@ static void sample_take(Tree *tree) {
     descendants_add(observation);
     observation->other_cpu_s = process_children_cpu_s() - tree->earlier_cpu_s;
     observation_sample(observation, observation->latest.t_s < 1);
+    for (size_t i = 0; i < observation->member_count; i++)
+        observation->peak_memory_bytes =
+            fmax(observation->peak_memory_bytes, observation->members[i].process.peak_rss_bytes);
     diagnosis_update(&tree->diagnosis, observation);
     ended_trim(observation);
 }
@@ -81,9 +87,23 @@ static void report_write(Tree *tree) {
     TreeResult *result = &tree->result;
     report_update(result->report, &tree->observation, NULL);
     json_object_set_new(result->report, "bottlenecks",
-                        findings_to_json(&tree->diagnosis.whole_run));
+                        findings_to_json(&tree->diagnosis.whole_run, 0));
     if (report_save(result->report, result->stem.text, &result->error))
         result->error.status = STATUS_OK;
+}
+
+// The kernel's mark is the highest of a process and of all the descendants that were waited for.
+static void high_water_take(Tree *tree, const Process *ended, const struct rusage *usage) {
+    Observation *observation = &tree->observation;
+    const double bytes = 1024.0 * (double)usage->ru_maxrss;
+    if (bytes <= tree->inherited_bytes)
+        return;
+    observation->peak_memory_bytes = fmax(observation->peak_memory_bytes, bytes);
+    for (size_t i = 0; i < observation->member_count && !ended->has_waited; i++) {
+        Process *process = &observation->members[i].process;
+        if (process->pid == ended->pid && process->start == ended->start)
+            process->peak_rss_bytes = fmax(process->peak_rss_bytes, bytes);
+    }
 }
 
 // The last look at the command is taken while it is a zombie, when its CPU time is final.
@@ -95,7 +115,11 @@ static void children_reap(Tree *tree) {
         const bool is_command = child.si_pid == tree->pid;
         if (is_command)
             process_read(tree->pid, &tree->observation.members[0].process);
-        waitpid(child.si_pid, is_command ? &tree->wait_status : NULL, 0);
+        Process ended = process_unknown(child.si_pid);
+        process_read(child.si_pid, &ended);
+        struct rusage usage = {0};
+        wait4(child.si_pid, is_command ? &tree->wait_status : NULL, 0, &usage);
+        high_water_take(tree, &ended, &usage);
         tree->ended |= is_command;
     }
 }
@@ -130,6 +154,9 @@ static bool command_start(Tree *tree, char **command) {
     tree->signals = subprocess_block_signals(&original);
     prctl(PR_SET_CHILD_SUBREAPER, 1); // so that orphans stay in the tree
     const int failure = subprocess_start((const char *const *)command, &original, NULL, &tree->pid);
+    Process self = process_unknown(getpid());
+    process_read_details(&self);
+    tree->inherited_bytes = self.peak_rss_bytes;
     tree->result.exit_status = failure == ENOENT ? EXIT_NOT_FOUND : EXIT_NOT_RUNNABLE;
     return !failure || FAIL(&tree->result.error, STATUS_FAILED, "cannot run '%s': %s", command[0],
                             strerror(failure));

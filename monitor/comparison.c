@@ -129,6 +129,10 @@ static bool metrics_weigh(json_t *comparison) {
 
 static Text more_runs_advice(size_t runs, size_t needed) {
     const size_t wanted = runs < needed ? MAX(needed, 10) : 2 * runs;
+    if (wanted > MAX_RUNS)
+        return text_format("To confirm the change would take more than the limit of %d runs a "
+                           "side; try a quieter machine, or longer runs.",
+                           MAX_RUNS);
     Text advice =
         runs < needed
             ? text_format("To confirm a change in timing takes at least %zu runs a side", needed)

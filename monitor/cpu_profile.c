@@ -95,12 +95,16 @@ void cpu_profile_print(const json_t *profile, FILE *stream) {
             text_seconds(json_get_figure(profile, "cpu_s")).text);
     fprintf(stream,
             "The rest is mostly ZeroMQ's threads, which cannot be sampled. HOT is over %d%%.\n"
-            "The car's step is compiled as one function; --profile kernels divides it.\n\n",
-            HOT_PERCENT);
+            "The car's step is compiled as one function; %s.\n\n",
+            HOT_PERCENT,
+            json_is_true(json_object_get(profile, "has_kernels")) ? "the report's kernels divide it"
+                                                                  : "--profile kernels divides it");
     json_t *rows = functions_rank(profile);
     if (samples > 0)
         columns_print(stream, columns, COUNT_OF(columns), rows);
     else
-        fprintf(stream, "The run was too short to sample. Try a longer --duration, with --fast.\n");
+        fprintf(
+            stream,
+            "The run was too short to sample. Give it more to do, such as a longer --duration.\n");
     json_decref(rows);
 }

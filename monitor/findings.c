@@ -2,8 +2,28 @@
 
 #include <stdlib.h>
 
-#define BOTTLENECK_TEXTS(ID, name, advice) {name, advice},
-static const struct { const char *name, *advice; } texts[] = {BOTTLENECKS(BOTTLENECK_TEXTS)};
+#define BOTTLENECK_TEXTS(ID, name, advice, remedies) {name, advice, remedies},
+static const struct {
+    const char *name, *advice;
+    Remedies remedies;
+} texts[] = {BOTTLENECKS(BOTTLENECK_TEXTS)};
+
+#define REMEDY_WORDS(ID, words) words,
+static const char *const remedy_words[] = {REMEDIES(REMEDY_WORDS)};
+
+static Text advice_for(Bottleneck kind, Remedies open) {
+    Text advice = text_format("%s", texts[kind].advice);
+    const Remedies all = texts[kind].remedies & open;
+    for (Remedies left = all; left; left &= left - 1) {
+        const bool is_last = !(left & (left - 1));
+        text_append(&advice, "%s%s%s",
+                    left == all ? " Try "
+                    : is_last   ? ", or "
+                                : ", ",
+                    remedy_words[__builtin_ctz(left)], is_last ? "." : "");
+    }
+    return advice;
+}
 
 const char *bottleneck_name(Bottleneck kind) {
     return texts[kind].name;
@@ -33,7 +53,7 @@ void findings_add(Findings *findings, Finding finding) {
     qsort(findings->items, findings->count, sizeof finding, finding_compare);
 }
 
-json_t *findings_to_json(const Findings *findings) {
+json_t *findings_to_json(const Findings *findings, Remedies open) {
     json_t *list = json_array();
     for (const Finding *item = findings->items; item < findings->items + findings->count; item++) {
         if (item->kind != BOTTLENECK_MEMORY && item->lost_s < findings->items[0].lost_s / 20)
@@ -42,7 +62,7 @@ json_t *findings_to_json(const Findings *findings) {
         json_set_text(row, "kind", texts[item->kind].name);
         json_set_figure(row, "pid", item->pid);
         json_set_text(row, "evidence", item->evidence.text);
-        json_set_text(row, "advice", texts[item->kind].advice);
+        json_set_text(row, "advice", advice_for(item->kind, open).text);
         json_array_append_new(list, row);
     }
     return list;

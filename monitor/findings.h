@@ -4,39 +4,59 @@
 #include "base/json.h"
 #include "base/text.h"
 
-// X(identifier, name, advice)
+// X(identifier, words): what a user could change. sim/remedies.c knows which are open to a run.
+#define REMEDIES(X)                                                                                \
+    X(MORE_WORKERS, "more --workers")                                                              \
+    X(FEWER_WORKERS, "fewer --workers")                                                            \
+    X(EVEN_WORKERS, "a number of --workers that divides the worlds evenly")                        \
+    X(NATIVE, "--backend native")                                                                  \
+    X(GPU, "a GPU")                                                                                \
+    X(CPU_LIMIT, "a higher CPU limit than the one that 'qfleet monitor' shows")                    \
+    X(SPARSER_TOPOLOGY, "a sparser v2v.topology")                                                  \
+    X(LOWER_V2V_RATE, "a lower v2v.rate")                                                          \
+    X(LOWER_CONTROL_RATE, "a lower control_rate")                                                  \
+    X(MORE_WORLDS, "more worlds")                                                                  \
+    X(FEWER_WORLDS, "fewer worlds")                                                                \
+    X(FEWER_VEHICLES, "fewer fleet.vehicles")                                                      \
+    X(FAST, "--fast, which does not depend on the clock")                                          \
+    X(PROFILE_KERNELS, "--profile kernels to see which stage costs most")                          \
+    X(PROFILE_MEMORY, "--profile memory to see the course of the growth")
+
+#define REMEDY_ENUMERATOR(ID, words) REMEDY_##ID,
+typedef enum { REMEDIES(REMEDY_ENUMERATOR) REMEDY_COUNT } Remedy;
+typedef uint32_t Remedies; // a set of them
+#define REMEDY(ID) ((Remedies)1 << REMEDY_##ID)
+
+// X(identifier, name, advice that always holds, remedies)
 #define BOTTLENECKS(X)                                                                             \
-    X(COMPUTE, "compute_bound",                                                                    \
-      "Use more cores (--workers) or a GPU (--device), or lower control_rate, worlds or "          \
-      "fleet.vehicles. --profile kernels shows which stage costs most.")                           \
-    X(LAUNCH, "launch_overhead",                                                                   \
-      "There is too little work in each launch. Use --backend native, fewer --workers, or more "   \
-      "worlds.")                                                                                   \
-    X(TRANSFER, "transfer",                                                                        \
-      "Use fewer --workers (with no more workers than worlds, nothing is exchanged), a sparser "   \
-      "v2v.topology, or a lower v2v.rate.")                                                        \
+    X(COMPUTE, "compute_bound", "Stepping the cars sets the pace.",                                \
+      REMEDY(MORE_WORKERS) | REMEDY(GPU) | REMEDY(LOWER_CONTROL_RATE) | REMEDY(FEWER_WORLDS) |     \
+          REMEDY(FEWER_VEHICLES) | REMEDY(PROFILE_KERNELS))                                        \
+    X(LAUNCH, "launch_overhead", "There is too little work in each launch.",                       \
+      REMEDY(NATIVE) | REMEDY(FEWER_WORKERS) | REMEDY(MORE_WORLDS))                                \
+    X(TRANSFER, "transfer", "Moving data costs more than stepping the cars.",                      \
+      REMEDY(FEWER_WORKERS) | REMEDY(SPARSER_TOPOLOGY) | REMEDY(LOWER_V2V_RATE))                   \
     X(STRAGGLER, "straggler",                                                                      \
-      "See whether that process is stopped, reniced, or sharing its core. If it has more cars "    \
-      "than the rest, choose --workers to divide the worlds evenly.")                              \
+      "See whether that process is stopped, reniced, or sharing its core.", REMEDY(EVEN_WORKERS))  \
     X(QUEUE, "growing_queue",                                                                      \
       "That worker uses batches more slowly than they come, and its senders wait once 8 are "      \
-      "queued. Find what slows it, or use fewer --workers or a lower v2v.rate.")                   \
-    X(STARVATION, "cpu_starvation",                                                                \
-      "There is more work than cores. Use fewer --workers, stop other programs, or raise the CPU " \
-      "limit that 'qfleet monitor' shows.")                                                        \
-    X(RECORDING, "slow_recording",                                                                 \
-      "Give --record a faster disk or reader, lower v2v.rate or fleet.vehicles, or leave it out.") \
+      "queued. Find what slows it.",                                                               \
+      REMEDY(FEWER_WORKERS) | REMEDY(LOWER_V2V_RATE))                                              \
+    X(STARVATION, "cpu_starvation", "There is more work than cores. See what else is running.",    \
+      REMEDY(FEWER_WORKERS) | REMEDY(CPU_LIMIT))                                                   \
+    X(RECORDING, "slow_recording", "Give --record a faster disk or reader, or leave it out.",      \
+      REMEDY(LOWER_V2V_RATE) | REMEDY(FEWER_VEHICLES))                                             \
     X(PROGRAM, "slow_program",                                                                     \
-      "Time its parts with qfleet.timed, lower control_rate, or move the controller into a C "     \
-      "file.")                                                                                     \
-    X(MEMORY, "memory_growth",                                                                     \
-      "If it never levels off, it is a leak. In a fleet, try --backend native to rule out the "    \
-      "driver; --profile memory shows the course of the growth.")                                  \
+      "Time its parts with qfleet.timed, or move the controller into a C file.",                   \
+      REMEDY(LOWER_CONTROL_RATE))                                                                  \
+    X(MEMORY, "memory_growth", "If it never levels off, it is a leak.",                            \
+      REMEDY(NATIVE) | REMEDY(PROFILE_MEMORY))                                                     \
     X(STALL, "stall",                                                                              \
       "The whole run was paused, or the machine is swapping or shares its cores with other "       \
-      "virtual machines. The results are unchanged; --fast does not depend on the clock.")
+      "virtual machines. The results are unchanged.",                                              \
+      REMEDY(FAST))
 
-#define BOTTLENECK_ENUMERATOR(ID, name, advice) BOTTLENECK_##ID,
+#define BOTTLENECK_ENUMERATOR(ID, ...) BOTTLENECK_##ID,
 typedef enum { BOTTLENECKS(BOTTLENECK_ENUMERATOR) } Bottleneck;
 
 const char *bottleneck_name(Bottleneck kind);
@@ -60,5 +80,6 @@ typedef struct {
 // apart by process. A full list drops its least.
 void findings_add(Findings *findings, Finding finding);
 
-// Without those that lost less than a twentieth of what the worst did, memory growth aside.
-json_t *findings_to_json(const Findings *findings);
+// Without those that lost less than a twentieth of what the worst did, memory growth aside. The
+// advice names only the remedies that are `open`.
+json_t *findings_to_json(const Findings *findings, Remedies open);

@@ -37,8 +37,8 @@ void page_print(const json_t *document, FILE *stream) {
 
 bool page_may_replace(const char *path) {
     char opening[64];
-    return file_is_regular(path) &&
-           (!file_read_small(path, opening, sizeof opening) || strstr(opening, "class=\"qfleet\""));
+    return !file_is_regular(path) || !file_read_small(path, opening, sizeof opening) ||
+           strstr(opening, "class=\"qfleet\"");
 }
 
 static int stack_compare(const json_t *a, const json_t *b, const void *stacks) {

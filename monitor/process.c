@@ -30,7 +30,16 @@ Process process_unknown(int pid) {
 
 bool process_parse_stat(const char *stat, Process *process) {
     // Fields as proc(5) numbers them.
-    enum { PARENT = 4, USER = 14, SYSTEM, CHILD_USER, CHILD_SYSTEM, THREADS = 20, START = 22 };
+    enum {
+        PARENT = 4,
+        CHILD_FAULTS = 11,
+        USER = 14,
+        SYSTEM,
+        CHILD_USER,
+        CHILD_SYSTEM,
+        THREADS = 20,
+        START = 22
+    };
     // The name may hold spaces and brackets of its own, so it ends at the last one.
     const char *name = strchr(stat, '(');
     const char *name_end = strrchr(stat, ')');
@@ -50,6 +59,7 @@ bool process_parse_stat(const char *stat, Process *process) {
     process->pid = (int)strtol(stat, NULL, 10);
     process->state = name_end[2];
     process->parent = (int)fields[PARENT];
+    process->has_waited = fields[CHILD_FAULTS] > 0;
     process->threads = (int)fields[THREADS];
     process->start = (uint64_t)fields[START];
     process->cpu_s = (fields[USER] + fields[SYSTEM]) * tick_s;

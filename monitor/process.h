@@ -9,7 +9,8 @@ typedef struct {
     int pid, parent;
     uint64_t start; // with the pid, its identity
     char name[64];
-    char state; // 'R', 'S', 'T' (stopped), 'Z' (ended) and so on
+    char state;      // 'R', 'S', 'T' (stopped), 'Z' (ended) and so on
+    bool has_waited; // for a child
     int threads;
     double cpu_s, children_cpu_s; // the latter of children that it has waited for
     // From process_read_details; NaN where /proc does not say.

@@ -25,9 +25,8 @@ int server_listen(int *port, Error *error) {
         *port = ntohs(address.sin_port);
         return listener;
     }
-    error_fill(error, STATUS_UNAVAILABLE,
-               "cannot serve on port %d: %s; choose another, or 0 for any that is free", *port,
-               strerror(errno));
+    error_fill(error, STATUS_UNAVAILABLE, "cannot serve on port %d: %s%s", *port, strerror(errno),
+               *port ? "; choose another, or 0 for any that is free" : "");
     if (listener >= 0)
         close(listener);
     return -1;

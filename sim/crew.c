@@ -4,10 +4,24 @@
 
 #include "base/memory.h"
 
+Text hang_hint(const Scenario *scenario) {
+    Text hint = {""};
+    for (int i = 0; i < scenario->controller_file_count; i++)
+        text_append(&hint, "%s%s", i ? " or " : ". Does ", scenario->controller_files[i].path);
+    text_append(&hint, "%s", hint.text[0] ? " loop for ever?" : "");
+    return hint;
+}
+
 bool crew_start(Crew *crew, const Job *job, Mailbox *mailbox, Error *error) {
     const int32_t count = spread_worker_count(job_spread(job), job->rank);
-    *crew = (Crew){job, mailbox, memory_allocate((size_t)count, sizeof(Hand)),
-                   spread_first_worker(job_spread(job), job->rank), count};
+    *crew = (Crew){job,
+                   mailbox,
+                   memory_allocate((size_t)count, sizeof(Hand)),
+                   spread_first_worker(job_spread(job), job->rank),
+                   count,
+                   text_format("%s", job->controller_files_size
+                                         ? ". Does a controller file loop for ever?"
+                                         : "")};
     for (int32_t i = 0; i < count; i++) {
         crew->hands[i].heard_ns = mailbox->clock.awake_ns;
         if (!child_start(&crew->hands[i].child, &mailbox->loop, WORKER_NAME, mailbox->folder.text,
@@ -48,8 +62,7 @@ static bool hand_check(const Crew *crew, Hand *hand, Error *error) {
     return FAIL(
         error, STATUS_FAILED,
         "worker %d (pid %d) hung, and was killed after %.0f s; run.timeout sets the limit%s",
-        worker, pid, silent_s,
-        crew->job->controller_files_size ? ". Does a controller file loop for ever?" : "");
+        worker, pid, silent_s, crew->hang_hint.text);
 }
 
 bool crew_check(Crew *crew, Error *error) {

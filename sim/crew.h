@@ -4,7 +4,7 @@
 
 #include "comms/child.h"
 #include "comms/mailbox.h"
-#include "sim/job.h"
+#include "sim/scenario.h"
 
 typedef struct {
     Child child;
@@ -18,7 +18,11 @@ typedef struct {
     Mailbox *mailbox;
     Hand *hands;
     int32_t first, count;
+    Text hang_hint; // from hang_hint; the owner may set it once the crew is started
 } Crew;
+
+// What ends a message about a worker that hangs: a question that names the controller files, or "".
+Text hang_hint(const Scenario *scenario);
 
 // End the crew whether or not this succeeds.
 bool crew_start(Crew *crew, const Job *job, Mailbox *mailbox, Error *error);

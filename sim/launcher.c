@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "base/output.h"
 #include "monitor/collector.h"
 #include "monitor/film.h"
 #include "monitor/page.h"
@@ -14,8 +15,11 @@
 #include "monitor/report.h"
 #include "monitor/server.h"
 #include "sim/briefing.h"
+#include "sim/crew.h"
+#include "sim/outputs.h"
 #include "sim/recorder.h"
 #include "sim/recording.h"
+#include "sim/remedies.h"
 #include "sim/run_profiles.h"
 #include "sim/supervisor.h"
 
@@ -77,16 +81,18 @@ static bool fleet_supervise(Launcher *launcher, json_t *profiles) {
                                      launcher->cluster ? cluster_roster(launcher->cluster) : NULL,
                                      result->report, launcher->began_ns);
     json_set_figure(briefing, "listener", launcher->listener);
+    json_set_figure(briefing, "remedies", remedies_open(launcher->scenario, launcher->sites));
     bool ok = report_save(result->report, result->stem.text, &result->ending) &&
               job_save(job, path_join(folder, JOB_FILE).text, &result->ending) &&
-              file_replace(path_join(folder, STEM_FILE).text, result->stem.text,
-                           strlen(result->stem.text), &result->ending);
+              output_save(path_join(folder, STEM_FILE).text, result->stem.text,
+                          strlen(result->stem.text), &result->ending);
     if (ok && launcher->cluster)
         cluster_assign(launcher->cluster, job);
     const int reserve = room_reserve(launcher->options->out_folder);
-    ok = ok && supervisor_run((Charge){job, &launcher->station, launcher->cluster, briefing,
-                                       profiles, reserve, launcher->listener},
-                              &result->ending);
+    ok = ok &&
+         supervisor_run((Charge){job, &launcher->station, launcher->cluster, briefing, profiles,
+                                 reserve, launcher->listener, hang_hint(launcher->scenario)},
+                        &result->ending);
     if (reserve >= 0)
         close(reserve);
     json_decref(briefing);
@@ -160,8 +166,8 @@ static void launch(Launcher *launcher) {
     Station *station = &launcher->station;
     Error *error = &result->ending;
     if (!placement_check(scenario, error) || !outputs_differ(options, error) ||
-        !scenario_check_output(scenario, options->record_path, error) ||
-        !scenario_check_output(scenario, options->trace_path, error) ||
+        !output_suits(options->record_path, scenario, error) ||
+        !output_suits(options->trace_path, scenario, error) ||
         !folder_prepare(options->out_folder, error) || !serving_prepare(launcher, error) ||
         (job->hosts > 1 && !station_open(station, 0, (Spread){MAX_WORKERS, job->hosts}, error)))
         return;

@@ -1,7 +1,6 @@
 #include "sim/recorder.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -11,6 +10,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/output.h"
 #include "comms/link.h"
 #include "sim/recording.h"
 
@@ -18,8 +18,7 @@ enum { BUFFER_BYTES = 1 << 16 };
 
 struct Recorder {
     const Job *job;
-    Path path;
-    int file;
+    Output output;
     Mailbox mailbox;
     uv_async_t wake;
     pthread_t thread;
@@ -35,24 +34,25 @@ struct Recorder {
 
 // A row that was cut short would pass for one with other numbers, so it is taken back.
 static bool write_fail(Recorder *recorder, size_t written) {
-    error_fill(&recorder->error, STATUS_FAILED, "cannot write %s: %s", recorder->path.text,
-               strerror(errno));
+    error_fill(&recorder->error, STATUS_BAD_INPUT, "cannot write %s: %s",
+               recorder->output.path.text, strerror(errno));
     const char *last_end = memrchr(recorder->buffer, '\n', written);
     const off_t part = (off_t)written - (last_end ? last_end + 1 - recorder->buffer : 0);
-    (void)!ftruncate(recorder->file, lseek(recorder->file, 0, SEEK_CUR) - part); // not of a pipe
+    const int file = recorder->output.descriptor;
+    (void)!ftruncate(file, lseek(file, 0, SEEK_END) - part); // not of a pipe
     return false;
 }
 
 // The file does not block, so that a full pipe cannot keep this thread from being stopped.
 static bool buffer_flush(Recorder *recorder) {
     enum { STOP_CHECK_MS = 100 };
+    const int file = recorder->output.descriptor;
     for (size_t done = 0; done < recorder->buffered && !recorder->stopping;) {
-        const ssize_t written =
-            write(recorder->file, recorder->buffer + done, recorder->buffered - done);
+        const ssize_t written = write(file, recorder->buffer + done, recorder->buffered - done);
         if (written >= 0)
             done += (size_t)written;
         else if (errno == EAGAIN)
-            poll(&(struct pollfd){.fd = recorder->file, .events = POLLOUT}, 1, STOP_CHECK_MS);
+            poll(&(struct pollfd){.fd = file, .events = POLLOUT}, 1, STOP_CHECK_MS);
         else if (errno != EINTR)
             return write_fail(recorder, done);
     }
@@ -106,8 +106,8 @@ static void *recorder_run(void *argument) {
             recorder->failed = !tick_write(recorder);
     }
     if (recorder->failed)
-        mailbox_send(&recorder->mailbox, NODE_LAUNCHER, MESSAGE_FAILED, 0, recorder->error.message,
-                     strlen(recorder->error.message));
+        mailbox_send(&recorder->mailbox, NODE_LAUNCHER, MESSAGE_FAILED, recorder->error.status,
+                     recorder->error.message, strlen(recorder->error.message));
     return NULL;
 }
 
@@ -129,29 +129,19 @@ static void recorder_free(Recorder *recorder) {
     mailbox_close(&recorder->mailbox);
     for (int32_t worker = 0; worker < recorder->inlet_count; worker++)
         inlet_close(&recorder->inlets[worker]);
-    if (recorder->file >= 0)
-        close(recorder->file);
+    output_close(&recorder->output);
     free(recorder->inlets);
     free(recorder->marks);
     free(recorder);
 }
 
-static bool header_write(Recorder *recorder, Error *error) {
-    recorder->file =
-        open(recorder->path.text, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NONBLOCK, 0666);
-    if (recorder->file >= 0 && file_write_all(recorder->file, recorder->buffer,
-                                              recording_header(recorder->job, recorder->buffer)))
-        return true;
-    return FAIL(error, STATUS_BAD_INPUT, "cannot write %s: %s", recorder->path.text,
-                errno == ENXIO ? "start the pipe's reader first" : strerror(errno));
-}
-
 Recorder *recorder_start(const Job *job, const char *folder, const char *path, Error *error) {
     Recorder *recorder = memory_allocate(1, sizeof *recorder);
     recorder->job = job;
-    recorder->path = path_format("%s", path);
     recorder->marks = memory_allocate((size_t)job->plan.topology.vehicles, sizeof(int64_t));
-    if (header_write(recorder, error) &&
+    if (output_open(&recorder->output, path, OUTPUT_LOCK | OUTPUT_NEED_READER, error) &&
+        output_overwrite(&recorder->output, recorder->buffer,
+                         recording_header(job, recorder->buffer), error) &&
         mailbox_open(&recorder->mailbox, folder, NODE_RECORDER, job->plan.workers, on_message,
                      recorder, error) &&
         inlets_open(recorder, error)) {

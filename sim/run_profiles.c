@@ -12,8 +12,10 @@ static bool file_add(json_t *report, const json_t *value, JsonPrinter *print, co
     return true;
 }
 
-static bool functions_write(json_t *report, const json_t *parts, const char *stem, Error *error) {
+static bool functions_write(const Job *job, json_t *report, const json_t *parts, const char *stem,
+                            Error *error) {
     json_t *profile = cpu_profile_merge(parts);
+    json_object_set_new(profile, "has_kernels", json_boolean(job->profile_kernels));
     const bool ok = file_add(report, profile, cpu_profile_print,
                              report_sibling(stem, "cpu_profile_", ".txt").text, error) &&
                     file_add(report, profile, cpu_profile_print_folded,
@@ -43,7 +45,7 @@ bool run_profiles_write(const Job *job, json_t *parts, ProfilePlaces places, jso
                                     .text);
     if (job->profile_kernels && whole)
         kernel_profile_add(report, parts);
-    return (!job->profile_functions || functions_write(report, parts, places.stem, error)) &&
+    return (!job->profile_functions || functions_write(job, report, parts, places.stem, error)) &&
            (!job->profile_memory ||
             file_add(report, report, memory_report_print,
                      report_sibling(places.stem, "memory_report_", ".txt").text, error)) &&

@@ -29,7 +29,7 @@ void scenario_free(Scenario *scenario);
 
 PRINTF_LIKE(2) void scenario_note(Scenario *scenario, const char *format, ...);
 
-// The files that a scenario reads and writes, in scenario_files.c.
+// The files that a scenario reads, in scenario_files.c.
 
 // Enters the contents of the file that `key` names under `inputs`.
 void scenario_digest(Scenario *scenario, Key key, const Table *table);
@@ -41,9 +41,6 @@ bool scenario_require_file(Scenario *scenario, Origin origin, const char *path, 
 // may choose. Free `table->rows` even on failure.
 bool scenario_read_table(Scenario *scenario, Key file, Key places, const Column columns[2],
                          Table *table, Error *error);
-
-// An output must be writable, and must not be one of the user's inputs. `path` may be NULL.
-bool scenario_check_output(const Scenario *scenario, const char *path, Error *error);
 
 // The parts of scenario_resolve, in its order. Each has a file of its own.
 bool scenario_resolve_route(Scenario *scenario, Error *error);

@@ -1,4 +1,4 @@
-// The files of a scenario: finding them, reading them, and keeping outputs off them.
+// The files of a scenario: finding them and reading them.
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -70,21 +70,4 @@ bool scenario_read_table(Scenario *scenario, Key file, Key places, const Column 
         scenario_note(scenario, "%s", table->note.text);
     scenario_digest(scenario, file, table);
     return true;
-}
-
-bool scenario_check_output(const Scenario *scenario, const char *path, Error *error) {
-    if (!path)
-        return true;
-    bool is_input = file_is_same(path, scenario->settings.path);
-    for (size_t i = 0; i < json_array_size(scenario->files); i++)
-        is_input |= file_is_same(path, json_string_value(json_array_get(scenario->files, i)));
-    if (is_input)
-        return FAIL(error, STATUS_BAD_INPUT, "%s is an input of this run; choose another name",
-                    path);
-    if (file_is_same(path, "/dev/stdout") && !file_is_same(path, "/dev/null"))
-        return FAIL(error, STATUS_BAD_INPUT,
-                    "%s is standard output, where the results go; name a file or a pipe", path);
-    if (file_is_folder(path))
-        return FAIL(error, STATUS_BAD_INPUT, "%s is a folder; name a file", path);
-    return file_exists(path) || folder_prepare(path_folder(path).text, error);
 }

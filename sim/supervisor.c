@@ -155,8 +155,7 @@ static void signals_answer(Supervisor *supervisor) {
         Error cause;
         error_fill(&cause, supervisor->finishing ? STATUS_INTERRUPTED : supervisor->ending->status,
                    "the workers did not reach a common last tick%s",
-                   supervisor->job->controller_files ? "; does a controller file loop for ever?"
-                                                     : "");
+                   supervisor->charge.hang_hint.text);
         run_abandon(supervisor, &cause);
     }
     if (*received)
@@ -209,6 +208,7 @@ static bool children_start(Supervisor *supervisor, Error *error) {
     if (supervisor->abandoned ||
         !crew_start(&supervisor->crew, supervisor->job, supervisor->mailbox, error))
         return false;
+    supervisor->crew.hang_hint = supervisor->charge.hang_hint;
     json_t *pids = json_array();
     for (int32_t worker = 0; worker < supervisor->job->plan.workers; worker++)
         json_array_append_new(pids, json_integer(crew_pid(&supervisor->crew, worker)));

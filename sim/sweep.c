@@ -1,16 +1,21 @@
 #include "sim/sweep.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/memory.h"
+#include "sim/outputs.h"
 #include "sim/placement.h"
 #include "sim/sweep_page.h"
 #include "sim/sweep_pool.h"
-#include "sim/sweep_table.h"
+#include "sim/sweep_resume.h"
+#include "sim/sweep_sample.h"
 
 enum { MOST_NOTES = 5 };
 
@@ -19,10 +24,12 @@ typedef struct {
     const Settings *base;
     SweepOptions options;
     SweepTable table;
-    Scenario largest; // whose job also says how every point is run
+    bool *is_checked; // for each point
+    Scenario largest; // of those checked at the start; its job also says how every point is run
     size_t largest_bytes;
-    uint32_t features; // of all points
+    uint32_t features; // of the points checked so far
     json_t *compiled;  // the texts of controller files that have been checked
+    json_t *inputs;    // for each path that has been read, when it was last changed
     json_t *notes;     // those that have been shown
     int32_t wanted, kept,
         finished; // points of this shard: all, those in the table at first, and those run since
@@ -57,46 +64,106 @@ static bool files_check(Sweep *sweep, Scenario *scenario, Error *error) {
     Job *job = &scenario->job;
     if (!job->controller_files || json_object_get(sweep->compiled, job->controller_files))
         return true;
+    if (!placement_check(scenario, error))
+        return false;
     json_object_set_new_nocheck(sweep->compiled, job->controller_files, json_null());
     job->kernel_features = job->model.features;
     Probe probe;
     int device = 0;
     placement_wants_probe(scenario, &device);
-    probe_in_child(device, job, &probe);
+    const int stop_signal = probe_in_child(device, job, &probe);
+    if (stop_signal)
+        return FAIL(error, status_of_signal(stop_signal), "%s", "");
     *error = probe.why_not;
     return probe.usable;
 }
 
+// A point that has no digest yet would not show that a file has changed under the sweep.
+static bool inputs_check(Sweep *sweep, const Scenario *scenario, Error *error) {
+    for (size_t i = 0; i < json_array_size(scenario->files); i++) {
+        const char *path = json_string_value(json_array_get(scenario->files, i));
+        struct stat status = {0};
+        stat(path, &status);
+        const json_int_t changed_ns = (json_int_t)clock_from_timespec(status.st_mtim);
+        const json_t *known = json_object_get(sweep->inputs, path);
+        if (known && json_integer_value(known) != changed_ns)
+            return FAIL(error, STATUS_FAILED, "%s has changed since the sweep began", path);
+        if (!known && !output_spares_inputs(sweep->options.csv_path, scenario, error))
+            return false;
+        json_object_set_new_nocheck(sweep->inputs, path, json_integer(changed_ns));
+    }
+    return true;
+}
+
+// Resolves a point, and checks it the first time. Free the scenario even on failure.
+static bool point_resolve(Sweep *sweep, int32_t point, Scenario *scenario, Error *error) {
+    const bool is_checked = sweep->is_checked[point];
+    sweep->is_checked[point] = true;
+    if (!sweep_plan_scenario(sweep->plan, sweep->base, point, scenario, error) ||
+        !sweep_table_expect(&sweep->table, point, scenario, error))
+        return false;
+    if (is_checked)
+        return true;
+    // That check reads the system's limits, and what passes for a fleet passes for a smaller one.
+    const size_t bytes = placement_least_bytes(&scenario->job);
+    if (!job_suits(scenario, error) || !inputs_check(sweep, scenario, error) ||
+        (bytes > sweep->largest_bytes && !placement_check(scenario, error) &&
+         !sweep_plan_locate(sweep->plan, point, error)) ||
+        !files_check(sweep, scenario, error))
+        return false;
+    notes_show(sweep, scenario);
+    sweep->features |= scenario->job.model.features;
+    sweep->largest_bytes = MAX(sweep->largest_bytes, bytes);
+    return true;
+}
+
 static bool point_check(Sweep *sweep, int32_t point, Error *error) {
+    const size_t earlier_bytes = sweep->largest_bytes;
     Scenario scenario;
-    const bool ok =
-        sweep_plan_scenario(sweep->plan, sweep->base, point, &scenario, error) &&
-        job_suits(&scenario, error) &&
-        scenario_check_output(&scenario, sweep->options.csv_path, error) &&
-        (placement_check(&scenario, error) || sweep_plan_locate(sweep->plan, point, error)) &&
-        sweep_table_expect(&sweep->table, point, &scenario, error) &&
-        files_check(sweep, &scenario, error);
-    if (ok)
-        notes_show(sweep, &scenario);
-    sweep->features |= scenario.job.model.features;
-    if (ok && placement_least_bytes(&scenario.job) > sweep->largest_bytes) {
+    const bool ok = point_resolve(sweep, point, &scenario, error);
+    if (sweep->largest_bytes > earlier_bytes) {
         const Scenario smaller = sweep->largest;
         sweep->largest = scenario;
-        sweep->largest_bytes = placement_least_bytes(&scenario.job);
         scenario = smaller;
     }
     scenario_free(&scenario);
     return ok;
 }
 
+// A whole new sweep checks every point. A shard or a resumed one checks a sample of those that it
+// will run, and the rest as they come up.
 static bool points_check(Sweep *sweep, Error *error) {
-    for (int32_t point = 0; point < sweep->plan->point_count; point++) {
-        if (point % 100 == 99)
-            log_progress("checking point %d of %d", point + 1, sweep->plan->point_count);
-        if (!point_check(sweep, point, error))
-            return false;
+    const SweepPlan *plan = sweep->plan;
+    const int32_t stride = sweep->options.shard_count;
+    for (int32_t point = sweep->next; point < plan->point_count; point += stride) {
+        sweep->wanted++;
+        sweep->kept += sweep->table.rows[point] != NULL;
     }
-    return true;
+    const int32_t missing = sweep->wanted - sweep->kept;
+    SweepSample sample = sweep_sample_make(plan, missing);
+    bool ok = true;
+    for (int32_t point = sweep->next; ok && point < plan->point_count; point += stride) {
+        if (sweep->table.rows[point] ||
+            (missing < plan->point_count && !sweep_sample_takes(&sample, point)))
+            continue;
+        if (point % 100 == 99)
+            log_progress("checking point %d of %d", point + 1, plan->point_count);
+        ok = point_check(sweep, point, error);
+    }
+    sweep_sample_free(&sample);
+    return ok;
+}
+
+// The file stays locked until the table is freed.
+static bool table_open(Sweep *sweep, Error *error) {
+    const char *path = sweep->options.csv_path;
+    Scenario first;
+    const bool ok = sweep_plan_scenario(sweep->plan, sweep->base, 0, &first, error) &&
+                    job_suits(&first, error) && output_suits(path, &first, error);
+    scenario_free(&first);
+    Output *output = &sweep->table.output;
+    return ok && (!path || output_open(output, path, OUTPUT_LOCK | OUTPUT_AWAIT_READER, error)) &&
+           (!output->is_file || sweep_resume(&sweep->table, error));
 }
 
 static bool workers_choose(Sweep *sweep, int32_t asked, Error *error) {
@@ -134,13 +201,11 @@ static bool point_give(Sweep *sweep, Pool *pool, int32_t worker, Error *error) {
         sweep->next += sweep->options.shard_count;
     if (sweep->next >= sweep->plan->point_count)
         return true;
-    const Job *placed = &sweep->largest.job;
     Scenario scenario;
-    bool ok = sweep_plan_scenario(sweep->plan, sweep->base, sweep->next, &scenario, error) &&
-              sweep_table_confirm(&sweep->table, sweep->next, &scenario, error);
-    scenario.job.engine = placed->engine;
-    scenario.job.kernel_features = placed->kernel_features;
-    ok = ok && pool_give(pool, worker, sweep->next, &scenario.job, error);
+    bool ok = point_resolve(sweep, sweep->next, &scenario, error);
+    scenario.job.engine = sweep->largest.job.engine;
+    scenario.job.kernel_features = sweep->features | TRIAL_FEATURES;
+    ok = ok && pool_give(pool, worker, sweep->next, &scenario, error);
     scenario_free(&scenario);
     sweep->next += sweep->options.shard_count;
     return ok;
@@ -179,11 +244,6 @@ static bool points_run(Sweep *sweep, Pool *pool, Error *error) {
 }
 
 static bool missing_points_run(Sweep *sweep, int32_t asked_workers, Error *error) {
-    for (int32_t point = sweep->next; point < sweep->plan->point_count;
-         point += sweep->options.shard_count) {
-        sweep->wanted++;
-        sweep->kept += sweep->table.rows[point] != NULL;
-    }
     if (sweep->kept == sweep->wanted)
         return true;
     stop_signals_block();
@@ -200,8 +260,8 @@ static void outcome_show(const Sweep *sweep) {
     const Job *job = &sweep->largest.job;
     Text line = text_format("%d of %d point%s", sweep->kept + sweep->finished, sweep->wanted,
                             text_plural(sweep->wanted));
-    if (sweep->table.is_file)
-        text_append(&line, " in %s", sweep->table.path);
+    if (sweep->table.output.is_file)
+        text_append(&line, " in %s", sweep->options.csv_path);
     if (sweep->kept)
         text_append(&line, "; %d from before", sweep->kept);
     if (sweep->finished)
@@ -209,7 +269,7 @@ static void outcome_show(const Sweep *sweep) {
                     text_seconds(clock_seconds_between(sweep->began_ns, clock_now_ns())).text,
                     job->plan.workers, backend_names[job->engine.backend],
                     text_plural(job->plan.workers));
-    if (sweep->table.is_file && sweep->kept + sweep->finished < sweep->wanted)
+    if (sweep->table.output.is_file && sweep->kept + sweep->finished < sweep->wanted)
         text_append(&line, ". The same command goes on from there");
     log_line("%s.", line.text);
 }
@@ -219,18 +279,18 @@ bool sweep_run(const SweepPlan *plan, Settings *base, SweepOptions options, Erro
     const int32_t asked_workers = (int32_t)fmax(settings_number(base, KEY_WORKERS), 0);
     if (!settings_override(base, "a sweep", "run.workers=1", error))
         return false;
-    if (settings_given(base, KEY_RUN_TIMEOUT))
-        log_line("note: in a sweep, run.timeout limits only the start of the device, not a point");
     prctl(PR_SET_NAME, LAUNCHER_NAME);
     Sweep sweep = {plan,
                    base,
                    options,
-                   sweep_table_make(plan),
+                   sweep_table_make(plan, base),
+                   .is_checked = memory_allocate((size_t)plan->point_count, sizeof(bool)),
+                   .inputs = json_object(),
                    .compiled = json_object(),
                    .notes = json_array(),
                    .next = options.shard};
-    bool ok =
-        points_check(&sweep, error) && sweep_table_open(&sweep.table, options.csv_path, error);
+    bool ok = table_open(&sweep, error) && points_check(&sweep, error) &&
+              sweep_table_begin(&sweep.table, error);
     if (ok) {
         ok = missing_points_run(&sweep, asked_workers, error);
         log_progress("%s", "");
@@ -242,6 +302,8 @@ bool sweep_run(const SweepPlan *plan, Settings *base, SweepOptions options, Erro
     }
     scenario_free(&sweep.largest);
     sweep_table_free(&sweep.table);
+    free(sweep.is_checked);
+    json_decref(sweep.inputs);
     json_decref(sweep.notes);
     json_decref(sweep.compiled);
     return ok;

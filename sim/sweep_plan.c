@@ -90,11 +90,15 @@ void sweep_plan_free(SweepPlan *plan) {
     }
 }
 
-const Node *sweep_plan_value(const SweepPlan *plan, int32_t point, int axis) {
+size_t sweep_plan_index(const SweepPlan *plan, int32_t point, int axis) {
     size_t rest = (size_t)point;
     for (int later = plan->axis_count - 1; later > axis; later--)
         rest /= plan->axes[later].values.count;
-    return &plan->axes[axis].values.items[rest % plan->axes[axis].values.count];
+    return rest % plan->axes[axis].values.count;
+}
+
+const Node *sweep_plan_value(const SweepPlan *plan, int32_t point, int axis) {
+    return &plan->axes[axis].values.items[sweep_plan_index(plan, point, axis)];
 }
 
 bool sweep_plan_locate(const SweepPlan *plan, int32_t point, Error *error) {

@@ -21,6 +21,8 @@ typedef struct {
 bool sweep_plan_add(SweepPlan *plan, const char *argument, Error *error);
 void sweep_plan_free(SweepPlan *plan);
 
+// Which of an axis's values a point has, and that value.
+size_t sweep_plan_index(const SweepPlan *plan, int32_t point, int axis);
 const Node *sweep_plan_value(const SweepPlan *plan, int32_t point, int axis);
 
 // Puts "at KEY=VALUE, KEY=VALUE" before the message. Returns false.

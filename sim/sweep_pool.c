@@ -1,16 +1,35 @@
 #include "sim/sweep_pool.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
 #include "gpu/devices.h"
+#include "sim/crew.h"
+#include "sim/line_up.h"
 #include "sim/solo.h"
 
 static Path job_path(const char *folder, int32_t worker) {
     return path_format("%s/" JOB_FILE "%d", folder, worker);
+}
+
+static Progress *progress_map(const char *folder, int32_t worker, Error *error) {
+    const int file =
+        open(path_format("%s/progress%d", folder, worker).text, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    void *memory = MAP_FAILED;
+    if (file >= 0 && (errno = posix_fallocate(file, 0, sizeof(Progress))) == 0)
+        memory = mmap(NULL, sizeof(Progress), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    if (memory == MAP_FAILED)
+        error_fill(error, STATUS_FAILED, "cannot make a file in %s: %s", folder, strerror(errno));
+    if (file >= 0)
+        close(file);
+    return memory == MAP_FAILED ? NULL : memory;
 }
 
 static void on_answer(void *owner, const Message *message) {
@@ -34,7 +53,9 @@ bool pool_open(Pool *pool, int32_t count, Error *error) {
     stop_signals_watch(&pool->signals, &pool->mailbox.loop);
     for (int32_t worker = 0; worker < count; worker++) {
         pool->sweepers[worker].point = NO_POINT;
-        if (!child_start(&pool->sweepers[worker].child, &pool->mailbox.loop, SWEEPER_NAME,
+        pool->sweepers[worker].progress = progress_map(pool->folder.path.text, worker, error);
+        if (!pool->sweepers[worker].progress ||
+            !child_start(&pool->sweepers[worker].child, &pool->mailbox.loop, SWEEPER_NAME,
                          pool->folder.path.text, worker, error))
             return false;
     }
@@ -46,26 +67,58 @@ void pool_close(Pool *pool) {
         child_kill(&sweeper->child);
         while (sweeper->child.running)
             mailbox_wait(&pool->mailbox, CLOCK_NEVER);
+        if (sweeper->progress)
+            munmap((void *)sweeper->progress, sizeof(Progress));
     }
     mailbox_close(&pool->mailbox);
     scratch_remove(&pool->folder);
     free(pool->sweepers);
 }
 
-bool pool_give(Pool *pool, int32_t worker, int32_t point, const Job *job, Error *error) {
-    pool->sweepers[worker].point = point;
-    pool->sweepers[worker].is_done = false;
-    return job_save(job, job_path(pool->folder.path.text, worker).text, error) &&
+bool pool_give(Pool *pool, int32_t worker, int32_t point, const Scenario *scenario, Error *error) {
+    Job job = scenario->job;
+    job.plan.workers = 1;
+    Sweeper *sweeper = &pool->sweepers[worker];
+    sweeper->point = point;
+    sweeper->is_done = false;
+    sweeper->progress->has_kernel = job.engine.backend == BACKEND_NATIVE;
+    sweeper->ticks_seen = -1;
+    awake_clock_advance(&pool->mailbox.clock);
+    sweeper->moved_ns = pool->mailbox.clock.awake_ns;
+    sweeper->tick_patience_s = job_worker_patience_s(&job);
+    sweeper->build_patience_s = job_start_patience_s(&job);
+    sweeper->hang_hint = hang_hint(scenario);
+    return job_save(&job, job_path(pool->folder.path.text, worker).text, error) &&
            (mailbox_send(&pool->mailbox, worker, MESSAGE_POINT, 0, NULL, 0) ||
             FAIL(error, STATUS_FAILED, "cannot send to worker %d", worker));
 }
 
+static void progress_check(Sweeper *sweeper, uint64_t now_ns) {
+    const int32_t ticks = sweeper->progress->has_kernel ? sweeper->progress->shard.ticks_done : -1;
+    if (ticks != sweeper->ticks_seen)
+        sweeper->moved_ns = now_ns;
+    sweeper->ticks_seen = ticks;
+    const double still_s = clock_seconds_between(sweeper->moved_ns, now_ns);
+    const double patience_s =
+        sweeper->tick_patience_s + (ticks < 0 ? sweeper->build_patience_s : 0);
+    if (patience_s == 0 || still_s <= patience_s)
+        return;
+    sweeper->is_done = true;
+    error_fill(&sweeper->failure, STATUS_FAILED,
+               "the point hung%s, and was killed after %.0f s; run.timeout sets the limit%s",
+               ticks < 0 ? " before its kernel was built" : "", still_s,
+               ticks < 0 ? "" : sweeper->hang_hint.text);
+}
+
 bool pool_wait(Pool *pool, Error *error) {
-    mailbox_wait(&pool->mailbox, CLOCK_NEVER);
+    mailbox_wait(&pool->mailbox, clock_now_ns() + 200 * NS_PER_MS);
     if (pool->signals.received)
         return FAIL(error, status_of_signal(pool->signals.received), "%s", "");
     for (int32_t worker = 0; worker < pool->count; worker++) {
-        const Child *child = &pool->sweepers[worker].child;
+        Sweeper *sweeper = &pool->sweepers[worker];
+        const Child *child = &sweeper->child;
+        if (sweeper->point != NO_POINT && !sweeper->is_done)
+            progress_check(sweeper, pool->mailbox.clock.awake_ns);
         if (child_was_stopped(child))
             return FAIL(error, status_of_signal(child->exit_signal), "%s", "");
         if (!child->running)
@@ -78,9 +131,26 @@ bool pool_wait(Pool *pool, Error *error) {
 typedef struct {
     ChildArguments arguments;
     Mailbox mailbox;
-    Shard shard;
+    Progress *progress;
     uint64_t built_files; // a digest of the controller files in its kernel
 } SweeperState;
+
+// Apart from the point itself, since a build is given more time than a tick.
+static bool kernel_prepare(SweeperState *state, const Job *job, ShardOptions options,
+                           Error *error) {
+    Shard *shard = &state->progress->shard;
+    const uint64_t files = options.controller_files ? text_digest(options.controller_files) : 0;
+    if (files != state->built_files || (job->model.features & ~shard->options.features))
+        shard_close(shard);
+    state->built_files = files;
+    if (shard->backend || options.backend == BACKEND_NATIVE)
+        return true;
+    const LineUp line_up = line_up_plan(job, 0);
+    const bool ok =
+        line_up_build(job, &line_up, &shard->data, error) && shard_open(shard, options, error);
+    shard_unload(shard);
+    return ok;
+}
 
 static void on_point(void *owner, const Message *message) {
     static FleetTotals totals;
@@ -92,11 +162,9 @@ static void on_point(void *owner, const Message *message) {
         job_load(&job, job_path(state->arguments.folder, state->arguments.index).text, &error);
     devices_configure(job.engine.cpu_threads);
     const ShardOptions options = job_shard_options(&job, state->arguments.index);
-    const uint64_t files = options.controller_files ? text_digest(options.controller_files) : 0;
-    if (files != state->built_files)
-        shard_close(&state->shard);
-    state->built_files = files;
-    ok = ok && solo_run(&job, &state->shard, options, &totals, &error);
+    ok = ok && kernel_prepare(state, &job, options, &error);
+    state->progress->has_kernel = true;
+    ok = ok && solo_run(&job, &state->progress->shard, options, &totals, &error);
     job_free(&job);
     Wire wire = wire_writer(bytes, sizeof bytes);
     fleet_totals_wire(&wire, &totals);
@@ -112,8 +180,9 @@ int sweeper_main(int argc, char **argv) {
     Error error;
     if (!child_enter(argc, argv, SIGKILL, &state.arguments))
         return STATUS_USAGE;
-    if (!mailbox_open(&state.mailbox, state.arguments.folder, state.arguments.index, 0, on_point,
-                      &state, &error))
+    state.progress = progress_map(state.arguments.folder, state.arguments.index, &error);
+    if (!state.progress || !mailbox_open(&state.mailbox, state.arguments.folder,
+                                         state.arguments.index, 0, on_point, &state, &error))
         return STATUS_FAILED;
     for (;;)
         mailbox_wait(&state.mailbox, CLOCK_NEVER);

@@ -6,9 +6,15 @@
 #include "comms/child.h"
 #include "comms/mailbox.h"
 #include "monitor/totals.h"
-#include "sim/job.h"
+#include "sim/scenario.h"
 
 enum { NO_POINT = -1 };
+
+// In a file that a worker and the pool both map, so that a point's ticks are seen as they pass.
+typedef struct {
+    bool has_kernel; // for the point in hand
+    Shard shard;
+} Progress;
 
 typedef struct {
     Child child;
@@ -16,6 +22,11 @@ typedef struct {
     bool is_done;
     FleetTotals totals;
     Error failure; // STATUS_OK unless that point failed
+    volatile Progress *progress;
+    int32_t ticks_seen; // or -1 while it builds a kernel
+    uint64_t moved_ns;  // when that last changed, on the mailbox's awake clock
+    double tick_patience_s, build_patience_s; // 0 for any time
+    Text hang_hint;
 } Sweeper;
 
 typedef struct {
@@ -32,9 +43,10 @@ bool pool_open(Pool *pool, int32_t count, Error *error);
 // Ends the workers at once, whatever they are doing.
 void pool_close(Pool *pool);
 
-bool pool_give(Pool *pool, int32_t worker, int32_t point, const Job *job, Error *error);
+bool pool_give(Pool *pool, int32_t worker, int32_t point, const Scenario *scenario, Error *error);
 
-// Until something has happened. Fails if a worker has died, or with its status on a stop signal.
+// Until something has happened. A point that hangs is done, with a failure. Fails if a worker has
+// died, or with its status on a stop signal.
 bool pool_wait(Pool *pool, Error *error);
 
 int sweeper_main(int argc, char **argv);

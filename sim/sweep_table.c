@@ -1,21 +1,16 @@
 #include "sim/sweep_table.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
 #include <unistd.h>
 
-#include "base/build.h"
 #include "base/csv_row.h"
 #include "base/memory.h"
 #include "monitor/facts.h"
 #include "monitor/results.h"
 #include "monitor/statistics.h"
-
-#define MAX_TABLE_BYTES ((size_t)1 << 30)
 
 static const char *const last_columns[] = {"seeds",
                                            "collision_probability",
@@ -33,12 +28,12 @@ static char *line_of(const SweepTable *table, const json_t *row) {
     return line;
 }
 
-SweepTable sweep_table_make(const SweepPlan *plan) {
+SweepTable sweep_table_make(const SweepPlan *plan, const Settings *base) {
     SweepTable table = {.plan = plan,
+                        .base = base,
                         .points = json_object(),
                         .digests = memory_allocate((size_t)plan->point_count, sizeof(uint64_t)),
-                        .rows = memory_allocate((size_t)plan->point_count, sizeof(char *)),
-                        .descriptor = STDOUT_FILENO};
+                        .rows = memory_allocate((size_t)plan->point_count, sizeof(char *))};
     size_t count = 0;
     for (int axis = 0; axis < plan->axis_count; axis++)
         APPEND(table.columns, count) = plan->axes[axis].key.text;
@@ -60,7 +55,7 @@ static uint64_t digest_of(const Scenario *scenario) {
     json_t *report = json_pack("{s{so sO}}", "run", "config", settings_to_json(&scenario->settings),
                                "inputs", scenario->inputs);
     json_t *facts = scenario_facts(report);
-    json_set_text(facts, "version", build_version);
+    json_set_text(facts, "version", "0.1.0"); // of the digest: any other would disown saved tables
     char *text = json_to_text(facts);
     const uint64_t digest = text_digest(text);
     free(text);
@@ -69,68 +64,26 @@ static uint64_t digest_of(const Scenario *scenario) {
     return digest;
 }
 
-bool sweep_table_confirm(const SweepTable *table, int32_t point, const Scenario *scenario,
-                         Error *error) {
-    return digest_of(scenario) == table->digests[point] ||
-           FAIL(error, STATUS_FAILED,
-                "a file that the scenario names has changed since the sweep began");
-}
-
 bool sweep_table_expect(SweepTable *table, int32_t point, const Scenario *scenario, Error *error) {
-    table->digests[point] = digest_of(scenario);
-    const Text digest = hex_of(table->digests[point]);
-    if (!json_object_get(table->points, digest.text))
-        return json_object_set_new(table->points, digest.text, json_integer(point)) == 0;
+    const uint64_t digest = digest_of(scenario);
+    if (table->digests[point])
+        return digest == table->digests[point] ||
+               FAIL(error, STATUS_FAILED,
+                    "a file that the scenario names has changed since the sweep began");
+    table->digests[point] = digest;
+    const Text name = hex_of(digest);
+    if (!json_object_get(table->points, name.text))
+        return json_object_set_new(table->points, name.text, json_integer(point)) == 0;
     error_fill(error, STATUS_BAD_INPUT,
                "the same scenario as an earlier point; a value is repeated, or is not used");
     return sweep_plan_locate(table->plan, point, error);
 }
 
-static bool line_keep(SweepTable *table, const char *line, int number, Error *error) {
-    const char *comma = strrchr(line, ',');
-    const json_t *point = comma ? json_object_get(table->points, comma + 1) : NULL;
-    if (number == 1
-            ? strlen(line) + 1 != strlen(table->header) || !text_starts_with(table->header, line)
-            : !point)
-        return FAIL(error, STATUS_BAD_INPUT,
-                    "%s:%d: %s; to start afresh, name another file or remove this one", table->path,
-                    number,
-                    number == 1 ? "these are not this sweep's columns, or the file has been edited"
-                                : "this row has been edited, or is of another scenario, grid, "
-                                  "number of seeds or version");
-    if (point && !table->rows[json_integer_value(point)])
-        table->rows[json_integer_value(point)] = text_join(line, "", "\n");
-    return true;
-}
-
-static bool ends_in_two_hashes(const char *line) {
-    enum { HASH = 16 };
-    const size_t length = strlen(line);
-    return length > 2 * HASH + 1 && strspn(line + length - HASH, "0123456789abcdef") == HASH &&
-           strspn(line + length - 2 * HASH - 1, "0123456789abcdef") == HASH;
-}
-
-// A last row that was cut short is run again.
-static bool rows_read(SweepTable *table, Error *error) {
-    size_t size = 0;
-    char *text = file_read_text(table->path, MAX_TABLE_BYTES, &size, error);
-    bool ok = text;
-    int number = 0;
-    for (char *rest = text; ok && rest;) {
-        char *line = strsep(&rest, "\n");
-        line[strcspn(line, "\r")] = '\0';
-        number++;
-        if (number == 1 ? size > 0 : line[0] && (rest || ends_in_two_hashes(line)))
-            ok = line_keep(table, line, number, error);
-    }
-    free(text);
-    return ok;
-}
-
-static bool line_write(const SweepTable *table, const char *line, Error *error) {
-    return file_write_all(table->descriptor, line, strlen(line)) ||
-           FAIL(error, STATUS_FAILED, "cannot write %s: %s",
-                table->path ? table->path : "to standard output", strerror(errno));
+static bool line_write(SweepTable *table, const char *line, Error *error) {
+    if (table->output.path.text[0])
+        return output_append(&table->output, line, strlen(line), error);
+    return file_write_all(STDOUT_FILENO, line, strlen(line)) ||
+           FAIL(error, STATUS_FAILED, "cannot write to standard output: %s", strerror(errno));
 }
 
 // Replaces the file by its rows in order.
@@ -142,33 +95,14 @@ static bool file_rewrite(SweepTable *table, Error *error) {
     for (int32_t point = 0; point < table->plan->point_count; point++)
         fputs(table->rows[point] ? table->rows[point] : "", stream);
     fclose(stream);
-    char target[PATH_MAX]; // of a link
-    const bool ok =
-        file_replace(realpath(table->path, target) ? target : table->path, text, size, error);
+    const bool ok = output_replace(&table->output, text, size, error);
     free(text);
     return ok;
 }
 
-static bool file_hold(SweepTable *table, Error *error) {
-    if (table->descriptor > STDOUT_FILENO)
-        close(table->descriptor);
-    table->descriptor = open(table->path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
-    if (table->descriptor < 0)
-        return FAIL(error, STATUS_BAD_INPUT, "cannot write %s: %s", table->path, strerror(errno));
-    table->is_file = file_is_regular(table->path);
-    return !table->is_file || flock(table->descriptor, LOCK_EX | LOCK_NB) == 0 ||
-           errno != EWOULDBLOCK ||
-           FAIL(error, STATUS_BAD_INPUT,
-                "another sweep is writing %s; give each shard a file of its own", table->path);
-}
-
-bool sweep_table_open(SweepTable *table, const char *path, Error *error) {
-    table->path = path;
-    if (path && !file_hold(table, error))
-        return false;
-    if (!table->is_file)
-        return line_write(table, table->header, error);
-    return rows_read(table, error) && file_rewrite(table, error) && file_hold(table, error);
+bool sweep_table_begin(SweepTable *table, Error *error) {
+    return table->output.is_file ? file_rewrite(table, error)
+                                 : line_write(table, table->header, error);
 }
 
 bool sweep_table_add(SweepTable *table, int32_t point, const FleetTotals *totals, Error *error) {
@@ -192,24 +126,23 @@ bool sweep_table_add(SweepTable *table, int32_t point, const FleetTotals *totals
             json_set_figure(row, metric_specs[metric].name, values[metric]);
     table->rows[point] = line_of(table, row);
     json_decref(row);
-    return !table->is_file || line_write(table, table->rows[point], error);
+    return !table->output.is_file || line_write(table, table->rows[point], error);
 }
 
 bool sweep_table_release(SweepTable *table, int32_t point, Error *error) {
-    for (; !table->is_file && table->streamed < point; table->streamed++)
+    for (; !table->output.is_file && table->streamed < point; table->streamed++)
         if (table->rows[table->streamed] && !line_write(table, table->rows[table->streamed], error))
             return false;
     return true;
 }
 
 bool sweep_table_finish(SweepTable *table, Error *error) {
-    return table->is_file ? file_rewrite(table, error)
-                          : sweep_table_release(table, table->plan->point_count, error);
+    return table->output.is_file ? file_rewrite(table, error)
+                                 : sweep_table_release(table, table->plan->point_count, error);
 }
 
 void sweep_table_free(SweepTable *table) {
-    if (table->descriptor > STDOUT_FILENO)
-        close(table->descriptor);
+    output_close(&table->output);
     for (int32_t point = 0; point < table->plan->point_count; point++)
         free(table->rows[point]);
     free(table->rows);

@@ -5,6 +5,7 @@
 #include "base/build.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/output.h"
 
 json_t *json_last_saved;
 FILE *nowhere;
@@ -114,8 +115,8 @@ char *fake_file_read_text(const char *path, size_t limit, size_t *size, Error *e
     return memcpy(memory_allocate(*size + 1, 1), offer->bytes, *size);
 }
 
-STAND_IN(file_replace);
-bool fake_file_replace(const char *path, const void *bytes, size_t size, Error *error) {
+STAND_IN(output_save);
+bool fake_output_save(const char *path, const void *bytes, size_t size, Error *error) {
     json_decref(json_last_saved);
     json_last_saved = json_loadb(bytes, size, JSON_REJECT_DUPLICATES, NULL);
     REQUIRE(json_last_saved);

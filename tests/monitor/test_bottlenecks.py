@@ -194,3 +194,16 @@ def test_a_library_that_leaks_in_a_worker_is_found(qfleet):
     assert "memory_growth" in kinds(fleet.interrupt())
     (memory_report,) = fleet.out.glob("memory_report_*.txt")
     assert "Verdict: GROWING" in memory_report.read_text()
+
+
+def test_advice_names_only_what_the_run_could_change(qfleet):
+    def advice(*arguments):
+        report = qfleet.report(*ROAD, "--fast", "--workers=1", *arguments)
+        return " ".join(row["advice"] for row in report["bottlenecks"])
+
+    fewest = ["--set=control_rate=20", "--set=fleet.vehicles=1", "--duration=5000"]
+    least = advice(*fewest, "--profile=kernels")
+    assert least
+    for words in ["--workers", "--backend", "--profile", "--fast", "control_rate", "fewer"]:
+        assert words not in least
+    assert "a lower control_rate, fewer worlds" in advice("--set=worlds=2000", "--duration=20")

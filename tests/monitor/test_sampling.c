@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/output.h"
 #include "base/scratch.h"
 #include "check.h"
 #include "monitor/host.h"
@@ -69,7 +70,7 @@ static void file_put(const char *root, const char *name, const char *text) {
     const Path path = path_join(root, name);
     Error error;
     assert_true(folder_prepare(path_folder(path.text).text, &error) &&
-                file_replace(path.text, text, strlen(text), &error));
+                output_save(path.text, text, strlen(text), &error));
 }
 
 static void the_tightest_cgroup_limit_is_found_in_either_version(void **state) {

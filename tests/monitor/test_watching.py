@@ -234,3 +234,17 @@ def test_exec_of_a_missing_command_exits_as_a_shell_would(qfleet):
 )
 def test_wrong_usage_exits_64(qfleet, arguments):
     assert qfleet("monitor", *arguments, status=64).stderr
+
+
+TOUCH = "dd if=/dev/zero of=/dev/null bs=400M count=1 status=none"
+
+
+@pytest.mark.parametrize(
+    "script", [f"exec {TOUCH}", f"sh -c '{TOUCH}; :'; {TOUCH}; :"], ids=["itself", "in turn"]
+)
+def test_a_brief_peak_of_memory_is_reported_in_full_and_only_once(qfleet, script):
+    qfleet("monitor", "exec", "--", "sh", "-c", script)
+    (path,) = qfleet.folder.glob("logs/*.json")
+    report = json.loads(path.read_text())
+    assert 400 <= report["metrics"]["memory.peak_bytes"] / 2**20 < 440
+    assert (report["processes"][0]["peak_rss_bytes"] >= 400 * 2**20) == script.startswith("exec")

@@ -33,7 +33,7 @@ def test_a_controller_file_that_loops_for_ever_ends_the_run(qfleet):
     qfleet.write("loop.c", forever.join(source.rsplit("return", 1)))
     file = "--set=followers.controller.file=loop.c"
     fleet = qfleet.start("studio", file, "--workers=1", "--set=run.timeout=2")
-    assert "Does a controller file loop for ever?" in fleet.finish(1)["run"]["error"]
+    assert "Does loop.c loop for ever?" in fleet.finish(1)["run"]["error"]
 
 
 def test_a_hung_monitor_is_replaced(qfleet):
@@ -88,7 +88,7 @@ def small_disk(tmp_path):
 @needs_root
 def test_a_recording_that_fills_the_disk_leaves_whole_rows_and_a_report_there(qfleet, small_disk):
     places = ["--out", small_disk, "--record", small_disk / "cars.csv"]
-    assert "No space left" in qfleet("run", *ENDLESS, "--fast", *places, status=1).stderr
+    assert "No space left" in qfleet("run", *ENDLESS, "--fast", *places, status=65).stderr
     (path,) = small_disk.glob("*.json")
     run = json.loads(path.read_text())["run"]
     assert run["status"] == "failed" and "cars.csv: No space left" in run["error"]
@@ -102,7 +102,8 @@ def test_a_disk_that_is_full_from_the_start_is_named(qfleet, small_disk, full):
     (qfleet.tmp / "full").symlink_to(small_disk)
     out = ["--out", small_disk] if full == "out" else []
     env = {"TMPDIR": str(qfleet.tmp / "full")} if full == "tmp" else {}
-    assert "No space left" in qfleet("run", *QUICK, *out, env=env, status=1).stderr
+    status = 65 if full == "out" else 1
+    assert "No space left" in qfleet("run", *QUICK, *out, env=env, status=status).stderr
     assert [path.name for path in small_disk.iterdir()] == ["filler"]
 
 

@@ -158,7 +158,7 @@ def test_a_recording_that_cannot_be_written_fails_the_run(qfleet):
         resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000))
 
     fleet = qfleet.start(*ENDLESS, "--fast", "--record=big.csv", preexec_fn=limit_files)
-    assert "cannot write big.csv" in fleet.finish(1)["run"]["error"]
+    assert "cannot write big.csv" in fleet.finish(65)["run"]["error"]
 
 
 def test_a_hundred_workers_run_within_1024_open_files_and_more_are_refused(qfleet):

@@ -1,11 +1,13 @@
 """qfleet sweep"""
 
 import csv
+import fcntl
+import json
 import os
 import signal
 
 import pytest
-from conftest import PLAIN, wait_for
+from conftest import PLAIN, ROOT, wait_for
 from pytest import approx
 from scipy.stats import binomtest
 
@@ -114,7 +116,7 @@ def start_slow(qfleet):
 
 def test_an_interrupted_sweep_keeps_its_rows_and_resumes(qfleet):
     process, path = start_slow(qfleet)
-    assert "another sweep is writing" in qfleet("sweep", *SLOW, status=65).stderr
+    assert "another run or sweep is writing" in qfleet("sweep", *SLOW, status=65).stderr
     os.killpg(process.pid, signal.SIGINT)
     assert "3 of 4 points" in process.communicate()[1] and process.returncode == 130
     kept = path.read_text()
@@ -149,3 +151,111 @@ def test_a_file_of_anything_else_is_left_as_it_is(qfleet):
             "name another file" in qfleet("sweep", *GRID, more, f"--csv={name}", status=65).stderr
         )
         assert (qfleet.folder / name).read_text() == before
+
+
+RELEASED = ROOT / "tests/data/sweep-format-1.csv"
+LONG_LIST = [[t / 4, 0.25 + t % 2 / 4] for t in range(60)]
+
+
+def test_a_table_of_the_first_release_resumes(qfleet):
+    path = qfleet.write("out.csv", RELEASED.read_text())
+    wider = [word.replace("0.5,1", "0.5,1,2") for word in GRID]
+    assert "8 from before; 4 run" in qfleet("sweep", *wider, "--csv=out.csv").stderr
+    kept = [row for row in table(path.read_text()) if row["followers.headway"] != "2"]
+    for old, new in zip(table(RELEASED.read_text()), kept, strict=True):
+        assert old.items() <= new.items()
+
+
+def rows_write(path, rows, columns):
+    with open(path, "w") as file:
+        writer = csv.DictWriter(file, columns, extrasaction="ignore")
+        writer.writeheader()
+        writer.writerows(rows)
+
+
+def test_columns_are_matched_by_name_and_one_that_an_old_row_lacks_stays_empty(qfleet):
+    whole = table(qfleet("sweep", *GRID).stdout)
+    path = qfleet.folder / "out.csv"
+    rows_write(path, whole[:5], sorted(set(whole[0]) - {"fleet.min_gap_m"}))
+    errors = qfleet("sweep", *GRID, "--csv=out.csv").stderr
+    assert "have no fleet.min_gap_m" in errors and "5 from before; 3 run" in errors
+    assert table(path.read_text()) == [r | {"fleet.min_gap_m": ""} for r in whole[:5]] + whole[5:]
+    rows_write(path, whole, [*whole[0], "my notes"])
+    assert "not this sweep's columns" in qfleet("sweep", *GRID, "--csv=out.csv", status=65).stderr
+
+
+def test_a_long_value_is_whole_and_one_that_the_first_release_cut_is_mended(qfleet):
+    lists = [LONG_LIST, [*LONG_LIST[:-1], [20, 0.1]]]
+    grid = [PLAIN, NATIVE, "--duration=1", f"--vary=leader.profile={lists[0]},{lists[1]}"]
+    whole = table(qfleet("sweep", *grid).stdout)
+    assert [json.loads(row["leader.profile"]) for row in whole] == lists
+    cut = [row | {"leader.profile": row["leader.profile"][:511]} for row in whole]
+    assert cut[0]["leader.profile"] == cut[1]["leader.profile"]
+    rows_write(qfleet.folder / "out.csv", cut, list(whole[0]))
+    assert "2 from before." in qfleet("sweep", *grid, "--csv=out.csv").stderr
+    assert table((qfleet.folder / "out.csv").read_text()) == whole
+
+
+COUNT_READS = """
+    #include <unistd.h>
+    void *fopen(const char *path, const char *mode) {
+        if (!strcmp(path, "t.csv") && write(2, "<read>", 6) < 0)
+            _exit(1);
+        return ((void *(*)(const char *, const char *))dlsym(RTLD_NEXT, "fopen"))(path, mode);
+    }"""
+
+
+def test_a_shard_or_a_resume_resolves_few_points_and_still_refuses_a_foreign_part(qfleet):
+    qfleet.write("t.csv", "x,y\n0,0\n90,0\n")
+    grid = [PLAIN, NATIVE, "--set=route.file=t.csv", "--duration=0.05", "--vary=seed=1:2000:2000"]
+    counting = qfleet.preload(COUNT_READS)
+    assert 0 < qfleet("sweep", *grid, "--shard=7/1000", env=counting).stderr.count("<read>") < 10
+    qfleet("sweep", *grid, "--csv=out.csv")
+    path = qfleet.folder / "out.csv"
+    lines = path.read_text().splitlines(keepends=True)
+    path.write_text("".join(lines[:-1]))
+    errors = qfleet("sweep", *grid, "--csv=out.csv", env=counting).stderr
+    assert "1999 from before; 1 run" in errors and 0 < errors.count("<read>") < 300
+    foreign = qfleet("sweep", *grid, "--set=v2v.loss=0.5", "--shard=3/2000").stdout.splitlines()[1]
+    path.write_text("".join([*lines[:3], *lines[5:1502], foreign + "\n", *lines[1502:]]))
+    assert "out.csv:1501: this row" in qfleet("sweep", *grid, "--csv=out.csv", status=65).stderr
+
+
+def test_a_sweep_keeps_its_lock_while_it_puts_the_rows_in_order(qfleet):
+    """Another sweep is refused at the moment after each rename."""
+    source = """
+        #include <fcntl.h>
+        #include <sys/file.h>
+        #include <unistd.h>
+        int rename(const char *from, const char *to) {
+            const int result = ((int (*)(const char *, const char *))dlsym(RTLD_NEXT, "rename"))(
+                from, to);
+            const int file = open(to, O_RDONLY);
+            write(2, flock(file, LOCK_EX | LOCK_NB) ? "<held>" : "<free>", 6);
+            close(file);
+            return result;
+        }"""
+    errors = qfleet("sweep", *GRID, "--csv=out.csv", env=qfleet.preload(source)).stderr
+    assert "<held>" in errors and "<free>" not in errors
+    with open(qfleet.folder / "out.csv") as file:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        assert "is writing it" in qfleet("sweep", *GRID, "--csv=out.csv", status=65).stderr
+
+
+def test_a_point_that_hangs_is_named_and_one_that_is_only_long_goes_on(qfleet):
+    """The first sweep is at its last point for longer than the second is allowed to hang."""
+    limit = ["--workers=1", "--set=run.timeout=0.5"]
+    long = qfleet.popen("sweep", *SLOW[:-1], *limit)
+    for _ in range(4):
+        long.stdout.readline()
+    qfleet.write(
+        "loop.c",
+        "GAIN(spin, 0)\nfloat control(Car *car, Gains gains) {\n"
+        "    for (volatile int spin = gains.spin > 0; spin;) {}\n    return 0;\n}\n",
+    )
+    grid = ["--set=followers.controller.file=loop.c", "--vary=followers.gains.spin=0,1"]
+    result = qfleet("sweep", PLAIN, *grid, *limit, status=1)
+    assert "at followers.gains.spin=1: the point hung, " in result.stderr
+    assert "Does loop.c loop for ever?" in result.stderr and len(table(result.stdout)) == 1
+    long.terminate()
+    assert long.wait() == 143

@@ -1,0 +1,49 @@
+#include "sim/remedies.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+#include "monitor/host.h"
+
+Remedies remedies_open(const Scenario *scenario, const Site *sites) {
+    const Job *job = &scenario->job;
+    const Settings *settings = &scenario->settings;
+    const int32_t workers = job->plan.workers;
+    const int32_t worlds = job->plan.worlds;
+    const int32_t vehicles = job->plan.topology.vehicles;
+    const bool opencl = job->engine.backend == BACKEND_OPENCL;
+    const bool gpu = opencl && !sites[0].probe.device.is_cpu;
+    int32_t room = 0; // for workers that have cores, or a GPU, to themselves
+    for (int32_t rank = 0; rank < job->hosts; rank++)
+        room += gpu ? sites[rank].engine.devices.count
+                    : sites[rank].cores / (opencl ? sites[rank].engine.cpu_threads : 1);
+    const bool is_open[REMEDY_COUNT] = {
+        [REMEDY_MORE_WORKERS] =
+            workers<MIN(MIN(room, MAX_WORKERS), worlds * vehicles), [REMEDY_FEWER_WORKERS] =
+                                                                        workers> 1,
+        [REMEDY_EVEN_WORKERS] = worlds > 1 && worlds % workers != 0,
+        [REMEDY_NATIVE] =
+            opencl && !job->controller_files && isnan(settings_number(settings, KEY_DEVICE)),
+        [REMEDY_GPU] = !gpu,
+        [REMEDY_CPU_LIMIT] = !isnan(host_cgroup_limits().cores),
+        // A controller may need two links for each car.
+        [REMEDY_SPARSER_TOPOLOGY] =
+            (double)topology_link_count(&job->plan.topology) > 2.0 * vehicles,
+        [REMEDY_LOWER_V2V_RATE] =
+            settings_number(settings, KEY_V2V_RATE) / 2 >= key_specs[KEY_V2V_RATE].bounds.least,
+        [REMEDY_LOWER_CONTROL_RATE] =
+            job->model.steps_per_tick > 1 &&
+            settings_number(settings, KEY_CONTROL_RATE) - settings_number(settings, KEY_V2V_RATE) >=
+                key_specs[KEY_CONTROL_RATE].bounds.least,
+        [REMEDY_MORE_WORLDS] = !job->has_external_cars,
+        [REMEDY_FEWER_WORLDS] = worlds > 1,
+        [REMEDY_FEWER_VEHICLES] = vehicles > 1,
+        [REMEDY_FAST] = job->realtime,
+        [REMEDY_PROFILE_KERNELS] = !job->profile_kernels,
+        [REMEDY_PROFILE_MEMORY] = !job->profile_memory,
+    };
+    Remedies open = 0;
+    for (Remedy remedy = 0; remedy < REMEDY_COUNT; remedy++)
+        open |= (Remedies)is_open[remedy] << remedy;
+    return open;
+}

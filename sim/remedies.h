@@ -1,0 +1,9 @@
+// Which of the remedies for a bottleneck a run has not already taken, and would be allowed.
+#pragma once
+
+#include "monitor/findings.h"
+#include "sim/scenario.h"
+#include "sim/site.h"
+
+// Once the scenario has been placed on `sites`.
+Remedies remedies_open(const Scenario *scenario, const Site *sites);
