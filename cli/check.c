@@ -54,6 +54,16 @@ static void settings_print(const Settings *settings) {
     json_decref(rows);
 }
 
+static void readings_print(json_t *readings) {
+    const char *key = NULL;
+    json_t *lines = NULL;
+    json_object_foreach (readings, key, lines) {
+        printf("\n%s is read as:\n", key);
+        for (size_t i = 0; i < json_array_size(lines); i++)
+            printf("  %s\n", json_string_value(json_array_get(lines, i)));
+    }
+}
+
 static void plan_print(const Scenario *scenario, const Placement *placement) {
     const Job *job = &scenario->job;
     printf("\nThe scenario is valid.\n");
@@ -93,6 +103,7 @@ int command_check(int argc, char **argv) {
     ok = ok && placement_choose(&scenario, &probe, &placement, &error);
     if (ok) {
         settings_print(&scenario.settings);
+        readings_print(scenario.readings);
         plan_print(&scenario, &placement);
     }
     scenario_free(&scenario);

@@ -1,19 +1,12 @@
-// What stands above the numbers of a CSV file, and so which two columns to read.
+// What stands above the numbers of a CSV file, and so which two columns to read, in what units.
 //
-// Titles, blank lines and `#` comments may come first, and the header may be a comment. Without a
-// header there must be just two columns, unless the user has chosen them.
+// Titles, blank lines and `#` comments may come first. The header may be a comment, and may have a
+// row of units under it. Without a header there must be just two columns, unless the user has
+// chosen them.
 #pragma once
 
-#include "sim/sheet.h"
-#include "sim/table.h"
+#include "sim/header.h"
 
-typedef struct {
-    Line first_row;
-    char delimiter;
-    size_t indices[2], width;
-    Text note; // what may have been misread, or ""
-} Preamble;
-
-// `cells` is for scratch.
-bool preamble_read(const char *path, const char *text, const Column columns[2], Cells *cells,
-                   Preamble *preamble, Error *error);
+// Leaves the sheet at its first row. `cells` is for scratch.
+bool preamble_read(Sheet *sheet, const TableForm *form, Cells *cells, Layout *layout, json_t *notes,
+                   Error *error);

@@ -57,6 +57,7 @@ bool scenario_resolve(Scenario *scenario, Error *error) {
     scenario->job.hosts = 1;
     scenario->notes = json_array();
     scenario->inputs = json_object();
+    scenario->readings = json_object();
     scenario->files = json_array();
     return timing_resolve(scenario, error) && scenario_resolve_route(scenario, error) &&
            scenario_resolve_leader(scenario, error) && scenario_resolve_fleet(scenario, error) &&
@@ -69,6 +70,7 @@ void scenario_free(Scenario *scenario) {
     job_free(&scenario->job);
     json_decref(scenario->notes);
     json_decref(scenario->inputs);
+    json_decref(scenario->readings);
     json_decref(scenario->files);
     for (int i = 0; i < scenario->controller_file_count; i++)
         controller_file_free(&scenario->controller_files[i]);

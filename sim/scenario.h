@@ -12,6 +12,7 @@ typedef struct {
     double cruising_speed; // the highest that the leader aims for
     json_t *notes;         // what the user should know, as lines of text
     json_t *inputs;        // for each key that names a file: a digest of the numbers in it
+    json_t *readings;      // for each key that names a CSV file: lines on what was read as what
     json_t *files;         // the paths that were read
     ControllerFile controller_files[MAX_CONTROLLER_FILES];
     int controller_file_count;
@@ -39,7 +40,7 @@ bool scenario_require_file(Scenario *scenario, Origin origin, const char *path, 
 
 // Reads and digests the CSV file that the key `file` names, in the columns that the key `places`
 // may choose. Free `table->rows` even on failure.
-bool scenario_read_table(Scenario *scenario, Key file, Key places, const Column columns[2],
+bool scenario_read_table(Scenario *scenario, Key file, Key places, TableForm form,
                          Table *table, Error *error);
 
 // An output must be writable, and must not be one of the user's inputs. `path` may be NULL.

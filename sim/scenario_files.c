@@ -46,7 +46,7 @@ bool scenario_require_file(Scenario *scenario, Origin origin, const char *path, 
     return file_exists(path) || REFUSE(error, origin, "there is no file %s", path);
 }
 
-bool scenario_read_table(Scenario *scenario, Key file, Key places, const Column columns[2],
+bool scenario_read_table(Scenario *scenario, Key file, Key places, TableForm form,
                          Table *table, Error *error) {
     const Settings *settings = &scenario->settings;
     const Node *given = settings->of[places].node;
@@ -59,15 +59,16 @@ bool scenario_read_table(Scenario *scenario, Key file, Key places, const Column 
     if (given && numbers[0] == numbers[1])
         return REFUSE(error, given->origin, "%s must be two different columns",
                       key_specs[places].path);
-    Column chosen[2] = {columns[0], columns[1]};
     for (int i = 0; i < 2; i++)
-        chosen[i].chosen = (size_t)numbers[i];
+        form.chosen[i] = (size_t)numbers[i];
     const Path path = settings_path(settings, file);
     if (!scenario_require_file(scenario, BLAME(settings, file), path.text, error) ||
-        !table_read(path.text, chosen, table, error))
+        !table_read(path.text, &form, table, scenario->notes, error))
         return false;
-    if (table->note.text[0])
-        scenario_note(scenario, "%s", table->note.text);
+    json_t *readings = json_array();
+    for (int i = 0; i < 2; i++)
+        NOTE(readings, "%s", table->readings[i].text);
+    json_object_set_new(scenario->readings, key_specs[file].path, readings);
     scenario_digest(scenario, file, table);
     return true;
 }

@@ -2,12 +2,16 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "base/memory.h"
 #include "sim/scenario.h"
+#include "sim/timestamp.h"
 
-static const Bounds point_bounds[2] = {{0, 1e8, false}, {0, 100, false}};
+#define LATEST_S 1e8
+#define FASTEST_MPS 100.0
+#define STANDING_MPS 0.1 // a log's speed may be less than this below 0
 
 // The points of the profile, and the file or argument that their line numbers refer to.
 typedef struct {
@@ -19,17 +23,33 @@ static bool is_file_name(const Node *profile) {
     return profile && profile->kind == YAML_SCALAR && !node_is_empty(profile);
 }
 
+static void standing_clear(Scenario *scenario, Profile *profile) {
+    const Table *points = &profile->points;
+    double least = 0;
+    for (Row *row = points->rows; row < points->rows + points->count; row++) {
+        if (row->values[1] < 0 && row->values[1] > -STANDING_MPS) {
+            least = fmin(least, row->values[1]);
+            row->values[1] = 0;
+        }
+    }
+    if (least < 0)
+        scenario_note(scenario, "%s: speeds just below 0, down to %g m/s, are read as standing",
+                      profile->source.text, least);
+}
+
 static bool profile_read(Scenario *scenario, Profile *profile, Error *error) {
-    static const Column columns[2] = {
-        {"time (in seconds)", " t time ", " s sec secs second seconds ", " ms us ns min minutes ",
-         .key = "leader.profile_columns"},
-        {"speed (in m/s)", " v speed velocity ", " m s mps ref leader target ",
-         " km kmh kph mph cm mm rpm ", .key = "leader.profile_columns"}};
+    static const TableForm form = {.pairs = {{QUANTITY_TIME, QUANTITY_SPEED}},
+                                   .pair_count = 1,
+                                   .key = "leader.profile_columns"};
+    static const Bounds point_bounds[2] = {{-1e12, 1e12, false}, {0, FASTEST_MPS, false}};
     const Node *node = scenario->settings.of[KEY_PROFILE].node;
     if (is_file_name(node)) {
         profile->source = settings_path(&scenario->settings, KEY_PROFILE);
-        return scenario_read_table(scenario, KEY_PROFILE, KEY_PROFILE_COLUMNS, columns,
-                                   &profile->points, error);
+        if (!scenario_read_table(scenario, KEY_PROFILE, KEY_PROFILE_COLUMNS, form, &profile->points,
+                                 error))
+            return false;
+        standing_clear(scenario, profile);
+        return true;
     }
     if (node->kind != YAML_LIST || !node->count)
         return REFUSE(error, node->origin,
@@ -49,18 +69,82 @@ static bool profile_check(const Profile *profile, Error *error) {
     const Row *rows = profile->points.rows;
     for (size_t i = 0; i < profile->points.count; i++) {
         const Origin origin = {profile->source.text, rows[i].line, 0};
-        for (int column = 0; column < 2; column++)
-            if (rows[i].values[column] < 0 || rows[i].values[column] > point_bounds[column].most)
-                return REFUSE(error, origin, "%s must be from 0 to %g, not %g",
-                              column ? "speed" : "time", point_bounds[column].most,
-                              rows[i].values[column]);
-        if (i > 0 && rows[i].values[0] < rows[i - 1].values[0])
-            return REFUSE(error, origin, "the profile's times must not fall, but %g follows %g",
-                          rows[i].values[0], rows[i - 1].values[0]);
-        if (i > 1 && rows[i].values[0] == rows[i - 2].values[0])
-            return REFUSE(error, origin, "a third speed for time %g; a profile is of one car",
-                          rows[i].values[0]);
+        const double time_s = rows[i].values[0];
+        if (rows[i].values[1] < 0 || rows[i].values[1] > FASTEST_MPS)
+            return REFUSE(error, origin, "speed must be from 0 to %g m/s, not %g; %s", FASTEST_MPS,
+                          rows[i].values[1],
+                          rows[i].values[1] < 0 ? "cars do not reverse"
+                                                : "state any other unit in the header");
+        if (i > 0 && time_s < rows[i - 1].values[0])
+            return REFUSE(error, origin, "the profile's times must not fall, but %.12g follows %.12g",
+                          time_s, rows[i - 1].values[0]);
+        if (i > 1 && time_s == rows[i - 2].values[0])
+            return REFUSE(error, origin,
+                          "a third speed for time %.12g; a profile is of one car, and its times "
+                          "need enough digits to differ",
+                          time_s);
     }
+    return true;
+}
+
+// leader.profile_start on the profile's own scale. For a log's clock it may also be a Unix time.
+static double profile_start_s(const Settings *settings, const Table *points) {
+    if (!settings_given(settings, KEY_PROFILE_START))
+        return 0;
+    const double start_s = settings_number(settings, KEY_PROFILE_START);
+    if (points->epoch_s > 0 && timestamp_is_unix(start_s))
+        return round((start_s - points->epoch_s) * 1e6) / 1e6; // all that such doubles hold
+    return start_s;
+}
+
+// Drops the points before time 0, for one at 0.
+static void points_trim(Table *points) {
+    size_t first = 0;
+    while (first + 1 < points->count && points->rows[first + 1].values[0] <= 0)
+        first++;
+    double *from = points->rows[first].values;
+    if (from[0] < 0 && first + 1 < points->count) {
+        const double *to = points->rows[first + 1].values;
+        from[1] += (to[1] - from[1]) * -from[0] / (to[0] - from[0]);
+    }
+    from[0] = fmax(from[0], 0);
+    points->count -= first;
+    memmove(points->rows, points->rows + first, points->count * sizeof(Row));
+}
+
+// Puts the profile on the run's clock.
+static bool profile_place(Scenario *scenario, Profile *profile, Error *error) {
+    const Settings *settings = &scenario->settings;
+    const bool has_start = settings_given(settings, KEY_PROFILE_START);
+    Table *points = &profile->points;
+    const double start_s = profile_start_s(settings, points);
+    const double first_s = points->rows[0].values[0];
+    const double last_s = points->rows[points->count - 1].values[0];
+    for (Row *row = points->rows; row < points->rows + points->count; row++) {
+        row->values[0] -= start_s;
+        if (fabs(row->values[0]) > LATEST_S || (row->values[0] < 0 && !has_start))
+            return REFUSE(error, (Origin){profile->source.text, row->line, 0},
+                          "time must be from 0 to %g s into the run, not %.12g; state its unit if "
+                          "that is not s, or give the time at which to start as leader.profile_start",
+                          LATEST_S, row->values[0]);
+    }
+    const double duration_s = settings_number(settings, KEY_DURATION);
+    if (duration_s > 0 && first_s - start_s >= duration_s)
+        scenario_note(scenario,
+                      "the run ends before its profile begins at %.12g s, so the leader holds %g "
+                      "m/s; to start there, set leader.profile_start to %.12g",
+                      first_s, points->rows[0].values[1], first_s);
+    if (has_start && last_s <= start_s)
+        scenario_note(scenario,
+                      "leader.profile_start is past the profile, which ends at %.12g s, so the "
+                      "leader holds %g m/s",
+                      last_s, points->rows[points->count - 1].values[1]);
+    json_t *readings = json_object_get(scenario->readings, key_specs[KEY_PROFILE].path);
+    if (readings)
+        NOTE(readings, "its times go from %.12g to %.12g s, and the run starts at %.12g s", first_s,
+             last_s, start_s);
+    if (first_s < start_s)
+        points_trim(points);
     return true;
 }
 
@@ -69,14 +153,14 @@ static void knots_build(Scenario *scenario, const Table *points) {
     Job *job = &scenario->job;
     int32_t *count = &job->model.leader.knot_count;
     const double control_rate = settings_number(&scenario->settings, KEY_CONTROL_RATE);
-    APPEND(job->knots, *count) = (Knot){0, (float)points->rows[0].values[1], 0};
+    APPEND(job->knots, *count) = (Knot){.speed = (float)points->rows[0].values[1]};
     for (size_t i = 0; i < points->count; i++) {
         const double *from = points->rows[i].values;
         const double *to = points->rows[i + 1 < points->count ? i + 1 : i].values;
         const double slope = to[0] - from[0] > 1e-9 ? (to[1] - from[1]) / (to[0] - from[0]) : 0;
         const int64_t step = scenario_step_at(scenario, from[0]);
         const double speed = from[1] + slope * ((double)step / control_rate - from[0]);
-        APPEND(job->knots, *count) = (Knot){step, (float)speed, (float)slope};
+        APPEND(job->knots, *count) = (Knot){.step = step, .speed = (float)speed, .slope = (float)slope};
         scenario->cruising_speed = fmax(scenario->cruising_speed, from[1]);
     }
 }
@@ -106,7 +190,7 @@ static bool ring_resolve(Scenario *scenario, Error *error) {
     if (!job->plan.closed || settings_number(settings, KEY_VEHICLES) == 1)
         return REFUSE(error, BLAME(settings, KEY_FOLLOWS),
                       "leader.follows needs a closed route and a second car");
-    for (Key key = KEY_LEADER_SPEED; key <= KEY_PROFILE_COLUMNS; key++) {
+    for (Key key = KEY_LEADER_SPEED; key <= KEY_PROFILE_START; key++) {
         if (settings_given(settings, key))
             scenario_note(scenario, "%s: %s is not used, since the leader follows",
                           origin_describe(BLAME(settings, key)).text, key_specs[key].path);
@@ -134,13 +218,19 @@ bool scenario_resolve_leader(Scenario *scenario, Error *error) {
                           "leader.profile_columns needs a leader.profile that is a CSV file");
         settings_drop(settings, KEY_PROFILE_COLUMNS);
     }
+    if (!has_profile) {
+        if (settings->of[KEY_PROFILE_START].rank >= MAX(speed_rank, 1))
+            return REFUSE(error, BLAME(settings, KEY_PROFILE_START),
+                          "leader.profile_start needs a leader.profile");
+        settings_drop(settings, KEY_PROFILE_START);
+    }
 
     Profile profile = {0};
     if (!has_profile)
         APPEND(profile.points.rows, profile.points.count) =
             (Row){.values = {0, settings_number(settings, KEY_LEADER_SPEED)}};
     const bool ok =
-        (!has_profile || profile_read(scenario, &profile, error)) && profile_check(&profile, error);
+        !has_profile || (profile_read(scenario, &profile, error) && profile_check(&profile, error) && profile_place(scenario, &profile, error));
     if (ok && profile.points.rows)
         knots_build(scenario, &profile.points);
     free(profile.points.rows);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "sim/geodesy.h"
 #include "sim/road_map.h"
 #include "sim/scenario.h"
 #include "sim/track.h"
@@ -45,18 +46,21 @@ static bool map_curve(Scenario *scenario, Curve *curve, Error *error) {
 static bool file_curve(Scenario *scenario, Curve *curve, Error *error) {
     Settings *settings = &scenario->settings;
     const Path path = settings_path(settings, KEY_ROUTE_FILE);
+    const Ends ends = !settings_given(settings, KEY_ROUTE_CLOSED)     ? ENDS_UNSTATED
+                      : settings_is_true(settings, KEY_ROUTE_CLOSED) ? ENDS_CLOSED
+                                                                     : ENDS_OPEN;
     Table points;
-    Text note = {""};
-    bool ok = scenario_read_table(scenario, KEY_ROUTE_FILE, KEY_ROUTE_COLUMNS, track_columns,
-                                  &points, error);
-    if (ok) {
-        settings_derive(settings, KEY_ROUTE_CLOSED, json_boolean(track_looks_closed(&points)),
-                        "how near the file's ends are");
-        curve->closed = settings_is_true(settings, KEY_ROUTE_CLOSED);
-        ok = track_to_curve(path.text, &points, curve, &note, error);
+    bool ok = scenario_read_table(scenario, KEY_ROUTE_FILE, KEY_ROUTE_COLUMNS, track_form, &points,
+                                  error);
+    if (ok && points.is_geographic) {
+        NOTE(json_object_get(scenario->readings, key_specs[KEY_ROUTE_FILE].path),
+             "x and y are metres east and north of latitude %.7f, longitude %.7f",
+             points.rows[0].values[1], points.rows[0].values[0]);
+        ok = geodesy_project(path.text, &points, error);
     }
-    if (ok && note.text[0])
-        scenario_note(scenario, "%s", note.text);
+    ok = ok && track_to_curve(path.text, &points, ends, curve, scenario->notes, error);
+    settings_derive(settings, KEY_ROUTE_CLOSED, json_boolean(curve->closed),
+                    "how near the file's ends are");
     free(points.rows);
     return ok;
 }
@@ -112,7 +116,8 @@ bool scenario_resolve_route(Scenario *scenario, Error *error) {
     const double length_m = curve_length_m(&curve);
     if (ok && (length_m < 0.5 || length_m > MAX_ROUTE_M))
         ok = REFUSE(error, BLAME(settings, kind, KEY_ROUTE_NODES),
-                    "the route is %g m long; it must be from 0.5 to %g m", length_m, MAX_ROUTE_M);
+                    "the route is %g m long; it must be from 0.5 to %g m%s", length_m, MAX_ROUTE_M,
+                    kind == KEY_ROUTE_FILE && length_m < 0.5 ? TRACK_DEGREES_ADVICE : "");
     if (ok) {
         scenario->job.route = route_sample(&curve);
         scenario->job.model.route = scenario->job.route.model;

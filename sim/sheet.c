@@ -1,7 +1,15 @@
 #include "sim/sheet.h"
 
+#include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+
+#include "base/memory.h"
+
+enum { MAX_BYTES = 256 << 20 };
+
+static const char byte_order_mark[] = "\xEF\xBB\xBF";
 
 // Ends what is cut short, so that it cannot pass for a number.
 static const char cut_mark[] = "...";
@@ -15,22 +23,73 @@ static bool starts_comment(const char *line) {
            !(code && line[1 + code] && strchr("!?", line[1 + code]));
 }
 
-bool line_next(Line *line) {
-    while (*line->rest) {
-        const char *start = line->rest + strspn(line->rest, " ");
-        const char *end = start + strcspn(start, "\r\n");
-        const bool is_comment = starts_comment(start);
-        start += is_comment;
-        *line = (Line){start, MIN((size_t)(end - start), MAX_LINE_BYTES), line->number + 1,
-                       is_comment, end + (end[0] == '\r' && end[1] == '\n' ? 2 : end[0] != '\0')};
-        if (start + strspn(start, SHEET_DELIMITERS "\"") < end)
-            return true;
-    }
-    return false;
+Text line_quote(Line line) {
+    return text_format("'%.80s'", line.text);
 }
 
-Text line_quote(Line line) {
-    return text_format("'%.*s'", (int)MIN(line.length, 80), line.start);
+static bool sheet_refuse(const Sheet *sheet, Error *error) {
+    return FAIL(error, STATUS_BAD_INPUT, "cannot read %s: %s", sheet->path, strerror(errno));
+}
+
+bool sheet_open(Sheet *sheet, const char *path, Error *error) {
+    *sheet = (Sheet){.path = path, .buffer = memory_required(malloc(MAX_LINE_BYTES + 1))};
+    sheet->file = fopen(path, "rbe");
+    return sheet->file || sheet_refuse(sheet, error);
+}
+
+void sheet_close(Sheet *sheet) {
+    if (sheet->file)
+        fclose(sheet->file);
+    free(sheet->buffer);
+}
+
+// Up to LF, CR or both, into the buffer.
+static bool line_fetch(Sheet *sheet, size_t *length, Error *error) {
+    FILE *file = sheet->file;
+    char *buffer = sheet->buffer;
+    const size_t room = MAX_BYTES - sheet->bytes;
+    size_t size = 0;
+    int byte = getc_unlocked(file);
+    for (; byte != EOF && byte != '\n' && byte != '\r' && size <= room; size++) {
+        buffer[MIN(size, MAX_LINE_BYTES)] = (char)byte;
+        byte = getc_unlocked(file);
+    }
+    *length = MIN(size, MAX_LINE_BYTES);
+    buffer[*length] = '\0';
+    sheet->bytes += size + (byte != EOF);
+    const int next = byte == '\r' ? getc_unlocked(file) : '\n';
+    if (next != '\n')
+        ungetc(next, file);
+    if (ferror_unlocked(file))
+        return sheet_refuse(sheet, error);
+    if (sheet->bytes > MAX_BYTES)
+        return FAIL(error, STATUS_BAD_INPUT, "%s is larger than the limit of %s", sheet->path,
+                    text_bytes(MAX_BYTES).text);
+    return strlen(buffer) == *length ||
+           FAIL(error, STATUS_BAD_INPUT, "%s: not UTF-8 text; save it as CSV in UTF-8",
+                sheet->path);
+}
+
+bool sheet_advance(Sheet *sheet, Error *error) {
+    Line *line = &sheet->line;
+    while (!feof_unlocked(sheet->file)) {
+        size_t length = 0;
+        if (!line_fetch(sheet, &length, error))
+            return false;
+        char *text = sheet->buffer;
+        if (++line->number == 1 && text_starts_with(text, byte_order_mark))
+            text += strlen(byte_order_mark);
+        text += strspn(text, " ");
+        line->is_comment = starts_comment(text);
+        line->text = text + line->is_comment;
+        line->length = length - (size_t)(line->text - sheet->buffer);
+        if (strspn(line->text, SHEET_DELIMITERS "\"") < line->length) {
+            line->is_cut = length == MAX_LINE_BYTES;
+            return true;
+        }
+    }
+    line->text = NULL;
+    return true;
 }
 
 void cells_open(Cells *cells) {
@@ -45,7 +104,8 @@ static void on_cell(void *text, size_t size, void *context) {
     Cells *cells = context;
     if ((!size && cells->delimiter == ' ') || cells->seen == MAX_CELLS)
         return;
-    if (cells->delimiter == ' ' && cells->seen && strchr("[(", *(const char *)text)) { // "x [m]"
+    if (cells->delimiter == ' ' && cells->seen && strchr("[(", *(const char *)text) &&
+        !strchr("[(", cells->texts[cells->seen - 1][0])) { // "x [m]" is one cell, "[m] [m]" two
         char *name = cells->texts[cells->seen - 1];
         strncat(name, text, CELL_BYTES - 1 - strlen(name));
         return;
@@ -62,8 +122,8 @@ void cells_split(Cells *cells, Line line, char delimiter) {
     cells->delimiter = delimiter;
     cells->count = cells->seen = 0;
     csv_set_delim(&cells->parser, (unsigned char)delimiter);
-    csv_parse(&cells->parser, line.start, line.length, on_cell, NULL, cells);
-    if (line.length == MAX_LINE_BYTES)
+    csv_parse(&cells->parser, line.text, line.length, on_cell, NULL, cells);
+    if (line.is_cut)
         csv_parse(&cells->parser, cut_mark, strlen(cut_mark), on_cell, NULL, cells);
     csv_fini(&cells->parser, on_cell, NULL, cells);
 }
@@ -79,13 +139,12 @@ bool cells_count_up(const Cells *cells, size_t first) {
     return cells->count >= first + 2;
 }
 
-bool cells_number(const Cells *cells, size_t index, double *number) {
-    if (index >= cells->count)
-        return false;
+bool cell_to_number(const char *cell, double *number) {
     char copy[CELL_BYTES];
-    memcpy(copy, cells->texts[index], sizeof copy);
-    char *comma = strchr(copy, ',');
-    if (comma)
-        *comma = '.';
-    return text_to_number(copy, number ? number : &(double){0});
+    const char *comma = strchr(cell, ',');
+    if (comma) {
+        snprintf(copy, sizeof copy, "%s", cell);
+        copy[comma - cell] = '.';
+    }
+    return text_to_number(comma ? copy : cell, number ? number : &(double){0});
 }

@@ -1,8 +1,9 @@
-// The text of a CSV file as lines, and a line as cells. It knows nothing of what they mean.
+// A CSV file as a stream of lines, and a line as cells. It knows nothing of what they mean.
 #pragma once
 
 #include <csv.h>
 #include <stddef.h>
+#include <stdio.h>
 
 #include "base/text.h"
 
@@ -10,20 +11,32 @@
 #define SHEET_DELIMITERS ";\t, "
 
 // Cells and bytes past these are not read.
-enum { MAX_CELLS = 128, CELL_BYTES = 64, MAX_LINE_BYTES = 1 << 20 };
+enum { MAX_CELLS = 128, CELL_BYTES = 128, MAX_LINE_BYTES = 1 << 20 };
 
 typedef struct {
-    const char *start;
+    char *text;
     size_t length;
     int number;
-    bool is_comment;  // then `start` is past the '#'
-    const char *rest; // of the text
+    bool is_comment; // then `text` is past the '#'
+    bool is_cut;     // it was longer
 } Line;
 
-// Moves on to a line that is neither blank nor a spreadsheet's empty row. Start with only `rest`.
-bool line_next(Line *line);
-
 Text line_quote(Line line);
+
+typedef struct {
+    const char *path;
+    FILE *file;
+    char *buffer;
+    size_t bytes; // read so far
+    Line line;    // the latest; its text is NULL at the end of the file
+} Sheet;
+
+// Close the sheet even on failure.
+bool sheet_open(Sheet *sheet, const char *path, Error *error);
+void sheet_close(Sheet *sheet);
+
+// Moves on to a line that is neither blank nor a spreadsheet's empty row.
+bool sheet_advance(Sheet *sheet, Error *error);
 
 typedef struct {
     struct csv_parser parser;
@@ -44,4 +57,4 @@ const char *cells_text(const Cells *cells, size_t index);
 bool cells_count_up(const Cells *cells, size_t first);
 
 // With a decimal point or comma. `number` may be NULL.
-bool cells_number(const Cells *cells, size_t index, double *number);
+bool cell_to_number(const char *cell, double *number);

@@ -1,25 +1,42 @@
 #include "sim/table.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
-#include "base/file.h"
 #include "base/memory.h"
-#include "sim/node.h"
 #include "sim/preamble.h"
+#include "sim/timestamp.h"
 
-enum { MAX_BYTES = 256 << 20, MAX_ROWS = 2000000 };
+enum { MAX_ROWS = 2000000 };
 
 typedef struct {
-    const char *path;
-    const Column *columns;
-    Preamble preamble;
+    const TableForm *form;
+    Sheet sheet;
     Cells cells;
+    Layout layout;
     char decimal_mark; // the one in use, once a number has shown it
     Text mark_doubt;   // until a number shows that the mark is not one for thousands
+    Text pandas_doubt; // the first line, if it may be the numbers of the columns
+    StampKind stamps;  // as the first row has them
+    int64_t first_ns;
+    Text first_time, first_topic;
+    size_t passed_over;
+    Table *table;
+    json_t *notes;
     Error *error;
 } Reader;
+
+static Origin row_origin(const Reader *reader) {
+    return (Origin){reader->sheet.path, reader->sheet.line.number, 0};
+}
+
+static const char *column_cell(const Reader *reader, int column) {
+    return cells_text(&reader->cells, reader->layout.columns[column].index);
+}
+
+static const Measure *column_unit(const Column *column) {
+    return column->unit ? column->unit : measure_base(quantity_dimension(column->quantity));
+}
 
 // As in "1,200", or in "1.200" where semicolons suggest a country that writes it so.
 static bool may_mark_thousands(const char *cell, const char *mark, char delimiter) {
@@ -28,96 +45,199 @@ static bool may_mark_thousands(const char *cell, const char *mark, char delimite
            mark - digits <= 3 && strlen(mark + 1) == 3;
 }
 
-static bool value_read(Reader *reader, Origin origin, int column, double *value) {
-    const size_t index = reader->preamble.indices[column];
-    const char *cell = cells_text(&reader->cells, index);
-    if (!cells_number(&reader->cells, index, value) || !isfinite(*value))
-        return REFUSE(reader->error, origin, "%s must be a finite number, not '%s'",
-                      reader->columns[column].label, cell);
+static bool number_read(Reader *reader, const char *cell, const char *what, double *number) {
+    if (!cell_to_number(cell, number) || !isfinite(*number))
+        return REFUSE(reader->error, row_origin(reader),
+                      "%s must be a finite number, not '%s'; mend the line, or choose other columns "
+                      "with %s",
+                      what, cell, reader->form->key);
     const char *mark = strpbrk(cell, ".,");
     if (!mark)
         return true;
     if (reader->decimal_mark && *mark != reader->decimal_mark)
-        return REFUSE(reader->error, origin,
+        return REFUSE(reader->error, row_origin(reader),
                       "'%s' has a '%c' where earlier numbers have a '%c'; use one decimal mark, "
                       "and none for thousands",
                       cell, *mark, reader->decimal_mark);
-    if (!may_mark_thousands(cell, mark, reader->preamble.delimiter))
+    if (!may_mark_thousands(cell, mark, reader->layout.delimiter))
         reader->mark_doubt.text[0] = '\0';
     else if (!reader->decimal_mark)
         reader->mark_doubt = text_format("%s: '%s' is read as %g, not as thousands",
-                                         origin_describe(origin).text, cell, *value);
+                                         origin_describe(row_origin(reader)).text, cell, *number);
     reader->decimal_mark = *mark;
     return true;
 }
 
-// Before any is parsed, so that too many are refused at once.
-static bool rows_count(const Reader *reader, size_t *count) {
-    Line line = reader->preamble.first_row;
-    for (*count = 1; line_next(&line);)
-        if (!line.is_comment && ++*count > MAX_ROWS)
-            return REFUSE(reader->error, (Origin){reader->path, line.number, 0},
-                          "more than the limit of %d rows", MAX_ROWS);
+static bool value_read(Reader *reader, int index, double *value) {
+    const Column *column = &reader->layout.columns[index];
+    if (!number_read(reader, column_cell(reader, index), quantity_name(column->quantity), value))
+        return false;
+    *value = measure_convert(column_unit(column), *value);
     return true;
 }
 
-static bool rows_read(Reader *reader, Table *table) {
-    const Preamble *preamble = &reader->preamble;
-    size_t count = 0;
-    if (!rows_count(reader, &count))
+// The first row tells whether times are those of a clock, and a Unix time's size tells its unit.
+static void stamps_recognise(Reader *reader) {
+    Column *column = &reader->layout.columns[0];
+    const char *cell = column_cell(reader, 0);
+    double number = 0;
+    reader->first_time = text_format("%s", cell);
+    reader->stamps = timestamp_from_iso(cell, NULL);
+    if (!cell_to_number(cell, &number))
+        return;
+    column->unit = column->unit ? column->unit : timestamp_unix_unit(number);
+    if (column->unit && timestamp_is_unix(measure_convert(column->unit, number)))
+        reader->stamps = STAMP_UNIX;
+}
+
+static bool nanoseconds_read(Reader *reader, double *ns) {
+    const size_t place = reader->layout.nanoseconds_place;
+    *ns = 0;
+    return !place ||
+           (number_read(reader, cells_text(&reader->cells, place - 1), "nanoseconds", ns) &&
+            ((*ns >= 0 && *ns < 1e9) || REFUSE(reader->error, row_origin(reader),
+                                               "a stamp cannot have %g nanoseconds", *ns)));
+}
+
+static bool time_read(Reader *reader, double *time_s) {
+    const bool is_first = !reader->table->count;
+    if (is_first)
+        stamps_recognise(reader);
+    double part_ns = 0;
+    if (!nanoseconds_read(reader, &part_ns))
         return false;
-    table->rows = memory_allocate(count, sizeof(Row));
-    for (Line line = preamble->first_row; table->count < count; line_next(&line)) {
-        if (line.is_comment)
-            continue;
-        const Origin origin = {reader->path, line.number, 0};
-        cells_split(&reader->cells, line, preamble->delimiter);
-        if (reader->cells.count > preamble->width)
-            return REFUSE(reader->error, origin, "%zu values where there are %zu columns",
-                          reader->cells.count, preamble->width);
-        Row row = {.line = line.number};
-        if (!value_read(reader, origin, 0, &row.values[0]) ||
-            !value_read(reader, origin, 1, &row.values[1]))
-            return false;
-        table->rows[table->count++] = row;
+    if (!reader->stamps) {
+        const bool ok = value_read(reader, 0, time_s);
+        *time_s += part_ns / 1e9;
+        return ok;
     }
+    const char *cell = column_cell(reader, 0);
+    int64_t ns = 0;
+    double number = 0;
+    if (reader->stamps == STAMP_UNIX
+            ? !cell_to_number(cell, &number) || !isfinite(number) ||
+                  !timestamp_from_number(cell, number, reader->layout.columns[0].unit, &ns)
+            : timestamp_from_iso(cell, &ns) != reader->stamps)
+        return REFUSE(reader->error, row_origin(reader),
+                      "'%s' is not a time like the first, '%.64s'; mend the line, or choose other "
+                      "columns with %s",
+                      cell, reader->first_time.text, reader->form->key);
+    ns += (int64_t)part_ns;
+    reader->first_ns = is_first ? ns : reader->first_ns;
+    *time_s = (double)(ns - reader->first_ns) / 1e9;
     return true;
+}
+
+// A log of several topics has rows that are blank but for the time and another topic's numbers.
+static bool is_of_another_topic(const Reader *reader) {
+    const Column *columns = reader->layout.columns;
+    if (column_cell(reader, 1)[0] ||
+        (columns[0].quantity != QUANTITY_TIME && column_cell(reader, 0)[0]))
+        return false;
+    for (size_t i = 0; i < reader->cells.count; i++)
+        if (i != columns[0].index && cell_to_number(reader->cells.texts[i], NULL))
+            return true;
+    return false;
 }
 
 // pandas heads an array's columns with their numbers, and then writes every value with a point.
-static bool starts_like_pandas(Reader *reader) {
-    Line line = reader->preamble.first_row;
-    cells_split(&reader->cells, line, ',');
-    if (line.number > 1 || !cells_count_up(&reader->cells, 0) || !line_next(&line))
+static void pandas_note(Reader *reader) {
+    if (reader->sheet.line.number == 1 && reader->layout.delimiter == ',' &&
+        cells_count_up(&reader->cells, 0))
+        reader->pandas_doubt = line_quote(reader->sheet.line);
+    if (reader->table->count == 1 && reader->pandas_doubt.text[0] &&
+        strchr(column_cell(reader, 0), '.') && strchr(column_cell(reader, 1), '.'))
+        NOTE(reader->notes, "%s:1: %s is read as a row; if it is a header, remove it",
+             reader->sheet.path, reader->pandas_doubt.text);
+}
+
+static bool topic_check(Reader *reader) {
+    const char *topic = cells_text(&reader->cells, reader->layout.topic_place - 1);
+    if (!reader->table->count)
+        reader->first_topic = text_format("%s", topic);
+    return text_equal(topic, reader->first_topic.text) ||
+           REFUSE(reader->error, row_origin(reader), "a second topic, '%s'; export one alone", topic);
+}
+
+static bool row_read(Reader *reader) {
+    Table *table = reader->table;
+    const Layout *layout = &reader->layout;
+    if (table->count + reader->passed_over == MAX_ROWS)
+        return REFUSE(reader->error, row_origin(reader), "more than the limit of %d rows",
+                      MAX_ROWS);
+    cells_split(&reader->cells, reader->sheet.line, layout->delimiter);
+    if (reader->cells.count > layout->width)
+        return REFUSE(reader->error, row_origin(reader), "%zu values where there are %zu columns",
+                      reader->cells.count, layout->width);
+    if (is_of_another_topic(reader)) {
+        reader->passed_over++;
+        return true;
+    }
+    if (layout->topic_place && !topic_check(reader))
         return false;
-    cells_split(&reader->cells, line, ',');
-    return strchr(cells_text(&reader->cells, reader->preamble.indices[0]), '.') &&
-           strchr(cells_text(&reader->cells, reader->preamble.indices[1]), '.');
+    pandas_note(reader);
+    Row row = {.line = reader->sheet.line.number};
+    if (!(layout->columns[0].quantity == QUANTITY_TIME ? time_read(reader, &row.values[0])
+                                                       : value_read(reader, 0, &row.values[0])) ||
+        !value_read(reader, 1, &row.values[1]))
+        return false;
+    APPEND(table->rows, table->count) = row;
+    return true;
 }
 
-static Text note_choose(Reader *reader) {
-    if (starts_like_pandas(reader))
-        return text_format("%s:1: %s is read as a row; if it is a header, remove it", reader->path,
-                           line_quote(reader->preamble.first_row).text);
-    return reader->preamble.note.text[0] ? reader->preamble.note : reader->mark_doubt;
+static bool rows_read(Reader *reader) {
+    Sheet *sheet = &reader->sheet;
+    while (sheet->line.text)
+        if ((!sheet->line.is_comment && !row_read(reader)) || !sheet_advance(sheet, reader->error))
+            return false;
+    const char *name = quantity_name(reader->layout.columns[1].quantity);
+    if (reader->passed_over)
+        NOTE(reader->notes, "%s: passed over %zu row%s with no %s", sheet->path,
+             reader->passed_over, text_plural((double)reader->passed_over), name);
+    if (reader->mark_doubt.text[0])
+        NOTE(reader->notes, "%s", reader->mark_doubt.text);
+    return reader->table->count ||
+           REFUSE(reader->error, (Origin){.source = sheet->path},
+                  "the column of %s is empty; choose another with %s", name, reader->form->key);
 }
 
-bool table_read(const char *path, const Column columns[2], Table *table, Error *error) {
+// As in "column 2, 'v_mph': speed in mph, times 0.44704 for m/s".
+static Text column_reading(const Reader *reader, const Column *column) {
+    const Measure *unit = column_unit(column);
+    const Measure *base = measure_base(unit->dimension);
+    const bool is_time = column->quantity == QUANTITY_TIME;
+    const StampKind stamps = is_time ? reader->stamps : STAMP_NONE;
+    Text reading = text_format("column %zu", column->index + 1);
+    if (column->heading[0])
+        text_append(&reading, ", '%s'", column->heading);
+    if (stamps > STAMP_UNIX)
+        text_append(&reading, ": ISO 8601 time");
+    else
+        text_append(&reading, ": %s%s in %s%s", stamps ? "Unix " : "",
+                    quantity_name(column->quantity), unit->symbol, column->unit ? "" : " (assumed)");
+    if (unit != base && stamps <= STAMP_UNIX)
+        text_append(&reading, ", times %g for %s", measure_convert(unit, 1), base->symbol);
+    if (is_time && reader->layout.nanoseconds_place)
+        text_append(&reading, ", plus the ns of column %zu", reader->layout.nanoseconds_place);
+    if (stamps)
+        text_append(&reading, ", counted from the first row, %s", reader->first_time.text);
+    return text_printable(reading.text);
+}
+
+bool table_read(const char *path, const TableForm *form, Table *table, json_t *notes,
+                Error *error) {
     *table = (Table){0};
-    size_t size = 0;
-    char *text = file_read_text(path, MAX_BYTES, &size, error);
-    if (!text)
-        return false;
-    Reader reader = {.path = path, .columns = columns, .error = error};
+    Reader reader = {.form = form, .table = table, .notes = notes, .error = error};
     cells_open(&reader.cells);
     const bool ok =
-        (strlen(text) == size ||
-         FAIL(error, STATUS_BAD_INPUT, "%s: not UTF-8 text; save it as CSV in UTF-8", path)) &&
-        preamble_read(path, text, columns, &reader.cells, &reader.preamble, error) &&
-        rows_read(&reader, table);
-    if (ok)
-        table->note = note_choose(&reader);
+        sheet_open(&reader.sheet, path, error) &&
+        preamble_read(&reader.sheet, form, &reader.cells, &reader.layout, notes, error) &&
+        rows_read(&reader);
+    for (int i = 0; ok && i < 2; i++)
+        table->readings[i] = column_reading(&reader, &reader.layout.columns[i]);
+    table->is_geographic = reader.layout.columns[0].quantity == QUANTITY_LONGITUDE;
+    table->epoch_s = reader.stamps == STAMP_TIME_OF_DAY ? 0 : (double)reader.first_ns / 1e9;
     cells_close(&reader.cells);
-    free(text);
+    sheet_close(&reader.sheet);
     return ok;
 }

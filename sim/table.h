@@ -1,21 +1,18 @@
-// Two columns of numbers from a CSV file: waypoints, or a speed profile.
+// Two columns of numbers from a CSV file, in base units: waypoints, or a speed profile.
 #pragma once
 
 #include <stddef.h>
 
-#include "base/text.h"
+#include "base/json.h"
+#include "sim/heading.h"
 
-// Word lists, in lower case with a space on each side of every word. A header cell names the column
-// if it has one of `names` and no word outside that and `extras`, so `x_mm` is never taken for
-// metres.
+// What is wanted of a file.
 typedef struct {
-    const char *label;
-    const char *names;
-    const char *extras; // units and fillers
-    const char *others; // units that it is not in, which put a file without a header in doubt
-    const char *key;    // the scenario's, with which the user can choose both columns
-    size_t chosen;      // the place that it gives this one, from 1; 0 to go by the header
-} Column;
+    Quantity pairs[2][2]; // a later pair is read if the header lacks an earlier
+    size_t pair_count;
+    const char *key;  // the scenario's, with which the user can choose both columns
+    size_t chosen[2]; // the places that it gives, from 1; 0 to go by the header
+} TableForm;
 
 typedef struct {
     double values[2];
@@ -25,8 +22,12 @@ typedef struct {
 typedef struct {
     Row *rows;
     size_t count;
-    Text note; // what may have been misread, or ""
+    bool is_geographic; // its values are longitude and latitude
+    double epoch_s;     // the Unix time from which its times count; 0 if they are as written
+    Text readings[2];   // what was read as what
 } Table;
 
-// Free `table->rows` even on failure.
-bool table_read(const char *path, const Column columns[2], Table *table, Error *error);
+#define NOTE(notes, ...) json_array_append_new(notes, json_text(text_format(__VA_ARGS__).text))
+
+// `notes` gains what may have been misread. Free `table->rows` even on failure.
+bool table_read(const char *path, const TableForm *form, Table *table, json_t *notes, Error *error);

@@ -5,6 +5,8 @@
 
 #include "base/memory.h"
 #include "sim/node.h"
+#include "sim/polyline.h"
+#include "sim/stops.h"
 
 #define TOLERANCE_M 2e-4    // how far a waypoint that is passed over may lie from the line
 #define JITTER_M 0.05       // a shorter step backwards is a logged car standing still
@@ -14,28 +16,21 @@
 #define NOTABLE_CUT_M 0.05
 #define REVERSAL_RAD (M_PI * 175 / 180)
 #define FARTHEST_M 1e8
+#define ROLL_BACK_M 0.8     // the most that is not a reversal
+#define GPS_ROLL_BACK_M 3.2 // the same for latitude and longitude, which wander as far
+#define WIDEST_GPS_CELL_M 3.2
+#define LOGGED_REVERSAL_RAD (M_PI * 150 / 180) // noise blunts it
 
-#define METRES " m metre metres meter meters pos position coord coordinate ref "
-#define NOT_METRES                                                                                 \
-    " mm cm km ft feet inch inches px pixels lat lon latitude longitude millimetres millimeters "  \
-    "centimetres centimeters dm inch inches yd yards "
-const Column track_columns[2] = {
-    {"x (in metres)", " x ", METRES, NOT_METRES, .key = "route.columns"},
-    {"y (in metres)", " y ", METRES, NOT_METRES, .key = "route.columns"}};
+enum { FEWEST_LOGGED_POINTS = 20 }; // fewer are drawn, and their corners are meant
 
-static double distance_between(const Row *a, const Row *b) {
-    return hypot(b->values[0] - a->values[0], b->values[1] - a->values[1]);
-}
+const TableForm track_form = {
+    .pairs = {{QUANTITY_X, QUANTITY_Y}, {QUANTITY_LONGITUDE, QUANTITY_LATITUDE}},
+    .pair_count = 2,
+    .key = "route.columns"};
 
-static double bearing_between(const Row *a, const Row *b) {
-    return atan2(b->values[1] - a->values[1], b->values[0] - a->values[0]);
-}
-
-static double turn_at(const Row *before, const Row *at, const Row *after) {
-    return angle_wrap(bearing_between(at, after) - bearing_between(before, at));
-}
-
-bool track_looks_closed(const Table *points) {
+static bool points_close(const Table *points, Ends ends) {
+    if (ends != ENDS_UNSTATED)
+        return ends == ENDS_CLOSED;
     double length_m = 0;
     double first_m = 0;
     double last_m = 0;
@@ -120,30 +115,48 @@ static Table points_average(const Table *points, double cell_m) {
 }
 
 // Whether short segments keep turning one way and straight back, as noise or rounding makes them.
-static bool points_zigzag(const Table *points) {
+static bool points_zigzag(const Table *points, double short_m) {
     double undone = 0;
     double length_m = 0;
     for (const Row *at = points->rows + 1; at + 2 < points->rows + points->count; at++) {
         const double turn = turn_at(at - 1, at, at + 1);
         const double next = turn_at(at, at + 1, at + 2);
         length_m += distance_between(at, at + 1);
-        if (turn * next < 0 && distance_between(at, at + 1) < WIDEST_CELL_M)
+        if (turn * next < 0 && distance_between(at, at + 1) < short_m)
             undone += fmin(fabs(turn), fabs(next));
     }
     return undone > ZIGZAG_RAD_PER_M * length_m;
 }
 
-// The points that matter, averaged over the narrowest cell (none, if possible) that calms them.
-static Table points_clean(const Table *points, bool closed, double *cell_m) {
-    for (*cell_m = 0;; *cell_m = fmax(2 * *cell_m, WIDEST_CELL_M / 8)) {
-        const Table means = points_average(points, *cell_m);
-        Table kept = points_distinct(&means, closed);
+typedef struct {
+    Table points; // those that matter
+    bool closed;
+    double cell_m; // over which they are averaged
+    Stops stops;
+} Track;
+
+// The points averaged over the narrowest cell (none, if possible) that calms them. A log also loses
+// its stops.
+static Track track_clean(const Table *points, Ends ends, bool is_log) {
+    const double reach_m = points->is_geographic ? GPS_ROLL_BACK_M : ROLL_BACK_M;
+    const double widest_m = points->is_geographic ? WIDEST_GPS_CELL_M : WIDEST_CELL_M;
+    Track track = {.closed = points_close(points, ends)};
+    for (;; track.cell_m = fmax(2 * track.cell_m, WIDEST_CELL_M / 8)) {
+        Table means = points_average(points, track.cell_m);
+        if (is_log) {
+            track.stops = stops_remove(&means, fmax(reach_m, 2 * track.cell_m));
+            track.closed = points_close(&means, ends);
+            if (track.closed)
+                stops_join_ends(&means, reach_m);
+        }
+        track.points = points_distinct(&means, track.closed);
         free(means.rows);
-        if (kept.count > 2)
-            points_straighten(&kept, closed);
-        if (*cell_m >= WIDEST_CELL_M || !points_zigzag(&kept))
-            return kept;
-        free(kept.rows);
+        if (track.points.count > 2)
+            points_straighten(&track.points, track.closed);
+        if (!(track.cell_m < widest_m && points_zigzag(&track.points, widest_m)) &&
+            !(track.cell_m < WIDEST_GPS_CELL_M && track.stops.is_noisy))
+            return track;
+        free(track.points.rows);
     }
 }
 
@@ -175,38 +188,77 @@ static double corner_radius_m(Corner corner) {
     return corner.wanted_m > 0 ? CORNER_RADIUS_M * corner.inset_m / corner.wanted_m : INFINITY;
 }
 
-static bool corners_check(const char *path, const Table *points, const Corner *corners, Text *note,
-                          Error *error) {
-    double deepest_m = NOTABLE_CUT_M;
+// The lines of the corners that stand out; 0 for none.
+typedef struct {
+    int reversal, too_tight, deepest;
+    double deepest_m; // by which the route passes inside that corner
+} Survey;
+
+static Survey track_survey(const Track *track) {
+    const Table *points = &track->points;
+    Corner *corners = corners_plan(points, track->closed);
+    Survey survey = {.deepest_m = NOTABLE_CUT_M};
     double excess = 0; // the turn that a car at full lock has not kept up with
-    for (size_t i = 0; i < points->count; i++) {
-        const Origin origin = {path, points->rows[i].line, 0};
+    for (size_t i = 0; i < points->count && !survey.reversal; i++) {
+        const int line = points->rows[i].line;
         const double turn = fabs(corners[i].turn);
-        if (turn > REVERSAL_RAD)
-            return REFUSE(error, origin, "the route doubles back here, and cars do not reverse");
         const double step_m = i ? distance_between(&points->rows[i - 1], &points->rows[i]) : 0;
         const double behind = copysign(fmax(fabs(excess) - step_m / TIGHTEST_RADIUS_M, 0), excess);
         excess = behind + (corner_radius_m(corners[i]) < TIGHTEST_RADIUS_M ? corners[i].turn : 0);
         const double cut_m = corners[i].inset_m * tan(turn / 4);
-        if (fabs(excess) > M_PI / 4 && isfinite(deepest_m)) {
-            deepest_m = INFINITY;
-            *note = text_format(
-                "%s: this corner is tighter than a QCar can turn, so cars will run wide",
-                origin_describe(origin).text);
-        } else if (cut_m > deepest_m) {
-            deepest_m = cut_m;
-            *note =
-                text_format("%s: corners are rounded so that cars can take them; the route passes "
-                            "%.2f m inside this one",
-                            origin_describe(origin).text, cut_m);
+        if (turn > REVERSAL_RAD)
+            survey.reversal = line;
+        if (fabs(excess) > M_PI / 4 && !survey.too_tight)
+            survey.too_tight = line;
+        if (cut_m > survey.deepest_m) {
+            survey.deepest_m = cut_m;
+            survey.deepest = line;
         }
     }
-    return true;
+    free(corners);
+    return survey;
+}
+
+// Waypoints that a car can follow are taken as they are. Others may be a log with stops in it.
+static Track track_choose(const Table *points, Ends ends, Survey *survey) {
+    const Track drawn = track_clean(points, ends, false);
+    *survey = track_survey(&drawn);
+    const bool must_be_log = survey->reversal || points->is_geographic;
+    if (!must_be_log && !(survey->too_tight && points->count >= FEWEST_LOGGED_POINTS))
+        return drawn;
+    const Track logged = track_clean(points, ends, true);
+    const Stops stops = logged.stops;
+    const bool reverses = stops.sharpest > (survey->reversal ? LOGGED_REVERSAL_RAD : REVERSAL_RAD);
+    const Survey second = track_survey(&logged);
+    const bool is_log = must_be_log || (!second.reversal && (stops.count || logged.cell_m > WIDEST_CELL_M));
+    if (is_log)
+        *survey = second;
+    if (reverses)
+        survey->reversal = stops.sharpest_line;
+    free(is_log ? drawn.points.rows : logged.points.rows);
+    return is_log ? logged : drawn;
+}
+
+static void track_note(const char *path, const Track *track, Survey survey, json_t *notes) {
+    const Stops *stops = &track->stops;
+    if (stops->count)
+        NOTE(notes, "%s:%d: the car stands or rolls back here, which the route leaves out (%d such place%s)",
+             path, stops->first_line, stops->count, text_plural(stops->count));
+    if (track->cell_m > 0)
+        NOTE(notes, "%s: the waypoints are noisy, so they are averaged over every %g m", path,
+             track->cell_m);
+    if (survey.too_tight)
+        NOTE(notes, "%s:%d: this corner is tighter than a QCar can turn, so cars will run wide",
+             path, survey.too_tight);
+    else if (survey.deepest)
+        NOTE(notes, "%s:%d: corners are rounded so that cars can take them; the route passes %.2f m inside this one",
+             path, survey.deepest, survey.deepest_m);
 }
 
 // A closed route starts in the middle of its first corner, which is as near as it gets to the first
 // waypoint.
-static void pieces_add(const Table *points, const Corner *corners, Curve *curve) {
+static void pieces_add(const Table *points, Curve *curve) {
+    Corner *corners = corners_plan(points, curve->closed);
     const size_t count = points->count;
     for (size_t i = 0; i < count - !curve->closed; i++) {
         const Row *from = &points->rows[i];
@@ -229,30 +281,30 @@ static void pieces_add(const Table *points, const Corner *corners, Curve *curve)
             curve_add(curve, pose, radius_m * met.turn / 2, 1 / radius_m);
         }
     }
+    free(corners);
 }
 
-bool track_to_curve(const char *path, const Table *points, Curve *curve, Text *note, Error *error) {
-    *note = (Text){""};
+bool track_to_curve(const char *path, const Table *points, Ends ends, Curve *curve, json_t *notes,
+                    Error *error) {
     for (size_t i = 0; i < points->count; i++)
         if (distance_between(&(Row){0}, &points->rows[i]) > FARTHEST_M)
             return REFUSE(error, (Origin){path, points->rows[i].line, 0},
                           "this point is more than %g m from the origin", FARTHEST_M);
-    double cell_m = 0;
-    const Table kept = points_clean(points, curve->closed, &cell_m);
-    if (cell_m > 0)
-        *note = text_format("%s: the waypoints are noisy, so they are averaged over every %g m",
-                            path, cell_m);
-    const size_t needed = curve->closed ? 3 : 2;
-    bool ok = kept.count >= needed ||
-              REFUSE(error, (Origin){.source = path}, "%s route needs %zu distinct points, not %zu",
-                     curve->closed ? "a closed" : "a", needed, kept.count);
+    Survey survey;
+    const Track track = track_choose(points, ends, &survey);
+    const size_t needed = track.closed ? 3 : 2;
+    const bool ok =
+        (track.points.count >= needed ||
+         REFUSE(error, (Origin){.source = path}, "%s route needs %zu distinct points, not %zu%s",
+                track.closed ? "a closed" : "a", needed, track.points.count,
+                points->is_geographic ? "" : TRACK_DEGREES_ADVICE)) &&
+        (!survey.reversal || REFUSE(error, (Origin){path, survey.reversal, 0},
+                                    "the route doubles back here, and cars do not reverse"));
     if (ok) {
-        Corner *corners = corners_plan(&kept, curve->closed);
-        ok = corners_check(path, &kept, corners, note, error);
-        if (ok)
-            pieces_add(&kept, corners, curve);
-        free(corners);
+        curve->closed = track.closed;
+        pieces_add(&track.points, curve);
+        track_note(path, &track, survey, notes);
     }
-    free(kept.rows);
+    free(track.points.rows);
     return ok;
 }

@@ -1,14 +1,18 @@
 // A curve through a file of waypoints: the line that joins them, with its corners rounded.
 #pragma once
 
-#include "base/text.h"
 #include "sim/route.h"
 #include "sim/table.h"
 
-extern const Column track_columns[2];
+extern const TableForm track_form;
 
-// Whether the ends lie within two segments, and within a tenth of the length.
-bool track_looks_closed(const Table *points);
+// For a file whose route is too small.
+#define TRACK_DEGREES_ADVICE "; if the file is in degrees, head its columns latitude and longitude"
 
-// `curve->closed` is read. `note` gets what the user should know about the corners, or "".
-bool track_to_curve(const char *path, const Table *points, Curve *curve, Text *note, Error *error);
+// Unless the user says, a track is closed if its ends lie within two segments, and within a tenth
+// of its length.
+typedef enum { ENDS_OPEN, ENDS_CLOSED, ENDS_UNSTATED } Ends;
+
+// The points are in metres. `notes` gains what the user should know about their treatment.
+bool track_to_curve(const char *path, const Table *points, Ends ends, Curve *curve, json_t *notes,
+                    Error *error);

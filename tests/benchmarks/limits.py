@@ -2,8 +2,8 @@
 """Measures the time and memory that inputs take, at two sizes and past each limit.
 
 It fails if ten times the input takes over twenty times the CPU time or memory, or if a refusal
-takes over a second, or over 128 MiB besides a CSV file, which is read whole. Each figure is of one
-`qfleet check`, which reads and plans all that a run does, or with --run of a run of one second.
+takes over a second, or over 128 MiB. Each figure is of one `qfleet check`, which
+reads and plans all that a run does, or with --run of a run of one second.
 """
 
 import argparse
@@ -179,9 +179,7 @@ def growth_holds(binary, name, make, count, command):
 def refusal_holds(binary, name, make):
     files = make()
     seconds, peak, result = measure(binary, files, "check")
-    table = files.get("t.csv", "")
-    read = 256 if isinstance(table, Path) else len(table) / 2**20
-    held = result.returncode == 65 and seconds <= 1 and peak <= 128 + read
+    held = result.returncode == 65 and seconds <= 1 and peak <= 128
     message = result.stderr.strip()[:90]
     print(f"{name:30}{seconds:7.2f} s{peak:5.0f} MiB  {'' if held else 'FAILS '}{message}")
     return held

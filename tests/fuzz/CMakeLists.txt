@@ -2,7 +2,7 @@
 # After the name come the functions for which the target has a STAND_IN, besides those of fuzz.c.
 function(add_fuzzer name)
   add_executable(fuzz_${name} EXCLUDE_FROM_ALL fuzz_${name}.c)
-  set(stand_ins file_exists file_read_text file_replace log_line ${ARGN})
+  set(stand_ins file_exists file_read_text fopen file_replace log_line ${ARGN})
   list(TRANSFORM stand_ins PREPEND LINKER:--wrap=)
   target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer ${stand_ins})
   target_link_libraries(fuzz_${name} fuzz bench)

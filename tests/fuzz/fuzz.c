@@ -114,6 +114,13 @@ char *fake_file_read_text(const char *path, size_t limit, size_t *size, Error *e
     return memcpy(memory_allocate(*size + 1, 1), offer->bytes, *size);
 }
 
+// A CSV file is read as a stream.
+STAND_IN(fopen);
+FILE *fake_fopen(const char *path, const char *mode) {
+    const Span *offer = offer_find(path);
+    return offer ? fmemopen((void *)offer->bytes, offer->size, "r") : real_fopen(path, mode);
+}
+
 STAND_IN(file_replace);
 bool fake_file_replace(const char *path, const void *bytes, size_t size, Error *error) {
     json_decref(json_last_saved);

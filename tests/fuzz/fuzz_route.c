@@ -1,4 +1,4 @@
-// A route's file. Alone it is read as a track, both open and closed; with a second part it is a
+// A route's file. Alone it is read as a track, open, closed and as its ends suggest; with a second part it is a
 // map, and that part is route.nodes.
 
 #include <math.h>
@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "fuzz.h"
+#include "sim/geodesy.h"
 #include "sim/road_map.h"
 #include "sim/track.h"
 
@@ -15,6 +16,8 @@ void target_write_seeds(void) {
         "A title\n\n\"t\";\"X (m)\";\"Y (m)\"\r\n0;0,5;0\r\n1;1,5;0,2\r\n2;2;1\r\n;;\r\n",
         "# x [m] y [m]\n0 0\n0.1 0.01\n0.2 -0.01\n0.3 0.02\n0.4 -0.02\n0.39 0\n# rest\n1 0\n",
         "x_mm\ty_mm\n1e3\t-2\n#DIV/0!\t4\n",
+        "x,y\n[cm],[cm]\n0,0\n100,0\n200,0\n185,1\n201,2\n199,-2\n202,1\n300,0\n400,9\n",
+        "%time,field.latitude,field.longitude\n1,-17,179.9999\n2,,\n3,-17,-179.9999\n",
     };
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         seed_add_text(texts[i]);
@@ -45,10 +48,12 @@ static void curve_check(const Curve *curve, double longest_m) {
 static void track_try(double longest_m) {
     Table points;
     Error error = {0};
-    const bool is_read = table_read("route.csv", track_columns, &points, &error);
-    for (int turn = 0; is_read && turn < 2; turn++) {
-        Curve curve = {.closed = track_looks_closed(&points) == turn};
-        if (track_to_curve("route.csv", &points, &curve, &(Text){""}, &error))
+    json_t *notes = json_array();
+    const bool is_read = table_read("route.csv", &track_form, &points, notes, &error) &&
+                         (!points.is_geographic || geodesy_project("route.csv", &points, &error));
+    for (Ends ends = ENDS_OPEN; is_read && ends <= ENDS_UNSTATED; ends++) {
+        Curve curve = {0};
+        if (track_to_curve("route.csv", &points, ends, &curve, notes, &error))
             curve_check(&curve, longest_m);
         else
             refusal_check(&error);
@@ -56,6 +61,8 @@ static void track_try(double longest_m) {
     }
     if (!is_read)
         refusal_check(&error);
+    json_check(notes);
+    json_decref(notes);
     free(points.rows);
 }
 

@@ -35,6 +35,12 @@ static const char *const texts[] = {
     SMALL "cars.1.controller.file: other.c" THEN "<#include <math.h>\n/* a */ GAIN(k, 1)\n"
           "float control(Car *car, Gains gains) { return car->links[0].speed; }",
     SMALL "leader.profile: other.csv" THEN "<time,speed\n0,0.1\n5,0.4\n",
+    SMALL "leader: {profile: other.csv, profile_start: 1}" THEN
+          "<t;v\n-;km/h\n2024-11-13T12:13:20.5+01:00;1\n2024-11-13 11:13:25Z;2\n",
+    SMALL "leader.profile: other.csv" THEN "<%time,field.twist.linear.x\n"
+          "1731500000000000000,-0.01\n1731500001000000000,0.4\n",
+    SMALL "leader: {profile: other.csv, profile_columns: [1, 3]}" THEN
+          "<stamp.sec,stamp.nanosec,a_mph\n1731500000,5,1\n1731500001,0,2\n",
     "route.file: other.csv" THEN "<x,y\n0,0\n3,0\n3,3\n0,3\n0,0.1\n",
 };
 

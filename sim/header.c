@@ -1,0 +1,159 @@
+#include "sim/header.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/memory.h"
+#include "sim/words.h"
+
+static Naming pair_naming(const Cells *cells, const Quantity pair[2]) {
+    Naming naming = {.pair = pair, .is_by_units = true};
+    for (int column = 0; column < 2; column++) {
+        Heading best = {0};
+        bool is_tied = false;
+        for (size_t i = 0; i < cells->count; i++) {
+            const Heading heading = heading_read(cells->texts[i], pair[column]);
+            if (!heading.rank || (best.rank && heading.rank > best.rank))
+                continue;
+            is_tied = heading.rank == best.rank;
+            best = heading;
+            naming.indices[column] = i;
+        }
+        if (!best.rank)
+            return (Naming){0};
+        naming.is_repeated |= is_tied;
+        naming.is_by_units &= best.is_only_a_unit;
+    }
+    return naming.indices[0] != naming.indices[1] ? naming : (Naming){0};
+}
+
+Naming header_naming(const Cells *cells, const TableForm *form) {
+    Naming naming = {0};
+    for (size_t i = 0; i < form->pair_count && !naming.pair; i++)
+        naming = pair_naming(cells, form->pairs[i]);
+    return naming;
+}
+
+// Latitude and longitude are known by their names, in whichever order the user chose them.
+static void pair_recognise(const Cells *cells, const Quantity pair[2], Column columns[2]) {
+    for (int swap = 0; swap < 2; swap++) {
+        const size_t indices[2] = {columns[swap].index, columns[!swap].index};
+        if (!heading_read(cells_text(cells, indices[0]), pair[0]).rank ||
+            !heading_read(cells_text(cells, indices[1]), pair[1]).rank)
+            continue;
+        for (int i = 0; i < 2; i++)
+            columns[i] = (Column){.quantity = pair[i], .index = indices[i]};
+        return;
+    }
+}
+
+// ROS splits a stamp in two: "stamp.sec" and "stamp.nanosec", or "stamp.secs" and "stamp.nsecs".
+static size_t nanoseconds_place(const Cells *cells, const char *heading) {
+    Text stamp = words_of(heading);
+    if (!words_take_last(&stamp, "sec|secs"))
+        return 0;
+    for (size_t i = 0; i < cells->count; i++) {
+        Text words = words_of(cells->texts[i]);
+        if (words_take_last(&words, "nanosec|nsec|nsecs") && text_equal(words.text, stamp.text))
+            return i + 1;
+    }
+    return 0;
+}
+
+static bool has_cell(const Cells *cells, const char *words) {
+    for (size_t i = 0; i < cells->count; i++)
+        if (text_starts_with(words_of(cells->texts[i]).text, words))
+            return true;
+    return false;
+}
+
+void header_describe(const Cells *cells, const TableForm *form, Origin origin, Layout *layout,
+                     json_t *notes) {
+    for (size_t i = 1; i < form->pair_count; i++)
+        pair_recognise(cells, form->pairs[i], layout->columns);
+    for (Column *column = layout->columns; column < layout->columns + 2; column++) {
+        snprintf(column->heading, CELL_BYTES, "%s", cells_text(cells, column->index));
+        column->unit = heading_read(column->heading, column->quantity).unit;
+    }
+    Column *time = &layout->columns[0];
+    if (time->quantity != QUANTITY_TIME)
+        return;
+    layout->nanoseconds_place = nanoseconds_place(cells, time->heading);
+    // `rostopic echo -p` writes every time in nanoseconds, a simulation's too.
+    if (!time->unit && has_cell(cells, " field ") &&
+        (strcasecmp(time->heading, "%time") == 0 || strcasestr(time->heading, ".stamp")))
+        time->unit = measure_named("ns");
+    const Column *speed = &layout->columns[1];
+    if (text_starts_with(words_of(speed->heading).text, " vx ") && has_cell(cells, " vy "))
+        NOTE(notes, "%s: '%s' is read as the speed, which it is only if x points along the car",
+             origin_describe(origin).text, speed->heading);
+}
+
+// Whether it holds nothing, or what stands for no unit.
+static bool is_blank(const char *cell) {
+    Text words = words_of(cell);
+    words_take_all(&words, "utc|iso|8601|iso8601|hh mm ss");
+    return words_are_none(&words) && !strchr(cell, '%');
+}
+
+static bool is_unit(const Cells *cells, const Column *column) {
+    const char *cell = cells_text(cells, column->index);
+    return heading_read(cell, column->quantity).is_only_a_unit || is_blank(cell);
+}
+
+bool header_is_of_units(const Cells *cells, const Layout *layout) {
+    return is_unit(cells, &layout->columns[0]) && is_unit(cells, &layout->columns[1]);
+}
+
+bool header_add_units(const Cells *cells, const TableForm *form, Origin origin, Layout *layout,
+                      Error *error) {
+    for (Column *column = layout->columns; column < layout->columns + 2; column++) {
+        const char *cell = cells_text(cells, column->index);
+        const char *name = quantity_name(column->quantity);
+        const Measure *unit = heading_read(cell, column->quantity).unit;
+        if (!is_unit(cells, column))
+            return REFUSE(error, origin,
+                          "expected numbers or a unit of %s, not '%s'; mend the line, or choose "
+                          "other columns with %s",
+                          name, cell, form->key);
+        if (unit && column->unit && unit != column->unit)
+            return REFUSE(error, origin, "%s is in %s here, but in %s above; remove one of them",
+                          name, unit->symbol, column->unit->symbol);
+        column->unit = unit ? unit : column->unit;
+    }
+    return true;
+}
+
+void column_note_doubt(const Column *column, const char *text, Origin origin, json_t *notes) {
+    NOTE(notes, "%s: '%.80s' may give another unit, but column %zu is read as %s in %s",
+         origin_describe(origin).text, text, column->index + 1, quantity_name(column->quantity),
+         measure_base(quantity_dimension(column->quantity))->symbol);
+}
+
+// A heading may give a unit that is unknown, or by a sign or in another script, which is no word.
+static bool may_hide_unit(const Column *column) {
+    const Dimension dimension = quantity_dimension(column->quantity);
+    const char *at = column->heading + (column->heading[0] == '%');
+    while (*at && isascii(*at) && *at != '%')
+        at++;
+    if (heading_read(column->heading, column->quantity).rank)
+        return *at && dimension != DIMENSION_ANGLE;
+    return *at || strpbrk(column->heading, "([") || measure_is_hinted(column->heading, dimension);
+}
+
+bool header_check_units(const Layout *layout, Origin origin, json_t *notes, Error *error) {
+    for (int i = 0; i < 2; i++) {
+        const Column *column = &layout->columns[i];
+        const Measure *other = layout->columns[!i].unit;
+        const Dimension dimension = quantity_dimension(column->quantity);
+        if (column->unit)
+            continue;
+        if (other && other->dimension == dimension && other != measure_base(dimension))
+            return REFUSE(error, origin, "one column is in %s, but %s has no unit; give both one",
+                          other->symbol, quantity_name(column->quantity));
+        if (may_hide_unit(column))
+            column_note_doubt(column, column->heading, origin, notes);
+    }
+    return true;
+}
