@@ -74,7 +74,8 @@ void header_describe(const Cells *cells, const TableForm *form, Origin origin, L
         pair_recognise(cells, form->pairs[i], layout->columns);
     for (Column *column = layout->columns; column < layout->columns + 2; column++) {
         snprintf(column->heading, CELL_BYTES, "%s", cells_text(cells, column->index));
-        column->unit = heading_read(column->heading, column->quantity).unit;
+        if (strlen(column->heading) > 1) // a column "H" is not in hours
+            column->unit = heading_read(column->heading, column->quantity).unit;
     }
     Column *time = &layout->columns[0];
     if (time->quantity != QUANTITY_TIME)
@@ -90,16 +91,24 @@ void header_describe(const Cells *cells, const TableForm *form, Origin origin, L
              origin_describe(origin).text, speed->heading);
 }
 
+// A unit may be given by a sign or in another script, which is no word.
+static bool has_sign(const char *text) {
+    while (*text && isascii(*text) && *text != '%')
+        text++;
+    return *text;
+}
+
 // Whether it holds nothing, or what stands for no unit.
-static bool is_blank(const char *cell) {
+static bool is_blank(const char *cell, Quantity quantity) {
     Text words = words_of(cell);
     words_take_all(&words, "utc|iso|8601|iso8601|hh mm ss");
-    return words_are_none(&words) && !strchr(cell, '%');
+    return words_are_none(&words) &&
+           (!has_sign(cell) || quantity_dimension(quantity) == DIMENSION_ANGLE);
 }
 
 static bool is_unit(const Cells *cells, const Column *column) {
     const char *cell = cells_text(cells, column->index);
-    return heading_read(cell, column->quantity).is_only_a_unit || is_blank(cell);
+    return heading_read(cell, column->quantity).is_only_a_unit || is_blank(cell, column->quantity);
 }
 
 bool header_is_of_units(const Cells *cells, const Layout *layout) {
@@ -131,15 +140,13 @@ void column_note_doubt(const Column *column, const char *text, Origin origin, js
          measure_base(quantity_dimension(column->quantity))->symbol);
 }
 
-// A heading may give a unit that is unknown, or by a sign or in another script, which is no word.
 static bool may_hide_unit(const Column *column) {
     const Dimension dimension = quantity_dimension(column->quantity);
-    const char *at = column->heading + (column->heading[0] == '%');
-    while (*at && isascii(*at) && *at != '%')
-        at++;
+    const bool is_signed = has_sign(column->heading + (column->heading[0] == '%'));
     if (heading_read(column->heading, column->quantity).rank)
-        return *at && dimension != DIMENSION_ANGLE;
-    return *at || strpbrk(column->heading, "([") || measure_is_hinted(column->heading, dimension);
+        return is_signed && dimension != DIMENSION_ANGLE;
+    return is_signed || strpbrk(column->heading, "([") ||
+           measure_is_hinted(column->heading, dimension);
 }
 
 bool header_check_units(const Layout *layout, Origin origin, json_t *notes, Error *error) {

@@ -37,11 +37,13 @@ static bool columns_refuse(const Reader *reader, Line line, const char *problem)
 }
 
 static bool row_refuse(const Reader *reader, Line line) {
-    const bool has_time = reader->form->pairs[0][0] == QUANTITY_TIME;
+    const bool has_clock = reader->form->pairs[0][0] == QUANTITY_TIME && strchr(line.text, ':');
     return REFUSE(reader->error, line_origin(reader, line),
-                  "expected numbers, not %s%s; mend the line, or choose other columns with %s",
+                  "expected numbers, not %s; write %s, or choose other columns with %s",
                   line_quote(line).text,
-                  has_time ? " (a date must be as in 2024-11-13 12:13:20)" : "", reader->form->key);
+                  has_clock ? "dates as in 2024-11-13 12:13:20"
+                            : "digits with no mark for thousands",
+                  reader->form->key);
 }
 
 // Finding the first row
@@ -106,8 +108,7 @@ static char row_delimiter(Reader *reader, Line line, const Line *header) {
             values += holds_value(reader, i, i > 0);
         if (values >= 2 && values == reader->cells->count)
             return *delimiter;
-        if (!with_words &&
-            (is_chosen ? chosen_values(reader) == 2 : values >= 2 && header))
+        if (!with_words && (is_chosen ? chosen_values(reader) == 2 : values >= 2 && header))
             with_words = *delimiter;
     }
     return with_words;
@@ -142,6 +143,12 @@ static void topic_adopt(Reader *reader, Line *above, Line line) {
     above->length = strlen(text);
 }
 
+// The line that names the columns, once `line` has been seen above the rows too.
+static const Line *header_update(Reader *reader, const Line *header, const Line *line) {
+    const Naming naming = line_naming(reader, *line, 0);
+    return naming.pair && !(header && naming.is_by_units) ? line : header;
+}
+
 // Keeps the lines above it.
 static bool first_row_find(Reader *reader) {
     const Line *header = NULL;
@@ -151,8 +158,7 @@ static bool first_row_find(Reader *reader) {
             Line *above = &reader->lines[reader->count - 1];
             if (line.text)
                 topic_adopt(reader, above, line);
-            const Naming naming = line_naming(reader, *above, 0);
-            header = naming.pair && !(header && naming.is_by_units) ? above : header;
+            header = header_update(reader, header, above);
         }
         if (line.text)
             reader->layout->delimiter = row_delimiter(reader, line, header);
@@ -232,6 +238,8 @@ static bool columns_find(Reader *reader) {
     const size_t width = reader->cells->count;
     const size_t width_with_empty = reader->cells->seen;
     const Line *header = reader->header = header_find(reader, width);
+    if (!header && width != 2 && header_find(reader, 0) && !header_find(reader, 0)->is_comment)
+        return row_refuse(reader, reader->sheet->line); // its own marks have split it
     if (!header)
         return columns_assume(reader, width);
     const Naming naming = line_naming(reader, *header, width);
@@ -285,19 +293,24 @@ static bool columns_take(Reader *reader) {
 
 // Their units
 
+// A row of units may be split like the data or like the header.
+static bool is_row_of_units(Reader *reader, Line line) {
+    cells_split(reader->cells, line, reader->layout->delimiter);
+    if (!header_is_of_units(reader->cells, reader->layout))
+        cells_split(reader->cells, line, reader->header_delimiter);
+    return header_is_of_units(reader->cells, reader->layout);
+}
+
 static bool units_read(Reader *reader) {
     Layout *layout = reader->layout;
     const Origin origin = line_origin(reader, *reader->header);
     cells_split(reader->cells, *reader->header, reader->header_delimiter);
     header_describe(reader->cells, reader->form, origin, layout, reader->notes);
     for (const Line *line = reader->header + 1; line < reader->lines + reader->count; line++) {
-        cells_split(reader->cells, *line, layout->delimiter);
-        if (!header_is_of_units(reader->cells, layout)) { // it may be split as the header is
-            cells_split(reader->cells, *line, reader->header_delimiter);
-            if (!header_is_of_units(reader->cells, layout) && line->is_comment)
-                continue;
-        }
-        if (!header_is_of_units(reader->cells, layout) && strpbrk(line->text, "0123456789"))
+        const bool is_units = is_row_of_units(reader, *line);
+        if (!is_units && line->is_comment)
+            continue;
+        if (!is_units && strpbrk(line->text, "0123456789"))
             return row_refuse(reader, *line);
         if (!header_add_units(reader->cells, reader->form, line_origin(reader, *line), layout,
                               reader->error))
@@ -310,11 +323,13 @@ static bool units_read(Reader *reader) {
 // earns only a note.
 static void hints_note(Reader *reader) {
     for (const Line *line = reader->lines; line < reader->lines + reader->count; line++) {
-        if (reader->header && line >= reader->header && (line == reader->header || !line->is_comment))
+        if (reader->header && line >= reader->header &&
+            (line == reader->header || !line->is_comment))
             continue;
         for (const Column *column = reader->layout->columns; column < reader->layout->columns + 2;
              column++) {
-            if (!column->unit && measure_is_hinted(line->text, quantity_dimension(column->quantity))) {
+            if (!column->unit &&
+                measure_is_hinted(line->text, quantity_dimension(column->quantity))) {
                 column_note_doubt(column, line->text, line_origin(reader, *line), reader->notes);
                 return;
             }

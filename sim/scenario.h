@@ -40,8 +40,8 @@ bool scenario_require_file(Scenario *scenario, Origin origin, const char *path, 
 
 // Reads and digests the CSV file that the key `file` names, in the columns that the key `places`
 // may choose. Free `table->rows` even on failure.
-bool scenario_read_table(Scenario *scenario, Key file, Key places, TableForm form,
-                         Table *table, Error *error);
+bool scenario_read_table(Scenario *scenario, Key file, Key places, TableForm form, Table *table,
+                         Error *error);
 
 // An output must be writable, and must not be one of the user's inputs. `path` may be NULL.
 bool scenario_check_output(const Scenario *scenario, const char *path, Error *error);

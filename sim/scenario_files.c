@@ -46,8 +46,8 @@ bool scenario_require_file(Scenario *scenario, Origin origin, const char *path, 
     return file_exists(path) || REFUSE(error, origin, "there is no file %s", path);
 }
 
-bool scenario_read_table(Scenario *scenario, Key file, Key places, TableForm form,
-                         Table *table, Error *error) {
+bool scenario_read_table(Scenario *scenario, Key file, Key places, TableForm form, Table *table,
+                         Error *error) {
     const Settings *settings = &scenario->settings;
     const Node *given = settings->of[places].node;
     const Bounds place = {1, MAX_CELLS, true};

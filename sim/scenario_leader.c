@@ -76,8 +76,9 @@ static bool profile_check(const Profile *profile, Error *error) {
                           rows[i].values[1] < 0 ? "cars do not reverse"
                                                 : "state any other unit in the header");
         if (i > 0 && time_s < rows[i - 1].values[0])
-            return REFUSE(error, origin, "the profile's times must not fall, but %.12g follows %.12g",
-                          time_s, rows[i - 1].values[0]);
+            return REFUSE(error, origin,
+                          "the profile's times must not fall, but %.12g follows %.12g", time_s,
+                          rows[i - 1].values[0]);
         if (i > 1 && time_s == rows[i - 2].values[0])
             return REFUSE(error, origin,
                           "a third speed for time %.12g; a profile is of one car, and its times "
@@ -123,10 +124,11 @@ static bool profile_place(Scenario *scenario, Profile *profile, Error *error) {
     for (Row *row = points->rows; row < points->rows + points->count; row++) {
         row->values[0] -= start_s;
         if (fabs(row->values[0]) > LATEST_S || (row->values[0] < 0 && !has_start))
-            return REFUSE(error, (Origin){profile->source.text, row->line, 0},
-                          "time must be from 0 to %g s into the run, not %.12g; state its unit if "
-                          "that is not s, or give the time at which to start as leader.profile_start",
-                          LATEST_S, row->values[0]);
+            return REFUSE(
+                error, (Origin){profile->source.text, row->line, 0},
+                "time must be from 0 to %g s into the run, not %.12g; state its unit if "
+                "that is not s, or give the time at which to start as leader.profile_start",
+                LATEST_S, row->values[0]);
     }
     const double duration_s = settings_number(settings, KEY_DURATION);
     if (duration_s > 0 && first_s - start_s >= duration_s)
@@ -160,7 +162,8 @@ static void knots_build(Scenario *scenario, const Table *points) {
         const double slope = to[0] - from[0] > 1e-9 ? (to[1] - from[1]) / (to[0] - from[0]) : 0;
         const int64_t step = scenario_step_at(scenario, from[0]);
         const double speed = from[1] + slope * ((double)step / control_rate - from[0]);
-        APPEND(job->knots, *count) = (Knot){.step = step, .speed = (float)speed, .slope = (float)slope};
+        APPEND(job->knots, *count) =
+            (Knot){.step = step, .speed = (float)speed, .slope = (float)slope};
         scenario->cruising_speed = fmax(scenario->cruising_speed, from[1]);
     }
 }
@@ -229,8 +232,9 @@ bool scenario_resolve_leader(Scenario *scenario, Error *error) {
     if (!has_profile)
         APPEND(profile.points.rows, profile.points.count) =
             (Row){.values = {0, settings_number(settings, KEY_LEADER_SPEED)}};
-    const bool ok =
-        !has_profile || (profile_read(scenario, &profile, error) && profile_check(&profile, error) && profile_place(scenario, &profile, error));
+    const bool ok = !has_profile ||
+                    (profile_read(scenario, &profile, error) && profile_check(&profile, error) &&
+                     profile_place(scenario, &profile, error));
     if (ok && profile.points.rows)
         knots_build(scenario, &profile.points);
     free(profile.points.rows);

@@ -46,7 +46,7 @@ static bool map_curve(Scenario *scenario, Curve *curve, Error *error) {
 static bool file_curve(Scenario *scenario, Curve *curve, Error *error) {
     Settings *settings = &scenario->settings;
     const Path path = settings_path(settings, KEY_ROUTE_FILE);
-    const Ends ends = !settings_given(settings, KEY_ROUTE_CLOSED)     ? ENDS_UNSTATED
+    const Ends ends = !settings_given(settings, KEY_ROUTE_CLOSED)    ? ENDS_UNSTATED
                       : settings_is_true(settings, KEY_ROUTE_CLOSED) ? ENDS_CLOSED
                                                                      : ENDS_OPEN;
     Table points;

@@ -13,12 +13,12 @@
 #define CUSP_RAD (M_PI * 95 / 180)
 #define THROUGH_RAD (M_PI / 3)
 #define GROWTH 1.5
-#define WIDEST_JITTER_M 12.0
 
 enum {
     STEPS_TO_REACH = 10, // by which the circle grows
     JITTER_CUSPS = 4,    // the fewest that are not a manoeuvre
-    JITTER_STEPS = 5,    // the radius of jitter, in its own steps
+    JITTER_POINTS = 8,   // on each side of the circle, among which to seek them
+    JITTER_STEPS = 7,    // the radius of jitter, in its own steps
     CLEAR_POINTS = 2,    // on each side of a stop, without a cusp
 };
 
@@ -26,7 +26,8 @@ typedef struct {
     const Row *rows;
     size_t count;
     double *cusp_steps_m; // for each row: at a cusp its shorter step, and elsewhere 0
-    size_t settled;       // no stop reaches back past this row
+    StopLimits limits;
+    size_t settled; // no stop reaches back past this row
 } Log;
 
 // Rows `first` to `last` stay within a circle.
@@ -45,7 +46,8 @@ static void span_count_cusps(const Log *log, Span *span) {
         const double share = 1 / (double)++span->cusps;
         span->step_m += (log->cusp_steps_m[i] - span->step_m) * share;
         for (int axis = 0; axis < 2; axis++)
-            span->centre.values[axis] += (log->rows[i].values[axis] - span->centre.values[axis]) * share;
+            span->centre.values[axis] +=
+                (log->rows[i].values[axis] - span->centre.values[axis]) * share;
     }
 }
 
@@ -53,9 +55,11 @@ static void span_count_cusps(const Log *log, Span *span) {
 static Span span_around(const Log *log, size_t cusp, double radius_m, size_t margin) {
     const Row *rows = log->rows;
     Span span = {cusp, cusp, .centre = rows[cusp]};
-    while (span.first > log->settled && distance_between(&rows[span.first - 1], &rows[cusp]) <= radius_m)
+    while (span.first > log->settled &&
+           distance_between(&rows[span.first - 1], &rows[cusp]) <= radius_m)
         span.first--;
-    while (span.last + 1 < log->count && distance_between(&rows[span.last + 1], &rows[cusp]) <= radius_m)
+    while (span.last + 1 < log->count &&
+           distance_between(&rows[span.last + 1], &rows[cusp]) <= radius_m)
         span.last++;
     for (; margin > 0; margin--) {
         span.first -= span.first > log->settled;
@@ -72,17 +76,20 @@ static double span_turn(const Log *log, Span span) {
     return fabs(turn_at(&log->rows[span.first - 1], &span.centre, &log->rows[span.last + 1]));
 }
 
+static bool is_jitter(const Log *log, size_t cusp, double radius_m) {
+    const Span near = span_around(log, cusp, radius_m, JITTER_POINTS);
+    return near.cusps >= JITTER_CUSPS &&
+           radius_m <= fmin(JITTER_STEPS * near.step_m, log->limits.jitter_m);
+}
+
 // The narrowest stop about a cusp. If there is none, `span` is the widest that was tried.
-static bool stop_find(const Log *log, size_t cusp, double reach_m, Span *span) {
+static bool stop_find(const Log *log, size_t cusp, Span *span) {
     for (int step = -STEPS_TO_REACH;; step++) {
-        const double radius_m = reach_m * pow(GROWTH, step);
-        const Span tried = span_around(log, cusp, radius_m, 0);
-        const Span wider = span_around(log, cusp, GROWTH * radius_m, CLEAR_POINTS);
-        const bool is_jitter = wider.cusps >= JITTER_CUSPS &&
-                               radius_m <= fmin(JITTER_STEPS * wider.step_m, WIDEST_JITTER_M);
-        if (step > 0 && !is_jitter)
+        const double radius_m = log->limits.roll_back_m * pow(GROWTH, step);
+        if (step > 0 && !is_jitter(log, cusp, radius_m))
             return false;
-        *span = tried;
+        *span = span_around(log, cusp, radius_m, 0);
+        const Span wider = span_around(log, cusp, GROWTH * radius_m, CLEAR_POINTS);
         const bool is_all = span->first == 0 && span->last + 1 == log->count;
         if (wider.cusps == span->cusps && span_turn(log, *span) < THROUGH_RAD && !is_all)
             return true;
@@ -90,10 +97,10 @@ static bool stop_find(const Log *log, size_t cusp, double reach_m, Span *span) {
 }
 
 // What seemed a stop of its own may have been the start of this one.
-static bool stop_find_or_widen(const Log *log, size_t cusp, double reach_m, Span *span) {
-    const Log whole = {log->rows, log->count, log->cusp_steps_m, 0};
-    return stop_find(log, cusp, reach_m, span) ||
-           (log->settled && span->first == log->settled && stop_find(&whole, cusp, reach_m, span));
+static bool stop_find_or_widen(const Log *log, size_t cusp, Span *span) {
+    const Log whole = {log->rows, log->count, log->cusp_steps_m, log->limits, 0};
+    return stop_find(log, cusp, span) ||
+           (log->settled && span->first == log->settled && stop_find(&whole, cusp, span));
 }
 
 static void repeats_drop(Table *points) {
@@ -104,10 +111,10 @@ static void repeats_drop(Table *points) {
     points->count = kept;
 }
 
-Stops stops_remove(Table *points, double reach_m) {
+Stops stops_remove(Table *points, StopLimits limits) {
     repeats_drop(points);
     const Row *rows = points->rows;
-    Log log = {rows, points->count, memory_allocate(points->count, sizeof(double)), 0};
+    Log log = {rows, points->count, memory_allocate(points->count, sizeof(double)), limits, 0};
     for (size_t i = 1; i + 1 < log.count; i++)
         if (fabs(turn_at(&rows[i - 1], &rows[i], &rows[i + 1])) > CUSP_RAD)
             log.cusp_steps_m[i] = fmin(distance_between(&rows[i - 1], &rows[i]),
@@ -117,7 +124,7 @@ Stops stops_remove(Table *points, double reach_m) {
     size_t count = 0;
     for (size_t i = 0; i < log.count; i++) {
         Span span = {.first = i, .last = i};
-        if (log.cusp_steps_m[i] > 0 && stop_find_or_widen(&log, i, reach_m, &span)) {
+        if (log.cusp_steps_m[i] > 0 && stop_find_or_widen(&log, i, &span)) {
             while (count && kept[count - 1].line >= rows[span.first].line)
                 count--;
             kept[count++] = span.centre;
@@ -148,7 +155,8 @@ void stops_join_ends(Table *points, double reach_m) {
     const Row *rows = points->rows;
     for (; points->count > 3; points->count--) {
         const Row *last = &rows[points->count - 1];
-        const double turn = fmax(fabs(turn_at(last - 1, last, rows)), fabs(turn_at(last, rows, rows + 1)));
+        const double turn =
+            fmax(fabs(turn_at(last - 1, last, rows)), fabs(turn_at(last, rows, rows + 1)));
         if (turn < THROUGH_RAD / 2 || distance_between(last, rows) > reach_m)
             return;
     }

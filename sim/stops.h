@@ -11,8 +11,13 @@ typedef struct {
     int sharpest_line;
 } Stops;
 
-// Makes each stop one point. A car may roll back by up to `reach_m`; jitter may be wider.
-Stops stops_remove(Table *points, double reach_m);
+// The most that a stop may measure.
+typedef struct {
+    double roll_back_m, jitter_m;
+} StopLimits;
+
+// Makes each stop one point.
+Stops stops_remove(Table *points, StopLimits limits);
 
 // Drops the last points of a lap, within `reach_m` of its start, that pass that start or miss it.
 void stops_join_ends(Table *points, double reach_m);

@@ -47,10 +47,11 @@ static bool may_mark_thousands(const char *cell, const char *mark, char delimite
 
 static bool number_read(Reader *reader, const char *cell, const char *what, double *number) {
     if (!cell_to_number(cell, number) || !isfinite(*number))
-        return REFUSE(reader->error, row_origin(reader),
-                      "%s must be a finite number, not '%s'; mend the line, or choose other columns "
-                      "with %s",
-                      what, cell, reader->form->key);
+        return REFUSE(
+            reader->error, row_origin(reader),
+            "%s must be a finite number, not '%s'; mend the line, or choose other columns "
+            "with %s",
+            what, cell, reader->form->key);
     const char *mark = strpbrk(cell, ".,");
     if (!mark)
         return true;
@@ -95,8 +96,8 @@ static bool nanoseconds_read(Reader *reader, double *ns) {
     *ns = 0;
     return !place ||
            (number_read(reader, cells_text(&reader->cells, place - 1), "nanoseconds", ns) &&
-            ((*ns >= 0 && *ns < 1e9) || REFUSE(reader->error, row_origin(reader),
-                                               "a stamp cannot have %g nanoseconds", *ns)));
+            ((*ns >= 0 && *ns < 1e9) ||
+             REFUSE(reader->error, row_origin(reader), "a stamp cannot have %g nanoseconds", *ns)));
 }
 
 static bool time_read(Reader *reader, double *time_s) {
@@ -156,7 +157,8 @@ static bool topic_check(Reader *reader) {
     if (!reader->table->count)
         reader->first_topic = text_format("%s", topic);
     return text_equal(topic, reader->first_topic.text) ||
-           REFUSE(reader->error, row_origin(reader), "a second topic, '%s'; export one alone", topic);
+           REFUSE(reader->error, row_origin(reader), "a second topic, '%s'; export one alone",
+                  topic);
 }
 
 static bool row_read(Reader *reader) {
@@ -214,7 +216,8 @@ static Text column_reading(const Reader *reader, const Column *column) {
         text_append(&reading, ": ISO 8601 time");
     else
         text_append(&reading, ": %s%s in %s%s", stamps ? "Unix " : "",
-                    quantity_name(column->quantity), unit->symbol, column->unit ? "" : " (assumed)");
+                    quantity_name(column->quantity), unit->symbol,
+                    column->unit ? "" : " (assumed)");
     if (unit != base && stamps <= STAMP_UNIX)
         text_append(&reading, ", times %g for %s", measure_convert(unit, 1), base->symbol);
     if (is_time && reader->layout.nanoseconds_place)

@@ -18,6 +18,7 @@
 #define FARTHEST_M 1e8
 #define ROLL_BACK_M 0.8     // the most that is not a reversal
 #define GPS_ROLL_BACK_M 3.2 // the same for latitude and longitude, which wander as far
+#define GPS_JITTER_M 30.0
 #define WIDEST_GPS_CELL_M 3.2
 #define LOGGED_REVERSAL_RAD (M_PI * 150 / 180) // noise blunts it
 
@@ -135,16 +136,24 @@ typedef struct {
     Stops stops;
 } Track;
 
-// The points averaged over the narrowest cell (none, if possible) that calms them. A log also loses
-// its stops.
-static Track track_clean(const Table *points, Ends ends, bool is_log) {
+// How freely the points are treated.
+typedef enum {
+    AS_DRAWN,
+    AS_LOGGED,   // they lose their stops
+    AS_FROM_GPS, // and their noise may be of metres
+} Treatment;
+
+// The points averaged over the narrowest cell (none, if possible) that calms them.
+static Track track_clean(const Table *points, Ends ends, Treatment treatment) {
     const double reach_m = points->is_geographic ? GPS_ROLL_BACK_M : ROLL_BACK_M;
-    const double widest_m = points->is_geographic ? WIDEST_GPS_CELL_M : WIDEST_CELL_M;
+    const double widest_m = treatment == AS_FROM_GPS ? WIDEST_GPS_CELL_M : WIDEST_CELL_M;
     Track track = {.closed = points_close(points, ends)};
     for (;; track.cell_m = fmax(2 * track.cell_m, WIDEST_CELL_M / 8)) {
         Table means = points_average(points, track.cell_m);
-        if (is_log) {
-            track.stops = stops_remove(&means, fmax(reach_m, 2 * track.cell_m));
+        if (treatment != AS_DRAWN) {
+            const StopLimits limits = {fmax(reach_m, 2 * track.cell_m),
+                                       treatment == AS_FROM_GPS ? GPS_JITTER_M : 0};
+            track.stops = stops_remove(&means, limits);
             track.closed = points_close(&means, ends);
             if (track.closed)
                 stops_join_ends(&means, reach_m);
@@ -153,8 +162,8 @@ static Track track_clean(const Table *points, Ends ends, bool is_log) {
         free(means.rows);
         if (track.points.count > 2)
             points_straighten(&track.points, track.closed);
-        if (!(track.cell_m < widest_m && points_zigzag(&track.points, widest_m)) &&
-            !(track.cell_m < WIDEST_GPS_CELL_M && track.stops.is_noisy))
+        if (track.cell_m >= widest_m ||
+            !(track.stops.is_noisy || points_zigzag(&track.points, widest_m)))
             return track;
         free(track.points.rows);
     }
@@ -221,16 +230,18 @@ static Survey track_survey(const Track *track) {
 
 // Waypoints that a car can follow are taken as they are. Others may be a log with stops in it.
 static Track track_choose(const Table *points, Ends ends, Survey *survey) {
-    const Track drawn = track_clean(points, ends, false);
+    const Track drawn = track_clean(points, ends, AS_DRAWN);
     *survey = track_survey(&drawn);
     const bool must_be_log = survey->reversal || points->is_geographic;
-    if (!must_be_log && !(survey->too_tight && points->count >= FEWEST_LOGGED_POINTS))
+    const bool is_long = points->count >= FEWEST_LOGGED_POINTS;
+    if (!must_be_log && !(survey->too_tight && is_long))
         return drawn;
-    const Track logged = track_clean(points, ends, true);
+    const Track logged =
+        track_clean(points, ends, must_be_log && is_long ? AS_FROM_GPS : AS_LOGGED);
     const Stops stops = logged.stops;
-    const bool reverses = stops.sharpest > (survey->reversal ? LOGGED_REVERSAL_RAD : REVERSAL_RAD);
+    const bool reverses = stops.sharpest > (must_be_log ? LOGGED_REVERSAL_RAD : REVERSAL_RAD);
     const Survey second = track_survey(&logged);
-    const bool is_log = must_be_log || (!second.reversal && (stops.count || logged.cell_m > WIDEST_CELL_M));
+    const bool is_log = must_be_log || (stops.count && !second.reversal);
     if (is_log)
         *survey = second;
     if (reverses)
@@ -242,7 +253,9 @@ static Track track_choose(const Table *points, Ends ends, Survey *survey) {
 static void track_note(const char *path, const Track *track, Survey survey, json_t *notes) {
     const Stops *stops = &track->stops;
     if (stops->count)
-        NOTE(notes, "%s:%d: the car stands or rolls back here, which the route leaves out (%d such place%s)",
+        NOTE(notes,
+             "%s:%d: the car stands or rolls back here, which the route leaves out (%d such "
+             "place%s)",
              path, stops->first_line, stops->count, text_plural(stops->count));
     if (track->cell_m > 0)
         NOTE(notes, "%s: the waypoints are noisy, so they are averaged over every %g m", path,
@@ -251,7 +264,9 @@ static void track_note(const char *path, const Track *track, Survey survey, json
         NOTE(notes, "%s:%d: this corner is tighter than a QCar can turn, so cars will run wide",
              path, survey.too_tight);
     else if (survey.deepest)
-        NOTE(notes, "%s:%d: corners are rounded so that cars can take them; the route passes %.2f m inside this one",
+        NOTE(notes,
+             "%s:%d: corners are rounded so that cars can take them; the route passes %.2f m "
+             "inside this one",
              path, survey.deepest, survey.deepest_m);
 }
 

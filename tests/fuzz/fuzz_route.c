@@ -1,5 +1,5 @@
-// A route's file. Alone it is read as a track, open, closed and as its ends suggest; with a second part it is a
-// map, and that part is route.nodes.
+// A route's file. Alone it is read as a track, open, closed and as its ends suggest; with a second
+// part it is a map, and that part is route.nodes.
 
 #include <math.h>
 #include <string.h>

@@ -164,8 +164,10 @@ def test_a_route_in_any_usual_form_gives_the_very_same_numbers(qfleet):
     [
         ("t,v (furlong/h)\n0,1\n", "t.csv:1: unknown columns.*leader.profile_columns"),
         ("t,v\ns,rpm\n0,1\n", "t.csv:2: .* a unit of speed, not 'rpm'.*leader.profile_columns"),
+        ("t,v\nс,км/ч\n0,1\n", "t.csv:2: .* a unit of time, not"),
+        ("t;v\n12.200,0;0,2\n", "t.csv:2: .*no mark for thousands"),
         ("t,v_mph\ns,km/h\n0,1\n", "t.csv:2: speed is in km/h here, but in mph above"),
-        ("t,v\n01/02/2024 10:00:00,1\n", "t.csv:2: .*a date must be as in.*profile_columns"),
+        ("t,v\n01/02/2024 10:00:00,1\n", "t.csv:2: .*write dates as in.*profile_columns"),
         ("t,v\n2024-02-30T10:00:00,1\n", "t.csv:2: expected numbers"),
         ("t,v\n2024-02-03T10:00:00Z,1\n2024-02-03T10:00:01,1\n", "t.csv:3: .*like the first"),
         ("t,v\n1731500000,1\n1731500001000,1\n", "t.csv:3: .*like the first"),
