@@ -20,7 +20,7 @@ static const struct {
 #define PLACE "m|metre|metres|meter|meters|pos|position|coord|coordinate|ref"
 #define FRAME PLACE "|field|utm|enu|gps|gnss|odom|map|world|global|local|vehicle|car|ego"
 #define FIX "field|gps|gnss|fix|pos|position|wgs84|decimal"
-#define CLOCK "test|total|cycle|cyc|sim|simulation|gps|ros|log|rel|relative|iso|iso8601|8601"
+#define CLOCK "test|total|cycle|cyc|sim|simulation|gps|ros|log|rel|relative|iso|8601|hh mm ss"
 #define MOTION "field|ref|reference|leader|target|cycle|cyc|car|ego|gps|ground|actual|measured"
 
 // The names of columns, as phrases of words.h. Where a header has several, the earliest row wins.
@@ -79,14 +79,22 @@ static bool name_fits(size_t row, Text words) {
     return words_are_none(&words);
 }
 
+// Whether the unit follows a number that it belongs to, as in "30 min" or "[0.01 km/h]", but not as
+// in "speed 2 [km/h]" or "speed_2_kph". `words` are those before the unit.
+static bool is_amount(const char *cell, const Text *words) {
+    const size_t length = strlen(words->text);
+    const char *bracket = strpbrk(cell, "([");
+    return length > 1 && isdigit((unsigned char)words->text[length - 2]) &&
+           (bracket ? isdigit((unsigned char)bracket[1]) : !strchr(cell, '_'));
+}
+
 Heading heading_read(const char *cell, Quantity quantity) {
     const Dimension dimension = quantity_dimension(quantity);
     const Text whole = words_of(cell);
     Text words = whole;
     Heading heading = {.unit = measure_take(&words, dimension)};
-    const size_t length = strlen(words.text);
-    if (length > 1 && isdigit((unsigned char)words.text[length - 2]) && !strpbrk(cell, "_(["))
-        return (Heading){0}; // an amount, as in the title "Cycle of 30 min"
+    if (heading.unit && is_amount(cell, &words))
+        return (Heading){0};
     heading.is_only_a_unit = heading.unit && words_are_none(&words);
     size_t row = 0;
     while (row < COUNT_OF(names) && !(names[row].quantity == quantity && name_fits(row, words)))

@@ -41,7 +41,7 @@ static bool row_refuse(const Reader *reader, Line line) {
     return REFUSE(reader->error, line_origin(reader, line),
                   "expected numbers, not %s; write %s, or choose other columns with %s",
                   line_quote(line).text,
-                  has_clock ? "dates as in 2024-11-13 12:13:20"
+                  has_clock ? "dates as in 2024-11-13T12:13:20"
                             : "digits with no mark for thousands",
                   reader->form->key);
 }
@@ -308,7 +308,9 @@ static bool units_read(Reader *reader) {
     header_describe(reader->cells, reader->form, origin, layout, reader->notes);
     for (const Line *line = reader->header + 1; line < reader->lines + reader->count; line++) {
         const bool is_units = is_row_of_units(reader, *line);
-        if (!is_units && line->is_comment)
+        const bool is_full = cells_text(reader->cells, layout->columns[0].index)[0] &&
+                             cells_text(reader->cells, layout->columns[1].index)[0];
+        if (line->is_comment && !(is_units && is_full))
             continue;
         if (!is_units && strpbrk(line->text, "0123456789"))
             return row_refuse(reader, *line);

@@ -232,9 +232,10 @@ bool scenario_resolve_leader(Scenario *scenario, Error *error) {
     if (!has_profile)
         APPEND(profile.points.rows, profile.points.count) =
             (Row){.values = {0, settings_number(settings, KEY_LEADER_SPEED)}};
-    const bool ok = !has_profile ||
-                    (profile_read(scenario, &profile, error) && profile_check(&profile, error) &&
-                     profile_place(scenario, &profile, error));
+    bool ok =
+        !has_profile || (profile_read(scenario, &profile, error) && profile_check(&profile, error));
+    if (ok && has_profile && profile.points.rows)
+        ok = profile_place(scenario, &profile, error);
     if (ok && profile.points.rows)
         knots_build(scenario, &profile.points);
     free(profile.points.rows);

@@ -205,6 +205,8 @@ typedef struct {
 
 static Survey track_survey(const Track *track) {
     const Table *points = &track->points;
+    if (points->count < 2)
+        return (Survey){0};
     Corner *corners = corners_plan(points, track->closed);
     Survey survey = {.deepest_m = NOTABLE_CUT_M};
     double excess = 0; // the turn that a car at full lock has not kept up with

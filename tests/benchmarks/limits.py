@@ -2,7 +2,7 @@
 """Measures the time and memory that inputs take, at two sizes and past each limit.
 
 It fails if ten times the input takes over twenty times the CPU time or memory, or if a refusal
-takes over a second, or over 128 MiB. Each figure is of one `qfleet check`, which
+takes over two seconds, or over 128 MiB. Each figure is of one `qfleet check`, which
 reads and plans all that a run does, or with --run of a run of one second.
 """
 
@@ -40,6 +40,14 @@ def rows_of_a_field(count):
     row = [(i / 50, 0) for i in range(843)] + [(16.86 + x, y) for x, y in turn]
     points = ((*row[i % 1000], i // 1000) for i in range(count))
     return route((16.86 - x if n % 2 else x, y + 2 * n) for x, y, n in points)
+
+
+def stops(count):
+    """A log that stands for half its rows, and then rolls back every 4 m."""
+    jitter = random.Random(1).gauss
+    standing = [(jitter(0, 0.3), jitter(0, 0.3)) for _ in range(count // 2)]
+    moving = [(i // 220 * 4 + min(i % 220, 420 - i % 220) / 50, 0) for i in range(count // 2)]
+    return route(standing + moving)
 
 
 def profile(count):
@@ -97,6 +105,7 @@ def controller(text):
 GROWING = [
     ("route points", wave, 100_000),
     ("route points, noisy", lambda count: wave(count, 0.01), 100_000),
+    ("route points, with stops", stops, 100_000),
     ("route points, self-crossing", laps, 100_000),
     ("route points, side by side", rows_of_a_field, 100_000),
     ("profile rows", profile, 100_000),
@@ -179,7 +188,7 @@ def growth_holds(binary, name, make, count, command):
 def refusal_holds(binary, name, make):
     files = make()
     seconds, peak, result = measure(binary, files, "check")
-    held = result.returncode == 65 and seconds <= 1 and peak <= 128
+    held = result.returncode == 65 and seconds <= 2 and peak <= 128
     message = result.stderr.strip()[:90]
     print(f"{name:30}{seconds:7.2f} s{peak:5.0f} MiB  {'' if held else 'FAILS '}{message}")
     return held

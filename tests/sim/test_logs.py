@@ -99,6 +99,7 @@ PROFILES = {
     "a row of units": "time,gear,speed\nms,-,mph\n" + rows("{},1,{}", MS, MPH),
     "a row of units and spaces": "time speed\n[ms] [mph]\n" + rows("{} {}", MS, MPH),
     "a comment of units": "# time,speed\n# ms,mph\n" + rows("{},{}", MS, MPH),
+    "a comment that is no units": "lap,t,v\n# run 2, h\n" + rows("1,{},{}", S, MPS),
     "WLTP": "Total elapsed time;Phase elapsed time;WLTC class 3, vehicle speed\ns;s;mph\n"
     + rows("{};7;{}", S, MPH),
     "the base unit first": "t,speed_kmh,speed,vx,stamp\n" + rows("{},1,{},2,3", S, MPS),
@@ -119,8 +120,11 @@ PROFILES = {
     "ISO": "time,speed\n"
     + rows("{}:{},{}", ["2024-12-31T23:59", "2024-12-31 23:59", "2025-01-01T00:00"], SECONDS, MPS),
     "ISO zones": "timestamp;speed\n"
-    + rows("2024-10-27T{}:{}{};{}", ["02:59", "00:59", "02:00"], SECONDS, ["+02:00", "Z", "+0100"], MPS),
-    "time of day": "date,time,speed\n" + rows("13/11/24,{}:{},{}", ["9:59"] * 2 + ["10:00"], SECONDS, MPS),
+    + rows(
+        "2024-10-27T{}:{}{};{}", ["02:59", "00:59", "02:00"], SECONDS, ["+02:00", "Z", "+0100"], MPS
+    ),
+    "time of day": "date,time,speed\n"
+    + rows("13/11/24,{}:{},{}", ["9:59"] * 2 + ["10:00"], SECONDS, MPS),
 }
 
 
@@ -134,8 +138,15 @@ def test_a_profile_in_any_usual_form_gives_the_very_same_numbers(qfleet):
 
 @pytest.mark.parametrize(
     "header, mps",
-    [("t,v (km/h)", 10), ("t,v_kph", 10), ("t,v [km·h-1]", 10), ("t,v (ft/s)", 10.9728)]
-    + [("t,v (cm/s)", 0.36), ("t,v [kn]", 18.52), ("t,v [m s^-1]", 36)],
+    [
+        ("t,v (km/h)", 10),
+        ("t,v_kph", 10),
+        ("t,v [km·h-1]", 10),
+        ("t,v (ft/s)", 10.9728),
+        ("t,v (cm/s)", 0.36),
+        ("t,v [kn]", 18.52),
+        ("t,v [m s^-1]", 36),
+    ],
 )
 def test_a_speed_of_36_is_converted(qfleet, header, mps):
     qfleet.write("t.csv", f"{header}\n0,36\n")
@@ -164,7 +175,7 @@ def test_a_route_in_any_usual_form_gives_the_very_same_numbers(qfleet):
     [
         ("t,v (furlong/h)\n0,1\n", "t.csv:1: unknown columns.*leader.profile_columns"),
         ("t,v\ns,rpm\n0,1\n", "t.csv:2: .* a unit of speed, not 'rpm'.*leader.profile_columns"),
-        ("t,v\nс,км/ч\n0,1\n", "t.csv:2: .* a unit of time, not"),
+        ("t,v\ns,км/ч\n0,1\n", "t.csv:2: .* a unit of speed, not"),
         ("t;v\n12.200,0;0,2\n", "t.csv:2: .*no mark for thousands"),
         ("t,v_mph\ns,km/h\n0,1\n", "t.csv:2: speed is in km/h here, but in mph above"),
         ("t,v\n01/02/2024 10:00:00,1\n", "t.csv:2: .*write dates as in.*profile_columns"),
@@ -177,7 +188,10 @@ def test_a_route_in_any_usual_form_gives_the_very_same_numbers(qfleet):
         ("t,v\n0,1\n1,\n2,1\n", "t.csv:3: speed must be a finite number"),
         ("t,v,z\n0,,1\n", "the column of speed is empty"),
         ("t,topic,value\n0,/imu.linear_acceleration.x,1\n", "leader.profile_columns"),
-        ("t,topic,value\n0,/a.twist.linear.x,1\n1,/b.twist.linear.x,2\n", "t.csv:3: .*second topic"),
+        (
+            "t,topic,value\n0,/a.twist.linear.x,1\n1,/b.twist.linear.x,2\n",
+            "t.csv:3: .*second topic",
+        ),
     ],
 )
 def test_a_profile_in_doubt_is_refused_with_its_cause(qfleet, text, message):
@@ -232,7 +246,10 @@ def logged(legs, step, jitter=0.0, noise=0.0, radius=8.0, seed=1):
         places += [(start + (end - start) * i / count, noise) for i in range(count)]
         places += [(end, jitter)] * 60
     return [
-        (radius * math.cos(s / radius) + gauss(0, sigma), radius * math.sin(s / radius) + gauss(0, sigma))
+        (
+            radius * math.cos(s / radius) + gauss(0, sigma),
+            radius * math.sin(s / radius) + gauss(0, sigma),
+        )
         for s, sigma in places
     ]
 

@@ -160,6 +160,7 @@ def test_paths_with_spaces_and_accents_and_a_locale_with_a_decimal_comma_change_
         ("x,y\n# all in cm\n0,0\n9,0\n", [], "t.csv:2: ' all in cm' may give another unit"),
         ("x [мм],y [мм]\n0,0\n9,0\n", [], "'x [мм]' may give another unit, but column 1 is"),
         ("x_px,y_px\n0,0\n9,0\n", ["route.columns=[1,2]"], "'x_px' may give another unit"),
+        ("x [10 m],y [10 m]\n0,0\n9,0\n", ["route.columns=[1,2]"], "'x [10 m]' may give another"),
         ("y,x\n0,0\n9,0\n", ["route.columns=[1,2]"], "gives [2, 1], but route.columns overrules"),
         ('x,y\n0,0\n"9,200",0\n', [], "t.csv:3: '9,200' is read as 9.2, not as thousands"),
         ("x;y\n0;0\n9.200;0\n", [], "t.csv:3: '9.200' is read as 9.2"),
