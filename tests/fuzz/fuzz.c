@@ -5,7 +5,6 @@
 #include "base/build.h"
 #include "base/log.h"
 #include "base/memory.h"
-#include "base/output.h"
 
 json_t *json_last_saved;
 FILE *nowhere;
@@ -113,6 +112,13 @@ char *fake_file_read_text(const char *path, size_t limit, size_t *size, Error *e
     }
     *size = offer->size;
     return memcpy(memory_allocate(*size + 1, 1), offer->bytes, *size);
+}
+
+// A CSV file is read as a stream.
+STAND_IN(fopen);
+FILE *fake_fopen(const char *path, const char *mode) {
+    const Span *offer = offer_find(path);
+    return offer ? fmemopen((void *)offer->bytes, offer->size, "r") : real_fopen(path, mode);
 }
 
 STAND_IN(output_save);
