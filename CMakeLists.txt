@@ -25,11 +25,18 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-con
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
-foreach(package libuv libzmq OpenCL jansson yaml-0.1 ncursesw libdw libmicrohttpd)
-  pkg_check_modules(${package} REQUIRED IMPORTED_TARGET ${package})
+# The versions are those that brought zmq_curve_public, json_object_update_new and enum MHD_Result.
+foreach(module libuv libzmq>=4.2.1 OpenCL>=1.2 jansson>=2.13 yaml-0.1 ncursesw libdw
+               libmicrohttpd>=0.9.71)
+  string(REGEX REPLACE ">=.*" "" package ${module})
+  pkg_check_modules(${package} REQUIRED IMPORTED_TARGET ${module})
 endforeach()
 find_library(CSV_LIBRARY csv REQUIRED)
 find_file(CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED)
+file(READ ${CHART_JS} chart_banner LIMIT 100)
+if(chart_banner MATCHES "Chart.js v([12]\\.[0-9.]+)")
+  message(FATAL_ERROR "${CHART_JS} is Chart.js ${CMAKE_MATCH_1}; name version 3 with -DCHART_JS=PATH")
+endif()
 find_path(RANDOM123 threefry.h PATH_SUFFIXES Random123 REQUIRED)
 
 if(QFLEET_FUZZ)

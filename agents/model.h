@@ -72,11 +72,11 @@ typedef struct {
 } Knot;
 
 typedef struct {
-    uint64_t sine_phase_per_step; // in 2^-64 turns
     float sine_amplitude, sine_radians_per_s;
-    int32_t knot_count; // at least one, the first at step 0
-    float stop_brake;   // towards the end of an open route
-    int32_t follows;    // car 0 has no reference, and follows the last car round the loop
+    int32_t knot_count;           // at least one, the first at step 0
+    float stop_brake;             // towards the end of an open route
+    int32_t follows;              // car 0 has no reference, and follows the last car round the loop
+    uint64_t sine_phase_per_step; // in 2^-64 turns
 } LeaderModel;
 
 // Coordinates in 2^-20 m, modulo 2^32. Only differences between nearby points are ever taken, and
@@ -161,7 +161,6 @@ enum {
 #endif
 
 typedef struct {
-    LeaderModel leader;
     RadioModel radio;
     CarModel car; // every car's, but for FEATURE_MIXED
     SteeringModel steering;
@@ -174,7 +173,18 @@ typedef struct {
     uint32_t seed_low, seed_high;
     int32_t steps_per_tick;
     float step_s, steps_per_s;
+    LeaderModel leader;
 } Model;
+
+// Mesa's rusticl refuses an argument in which any struct ends in padding. So the one 64-bit field
+// comes last, and fields before it may come and go.
+#ifndef __OPENCL_VERSION__
+_Static_assert(__builtin_offsetof(Model, leader.sine_phase_per_step) + 8 == sizeof(Model),
+               "leader.sine_phase_per_step must end the Model");
+_Static_assert((_Alignof(RadioModel) | _Alignof(CarModel) | _Alignof(SteeringModel) |
+                _Alignof(SensorModel) | _Alignof(RouteModel)) == 4,
+               "a 64-bit field could leave padding at the end of its struct");
+#endif
 
 INLINE bool model_uses(const Model *model, uint32_t feature) {
     return (BUILT_FEATURES & feature) && (model->features & feature);

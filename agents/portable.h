@@ -23,7 +23,9 @@ typedef long int64_t;
 #define UNROLLED _Pragma("GCC unroll 16")
 #endif
 
-#if defined(__OPENCL_VERSION__) && !defined(VECTORISE_LANES)
+// Only where the driver compiles for a known CPU. Mesa's goes by way of SPIR-V, and would crash.
+#if defined(__OPENCL_VERSION__) &&                                                                 \
+    !(defined(VECTORISE_LANES) && (defined(__x86_64__) || defined(__aarch64__)))
 #define PREFETCH(address)
 #elif defined(__OPENCL_VERSION__) // the cast sheds the address space
 #define PREFETCH(address) __builtin_prefetch((const void *)(uintptr_t)(address), 1, 2)

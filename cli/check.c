@@ -80,17 +80,16 @@ int command_check(int argc, char **argv) {
     argp_parse(&parser, argc, argv, 0, NULL, &arguments);
     Scenario scenario;
     Placement placement;
-    Probe probe = {0};
+    Site site = site_here();
     Error error;
     int device = 0;
     bool ok = scenario_arguments_load(&arguments, &scenario, &error) &&
               placement_check(&scenario, &error);
     if (ok && placement_wants_probe(&scenario, &device)) {
-        devices_configure(1);
         scenario.job.kernel_features = scenario.job.model.features;
-        probe = probe_device(device, scenario.job.controller_files ? &scenario.job : NULL);
+        probe_in_child(device, scenario.job.controller_files ? &scenario.job : NULL, &site.probe);
     }
-    ok = ok && placement_choose(&scenario, &probe, &placement, &error);
+    ok = ok && placement_spread(&scenario, &site, &placement, &error);
     if (ok) {
         settings_print(&scenario.settings);
         plan_print(&scenario, &placement);

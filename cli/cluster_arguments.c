@@ -57,10 +57,12 @@ static bool variable_read(const char *name, double *number) {
     return text && text_to_number(text, number);
 }
 
-// A plain batch script has Slurm's two as well, but no step.
+// PMI is MPICH's and Intel MPI's. Slurm comes last, since their mpirun may start one step on each
+// host; and a plain batch script has its two as well, but no step.
 static bool launcher_ask(double *rank, double *size) {
     return (variable_read("OMPI_COMM_WORLD_RANK", rank) &&
             variable_read("OMPI_COMM_WORLD_SIZE", size)) ||
+           (variable_read("PMI_RANK", rank) && variable_read("PMI_SIZE", size)) ||
            (getenv("SLURM_STEP_ID") && variable_read("SLURM_PROCID", rank) &&
             variable_read("SLURM_NTASKS", size));
 }

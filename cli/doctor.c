@@ -10,28 +10,35 @@
 #include "monitor/host.h"
 #include "sim/placement.h"
 
-// Returns whether every device that there is gives the native answer.
+// Returns whether it gives the native answer.
+static bool device_print(int index, const Device *device) {
+    printf("  %d  %s\n     %s, driver %s\n     %s, %u compute units, %s\n", index, device->name,
+           device->platform, device->driver, device->is_cpu ? "CPU" : "GPU or accelerator",
+           device->compute_units, text_bytes((double)device->memory_bytes).text);
+    fflush(stdout); // a first build takes some seconds
+    Probe trial;
+    probe_in_child(index, &(Job){.timeout_s = 10}, &trial);
+    paragraph_print(stdout, 5,
+                    trial.usable ? "agrees with the native backend, bit for bit"
+                                 : trial.why_not.message);
+    return trial.usable;
+}
+
+// Returns whether every driver and device that there is works.
 static bool devices_print(void) {
-    Device devices[MAX_DEVICES];
-    Error error;
-    devices_configure(host_usable_cores());
-    const int count = devices_list(devices, &error);
     printf("OpenCL devices\n");
-    if (!count)
-        paragraph_print(stdout, 2,
-                        text_format("%s. Runs will use the native backend.", error.message).text);
     bool all_agree = true;
-    for (int index = 0; index < count; index++) {
-        const Device *device = &devices[index];
-        printf("  %d  %s\n     %s, driver %s\n     %s, %u compute units, %s\n", index, device->name,
-               device->platform, device->driver, device->is_cpu ? "CPU" : "GPU or accelerator",
-               device->compute_units, text_bytes((double)device->memory_bytes).text);
-        fflush(stdout); // a first build takes some seconds
-        const Probe probe = probe_device(index, &(Job){0});
-        paragraph_print(stdout, 5,
-                        probe.usable ? "agrees with the native backend, bit for bit"
-                                     : probe.why_not.message);
-        all_agree &= probe.usable;
+    Probe listing = {.device_count = 1};
+    for (int index = 0; index < listing.device_count; index++) {
+        probe_in_child(index, NULL, &listing);
+        if (listing.usable) {
+            all_agree &= device_print(index, &listing.device);
+            continue;
+        }
+        paragraph_print(
+            stdout, 2,
+            text_format("%s. Runs will use the native backend.", listing.why_not.message).text);
+        return all_agree && listing.is_listed && !listing.device_count;
     }
     return all_agree;
 }

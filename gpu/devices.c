@@ -67,16 +67,15 @@ int devices_choose(int index, Device *device, Error *error) {
     const int count = devices_list(devices, error);
     if (!count)
         return -1;
-    if (index >= count) {
+    if (index >= count || index < -count) {
         error_fill(error, STATUS_UNAVAILABLE,
                    "there is no OpenCL device %d; 'qfleet doctor' lists the %d here, from 0", index,
                    count);
         return -1;
     }
-    for (int candidate = 0; candidate < count && index < 0; candidate++)
-        if (!devices[candidate].is_cpu)
-            index = candidate;
-    index = index < 0 ? 0 : index;
+    for (int turn = 0; index < 0; turn++) // one round for the GPUs, and one for the rest
+        if (devices[turn % count].is_cpu == (turn >= count) && ++index == 0)
+            index = turn % count;
     *device = devices[index];
     return index;
 }

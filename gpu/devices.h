@@ -29,7 +29,7 @@ void devices_configure(int cpu_threads);
 // Returns how many; with none, fills `error` with what to install.
 int devices_list(Device devices[MAX_DEVICES], Error *error);
 
-// The device at `index`, or for a negative index the first GPU, or else the first of any kind.
+// The device at `index`. An index of -1 means the best, -2 the next, and so on: GPUs come first.
 // Returns its index, or -1.
 int devices_choose(int index, Device *device, Error *error);
 

@@ -17,6 +17,8 @@ enum {
     ARGUMENT_FIRST_BUFFER
 };
 
+_Static_assert(_Alignof(Launch) == 4, "an argument must not end in padding; see Model");
+
 typedef struct {
     Device device;
     cl_context context;
@@ -27,6 +29,7 @@ typedef struct {
     cl_mem tickets; // a count of those taken, which is never reset
     cl_uint first_ticket, parts;
     bool item_per_car, in_place;
+    size_t largest_group;           // for which the device has registers, with this kernel
     size_t global_size, local_size; // fixed, since each new local size compiles anew
 } OpenCl;
 
@@ -41,6 +44,9 @@ static bool kernel_create(OpenCl *cl, const ShardOptions *options, Error *error)
         return false;
     cl_int code = CL_SUCCESS;
     cl->kernel = clCreateKernel(cl->program, "fleet_step", &code);
+    if (code == CL_SUCCESS)
+        code = clGetKernelWorkGroupInfo(cl->kernel, cl->device.id, CL_KERNEL_WORK_GROUP_SIZE,
+                                        sizeof cl->largest_group, &cl->largest_group, NULL);
     if (code == CL_SUCCESS)
         cl->tickets = clCreateBuffer(cl->context, CL_MEM_COPY_HOST_PTR, sizeof cl->first_ticket,
                                      &cl->first_ticket, &code);
@@ -85,9 +91,9 @@ static size_t work_divide(OpenCl *cl, size_t tiles) {
     enum { GPU_GROUP = 128, PARTS_PER_THREAD = 16 };
     const size_t units = cl->device.compute_units;
     if (cl->item_per_car) {
-        cl->local_size = GPU_GROUP;
-        cl->global_size = roundup(tiles * TILE_LANES, GPU_GROUP);
-        return MAX(cl->global_size, units * GPU_GROUP);
+        cl->local_size = MIN(cl->largest_group, GPU_GROUP);
+        cl->global_size = roundup(tiles * TILE_LANES, cl->local_size);
+        return MAX(cl->global_size, units * cl->local_size);
     }
     cl->local_size = 1;
     cl->global_size = MIN(tiles, units);

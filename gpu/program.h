@@ -3,16 +3,13 @@
 
 #include "gpu/devices.h"
 
-// With a digit, it ends the names that are a controller file's own. Messages leave it out.
-#define FILE_SUFFIX "_of_file"
-
 typedef struct {
     uint32_t features;
     const char *controller_files; // or NULL
     bool vectorise_lanes;
 } ProgramOptions;
 
-// Release `*program` even on failure, unless it is NULL. An error in a controller file is bad
-// input, and names its file and line.
+// Release `*program` even on failure, unless it is NULL. A failure prints the compiler's log. It is
+// bad input, at a controller file's own line, only if the kernel builds without the files.
 bool program_build(cl_context context, const Device *device, ProgramOptions options,
                    cl_program *program, Error *error);

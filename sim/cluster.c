@@ -185,8 +185,8 @@ static bool devices_probe(Cluster *cluster, const Job *job, int device, Error *e
     probe_start(&probing, &cluster->mailbox->loop, device, job);
     while (probe_goes_on(&probing))
         if (!(ok = cluster_turn(cluster, error)))
-            child_kill(&probing.child);
-    cluster->sites[0].probe = probe_finish(&probing);
+            probe_cancel(&probing);
+    cluster->sites[0].probe = probing.probe;
     for (int wave = 0; ok && wave < 2; wave++) {
         for (int32_t rank = 1; rank < cluster->meeting->size; rank++) {
             if ((roster_machine_of(cluster->roster, rank) != rank) != wave)

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "gpu/program.h"
+#include "gpu/build_log.h"
 
 enum { MAX_BYTES = 1 << 20 };
 
@@ -70,6 +70,22 @@ static size_t token_length(const char *text) {
     return length;
 }
 
+// In the brackets that come next, as a macro would count them: one for () and (void). Without
+// brackets, 0.
+static int arguments_count(const char *text) {
+    enum { LONGEST_LIST = 4096 }; // or brackets that are never closed would take quadratic time
+    text += strspn(text, " \t\n");
+    int count = *text == '(';
+    const char *start = text;
+    for (int depth = 0; count && *text && text - start < LONGEST_LIST; text += token_length(text)) {
+        depth += (*text == '(') - (*text == ')');
+        count += depth == 1 && *text == ',';
+        if (!depth)
+            break;
+    }
+    return count;
+}
+
 // OpenCL has no headers, and the kernel provides what these two would.
 static bool directive_read(ControllerFile *file, char *text, Origin origin, Error *error) {
     char word[64];
@@ -92,21 +108,21 @@ static bool source_scan(ControllerFile *file, Error *error) {
     for (char *text = file->source; *text;) {
         const size_t length = token_length(text);
         const Text word = text_format("%.*s", is_in_word(*text) ? (int)length : 0, text);
-        const bool is_declared = word.text[0] && !depth && !in_directive &&
-                                 text[length + strspn(text + length, " \t\n")] == '(';
+        const int arguments =
+            word.text[0] && !depth && !in_directive ? arguments_count(text + length) : 0;
         in_directive = *text == '#' || (in_directive && (*text != '\n' || text[-1] == '\\'));
         if (*text == '#' && !directive_read(file, text, origin, error))
             return false;
         if (text_equal(word.text, "GAIN") && !gain_read(file, text, origin, error))
             return false;
-        if (is_declared && !text_equal(word.text, "GAIN") && word.text[0] != '_' &&
+        if (arguments && !text_equal(word.text, "GAIN") && word.text[0] != '_' &&
             !json_object_get(file->names, word.text))
-            json_object_set_new(file->names, word.text, json_true());
+            json_object_set_new(file->names, word.text, json_integer(arguments));
         depth += in_directive ? 0 : (*text == '{' || *text == '(') - (*text == '}' || *text == ')');
         for (const char *end = text + length; text < end; text++)
             origin.line += *text == '\n';
     }
-    return json_is_true(json_object_get(file->names, "control")) ||
+    return json_is_integer(json_object_get(file->names, "control")) ||
            REFUSE(error, (Origin){file->path, 1, 0},
                   "there is no function 'float control(Car *car, Gains gains)'");
 }
@@ -139,21 +155,48 @@ static void place_print(FILE *stream, const ControllerFile *file) {
     fputs("\"\n", stream);
 }
 
+static void arguments_print(FILE *stream, json_int_t count) {
+    for (int argument = 0; argument < count; argument++)
+        fprintf(stream, "%cqf_%d", argument ? ',' : '(', argument);
+    fputc(')', stream);
+}
+
+// A macro renames a function, so that a variable or member of that name is spared and messages keep
+// their columns. OpenCL C 1.2 has no variadic macros, so a call with another count of commas, such
+// as f((Vector){x, y}), is renamed here.
+static void text_print(FILE *stream, const ControllerFile *file, int index) {
+    for (const char *text = file->source; *text;) {
+        const int length = (int)token_length(text);
+        const json_int_t declared = json_integer_value(
+            json_object_get(file->names, text_format("%.*s", length, text).text));
+        const int given = declared ? arguments_count(text + length) : 0;
+        fwrite(text, 1, (size_t)length, stream);
+        if (given && given != declared)
+            fprintf(stream, FILE_SUFFIX "%d", index);
+        text += length;
+    }
+    fputs("\n\n", stream);
+}
+
 // A file's functions get names of their own, and its macros end with it. So files cannot meet each
 // other, nor a function of OpenCL's such as `clamp`.
 static void source_print(FILE *stream, const ControllerFile *file, int index) {
     const char *name = NULL;
-    const json_t *is_function = NULL;
+    const json_t *arguments = NULL;
     fprintf(stream, "#undef Gains\n#define Gains Gains" FILE_SUFFIX "%d\n", index);
-    json_object_foreach (file->names, name, is_function) {
+    json_object_foreach (file->names, name, arguments) {
         fprintf(stream, "#pragma push_macro(\"%s\")\n#undef %s\n", name, name);
-        if (json_is_true(is_function))
-            fprintf(stream, "#define %s(...) %s" FILE_SUFFIX "%d(__VA_ARGS__)\n", name, name,
-                    index);
+        if (!json_is_integer(arguments))
+            continue;
+        fprintf(stream, "#define %s", name);
+        arguments_print(stream, json_integer_value(arguments));
+        fprintf(stream, " %s" FILE_SUFFIX "%d", name, index);
+        arguments_print(stream, json_integer_value(arguments));
+        fputc('\n', stream);
     }
     place_print(stream, file);
-    fprintf(stream, "%s\n\n", file->source);
-    json_object_foreach (file->names, name, is_function)
+    text_print(stream, file, index);
+    json_object_foreach (file->names, name, arguments)
         fprintf(stream, "#pragma pop_macro(\"%s\")\n", name);
     int lines = 1; // so that an unclosed brace is found at the file's last line
     for (const char *c = file->source; *c; c++)

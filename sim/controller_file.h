@@ -6,7 +6,7 @@
 typedef struct {
     char *path, *source;
     GainSpec gains[MAX_GAINS + 1];
-    json_t *names; // that it defines: true for a function, false for a macro
+    json_t *names; // that it defines: a function's count of arguments, or false for a macro
 } ControllerFile;
 
 // `file` starts as zeros. Free it even on failure.

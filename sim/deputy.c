@@ -95,9 +95,9 @@ static void device_try(Deputy *deputy) {
         deputy->is_probing = true;
     }
     if (deputy->is_probing && !probe_goes_on(&deputy->probing)) {
-        const Probe probe = probe_finish(&deputy->probing);
         deputy->is_probing = false;
-        mailbox_send(mailbox, NODE_LAUNCHER, MESSAGE_PROBED, 0, &probe, sizeof probe);
+        mailbox_send(mailbox, NODE_LAUNCHER, MESSAGE_PROBED, 0, &deputy->probing.probe,
+                     sizeof(Probe));
     }
 }
 

@@ -10,7 +10,7 @@
 
 enum {
     MOST_OPENCL_WORKERS = 8, // each pays for a driver of its own
-    SMALL_FLEET = 8,         // which gets a process for each car
+    SMALL_FLEET = 8,         // which gets a process for each car, except on a GPU
     CARS_WORTH_A_WORKER = 2000,
     CARS_WORTH_A_GPU = 100000,
     DESCRIPTORS_PER_WORKER = 3, // in the launcher, or in a worker linked to all others
@@ -40,15 +40,24 @@ static int32_t workers_asked(const Scenario *scenario) {
                : car_count(&scenario->job);
 }
 
+// Only what this scenario leaves room for.
+static Text smaller_fleet(const Job *job) {
+    const Topology *topology = &job->plan.topology;
+    Text ways = text_format("fewer cars%s", job->plan.worlds > 1 ? " or worlds" : "");
+    if (topology_link_count(topology) > topology->vehicles)
+        text_append(&ways, ", or a sparser topology");
+    if (job->model.radio.delay_ticks > 1)
+        text_append(&ways, ", or a shorter delay");
+    return ways;
+}
+
 static bool memory_check(const Scenario *scenario, double needed_bytes, double usable_bytes,
                          Error *error) {
     return !(needed_bytes > usable_bytes) ||
-           REFUSE(
-               error, BLAME(&scenario->settings, KEY_WORLDS, KEY_VEHICLES, KEY_DELAY),
-               "%s cars and their links need %s of memory, but %s is available; use fewer cars or "
-               "worlds, a sparser topology or a shorter delay",
-               text_count(car_count(&scenario->job)).text, text_bytes(needed_bytes).text,
-               text_bytes(usable_bytes).text);
+           REFUSE(error, BLAME(&scenario->settings, KEY_WORLDS, KEY_VEHICLES, KEY_DELAY),
+                  "%s cars and their links need %s of memory, but %s is available; use %s",
+                  text_count(car_count(&scenario->job)).text, text_bytes(needed_bytes).text,
+                  text_bytes(usable_bytes).text, smaller_fleet(&scenario->job).text);
 }
 
 size_t placement_least_bytes(const Job *job) {
@@ -61,10 +70,11 @@ size_t placement_least_bytes(const Job *job) {
 static bool descriptors_check(const Job *job, int32_t workers, double limit, Error *error) {
     const int needed = workers * DESCRIPTORS_PER_WORKER * (1 + job->recording) +
                        (job->hosts - 1) * DESCRIPTORS_PER_HOST + OTHER_DESCRIPTORS;
-    return needed <= limit || FAIL(error, STATUS_UNAVAILABLE,
-                                   "a run of %d worker%s needs %d open files, but the limit is "
-                                   "%.0f; raise it (ulimit -n) or use fewer",
-                                   workers, text_plural(workers), needed, limit);
+    return needed <= limit ||
+           FAIL(error, STATUS_UNAVAILABLE,
+                "a run of %d worker%s needs %d open files, but the limit is "
+                "%.0f; raise it (ulimit -n)%s",
+                workers, text_plural(workers), needed, limit, workers > 1 ? " or use fewer" : "");
 }
 
 // Below this the libraries crash as they start their threads.
@@ -103,10 +113,14 @@ bool placement_check(const Scenario *scenario, Error *error) {
                                            host_usable_memory_bytes(), error));
 }
 
+static bool uses_controller_files(const Job *job) {
+    return (job->model.features | job->kernel_features) & FEATURE_FILES;
+}
+
 // A device or a controller file asks for OpenCL as much as naming the backend does.
 static bool opencl_is_required(const Scenario *scenario) {
     return settings_word(&scenario->settings, KEY_BACKEND) == BACKEND_OPENCL ||
-           ((scenario->job.model.features | scenario->job.kernel_features) & FEATURE_FILES) ||
+           uses_controller_files(&scenario->job) ||
            !isnan(settings_number(&scenario->settings, KEY_DEVICE));
 }
 
@@ -117,31 +131,44 @@ bool placement_wants_probe(const Scenario *scenario, int *device) {
             workers_asked(scenario) <= MOST_OPENCL_WORKERS * scenario->job.hosts);
 }
 
+static void native_choose(Scenario *scenario, Site *site, const char *reason) {
+    site->engine = (Engine){.backend = BACKEND_NATIVE};
+    site->device_name = site->processor;
+    if (reason)
+        scenario_note(scenario, "%s%susing the native backend: %s", site->name.text,
+                      site->name.text[0] ? " is " : "", reason);
+}
+
 static bool backend_choose(Scenario *scenario, Site *site, Error *error) {
     const Probe *probe = &site->probe;
-    const bool probed = placement_wants_probe(scenario, &(int){0});
-    site->engine = (Engine){.backend = probed && probe->usable ? BACKEND_OPENCL : BACKEND_NATIVE};
-    site->device_name = site->processor;
-    if (site->engine.backend == BACKEND_OPENCL) {
-        site->engine.devices = probe->devices;
+    if (!placement_wants_probe(scenario, &(int){0})) {
+        native_choose(scenario, site, NULL);
+        if (settings_word(&scenario->settings, KEY_BACKEND) == BACKEND_AUTO)
+            scenario_note(scenario,
+                          "using the native backend, since more than %d workers share %s host",
+                          MOST_OPENCL_WORKERS, scenario->job.hosts > 1 ? "a" : "this");
+    } else if (probe->usable) {
+        site->engine = (Engine){.backend = BACKEND_OPENCL, .devices = probe->devices};
         site->device_name = text_format("%s", probe->device.name);
+        if (probe->passed_over.text[0])
+            scenario_note(scenario, "%s%spassing over %s", site->name.text,
+                          site->name.text[0] ? " is " : "", probe->passed_over.text);
     } else if (opencl_is_required(scenario)) {
         return FAIL(error, probe->why_not.status, "%s", probe->why_not.message);
-    } else if (probed) {
-        scenario_note(scenario, "%s%susing the native backend: %s", site->name.text,
-                      site->name.text[0] ? " is " : "", probe->why_not.message);
-    } else if (settings_word(&scenario->settings, KEY_BACKEND) == BACKEND_AUTO) {
-        scenario_note(scenario,
-                      "using the native backend, since more than %d workers share %s host",
-                      MOST_OPENCL_WORKERS, scenario->job.hosts > 1 ? "a" : "this");
+    } else {
+        native_choose(scenario, site, probe->why_not.message);
     }
     return true;
+}
+
+static bool site_uses_gpu(const Site *site) {
+    return site->engine.backend == BACKEND_OPENCL && !site->probe.device.is_cpu;
 }
 
 // For that many cars on one host.
 static int32_t workers_suiting(const Job *job, const Site *site, int32_t cars) {
     const bool opencl = site->engine.backend == BACKEND_OPENCL;
-    if (opencl && !site->probe.device.is_cpu)
+    if (site_uses_gpu(site))
         return MAX(1, MIN(cars / CARS_WORTH_A_GPU, site->engine.devices.count));
     // A driver's threads share the work better than processes, but zones are judged on the host.
     if (opencl && !job->zones.count)
@@ -157,11 +184,10 @@ static int32_t workers_choose(const Scenario *scenario, const Site *sites) {
         return workers_asked(scenario);
     if (job->has_external_cars) // each worker more is a message more in every step
         return 1;
-    if (cars <= SMALL_FLEET)
-        return cars;
     int32_t each = MAX_WORKERS / job->hosts; // shares are equal, so the weakest host decides
     for (int32_t rank = 0; rank < job->hosts; rank++)
-        each = MIN(each, workers_suiting(job, &sites[rank], cars / job->hosts));
+        if (cars > SMALL_FLEET || site_uses_gpu(&sites[rank]))
+            each = MIN(each, workers_suiting(job, &sites[rank], cars / job->hosts));
     return MIN(each * job->hosts, cars);
 }
 
@@ -193,19 +219,60 @@ static Need need_predict(const Job *job, int32_t rank, bool opencl, size_t *buff
     return need;
 }
 
-static bool limit_check(const Scenario *scenario, double bytes, double limit, const char *what,
-                        const char *remedy, Error *error) {
-    return !(bytes > limit) ||
-           REFUSE(error, BLAME(&scenario->settings, KEY_WORLDS, KEY_VEHICLES),
-                  "this fleet needs %s of memory %s, where the limit is %s; use %s",
-                  text_bytes(bytes).text, what, text_bytes(limit).text, remedy);
+// "this fleet needs ...", or "" if it is within the limit.
+static Text excess_describe(double bytes, double limit, const char *where) {
+    return bytes > limit ? text_format("this fleet needs %s of memory %s, where the limit is %s",
+                                       text_bytes(bytes).text, where, text_bytes(limit).text)
+                         : (Text){0};
 }
 
-static bool share_place(const Scenario *scenario, int32_t rank, Site *site, Placement *placement,
+static bool excess_check(const Scenario *scenario, Text excess, bool suggests_workers,
+                         const char *other_way, Error *error) {
+    return !excess.text[0] ||
+           REFUSE(error, BLAME(&scenario->settings, KEY_WORLDS, KEY_VEHICLES), "%s; use %s%s%s",
+                  excess.text, suggests_workers ? "more workers, or " : "", other_way,
+                  smaller_fleet(&scenario->job).text);
+}
+
+static bool workers_can_grow(const Job *job, const Site *site) {
+    return !site->is_for_sweep && job->plan.workers < MIN(car_count(job), MAX_WORKERS);
+}
+
+// A site that is free to choose goes native where its device does not suit.
+static bool device_check(Scenario *scenario, Site *site, int32_t workers, Need need, Error *error) {
+    const Device *device = &site->probe.device;
+    const int devices = MIN(site->engine.devices.count, workers);
+    const Text in_all =
+        excess_describe(need.fleet_bytes / devices, (double)device->memory_bytes, "on the device");
+    const Text excess =
+        in_all.text[0] ? in_all
+                       : excess_describe(need.largest_buffer_bytes,
+                                         (double)device->max_buffer_bytes, "in one OpenCL buffer");
+    if (opencl_is_required(scenario))
+        return excess_check(scenario, excess,
+                            workers_can_grow(&scenario->job, site) &&
+                                (!in_all.text[0] || workers < site->engine.devices.count),
+                            uses_controller_files(&scenario->job) ? ""
+                            : isnan(settings_number(&scenario->settings, KEY_DEVICE))
+                                ? "--backend native, or "
+                                : "--backend native with no device named, or ",
+                            error);
+    if (excess.text[0])
+        native_choose(scenario, site, excess.text);
+    else if (site_uses_gpu(site) && workers > devices)
+        native_choose(scenario, site,
+                      text_format("%d workers would each need a context of their own on a GPU; "
+                                  "--workers auto uses one for each GPU",
+                                  workers)
+                          .text);
+    return true;
+}
+
+// Places nothing if it changes the site's backend.
+static bool share_place(Scenario *scenario, int32_t rank, Site *site, Placement *placement,
                         Error *error) {
     const Job *job = &scenario->job;
     const bool opencl = site->engine.backend == BACKEND_OPENCL;
-    const Device *device = &site->probe.device;
     const int32_t workers = MAX(spread_worker_count(job_spread(job), rank), 1);
     site->engine.cpu_threads =
         MAX(1, MIN(site->cores, car_count(job) / job->hosts / CARS_WORTH_A_WORKER) / workers);
@@ -214,15 +281,15 @@ static bool share_place(const Scenario *scenario, int32_t rank, Site *site, Plac
         return false; // quickly, where the closer look would be slow
     const Need need = need_predict(job, rank, opencl, placement->buffer_bytes);
     placement->memory_bytes += need.memory_bytes;
+    if (opencl && !device_check(scenario, site, workers, need, error))
+        return false;
+    if (opencl && site->engine.backend == BACKEND_NATIVE)
+        return true;
     return memory_check(scenario, need.memory_bytes, site->memory_bytes, error) &&
-           limit_check(scenario, need.largest_shard_bytes, site->address_space_bytes,
-                       "in one process (ulimit -v)", "more workers", error) &&
-           (!opencl ||
-            (limit_check(scenario, need.fleet_bytes / MIN(site->engine.devices.count, workers),
-                         (double)device->memory_bytes, "on the device", "--backend native",
-                         error) &&
-             limit_check(scenario, need.largest_buffer_bytes, (double)device->max_buffer_bytes,
-                         "in one OpenCL buffer", "more workers", error))) &&
+           excess_check(scenario,
+                        excess_describe(need.largest_shard_bytes, site->address_space_bytes,
+                                        "in one process (ulimit -v)"),
+                        workers_can_grow(job, site), "", error) &&
            descriptors_check(job, job->plan.workers, site->open_files, error);
 }
 
@@ -230,22 +297,32 @@ static bool site_blame(const Site *site, Error *error) {
     return site->name.text[0] && error_locate(error, site->name.text);
 }
 
+static bool shares_place(Scenario *scenario, Site *sites, Placement *placement, Error *error) {
+    scenario->job.plan.workers = workers_choose(scenario, sites);
+    *placement = (Placement){.device_name = sites[0].device_name};
+    for (int32_t rank = 0; rank < scenario->job.hosts; rank++) {
+        const Backend backend = sites[rank].engine.backend;
+        if (!share_place(scenario, rank, &sites[rank], placement, error))
+            return site_blame(&sites[rank], error);
+        if (sites[rank].engine.backend != backend) // which may suit other workers
+            return shares_place(scenario, sites, placement, error);
+    }
+    return true;
+}
+
 bool placement_spread(Scenario *scenario, Site *sites, Placement *placement, Error *error) {
     Job *job = &scenario->job;
     for (int32_t rank = 0; rank < job->hosts; rank++)
         if (!backend_choose(scenario, &sites[rank], error))
             return site_blame(&sites[rank], error);
-    job->plan.workers = workers_choose(scenario, sites);
+    if (!shares_place(scenario, sites, placement, error))
+        return false;
     if (job->plan.workers < job->hosts)
         scenario_note(
             scenario,
             "with %d worker%s, %d of the %d ranks %s nothing to do; --workers sets how many",
             job->plan.workers, text_plural(job->plan.workers), job->hosts - job->plan.workers,
             job->hosts, job->hosts - job->plan.workers == 1 ? "has" : "have");
-    *placement = (Placement){.device_name = sites[0].device_name};
-    for (int32_t rank = 0; rank < job->hosts; rank++)
-        if (!share_place(scenario, rank, &sites[rank], placement, error))
-            return site_blame(&sites[rank], error);
     job->engine = sites[0].engine;
     return true;
 }
@@ -253,6 +330,7 @@ bool placement_spread(Scenario *scenario, Site *sites, Placement *placement, Err
 bool placement_choose(Scenario *scenario, const Probe *probe, Placement *placement, Error *error) {
     Site site = site_here();
     site.probe = *probe;
+    site.is_for_sweep = true;
     return placement_spread(scenario, &site, placement, error);
 }
 

@@ -24,7 +24,7 @@ typedef struct {
 // Sets the job's workers, and the engine of each of its hosts' sites. The job gets the first's.
 bool placement_spread(Scenario *scenario, Site *sites, Placement *placement, Error *error);
 
-// The same for this host alone. `probe` is read only if one was wanted.
+// The same for a point of a sweep, on this host. `probe` is read only if one was wanted.
 bool placement_choose(Scenario *scenario, const Probe *probe, Placement *placement, Error *error);
 
 // For a sweep, whose workers each take whole points: as many as were `asked` for, or for 0 as suit

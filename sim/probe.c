@@ -4,13 +4,17 @@
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/memory.h"
 #include "comms/child.h"
 #include "comms/mailbox.h"
+#include "monitor/host.h"
 #include "sim/scenario.h"
 #include "sim/solo.h"
+
+enum { LISTING_PATIENCE_S = 60 };
 
 // Brief, but it starts, turns, loses beacons, divides and takes square roots.
 static bool trial_agrees(const Probe *probe, const Job *job, Error *error) {
@@ -32,61 +36,102 @@ static bool trial_agrees(const Probe *probe, const Job *job, Error *error) {
     scenario_free(&scenario);
     return ok && (native == device ||
                   FAIL(error, STATUS_UNAVAILABLE,
-                       "%s does not round as IEEE 754 requires, so its results would differ; "
-                       "choose another with --device",
-                       probe->device.name));
+                       "its results differ from the native backend's, as they would if it did not "
+                       "round as IEEE 754 requires"));
 }
 
-Probe probe_device(int index, const Job *job) {
+// The child inherits the file, finds any job there, and puts its answer in its place.
+static void attempt_start(Probing *probing) {
+    probing->file = memfd_create("probe", 0);
+    probing->clock = (AwakeClock){0};
+    probing->failure = (Error){0};
+    const Path path = path_format("/proc/self/fd/%d", probing->file);
+    if (!probing->job || job_save(probing->job, path.text, &probing->failure))
+        child_start(&probing->child, probing->loop, PROBE_NAME, path.text, probing->index,
+                    &probing->failure);
+}
+
+static Probe attempt_finish(Probing *probing) {
     Probe probe = {0};
-    probe.index = devices_choose(index, &probe.device, &probe.why_not);
-    if (probe.index >= 0)
-        probe.devices = index < 0 ? devices_like(probe.index) : (DeviceSet){{index}, 1};
-    probe.usable = probe.index >= 0 && (!job || trial_agrees(&probe, job, &probe.why_not));
-    if (probe.why_not.status != STATUS_BAD_INPUT) // a controller file
+    struct stat file;
+    const bool has_answer = fstat(probing->file, &file) == 0 && file.st_size == sizeof probe &&
+                            pread(probing->file, &probe, sizeof probe, 0) == sizeof probe;
+    close(probing->file);
+    if (!probing->failure.status && (probing->child.exit_status || probing->child.exit_signal ||
+                                     !has_answer || (!probe.usable && !probe.why_not.status)))
+        error_fill(&probing->failure, STATUS_UNAVAILABLE,
+                   "the OpenCL driver ended its process, which %s",
+                   child_describe_exit(&probing->child).text);
+    if (probing->failure.status) {
+        probe.usable = false;
+        probe.why_not = probing->failure;
+    }
+    if (!probe.usable && probe.why_not.status != STATUS_BAD_INPUT) { // a controller file
         probe.why_not.status = STATUS_UNAVAILABLE;
+        if (probe.device.name[0])
+            error_locate(&probe.why_not,
+                         text_format("device %d (%s)", probe.index, probe.device.name).text);
+    }
     return probe;
 }
 
-void probe_start(Probing *probing, uv_loop_t *loop, int index, const Job *job) {
-    // The child inherits the file, finds the job there, and puts its answer in its place.
-    *probing = (Probing){.file = memfd_create("probe", 0), .patience_s = job_start_patience_s(job)};
-    const Path path = path_format("/proc/self/fd/%d", probing->file);
-    if (job_save(job, path.text, &probing->failure))
-        child_start(&probing->child, loop, PROBE_NAME, path.text, index, &probing->failure);
-}
-
-bool probe_goes_on(Probing *probing) {
-    awake_clock_advance(&probing->clock);
-    if (probing->child.running && probing->patience_s > 0 &&
-        (double)probing->clock.awake_ns / 1e9 > probing->patience_s) {
-        error_fill(
-            &probing->failure, STATUS_UNAVAILABLE,
-            "the OpenCL driver hung, and was killed after %.0f s; run.timeout sets the limit",
-            probing->patience_s);
-        child_kill(&probing->child);
-    }
-    return probing->child.running;
-}
-
-Probe probe_finish(Probing *probing) {
-    Probe probe = {.why_not = probing->failure};
-    if (!probe.why_not.status && (probing->child.exit_status || probing->child.exit_signal ||
-                                  pread(probing->file, &probe, sizeof probe, 0) != sizeof probe))
-        error_fill(&probe.why_not, STATUS_UNAVAILABLE,
-                   "the OpenCL driver ended its process, which %s",
-                   child_describe_exit(&probing->child).text);
-    close(probing->file);
+// With no device to be had, says why for each.
+static void failure_explain(Probe *probe) {
+    const Error last = probe->why_not;
+    if (probe->passed_over.text[0])
+        error_fill(&probe->why_not, last.status, "%s; %s", probe->passed_over.text, last.message);
     struct rlimit space;
-    if (probe.why_not.status == STATUS_UNAVAILABLE && !probe.usable &&
-        getrlimit(RLIMIT_AS, &space) == 0 && space.rlim_cur != RLIM_INFINITY)
+    if (getrlimit(RLIMIT_AS, &space) == 0 && space.rlim_cur != RLIM_INFINITY)
         error_locate(
-            &probe.why_not,
+            &probe->why_not,
             text_format(
                 "OpenCL failed, perhaps for the limit of %s on a process's memory (ulimit -v)",
                 text_bytes((double)space.rlim_cur).text)
                 .text);
-    return probe;
+}
+
+void probe_start(Probing *probing, uv_loop_t *loop, int index, const Job *job) {
+    *probing = (Probing){.loop = loop, .job = job, .index = index};
+    attempt_start(probing);
+}
+
+static void hang_check(Probing *probing) {
+    const double patience_s =
+        probing->job ? job_start_patience_s(probing->job) : LISTING_PATIENCE_S;
+    awake_clock_advance(&probing->clock);
+    if (patience_s > 0 && (double)probing->clock.awake_ns / 1e9 > patience_s) {
+        error_fill(&probing->failure, STATUS_UNAVAILABLE,
+                   "the OpenCL driver hung, and was killed after %.0f s%s", patience_s,
+                   probing->job && probing->job->ticks ? "; run.timeout sets the limit" : "");
+        child_kill(&probing->child);
+    }
+}
+
+bool probe_goes_on(Probing *probing) {
+    if (probing->child.running) {
+        hang_check(probing);
+        return true;
+    }
+    Probe *probe = &probing->probe;
+    const Text passed_over = probe->passed_over;
+    *probe = attempt_finish(probing);
+    probe->passed_over = passed_over;
+    if (probe->usable || probe->why_not.status == STATUS_BAD_INPUT)
+        return false;
+    if (probing->is_cancelled || probing->index >= 0 || -probing->index >= probe->device_count) {
+        failure_explain(probe);
+        return false;
+    }
+    text_append(&probe->passed_over, "%s%s", passed_over.text[0] ? "; " : "",
+                probe->why_not.message);
+    probing->index--;
+    attempt_start(probing);
+    return true;
+}
+
+void probe_cancel(Probing *probing) {
+    probing->is_cancelled = true;
+    child_kill(&probing->child);
 }
 
 static void on_wake(uv_timer_t *timer) {
@@ -108,24 +153,39 @@ int probe_in_child(int index, const Job *job, Probe *probe) {
     while (probe_goes_on(&probing)) {
         uv_run(&loop, UV_RUN_ONCE);
         if (signals.received)
-            child_kill(&probing.child);
+            probe_cancel(&probing);
     }
-    *probe = probe_finish(&probing);
+    *probe = probing.probe;
     loop_close(&loop);
     close(signals.descriptor);
     return signals.received;
+}
+
+static bool answer_write(const char *path, const Probe *probe) {
+    return file_write_all(open(path, O_WRONLY | O_TRUNC), probe, sizeof *probe);
 }
 
 int probe_main(int argc, char **argv) {
     ChildArguments arguments;
     if (!child_enter(argc, argv, SIGKILL, &arguments))
         return STATUS_USAGE;
-    devices_configure(1);
     const char *path = arguments.folder;
-    Job job;
+    struct stat file;
+    const bool has_job = stat(path, &file) != 0 || file.st_size;
+    Job job = {0};
     Probe probe = {0};
-    if (job_load(&job, path, &probe.why_not))
-        probe = probe_device(arguments.index, &job);
+    devices_configure(has_job ? 1 : host_usable_cores()); // a listing shows the compute units
+    if (!has_job || job_load(&job, path, &probe.why_not)) {
+        probe.device_count = devices_list((Device[MAX_DEVICES]){0}, &probe.why_not);
+        probe.index = devices_choose(arguments.index, &probe.device, &probe.why_not);
+        probe.is_listed = true;
+    }
+    if (!probe.why_not.status) {
+        probe.devices =
+            arguments.index < 0 ? devices_like(probe.index) : (DeviceSet){{probe.index}, 1};
+        answer_write(path, &probe); // what is known so far, in case the trial never ends
+        probe.usable = !has_job || trial_agrees(&probe, &job, &probe.why_not);
+    }
     job_free(&job);
-    return file_write_all(open(path, O_WRONLY), &probe, sizeof probe) ? STATUS_OK : STATUS_FAILED;
+    return answer_write(path, &probe) ? STATUS_OK : STATUS_FAILED;
 }

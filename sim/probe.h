@@ -11,31 +11,36 @@ enum { TRIAL_FEATURES = FEATURE_FIRST_CONTROLLER << CONTROLLER_PLOEG };
 typedef struct {
     bool usable;
     Error why_not;
-    int index;
+    Text passed_over; // why better devices were, or ""
+    bool is_listed;   // false if a driver failed before the devices were known
+    int device_count, index;
     DeviceSet devices; // that one, and unless it was asked for by its index, those like it
-    Device device;     // its `id` holds only in the process that probed
+    Device device;     // without a name if there is none; its `id` holds only in the child
 } Probe;
 
-// `index` is negative for the best device. The trial runs on a kernel that is built for `job`; with
-// NULL there is none.
-Probe probe_device(int index, const Job *job);
-
-// The trial in a child, which keeps OpenCL out of the launcher and warms the driver's cache before
-// several workers can race for it. A stop signal cuts it short, and is returned; otherwise 0.
+// Probes the device at `index`, or for -1 each in turn until one is usable. The trial runs on a
+// kernel that is built for `job`; with NULL there is none.
+//
+// Each device has a child, which keeps OpenCL and its crashes out of the launcher, and warms the
+// driver's cache before several workers can race for it. A stop signal cuts it short, and is
+// returned; otherwise 0.
 int probe_in_child(int index, const Job *job, Probe *probe);
 
-// The same on a loop of the caller's, which asks twice a second or more whether it goes on, and
-// then finishes it. A driver that hangs is killed.
+// The same on a loop of the caller's, which asks twice a second or more whether it goes on. Then
+// `probe` is the answer. A driver that hangs is killed.
 typedef struct {
+    Probe probe;
+    uv_loop_t *loop;
+    const Job *job;
+    int index, file;
     Child child;
-    int file;
     AwakeClock clock;
-    double patience_s;
-    Error failure; // to start, or to end
+    bool is_cancelled;
+    Error failure; // of the child, to start or to end
 } Probing;
 
 void probe_start(Probing *probing, uv_loop_t *loop, int index, const Job *job);
 bool probe_goes_on(Probing *probing);
-Probe probe_finish(Probing *probing);
+void probe_cancel(Probing *probing);
 
 int probe_main(int argc, char **argv);

@@ -261,10 +261,10 @@ json_t *settings_to_json(const Settings *settings) {
         json_t *section = root;
         const char *word = key_specs[key].path;
         for (const char *dot = strchr(word, '.'); dot; word = dot + 1, dot = strchr(word, '.')) {
-            const size_t length = (size_t)(dot - word);
-            if (!json_object_getn(section, word, length))
-                json_object_setn_new(section, word, length, json_object());
-            section = json_object_getn(section, word, length);
+            const Text name = text_format("%.*s", (int)(dot - word), word);
+            if (!json_object_get(section, name.text))
+                json_object_set_new(section, name.text, json_object());
+            section = json_object_get(section, name.text);
         }
         json_object_set(section, word, settings->of[key].value);
     }

@@ -10,7 +10,8 @@ typedef struct {
     Text processor;
     int cores;
     double memory_bytes, address_space_bytes, open_files; // that a run may use
-    Probe probe;                                          // read only if one was wanted
+    bool is_for_sweep; // whose fleets are not shared among workers
+    Probe probe;       // read only if one was wanted
 
     Engine engine; // these two are from placement
     Text device_name;

@@ -4,9 +4,10 @@
 data/pinned/released.jsonl has one on each line, with the results that the first release gave.
 corrected.json has those results that were wrong there, each with the reason.
 
-    tests/pinned.py [OPTION...]    runs them all with these options of `qfleet run`
+Options other than --every go to `qfleet run`. QFLEET may name the command that stands for qfleet.
 """
 
+import argparse
 import hashlib
 import json
 import os
@@ -15,6 +16,7 @@ import subprocess
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
@@ -61,9 +63,13 @@ def differences(pin, report):
     return {k: found.get(k) for k, v in pin["results"].items() if found.get(k, "absent") != v}
 
 
-def main(options):
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="run only each Nth")
+    own, options = parser.parse_known_args()
     program = shlex.split(os.environ.get("QFLEET", str(ROOT / "build/qfleet")))
     pins = [pin for pin in load() if "--backend=native" not in options or not needs_opencl(pin)]
+    pins = pins[:: own.every]
 
     def fault_of(pin):
         with tempfile.TemporaryDirectory() as out:
@@ -73,7 +79,8 @@ def main(options):
 
     faults = 0
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        for pin, fault in zip(pins, pool.map(fault_of, pins), strict=True):
+        first = fault_of(pins[0])  # alone, since two builds of one kernel can corrupt PoCL's cache
+        for pin, fault in zip(pins, chain([first], pool.map(fault_of, pins[1:])), strict=True):
             faults += bool(fault)
             if fault:
                 print(f"{pin['name']}: {fault}", flush=True)
@@ -82,4 +89,4 @@ def main(options):
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))
+    sys.exit(main())

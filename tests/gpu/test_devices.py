@@ -51,25 +51,19 @@ def test_oclgrind_does_find_an_overrun(qfleet):
     assert "Invalid read" in under_oclgrind(qfleet, settings)[1]
 
 
-AS_GPU = """
-#define _GNU_SOURCE
-#define CL_TARGET_OPENCL_VERSION 120
-#include <CL/cl.h>
-#include <dlfcn.h>
-cl_int clGetDeviceInfo(cl_device_id id, cl_device_info name, size_t size, void *out, size_t *got) {
-    typeof(&clGetDeviceInfo) real = dlsym(RTLD_NEXT, __func__);
-    const cl_int code = real(id, name, size, out, got);
-    if (name == CL_DEVICE_TYPE && out)
-        *(cl_device_type *)out = CL_DEVICE_TYPE_GPU;
-    return code;
-}
-"""
+@pytest.fixture
+def two_devices(qfleet):
+    library = qfleet.compile_library("mock.so", (ROOT / "tests/data/mock_driver.c").read_text())
+    qfleet.env |= {"LD_PRELOAD": str(library), "POCL_DEVICES": "pthread pthread"}
 
 
 @pytest.fixture
-def two_gpus(qfleet):
-    library = qfleet.compile_library("as_gpu.so", AS_GPU)
-    qfleet.env |= {"LD_PRELOAD": str(library), "POCL_DEVICES": "pthread pthread"}
+def two_gpus(qfleet, two_devices):
+    qfleet.env["MOCK_GPUS"] = "01"
+
+
+def devices_of(report):
+    return [row["device"] for row in report["processes"] if row["role"] == "worker"]
 
 
 @pytest.mark.parametrize(
@@ -77,15 +71,82 @@ def two_gpus(qfleet):
     [
         (["--set=worlds=20000"], [0, 1]),
         (["--set=worlds=100"], [0]),
-        (["--set=worlds=1", "--workers=3"], [0, 1, 0]),
+        (["--set=worlds=1", "--workers=3", "--backend=opencl"], [0, 1, 0]),
         (["--set=worlds=100", "--workers=2", "--device=1"], [1, 1]),
     ],
 )
 def test_workers_spread_over_the_gpus(qfleet, two_gpus, arguments, devices):
     report = qfleet.report("bench-10k", "--duration=0.5", *arguments)
-    assert [row["device"] for row in report["processes"] if row["role"] == "worker"] == devices
+    assert devices_of(report) == devices
     native = qfleet.report("bench-10k", "--duration=0.5", arguments[0], "--backend=native")
     assert report["run"]["fingerprint"] == native["run"]["fingerprint"]
+
+
+QUICK = [PLAIN, "--fast", "--duration=1"]
+PLOEG = f"--set=followers.controller.file={ROOT}/configs/controllers/ploeg.c"
+
+
+def test_a_small_fleet_does_not_get_a_context_on_a_gpu_for_each_car(qfleet, two_gpus):
+    assert devices_of(qfleet.report(*QUICK, "--workers=auto")) == [0]
+    run = qfleet.report(*QUICK, "--workers=per_vehicle")["run"]
+    assert run["backend"] == "native" and "each need a context" in run["notes"][0]
+
+
+def test_a_fleet_too_big_for_the_device_goes_native_if_it_may(qfleet, two_gpus):
+    qfleet.env["MOCK_BYTES"] = "1000"
+    report = qfleet.report(*QUICK)
+    assert report["run"]["backend"] == "native" and len(devices_of(report)) == 5
+    assert "native backend: this fleet needs" in report["run"]["notes"][0]
+    for arguments, advice in [
+        (["--backend=opencl", "--workers=1"], "more workers, or --backend native, or fewer cars"),
+        (["--backend=opencl", "--workers=2"], "--backend native, or fewer cars"),
+        (["--device=1"], "--backend native with no device named, or fewer cars"),
+        ([PLOEG, "--workers=2", "--set=worlds=2"], "fewer cars or worlds"),
+    ]:
+        errors = qfleet("check", PLAIN, "--set=v2v.topology=pf", *arguments, status=65).stderr
+        assert errors.endswith(f"; use {advice}\n")
+
+
+def test_work_groups_are_no_larger_than_the_kernel_allows(qfleet, two_gpus):
+    many = [*QUICK, "--set=worlds=33"]
+    run = qfleet.report(*many, "--backend=opencl", env={"POCL_MAX_WORK_GROUP_SIZE": "48"})["run"]
+    assert run["fingerprint"] == qfleet.report(*many, "--backend=native")["run"]["fingerprint"]
+
+
+def test_a_gpu_is_preferred_wherever_it_is_listed(qfleet, two_devices):
+    assert devices_of(qfleet.report(*QUICK, env={"MOCK_GPUS": "1"})) == [1]
+
+
+@pytest.mark.parametrize(
+    "fault, cause", [("crash", "signal 6"), ("hang", "hung"), ("refuse", "does not build")]
+)
+def test_a_bad_device_does_not_hide_a_good_one(qfleet, two_devices, fault, cause):
+    arguments = [*QUICK, "--workers=1", PLOEG]
+    fingerprint = qfleet.report(*arguments)["run"]["fingerprint"]  # the cache is warm from here
+    qfleet.env |= {"MOCK_GPUS": "0", "MOCK_FAULT": fault}
+    report = qfleet.report(*arguments, "--set=run.timeout=0.01")
+    assert devices_of(report) == [1] and report["run"]["fingerprint"] == fingerprint
+    assert re.match(f"passing over device 0 .*{cause}", report["run"]["notes"][0])
+
+
+def test_a_build_log_is_shown_whole_and_a_good_file_is_not_blamed(qfleet, two_devices):
+    result = qfleet("check", PLAIN, PLOEG, "--device=0", env={"MOCK_FAULT": "refuse"}, status=69)
+    *log, message = result.stderr.splitlines()
+    assert log[-100:] == [f"  | step.h:{n}:1: error: not on this device" for n in range(1, 101)]
+    assert "the kernel does not build: step.h:1:1" in message
+
+
+def test_doctor_goes_on_past_a_driver_that_crashes(qfleet, two_devices):
+    output = " ".join(qfleet("doctor", env={"MOCK_FAULT": "crash"}, status=1).stdout.split())
+    assert re.search("signal 6 .* 1 .* agrees with the native backend.* Limits", output)
+
+
+def test_doctor_and_check_survive_a_driver_that_crashes_as_it_loads(qfleet):
+    crashing = qfleet.preload("void abort(void); int clGetPlatformIDs(void) { abort(); }")
+    output = " ".join(qfleet("doctor", env=crashing, status=1).stdout.split())
+    assert re.search("signal 6 .* Limits", output)
+    result = qfleet("check", PLAIN, env=crashing)
+    assert "backend  native" in result.stdout and "signal 6" in result.stderr
 
 
 def test_the_gpu_script_fails_without_a_gpu(qfleet):

@@ -91,6 +91,23 @@ def test_a_file_has_memory_links_helpers_and_the_usual_mathematics(qfleet):
     assert [car[1]["command"] for car in cars[3:]] == approx(expected, abs=3e-6)
 
 
+def test_helpers_may_have_any_name_and_any_arguments(qfleet):
+    source = """#define PAIR 1, 2
+        #define CALL(function) function(car)
+        typedef struct { float gap, sum; } Both;
+        float gap(Car *), sum(float, /* , */ float), none();
+        float step(Both both) { return both.gap - both.sum; }
+        float control(Car *car, Gains gains) {
+            const float gap = gap(car) - CALL(gap) + car->gap - car->gap;
+            return gap + (sum(PAIR) + sum(sum(4, 8), none()) + step((Both){64, 32})) / 128;
+        }
+        float gap(Car *car) { return car->gap; }
+        float sum(float a, float b) { return a + b; }
+        float none(void) { return 16; }"""
+    _, cars = qfleet.record(with_file(qfleet.write("any.c", source)) | {"duration": 0.1}, OPENCL)
+    assert cars[1][1]["command"] == approx(63 / 128)
+
+
 def test_cars_may_have_different_files_whose_gains_a_sweep_reaches(qfleet):
     helper = "#ifndef K\n#define K 1\n#endif\nfloat sign(void) { return K; }\n"
     qfleet.write(
