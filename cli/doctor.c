@@ -27,20 +27,24 @@ static bool device_print(int index, const Device *device) {
 // Returns whether every driver and device that there is works.
 static bool devices_print(void) {
     printf("OpenCL devices\n");
-    bool all_agree = true;
-    Probe listing = {.device_count = 1};
-    for (int index = 0; index < listing.device_count; index++) {
-        probe_in_child(index, NULL, &listing);
-        if (listing.usable) {
-            all_agree &= device_print(index, &listing.device);
-            continue;
-        }
+    Probe best;
+    probe_in_child(-1, NULL, &best);
+    if (!best.usable) {
         paragraph_print(
             stdout, 2,
-            text_format("%s. Runs will use the native backend.", listing.why_not.message).text);
-        return all_agree && listing.is_listed && !listing.device_count;
+            text_format("%s. Runs will use the native backend.", best.why_not.message).text);
+        return best.is_listed && !best.passed_over.text[0];
     }
-    return all_agree;
+    bool all_work = !best.passed_over.text[0];
+    if (!all_work)
+        paragraph_print(stdout, 2, text_format("passing over %s", best.passed_over.text).text);
+    for (int index = 0; index < best.device_count; index++) {
+        Probe listing = best;
+        if (index != best.index)
+            probe_in_child(index, NULL, &listing);
+        all_work &= device_print(index, &listing.device);
+    }
+    return all_work;
 }
 
 // Returns whether a run could start.

@@ -1,7 +1,9 @@
 #include "sim/probe.h"
 
 #include <fcntl.h>
+#include <glob.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -71,6 +73,8 @@ static Probe attempt_finish(Probing *probing) {
         if (probe.device.name[0])
             error_locate(&probe.why_not,
                          text_format("device %d (%s)", probe.index, probe.device.name).text);
+        else if (probing->drivers_tried)
+            error_locate(&probe.why_not, getenv("OCL_ICD_VENDORS"));
     }
     return probe;
 }
@@ -107,6 +111,34 @@ static void hang_check(Probing *probing) {
     }
 }
 
+// The ICD loader opens every driver, so one that fails as it loads hides the rest. Then they are
+// offered one at a time, through the environment that the workers inherit too.
+static bool driver_advance(Probing *probing) {
+    if (!probing->drivers_tried) {
+        const char *folder = getenv("OCL_ICD_VENDORS");
+        probing->drivers = path_join(folder && folder[0] ? folder : "/etc/OpenCL/vendors", "*.icd");
+    }
+    glob_t found = {0};
+    const bool has_next = glob(probing->drivers.text, 0, NULL, &found) == 0 && found.gl_pathc > 1 &&
+                          probing->drivers_tried < found.gl_pathc;
+    if (has_next)
+        setenv("OCL_ICD_VENDORS", found.gl_pathv[probing->drivers_tried++], 1);
+    globfree(&found);
+    return has_next;
+}
+
+// To the next device or driver, if the choice is ours and there is one.
+static bool attempt_advance(Probing *probing) {
+    if (probing->is_cancelled || probing->index >= 0)
+        return false;
+    if (-probing->index < probing->probe.device_count) {
+        probing->index--;
+        return true;
+    }
+    probing->index = -1;
+    return (!probing->probe.is_listed || probing->drivers_tried) && driver_advance(probing);
+}
+
 bool probe_goes_on(Probing *probing) {
     if (probing->child.running) {
         hang_check(probing);
@@ -118,13 +150,14 @@ bool probe_goes_on(Probing *probing) {
     probe->passed_over = passed_over;
     if (probe->usable || probe->why_not.status == STATUS_BAD_INPUT)
         return false;
-    if (probing->is_cancelled || probing->index >= 0 || -probing->index >= probe->device_count) {
+    const bool is_located = probe->device.name[0] || probing->drivers_tried;
+    if (!attempt_advance(probing)) {
         failure_explain(probe);
         return false;
     }
-    text_append(&probe->passed_over, "%s%s", passed_over.text[0] ? "; " : "",
-                probe->why_not.message);
-    probing->index--;
+    if (is_located)
+        text_append(&probe->passed_over, "%s%s", passed_over.text[0] ? "; " : "",
+                    probe->why_not.message);
     attempt_start(probing);
     return true;
 }

@@ -1,6 +1,7 @@
 // Finds an OpenCL device and proves, on a small fleet, that it gives the native backend's answer.
 #pragma once
 
+#include "base/file.h"
 #include "comms/child.h"
 #include "gpu/devices.h"
 #include "sim/job.h"
@@ -35,6 +36,8 @@ typedef struct {
     int index, file;
     Child child;
     AwakeClock clock;
+    Path drivers; // a pattern for their ICD files, once they must be tried apart
+    size_t drivers_tried;
     bool is_cancelled;
     Error failure; // of the child, to start or to end
 } Probing;

@@ -240,6 +240,14 @@ def test_mpirun_gives_the_answer_of_one_host(qfleet):
     assert report["run"]["fingerprint"] == qfleet.fingerprint()
 
 
+def test_ranks_come_from_pmi_even_within_a_slurm_step(qfleet):
+    cluster = ["--cluster", f"127.0.0.1:{free_port()}", "--key", make_key(qfleet)]
+    given = {"PMI_SIZE": "2", "SLURM_STEP_ID": "0", "SLURM_PROCID": "0", "SLURM_NTASKS": "1"}
+    second = qfleet.popen("run", *QUICK, *cluster, env=given | {"PMI_RANK": "1"})
+    assert len(qfleet.report(*QUICK, *cluster, env=given | {"PMI_RANK": "0"})["hosts"]) == 2
+    output_of(second)
+
+
 def test_a_killed_mpirun_takes_the_fleet_with_it(qfleet):
     cluster = ["--cluster", f"127.0.0.1:{free_port()}", "--key", make_key(qfleet)]
     fleet = qfleet.start(*ENDLESS, *cluster, prefix=[*MPIRUN, 2])

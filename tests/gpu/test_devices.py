@@ -141,6 +141,17 @@ def test_doctor_goes_on_past_a_driver_that_crashes(qfleet, two_devices):
     assert re.search("signal 6 .* 1 .* agrees with the native backend.* Limits", output)
 
 
+def test_a_driver_that_crashes_as_it_loads_does_not_hide_another(qfleet):
+    crashing = "void abort(void); __attribute__((constructor)) void load(void) { abort(); }"
+    qfleet.write("vendors/bad.icd", str(qfleet.compile_library("bad.so", crashing)))
+    qfleet.write("vendors/good.icd", "libpocl.so.2")
+    qfleet.env["OCL_ICD_VENDORS"] = "vendors"
+    run = qfleet.report(*QUICK, "--workers=2")["run"]
+    assert run["backend"] == "opencl" and run["status"] == "completed"
+    assert re.match("passing over vendors/bad.icd: .*signal 6", run["notes"][0])
+    assert re.search("bad.icd.*agrees with", qfleet("doctor", status=1).stdout, re.DOTALL)
+
+
 def test_doctor_and_check_survive_a_driver_that_crashes_as_it_loads(qfleet):
     crashing = qfleet.preload("void abort(void); int clGetPlatformIDs(void) { abort(); }")
     output = " ".join(qfleet("doctor", env=crashing, status=1).stdout.split())
