@@ -5,6 +5,7 @@
 #include "base/build.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/output.h"
 
 json_t *json_last_saved;
 FILE *nowhere;
