@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "gpu/program.h"
 #include "gpu/shard.h"
 
@@ -176,7 +177,10 @@ static bool device_open(Shard *shard, Error *error) {
     OpenCl *cl = shard->backend_state;
     if (devices_choose(shard->options.device, &cl->device, error) < 0)
         return false;
-    cl->item_per_car = shard->options.item_per_car || !cl->device.is_cpu;
+    // Mesa runs a CPU as it does a GPU, and silently cuts a work-item's loops short when they run
+    // long, as those over a whole fleet do.
+    cl->item_per_car = shard->options.item_per_car || !cl->device.is_cpu ||
+                       text_equal(cl->device.platform, "rusticl");
     cl_int code = CL_SUCCESS;
     cl->context = clCreateContext(NULL, 1, &cl->device.id, NULL, NULL, &code);
     if (code == CL_SUCCESS)

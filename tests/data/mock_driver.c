@@ -1,5 +1,6 @@
 // Preloaded, it makes PoCL's devices stand for others. The environment says how:
 //   MOCK_GPUS      the indices of the devices that claim to be GPUs, such as 01
+//   MOCK_PLATFORM  their platform's name
 //   MOCK_BYTES     how much memory they claim
 //   MOCK_FAULT     what device 0 does when asked to build: crash, hang or refuse
 //   MOCK_COMPILER  a command that builds in PoCL's place, from options and standard input
@@ -34,6 +35,14 @@ cl_int clGetDeviceInfo(cl_device_id id, cl_device_info name, size_t size, void *
         *(cl_device_type *)out = CL_DEVICE_TYPE_GPU;
     if (out && name == CL_DEVICE_GLOBAL_MEM_SIZE && getenv("MOCK_BYTES"))
         *(cl_ulong *)out = (cl_ulong)atol(getenv("MOCK_BYTES"));
+    return code;
+}
+
+cl_int clGetPlatformInfo(cl_platform_id id, cl_platform_info name, size_t size, void *out,
+                         size_t *got) {
+    const cl_int code = REAL(clGetPlatformInfo)(id, name, size, out, got);
+    if (out && name == CL_PLATFORM_NAME && getenv("MOCK_PLATFORM"))
+        snprintf(out, size, "%s", getenv("MOCK_PLATFORM"));
     return code;
 }
 

@@ -56,6 +56,12 @@ def test_the_whole_kernel_builds_in_both_forms(qfleet, compiler, gpus, source):
             assert factor.startswith("0f") and int(factor[2:], 16) % 2**23 == 0
 
 
+def test_mesa_gets_the_form_with_short_loops_even_on_a_cpu(qfleet, compiler):
+    qfleet.env |= {"MOCK_GPUS": "", "MOCK_PLATFORM": "rusticl"}
+    build(qfleet, None)
+    assert "VECTORISE_LANES" not in (qfleet.folder / "built").read_text()
+
+
 def test_a_variadic_macro_is_refused_at_its_own_file_and_line(qfleet, compiler):
     qfleet.write("mïne.c", FILE + "#define ALL(...) __VA_ARGS__\nfloat late(void) { return none; }")
     *log, message = build(qfleet, "mïne.c", status=65).splitlines()
