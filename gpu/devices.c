@@ -57,8 +57,8 @@ int devices_list(Device devices[MAX_DEVICES], Error *error) {
                    "it can write (HOME or POCL_CACHE_DIR); otherwise install pocl-opencl-icd");
     else if (!count && getenv("OCL_ICD_VENDORS"))
         error_fill(error, STATUS_UNAVAILABLE,
-                   "no OpenCL device: OCL_ICD_VENDORS names no driver that loads; correct it, or "
-                   "unset it and install pocl-opencl-icd or your GPU's OpenCL driver");
+                   "no OpenCL device: OCL_ICD_VENDORS names no driver that loads; correct or unset "
+                   "it. For the CPU's driver, install pocl-opencl-icd");
     else if (!count)
         error_fill(error, STATUS_UNAVAILABLE,
                    "no OpenCL device: install pocl-opencl-icd for the CPU, or your GPU's OpenCL "

@@ -69,7 +69,7 @@ def main():
     own, options = parser.parse_known_args()
     program = shlex.split(os.environ.get("QFLEET", str(ROOT / "build/qfleet")))
     pins = [pin for pin in load() if "--backend=native" not in options or not needs_opencl(pin)]
-    pins = pins[:: own.every]
+    pins = pins[:: -own.every]  # from the end, since the first is by far the longest
 
     def fault_of(pin):
         with tempfile.TemporaryDirectory() as out:

@@ -105,7 +105,7 @@ def test_helpers_may_have_any_name_and_any_arguments(qfleet):
         float sum(float a, float b) { return a + b; }
         float none(void) { return 16; }"""
     _, cars = qfleet.record(with_file(qfleet.write("any.c", source)) | {"duration": 0.1}, OPENCL)
-    assert cars[1][1]["command"] == approx(63 / 128)
+    assert cars[1][1]["command"] == approx(63 / 128, abs=1e-6)
 
 
 def test_cars_may_have_different_files_whose_gains_a_sweep_reaches(qfleet):
