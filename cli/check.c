@@ -33,8 +33,8 @@ static void rows_add(json_t *rows, const char *path, const json_t *value, const 
     json_t *row = json_object();
     json_set_text(row, "key", path);
     json_set_text(row, "value",
-                  is_long ? text_format("%.*s ... (%zu in all)", LONGEST_SHOWN / 2, text,
-                                        json_array_size(value))
+                  is_long ? text_format("%.*s ... (%zu in all)", text_fit(text, LONGEST_SHOWN / 2),
+                                        text, json_array_size(value))
                                 .text
                           : text);
     json_set_text(row, "from", origin_describe(origin).text);
