@@ -79,7 +79,7 @@ add_layer(base PkgConfig::jansson ${CSV_LIBRARY} Threads::Threads m)
 add_layer(agents)
 add_layer(gpu base agents PkgConfig::OpenCL)
 # The passes that these turn off rewrite a loop's selects in ways that gcc 12 cannot vectorise.
-set_source_files_properties(gpu/native.c PROPERTIES COMPILE_OPTIONS
+set_source_files_properties(gpu/native_step.c PROPERTIES COMPILE_OPTIONS
   "$<$<C_COMPILER_ID:GNU>:-fno-tree-pre;-fno-tree-sink;-fno-thread-jumps>")
 add_layer(comms base PkgConfig::libuv PkgConfig::libzmq)
 add_layer(monitor base comms PkgConfig::ncursesw PkgConfig::libdw PkgConfig::libmicrohttpd resolv

@@ -21,6 +21,7 @@
     X(int32_t, close_ticks)  /* for each car, the latest tick if qf_is_close then, or else 0 */    \
     X(uint32_t, close_count) /* one number, which changes when any of those is set */              \
     X(int32_t, unit_ticks)   /* see part_step */                                                   \
+    X(int32_t, start_ticks)  /* for each car, the shard's tick at which its world was reset */     \
     X(Glimpse, glimpses)     /* a ring of GLIMPSED_TICKS for each such car */                      \
     X(TilePlan, plans)                                                                             \
     X(InboxTile, inboxes)                                                                          \

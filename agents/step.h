@@ -38,6 +38,14 @@ INLINE void tiles_step(const Model *model, Fleet fleet, Launch launch, Tile firs
     }
 }
 
+// One car, for one tick. No car reads another world's lanes, so each world can have its own clock.
+INLINE void qf_lane_step(const Model *model, Fleet fleet, Launch launch, int32_t index, int lane) {
+    const Tile tile = {index, lane, lane + 1};
+    if (launch.is_staggered)
+        launch.tick -= fleet.start_ticks[(int64_t)index * TILE_LANES + lane];
+    tiles_step(model, fleet, launch, tile, index + 1);
+}
+
 INLINE bool qf_any_close(Fleet fleet, int64_t first_tile, int64_t end_tile) {
     int32_t any = 0;
     for (int64_t slot = first_tile * TILE_LANES; slot < end_tile * TILE_LANES; slot++)

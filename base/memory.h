@@ -1,17 +1,20 @@
-// Allocation for set-up, and the allocator's own figures.
+// Allocation that needs no check by its caller.
 #pragma once
 
+#include <setjmp.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
-// Ends the process with a message if `block` is NULL. Buffers whose size grows with the fleet do
-// not come through here: they fail with an Error.
+// Does not return if `block` is NULL. It then jumps to this thread's `memory_recovery` if that is
+// set, as it is within every call of the library, and otherwise calls the program's
+// `memory_exhausted`, which must end it.
 __attribute__((returns_nonnull)) void *memory_required(void *block);
 
-extern int memory_exhausted_status; // with which it then exits
+extern _Thread_local jmp_buf *memory_recovery;
+extern void (*memory_exhausted)(void);
 
 // Zeroed.
 __attribute__((returns_nonnull)) void *memory_allocate(size_t count, size_t size);
@@ -25,13 +28,3 @@ __attribute__((returns_nonnull)) void *memory_grow(void *array, size_t count, si
 // Appends to a growing array: `APPEND(points, count) = point`.
 #define APPEND(array, count)                                                                       \
     (*((array) = memory_grow((array), (count), sizeof *(array)), &(array)[(count)++]))
-
-// jemalloc's statistics in bytes; all zero in a build without jemalloc.
-typedef struct {
-    uint64_t allocated; // asked for by the program
-    uint64_t active;    // in pages that hold allocations
-    uint64_t resident;
-    uint64_t mapped;
-} HeapFigures;
-
-HeapFigures memory_heap_figures(void);

@@ -88,7 +88,13 @@ static void *json_allocate(size_t size) {
     return memory_required(malloc(size));
 }
 
+static void exit_without_memory(void) {
+    fputs("qfleet: out of memory\n", stderr);
+    _exit(STATUS_FAILED);
+}
+
 int main(int argc, char **argv) {
+    memory_exhausted = exit_without_memory;
     streams_hold();
     json_set_alloc_funcs(json_allocate, free);
     for (size_t i = 0; argc > 0 && i < COUNT_OF(roles); i++)

@@ -91,10 +91,15 @@ void stop_signals_block(void) {
     signal(SIGXFSZ, SIG_IGN);
 }
 
+// The launcher knows this status, and says what happened.
+static void child_exit_without_memory(void) {
+    _exit(EX_OSERR);
+}
+
 bool child_enter(int argc, char **argv, int death_signal, ChildArguments *arguments) {
     if (argc != 4)
         return false;
-    memory_exhausted_status = EX_OSERR;
+    memory_exhausted = child_exit_without_memory;
     stop_signals_block();
     prctl(PR_SET_PDEATHSIG, death_signal);
     prctl(PR_SET_NAME, argv[0]);

@@ -14,9 +14,7 @@ __kernel void fleet_step(const Model model, const Launch launch, const uint firs
         part_step(&model, fleet, launch, part, parts);
 #else
     const long item = get_global_id(0);
-    const int lane = (int)(item % TILE_LANES);
-    const Tile tile = {(int)(item / TILE_LANES), lane, lane + 1};
-    if (tile.index < launch.tile_count)
-        tiles_step(&model, fleet, launch, tile, tile.index + 1);
+    if (item / TILE_LANES < launch.tile_count)
+        qf_lane_step(&model, fleet, launch, (int)(item / TILE_LANES), (int)(item % TILE_LANES));
 #endif
 }

@@ -2,38 +2,69 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/thread_pool.h"
+#include "gpu/native_step.h"
 #include "gpu/shard.h"
 
-// One binary for every x86-64, with wide vectors where the processor has them.
-#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_ADDRESS__)
-#define FOR_EACH_PROCESSOR __attribute__((target_clones("avx2", "default")))
-#else
-#define FOR_EACH_PROCESSOR __attribute__((noinline)) // so that profiles name it
-#endif
+enum { TILES_WORTH_A_THREAD = 16, PARTS_PER_THREAD = 8 };
 
-// The model is passed by value so that the compiler knows that no store can change it.
-FOR_EACH_PROCESSOR static void fleet_step(const Model model, const Fleet fleet,
-                                          const Launch launch) {
-    part_step(&model, fleet, launch, 0, 1);
+typedef struct {
+    const ShardData *data;
+    Launch launch;
+    int parts;
+} Task;
+
+// A tile whose worlds are all at one tick can still go as vectors.
+static void staggered_tile_step(const ShardData *data, Launch launch, int32_t tile) {
+    const int32_t *starts = data->fleet.start_ticks + (size_t)tile * TILE_LANES;
+    if (memcmp(starts, starts + 1, (TILE_LANES - 1) * sizeof *starts) != 0) {
+        fleet_step_lanes(data->model, data->fleet, launch, tile);
+        return;
+    }
+    launch.tick -= starts[0];
+    launch.end_tick -= starts[0];
+    fleet_step(data->model, data->fleet, launch, tile, launch.tile_count);
+}
+
+static void part_run(void *context, int part) {
+    const Task *task = context;
+    const int64_t tiles = task->launch.tile_count;
+    if (!task->launch.is_staggered) {
+        fleet_step(task->data->model, task->data->fleet, task->launch, part, task->parts);
+        return;
+    }
+    for (int64_t tile = part * tiles / task->parts; tile < (part + 1) * tiles / task->parts; tile++)
+        staggered_tile_step(task->data, task->launch, (int32_t)tile);
+}
+
+static int threads_used(const Shard *shard) {
+    return MAX(1,
+               MIN(shard->options.threads, shard_tiles(shard->data.shape) / TILES_WORTH_A_THREAD));
 }
 
 static bool native_launch(Shard *shard, Launch launch, int kernel, Error *error) {
     const uint64_t began_ns = clock_now_ns();
-    fleet_step(shard->data.model, shard->data.fleet, launch);
+    const int threads = threads_used(shard);
+    Task task = {&shard->data, launch, threads > 1 ? threads * PARTS_PER_THREAD : 1};
+    thread_pool_run(shard->backend_state, part_run, &task, task.parts);
     if (shard->options.kernel_times)
         histogram_add(&shard->options.kernel_times[kernel], clock_now_ns() - began_ns);
     return true;
 }
 
 static bool native_open(Shard *shard, Error *error) {
-    return true;
+    shard->backend_state = thread_pool_start(MAX(shard->options.threads, 1), error);
+    return shard->backend_state;
 }
 
+// Over several ticks, only whole groups can be shared among threads.
 static bool native_load(Shard *shard, Error *error) {
-    shard->can_leap = true;
+    const int threads = threads_used(shard);
+    shard->can_leap = threads == 1 || shard->data.shape.layout.group_count >= 2 * threads;
     shard->lanes_launched = (size_t)shard_tiles(shard->data.shape) * TILE_LANES;
     return true;
 }
@@ -56,8 +87,12 @@ static bool native_time_copies(Shard *shard, size_t size, int count, Histogram *
     return true;
 }
 
-static void native_release(Shard *shard) {
+static void native_unload(Shard *shard) {
 }
 
-const ShardBackend native_backend = {native_open, native_load,        native_release, native_launch,
-                                     native_copy, native_time_copies, native_release};
+static void native_close(Shard *shard) {
+    thread_pool_stop(shard->backend_state);
+}
+
+const ShardBackend native_backend = {native_open, native_load,        native_unload, native_launch,
+                                     native_copy, native_time_copies, native_close};

@@ -1,5 +1,6 @@
 // The OpenCL backend: agents/ and kernel.cl, embedded as text and built for the device at start-up.
 
+#include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/param.h>
@@ -203,14 +204,18 @@ static bool fleet_load(Shard *shard, Error *error) {
            opencl_launch(shard, (Launch){0}, KERNEL_WHOLE_STEP, error);
 }
 
-// The LLVM inside a driver takes over most signal handlers.
+// The LLVM inside a driver takes over most signal handlers. Those are the whole process's, as is
+// the page of works_in_place, so threads take turns.
 static bool keeping_handlers(bool (*compile)(Shard *, Error *), Shard *shard, Error *error) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     struct sigaction handlers[SIGSYS + 1];
+    pthread_mutex_lock(&lock);
     for (int number = 1; number <= SIGSYS; number++)
         sigaction(number, NULL, &handlers[number]);
     const bool ok = compile(shard, error);
     for (int number = 1; number <= SIGSYS; number++)
         sigaction(number, &handlers[number], NULL);
+    pthread_mutex_unlock(&lock);
     return ok;
 }
 

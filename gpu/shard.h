@@ -17,6 +17,7 @@ typedef struct {
     int device;        // an index from devices_list
     bool item_per_car; // treat a CPU device as a GPU: its form of the kernel, and memory apart
     bool stages_apart;
+    int threads;                  // of the native backend, with the caller's; 0 is as 1
     uint32_t features;            // to build into the kernel, besides those of the first fleet
     const char *controller_files; // text for the end of the OpenCL kernel, or NULL
     // Where to add times, in nanoseconds; both NULL to take none.
@@ -48,6 +49,7 @@ struct Shard {
     void *backend_state;
     bool can_leap; // over several ticks in one launch
     int32_t ticks_done;
+    bool is_staggered;     // its worlds are at different ticks
     bool has_perceived;    // in the control step that comes next
     size_t lanes_launched; // with or without a car, idle compute units too
 };
@@ -59,6 +61,9 @@ void shard_close(Shard *shard);
 // For another fleet on the same kernel: unload, fill in `shard->data` anew, and load.
 void shard_unload(Shard *shard);
 bool shard_load(Shard *shard, Error *error);
+
+// Takes the host's copy of every buffer as the state after so many ticks.
+bool shard_restore(Shard *shard, int32_t ticks_done, Error *error);
 
 // Runs control steps first_step to end_step - 1 of a tick. The ghosts' beacons for that tick must
 // have been pushed.

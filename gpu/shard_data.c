@@ -33,6 +33,7 @@ size_t shard_data_sizes(const Model *model, ShardShape shape, size_t bytes[BUFFE
         [BUFFER_close_ticks] = tiles * TILE_LANES,
         [BUFFER_close_count] = 1,
         [BUFFER_unit_ticks] = (size_t)shape.layout.group_count + 1,
+        [BUFFER_start_ticks] = shape.is_resettable ? tiles * TILE_LANES : 0,
         [BUFFER_glimpses] = (size_t)shape.glimpsed * GLIMPSED_TICKS,
         [BUFFER_plans] = tiles,
         [BUFFER_sender_tiles] = (size_t)shape.inbox_tiles,
@@ -95,6 +96,42 @@ void *shard_data_buffer(const ShardData *data, Buffer buffer) {
 #define BUFFER_ADDRESS(type, name) data->fleet.name,
     void *const addresses[] = {FLEET_BUFFERS(BUFFER_ADDRESS)};
     return addresses[buffer];
+}
+
+// For the part of a tile whose fields are all of 32 bits.
+static void lane_clear(void *tile, size_t bytes, int lane) {
+    for (size_t at = lane * sizeof(uint32_t); at < bytes; at += TILE_LANES * sizeof(uint32_t))
+        memset((char *)tile + at, 0, sizeof(uint32_t));
+}
+
+static void links_clear(const Model *model, Fleet fleet, TilePlan plan, int lane) {
+    for (int64_t link = plan.first_inbox; link < plan.first_inbox + plan.link_count; link++) {
+        lane_clear(&fleet.inboxes[link], sizeof(InboxTile), lane);
+        fleet.inboxes[link].slot[lane] = NO_SLOT;
+        if (!model_uses(model, FEATURE_CHANNEL))
+            continue;
+        lane_clear(&fleet.channels[link], sizeof(ChannelTile), lane);
+        fleet.channels[link].arriving_tick[lane] = NOTHING;
+    }
+}
+
+// The rings are left, since nothing is read from a tick before it is written.
+void shard_data_clear_car(ShardData *data, int32_t slot) {
+    const Fleet fleet = data->fleet;
+    const int32_t tile = slot / TILE_LANES;
+    const int lane = slot % TILE_LANES;
+    ScoreTile *scores = &fleet.scores[tile];
+    lane_clear(&fleet.cars[tile], sizeof(CarTile), lane);
+    lane_clear(scores, offsetof(ScoreTile, ticks_behind), lane);
+    scores->ticks_behind[lane] = scores->stale_steps[lane] = scores->fallback_steps[lane] = 0;
+    scores->peak_age_steps[lane] = 0;
+    if (model_uses(&data->model, FEATURE_NOISE)) {
+        lane_clear(&fleet.estimates[tile], offsetof(EstimateTile, fixes), lane);
+        fleet.estimates[tile].fixes[lane] = 0;
+    }
+    if (model_uses(&data->model, FEATURE_FILES))
+        lane_clear(&fleet.memories[tile], sizeof(MemoryTile), lane);
+    links_clear(&data->model, fleet, fleet.plans[tile], lane);
 }
 
 void shard_data_place_car(ShardData *data, int32_t slot, Identity identity, Place place,

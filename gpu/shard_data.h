@@ -18,6 +18,7 @@ typedef struct {
     int32_t glimpsed;    // its first so many cars
     int32_t ghosts;      // cars of other shards whose beacons are needed here
     int64_t inbox_tiles; // for each tile, the most links of one of its cars, and at least 1
+    bool is_resettable;  // so it has `start_ticks`
 } ShardShape;
 
 typedef struct {
@@ -64,6 +65,13 @@ static inline BeaconTile *shard_ring_tile(const ShardData *data, Buffer ring, in
     return (ring == BUFFER_truths ? data->fleet.truths : data->fleet.beacons) +
            ring_start(&data->model, data->fleet, tick) + slot / TILE_LANES;
 }
+
+static inline int32_t shard_start_tick(const ShardData *data, int32_t slot) {
+    return data->shape.is_resettable ? data->fleet.start_ticks[slot] : 0;
+}
+
+// Puts all that a car has changed back as it was allocated. Its links must then be set again.
+void shard_data_clear_car(ShardData *data, int32_t slot);
 
 // Sets a lane's state at tick 0, which the car knows exactly. The spare lanes of the last tile need
 // a valid car too.

@@ -84,7 +84,7 @@ static bool briefing_read(Collector *collector, Error *error) {
 }
 
 static void sample_take(Collector *collector, bool thorough) {
-    telemetry_of(collector, MEMBER_MONITOR)->heap = memory_heap_figures();
+    telemetry_of(collector, MEMBER_MONITOR)->heap = heap_figures();
     json_t *programs =
         json_load_file(path_join(collector->arguments.folder, PROGRAMS_FILE).text, 0, NULL);
     programs_observe(programs, &collector->observation);

@@ -40,7 +40,7 @@ static double greatest_amplification(const FleetTotals *totals) {
 }
 
 // To the nanosecond, so that 35 steps of 0.01 s are 0.35 s.
-static double steps_in_s(const FleetTotals *totals, double steps) {
+double results_seconds(const FleetTotals *totals, double steps) {
     return round(steps * totals->step_s * 1e9) / 1e9;
 }
 
@@ -59,10 +59,10 @@ static void radio_measure(const FleetTotals *totals, double *values) {
     values[METRIC_V2V_OVERTAKEN] = (double)totals->overtaken;
     values[METRIC_V2V_FALSIFIED] = (double)totals->falsified;
     values[METRIC_V2V_MEAN_AGE] =
-        steps_in_s(totals, (double)totals->age_steps / (double)totals->link_steps);
+        results_seconds(totals, (double)totals->age_steps / (double)totals->link_steps);
     values[METRIC_V2V_PEAK_AGE] =
-        totals->link_steps ? steps_in_s(totals, totals->peak_age_steps) : NAN;
-    values[METRIC_V2V_STALE] = steps_in_s(totals, (double)totals->stale_steps);
+        totals->link_steps ? results_seconds(totals, totals->peak_age_steps) : NAN;
+    values[METRIC_V2V_STALE] = results_seconds(totals, (double)totals->stale_steps);
 }
 
 void results_measure(const FleetTotals *totals, double *values) {
@@ -78,7 +78,7 @@ void results_measure(const FleetTotals *totals, double *values) {
     values[METRIC_RMS_ESTIMATE_ERROR] =
         totals_rms(all->squared_estimate_error, all->estimate_samples);
     values[METRIC_RMS_FIX_ERROR] = totals_rms(all->squared_fix_error, all->fixes);
-    values[METRIC_FALLBACK] = steps_in_s(totals, (double)all->fallback_steps);
+    values[METRIC_FALLBACK] = results_seconds(totals, (double)all->fallback_steps);
     radio_measure(totals, values);
 }
 
@@ -107,7 +107,7 @@ static json_t *position_to_json(const FleetTotals *totals, int position, const j
     json_set_figure(row, "max_cross_track_m", cars->max_cross_track_m);
     json_set_figure(row, "rms_estimate_error_m",
                     totals_rms(cars->squared_estimate_error, cars->estimate_samples));
-    json_set_figure(row, "fallback_s", steps_in_s(totals, (double)cars->fallback_steps));
+    json_set_figure(row, "fallback_s", results_seconds(totals, (double)cars->fallback_steps));
     return row;
 }
 
@@ -117,10 +117,10 @@ void results_report(const FleetTotals *totals, json_t *report) {
         if (totals->positions[position].cars)
             json_array_append_new(vehicles, position_to_json(totals, position, report));
     json_t *contacts = json_array();
-    for (const Contact *contact = totals->contacts;
-         contact < totals->contacts + totals->contact_count; contact++) {
+    for (const Contact *contact = totals->contacts.items;
+         contact < totals->contacts.items + totals->contacts.count; contact++) {
         json_t *row = json_object();
-        json_set_figure(row, "t_s", steps_in_s(totals, (double)contact->step));
+        json_set_figure(row, "t_s", results_seconds(totals, (double)contact->step));
         json_set_figure(row, "world", (double)contact->world);
         json_set_figure(row, "vehicle", (double)contact->vehicle);
         json_set_figure(row, "other", (double)contact->other);

@@ -37,7 +37,7 @@ static void telemetry_wire(Wire *wire, Telemetry *telemetry) {
 
 void telemetry_publish(Telemetry *telemetry, Mailbox *mailbox) {
     static unsigned char bytes[sizeof *telemetry];
-    telemetry->heap = memory_heap_figures();
+    telemetry->heap = heap_figures();
     telemetry->published_ns = clock_now_ns();
     Wire wire = wire_writer(bytes, sizeof bytes);
     telemetry_wire(&wire, telemetry);

@@ -6,6 +6,7 @@
 #include "base/histogram.h"
 #include "base/memory.h"
 #include "comms/mailbox.h"
+#include "monitor/heap.h"
 #include "monitor/totals.h"
 
 #define TELEMETRY_PERIOD_NS (500 * NS_PER_MS)

@@ -36,14 +36,14 @@ static bool contact_precedes(Contact a, Contact b) {
     return a.other != b.other ? a.other < b.other : a.at_crossing < b.at_crossing;
 }
 
-void fleet_totals_list_contact(FleetTotals *totals, Contact contact) {
-    uint64_t place = totals->contact_count;
-    for (; place > 0 && contact_precedes(contact, totals->contacts[place - 1]); place--)
+void contact_list_add(ContactList *list, Contact contact) {
+    uint64_t place = list->count;
+    for (; place > 0 && contact_precedes(contact, list->items[place - 1]); place--)
         if (place < LISTED_CONTACTS)
-            totals->contacts[place] = totals->contacts[place - 1];
+            list->items[place] = list->items[place - 1];
     if (place < LISTED_CONTACTS)
-        totals->contacts[place] = contact;
-    totals->contact_count = MIN(totals->contact_count + 1, LISTED_CONTACTS);
+        list->items[place] = contact;
+    list->count = MIN(list->count + 1, LISTED_CONTACTS);
 }
 
 void fleet_totals_merge(FleetTotals *into, const FleetTotals *from) {
@@ -51,8 +51,8 @@ void fleet_totals_merge(FleetTotals *into, const FleetTotals *from) {
     car_totals_merge(&into->all, &from->all);
     for (int position = 0; position < LISTED_POSITIONS; position++)
         car_totals_merge(&into->positions[position], &from->positions[position]);
-    for (uint64_t i = 0; i < from->contact_count; i++)
-        fleet_totals_list_contact(into, from->contacts[i]);
+    for (uint64_t i = 0; i < from->contacts.count; i++)
+        contact_list_add(&into->contacts, from->contacts.items[i]);
 }
 
 // A value of whole words.
@@ -80,8 +80,8 @@ void fleet_totals_wire(Wire *wire, FleetTotals *totals) {
     car_totals_wire(wire, &totals->all);
     for (int position = 0; position < LISTED_POSITIONS; position++)
         car_totals_wire(wire, &totals->positions[position]);
-    wire_word(wire, &totals->contact_count);
-    wire->failed |= totals->contact_count > LISTED_CONTACTS;
-    totals->contact_count = MIN(totals->contact_count, LISTED_CONTACTS);
-    value_wire(wire, totals->contacts, totals->contact_count * sizeof(Contact));
+    wire_word(wire, &totals->contacts.count);
+    wire->failed |= totals->contacts.count > LISTED_CONTACTS;
+    totals->contacts.count = MIN(totals->contacts.count, LISTED_CONTACTS);
+    value_wire(wire, totals->contacts.items, totals->contacts.count * sizeof(Contact));
 }

@@ -56,12 +56,17 @@ typedef struct {
     uint64_t step, world, vehicle, other, at_crossing;
 } Contact;
 
+// The earliest, in order.
+typedef struct {
+    uint64_t count;
+    Contact items[LISTED_CONTACTS];
+} ContactList;
+
 typedef struct {
     FLEET_TOTALS(TOTALS_MEMBER)
     CarTotals all;
     CarTotals positions[LISTED_POSITIONS];
-    uint64_t contact_count;
-    Contact contacts[LISTED_CONTACTS]; // the earliest, in order
+    ContactList contacts;
 } FleetTotals;
 
 WideSum totals_fixed_point(double value);
@@ -71,8 +76,8 @@ double totals_rms(WideSum squares, uint64_t samples);
 
 void car_totals_merge(CarTotals *into, const CarTotals *from);
 
-// Enters a contact in the list, if it is among the earliest. It is not counted here.
-void fleet_totals_list_contact(FleetTotals *totals, Contact contact);
+// If it is among the earliest.
+void contact_list_add(ContactList *list, Contact contact);
 
 void fleet_totals_merge(FleetTotals *into, const FleetTotals *from);
 void fleet_totals_wire(Wire *wire, FleetTotals *totals);

@@ -17,9 +17,7 @@ static Frame frame_of(Camera *camera, int32_t car) {
     const int32_t position = camera->first_position + car;
     const Glimpse *seen =
         &camera->shard->data.fleet.glimpses[car * GLIMPSED_TICKS + camera->tick % GLIMPSED_TICKS];
-    const float spacing =
-        follower_spacing(&job_car_model(job, position)->follower, seen->speed, true);
-    const float error_m = job_car_follows(job, position) ? seen->gap - spacing : NAN;
+    const float error_m = job_gap_error_m(job, position, seen->gap, seen->speed);
     camera->marks[car] = route_unwrap(camera->marks[car], seen->mark);
     Frame frame = {route_distance_m(&job->route, camera->marks[car], seen->mark, seen->along),
                    camera->tick,

@@ -26,22 +26,23 @@ typedef struct {
     const Outline *outlines[2]; // NULL without zones
 } WorldView;
 
-static WorldView view_at(const ContactScan *scan, int32_t tick) {
+// `car` is that world's first, counted from the shard's. The view has no tick yet.
+static WorldView view_of(const ContactScan *scan, int32_t car) {
     const ShardData *data = &scan->shard->data;
-    WorldView view = {tick, .count = MIN(scan->block.count, data->model.vehicles)};
-    for (int end = 0; end < 2; end++) {
-        view.truths[end] = shard_ring_tile(data, shard_truths(data), tick - 1 + end, 0);
-        if (scan->job->zones.count)
-            view.outlines[end] = outlines_at(&data->model, data->fleet, tick - 1 + end);
-    }
-    return view;
+    return (WorldView){.first_car = scan->block.first + car,
+                       .count = MIN(scan->block.count, data->model.vehicles),
+                       .first_slot = layout_slot(data->shape.layout, car),
+                       .stride = layout_stride(data->shape.layout, car)};
 }
 
-// `car` is that world's first, counted from the shard's.
-static void view_turn_to(const ContactScan *scan, WorldView *view, int32_t car) {
-    view->first_car = scan->block.first + car;
-    view->first_slot = layout_slot(scan->shard->data.shape.layout, car);
-    view->stride = layout_stride(scan->shard->data.shape.layout, car);
+static void view_set_tick(const ContactScan *scan, WorldView *view, int32_t tick) {
+    const ShardData *data = &scan->shard->data;
+    view->tick = tick;
+    for (int end = 0; end < 2; end++) {
+        view->truths[end] = shard_ring_tile(data, shard_truths(data), tick - 1 + end, 0);
+        if (scan->job->zones.count)
+            view->outlines[end] = outlines_at(&data->model, data->fleet, tick - 1 + end);
+    }
 }
 
 static inline CarState state_load(const WorldView *view, int end, uint32_t slot) {
@@ -123,6 +124,9 @@ static bool states_pull(const ContactScan *scan, int32_t tick, bool any_close, E
     const Block all = {0, shard_first_ghost_slot(data->shape)};
     const Block ends[] = {{0, end_cars(scan)},
                           {scan->block.count - end_cars(scan), end_cars(scan)}};
+    if (scan->shard->is_staggered)
+        return shard_pull_all(scan->shard, shard_truths(data), error) &&
+               shard_pull_all(scan->shard, BUFFER_outlines, error);
     if (scan->job->zones.count)
         return truths_pull(scan, tick, all, error) &&
                shard_pull(scan->shard, BUFFER_outlines,
@@ -144,20 +148,33 @@ static bool close_cars_pull(ContactScan *scan, bool *any_close, Error *error) {
     return !*any_close || shard_pull_all(scan->shard, BUFFER_close_ticks, error);
 }
 
+// How a world is known to have a close car.
+typedef enum { NONE_IS_CLOSE, AS_MARKED, BY_TEST } Closeness;
+
+// At the shard's `tick`; or for 0, the worlds that are marked, each at the tick of its mark.
+static void worlds_scan(ContactScan *scan, int32_t tick, Closeness closeness) {
+    for (int32_t car = 0; car < scan->block.count; car += scan->job->model.vehicles) {
+        WorldView view = view_of(scan, car);
+        const int32_t start = shard_start_tick(&scan->shard->data, view.first_slot);
+        const int32_t marked = closeness == AS_MARKED ? close_tick(scan, &view) : 0;
+        const int32_t own = tick ? tick - start : marked;
+        if (own < 1 || start + own <= scan->finished_tick)
+            continue;
+        view_set_tick(scan, &view, own);
+        world_scan(scan, &view, closeness == BY_TEST ? has_close_car(scan, &view) : marked);
+    }
+}
+
 bool contact_scan_tick(ContactScan *scan, Error *error) {
     const int32_t tick = scan->shard->ticks_done - 1;
     bool any_close = false;
-    if (tick < 1)
-        return true;
-    if (!close_cars_pull(scan, &any_close, error) || !states_pull(scan, tick, any_close, error))
+    if (!close_cars_pull(scan, &any_close, error))
         return false;
-    if (!any_close && !scan->job->zones.count && is_whole(scan))
+    if (tick < 1 || (!any_close && !scan->job->zones.count && is_whole(scan)))
         return true;
-    WorldView view = view_at(scan, tick);
-    for (int32_t car = 0; car < scan->block.count; car += view.count) {
-        view_turn_to(scan, &view, car);
-        world_scan(scan, &view, any_close && close_tick(scan, &view));
-    }
+    if (!states_pull(scan, tick, any_close, error))
+        return false;
+    worlds_scan(scan, tick, any_close ? AS_MARKED : NONE_IS_CLOSE);
     return true;
 }
 
@@ -167,24 +184,13 @@ static bool stopped_worlds_scan(ContactScan *scan, Error *error) {
     const ShardData *data = &scan->shard->data;
     if (!shard_pull_all(scan->shard, shard_truths(data), error))
         return false;
-    WorldView view = view_at(scan, 1);
-    for (int32_t car = 0; car < scan->block.count; car += view.count) {
-        view_turn_to(scan, &view, car);
-        const int32_t tick = close_tick(scan, &view);
-        if (!tick)
-            continue;
-        view = view_at(scan, tick);
-        view_turn_to(scan, &view, car);
-        world_scan(scan, &view, true);
-    }
+    worlds_scan(scan, 0, AS_MARKED);
     memset(data->fleet.close_ticks, 0, data->bytes[BUFFER_close_ticks]);
     return shard_push(scan->shard, BUFFER_close_ticks, data->fleet.close_ticks,
                       data->bytes[BUFFER_close_ticks], error);
 }
 
 bool contact_scan_leap(ContactScan *scan, int32_t tick, int32_t count, Error *error) {
-    if (count == 1)
-        return shard_leap(scan->shard, tick, 1, error) && contact_scan_tick(scan, error);
     for (bool any_close = true; any_close;)
         if (!shard_leap(scan->shard, tick, count, error) ||
             !close_cars_pull(scan, &any_close, error) ||
@@ -195,14 +201,11 @@ bool contact_scan_leap(ContactScan *scan, int32_t tick, int32_t count, Error *er
 
 bool contact_scan_finish(ContactScan *scan, Error *error) {
     const int32_t tick = scan->shard->ticks_done;
-    if (tick < 1)
+    if (tick == scan->finished_tick)
         return true;
     if (!states_pull(scan, tick, true, error))
         return false;
-    WorldView view = view_at(scan, tick);
-    for (int32_t car = 0; car < scan->block.count; car += view.count) {
-        view_turn_to(scan, &view, car);
-        world_scan(scan, &view, has_close_car(scan, &view));
-    }
+    worlds_scan(scan, tick, BY_TEST);
+    scan->finished_tick = tick;
     return true;
 }

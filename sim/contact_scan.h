@@ -12,8 +12,9 @@ typedef struct {
     const Job *job;
     Block block;
     Shard *shard;
-    uint32_t close_count; // as last seen
-    Movements movements;  // in a part of a world, they gather here for the caller to take
+    uint32_t close_count;  // as last seen
+    int32_t finished_tick; // up to which contact_scan_finish has looked
+    Movements movements;   // in a part of a world, they gather here for the caller to take
     Contacts contacts;
 } ContactScan;
 
@@ -23,8 +24,8 @@ void contact_scan_free(ContactScan *scan);
 // After each single tick has been stepped.
 bool contact_scan_tick(ContactScan *scan, Error *error);
 
-// In place of shard_leap, with the scans that it needs. With zones, `count` must be 1.
+// In place of shard_leap over several ticks, with the scans that it needs. Not with zones.
 bool contact_scan_leap(ContactScan *scan, int32_t tick, int32_t count, Error *error);
 
-// After the last tick.
+// Catches up with the shard, which may then go on.
 bool contact_scan_finish(ContactScan *scan, Error *error);

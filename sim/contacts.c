@@ -1,16 +1,14 @@
 #include "sim/contacts.h"
 
 #include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
 
 #include "base/memory.h"
 
 Contacts contacts_make(const Job *job, Block block) {
     const int32_t vehicles = job->model.vehicles;
-    return (Contacts){.job = job,
-                      .first_world = block.first / vehicles,
-                      .collided =
-                          memory_allocate((size_t)(block.count / vehicles) + 1, sizeof(bool)),
-                      .found = memory_allocate(1, sizeof(FleetTotals))};
+    return (Contacts){job, .cars = {block.first / vehicles * vehicles, MAX(block.count, vehicles)}};
 }
 
 static void working_space_free(Contacts *contacts) {
@@ -20,8 +18,7 @@ static void working_space_free(Contacts *contacts) {
 
 void contacts_free(Contacts *contacts) {
     working_space_free(contacts);
-    free(contacts->collided);
-    free(contacts->found);
+    free(contacts->counts);
 }
 
 void contacts_add(Contacts *contacts, int32_t tick, int32_t car, int32_t other, bool at_crossing) {
@@ -29,11 +26,38 @@ void contacts_add(Contacts *contacts, int32_t tick, int32_t car, int32_t other, 
     const Contact contact = {(uint64_t)steps_until(model, (Moment){tick, 0}),
                              (uint64_t)(car / model->vehicles), (uint64_t)(car % model->vehicles),
                              (uint64_t)(other % model->vehicles), at_crossing};
-    contacts->collided[contact.world - (uint64_t)contacts->first_world] = true;
-    contacts->found->all.collisions++;
-    if (contact.vehicle < LISTED_POSITIONS)
-        contacts->found->positions[contact.vehicle].collisions++;
-    fleet_totals_list_contact(contacts->found, contact);
+    if (!contacts->counts)
+        contacts->counts = memory_allocate((size_t)contacts->cars.count, sizeof *contacts->counts);
+    contacts->counts[car - contacts->cars.first]++;
+    contact_list_add(&contacts->earliest, contact);
+}
+
+void contacts_forget(Contacts *contacts, int32_t world) {
+    const int32_t vehicles = contacts->job->model.vehicles;
+    if (!contacts->counts)
+        return;
+    memset(contacts->counts + (world * vehicles - contacts->cars.first), 0,
+           (size_t)vehicles * sizeof *contacts->counts);
+    ContactList *list = &contacts->earliest;
+    uint64_t kept = 0;
+    for (uint64_t i = 0; i < list->count; i++)
+        if (list->items[i].world != (uint64_t)world)
+            list->items[kept++] = list->items[i];
+    list->count = kept;
+}
+
+void contacts_tally(const Contacts *contacts, FleetTotals *totals) {
+    const int32_t vehicles = contacts->job->model.vehicles;
+    totals->contacts = contacts->earliest;
+    for (int32_t first = 0; contacts->counts && first < contacts->cars.count; first += vehicles) {
+        const uint64_t before = totals->all.collisions;
+        for (int32_t position = 0; position < vehicles; position++) {
+            totals->all.collisions += contacts->counts[first + position];
+            if (position < LISTED_POSITIONS)
+                totals->positions[position].collisions += contacts->counts[first + position];
+        }
+        totals->collided_worlds += totals->all.collisions > before;
+    }
 }
 
 void contacts_find(Contacts *contacts, const Movement *movements, int32_t count) {

@@ -13,9 +13,9 @@ enum { CONTACT_PLACES = 1000 };
 
 typedef struct {
     const Job *job;
-    int32_t first_world;
-    bool *collided;     // for each world from that one
-    FleetTotals *found; // only its collisions and contacts
+    Block cars;       // of whole worlds
+    uint32_t *counts; // for each of those; NULL until there is a contact
+    ContactList earliest;
 
     // Working space for one world.
     size_t capacity;
@@ -31,6 +31,12 @@ typedef struct {
 // For the worlds that `block` is in.
 Contacts contacts_make(const Job *job, Block block);
 void contacts_free(Contacts *contacts);
+
+// As if that world had had none.
+void contacts_forget(Contacts *contacts, int32_t world);
+
+// Sets the totals' collisions and contacts.
+void contacts_tally(const Contacts *contacts, FleetTotals *totals);
 
 // The movements are of one world and one tick, ascending by car. They must include those that pass
 // through a zone, and those within CONTACT_PLACES of a close car.

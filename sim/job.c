@@ -1,6 +1,7 @@
 #include "sim/job.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -52,6 +53,12 @@ bool job_car_is_external(const Job *job, int32_t position) {
     return job_car_follows(job, position)
                ? job_car_model(job, position)->follower.controller == CONTROLLER_EXTERNAL
                : job->leader_is_external;
+}
+
+float job_gap_error_m(const Job *job, int32_t position, float gap_m, float speed) {
+    return job_car_follows(job, position)
+               ? gap_m - follower_spacing(&job_car_model(job, position)->follower, speed, true)
+               : NAN;
 }
 
 double job_starting_distance_m(const Job *job, int32_t position) {

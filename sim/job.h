@@ -2,6 +2,7 @@
 // user's files are read once, by one process.
 #pragma once
 
+#include <math.h>
 #include <stdio.h>
 
 #include "comms/nodes.h"
@@ -10,7 +11,7 @@
 #include "gpu/shard.h"
 #include "sim/zones.h"
 
-enum { MAX_EXTERNAL_CARS = 1000 };
+enum { MAX_TICKS = INT32_MAX - 1, MAX_EXTERNAL_CARS = 1000 };
 
 // A car that the scenario sets apart from the rest.
 typedef struct {
@@ -95,6 +96,14 @@ const CarModel *job_car_model(const Job *job, int32_t position);
 double job_initial_speed(const Job *job, int32_t position);
 bool job_car_is_external(const Job *job, int32_t position);
 bool job_car_follows(const Job *job, int32_t position);
+
+// The gap less its controller's steady one. NaN for a car that follows none.
+float job_gap_error_m(const Job *job, int32_t position, float gap_m, float speed);
+
+// For an Order. The kernel applies the car's own limits; this only keeps within a float's range.
+static inline float job_order_value(double value) {
+    return (float)fmax(fmin(value, 1e9), -1e9);
+}
 
 // From the last car's centre to this one's, at the start.
 double job_starting_distance_m(const Job *job, int32_t position);

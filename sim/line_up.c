@@ -64,18 +64,22 @@ static Place starting_place(const Job *job, int32_t position) {
     return place_beyond(&job->model.route, job->route.waypoints, at_waypoint, tangent, along);
 }
 
-static void car_add(const Job *job, const LineUp *line_up, ShardData *data, int32_t slot) {
+static void car_add(const Job *job, const LineUp *line_up, ShardData *data, int32_t slot,
+                    uint32_t world_number) {
     const Topology *topology = &job->plan.topology;
     const int32_t car = car_in(line_up, slot);
     const int32_t position = position_of(job, car);
     const int32_t leader = car - position;
     const int32_t ahead = plan_car_ahead(&job->plan, position);
-    const Identity identity = {(uint32_t)(car / topology->vehicles), (uint32_t)position,
+    const Identity identity = {world_number, (uint32_t)position,
                                ahead < 0 ? NO_SLOT : slot_of(line_up, leader + ahead)};
     const Place place = starting_place(job, position);
     shard_data_place_car(
         data, slot, identity, place,
         (Body){.heading = place.path_heading, .speed = (float)job_initial_speed(job, position)});
+    if (model_uses(&job->model, FEATURE_EXTERNAL))
+        order_store(&data->fleet.orders[slot / TILE_LANES], slot % TILE_LANES,
+                    (Order){.flags = job_car_is_external(job, position) ? ORDER_ACCEL : 0});
     if (model_uses(&job->model, FEATURE_MIXED))
         shard_data_equip_car(data, slot, job_car_model(job, position));
 
@@ -113,8 +117,17 @@ bool line_up_build(const Job *job, const LineUp *line_up, ShardData *data, Error
         first += MAX(links, 1);
     }
     for (int32_t slot = 0; slot < shard_first_ghost_slot(line_up->shape); slot++)
-        car_add(job, line_up, data, slot);
+        car_add(job, line_up, data, slot, (uint32_t)(car_in(line_up, slot) / job->model.vehicles));
     shard_data_align(data);
     schedule_index_fill(data);
     return true;
+}
+
+void line_up_rebuild_world(const Job *job, ShardData *data, int32_t world, uint32_t number) {
+    const LineUp whole = {.block = {0, data->shape.cars}, .shape = data->shape};
+    for (int32_t position = 0; position < job->model.vehicles; position++) {
+        const int32_t slot = slot_of(&whole, world * job->model.vehicles + position);
+        shard_data_clear_car(data, slot);
+        car_add(job, &whole, data, slot, number);
+    }
 }

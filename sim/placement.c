@@ -92,6 +92,9 @@ bool placement_check(const Scenario *scenario, Error *error) {
     const Job *job = &scenario->job;
     const Origin origin = BLAME(&scenario->settings, KEY_WORKERS);
     const int32_t workers = workers_asked(scenario);
+    if (job->has_external_cars && job->plan.worlds > 1)
+        return REFUSE(error, BLAME(&scenario->settings, KEY_WORLDS),
+                      "external cars need worlds: 1; for many worlds, use a controller file");
     if (workers > car_count(job))
         return REFUSE(error, origin, "%d workers for %d car%s; each worker needs at least one",
                       workers, car_count(job), text_plural(car_count(job)));

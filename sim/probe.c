@@ -9,38 +9,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/memory.h"
 #include "comms/child.h"
 #include "comms/mailbox.h"
 #include "monitor/host.h"
-#include "sim/scenario.h"
-#include "sim/solo.h"
 
 enum { LISTING_PATIENCE_S = 60 };
-
-// Brief, but it starts, turns, loses beacons, divides and takes square roots.
-static bool trial_agrees(const Probe *probe, const Job *job, Error *error) {
-    static const char *const settings[] = {"route.circle=1.5", "duration=1.5", "control_rate=20",
-                                           "v2v.loss=0.3", "leader.sine.period=1"};
-    Scenario scenario = {0};
-    bool ok = settings_read(&scenario.settings, NULL, error);
-    for (size_t i = 0; ok && i < COUNT_OF(settings); i++)
-        ok = settings_override(&scenario.settings, settings[i], settings[i], error);
-    ShardOptions options = job_shard_options(job, 0);
-    options.backend = BACKEND_OPENCL;
-    options.device = probe->index;
-    uint64_t native = 0;
-    uint64_t device = 0;
-    ok = ok && scenario_resolve(&scenario, error) &&
-         solo_fingerprint(&scenario.job, (ShardOptions){.backend = BACKEND_NATIVE}, &native,
-                          error) &&
-         solo_fingerprint(&scenario.job, options, &device, error);
-    scenario_free(&scenario);
-    return ok && (native == device ||
-                  FAIL(error, STATUS_UNAVAILABLE,
-                       "its results differ from the native backend's, as they would if it did not "
-                       "round as IEEE 754 requires"));
-}
 
 // The child inherits the file, finds any job there, and puts its answer in its place.
 static void attempt_start(Probing *probing) {
@@ -217,7 +190,7 @@ int probe_main(int argc, char **argv) {
         probe.devices =
             arguments.index < 0 ? devices_like(probe.index) : (DeviceSet){{probe.index}, 1};
         answer_write(path, &probe); // what is known so far, in case the trial never ends
-        probe.usable = !has_job || trial_agrees(&probe, &job, &probe.why_not);
+        probe.usable = !has_job || device_trial_run(&job, probe.index, &probe.why_not);
     }
     job_free(&job);
     return answer_write(path, &probe) ? STATUS_OK : STATUS_FAILED;

@@ -1,13 +1,10 @@
-// Finds an OpenCL device and proves, on a small fleet, that it gives the native backend's answer.
+// Finds an OpenCL device that passes its trial, in a child process.
 #pragma once
 
 #include "base/file.h"
 #include "comms/child.h"
 #include "gpu/devices.h"
-#include "sim/job.h"
-
-// What the trial uses, and so what every kernel is built with.
-enum { TRIAL_FEATURES = FEATURE_FIRST_CONTROLLER << CONTROLLER_PLOEG };
+#include "sim/device_trial.h"
 
 typedef struct {
     bool usable;

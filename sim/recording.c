@@ -4,6 +4,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "sim/car_figures.h"
+
 enum { MOST_RECORDED_LINKS = 16 };
 
 // One function describes the columns, for the header and for a row alike.
@@ -32,43 +34,15 @@ static double distance_m(const RecordedCar *car, uint32_t mark, float along) {
     return route_distance_m(&car->job->route, car->mark, mark, along);
 }
 
-static void truth_add(Line *line, const RecordedCar *car) {
+static void own_add(Line *line, const RecordedCar *car) {
     const Job *job = car->job;
-    const Snapshot *own = car->snapshot;
-    const CarModel *model = job_car_model(job, car->position);
-    const Point origin = job->route.points[own->place.waypoint];
-    const float spacing = follower_spacing(&model->follower, own->body.speed, true);
     cell_add(line, "t", "%.12g", car->tick * job->tick_s);
     cell_add(line, "world", "%.0f", 0);
     cell_add(line, "vehicle", "%.0f", car->position);
-    figure_add(line, "x", origin.x + own->place.x);
-    figure_add(line, "y", origin.y + own->place.y);
-    figure_add(line, "heading", angle_to_radians(own->body.heading));
-    figure_add(line, "speed", own->body.speed);
-    figure_add(line, "accel", own->body.accel);
-    figure_add(line, "steering", own->body.steering);
-    figure_add(line, "s", distance_m(car, own->place.mark, own->place.along));
-    figure_add(line, "gap", plan_car_ahead(&job->plan, car->position) >= 0 ? own->range.gap : NAN);
-    figure_add(line, "gap_error",
-               job_car_follows(job, car->position) ? own->range.gap - spacing : NAN);
-    figure_add(line, "cross_track", own->place.cross_track);
-    figure_add(line, "command", own->command.accel);
-    figure_add(line, "throttle", model->vehicle.has_motor ? own->body.throttle : NAN);
-    cell_add(line, "stale", "%.0f", own->wariness.stale);
-    figure_add(line, "caution", own->wariness.caution);
-}
-
-static void beliefs_add(Line *line, const RecordedCar *car) {
-    const Snapshot *own = car->snapshot;
-    const Place place = own->believed_place;
-    const Point origin = car->job->route.points[place.waypoint];
-    figure_add(line, "est_x", origin.x + place.x);
-    figure_add(line, "est_y", origin.y + place.y);
-    figure_add(line, "est_heading", angle_to_radians(own->believed_heading));
-    figure_add(line, "est_speed", own->measured_speed);
-    figure_add(line, "est_s", distance_m(car, place.mark, place.along));
-    figure_add(line, "est_gap",
-               plan_car_ahead(&car->job->plan, car->position) >= 0 ? own->measured_range.gap : NAN);
+    const CarFigure end = model_uses(&job->model, FEATURE_NOISE) ? FIGURE_COUNT : FIGURE_EST_X;
+    for (CarFigure figure = 0; figure < end; figure++)
+        cell_add(line, car_figure_names[figure], figure == FIGURE_STALE ? "%.0f" : "%.6f",
+                 car_figure(job, car->position, car->mark, car->snapshot, figure));
 }
 
 static void heard_add(Line *line, const RecordedCar *car, HeldBeacon held) {
@@ -83,9 +57,7 @@ static void heard_add(Line *line, const RecordedCar *car, HeldBeacon held) {
 
 static size_t line_write(const RecordedCar *car, bool is_header, char *text) {
     Line line = {text, is_header, -1};
-    truth_add(&line, car);
-    if (model_uses(&car->job->model, FEATURE_NOISE))
-        beliefs_add(&line, car);
+    own_add(&line, car);
     for (line.link = 0; line.link < car->job->recorded_links; line.link++)
         heard_add(&line, car, is_header ? (HeldBeacon){0} : car->snapshot->inbox[line.link]);
     line.end[-1] = '\n';

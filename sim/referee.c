@@ -14,12 +14,11 @@ static int32_t batch_ticks_for(const Job *job, int32_t sharers) {
     return MAX(1, MIN((int32_t)(longest_s / job->tick_s), MOST_MOVEMENTS / cars));
 }
 
-bool referee_open(Referee *referee, const Job *job, int32_t worker, Mailbox *mailbox, Shard *shard,
-                  Error *error) {
+bool referee_open(Referee *referee, const Job *job, int32_t worker, Mailbox *mailbox,
+                  ContactScan *scan, Error *error) {
     int32_t sharers = 0;
     const int32_t first = plan_world_workers(&job->plan, worker, &sharers);
-    *referee = (Referee){mailbox, contact_scan_make(job, plan_block(&job->plan, worker), shard),
-                         batch_ticks_for(job, sharers), .sends = worker != first};
+    *referee = (Referee){mailbox, scan, batch_ticks_for(job, sharers), .sends = worker != first};
     if (referee->sends)
         return outlet_open(&referee->outlet, mailbox, CHANNEL_CONTACTS, first, error);
     for (int32_t peer = worker + 1; peer < worker + sharers; peer++) {
@@ -34,7 +33,6 @@ bool referee_open(Referee *referee, const Job *job, int32_t worker, Mailbox *mai
 void referee_close(Referee *referee) {
     for (size_t i = 0; i < referee->inlet_count; i++)
         inlet_close(&referee->inlets[i]);
-    contact_scan_free(&referee->scan);
     free(referee->inlets);
     free(referee->waiting.items);
 }
@@ -54,7 +52,7 @@ bool referee_is_greeted(const Referee *referee) {
 }
 
 bool referee_is_due(const Referee *referee) {
-    const int32_t scanned = referee->scan.shard->ticks_done - 1;
+    const int32_t scanned = referee->scan->shard->ticks_done - 1;
     return scanned > 0 && scanned % referee->batch_ticks == 0;
 }
 
@@ -84,15 +82,15 @@ static bool waiting_judge(Referee *referee, Error *error) {
     for (size_t first = 0, end = 0; first < all->count; first = end) {
         while (end < all->count && all->items[end].tick == all->items[first].tick)
             end++;
-        contacts_find(&referee->scan.contacts, all->items + first, (int32_t)(end - first));
+        contacts_find(&referee->scan->contacts, all->items + first, (int32_t)(end - first));
     }
     all->count = 0;
     return true;
 }
 
 bool referee_end_batch(Referee *referee, uint64_t *batches, Error *error) {
-    const Movements own = referee->scan.movements;
-    referee->scan.movements.count = 0;
+    const Movements own = referee->scan->movements;
+    referee->scan->movements.count = 0;
     if (referee->sends) {
         ++*batches;
         return outlet_send(&referee->outlet, referee->mailbox, own.items,
@@ -102,7 +100,7 @@ bool referee_end_batch(Referee *referee, uint64_t *batches, Error *error) {
         return true;
     if (referee->is_waiting && !waiting_judge(referee, error))
         return false;
-    referee->scan.movements = referee->waiting;
+    referee->scan->movements = referee->waiting;
     referee->waiting = own;
     referee->is_waiting = true;
     return true;

@@ -1,5 +1,5 @@
 // Contacts in a world that several workers share. The first of them finds all its contacts, and the
-// others send it their movements, some ticks at a time. With whole worlds this only scans.
+// others send it their movements, some ticks at a time. With whole worlds this does nothing.
 #pragma once
 
 #include "comms/link.h"
@@ -7,7 +7,7 @@
 
 typedef struct {
     Mailbox *mailbox;
-    ContactScan scan;
+    ContactScan *scan;
     int32_t batch_ticks;
     bool sends;
     Outlet outlet;
@@ -18,8 +18,8 @@ typedef struct {
 } Referee;
 
 // Close the referee whether or not this succeeds.
-bool referee_open(Referee *referee, const Job *job, int32_t worker, Mailbox *mailbox, Shard *shard,
-                  Error *error);
+bool referee_open(Referee *referee, const Job *job, int32_t worker, Mailbox *mailbox,
+                  ContactScan *scan, Error *error);
 void referee_close(Referee *referee);
 
 // These two are as for an Exchange.

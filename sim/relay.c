@@ -161,11 +161,6 @@ static bool order_check(const Relay *relay, const RelayedCar *car, CarOrder orde
     return true;
 }
 
-// The kernel applies the car's own limits; this one only keeps a number within a float's range.
-static float order_value(double value) {
-    return (float)fmax(fmin(value, 1e9), -1e9);
-}
-
 bool relay_read_orders(Relay *relay, int32_t program, const char *bytes, size_t size,
                        Error *error) {
     uint64_t step = 0;
@@ -187,7 +182,7 @@ bool relay_read_orders(Relay *relay, int32_t program, const char *bytes, size_t 
         if (!order_check(relay, car, order, size - at, error))
             return false;
         relay->orders[car - relay->cars] =
-            (Order){order.flags, order_value(order.drive), order_value(order.steering)};
+            (Order){order.flags, job_order_value(order.drive), job_order_value(order.steering)};
         if (order.payload_size != PAYLOAD_UNCHANGED) {
             bytes_replace(&car->payload, bytes + at, (size_t)order.payload_size);
             at += (size_t)order.payload_size;

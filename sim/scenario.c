@@ -2,8 +2,9 @@
 
 #include <math.h>
 #include <stdarg.h>
+#include <stdlib.h>
 
-enum { MAX_TICKS = INT32_MAX - 1 };
+#include "monitor/facts.h"
 
 void scenario_note(Scenario *scenario, const char *format, ...) {
     Text note;
@@ -63,6 +64,19 @@ bool scenario_resolve(Scenario *scenario, Error *error) {
            scenario_resolve_leader(scenario, error) && scenario_resolve_fleet(scenario, error) &&
            scenario_resolve_sensors(scenario, error) && scenario_resolve_radio(scenario, error) &&
            scenario_resolve_schedules(scenario, error);
+}
+
+uint64_t scenario_identity(const Scenario *scenario) {
+    json_t *report = json_pack("{s{so sO}}", "run", "config", settings_to_json(&scenario->settings),
+                               "inputs", scenario->inputs);
+    json_t *facts = scenario_facts(report);
+    json_set_text(facts, "version", "0.1.0"); // of the digest: any other would disown saved tables
+    char *text = json_to_text(facts);
+    const uint64_t digest = text_digest(text);
+    free(text);
+    json_decref(facts);
+    json_decref(report);
+    return digest;
 }
 
 void scenario_free(Scenario *scenario) {

@@ -28,6 +28,9 @@ bool scenario_find_shipped(const char *name, Path *path);
 bool scenario_resolve(Scenario *scenario, Error *error);
 void scenario_free(Scenario *scenario);
 
+// A digest of all that decides the results. Sweep tables store it.
+uint64_t scenario_identity(const Scenario *scenario);
+
 PRINTF_LIKE(2) void scenario_note(Scenario *scenario, const char *format, ...);
 
 // The files that a scenario reads, in scenario_files.c.

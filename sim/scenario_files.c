@@ -1,6 +1,9 @@
 // The files of a scenario: finding them and reading them.
 
+#include <dlfcn.h>
 #include <inttypes.h>
+#include <libgen.h>
+#include <link.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,10 +12,19 @@
 #include "sim/scenario.h"
 #include "sim/sheet.h"
 
+// Of the file that this code was loaded from: the library, or else the program.
+static bool own_folder_find(char folder[PATH_MAX]) {
+    static const char anchor = 0;
+    struct link_map *object = NULL;
+    if (dladdr1(&anchor, &(Dl_info){0}, (void **)&object, RTLD_DL_LINKMAP) && object->l_name[0])
+        return dlinfo(object, RTLD_DI_ORIGIN, folder) == 0;
+    return realpath("/proc/self/exe", folder) && dirname(folder);
+}
+
 bool scenario_find_shipped(const char *name, Path *path) {
-    char program[PATH_MAX];
-    if (realpath("/proc/self/exe", program)) {
-        *path = path_format("%s/../share/qfleet/%s", path_folder(program).text, name);
+    char folder[PATH_MAX];
+    if (own_folder_find(folder)) {
+        *path = path_format("%s/../share/qfleet/%s", folder, name);
         if (file_exists(path->text))
             return true;
     }

@@ -106,9 +106,7 @@ static bool external_check(Scenario *scenario, Error *error) {
                           MAX_EXTERNAL_CARS);
     job->has_external_cars = count;
     job->program_timeout_s = settings_number(settings, KEY_PROGRAM_TIMEOUT);
-    return !count || job->plan.worlds == 1 ||
-           REFUSE(error, BLAME(settings, KEY_WORLDS),
-                  "external cars need worlds: 1; for many worlds, use a controller file");
+    return true;
 }
 
 static void growth_warn(Scenario *scenario) {

@@ -12,8 +12,7 @@
 #include "base/memory.h"
 #include "gpu/devices.h"
 #include "sim/crew.h"
-#include "sim/line_up.h"
-#include "sim/solo.h"
+#include "sim/simulation.h"
 
 static Path job_path(const char *folder, int32_t worker) {
     return path_format("%s/" JOB_FILE "%d", folder, worker);
@@ -94,7 +93,8 @@ bool pool_give(Pool *pool, int32_t worker, int32_t point, const Scenario *scenar
 }
 
 static void progress_check(Sweeper *sweeper, uint64_t now_ns) {
-    const int32_t ticks = sweeper->progress->has_kernel ? sweeper->progress->shard.ticks_done : -1;
+    const int32_t ticks =
+        sweeper->progress->has_kernel ? sweeper->progress->simulation.shard.ticks_done : -1;
     if (ticks != sweeper->ticks_seen)
         sweeper->moved_ns = now_ns;
     sweeper->ticks_seen = ticks;
@@ -138,17 +138,16 @@ typedef struct {
 // Apart from the point itself, since a build is given more time than a tick.
 static bool kernel_prepare(SweeperState *state, const Job *job, ShardOptions options,
                            Error *error) {
-    Shard *shard = &state->progress->shard;
+    Simulation *simulation = &state->progress->simulation;
     const uint64_t files = options.controller_files ? text_digest(options.controller_files) : 0;
-    if (files != state->built_files || (job->model.features & ~shard->options.features))
-        shard_close(shard);
+    if (files != state->built_files || (job->model.features & ~simulation->shard.options.features))
+        simulation_close(simulation);
     state->built_files = files;
-    if (shard->backend || options.backend == BACKEND_NATIVE)
+    if (simulation->shard.backend || options.backend == BACKEND_NATIVE)
         return true;
     const LineUp line_up = line_up_plan(job, 0);
-    const bool ok =
-        line_up_build(job, &line_up, &shard->data, error) && shard_open(shard, options, error);
-    shard_unload(shard);
+    const bool ok = simulation_load(simulation, job, &line_up, options, error);
+    simulation_unload(simulation);
     return ok;
 }
 
@@ -164,7 +163,7 @@ static void on_point(void *owner, const Message *message) {
     const ShardOptions options = job_shard_options(&job, state->arguments.index);
     ok = ok && kernel_prepare(state, &job, options, &error);
     state->progress->has_kernel = true;
-    ok = ok && solo_run(&job, &state->progress->shard, options, &totals, &error);
+    ok = ok && simulation_run(&state->progress->simulation, &job, options, &totals, &error);
     job_free(&job);
     Wire wire = wire_writer(bytes, sizeof bytes);
     fleet_totals_wire(&wire, &totals);

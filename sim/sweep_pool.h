@@ -7,13 +7,14 @@
 #include "comms/mailbox.h"
 #include "monitor/totals.h"
 #include "sim/scenario.h"
+#include "sim/simulation.h"
 
 enum { NO_POINT = -1 };
 
 // In a file that a worker and the pool both map, so that a point's ticks are seen as they pass.
 typedef struct {
     bool has_kernel; // for the point in hand
-    Shard shard;
+    Simulation simulation;
 } Progress;
 
 typedef struct {

@@ -8,7 +8,6 @@
 
 #include "base/csv_row.h"
 #include "base/memory.h"
-#include "monitor/facts.h"
 #include "monitor/results.h"
 #include "monitor/statistics.h"
 
@@ -51,21 +50,8 @@ static Text hex_of(uint64_t number) {
     return text_format("%016" PRIx64, number);
 }
 
-static uint64_t digest_of(const Scenario *scenario) {
-    json_t *report = json_pack("{s{so sO}}", "run", "config", settings_to_json(&scenario->settings),
-                               "inputs", scenario->inputs);
-    json_t *facts = scenario_facts(report);
-    json_set_text(facts, "version", "0.1.0"); // of the digest: any other would disown saved tables
-    char *text = json_to_text(facts);
-    const uint64_t digest = text_digest(text);
-    free(text);
-    json_decref(facts);
-    json_decref(report);
-    return digest;
-}
-
 bool sweep_table_expect(SweepTable *table, int32_t point, const Scenario *scenario, Error *error) {
-    const uint64_t digest = digest_of(scenario);
+    const uint64_t digest = scenario_identity(scenario);
     if (table->digests[point])
         return digest == table->digests[point] ||
                FAIL(error, STATUS_FAILED,

@@ -8,11 +8,15 @@ static WideSum sum_fix(const SumTile *sums, int lane) {
     return totals_fixed_point((double)sums->total[lane] - sums->excess[lane]);
 }
 
+static uint64_t ticks_of(const Shard *shard, int32_t slot) {
+    return (uint64_t)(shard->ticks_done - shard_start_tick(&shard->data, slot));
+}
+
 static CarTotals car_totals(const Job *job, const Shard *shard, int32_t slot, int32_t position) {
     const ScoreTile *scores = &shard->data.fleet.scores[slot / TILE_LANES];
     const int lane = slot % TILE_LANES;
     const GapScore gap = gap_score_load(&scores->gap, lane);
-    const uint64_t ticks = (uint64_t)shard->ticks_done;
+    const uint64_t ticks = ticks_of(shard, slot);
     CarTotals car = {.cars = 1,
                      .error_samples = job_car_follows(job, position) ? ticks : 0,
                      .fallback_steps = scores->fallback_steps[lane],
@@ -39,7 +43,7 @@ static void links_add(const Job *job, const Shard *shard, int32_t slot, int32_t 
     const ScoreTile *scores = &fleet.scores[tile];
     const uint64_t steps = (uint64_t)job->model.steps_per_tick;
     const int32_t links = topology_sender_count(&job->plan.topology, position);
-    const uint64_t beacons = (uint64_t)links * totals->ticks;
+    const uint64_t beacons = (uint64_t)links * ticks_of(shard, slot);
     totals->expected += beacons;
     for (int32_t link = 0; link < links; link++) {
         totals->delivered += fleet.inboxes[fleet.plans[tile].first_inbox + link].delivered[lane];
@@ -101,15 +105,9 @@ bool tally_shard(const Job *job, Block block, Shard *shard, const Contacts *cont
     for (size_t i = 0; i < COUNT_OF(scored); i++)
         if (!shard_pull_all(shard, scored[i], error))
             return false;
-    *totals = contacts->found ? *contacts->found : (FleetTotals){0};
-    totals->ticks = (uint64_t)shard->ticks_done;
-    totals->step_s = job->step_s;
-    for (int32_t car = block.first; car < block.first + block.count; car++) {
-        const int32_t world = car / job->model.vehicles;
+    *totals = (FleetTotals){.ticks = (uint64_t)shard->ticks_done, .step_s = job->step_s};
+    contacts_tally(contacts, totals);
+    for (int32_t car = block.first; car < block.first + block.count; car++)
         car_add(job, shard, block, car, totals);
-        if (car % job->model.vehicles == 0 && contacts->collided &&
-            contacts->collided[world - contacts->first_world])
-            totals->collided_worlds++;
-    }
     return states_check(job, block, shard, error);
 }

@@ -8,7 +8,6 @@
 #include "base/log.h"
 #include "comms/network.h"
 #include "gpu/devices.h"
-#include "sim/tally.h"
 #include "sim/worker_state.h"
 
 _Static_assert((int)KERNEL_COUNT <= (int)MAX_KERNELS, "telemetry has room for every kernel");
@@ -128,7 +127,6 @@ static bool worker_prepare(Worker *worker, Error *error) {
     options.launch_latency = job->monitoring ? &telemetry->launch_latency : NULL;
     devices_configure(job->engine.cpu_threads);
     LineUp line_up = line_up_plan(job, worker->arguments.index);
-    worker->block = line_up.block;
     worker->end_tick = worker->hold_tick = job->ticks;
     if (job->recording)
         worker->recorded_cars =
@@ -137,11 +135,10 @@ static bool worker_prepare(Worker *worker, Error *error) {
         worker->rows =
             memory_allocate((size_t)worker->recorded_cars, snapshot_size(job->recorded_links));
     const bool ok = worker_links_open(worker, &line_up) &&
-                    line_up_build(job, &line_up, &worker->shard.data, error) &&
-                    shard_open(&worker->shard, options, error);
+                    simulation_load(&worker->simulation, job, &line_up, options, error);
     free(line_up.imports);
-    worker->camera = camera_make(job, worker->arguments.index, &worker->shard);
-    worker->externals = externals_make(job, worker->block, &worker->shard);
+    worker->camera = camera_make(job, worker->arguments.index, &worker->simulation.shard);
+    worker->externals = externals_make(job, line_up.block, &worker->simulation.shard);
     return ok;
 }
 
@@ -149,8 +146,7 @@ static bool worker_prepare(Worker *worker, Error *error) {
 static bool totals_refresh(Worker *worker, Error *error) {
     const uint64_t began_ns = clock_now_ns();
     const uint64_t used_ns = clock_thread_cpu_ns();
-    const bool ok = tally_shard(&worker->job, worker->block, &worker->shard,
-                                &worker->referee.scan.contacts, &worker->telemetry.totals, error);
+    const bool ok = simulation_tally(&worker->simulation, &worker->telemetry.totals, error);
     const uint64_t cost_ns = clock_thread_cpu_ns() - used_ns;
     worker->tally_ns =
         worker->job.monitoring ? began_ns + MAX(TELEMETRY_PERIOD_NS, 300 * cost_ns) : CLOCK_NEVER;
@@ -159,7 +155,8 @@ static bool totals_refresh(Worker *worker, Error *error) {
 
 static bool ticks_run(Worker *worker) {
     uint64_t uncounted_ns = 0;
-    if (!worker_profile_start(&worker->profile, &worker->job, &worker->shard, &worker->error))
+    if (!worker_profile_start(&worker->profile, &worker->job, &worker->simulation.shard,
+                              &worker->error))
         return false;
     worker->is_ready = true;
     telemetry_send(worker);
@@ -183,10 +180,11 @@ static void worker_run(Worker *worker) {
     bool ok = worker_prepare(worker, error) && ticks_run(worker);
     worker->telemetry.gave_up_ns = ok ? 0 : clock_now_ns();
     ok = ok && totals_refresh(worker, error);
-    Error later;                             // a failure after another is not the one to report
-    if (!ok && worker->shard.ticks_done > 0) // the totals so far are still worth having
+    Error later; // a failure after another is not the one to report
+    if (!ok && worker->simulation.shard.ticks_done > 0) // the totals so far are still worth having
         totals_refresh(worker, &later);
-    worker_profile_finish(&worker->profile, &worker->job, &worker->shard, &worker->mailbox);
+    worker_profile_finish(&worker->profile, &worker->job, &worker->simulation.shard,
+                          &worker->mailbox);
     worker->failed = !ok && (worker->failed || !worker->aborted);
     worker->telemetry.is_final = true;
     telemetry_send(worker);
@@ -221,7 +219,7 @@ int worker_main(int argc, char **argv) {
     worker_links_close(&worker);
     reel_free(&worker.camera.reel);
     externals_free(&worker.externals);
-    shard_close(&worker.shard);
+    simulation_close(&worker.simulation);
     job_free(&worker.job);
     free(worker.rows);
     log_stop();

@@ -77,11 +77,13 @@ bool worker_links_open(Worker *worker, const LineUp *line_up) {
     const Job *job = &worker->job;
     Mailbox *mailbox = &worker->mailbox;
     Error *error = &worker->error;
-    bool ok = (job->hosts == 1 || peers_locate(worker)) &&
-              exchange_open(&worker->exchange, job, line_up, mailbox, &worker->shard, error) &&
-              referee_open(&worker->referee, job, mailbox->node, mailbox, &worker->shard, error) &&
-              (!worker->rows ||
-               outlet_open(&worker->recorder, mailbox, CHANNEL_MAIN, NODE_RECORDER, error));
+    bool ok =
+        (job->hosts == 1 || peers_locate(worker)) &&
+        exchange_open(&worker->exchange, job, line_up, mailbox, &worker->simulation.shard, error) &&
+        referee_open(&worker->referee, job, mailbox->node, mailbox, &worker->simulation.scan,
+                     error) &&
+        (!worker->rows ||
+         outlet_open(&worker->recorder, mailbox, CHANNEL_MAIN, NODE_RECORDER, error));
     worker->is_linked = ok;
     for (size_t i = 0; ok && i < worker->early_count; i++)
         ok = worker_links_hear(worker, &worker->early[i]);

@@ -9,16 +9,16 @@
 #include "sim/externals.h"
 #include "sim/referee.h"
 #include "sim/roster.h"
+#include "sim/simulation.h"
 #include "sim/snapshot.h"
 #include "sim/worker_profile.h"
 
 typedef struct {
     ChildArguments arguments;
     Job job;
-    Block block;
     Mailbox mailbox;
     StopSignals signals;
-    Shard shard;
+    Simulation simulation;
     Exchange exchange;
     Referee referee;
     Externals externals;

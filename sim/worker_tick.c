@@ -73,12 +73,12 @@ static bool rows_send(Worker *worker) {
     const int32_t links = worker->job.recorded_links;
     if (!cars)
         return true;
-    if (!shard_perceive(&worker->shard, (Moment){worker->tick, 0}, &worker->error) ||
-        !snapshot_pull(&worker->shard, cars, &worker->error) ||
+    if (!shard_perceive(&worker->simulation.shard, (Moment){worker->tick, 0}, &worker->error) ||
+        !snapshot_pull(&worker->simulation.shard, cars, &worker->error) ||
         !worker_await(worker, recorder_ready_ns, &worker->telemetry.held_ns))
         return false;
     for (int32_t car = 0; car < cars; car++)
-        snapshot_take(&worker->shard.data, car, links,
+        snapshot_take(&worker->simulation.shard.data, car, links,
                       (Snapshot *)(worker->rows + car * snapshot_size(links)));
     return outlet_send(&worker->recorder, &worker->mailbox, worker->rows,
                        cars * snapshot_size(links), &worker->error);
@@ -93,10 +93,8 @@ static uint64_t orders_ready_ns(const Worker *worker) {
 static bool cars_step(Worker *worker) {
     const int32_t steps = worker->job.model.steps_per_tick;
     Error *error = &worker->error;
-    if (worker->tick_count > 1)
-        return contact_scan_leap(&worker->referee.scan, worker->tick, worker->tick_count, error);
     if (!worker->externals.count)
-        return shard_advance(&worker->shard, worker->tick, 0, steps, error);
+        return simulation_advance(&worker->simulation, worker->tick_count, error);
     uint64_t *waited_ns = &worker->telemetry.program_ns;
     const uint64_t earlier_ns = *waited_ns;
     lap(worker, PHASE_PROGRAM);
@@ -104,7 +102,7 @@ static bool cars_step(Worker *worker) {
         if (!externals_show(&worker->externals, now, &worker->mailbox, error) ||
             !worker_await(worker, orders_ready_ns, waited_ns) ||
             !externals_push_orders(&worker->externals, error) ||
-            !shard_advance(&worker->shard, now.tick, now.step, now.step + 1, error))
+            !simulation_advance_step(&worker->simulation, now.step, error))
             return false;
     if (worker->job.monitoring)
         worker->laps.laps[worker->laps.lap_count - 1].ended_ns += *waited_ns - earlier_ns;
@@ -123,17 +121,15 @@ static bool contacts_share(Worker *worker) {
            referee_end_batch(&worker->referee, &telemetry->contact_batches, &worker->error);
 }
 
-// A leap has scanned its own ticks.
 static bool contacts_follow(Worker *worker) {
-    return worker->tick_count > 1 ||
-           (contact_scan_tick(&worker->referee.scan, &worker->error) &&
-            (!referee_is_due(&worker->referee) || contacts_share(worker)));
+    return simulation_scan(&worker->simulation, &worker->error) &&
+           (!referee_is_due(&worker->referee) || contacts_share(worker));
 }
 
 // The first worker of a world is a batch behind the others, so it takes one more turn.
 bool worker_finish_contacts(Worker *worker) {
-    return contact_scan_finish(&worker->referee.scan, &worker->error) && contacts_share(worker) &&
-           (worker->referee.sends || contacts_share(worker));
+    return contact_scan_finish(&worker->simulation.scan, &worker->error) &&
+           contacts_share(worker) && (worker->referee.sends || contacts_share(worker));
 }
 
 static void tick_account(Worker *worker, uint64_t began_ns) {
@@ -146,7 +142,7 @@ static void tick_account(Worker *worker, uint64_t began_ns) {
     const uint64_t ticks = (uint64_t)worker->tick_count;
     telemetry->ticks += ticks;
     telemetry->car_steps +=
-        ticks * (uint64_t)worker->block.count * (uint64_t)job->model.steps_per_tick;
+        ticks * (uint64_t)worker->simulation.block.count * (uint64_t)job->model.steps_per_tick;
     telemetry->missed += missed;
     telemetry->last_tick_ns = now_ns;
     if (!job->monitoring)
@@ -166,11 +162,10 @@ static void tick_account(Worker *worker, uint64_t began_ns) {
 // Several go in one launch if nothing outside the kernel needs them one by one.
 static int32_t ticks_at_once(const Worker *worker) {
     const Job *job = &worker->job;
-    if (job->realtime || job->tracing || job->plan.workers > job->plan.worlds || job->zones.count ||
-        worker->recorded_cars || worker->externals.count)
+    if (job->realtime || job->tracing || worker->recorded_cars || worker->externals.count)
         return 1;
     const int32_t left = MIN(worker->end_tick, worker->hold_tick) - worker->tick;
-    return MIN(shard_leap_ticks(&worker->shard), left);
+    return MIN(simulation_leap_ticks(&worker->simulation), left);
 }
 
 bool worker_tick(Worker *worker) {

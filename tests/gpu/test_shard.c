@@ -1,7 +1,7 @@
 #include "base/memory.h"
 #include "scenarios.h"
 #include "sim/line_up.h"
-#include "sim/solo.h"
+#include "sim/simulation.h"
 #include "sim/tally.h"
 
 static const ShardOptions native = {.backend = BACKEND_NATIVE};
@@ -9,7 +9,7 @@ static const ShardOptions native = {.backend = BACKEND_NATIVE};
 static uint64_t fingerprint_of(const Job *job, ShardOptions options) {
     uint64_t fingerprint = 0;
     Error error;
-    if (!solo_fingerprint(job, options, &fingerprint, &error))
+    if (!simulation_fingerprint(job, options, &fingerprint, &error))
         fail_msg("%s", error.message);
     return fingerprint;
 }
@@ -56,8 +56,8 @@ static uint64_t fingerprint_by_steps(const Job *job, int32_t worker) {
     Error error;
     for (int32_t step = 0; step < job->ticks * 5; step++)
         assert_true(shard_advance(&shard, step / 5, step % 5, step % 5 + 1, &error));
-    assert_true(
-        tally_shard(job, plan_block(&job->plan, worker), &shard, &(Contacts){0}, &totals, &error));
+    assert_true(tally_shard(job, plan_block(&job->plan, worker), &shard, &(Contacts){.job = job},
+                            &totals, &error));
     shard_close(&shard);
     return totals.fingerprint;
 }
@@ -94,7 +94,7 @@ static void a_state_that_is_not_finite_names_its_car_and_tick(void **state) {
             shard.data.fleet.cars[0].body.speed[2 * 5 + 3] = NAN;
         assert_true(shard_advance(&shard, tick, 0, 5, &error));
     }
-    assert_false(tally_shard(job, plan_block(&job->plan, 0), &shard, &(Contacts){0},
+    assert_false(tally_shard(job, plan_block(&job->plan, 0), &shard, &(Contacts){.job = job},
                              &(FleetTotals){0}, &error));
     assert_string_equal(error.message, "the state of car 3 in world 2 is not finite from tick 17");
     shard_close(&shard);

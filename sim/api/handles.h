@@ -1,0 +1,28 @@
+// What the public header's two opaque types are.
+#pragma once
+
+#include "sim/api/call.h"
+#include "sim/car_figures.h"
+#include "sim/scenario.h"
+#include "sim/simulation.h"
+
+struct qfleet_model {
+    Scenario scenario;
+    Path path;
+    char **settings; // copies, to which the scenario's origins point
+    size_t setting_count;
+    uint64_t digest; // of all that decides the results
+};
+
+struct qfleet_simulation {
+    const qfleet_model *model;
+    Simulation core;
+    bool is_broken;  // by a change that failed half-way
+    bool has_totals; // of the cars as they now stand
+    FleetTotals totals;
+    qfleet_contact contacts[LISTED_CONTACTS];
+    double *figures[FIGURE_COUNT]; // each NULL until it is asked for
+};
+
+// Fails if an earlier change has left the simulation broken.
+bool handle_check(const qfleet_simulation *simulation, Error *error);

@@ -1,0 +1,73 @@
+// The library's results.
+
+#include <math.h>
+
+#include "monitor/results.h"
+#include "sim/api/handles.h"
+
+static bool totals_refresh(qfleet_simulation *simulation, Error *error) {
+    simulation->has_totals = handle_check(simulation, error) &&
+                             (simulation->has_totals ||
+                              simulation_results(&simulation->core, &simulation->totals, error));
+    return simulation->has_totals;
+}
+
+static bool fingerprint_read(qfleet_simulation *simulation, uint64_t *fingerprint, Error *error) {
+    if (!totals_refresh(simulation, error))
+        return false;
+    *fingerprint = simulation->totals.fingerprint;
+    return true;
+}
+
+bool qfleet_fingerprint(qfleet_simulation *simulation, uint64_t *fingerprint, qfleet_error *error) {
+    RETURN_CALL(error, fingerprint_read(simulation, fingerprint, &call.error));
+}
+
+const char *qfleet_metric_name(size_t index) {
+    for (Metric metric = 0; metric < METRIC_COUNT; metric++)
+        if (metric_specs[metric].kind == KIND_RESULT && index-- == 0)
+            return metric_specs[metric].name;
+    return NULL;
+}
+
+static bool metric_read(qfleet_simulation *simulation, const char *name, double *value,
+                        Error *error) {
+    Metric metric = 0;
+    while (metric < METRIC_COUNT && !text_equal(metric_specs[metric].name, name))
+        metric++;
+    if (metric == METRIC_COUNT || metric_specs[metric].kind != KIND_RESULT)
+        return FAIL(error, STATUS_BAD_INPUT,
+                    "there is no exact metric '%.80s'; qfleet_metric_name lists them", name);
+    if (!totals_refresh(simulation, error))
+        return false;
+    double values[METRIC_COUNT];
+    results_measure(&simulation->totals, values);
+    *value = isfinite(values[metric]) ? values[metric] : NAN;
+    return true;
+}
+
+bool qfleet_metric(qfleet_simulation *simulation, const char *name, double *value,
+                   qfleet_error *error) {
+    RETURN_CALL(error, metric_read(simulation, name, value, &call.error));
+}
+
+static bool contacts_read(qfleet_simulation *simulation, const qfleet_contact **contacts,
+                          size_t *count, Error *error) {
+    if (!totals_refresh(simulation, error))
+        return false;
+    const ContactList *list = &simulation->totals.contacts;
+    for (size_t i = 0; i < list->count; i++) {
+        const Contact found = list->items[i];
+        simulation->contacts[i] = (qfleet_contact){
+            results_seconds(&simulation->totals, (double)found.step), (int32_t)found.world,
+            (int32_t)found.vehicle, (int32_t)found.other, found.at_crossing};
+    }
+    *contacts = simulation->contacts;
+    *count = list->count;
+    return true;
+}
+
+bool qfleet_contacts(qfleet_simulation *simulation, const qfleet_contact **contacts, size_t *count,
+                     qfleet_error *error) {
+    RETURN_CALL(error, contacts_read(simulation, contacts, count, &call.error));
+}

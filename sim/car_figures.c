@@ -1,0 +1,50 @@
+#include "sim/car_figures.h"
+
+#include <math.h>
+
+#define FIGURE_NAME(ID, name) #name,
+const char *const car_figure_names[FIGURE_COUNT + 1] = {CAR_FIGURES(FIGURE_NAME) NULL};
+
+double car_figure(const Job *job, int32_t position, int64_t mark, const Snapshot *car,
+                  CarFigure figure) {
+    const bool is_belief = figure >= FIGURE_EST_X;
+    const Place *place = is_belief ? &car->believed_place : &car->place;
+    switch (figure) {
+    case FIGURE_X:
+    case FIGURE_EST_X:
+        return job->route.points[place->waypoint].x + place->x;
+    case FIGURE_Y:
+    case FIGURE_EST_Y:
+        return job->route.points[place->waypoint].y + place->y;
+    case FIGURE_HEADING:
+    case FIGURE_EST_HEADING:
+        return angle_to_radians(is_belief ? car->believed_heading : car->body.heading);
+    case FIGURE_SPEED:
+    case FIGURE_EST_SPEED:
+        return is_belief ? car->measured_speed : car->body.speed;
+    case FIGURE_S:
+    case FIGURE_EST_S:
+        return route_distance_m(&job->route, mark, place->mark, place->along);
+    case FIGURE_GAP:
+    case FIGURE_EST_GAP:
+        return plan_car_ahead(&job->plan, position) < 0 ? NAN
+               : is_belief                              ? car->measured_range.gap
+                                                        : car->range.gap;
+    case FIGURE_GAP_ERROR:
+        return job_gap_error_m(job, position, car->range.gap, car->body.speed);
+    case FIGURE_ACCEL:
+        return car->body.accel;
+    case FIGURE_STEERING:
+        return car->body.steering;
+    case FIGURE_CROSS_TRACK:
+        return place->cross_track;
+    case FIGURE_COMMAND:
+        return car->command.accel;
+    case FIGURE_THROTTLE:
+        return job_car_model(job, position)->vehicle.has_motor ? car->body.throttle : NAN;
+    case FIGURE_STALE:
+        return car->wariness.stale;
+    default:
+        return car->wariness.caution;
+    }
+}

@@ -1,0 +1,93 @@
+#include "sim/simulation.h"
+
+#include <sys/param.h>
+
+#include "sim/tally.h"
+
+bool simulation_load(Simulation *simulation, const Job *job, const LineUp *line_up,
+                     ShardOptions options, Error *error) {
+    Shard *shard = &simulation->shard;
+    simulation->job = job;
+    simulation->block = line_up->block;
+    simulation->scan = contact_scan_make(job, line_up->block, shard);
+    return line_up_build(job, line_up, &shard->data, error) &&
+           (shard->backend ? shard_load(shard, error) : shard_open(shard, options, error));
+}
+
+void simulation_unload(Simulation *simulation) {
+    contact_scan_free(&simulation->scan);
+    simulation->scan = (ContactScan){0};
+    shard_unload(&simulation->shard);
+}
+
+void simulation_close(Simulation *simulation) {
+    simulation_unload(simulation);
+    shard_close(&simulation->shard);
+}
+
+// Zones are searched at every tick, and a part of a world needs the other parts at every tick.
+int32_t simulation_leap_ticks(const Simulation *simulation) {
+    const Job *job = simulation->job;
+    return job->zones.count || simulation->block.count < job->model.vehicles
+               ? 1
+               : shard_leap_ticks(&simulation->shard);
+}
+
+bool simulation_advance(Simulation *simulation, int32_t ticks, Error *error) {
+    const int32_t tick = simulation->shard.ticks_done;
+    simulation->is_scanned = ticks > 1;
+    return ticks > 1 ? contact_scan_leap(&simulation->scan, tick, ticks, error)
+                     : shard_advance(&simulation->shard, tick, 0,
+                                     simulation->job->model.steps_per_tick, error);
+}
+
+bool simulation_advance_step(Simulation *simulation, int32_t step, Error *error) {
+    simulation->is_scanned = false;
+    return shard_advance(&simulation->shard, simulation->shard.ticks_done, step, step + 1, error);
+}
+
+bool simulation_scan(Simulation *simulation, Error *error) {
+    return simulation->is_scanned || contact_scan_tick(&simulation->scan, error);
+}
+
+bool simulation_step(Simulation *simulation, int32_t ticks, Error *error) {
+    for (int32_t count = 0; ticks > 0; ticks -= count) {
+        count = MIN(ticks, simulation_leap_ticks(simulation));
+        if (!simulation_advance(simulation, count, error) || !simulation_scan(simulation, error))
+            return false;
+    }
+    return true;
+}
+
+bool simulation_tally(Simulation *simulation, FleetTotals *totals, Error *error) {
+    return tally_shard(simulation->job, simulation->block, &simulation->shard,
+                       &simulation->scan.contacts, totals, error);
+}
+
+bool simulation_results(Simulation *simulation, FleetTotals *totals, Error *error) {
+    return contact_scan_finish(&simulation->scan, error) &&
+           simulation_tally(simulation, totals, error);
+}
+
+bool simulation_run(Simulation *simulation, const Job *job, ShardOptions options,
+                    FleetTotals *totals, Error *error) {
+    Job alone = *job;
+    alone.plan.workers = 1;
+    const LineUp line_up = line_up_plan(&alone, 0);
+    const bool ok = simulation_load(simulation, &alone, &line_up, options, error) &&
+                    simulation_step(simulation, job->ticks, error) &&
+                    simulation_results(simulation, totals, error);
+    simulation_unload(simulation);
+    simulation->job = NULL;
+    return ok;
+}
+
+bool simulation_fingerprint(const Job *job, ShardOptions options, uint64_t *fingerprint,
+                            Error *error) {
+    Simulation simulation = {0};
+    FleetTotals totals = {0};
+    const bool ok = simulation_run(&simulation, job, options, &totals, error);
+    *fingerprint = totals.fingerprint;
+    simulation_close(&simulation);
+    return ok;
+}
