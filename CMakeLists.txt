@@ -12,11 +12,14 @@ endif()
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 add_compile_definitions(_GNU_SOURCE NCURSES_WIDECHAR=1 CL_TARGET_OPENCL_VERSION=120)
 # Contraction would make results depend on the processor. The other two change no result; gcc does
 # not vectorise without them.
 add_compile_options(-ffp-contract=off -fno-math-errno -fno-trapping-math)
+# The library keeps only the functions that it uses, and no other can be put in their place.
+add_compile_options(-ffunction-sections -fdata-sections -fno-semantic-interposition)
 # Text is cut short on purpose, and callbacks cannot choose their parameters.
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion -Wformat=2
                     -Wno-format-nonliteral -Wno-unused-parameter
@@ -38,6 +41,7 @@ if(chart_banner MATCHES "Chart.js v([12]\\.[0-9.]+)")
   message(FATAL_ERROR "${CHART_JS} is Chart.js ${CMAKE_MATCH_1}; name version 3 with -DCHART_JS=PATH")
 endif()
 find_path(RANDOM123 threefry.h PATH_SUFFIXES Random123 REQUIRED)
+pkg_check_modules(xxhash REQUIRED libxxhash>=0.8) # only its header is used
 
 if(QFLEET_FUZZ)
   set(QFLEET_SANITIZE ON)
@@ -54,46 +58,7 @@ if(QFLEET_SANITIZE)
   add_link_options(${sanitizers})
 endif()
 
-# A layer is a folder and a target. Its include path holds a link to that folder alone, so it can
-# include only itself and the layers that it names.
-function(add_layer name)
-  set(headers ${PROJECT_BINARY_DIR}/include/${name})
-  file(MAKE_DIRECTORY ${headers})
-  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${name} ${headers}/${name} SYMBOLIC)
-  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.c)
-  if(name STREQUAL cli)
-    add_executable(cli ${sources})
-    set(scope PRIVATE)
-  elseif(sources)
-    add_library(${name} STATIC ${sources})
-    set(scope PUBLIC)
-  else()
-    add_library(${name} INTERFACE)
-    set(scope INTERFACE)
-  endif()
-  target_include_directories(${name} ${scope} ${headers})
-  target_link_libraries(${name} ${scope} ${ARGN})
-endfunction()
-
-add_layer(base PkgConfig::jansson ${CSV_LIBRARY} Threads::Threads m)
-add_layer(agents)
-add_layer(gpu base agents PkgConfig::OpenCL)
-# The passes that these turn off rewrite a loop's selects in ways that gcc 12 cannot vectorise.
-set_source_files_properties(gpu/native_step.c PROPERTIES COMPILE_OPTIONS
-  "$<$<C_COMPILER_ID:GNU>:-fno-tree-pre;-fno-tree-sink;-fno-thread-jumps>")
-add_layer(comms base PkgConfig::libuv PkgConfig::libzmq)
-add_layer(monitor base comms PkgConfig::ncursesw PkgConfig::libdw PkgConfig::libmicrohttpd resolv
-          ${CMAKE_DL_LIBS})
-add_layer(sim gpu monitor PkgConfig::yaml-0.1)
-add_layer(bench sim)
-add_layer(cli bench)
-set_target_properties(cli PROPERTIES OUTPUT_NAME qfleet)
-
-if(NOT QFLEET_SANITIZE) # under ASan jemalloc would be bypassed, and its statistics frozen
-  pkg_check_modules(jemalloc REQUIRED IMPORTED_TARGET jemalloc)
-  target_link_libraries(base PUBLIC PkgConfig::jemalloc)
-  target_compile_definitions(base PRIVATE QFLEET_JEMALLOC)
-endif()
+include(cmake/layers.cmake)
 
 add_custom_target(describe_build
   COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR} -DVERSION=${PROJECT_VERSION}
@@ -106,9 +71,12 @@ add_dependencies(base describe_build)
 # Each file after those that it includes.
 set(kernel_sources features/openclfeatures.h features/compilerfeatures.h array.h threefry.h)
 list(TRANSFORM kernel_sources PREPEND ${RANDOM123}/)
-foreach(header portable arithmetic model state random path vehicle sensors filter radio car
-               followers leader steering score fleet schedules stage_radio stage_channel stage_glimpse
-               stage_sensors stage_control stage_motion launch prefetch step)
+foreach(header math/portable math/arithmetic models/model models/state models/random models/path
+               models/vehicle models/sensors models/filter models/radio control/car
+               control/followers control/leader control/steering models/score stages/fleet
+               stages/schedules stages/stage_radio stages/stage_channel stages/stage_replay
+               stages/stage_sensors stages/stage_control stages/stage_motion stages/launch
+               stages/prefetch step)
   list(APPEND kernel_sources ${PROJECT_SOURCE_DIR}/agents/${header}.h)
 endforeach()
 list(APPEND kernel_sources ${PROJECT_SOURCE_DIR}/gpu/kernel.cl ${PROJECT_SOURCE_DIR}/gpu/controller_files.cl)
@@ -125,7 +93,7 @@ add_custom_command(OUTPUT page_source.c
   COMMAND ${CMAKE_COMMAND} -DPAGE=${viewer}/page.html -DSTYLE=${viewer}/page.css "-DSCRIPTS=${scripts}"
           -DOUTPUT=page_source.c -P ${PROJECT_SOURCE_DIR}/cmake/embed_page.cmake
   DEPENDS ${scripts} viewer/page.html viewer/page.css cmake/embed_page.cmake cmake/embed.cmake VERBATIM)
-target_sources(monitor PRIVATE page_source.c)
+target_sources(monitor.report PRIVATE page_source.c)
 set_source_files_properties(kernel_source.c page_source.c PROPERTIES COMPILE_OPTIONS
                             -Wno-overlength-strings)
 

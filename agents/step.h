@@ -5,10 +5,10 @@
 // Stages speak to each other only through the tile, so running them apart changes no bit.
 #pragma once
 
-#include "agents/prefetch.h"
-#include "agents/stage_control.h"
-#include "agents/stage_motion.h"
-#include "agents/stage_sensors.h"
+#include "agents/stages/prefetch.h"
+#include "agents/stages/stage_control.h"
+#include "agents/stages/stage_motion.h"
+#include "agents/stages/stage_sensors.h"
 
 INLINE bool stage_begins(const Model *model, Fleet fleet, Launch launch, Tile first, Stage stage,
                          int32_t step) {

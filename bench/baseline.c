@@ -6,7 +6,7 @@
 
 #include "base/output.h"
 #include "base/text.h"
-#include "monitor/facts.h"
+#include "monitor/metrics/facts.h"
 
 bool baseline_path(const char *folder, const char *name, Path *path, Error *error) {
     *path = path_join(folder, text_format("%s.json", name).text);

@@ -8,10 +8,10 @@
 #include "base/output.h"
 #include "bench/baseline.h"
 #include "bench/history.h"
-#include "monitor/columns.h"
-#include "monitor/comparison.h"
-#include "monitor/host.h"
-#include "monitor/system.h"
+#include "monitor/compare/comparison.h"
+#include "monitor/metrics/columns.h"
+#include "monitor/platform/host.h"
+#include "monitor/platform/system.h"
 
 enum { BUSY_PERCENT = 25 };
 

@@ -10,10 +10,10 @@
 #include "base/output.h"
 #include "base/scratch.h"
 #include "bench/history.h"
-#include "comms/subprocess.h"
-#include "monitor/columns.h"
-#include "monitor/host.h"
-#include "monitor/verdict.h"
+#include "comms/process/subprocess.h"
+#include "monitor/compare/verdict.h"
+#include "monitor/metrics/columns.h"
+#include "monitor/platform/host.h"
 
 enum { SHORT_HASH = 12 }; // as in reports
 

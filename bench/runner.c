@@ -6,8 +6,8 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/scratch.h"
-#include "comms/subprocess.h"
-#include "monitor/metrics.h"
+#include "comms/process/subprocess.h"
+#include "monitor/metrics/metrics.h"
 
 Contender contender_of(const char *binary, Workload workload, Path folder) {
     return (Contender){binary, workload, folder, NULL, json_array()};

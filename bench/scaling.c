@@ -5,11 +5,11 @@
 
 #include "base/log.h"
 #include "base/memory.h"
-#include "comms/child.h"
-#include "monitor/columns.h"
-#include "monitor/side.h"
-#include "monitor/verdict.h"
-#include "sim/placement.h"
+#include "comms/process/child.h"
+#include "monitor/compare/run_set.h"
+#include "monitor/compare/verdict.h"
+#include "monitor/metrics/columns.h"
+#include "sim/hosts/placement.h"
 
 enum { NATIVE = -1 }; // in place of a device's index
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bench/bench.h"
-#include "sim/scenario.h"
+#include "sim/scenario/scenario.h"
 
 enum { SCALING_VEHICLES = 8, SCALING_MOST_WORLDS = 1 << 17 };
 

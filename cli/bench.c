@@ -9,9 +9,9 @@
 #include "bench/revisions.h"
 #include "bench/scaling.h"
 #include "cli/command.h"
-#include "comms/child.h"
-#include "monitor/comparison.h"
-#include "sim/placement.h"
+#include "comms/process/child.h"
+#include "monitor/compare/comparison.h"
+#include "sim/hosts/placement.h"
 
 // X(identifier, flag, argument, help)
 #define BENCH_OPTIONS(X)                                                                           \

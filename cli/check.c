@@ -6,8 +6,8 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "cli/command.h"
-#include "monitor/columns.h"
-#include "sim/placement.h"
+#include "monitor/metrics/columns.h"
+#include "sim/hosts/placement.h"
 
 // A map gets a row for each value in it.
 static void rows_add(json_t *rows, const char *path, const json_t *value, const Node *node,

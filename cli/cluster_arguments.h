@@ -3,7 +3,7 @@
 
 #include <argp.h>
 
-#include "comms/meeting.h"
+#include "comms/transport/rendezvous.h"
 
 typedef struct {
     const char *place, *key_path;

@@ -6,7 +6,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/output.h"
-#include "monitor/page.h"
+#include "monitor/report/page.h"
 
 int command_fail(const Error *error) {
     log_line("%s", error->message);

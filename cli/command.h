@@ -3,7 +3,7 @@
 
 #include <argp.h>
 
-#include "sim/scenario.h"
+#include "sim/scenario/scenario.h"
 
 typedef int CommandMain(int argc, char **argv);
 CommandMain command_run, command_check, command_sweep, command_doctor, command_monitor,

@@ -1,8 +1,8 @@
 // qfleet compare
 
 #include "cli/command.h"
-#include "monitor/comparison.h"
-#include "monitor/page.h"
+#include "monitor/compare/comparison.h"
+#include "monitor/report/page.h"
 
 typedef struct {
     char **paths;

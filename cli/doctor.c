@@ -6,9 +6,9 @@
 #include "base/build.h"
 #include "base/scratch.h"
 #include "cli/command.h"
-#include "monitor/columns.h"
-#include "monitor/host.h"
-#include "sim/placement.h"
+#include "monitor/metrics/columns.h"
+#include "monitor/platform/host.h"
+#include "sim/hosts/placement.h"
 
 // Returns whether it gives the native answer.
 static bool device_print(int index, const Device *device) {

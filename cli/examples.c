@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "cli/command.h"
-#include "monitor/columns.h"
+#include "monitor/metrics/columns.h"
 
 typedef struct {
     const char *name, *destination;

@@ -1,7 +1,7 @@
 // qfleet keygen
 
 #include "cli/command.h"
-#include "comms/curve.h"
+#include "comms/transport/auth.h"
 
 static error_t option_parse(int option, char *value, struct argp_state *state) {
     const char **path = state->input;

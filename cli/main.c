@@ -7,11 +7,11 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "cli/command.h"
-#include "comms/child.h"
-#include "monitor/collector.h"
-#include "sim/probe.h"
-#include "sim/sweep_pool.h"
-#include "sim/worker.h"
+#include "comms/process/child.h"
+#include "monitor/service/collector.h"
+#include "sim/hosts/probe.h"
+#include "sim/sweep/sweep_pool.h"
+#include "sim/worker/worker.h"
 
 typedef struct {
     const char *name;

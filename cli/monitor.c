@@ -5,13 +5,13 @@
 
 #include "base/log.h"
 #include "cli/command.h"
-#include "monitor/columns.h"
-#include "monitor/command_tree.h"
-#include "monitor/dashboard.h"
-#include "monitor/discovery.h"
-#include "monitor/live_line.h"
-#include "monitor/report.h"
-#include "monitor/system.h"
+#include "monitor/live/dashboard.h"
+#include "monitor/live/discovery.h"
+#include "monitor/live/live_line.h"
+#include "monitor/metrics/columns.h"
+#include "monitor/platform/system.h"
+#include "monitor/report/report.h"
+#include "monitor/service/command_tree.h"
 
 typedef enum { MODE_SNAPSHOT, MODE_REALTIME, MODE_QCAR, MODE_EXEC } Mode;
 

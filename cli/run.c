@@ -2,9 +2,9 @@
 
 #include "cli/cluster_arguments.h"
 #include "cli/command.h"
-#include "monitor/report.h"
-#include "sim/deputy.h"
-#include "sim/launcher.h"
+#include "monitor/report/report.h"
+#include "sim/launch/launcher.h"
+#include "sim/launch/remote_launcher.h"
 
 typedef struct {
     ScenarioArguments scenario;

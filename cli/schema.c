@@ -1,6 +1,6 @@
 // qfleet schema
 
-#include "sim/schema.h"
+#include "sim/settings/schema.h"
 #include "cli/command.h"
 
 int command_schema(int argc, char **argv) {

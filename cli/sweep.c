@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "cli/command.h"
-#include "sim/sweep.h"
-#include "sim/sweep_page.h"
+#include "sim/sweep/sweep.h"
+#include "sim/sweep/sweep_page.h"
 
 typedef struct {
     ScenarioArguments scenario;

@@ -1,4 +1,4 @@
-#include "gpu/traffic.h"
+#include "gpu/bandwidth.h"
 
 #include <math.h>
 

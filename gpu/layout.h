@@ -5,7 +5,7 @@
 // another tile. The cars that are left over, or of a world that is shared, simply follow in order.
 #pragma once
 
-#include "agents/portable.h"
+#include "agents/math/portable.h"
 
 typedef struct {
     int32_t group_tiles, group_count;

@@ -1,4 +1,4 @@
-// Builds the two tables of agents/schedules.h.
+// Builds the two tables of agents/stages/schedules.h.
 #pragma once
 
 #include "gpu/shard_data.h"

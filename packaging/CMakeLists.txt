@@ -1,4 +1,4 @@
-# What is installed, and the Debian package of it. The program finds its examples in
+# What is installed, and the Debian package of it. The program and the library find their examples in
 # ../share/qfleet, wherever the whole is put.
 set(generated ${CMAKE_CURRENT_BINARY_DIR})
 add_custom_command(OUTPUT qfleet.1 scenario.schema.json
@@ -11,6 +11,14 @@ set(root ${PROJECT_SOURCE_DIR})
 set(CMAKE_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE
     GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
 install(TARGETS cli DESTINATION bin)
+install(TARGETS sim.api EXPORT qfleet DESTINATION lib)
+install(DIRECTORY ${root}/include/qfleet DESTINATION include)
+install(EXPORT qfleet NAMESPACE qfleet:: FILE qfleet-config.cmake DESTINATION lib/cmake/qfleet)
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file(qfleet-config-version.cmake COMPATIBILITY SameMinorVersion)
+install(FILES ${generated}/qfleet-config-version.cmake DESTINATION lib/cmake/qfleet)
+configure_file(qfleet.pc.in qfleet.pc @ONLY)
+install(FILES ${generated}/qfleet.pc DESTINATION lib/pkgconfig)
 install(DIRECTORY ${root}/configs/ DESTINATION share/qfleet)
 install(FILES ${generated}/scenario.schema.json DESTINATION share/qfleet)
 install(FILES ${generated}/qfleet.1 DESTINATION share/man/man1)

@@ -8,23 +8,25 @@ set(environment LSAN_OPTIONS=${leak_options}:intercept_tls_get_addr=0
 # Each C file tests one layer from within; each Python file drives the binary as a user would.
 # Debian's Python is named, since that is the one for which scripts/test installs pytest.
 find_program(PYTHON python3 HINTS /usr/bin)
-file(GLOB files CONFIGURE_DEPENDS */test_*.c */test_*.py)
+file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.c test_*.py)
 foreach(file IN LISTS files)
-  string(REGEX REPLACE ".*/(.+)/test_(.+)\\.(c|py)" "\\1.\\2" name ${file})
+  string(REGEX REPLACE "/test_(.+)\\.(c|py)$" ".\\1" name ${file})
+  string(REPLACE / . name ${name})
   if(file MATCHES "\\.c$")
     add_executable(${name} ${file})
     target_include_directories(${name} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-    target_link_libraries(${name} sim PkgConfig::cmocka)
+    target_link_libraries(${name} sim.launch monitor.compare PkgConfig::cmocka)
     add_test(NAME ${name} COMMAND ${name})
   else()
-    add_test(NAME ${name} COMMAND ${PYTHON} -m pytest -q -rs -p no:cacheprovider ${file})
+    add_test(NAME ${name} COMMAND ${PYTHON} -m pytest -q -rs -p no:cacheprovider
+             ${CMAKE_CURRENT_SOURCE_DIR}/${file})
   endif()
   set_tests_properties(${name} PROPERTIES TIMEOUT 1200 ENVIRONMENT "${environment}")
 endforeach()
 
 # These watch the whole machine, so another test's fleet would show in what they see.
-set_tests_properties(monitor.bottlenecks monitor.dashboard monitor.profiles monitor.watching
-                     PROPERTIES RUN_SERIAL ON)
+set_tests_properties(monitor.collect.bottlenecks monitor.live.dashboard monitor.profile.profiles
+                     monitor.service.watching PROPERTIES RUN_SERIAL ON)
 
 # The references for tests/benchmarks/speed.py, which builds them.
 foreach(name floor ring)

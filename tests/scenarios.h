@@ -2,7 +2,7 @@
 #pragma once
 
 #include "check.h"
-#include "sim/scenario.h"
+#include "sim/scenario/scenario.h"
 
 // From the defaults and KEY=VALUE settings.
 #define SCENARIO(...) scenario_with((const char *const[]){__VA_ARGS__, NULL})

@@ -1,4 +1,4 @@
-// Numbers with their units, by the unit names of monitor/metrics.h.
+// Numbers with their units, by the unit names of monitor/metrics/metrics.h.
 
 const ABSENT = "\u2013";
 

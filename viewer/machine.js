@@ -1,6 +1,6 @@
 // What the machine did: each process over time, and where a tick's time went.
 
-// The columns of a series in monitor/pictures.h, after its time: [title, axis, unit].
+// The columns of a series in monitor/collect/page_data.h, after its time: [title, axis, unit].
 const PROCESS_CHARTS = [
   ["CPU", "of one core", "percent"],
   ["Memory", "PSS", "bytes"],

@@ -1,6 +1,6 @@
 // The film of world 0: where each car was at any time, and what its radio lost.
 
-// A Frame of monitor/film.h.
+// A Frame of monitor/collect/replay_buffer.h.
 const FRAME_BYTES = 56;
 function frameRead(view, at, tickS) {
   const float = (offset) => view.getFloat32(at + offset, true);

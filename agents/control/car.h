@@ -1,7 +1,7 @@
 // What a follower's controller sees: measurements and beacons, never the truth. SI units.
 #pragma once
 
-#include "agents/sensors.h"
+#include "agents/models/sensors.h"
 
 // The newest beacon on one radio link.
 typedef struct {

@@ -2,7 +2,7 @@
 // what the car sees to the acceleration that it asks for.
 #pragma once
 
-#include "agents/car.h"
+#include "agents/control/car.h"
 
 enum { HEARS_PREDECESSOR = 1, HEARS_LEADER = 2, HEARS_ANYONE = 4 };
 

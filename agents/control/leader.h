@@ -1,7 +1,7 @@
 // The leader's reference speed, and the controller that tracks it.
 #pragma once
 
-#include "agents/path.h"
+#include "agents/models/path.h"
 
 typedef struct {
     float speed, accel;

@@ -1,7 +1,7 @@
 // The steering controllers, from a car's estimate of its place, heading and speed.
 #pragma once
 
-#include "agents/followers.h"
+#include "agents/control/followers.h"
 
 // The route's heading, plus a correction for the front axle's offset.
 #define STANLEY_GAINS(X) X(k, 1, 0) X(v_soft, 0.1, 0.001)

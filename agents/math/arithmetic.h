@@ -1,7 +1,7 @@
 // Elementary functions from basic operations, since no two maths libraries round alike.
 #pragma once
 
-#include "agents/portable.h"
+#include "agents/math/portable.h"
 
 #define PI_F 3.14159265358979f
 

@@ -2,7 +2,7 @@
 // position fixes correct it.
 #pragma once
 
-#include "agents/vehicle.h"
+#include "agents/models/vehicle.h"
 
 // Variances for what the model leaves out. They also keep exact sensors from dividing zero by zero.
 #define DRIFT_M2_PER_M 1e-6f

@@ -2,7 +2,7 @@
 // change of gains or loss compiles nothing. SI units; no bool, whose size OpenCL leaves open.
 #pragma once
 
-#include "agents/arithmetic.h"
+#include "agents/math/arithmetic.h"
 
 // The QCar's published geometry and steering. The body origin is midway between the axles.
 #define WHEELBASE_M 0.256f

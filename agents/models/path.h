@@ -1,7 +1,7 @@
 // Where a point lies with respect to the route.
 #pragma once
 
-#include "agents/state.h"
+#include "agents/models/state.h"
 
 INLINE float coordinate_difference(Coordinate to, Coordinate from) {
     return (float)(int32_t)(to - from) * METRES_PER_COORDINATE;

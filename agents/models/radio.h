@@ -1,8 +1,8 @@
 // What becomes of one beacon on one link.
 #pragma once
 
-#include "agents/random.h"
-#include "agents/state.h"
+#include "agents/models/random.h"
+#include "agents/models/state.h"
 
 enum { TICKS_PER_LOSS_DRAW = 4 };
 

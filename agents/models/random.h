@@ -2,7 +2,7 @@
 // who draws them, or in what order.
 #pragma once
 
-#include "agents/model.h"
+#include "agents/models/model.h"
 
 // The fewest for which Threefry4x32's authors know of no statistical flaw. It has no wide
 // multiplication, and so takes under half the instructions of Philox in a vector.

@@ -1,7 +1,7 @@
 // A car's results and its share of the fingerprint, from true values.
 #pragma once
 
-#include "agents/state.h"
+#include "agents/models/state.h"
 
 INLINE Sum sum_add(Sum sum, float value) {
     const float term = value - sum.excess;

@@ -1,7 +1,7 @@
 // The range sensor, and when position fixes come.
 #pragma once
 
-#include "agents/path.h"
+#include "agents/models/path.h"
 
 // Only on a closed route is anyone ahead of car 0: the last car, whose marks are a lap behind.
 INLINE uint32_t lap_for(const Model *model, bool over_the_line) {

@@ -2,7 +2,7 @@
 // to its tile. SI units.
 #pragma once
 
-#include "agents/model.h"
+#include "agents/models/model.h"
 
 enum { NO_SLOT = -1, SCATTERED = -1 };
 

@@ -1,7 +1,7 @@
 // The plant: drive, motor, steering servo, and a kinematic bicycle about the body centre.
 #pragma once
 
-#include "agents/state.h"
+#include "agents/models/state.h"
 
 // The change of speed over one control step at a constant throttle.
 INLINE float motor_speed_change(const VehicleModel *vehicle, float speed, float throttle) {

@@ -1,7 +1,7 @@
 // A shard's arrays as the stages see them, and the loop over a tile's lanes.
 #pragma once
 
-#include "agents/path.h"
+#include "agents/models/path.h"
 
 // X(type, name): a shard's arrays. One that the scenario does not use is empty.
 #define FLEET_BUFFERS(X)                                                                           \

@@ -1,7 +1,7 @@
 // The stages of a step, and which of them one launch of the kernel runs.
 #pragma once
 
-#include "agents/stage_channel.h"
+#include "agents/stages/stage_channel.h"
 
 // X(identifier, name), in the order in which they run.
 #define STAGES(X)                                                                                  \

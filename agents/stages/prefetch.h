@@ -2,7 +2,7 @@
 // one tile goes through its stages, the next is fetched, a part before each.
 #pragma once
 
-#include "agents/launch.h"
+#include "agents/stages/launch.h"
 
 INLINE void lines_prefetch(GLOBAL const void *start, int32_t bytes) {
     for (int32_t at = 0; at < bytes; at += 64)

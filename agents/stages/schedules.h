@@ -5,7 +5,7 @@
 // set that is in force from then on, ascending from tick 0.
 #pragma once
 
-#include "agents/fleet.h"
+#include "agents/stages/fleet.h"
 
 INLINE int32_t qf_schedule_words(const RadioModel *radio) {
     return (radio->outage_count + radio->lie_count + 31) / 32;

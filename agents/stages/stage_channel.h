@@ -2,8 +2,8 @@
 // dropped, or waits out its jitter. Of those that then arrive, the newest is taken, lies and all.
 #pragma once
 
-#include "agents/schedules.h"
-#include "agents/stage_radio.h"
+#include "agents/stages/schedules.h"
+#include "agents/stages/stage_radio.h"
 
 INLINE GLOBAL JitterTile *channel_jitter(const Model *model, Fleet fleet, Links links,
                                          int32_t sent) {

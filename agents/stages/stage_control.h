@@ -1,9 +1,9 @@
 // The stages that decide each car's acceleration and steering.
 #pragma once
 
-#include "agents/fleet.h"
-#include "agents/leader.h"
-#include "agents/steering.h"
+#include "agents/control/leader.h"
+#include "agents/control/steering.h"
+#include "agents/stages/fleet.h"
 
 // What is the same for all of a tile's cars at one control step.
 typedef struct {

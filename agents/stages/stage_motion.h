@@ -1,10 +1,10 @@
 // The stages that move the cars, and that score where they have come to.
 #pragma once
 
-#include "agents/fleet.h"
-#include "agents/followers.h"
-#include "agents/score.h"
-#include "agents/vehicle.h"
+#include "agents/control/followers.h"
+#include "agents/models/score.h"
+#include "agents/models/vehicle.h"
+#include "agents/stages/fleet.h"
 
 INLINE void cars_drive(const Model *model, Fleet fleet, Tile tile, bool mixed) {
     GLOBAL CarTile *cars = fleet.cars + tile.index;

@@ -1,8 +1,8 @@
 // The stages that fill inboxes, and that give out the next tick's beacons.
 #pragma once
 
-#include "agents/fleet.h"
-#include "agents/radio.h"
+#include "agents/models/radio.h"
+#include "agents/stages/fleet.h"
 
 // One link of a tile's cars.
 typedef struct {

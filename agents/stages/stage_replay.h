@@ -2,7 +2,7 @@
 // in a ring, so that the host need not look at every tick.
 #pragma once
 
-#include "agents/fleet.h"
+#include "agents/stages/fleet.h"
 
 INLINE void stage_glimpse(Fleet fleet, Tile tile, int32_t tick) {
     const TilePlan plan = fleet.plans[tile.index];

@@ -2,12 +2,12 @@
 // after each control step.
 #pragma once
 
-#include "agents/filter.h"
-#include "agents/fleet.h"
-#include "agents/followers.h"
-#include "agents/random.h"
-#include "agents/score.h"
-#include "agents/stage_glimpse.h"
+#include "agents/control/followers.h"
+#include "agents/models/filter.h"
+#include "agents/models/random.h"
+#include "agents/models/score.h"
+#include "agents/stages/fleet.h"
+#include "agents/stages/stage_replay.h"
 
 INLINE void ranges_sample(const Model *model, Fleet fleet, Tile tile, int32_t tick,
                           bool scattered) {

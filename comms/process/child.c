@@ -1,4 +1,4 @@
-#include "comms/child.h"
+#include "comms/process/child.h"
 
 #include <signal.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "comms/subprocess.h"
+#include "comms/process/subprocess.h"
 
 #include <fcntl.h>
 #include <spawn.h>
@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "comms/child.h"
+#include "comms/process/child.h"
 
 sigset_t subprocess_block_signals(sigset_t *before) {
     sigset_t awaited = stop_signal_set();

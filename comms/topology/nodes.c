@@ -1,4 +1,4 @@
-#include "comms/nodes.h"
+#include "comms/topology/nodes.h"
 
 int32_t spread_first_worker(Spread spread, int32_t rank) {
     return (spread.workers * rank + spread.hosts - 1) / spread.hosts;

@@ -1,4 +1,4 @@
-#include "comms/plan.h"
+#include "comms/topology/plan.h"
 
 #include <stdlib.h>
 #include <sys/param.h>

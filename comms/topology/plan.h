@@ -2,7 +2,7 @@
 // worlds: world * vehicles + position.
 #pragma once
 
-#include "comms/topology.h"
+#include "comms/topology/topology.h"
 
 typedef struct {
     Topology topology;

@@ -1,4 +1,4 @@
-#include "comms/topology.h"
+#include "comms/topology/topology.h"
 
 #include <stdlib.h>
 #include <sys/param.h>

@@ -1,4 +1,4 @@
-#include "comms/wire.h"
+#include "comms/topology/wire.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 // 64-bit words (type, sender and receiver, value, time sent) and a payload.
 #pragma once
 
-#include "comms/nodes.h"
+#include "comms/topology/nodes.h"
 
 typedef enum {
     // Between the ends of a link
@@ -38,7 +38,8 @@ typedef enum {
     MESSAGE_PROBE, // value: the device
     MESSAGE_SHARE, // value: the workers of the run; payload: that host's Engine
     // Between a worker with external cars and the launcher
-    MESSAGE_SIGHTS, // value: the control step; payload: what each sees, as in sim/protocol.h
+    MESSAGE_SIGHTS, // value: the control step; payload: what each sees, as in
+                    // sim/external/protocol.h
     MESSAGE_ORDERS, // payload: an Order for each
     // Between a sweep and its workers
     MESSAGE_POINT,  // there is a new job in this worker's file
@@ -46,7 +47,7 @@ typedef enum {
     // To the monitor
     MESSAGE_TELEMETRY,
     MESSAGE_FILM,      // value: the reel's halvings, and the first frame; payload: Frames
-    MESSAGE_PROCESSES, // payload: as in monitor/outpost.c
+    MESSAGE_PROCESSES, // payload: as in monitor/collect/remote_sampler.c
     MESSAGE_FINISH,    // value: the run's Status; payload: why it failed
     MESSAGE_TYPE_COUNT,
 } MessageType;

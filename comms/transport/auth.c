@@ -1,4 +1,4 @@
-#include "comms/curve.h"
+#include "comms/transport/auth.h"
 
 #include <errno.h>
 #include <string.h>

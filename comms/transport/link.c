@@ -1,4 +1,4 @@
-#include "comms/link.h"
+#include "comms/transport/link.h"
 
 #include <assert.h>
 #include <errno.h>

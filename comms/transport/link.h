@@ -2,7 +2,7 @@
 // queue's depth, so the receiver returns credit, and the sender stays within a window of it.
 #pragma once
 
-#include "comms/mailbox.h"
+#include "comms/transport/mailbox.h"
 
 enum { CREDIT_WINDOW = 8 };
 

@@ -1,4 +1,4 @@
-#include "comms/mailbox.h"
+#include "comms/transport/mailbox.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -9,8 +9,8 @@
 
 #include "base/log.h"
 #include "base/memory.h"
-#include "comms/network.h"
-#include "comms/sockets.h"
+#include "comms/transport/network.h"
+#include "comms/transport/sockets.h"
 
 enum { RECONNECT_MS = 5, RECONNECT_MAX_MS = 100, MONITOR_QUEUE = 16 };
 

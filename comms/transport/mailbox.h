@@ -1,13 +1,13 @@
 // One node's end of the transport, on its own libuv loop: a ZeroMQ socket that receives everything
 // from this host, and one to each node that it writes to. Sending never blocks. For nodes on other
-// hosts see comms/network.h.
+// hosts see comms/transport/network.h.
 #pragma once
 
 #include <uv.h>
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "comms/wire.h"
+#include "comms/topology/wire.h"
 
 // The message and its payload last only for the call. Its time is on this host's clock.
 typedef void MessageHandler(void *owner, const Message *message);

@@ -1,4 +1,4 @@
-#include "comms/network.h"
+#include "comms/transport/network.h"
 
 #include <errno.h>
 #include <math.h>
@@ -6,8 +6,8 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "comms/remote.h"
-#include "comms/sockets.h"
+#include "comms/transport/remote.h"
+#include "comms/transport/sockets.h"
 
 #define TEND_PERIOD_NS (100 * NS_PER_MS)
 #define PULSE_PERIOD_NS (250 * NS_PER_MS)

@@ -3,8 +3,8 @@
 // process when a reader stalls.)
 #pragma once
 
-#include "comms/curve.h"
-#include "comms/mailbox.h"
+#include "comms/transport/auth.h"
+#include "comms/transport/mailbox.h"
 
 enum { NETWORK_MOST_BYTES = 256 << 20 }; // in one message
 

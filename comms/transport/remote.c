@@ -1,4 +1,4 @@
-#include "comms/remote.h"
+#include "comms/transport/remote.h"
 
 #include <math.h>
 #include <sys/param.h>

@@ -1,4 +1,4 @@
-#include "comms/meeting.h"
+#include "comms/transport/rendezvous.h"
 
 #include <arpa/inet.h>
 #include <errno.h>
@@ -12,9 +12,9 @@
 #include "base/build.h"
 #include "base/log.h"
 #include "base/memory.h"
-#include "comms/child.h"
-#include "comms/mailbox.h"
-#include "comms/sockets.h"
+#include "comms/process/child.h"
+#include "comms/transport/mailbox.h"
+#include "comms/transport/sockets.h"
 
 enum { MOST_BYTES = 1 << 16, TURN_MS = 100, FAREWELL_MS = 1000, PATIENT_S = 3 };
 // A rank says its greeting again and again, so either side may leave and come back.

@@ -7,7 +7,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "comms/curve.h"
+#include "comms/transport/auth.h"
 
 typedef struct {
     char text[INET_ADDRSTRLEN];

@@ -1,4 +1,4 @@
-#include "comms/sockets.h"
+#include "comms/transport/sockets.h"
 
 #include <errno.h>
 #include <string.h>

@@ -4,7 +4,7 @@
 #include <uv.h>
 #include <zmq.h>
 
-#include "comms/wire.h"
+#include "comms/topology/wire.h"
 
 void socket_set(void *socket, int option, int value);
 

@@ -1,10 +1,10 @@
-#include "monitor/diagnosis.h"
+#include "monitor/collect/diagnosis.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "comms/link.h"
+#include "comms/transport/link.h"
 
 // Shares of a stretch of time from which each is a bottleneck.
 #define STRAGGLING 0.2

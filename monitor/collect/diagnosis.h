@@ -5,8 +5,8 @@
 // the cause is the worker with the most time of its own, never those who wait for it.
 #pragma once
 
-#include "monitor/findings.h"
-#include "monitor/observation.h"
+#include "monitor/collect/findings.h"
+#include "monitor/collect/observation.h"
 
 enum { WINDOW_SAMPLES = 5 };
 

@@ -1,4 +1,4 @@
-#include "monitor/findings.h"
+#include "monitor/collect/findings.h"
 
 #include <stdlib.h>
 

@@ -4,7 +4,8 @@
 #include "base/json.h"
 #include "base/text.h"
 
-// X(identifier, words): what a user could change. sim/remedies.c knows which are open to a run.
+// X(identifier, words): what a user could change. sim/launch/remedies.c knows which are open to a
+// run.
 #define REMEDIES(X)                                                                                \
     X(MORE_WORKERS, "more --workers")                                                              \
     X(FEWER_WORKERS, "fewer --workers")                                                            \

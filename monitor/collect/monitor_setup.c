@@ -1,4 +1,4 @@
-#include "monitor/briefing.h"
+#include "monitor/collect/monitor_setup.h"
 
 #include <unistd.h>
 

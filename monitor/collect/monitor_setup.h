@@ -1,8 +1,8 @@
 // What a monitor is told of its run, and the observation that it begins from that.
 #pragma once
 
-#include "comms/child.h"
-#include "monitor/observation.h"
+#include "comms/process/child.h"
+#include "monitor/collect/observation.h"
 
 // The launcher's briefing, in the run's folder:
 //   report        as from report_begin, with what is known at the start

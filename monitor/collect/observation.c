@@ -1,4 +1,4 @@
-#include "monitor/observation.h"
+#include "monitor/collect/observation.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,9 +1,9 @@
 // All that is known of a group of processes: a fleet, or the tree of some other command.
 #pragma once
 
-#include "monitor/process.h"
-#include "monitor/series.h"
-#include "monitor/telemetry.h"
+#include "monitor/collect/series.h"
+#include "monitor/collect/telemetry.h"
+#include "monitor/platform/process.h"
 
 typedef enum { ROLE_LAUNCHER, ROLE_MONITOR, ROLE_WORKER, ROLE_COMMAND, ROLE_PROGRAM } Role;
 extern const char *const role_names[];

@@ -1,4 +1,4 @@
-#include "monitor/pictures.h"
+#include "monitor/collect/page_data.h"
 
 #include <math.h>
 #include <stdlib.h>

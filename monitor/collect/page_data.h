@@ -1,8 +1,8 @@
 // What the monitor keeps for the page alone: the film, and the course of each process.
 #pragma once
 
-#include "monitor/film.h"
-#include "monitor/observation.h"
+#include "monitor/collect/observation.h"
+#include "monitor/collect/replay_buffer.h"
 
 typedef struct {
     json_t *set; // as from camera_describe_set

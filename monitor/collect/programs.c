@@ -1,4 +1,4 @@
-#include "monitor/programs.h"
+#include "monitor/collect/programs.h"
 
 #include <math.h>
 #include <string.h>

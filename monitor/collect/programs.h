@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/json.h"
-#include "monitor/observation.h"
+#include "monitor/collect/observation.h"
 
 // The launcher keeps a list of them in the run's folder, in the order in which they joined:
 //   pid            0 if it cannot be seen

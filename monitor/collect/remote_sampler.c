@@ -1,10 +1,10 @@
-#include "monitor/outpost.h"
+#include "monitor/collect/remote_sampler.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "comms/network.h"
+#include "comms/transport/network.h"
 
 void outpost_begin(Outpost *outpost, Mailbox *mailbox, bool monitoring) {
     outpost->mailbox = mailbox;

@@ -1,7 +1,7 @@
 // The processes of hosts other than the monitor's: each launcher samples its own, and sends them.
 #pragma once
 
-#include "monitor/observation.h"
+#include "monitor/collect/observation.h"
 
 // All zero until it begins.
 typedef struct {

@@ -1,4 +1,4 @@
-#include "monitor/film.h"
+#include "monitor/collect/replay_buffer.h"
 
 #include <resolv.h>
 #include <stdlib.h>
@@ -7,7 +7,7 @@
 
 #include "base/memory.h"
 
-_Static_assert(sizeof(Frame) == 56, "as in viewer/film.js");
+_Static_assert(sizeof(Frame) == 56, "as in viewer/replay_data.js");
 
 Reel reel_make(int32_t cars) {
     return (Reel){cars, .frames = memory_allocate((size_t)cars * REEL_FRAMES, sizeof(Frame))};

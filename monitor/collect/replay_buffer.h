@@ -4,11 +4,11 @@
 #pragma once
 
 #include "base/json.h"
-#include "comms/mailbox.h"
+#include "comms/transport/mailbox.h"
 
 enum { FILMED_CARS = 32, FILMED_LINKS = 4, REEL_FRAMES = 1 + 1024 };
 
-// One car over some ticks. viewer/film.js reads these as they lie.
+// One car over some ticks. viewer/replay_data.js reads these as they lie.
 typedef struct {
     double s_m; // these five are of the last of the ticks
     int32_t tick;

@@ -1,4 +1,4 @@
-#include "monitor/series.h"
+#include "monitor/collect/series.h"
 
 #include <math.h>
 

@@ -1,4 +1,4 @@
-#include "monitor/telemetry.h"
+#include "monitor/collect/telemetry.h"
 
 #include <sys/param.h>
 

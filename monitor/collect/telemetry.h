@@ -5,9 +5,9 @@
 #include "base/clock.h"
 #include "base/histogram.h"
 #include "base/memory.h"
-#include "comms/mailbox.h"
-#include "monitor/heap.h"
-#include "monitor/totals.h"
+#include "comms/transport/mailbox.h"
+#include "monitor/metrics/totals.h"
+#include "monitor/platform/heap.h"
 
 #define TELEMETRY_PERIOD_NS (500 * NS_PER_MS)
 

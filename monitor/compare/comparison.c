@@ -1,6 +1,6 @@
 // What makes two sides unlike, and the verdict on the whole.
 
-#include "monitor/comparison.h"
+#include "monitor/compare/comparison.h"
 
 #include <stdlib.h>
 #include <sys/param.h>

@@ -1,9 +1,9 @@
 // Whether one set of runs is better or worse than another, and whether the cars did the same.
 #pragma once
 
-#include "monitor/metrics.h"
-#include "monitor/side.h"
-#include "monitor/verdict.h"
+#include "monitor/compare/run_set.h"
+#include "monitor/compare/verdict.h"
+#include "monitor/metrics/metrics.h"
 
 #define USUAL_THRESHOLD_PERCENT 5
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "monitor/comparison.h"
+#include "monitor/compare/comparison.h"
 
 #define LEAST_NOTABLE_M 1e-4
 

@@ -1,7 +1,7 @@
 // A comparison as the viewer's document.
 
-#include "monitor/comparison.h"
-#include "monitor/page.h"
+#include "monitor/compare/comparison.h"
+#include "monitor/report/page.h"
 
 json_t *comparison_page_begin(void) {
     json_t *page = page_begin("comparison");

@@ -7,8 +7,8 @@
 
 #include "base/csv_row.h"
 #include "base/memory.h"
-#include "monitor/columns.h"
-#include "monitor/comparison.h"
+#include "monitor/compare/comparison.h"
+#include "monitor/metrics/columns.h"
 
 typedef struct {
     FILE *stream;

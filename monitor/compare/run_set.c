@@ -1,4 +1,4 @@
-#include "monitor/side.h"
+#include "monitor/compare/run_set.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "monitor/report.h"
+#include "monitor/report/report.h"
 
 Side side_of(const char *label, const json_t *reports) {
     Side side = {label, json_array(), 0, true};

@@ -2,8 +2,8 @@
 // depends on their order.
 #pragma once
 
-#include "monitor/facts.h"
-#include "monitor/statistics.h"
+#include "monitor/metrics/facts.h"
+#include "monitor/metrics/statistics.h"
 
 enum { MAX_RUNS = 1000 };
 

@@ -1,4 +1,4 @@
-#include "monitor/verdict.h"
+#include "monitor/compare/verdict.h"
 
 #include <ctype.h>
 

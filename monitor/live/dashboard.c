@@ -1,6 +1,6 @@
 // The dashboard's loop: the terminal, keys and samples. dashboard_draw.c paints it.
 
-#include "monitor/dashboard.h"
+#include "monitor/live/dashboard.h"
 
 #include <curses.h>
 #include <limits.h>
@@ -12,9 +12,9 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "monitor/columns.h"
-#include "monitor/dashboard_draw.h"
-#include "monitor/discovery.h"
+#include "monitor/live/dashboard_draw.h"
+#include "monitor/live/discovery.h"
+#include "monitor/metrics/columns.h"
 
 static volatile sig_atomic_t received_signal;
 

@@ -1,4 +1,4 @@
-#include "monitor/dashboard_draw.h"
+#include "monitor/live/dashboard_draw.h"
 
 #include <curses.h>
 #include <math.h>
@@ -8,9 +8,9 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "monitor/columns.h"
-#include "monitor/live_line.h"
-#include "monitor/sparkline.h"
+#include "monitor/live/live_line.h"
+#include "monitor/live/sparkline.h"
+#include "monitor/metrics/columns.h"
 
 // Enough for usual figures, so that columns stay put, and for "worker 511@127" within 80.
 static const int least_widths[LIVE_COLUMN_COUNT] = {10, 7, 5, 6, 8, 3, 5, 7, 7, 7};

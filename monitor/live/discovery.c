@@ -1,4 +1,4 @@
-#include "monitor/discovery.h"
+#include "monitor/live/discovery.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -8,9 +8,9 @@
 
 #include "base/file.h"
 #include "base/memory.h"
-#include "comms/child.h"
-#include "monitor/collector.h"
-#include "monitor/process.h"
+#include "comms/process/child.h"
+#include "monitor/platform/process.h"
+#include "monitor/service/collector.h"
 
 enum { MAX_WORDS = 64 };
 

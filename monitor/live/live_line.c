@@ -1,10 +1,10 @@
-#include "monitor/live_line.h"
+#include "monitor/live/live_line.h"
 
 #include <math.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "monitor/metrics.h"
+#include "monitor/metrics/metrics.h"
 
 enum { STALE_S = 3 };
 

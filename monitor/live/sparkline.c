@@ -1,4 +1,4 @@
-#include "monitor/sparkline.h"
+#include "monitor/live/sparkline.h"
 
 #include <langinfo.h>
 #include <math.h>

@@ -1,4 +1,4 @@
-#include "monitor/columns.h"
+#include "monitor/metrics/columns.h"
 
 #include <assert.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/json.h"
-#include "monitor/metrics.h"
+#include "monitor/metrics/metrics.h"
 
 typedef struct {
     const char *heading;

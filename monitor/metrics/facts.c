@@ -1,4 +1,4 @@
-#include "monitor/facts.h"
+#include "monitor/metrics/facts.h"
 
 #include "base/text.h"
 

@@ -1,4 +1,4 @@
-#include "monitor/metrics.h"
+#include "monitor/metrics/metrics.h"
 
 #include <math.h>
 

@@ -1,4 +1,4 @@
-#include "monitor/results.h"
+#include "monitor/metrics/results.h"
 
 #include <math.h>
 

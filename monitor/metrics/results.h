@@ -1,8 +1,8 @@
 // From totals to the exact results of a run.
 #pragma once
 
-#include "monitor/metrics.h"
-#include "monitor/totals.h"
+#include "monitor/metrics/metrics.h"
+#include "monitor/metrics/totals.h"
 
 // Further from the route than this, a car is reported, and its contacts may be missed. It is more
 // than half of a Studio lane.

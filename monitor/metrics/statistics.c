@@ -1,4 +1,4 @@
-#include "monitor/statistics.h"
+#include "monitor/metrics/statistics.h"
 
 #include <math.h>
 #include <stdlib.h>

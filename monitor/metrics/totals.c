@@ -1,4 +1,4 @@
-#include "monitor/totals.h"
+#include "monitor/metrics/totals.h"
 
 #include <math.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 // merging nor the division into workers can change them.
 #pragma once
 
-#include "comms/wire.h"
+#include "comms/topology/wire.h"
 
 enum { LISTED_POSITIONS = 100, LISTED_CONTACTS = 100 };
 

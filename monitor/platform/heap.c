@@ -1,4 +1,4 @@
-#include "monitor/heap.h"
+#include "monitor/platform/heap.h"
 
 #ifdef QFLEET_JEMALLOC
 #include <jemalloc/jemalloc.h>

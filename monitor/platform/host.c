@@ -1,4 +1,4 @@
-#include "monitor/host.h"
+#include "monitor/platform/host.h"
 
 #include <math.h>
 #include <sched.h>
@@ -13,7 +13,7 @@
 #include "base/build.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "monitor/process.h"
+#include "monitor/platform/process.h"
 
 // Word `index` of a file; NaN if there is none, or it says "max", -1 or nearly 2^63 for no limit.
 static double limit_read(const char *folder, const char *name, int index) {

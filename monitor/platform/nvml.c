@@ -1,4 +1,4 @@
-#include "monitor/nvml.h"
+#include "monitor/platform/nvml.h"
 
 #include <dlfcn.h>
 #include <math.h>

@@ -1,4 +1,4 @@
-#include "monitor/process.h"
+#include "monitor/platform/process.h"
 
 #include <dirent.h>
 #include <math.h>

@@ -1,4 +1,4 @@
-#include "monitor/system.h"
+#include "monitor/platform/system.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -7,10 +7,10 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "monitor/host.h"
-#include "monitor/metrics.h"
-#include "monitor/nvml.h"
-#include "monitor/process.h"
+#include "monitor/metrics/metrics.h"
+#include "monitor/platform/host.h"
+#include "monitor/platform/nvml.h"
+#include "monitor/platform/process.h"
 
 typedef struct {
     double all, idle;

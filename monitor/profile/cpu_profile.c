@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "monitor/columns.h"
-#include "monitor/profiles.h"
-#include "monitor/sampler.h"
+#include "monitor/metrics/columns.h"
+#include "monitor/profile/profiles.h"
+#include "monitor/profile/sampler.h"
 
 enum { HOT_PERCENT = 10, MOST_LISTED = 40 };
 

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "monitor/profiles.h"
+#include "monitor/profile/profiles.h"
 
 typedef enum { GOOD, WARNING, BAD } Grade;
 static const char *const grade_names[] = {"good", "warning", "bad"};

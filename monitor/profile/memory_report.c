@@ -1,9 +1,9 @@
 // --profile memory
 
-#include "monitor/columns.h"
-#include "monitor/findings.h"
-#include "monitor/profiles.h"
-#include "monitor/report.h"
+#include "monitor/collect/findings.h"
+#include "monitor/metrics/columns.h"
+#include "monitor/profile/profiles.h"
+#include "monitor/report/report.h"
 
 enum { LEAST_JUDGED_S = 3 };
 

@@ -1,4 +1,4 @@
-#include "monitor/sampler.h"
+#include "monitor/profile/sampler.h"
 
 #include <elfutils/libdwfl.h>
 #include <errno.h>
@@ -12,7 +12,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "monitor/process.h"
+#include "monitor/platform/process.h"
 
 enum { MAX_FRAMES = 40, TABLE_SIZE = 1 << 14, MAX_PROBES = 64 };
 

@@ -2,9 +2,9 @@
 
 #include <math.h>
 
-#include "monitor/columns.h"
-#include "monitor/profiles.h"
-#include "monitor/telemetry.h"
+#include "monitor/collect/telemetry.h"
+#include "monitor/metrics/columns.h"
+#include "monitor/profile/profiles.h"
 
 static json_t *event_add(json_t *events, const char *type, const char *name, const json_t *process,
                          double at_us) {

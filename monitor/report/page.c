@@ -1,9 +1,9 @@
-#include "monitor/page.h"
+#include "monitor/report/page.h"
 
 #include <string.h>
 
-#include "monitor/columns.h"
-#include "monitor/report.h"
+#include "monitor/metrics/columns.h"
+#include "monitor/report/report.h"
 
 // From viewer/, cut where the document goes.
 extern const char page_opening[], page_closing[];

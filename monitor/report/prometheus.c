@@ -1,10 +1,10 @@
-#include "monitor/prometheus.h"
+#include "monitor/report/prometheus.h"
 
 #include <math.h>
 #include <string.h>
 
 #include "base/memory.h"
-#include "monitor/metrics.h"
+#include "monitor/metrics/metrics.h"
 
 // "tick.p50_ms" is qfleet_tick_p50_seconds. `*scale` takes a value to that unit.
 static Text name_of(const char *ours, bool counts, double *scale) {

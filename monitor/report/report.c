@@ -1,11 +1,11 @@
-#include "monitor/report.h"
+#include "monitor/report/report.h"
 
 #include <inttypes.h>
 #include <math.h>
 
 #include "base/build.h"
-#include "monitor/host.h"
-#include "monitor/results.h"
+#include "monitor/metrics/results.h"
+#include "monitor/platform/host.h"
 
 json_t *report_begin(const char *name) {
     json_t *run = json_object();

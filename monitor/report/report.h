@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/file.h"
-#include "monitor/observation.h"
+#include "monitor/collect/observation.h"
 
 enum { REPORT_FORMAT = 1 };
 #define REPORT_SAVE_PERIOD_NS (2 * NS_PER_S)

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "monitor/report.h"
+#include "monitor/report/report.h"
 
 bool report_reserve(const char *folder, Path *stem, Error *error) {
     const Text name = text_time(time(NULL), REPORT_PREFIX "%Y%m%d_%H%M%S");

@@ -2,9 +2,9 @@
 
 #include <math.h>
 
-#include "monitor/columns.h"
-#include "monitor/report.h"
-#include "monitor/results.h"
+#include "monitor/metrics/columns.h"
+#include "monitor/metrics/results.h"
+#include "monitor/report/report.h"
 
 static Text clock_verdict(const json_t *report) {
     const double missed = metric_in(report, METRIC_TICK_MISSED);

@@ -1,4 +1,4 @@
-#include "monitor/collector.h"
+#include "monitor/service/collector.h"
 
 #include <signal.h>
 #include <sys/param.h>
@@ -6,14 +6,14 @@
 
 #include "base/log.h"
 #include "base/scratch.h"
-#include "monitor/briefing.h"
-#include "monitor/diagnosis.h"
-#include "monitor/outpost.h"
-#include "monitor/page.h"
-#include "monitor/pictures.h"
-#include "monitor/programs.h"
-#include "monitor/report.h"
-#include "monitor/server.h"
+#include "monitor/collect/diagnosis.h"
+#include "monitor/collect/monitor_setup.h"
+#include "monitor/collect/page_data.h"
+#include "monitor/collect/programs.h"
+#include "monitor/collect/remote_sampler.h"
+#include "monitor/report/page.h"
+#include "monitor/report/report.h"
+#include "monitor/service/server.h"
 
 #define FINAL_TELEMETRY_WAIT_NS (700 * NS_PER_MS) // mpirun kills a second after it warns
 

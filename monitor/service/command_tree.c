@@ -1,4 +1,4 @@
-#include "monitor/command_tree.h"
+#include "monitor/service/command_tree.h"
 
 #include <errno.h>
 #include <math.h>
@@ -11,10 +11,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "comms/child.h"
-#include "comms/subprocess.h"
-#include "monitor/diagnosis.h"
-#include "monitor/report.h"
+#include "comms/process/child.h"
+#include "comms/process/subprocess.h"
+#include "monitor/collect/diagnosis.h"
+#include "monitor/report/report.h"
 
 enum { MOST_ENDED_LISTED = 200, EXIT_NOT_RUNNABLE = 126, EXIT_NOT_FOUND };
 

@@ -1,4 +1,4 @@
-#include "monitor/server.h"
+#include "monitor/service/server.h"
 
 #include <errno.h>
 #include <microhttpd.h>
@@ -8,8 +8,8 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "monitor/page.h"
-#include "monitor/prometheus.h"
+#include "monitor/report/page.h"
+#include "monitor/report/prometheus.h"
 
 enum { MOST_CONNECTIONS = 128, IDLE_S = 5 };
 

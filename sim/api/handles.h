@@ -2,9 +2,9 @@
 #pragma once
 
 #include "sim/api/call.h"
-#include "sim/car_figures.h"
-#include "sim/scenario.h"
-#include "sim/simulation.h"
+#include "sim/core/car_figures.h"
+#include "sim/core/simulation.h"
+#include "sim/scenario/scenario.h"
 
 struct qfleet_model {
     Scenario scenario;

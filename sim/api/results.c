@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "monitor/results.h"
+#include "monitor/metrics/results.h"
 #include "sim/api/handles.h"
 
 static bool totals_refresh(qfleet_simulation *simulation, Error *error) {

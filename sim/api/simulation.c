@@ -4,8 +4,8 @@
 
 #include "base/memory.h"
 #include "sim/api/handles.h"
-#include "sim/device_trial.h"
-#include "sim/simulation_state.h"
+#include "sim/core/simulation_state.h"
+#include "sim/scenario/device_trial.h"
 
 enum { MAX_THREADS = 1024 };
 

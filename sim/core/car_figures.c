@@ -1,4 +1,4 @@
-#include "sim/car_figures.h"
+#include "sim/core/car_figures.h"
 
 #include <math.h>
 

@@ -1,14 +1,15 @@
 // A car's figures by name: the columns of the recording, and the arrays of the library.
 #pragma once
 
-#include "sim/job.h"
-#include "sim/snapshot.h"
+#include "sim/core/car_view.h"
+#include "sim/core/job.h"
 
 // X(identifier, name). Those from EST_X on are what a car believes, with noise.
 #define CAR_FIGURES(F)                                                                             \
     F(X, x)                                                                                        \
     F(Y, y)                                                                                        \
-    F(HEADING, heading) F(SPEED, speed) F(ACCEL, accel) F(STEERING, steering) F(S, s) F(GAP, gap)  \
+    F(HEADING, heading)                                                                            \
+    F(SPEED, speed) F(ACCEL, accel) F(STEERING, steering) F(S, s) F(GAP, gap)                      \
         F(GAP_ERROR, gap_error) F(CROSS_TRACK, cross_track) F(COMMAND, command)                    \
             F(THROTTLE, throttle) F(STALE, stale) F(CAUTION, caution) F(EST_X, est_x)              \
                 F(EST_Y, est_y) F(EST_HEADING, est_heading) F(EST_SPEED, est_speed)                \

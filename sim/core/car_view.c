@@ -1,4 +1,4 @@
-#include "sim/snapshot.h"
+#include "sim/core/car_view.h"
 
 bool snapshot_pull(Shard *shard, int32_t cars, Error *error) {
     const Fleet fleet = shard->data.fleet;

@@ -1,4 +1,4 @@
-#include "sim/contact_scan.h"
+#include "sim/core/contact_scan.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "gpu/shard.h"
-#include "sim/contacts.h"
+#include "sim/core/contacts.h"
 
 typedef struct {
     const Job *job;

@@ -1,4 +1,4 @@
-#include "sim/contacts.h"
+#include "sim/core/contacts.h"
 
 #include <stdlib.h>
 #include <string.h>

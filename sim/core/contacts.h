@@ -2,10 +2,10 @@
 // so this can run on the host, and late.
 #pragma once
 
-#include "monitor/totals.h"
-#include "sim/grid.h"
-#include "sim/job.h"
-#include "sim/movement.h"
+#include "monitor/metrics/totals.h"
+#include "sim/core/job.h"
+#include "sim/core/movement.h"
+#include "sim/road/grid.h"
 
 // Along the route, a car is looked at if it is within this many places of one that is close. So a
 // worker with a part of a long platoon need only tell of its two ends, until one of its own is.

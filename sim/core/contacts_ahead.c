@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "sim/contacts.h"
+#include "sim/core/contacts.h"
 
 // As the range sensor measures it, with `other` moved on by some laps' waypoints.
 static double gap_m(const Model *model, CarState own, CarState other, uint32_t laps) {

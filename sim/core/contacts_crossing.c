@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "base/memory.h"
-#include "sim/contacts.h"
+#include "sim/core/contacts.h"
 
 typedef struct {
     Point centre;

@@ -1,4 +1,4 @@
-#include "sim/job.h"
+#include "sim/core/job.h"
 
 #include <errno.h>
 #include <math.h>

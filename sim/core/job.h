@@ -5,11 +5,11 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "comms/nodes.h"
-#include "comms/plan.h"
+#include "comms/topology/nodes.h"
+#include "comms/topology/plan.h"
 #include "gpu/devices.h"
 #include "gpu/shard.h"
-#include "sim/zones.h"
+#include "sim/road/zones.h"
 
 enum { MAX_TICKS = INT32_MAX - 1, MAX_EXTERNAL_CARS = 1000 };
 

@@ -1,9 +1,9 @@
-#include "sim/movement.h"
+#include "sim/core/movement.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-#include "agents/sensors.h"
+#include "agents/models/sensors.h"
 #include "base/memory.h"
 
 Movement *movements_extend(Movements *list, size_t count) {

@@ -1,8 +1,8 @@
 // How a car moved over one tick, as its states at both ends, and where it was in between.
 #pragma once
 
-#include "agents/state.h"
-#include "sim/route.h"
+#include "agents/models/state.h"
+#include "sim/road/route.h"
 
 // A car's true state at the start of a tick.
 typedef struct {

@@ -1,4 +1,4 @@
-#include "sim/line_up.h"
+#include "sim/core/shard_builder.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 // Builds one worker's shard as it stands at tick 0: its cars on the route, and their links.
 #pragma once
 
-#include "sim/job.h"
+#include "sim/core/job.h"
 
 typedef struct {
     Block block;

@@ -1,8 +1,8 @@
-#include "sim/simulation.h"
+#include "sim/core/simulation.h"
 
 #include <sys/param.h>
 
-#include "sim/tally.h"
+#include "sim/core/tally.h"
 
 bool simulation_load(Simulation *simulation, const Job *job, const LineUp *line_up,
                      ShardOptions options, Error *error) {

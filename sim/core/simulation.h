@@ -2,8 +2,8 @@
 // sweeps and the library all step cars through this.
 #pragma once
 
-#include "sim/contact_scan.h"
-#include "sim/line_up.h"
+#include "sim/core/contact_scan.h"
+#include "sim/core/shard_builder.h"
 
 // All zero to begin with. It must not move while it is loaded.
 typedef struct {

@@ -1,4 +1,4 @@
-#include "sim/simulation_state.h"
+#include "sim/core/simulation_state.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 // Resets, saves and restores a simulation that has all of its job's worlds, and is resettable.
 #pragma once
 
-#include "sim/simulation.h"
+#include "sim/core/simulation.h"
 
 // Puts the listed worlds, or for NULL the first, back at their tick 0, each as the world of the
 // scenario with that one of `numbers`, or for NULL with its own. Their results so far are

@@ -1,4 +1,4 @@
-#include "sim/tally.h"
+#include "sim/core/tally.h"
 
 #include <math.h>
 

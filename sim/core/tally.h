@@ -1,7 +1,7 @@
 // Sums the scores of a shard's cars.
 #pragma once
 
-#include "sim/contacts.h"
+#include "sim/core/contacts.h"
 
 // Adds what `contacts` has found. Fails, with the totals filled in, if a car's state is not finite.
 bool tally_shard(const Job *job, Block block, Shard *shard, const Contacts *contacts,

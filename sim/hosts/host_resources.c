@@ -1,8 +1,8 @@
-#include "sim/site.h"
+#include "sim/hosts/host_resources.h"
 
 #include <sys/resource.h>
 
-#include "monitor/host.h"
+#include "monitor/platform/host.h"
 
 json_t *site_describe(void) {
     struct rlimit space;

@@ -3,7 +3,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "sim/probe.h"
+#include "sim/hosts/probe.h"
 
 typedef struct {
     Text name; // in messages; "" where it is the only host

@@ -1,12 +1,12 @@
-#include "sim/placement.h"
+#include "sim/hosts/placement.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include <sys/resource.h>
 
-#include "monitor/host.h"
-#include "sim/line_up.h"
+#include "monitor/platform/host.h"
+#include "sim/core/shard_builder.h"
 
 enum {
     MOST_OPENCL_WORKERS = 8, // each pays for a driver of its own

@@ -2,8 +2,8 @@
 // fits.
 #pragma once
 
-#include "sim/scenario.h"
-#include "sim/site.h"
+#include "sim/hosts/host_resources.h"
+#include "sim/scenario/scenario.h"
 
 // The fleet's buffers, as if links packed perfectly into tiles: a lower bound that is quickly
 // found.

@@ -1,4 +1,4 @@
-#include "sim/probe.h"
+#include "sim/hosts/probe.h"
 
 #include <fcntl.h>
 #include <glob.h>
@@ -9,9 +9,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "comms/child.h"
-#include "comms/mailbox.h"
-#include "monitor/host.h"
+#include "comms/process/child.h"
+#include "comms/transport/mailbox.h"
+#include "monitor/platform/host.h"
 
 enum { LISTING_PATIENCE_S = 60 };
 

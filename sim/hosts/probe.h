@@ -2,9 +2,9 @@
 #pragma once
 
 #include "base/file.h"
-#include "comms/child.h"
+#include "comms/process/child.h"
 #include "gpu/devices.h"
-#include "sim/device_trial.h"
+#include "sim/scenario/device_trial.h"
 
 typedef struct {
     bool usable;

@@ -1,4 +1,4 @@
-#include "sim/roster.h"
+#include "sim/hosts/rank_table.h"
 
 #include <sched.h>
 #include <sys/param.h>

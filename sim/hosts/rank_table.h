@@ -1,8 +1,8 @@
 // The ranks of a cluster: where each is, and how a worker of one reaches a worker of another.
 #pragma once
 
-#include "comms/meeting.h"
-#include "sim/site.h"
+#include "comms/transport/rendezvous.h"
+#include "sim/hosts/host_resources.h"
 
 // What a rank says of itself at the meeting. A roster is a list of these, by rank.
 json_t *roster_greeting(const Meeting *meeting, const char *folder);

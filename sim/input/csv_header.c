@@ -1,11 +1,11 @@
-#include "sim/header.h"
+#include "sim/input/csv_header.h"
 
 #include <ctype.h>
 #include <string.h>
 #include <strings.h>
 
 #include "base/memory.h"
-#include "sim/words.h"
+#include "sim/input/heading_words.h"
 
 static Naming pair_naming(const Cells *cells, const Quantity pair[2]) {
     Naming naming = {.pair = pair, .is_by_units = true};

@@ -1,9 +1,9 @@
 // What the cells of a header, and of a row of units under it, say of a table's columns.
 #pragma once
 
-#include "sim/node.h"
-#include "sim/sheet.h"
-#include "sim/table.h"
+#include "sim/input/csv_table.h"
+#include "sim/input/csv_tokenizer.h"
+#include "sim/input/yaml_node.h"
 
 typedef struct {
     Quantity quantity;

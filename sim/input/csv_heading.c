@@ -1,10 +1,10 @@
-#include "sim/heading.h"
+#include "sim/input/csv_heading.h"
 
 #include <ctype.h>
 #include <string.h>
 
 #include "base/memory.h"
-#include "sim/words.h"
+#include "sim/input/heading_words.h"
 
 static const struct {
     const char *name;

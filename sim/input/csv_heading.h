@@ -1,7 +1,7 @@
 // What one cell of a header says: which quantity its column holds, and in what unit.
 #pragma once
 
-#include "sim/measure.h"
+#include "sim/input/unit_of_measure.h"
 
 typedef enum {
     QUANTITY_X,

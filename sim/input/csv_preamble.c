@@ -1,13 +1,13 @@
-#include "sim/preamble.h"
+#include "sim/input/csv_preamble.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "base/memory.h"
-#include "sim/header.h"
-#include "sim/timestamp.h"
-#include "sim/words.h"
+#include "sim/input/csv_header.h"
+#include "sim/input/heading_words.h"
+#include "sim/input/timestamp.h"
 
 enum { MAX_LINES = 1000, KEPT_BYTES = MAX_CELLS * CELL_BYTES };
 

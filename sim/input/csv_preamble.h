@@ -5,7 +5,7 @@
 // chosen them.
 #pragma once
 
-#include "sim/header.h"
+#include "sim/input/csv_header.h"
 
 // Leaves the sheet at its first row. `cells` is for scratch.
 bool preamble_read(Sheet *sheet, const TableForm *form, Cells *cells, Layout *layout, json_t *notes,

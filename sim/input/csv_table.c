@@ -1,11 +1,11 @@
-#include "sim/table.h"
+#include "sim/input/csv_table.h"
 
 #include <math.h>
 #include <string.h>
 
 #include "base/memory.h"
-#include "sim/preamble.h"
-#include "sim/timestamp.h"
+#include "sim/input/csv_preamble.h"
+#include "sim/input/timestamp.h"
 
 enum { MAX_ROWS = 2000000 };
 

@@ -4,7 +4,7 @@
 #include <stddef.h>
 
 #include "base/json.h"
-#include "sim/heading.h"
+#include "sim/input/csv_heading.h"
 
 // What is wanted of a file.
 typedef struct {

@@ -1,4 +1,4 @@
-#include "sim/sheet.h"
+#include "sim/input/csv_tokenizer.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
-#include "sim/geodesy.h"
+#include "sim/input/geodesy.h"
 
 #include <math.h>
 
-#include "sim/node.h"
+#include "sim/input/yaml_node.h"
 
 #define EQUATOR_RADIUS_M 6378137.0
 #define FLATTENING (1 / 298.257223563)

@@ -1,7 +1,7 @@
 // From longitude and latitude to metres.
 #pragma once
 
-#include "sim/table.h"
+#include "sim/input/csv_table.h"
 
 // Turns WGS 84 degrees into metres east and north, on the plane that touches the Earth at the first
 // point.

@@ -1,4 +1,4 @@
-#include "sim/words.h"
+#include "sim/input/heading_words.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "sim/timestamp.h"
+#include "sim/input/timestamp.h"
 
 #include <ctype.h>
 #include <math.h>

@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#include "sim/measure.h"
+#include "sim/input/unit_of_measure.h"
 
 typedef enum {
     STAMP_NONE,

@@ -1,10 +1,10 @@
-#include "sim/measure.h"
+#include "sim/input/unit_of_measure.h"
 
 #include <math.h>
 #include <string.h>
 
 #include "base/memory.h"
-#include "sim/words.h"
+#include "sim/input/heading_words.h"
 
 #define METRES(prefix) prefix "metre|" prefix "metres|" prefix "meter|" prefix "meters"
 #define SECONDS(prefix) prefix "sec|" prefix "secs|" prefix "second|" prefix "seconds"

@@ -1,4 +1,4 @@
-#include "sim/document.h"
+#include "sim/input/yaml_document.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 // of which libyaml does.
 #pragma once
 
-#include "sim/node.h"
+#include "sim/input/yaml_node.h"
 
 // The nodes refer to `path` or `source`, which must outlive them. Free the root even on failure.
 bool document_read(const char *path, Node *root, Error *error);

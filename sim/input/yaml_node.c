@@ -1,4 +1,4 @@
-#include "sim/node.h"
+#include "sim/input/yaml_node.h"
 
 #include <math.h>
 #include <stdarg.h>

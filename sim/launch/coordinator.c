@@ -1,13 +1,13 @@
-#include "sim/cluster.h"
+#include "sim/launch/coordinator.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
-#include "comms/network.h"
-#include "sim/placement.h"
-#include "sim/roster.h"
+#include "comms/transport/network.h"
+#include "sim/hosts/placement.h"
+#include "sim/hosts/rank_table.h"
 
 typedef enum { RANK_ABSENT, RANK_LINKED, RANK_PROBING, RANK_PROBED, RANK_GONE } RankState;
 

@@ -1,11 +1,11 @@
-// Rank 0's dealings with the launchers of the other ranks, which are in sim/deputy.h. The calls
-// come in the order below.
+// Rank 0's dealings with the launchers of the other ranks, which are in
+// sim/launch/remote_launcher.h. The calls come in the order below.
 #pragma once
 
-#include "comms/meeting.h"
-#include "sim/scenario.h"
-#include "sim/site.h"
-#include "sim/station.h"
+#include "comms/transport/rendezvous.h"
+#include "sim/hosts/host_resources.h"
+#include "sim/launch/run_context.h"
+#include "sim/scenario/scenario.h"
 
 typedef struct Cluster Cluster;
 

@@ -1,4 +1,4 @@
-#include "sim/launcher.h"
+#include "sim/launch/launcher.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -8,20 +8,20 @@
 
 #include "base/log.h"
 #include "base/output.h"
-#include "monitor/collector.h"
-#include "monitor/film.h"
-#include "monitor/page.h"
-#include "monitor/profiles.h"
-#include "monitor/report.h"
-#include "monitor/server.h"
-#include "sim/briefing.h"
-#include "sim/crew.h"
-#include "sim/outputs.h"
-#include "sim/recorder.h"
-#include "sim/recording.h"
-#include "sim/remedies.h"
-#include "sim/run_profiles.h"
-#include "sim/supervisor.h"
+#include "monitor/collect/replay_buffer.h"
+#include "monitor/profile/profiles.h"
+#include "monitor/report/page.h"
+#include "monitor/report/report.h"
+#include "monitor/service/collector.h"
+#include "monitor/service/server.h"
+#include "sim/launch/remedies.h"
+#include "sim/launch/run_info.h"
+#include "sim/launch/run_profiles.h"
+#include "sim/launch/supervisor.h"
+#include "sim/launch/worker_group.h"
+#include "sim/recording/recorder.h"
+#include "sim/recording/recording.h"
+#include "sim/scenario/outputs.h"
 
 typedef struct {
     Scenario *scenario;
@@ -89,10 +89,10 @@ static bool fleet_supervise(Launcher *launcher, json_t *profiles) {
     if (ok && launcher->cluster)
         cluster_assign(launcher->cluster, job);
     const int reserve = room_reserve(launcher->options->out_folder);
-    ok = ok &&
-         supervisor_run((Charge){job, &launcher->station, launcher->cluster, briefing, profiles,
-                                 reserve, launcher->listener, hang_hint(launcher->scenario)},
-                        &result->ending);
+    ok = ok && supervisor_run((Charge){job, &launcher->station, launcher->cluster, briefing,
+                                       profiles, reserve, launcher->listener,
+                                       scenario_hang_hint(launcher->scenario)},
+                              &result->ending);
     if (reserve >= 0)
         close(reserve);
     json_decref(briefing);

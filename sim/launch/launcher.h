@@ -1,8 +1,8 @@
 // One run, from a resolved scenario to its report.
 #pragma once
 
-#include "comms/meeting.h"
-#include "sim/scenario.h"
+#include "comms/transport/rendezvous.h"
+#include "sim/scenario/scenario.h"
 
 typedef struct {
     const Meeting *meeting; // of size 1 for a run on one host

@@ -1,9 +1,9 @@
-#include "sim/remedies.h"
+#include "sim/launch/remedies.h"
 
 #include <math.h>
 #include <sys/param.h>
 
-#include "monitor/host.h"
+#include "monitor/platform/host.h"
 
 Remedies remedies_open(const Scenario *scenario, const Site *sites) {
     const Job *job = &scenario->job;

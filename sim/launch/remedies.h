@@ -1,9 +1,9 @@
 // Which of the remedies for a bottleneck a run has not already taken, and would be allowed.
 #pragma once
 
-#include "monitor/findings.h"
-#include "sim/scenario.h"
-#include "sim/site.h"
+#include "monitor/collect/findings.h"
+#include "sim/hosts/host_resources.h"
+#include "sim/scenario/scenario.h"
 
 // Once the scenario has been placed on `sites`.
 Remedies remedies_open(const Scenario *scenario, const Site *sites);

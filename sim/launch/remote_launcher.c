@@ -1,14 +1,14 @@
-#include "sim/deputy.h"
+#include "sim/launch/remote_launcher.h"
 
 #include <string.h>
 
 #include "base/log.h"
-#include "comms/network.h"
-#include "monitor/outpost.h"
-#include "sim/crew.h"
-#include "sim/keys.h"
-#include "sim/roster.h"
-#include "sim/station.h"
+#include "comms/transport/network.h"
+#include "monitor/collect/remote_sampler.h"
+#include "sim/hosts/rank_table.h"
+#include "sim/launch/run_context.h"
+#include "sim/launch/worker_group.h"
+#include "sim/settings/keys.h"
 
 typedef struct {
     const Meeting *meeting;

@@ -2,7 +2,7 @@
 // rank 0, starts and watches its share of the workers, samples them, and carries their messages.
 #pragma once
 
-#include "comms/meeting.h"
+#include "comms/transport/rendezvous.h"
 
 // This process becomes that launcher. Returns how the run ended, as rank 0 says or as it lost it.
 Error deputy_run(const Meeting *meeting);

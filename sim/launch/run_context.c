@@ -1,4 +1,4 @@
-#include "sim/station.h"
+#include "sim/launch/run_context.h"
 
 #include <pthread.h>
 #include <signal.h>
@@ -6,8 +6,8 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "monitor/host.h"
-#include "monitor/process.h"
+#include "monitor/platform/host.h"
+#include "monitor/platform/process.h"
 
 typedef struct {
     int pid;

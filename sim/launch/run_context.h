@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/scratch.h"
-#include "comms/child.h"
-#include "comms/mailbox.h"
+#include "comms/process/child.h"
+#include "comms/transport/mailbox.h"
 
 // All zero until it is opened.
 typedef struct {

@@ -1,7 +1,7 @@
-#include "sim/briefing.h"
+#include "sim/launch/run_info.h"
 
-#include "monitor/report.h"
-#include "sim/camera.h"
+#include "monitor/report/report.h"
+#include "sim/recording/replay_capture.h"
 
 json_t *briefing_report(const Scenario *scenario) {
     const Job *job = &scenario->job;

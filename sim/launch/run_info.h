@@ -1,7 +1,7 @@
 // What the launcher knows of a run before it starts, as its report and as the monitor's briefing.
 #pragma once
 
-#include "sim/placement.h"
+#include "sim/hosts/placement.h"
 
 json_t *briefing_report(const Scenario *scenario);
 

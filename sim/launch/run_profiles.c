@@ -1,7 +1,7 @@
-#include "sim/run_profiles.h"
+#include "sim/launch/run_profiles.h"
 
-#include "monitor/profiles.h"
-#include "monitor/report.h"
+#include "monitor/profile/profiles.h"
+#include "monitor/report/report.h"
 
 static bool file_add(json_t *report, const json_t *value, JsonPrinter *print, const char *path,
                      Error *error) {

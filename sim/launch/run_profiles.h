@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/json.h"
-#include "sim/job.h"
+#include "sim/core/job.h"
 
 typedef struct {
     const char *stem; // the report's

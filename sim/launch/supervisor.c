@@ -1,4 +1,4 @@
-#include "sim/supervisor.h"
+#include "sim/launch/supervisor.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -8,13 +8,13 @@
 #include <unistd.h>
 
 #include "base/log.h"
-#include "monitor/briefing.h"
-#include "monitor/collector.h"
-#include "monitor/live_line.h"
-#include "monitor/telemetry.h"
-#include "sim/crew.h"
-#include "sim/gateway.h"
-#include "sim/worker_profile.h"
+#include "monitor/collect/monitor_setup.h"
+#include "monitor/collect/telemetry.h"
+#include "monitor/live/live_line.h"
+#include "monitor/service/collector.h"
+#include "sim/external/program_server.h"
+#include "sim/launch/worker_group.h"
+#include "sim/worker/worker_profile.h"
 
 enum { MONITOR_LIVES = 4, REPORT_PATIENCE_S = 5 };
 #define START_LEAD_NS (5 * NS_PER_MS) // for the order to reach every worker

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/json.h"
-#include "sim/cluster.h"
+#include "sim/launch/coordinator.h"
 
 typedef struct {
     const Job *job;

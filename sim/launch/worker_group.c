@@ -1,16 +1,8 @@
-#include "sim/crew.h"
+#include "sim/launch/worker_group.h"
 
 #include <stdlib.h>
 
 #include "base/memory.h"
-
-Text hang_hint(const Scenario *scenario) {
-    Text hint = {""};
-    for (int i = 0; i < scenario->controller_file_count; i++)
-        text_append(&hint, "%s%s", i ? " or " : ". Does ", scenario->controller_files[i].path);
-    text_append(&hint, "%s", hint.text[0] ? " loop for ever?" : "");
-    return hint;
-}
 
 bool crew_start(Crew *crew, const Job *job, Mailbox *mailbox, Error *error) {
     const int32_t count = spread_worker_count(job_spread(job), job->rank);

@@ -2,9 +2,9 @@
 // each to its end.
 #pragma once
 
-#include "comms/child.h"
-#include "comms/mailbox.h"
-#include "sim/scenario.h"
+#include "comms/process/child.h"
+#include "comms/transport/mailbox.h"
+#include "sim/scenario/scenario.h"
 
 typedef struct {
     Child child;
@@ -20,9 +20,6 @@ typedef struct {
     int32_t first, count;
     Text hang_hint; // from hang_hint; the owner may set it once the crew is started
 } Crew;
-
-// What ends a message about a worker that hangs: a question that names the controller files, or "".
-Text hang_hint(const Scenario *scenario);
 
 // End the crew whether or not this succeeds.
 bool crew_start(Crew *crew, const Job *job, Mailbox *mailbox, Error *error);

@@ -1,4 +1,4 @@
-#include "sim/recorder.h"
+#include "sim/recording/recorder.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -11,8 +11,8 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/output.h"
-#include "comms/link.h"
-#include "sim/recording.h"
+#include "comms/transport/link.h"
+#include "sim/recording/recording.h"
 
 enum { BUFFER_BYTES = 1 << 16 };
 

@@ -2,7 +2,7 @@
 // credit only for rows that are written, so when it falls behind it slows them and drops nothing.
 #pragma once
 
-#include "sim/job.h"
+#include "sim/core/job.h"
 
 typedef struct Recorder Recorder;
 

@@ -1,10 +1,10 @@
-#include "sim/recording.h"
+#include "sim/recording/recording.h"
 
 #include <math.h>
 #include <string.h>
 #include <sys/param.h>
 
-#include "sim/car_figures.h"
+#include "sim/core/car_figures.h"
 
 enum { MOST_RECORDED_LINKS = 16 };
 

@@ -1,8 +1,8 @@
 // The columns of the recording.
 #pragma once
 
-#include "sim/scenario.h"
-#include "sim/snapshot.h"
+#include "sim/core/car_view.h"
+#include "sim/scenario/scenario.h"
 
 enum { LONGEST_ROW = 8192 };
 

@@ -1,4 +1,4 @@
-#include "sim/camera.h"
+#include "sim/recording/replay_capture.h"
 
 #include <math.h>
 #include <string.h>

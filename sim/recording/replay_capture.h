@@ -1,8 +1,8 @@
 // Films a worker's part of world 0, from the glimpses that its kernel leaves.
 #pragma once
 
-#include "monitor/film.h"
-#include "sim/job.h"
+#include "monitor/collect/replay_buffer.h"
+#include "sim/core/job.h"
 
 // All zero films nothing.
 typedef struct {

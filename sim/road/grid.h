@@ -1,7 +1,7 @@
 // Finds the points near a point, in time that does not grow with their number: a hashed grid.
 #pragma once
 
-#include "sim/route.h"
+#include "sim/road/route.h"
 
 typedef struct {
     double cells_per_m;

@@ -3,8 +3,8 @@
 
 #include <math.h>
 
-#include "sim/route.h"
-#include "sim/table.h"
+#include "sim/input/csv_table.h"
+#include "sim/road/route.h"
 
 static inline double distance_between(const Row *a, const Row *b) {
     return hypot(b->values[0] - a->values[0], b->values[1] - a->values[1]);

@@ -1,4 +1,4 @@
-#include "sim/road_map.h"
+#include "sim/road/road_map.h"
 
 #include <math.h>
 #include <stdlib.h>

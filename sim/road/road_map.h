@@ -1,9 +1,9 @@
 // A map: poses, and one-way roads between them. Routes are shortest paths through listed nodes.
 #pragma once
 
-#include "sim/document.h"
-#include "sim/route.h"
-#include "sim/table.h"
+#include "sim/input/csv_table.h"
+#include "sim/input/yaml_document.h"
+#include "sim/road/route.h"
 
 typedef struct {
     int id;

@@ -1,4 +1,4 @@
-#include "sim/route.h"
+#include "sim/road/route.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 
 #include <stddef.h>
 
-#include "agents/model.h"
+#include "agents/models/model.h"
 
 typedef struct {
     double x, y, heading;

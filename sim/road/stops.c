@@ -2,12 +2,12 @@
 // jitter. A circle about the first grows until it holds them all. If the path then goes through the
 // circle, and does not leave by the way that it came, all within becomes the mean of the cusps.
 
-#include "sim/stops.h"
+#include "sim/road/stops.h"
 
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "sim/polyline.h"
+#include "sim/road/polyline.h"
 
 #define SAME_POINT_M 1e-3
 #define CUSP_RAD (M_PI * 95 / 180)

@@ -1,7 +1,7 @@
 // The places in a logged path at which the car stood while its position jittered, or rolled back.
 #pragma once
 
-#include "sim/table.h"
+#include "sim/input/csv_table.h"
 
 typedef struct {
     int count, first_line; // of those that were removed

@@ -1,12 +1,12 @@
-#include "sim/track.h"
+#include "sim/road/track.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "sim/node.h"
-#include "sim/polyline.h"
-#include "sim/stops.h"
+#include "sim/input/yaml_node.h"
+#include "sim/road/polyline.h"
+#include "sim/road/stops.h"
 
 #define TOLERANCE_M 2e-4    // how far a waypoint that is passed over may lie from the line
 #define JITTER_M 0.05       // a shorter step backwards is a logged car standing still

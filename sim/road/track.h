@@ -1,8 +1,8 @@
 // A curve through a file of waypoints: the line that joins them, with its corners rounded.
 #pragma once
 
-#include "sim/route.h"
-#include "sim/table.h"
+#include "sim/input/csv_table.h"
+#include "sim/road/route.h"
 
 extern const TableForm track_form;
 

@@ -1,12 +1,12 @@
-#include "sim/zones.h"
+#include "sim/road/zones.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
 #include "base/memory.h"
-#include "monitor/results.h"
-#include "sim/grid.h"
+#include "monitor/metrics/results.h"
+#include "sim/road/grid.h"
 
 // The waypoint that stands for a run of them.
 static int32_t middle_of(const Zones *zones, const Route *route, int32_t run) {

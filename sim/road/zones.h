@@ -2,7 +2,7 @@
 // that are far apart along it.
 #pragma once
 
-#include "sim/route.h"
+#include "sim/road/route.h"
 
 typedef struct {
     bool *flags;   // for each run of 2^shift waypoints, whether it is in a zone

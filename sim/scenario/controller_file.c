@@ -1,4 +1,4 @@
-#include "sim/controller_file.h"
+#include "sim/scenario/controller_file.h"
 
 #include <ctype.h>
 #include <math.h>

@@ -1,7 +1,7 @@
 // A user's controller in C: its gains, and its text as the kernel takes it.
 #pragma once
 
-#include "sim/gains.h"
+#include "sim/settings/gains.h"
 
 typedef struct {
     char *path, *source;

@@ -1,8 +1,8 @@
-#include "sim/device_trial.h"
+#include "sim/scenario/device_trial.h"
 
 #include "base/memory.h"
-#include "sim/scenario.h"
-#include "sim/simulation.h"
+#include "sim/core/simulation.h"
+#include "sim/scenario/scenario.h"
 
 static ShardOptions options_for(const Job *job, int index) {
     ShardOptions options = job_shard_options(job, 0);

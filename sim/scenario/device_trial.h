@@ -1,7 +1,7 @@
 // Proves, on a small fleet, that an OpenCL device gives the native backend's answer.
 #pragma once
 
-#include "sim/job.h"
+#include "sim/core/job.h"
 
 // What the trial uses, and so what every kernel is built with.
 enum { TRIAL_FEATURES = FEATURE_FIRST_CONTROLLER << CONTROLLER_PLOEG };

@@ -1,4 +1,4 @@
-#include "sim/outputs.h"
+#include "sim/scenario/outputs.h"
 
 #include "base/output.h"
 

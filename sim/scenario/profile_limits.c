@@ -1,4 +1,4 @@
-#include "sim/profile_limits.h"
+#include "sim/scenario/profile_limits.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 // has got there. This marks the time that the car needs to catch up at its limits.
 #pragma once
 
-#include "sim/job.h"
+#include "sim/core/job.h"
 
 // Sets `catch_up` in the job's knots, and adds one wherever that ends. A profile within the limits
 // stays as it is.

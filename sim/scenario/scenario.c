@@ -1,10 +1,10 @@
-#include "sim/scenario.h"
+#include "sim/scenario/scenario.h"
 
 #include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
 
-#include "monitor/facts.h"
+#include "monitor/metrics/facts.h"
 
 void scenario_note(Scenario *scenario, const char *format, ...) {
     Text note;
@@ -77,6 +77,14 @@ uint64_t scenario_identity(const Scenario *scenario) {
     json_decref(facts);
     json_decref(report);
     return digest;
+}
+
+Text scenario_hang_hint(const Scenario *scenario) {
+    Text hint = {""};
+    for (int i = 0; i < scenario->controller_file_count; i++)
+        text_append(&hint, "%s%s", i ? " or " : ". Does ", scenario->controller_files[i].path);
+    text_append(&hint, "%s", hint.text[0] ? " loop for ever?" : "");
+    return hint;
 }
 
 void scenario_free(Scenario *scenario) {

@@ -1,10 +1,10 @@
 // From settings to a job: every check across keys, and every derived value.
 #pragma once
 
-#include "sim/controller_file.h"
-#include "sim/job.h"
-#include "sim/settings.h"
-#include "sim/table.h"
+#include "sim/core/job.h"
+#include "sim/input/csv_table.h"
+#include "sim/scenario/controller_file.h"
+#include "sim/settings/settings.h"
 
 typedef struct {
     Settings settings;
@@ -30,6 +30,9 @@ void scenario_free(Scenario *scenario);
 
 // A digest of all that decides the results. Sweep tables store it.
 uint64_t scenario_identity(const Scenario *scenario);
+
+// What ends a message about a worker that hangs: a question that names the controller files, or "".
+Text scenario_hang_hint(const Scenario *scenario);
 
 PRINTF_LIKE(2) void scenario_note(Scenario *scenario, const char *format, ...);
 

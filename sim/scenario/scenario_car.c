@@ -6,9 +6,9 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "sim/gains.h"
-#include "sim/scenario.h"
-#include "sim/vehicle_models.h"
+#include "sim/scenario/scenario.h"
+#include "sim/settings/gains.h"
+#include "sim/settings/vehicle_models.h"
 
 static Lag lag_of(const Settings *settings, double time_constant_s) {
     const double steps = time_constant_s * settings_number(settings, KEY_CONTROL_RATE);

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "sim/scenario.h"
+#include "sim/scenario/scenario.h"
 
 // X(key, what a car's entry calls it). Those from the controller on are a follower's.
 #define CAR_KEYS(X)                                                                                \

@@ -7,10 +7,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "agents/score.h"
+#include "agents/models/score.h"
 #include "base/build.h"
-#include "sim/scenario.h"
-#include "sim/sheet.h"
+#include "sim/input/csv_tokenizer.h"
+#include "sim/scenario/scenario.h"
 
 // Of the file that this code was loaded from: the library, or else the program.
 static bool own_folder_find(char folder[PATH_MAX]) {

@@ -3,9 +3,9 @@
 #include <math.h>
 #include <string.h>
 
-#include "sim/gains.h"
-#include "sim/profile_limits.h"
-#include "sim/scenario.h"
+#include "sim/scenario/profile_limits.h"
+#include "sim/scenario/scenario.h"
+#include "sim/settings/gains.h"
 
 static bool steering_resolve(Settings *settings, Model *model, Error *error) {
     static const GainSpec stanley[] = GAIN_SPECS(STANLEY_GAINS);

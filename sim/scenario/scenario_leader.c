@@ -6,8 +6,8 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
-#include "sim/scenario.h"
-#include "sim/timestamp.h"
+#include "sim/input/timestamp.h"
+#include "sim/scenario/scenario.h"
 
 #define LATEST_S 1e8
 #define FASTEST_MPS 100.0

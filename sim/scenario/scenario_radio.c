@@ -6,7 +6,7 @@
 
 #include "base/memory.h"
 #include "base/search.h"
-#include "sim/scenario.h"
+#include "sim/scenario/scenario.h"
 
 static bool edges_read(const Node *list, Topology *topology, Error *error) {
     const Bounds car = {0, topology->vehicles - 1, true};

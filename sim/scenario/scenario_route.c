@@ -5,10 +5,10 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "sim/geodesy.h"
-#include "sim/road_map.h"
-#include "sim/scenario.h"
-#include "sim/track.h"
+#include "sim/input/geodesy.h"
+#include "sim/road/road_map.h"
+#include "sim/road/track.h"
+#include "sim/scenario/scenario.h"
 
 static bool map_find(const Settings *settings, Path *path, Error *error) {
     const char *name = settings_text(settings, KEY_ROUTE_MAP);

@@ -5,7 +5,7 @@
 
 #include "base/memory.h"
 #include "gpu/schedule_index.h"
-#include "sim/scenario.h"
+#include "sim/scenario/scenario.h"
 
 enum { MAX_SCHEDULED = 1000 }; // in each list, once lists of cars are multiplied out
 

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/memory.h"
-#include "sim/scenario.h"
+#include "sim/scenario/scenario.h"
 
 bool scenario_resolve_sensors(Scenario *scenario, Error *error) {
     const Settings *settings = &scenario->settings;

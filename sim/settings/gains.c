@@ -1,6 +1,6 @@
-#include "sim/gains.h"
+#include "sim/settings/gains.h"
 
-#include "agents/followers.h"
+#include "agents/control/followers.h"
 
 // A struct of gains starts with a spare word.
 #define GAINS_MUST_FIT(ID, name, Gains, ...)                                                       \

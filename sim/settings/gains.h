@@ -1,8 +1,8 @@
 // A controller's named gains, from the map that a scenario gives for them.
 #pragma once
 
-#include "agents/model.h"
-#include "sim/settings.h"
+#include "agents/models/model.h"
+#include "sim/settings/settings.h"
 
 #define GREATEST_GAIN 1e6
 

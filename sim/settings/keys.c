@@ -1,10 +1,10 @@
-#include "sim/keys.h"
+#include "sim/settings/keys.h"
 
 #include <string.h>
 
-#include "comms/topology.h"
+#include "comms/topology/topology.h"
 #include "gpu/shard.h"
-#include "sim/vehicle_models.h"
+#include "sim/settings/vehicle_models.h"
 
 #define CONTROLLER_NAME(ID, name, ...) #name,
 static const char *const controller_names[] = {CONTROLLERS(CONTROLLER_NAME) NULL};

@@ -1,7 +1,7 @@
 // The scenario's keys, declared once.
 #pragma once
 
-#include "sim/document.h"
+#include "sim/input/yaml_document.h"
 
 enum { MAX_WORKERS = 512, MAX_CARS = 100000000 };
 

@@ -1,8 +1,8 @@
-#include "sim/schema.h"
+#include "sim/settings/schema.h"
 
 #include <string.h>
 
-#include "sim/settings.h"
+#include "sim/settings/settings.h"
 
 // The forms that a key's value may take.
 static void forms_add(json_t *forms, const KeySpec *spec) {

@@ -1,4 +1,4 @@
-#include "sim/settings.h"
+#include "sim/settings/settings.h"
 
 #include <math.h>
 #include <stdlib.h>

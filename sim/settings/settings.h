@@ -4,7 +4,7 @@
 
 #include "base/file.h"
 #include "base/json.h"
-#include "sim/keys.h"
+#include "sim/settings/keys.h"
 
 typedef struct {
     json_t *value;    // NULL if the key has none, or does not apply

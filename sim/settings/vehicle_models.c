@@ -1,4 +1,4 @@
-#include "sim/vehicle_models.h"
+#include "sim/settings/vehicle_models.h"
 
 #include <stddef.h>
 

@@ -1,4 +1,4 @@
-#include "sim/sweep.h"
+#include "sim/sweep/sweep.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -10,12 +10,12 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/memory.h"
-#include "sim/outputs.h"
-#include "sim/placement.h"
-#include "sim/sweep_page.h"
-#include "sim/sweep_pool.h"
-#include "sim/sweep_resume.h"
-#include "sim/sweep_sample.h"
+#include "sim/hosts/placement.h"
+#include "sim/scenario/outputs.h"
+#include "sim/sweep/sweep_page.h"
+#include "sim/sweep/sweep_pool.h"
+#include "sim/sweep/sweep_resume.h"
+#include "sim/sweep/sweep_sample.h"
 
 enum { MOST_NOTES = 5 };
 

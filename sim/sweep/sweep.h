@@ -1,7 +1,7 @@
 // A sweep, from its plan to its table.
 #pragma once
 
-#include "sim/sweep_plan.h"
+#include "sim/sweep/sweep_plan.h"
 
 typedef struct {
     const char *csv_path;       // NULL for standard output

@@ -1,10 +1,10 @@
-#include "sim/sweep_page.h"
+#include "sim/sweep/sweep_page.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "monitor/page.h"
+#include "monitor/report/page.h"
 
 // The cells after the keys' hold no comma, so they are counted from the end.
 static json_t *figures_of(const char *line, size_t count) {

@@ -1,7 +1,7 @@
 // A sweep's table as a page of curves, or of a heat map.
 #pragma once
 
-#include "sim/sweep_table.h"
+#include "sim/sweep/sweep_table.h"
 
 enum { MAX_PAGE_POINTS = 10000 };
 

@@ -1,7 +1,7 @@
 // The points of a sweep: every combination of the values of some keys, the last changing fastest.
 #pragma once
 
-#include "sim/scenario.h"
+#include "sim/scenario/scenario.h"
 
 enum { MAX_SWEEP_POINTS = 1000000, MAX_SWEEP_AXES = 16 };
 

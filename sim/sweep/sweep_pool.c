@@ -1,4 +1,4 @@
-#include "sim/sweep_pool.h"
+#include "sim/sweep/sweep_pool.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,8 +11,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "gpu/devices.h"
-#include "sim/crew.h"
-#include "sim/simulation.h"
+#include "sim/core/simulation.h"
 
 static Path job_path(const char *folder, int32_t worker) {
     return path_format("%s/" JOB_FILE "%d", folder, worker);
@@ -86,7 +85,7 @@ bool pool_give(Pool *pool, int32_t worker, int32_t point, const Scenario *scenar
     sweeper->moved_ns = pool->mailbox.clock.awake_ns;
     sweeper->tick_patience_s = job_worker_patience_s(&job);
     sweeper->build_patience_s = job_start_patience_s(&job);
-    sweeper->hang_hint = hang_hint(scenario);
+    sweeper->hang_hint = scenario_hang_hint(scenario);
     return job_save(&job, job_path(pool->folder.path.text, worker).text, error) &&
            (mailbox_send(&pool->mailbox, worker, MESSAGE_POINT, 0, NULL, 0) ||
             FAIL(error, STATUS_FAILED, "cannot send to worker %d", worker));

@@ -3,11 +3,11 @@
 #pragma once
 
 #include "base/scratch.h"
-#include "comms/child.h"
-#include "comms/mailbox.h"
-#include "monitor/totals.h"
-#include "sim/scenario.h"
-#include "sim/simulation.h"
+#include "comms/process/child.h"
+#include "comms/transport/mailbox.h"
+#include "monitor/metrics/totals.h"
+#include "sim/core/simulation.h"
+#include "sim/scenario/scenario.h"
 
 enum { NO_POINT = -1 };
 

@@ -1,4 +1,4 @@
-#include "sim/sweep_resume.h"
+#include "sim/sweep/sweep_resume.h"
 
 #include <csv.h>
 #include <stdlib.h>
@@ -7,7 +7,7 @@
 #include "base/csv_row.h"
 #include "base/log.h"
 #include "base/memory.h"
-#include "sim/sweep_sample.h"
+#include "sim/sweep/sweep_sample.h"
 
 #define MAX_TABLE_BYTES ((size_t)1 << 30)
 

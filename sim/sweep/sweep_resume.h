@@ -1,7 +1,7 @@
 // Reads back the table that an earlier sweep left, in this release or an earlier one.
 #pragma once
 
-#include "sim/sweep_table.h"
+#include "sim/sweep/sweep_table.h"
 
 // Keeps the rows of the table's file. One that holds anything else is refused.
 //

@@ -1,4 +1,4 @@
-#include "sim/sweep_sample.h"
+#include "sim/sweep/sweep_sample.h"
 
 #include <stdlib.h>
 

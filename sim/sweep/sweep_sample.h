@@ -1,7 +1,7 @@
 // Chooses some points to stand for many, since to resolve one takes up to a millisecond.
 #pragma once
 
-#include "sim/sweep_plan.h"
+#include "sim/sweep/sweep_plan.h"
 
 typedef struct {
     const SweepPlan *plan;

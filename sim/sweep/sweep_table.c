@@ -1,4 +1,4 @@
-#include "sim/sweep_table.h"
+#include "sim/sweep/sweep_table.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -8,8 +8,8 @@
 
 #include "base/csv_row.h"
 #include "base/memory.h"
-#include "monitor/results.h"
-#include "monitor/statistics.h"
+#include "monitor/metrics/results.h"
+#include "monitor/metrics/statistics.h"
 
 static const char *const last_columns[] = {"seeds",
                                            "collision_probability",

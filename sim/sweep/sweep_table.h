@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/output.h"
-#include "monitor/totals.h"
-#include "sim/sweep_plan.h"
+#include "monitor/metrics/totals.h"
+#include "sim/sweep/sweep_plan.h"
 
 typedef struct {
     const SweepPlan *plan;

@@ -1,4 +1,4 @@
-#include "sim/exchange.h"
+#include "sim/worker/beacon_exchange.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 // A worker's links to its peers, and the moving of signals between those links and its shard.
 #pragma once
 
-#include "comms/link.h"
-#include "sim/line_up.h"
+#include "comms/transport/link.h"
+#include "sim/core/shard_builder.h"
 
 // One car in a batch.
 typedef struct {

@@ -1,4 +1,4 @@
-#include "sim/referee.h"
+#include "sim/worker/contact_exchange.h"
 
 #include <stdlib.h>
 #include <string.h>

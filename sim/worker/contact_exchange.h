@@ -2,8 +2,8 @@
 // others send it their movements, some ticks at a time. With whole worlds this does nothing.
 #pragma once
 
-#include "comms/link.h"
-#include "sim/contact_scan.h"
+#include "comms/transport/link.h"
+#include "sim/core/contact_scan.h"
 
 typedef struct {
     Mailbox *mailbox;

@@ -1,4 +1,4 @@
-#include "sim/worker.h"
+#include "sim/worker/worker.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -6,9 +6,9 @@
 #include <sys/param.h>
 
 #include "base/log.h"
-#include "comms/network.h"
+#include "comms/transport/network.h"
 #include "gpu/devices.h"
-#include "sim/worker_state.h"
+#include "sim/worker/worker_state.h"
 
 _Static_assert((int)KERNEL_COUNT <= (int)MAX_KERNELS, "telemetry has room for every kernel");
 

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "comms/network.h"
-#include "sim/worker_state.h"
+#include "comms/transport/network.h"
+#include "sim/worker/worker_state.h"
 
 static bool port_open(Worker *worker, const Message *message) {
     ListenOrder order;

@@ -1,11 +1,11 @@
-#include "sim/worker_profile.h"
+#include "sim/worker/worker_profile.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "gpu/traffic.h"
-#include "monitor/sampler.h"
+#include "gpu/bandwidth.h"
+#include "monitor/profile/sampler.h"
 
 enum { TRACED_TICKS = 10000 }; // over all workers
 

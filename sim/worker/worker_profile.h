@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/json.h"
-#include "monitor/telemetry.h"
-#include "sim/job.h"
+#include "monitor/collect/telemetry.h"
+#include "sim/core/job.h"
 
 enum { MAX_LAPS = PHASE_COUNT + 1 }; // a tick waits twice
 
@@ -36,5 +36,5 @@ void worker_profile_add_tick(WorkerProfile *profile, const TickLaps *tick);
 void worker_profile_finish(WorkerProfile *profile, const Job *job, const Shard *shard,
                            Mailbox *mailbox);
 
-// The part in such a message, as monitor/profiles.h describes it.
+// The part in such a message, as monitor/profile/profiles.h describes it.
 json_t *worker_profile_receive(const Message *message);

@@ -2,16 +2,16 @@
 // worker_tick.c, which is one tick.
 #pragma once
 
-#include "comms/child.h"
-#include "monitor/telemetry.h"
-#include "sim/camera.h"
-#include "sim/exchange.h"
-#include "sim/externals.h"
-#include "sim/referee.h"
-#include "sim/roster.h"
-#include "sim/simulation.h"
-#include "sim/snapshot.h"
-#include "sim/worker_profile.h"
+#include "comms/process/child.h"
+#include "monitor/collect/telemetry.h"
+#include "sim/core/car_view.h"
+#include "sim/core/simulation.h"
+#include "sim/external/externals.h"
+#include "sim/hosts/rank_table.h"
+#include "sim/recording/replay_capture.h"
+#include "sim/worker/beacon_exchange.h"
+#include "sim/worker/contact_exchange.h"
+#include "sim/worker/worker_profile.h"
 
 typedef struct {
     ChildArguments arguments;

@@ -3,7 +3,7 @@
 #include <sys/param.h>
 
 #include "base/log.h"
-#include "sim/worker_state.h"
+#include "sim/worker/worker_state.h"
 
 uint64_t worker_due_ns(const Worker *worker, int32_t tick) {
     return worker->start_ns + (uint64_t)(tick * worker->job.tick_s * 1e9);

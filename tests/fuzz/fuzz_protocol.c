@@ -5,11 +5,11 @@
 #include <string.h>
 
 #include "fuzz.h"
-#include "monitor/programs.h"
-#include "monitor/report.h"
-#include "sim/gateway.h"
-#include "sim/protocol.h"
-#include "sim/scenario.h"
+#include "monitor/collect/programs.h"
+#include "monitor/report/report.h"
+#include "sim/external/program_server.h"
+#include "sim/external/protocol.h"
+#include "sim/scenario/scenario.h"
 
 enum { STEP = 's', SECOND = 't', DEATHS = 'k', WIND_DOWN = 'w', END = 'e', FRAMES = 'm' };
 enum { EXTERNAL_CARS = 3 };

@@ -6,8 +6,8 @@
 #include "base/memory.h"
 #include "bench/baseline.h"
 #include "fuzz.h"
-#include "monitor/comparison.h"
-#include "monitor/report.h"
+#include "monitor/compare/comparison.h"
+#include "monitor/report/report.h"
 
 #define SMALL                                                                                      \
     "{\"format\": 1, \"host\": {\"cores\": 2}, \"run\": {\"status\": \"completed\", \"notes\": "   \

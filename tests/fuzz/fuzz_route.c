@@ -6,9 +6,9 @@
 
 #include "base/memory.h"
 #include "fuzz.h"
-#include "sim/geodesy.h"
-#include "sim/road_map.h"
-#include "sim/track.h"
+#include "sim/input/geodesy.h"
+#include "sim/road/road_map.h"
+#include "sim/road/track.h"
 
 void target_write_seeds(void) {
     static const char *const texts[] = {

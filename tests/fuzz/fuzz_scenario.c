@@ -7,7 +7,7 @@
 #include "base/build.h"
 #include "base/memory.h"
 #include "fuzz.h"
-#include "sim/scenario.h"
+#include "sim/scenario/scenario.h"
 
 enum { MOST_PARTS = 16 };
 

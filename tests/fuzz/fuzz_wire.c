@@ -3,10 +3,10 @@
 #include <math.h>
 #include <string.h>
 
-#include "comms/link.h"
+#include "comms/transport/link.h"
 #include "fuzz.h"
-#include "monitor/results.h"
-#include "monitor/telemetry.h"
+#include "monitor/collect/telemetry.h"
+#include "monitor/metrics/results.h"
 
 enum { BATCH_BYTES = 8 };
 

@@ -73,6 +73,6 @@ def test_a_variadic_macro_is_refused_at_its_own_file_and_line(qfleet, compiler):
 def test_a_fault_in_the_kernel_is_shown_at_its_line_and_not_blamed_on_a_file(qfleet, compiler):
     qfleet.write("mine.c", FILE)
     qfleet.env["MOCK_COMPILER"] += " -DTILE_LANES=1"
-    lines = (ROOT / "agents/portable.h").read_text().splitlines()
+    lines = (ROOT / "agents/math/portable.h").read_text().splitlines()
     line = 1 + lines.index("enum { TILE_LANES = 32 };")
     assert f"the kernel does not build: portable.h:{line}:8: error" in build(qfleet, "mine.c")

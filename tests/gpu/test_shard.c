@@ -1,8 +1,8 @@
 #include "base/memory.h"
 #include "scenarios.h"
-#include "sim/line_up.h"
-#include "sim/simulation.h"
-#include "sim/tally.h"
+#include "sim/core/shard_builder.h"
+#include "sim/core/simulation.h"
+#include "sim/core/tally.h"
 
 static const ShardOptions native = {.backend = BACKEND_NATIVE};
 

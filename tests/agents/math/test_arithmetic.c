@@ -1,6 +1,6 @@
 // Against the C library in double precision, to the accuracy that the header states.
 
-#include "agents/arithmetic.h"
+#include "agents/math/arithmetic.h"
 #include "check.h"
 
 enum { CASES = 200000 };

@@ -1,4 +1,4 @@
-#include "agents/vehicle.h"
+#include "agents/models/vehicle.h"
 #include "scenarios.h"
 
 static Model model_with(const char *setting, const char *another) {

@@ -1,7 +1,7 @@
 #include <stdlib.h>
 
 #include "check.h"
-#include "comms/plan.h"
+#include "comms/topology/plan.h"
 
 // The definitions from the platooning papers, written out apart from the code under test.
 static bool hears(TopologyKind kind, int receiver, int sender) {

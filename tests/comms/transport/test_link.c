@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/scratch.h"
 #include "check.h"
-#include "comms/link.h"
+#include "comms/transport/link.h"
 
 static struct {
     Scratch folder;

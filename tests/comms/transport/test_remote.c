@@ -1,7 +1,7 @@
 #include "base/clock.h"
 #include "check.h"
-#include "comms/nodes.h"
-#include "comms/remote.h"
+#include "comms/topology/nodes.h"
+#include "comms/transport/remote.h"
 
 // Two clocks an hour apart, the second fast by 50 parts in a million, and a path of 200 us each way
 // on which most messages also queue.

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "check.h"
-#include "monitor/dashboard_draw.h"
+#include "monitor/live/dashboard_draw.h"
 
 enum { WIDTH = 80, HEIGHT = 24 };
 

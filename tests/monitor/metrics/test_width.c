@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "check.h"
-#include "monitor/columns.h"
+#include "monitor/metrics/columns.h"
 
 #define DECOMPOSED "e\u0301te\u0301"
 

@@ -7,8 +7,8 @@
 #include "base/output.h"
 #include "base/scratch.h"
 #include "check.h"
-#include "monitor/host.h"
-#include "monitor/observation.h"
+#include "monitor/collect/observation.h"
+#include "monitor/platform/host.h"
 
 static void a_name_with_spaces_and_brackets_shifts_no_field(void **state) {
     prctl(PR_SET_NAME, "a) R 1 (b) c");

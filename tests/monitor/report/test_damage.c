@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "check.h"
-#include "monitor/report.h"
+#include "monitor/report/report.h"
 
 static Telemetry sent, heard;
 static unsigned char payload[sizeof sent];
