@@ -64,10 +64,10 @@ static json_t *result_begin(const BenchOptions *options, const char *commit) {
     return result;
 }
 
-static json_t *statistics_of(const Side *side) {
+static json_t *statistics_of(const RunSet *side) {
     json_t *statistics = json_object();
     for (size_t i = 0; i < COUNT_OF(summarised); i++) {
-        const Values values = side_values(side, metric_specs[summarised[i]].name);
+        const Values values = run_set_values(side, metric_specs[summarised[i]].name);
         json_t *row = json_object();
         for (size_t q = 0; q < COUNT_OF(quantiles); q++)
             json_set_figure(row, quantiles[q].name, values_quantile(values, quantiles[q].share));
@@ -77,7 +77,7 @@ static json_t *statistics_of(const Side *side) {
     return statistics;
 }
 
-static json_t *result_of(const BenchOptions *options, const Side *side, const char *commit) {
+static json_t *result_of(const BenchOptions *options, const RunSet *side, const char *commit) {
     static const char *const copied[] = {"backend", "device", "workers", "ticks", "fingerprint"};
     const json_t *report = json_array_get(side->reports, 0);
     const json_t *run = json_object_get(report, "run");
@@ -92,7 +92,7 @@ static json_t *result_of(const BenchOptions *options, const Side *side, const ch
     json_set_figure(result, "runs", (double)json_array_size(side->reports));
     json_set_text(result, "reports", side->label);
     json_object_set_new(result, "metrics", statistics_of(side));
-    json_t *facts = side_facts(side, result_facts);
+    json_t *facts = run_set_facts(side, result_facts);
     if (json_array_size(json_object_get(facts, "fingerprint")) > 1)
         verdict_lower(result, STATUS_FAILED, text_format("the runs gave different fingerprints"));
     json_decref(facts);
@@ -121,16 +121,16 @@ static void baseline_judge(const BenchOptions *options, json_t *baseline, json_t
             text_format("the fingerprint is not the baseline's, so the cars drove differently"));
 }
 
-static void rival_judge(const BenchOptions *options, const Contender *rival, const Side *ours,
+static void rival_judge(const BenchOptions *options, const Contender *rival, const RunSet *ours,
                         json_t *result) {
-    Side theirs = side_of(rival->folder.text, rival->reports);
+    RunSet theirs = run_set_of(rival->folder.text, rival->reports);
     json_t *comparison = comparison_make(&theirs, ours, options->threshold_percent);
     const json_t *reasons = json_object_get(comparison, "reasons");
     for (size_t i = 0; i < json_array_size(reasons); i++)
         verdict_lower(result, verdict_of(comparison),
                       text_format("%s", json_string_value(json_array_get(reasons, i))));
     json_object_set_new(result, "comparison", comparison);
-    side_free(&theirs);
+    run_set_free(&theirs);
 }
 
 // Frees the result if it fails.
@@ -148,13 +148,13 @@ static json_t *result_record(const BenchOptions *options, json_t *result, Error 
 
 static json_t *race_judge(const BenchOptions *options, const Contender *contenders,
                           json_t *baseline, const char *commit, Error *error) {
-    Side side = side_of(contenders[0].folder.text, contenders[0].reports);
+    RunSet side = run_set_of(contenders[0].folder.text, contenders[0].reports);
     json_t *result = result_of(options, &side, commit);
     if (baseline)
         baseline_judge(options, baseline, result);
     if (options->against)
         rival_judge(options, &contenders[1], &side, result);
-    side_free(&side);
+    run_set_free(&side);
     // A regression must not become the new normal.
     if (options->save_baseline && verdict_of(result) == STATUS_FAILED) {
         log_line("the baseline was not saved, since the verdict is FAIL");

@@ -84,13 +84,13 @@ static json_t *row_of(const Contender *contender, int worlds, int device) {
                   json_object_get(run, "backend"), "device_index",
                   json_figure(device == NATIVE ? NAN : (double)device), "device",
                   json_object_get(run, "device"), "workers", json_object_get(run, "workers"));
-    Side side = side_of("", contender->reports);
+    RunSet side = run_set_of("", contender->reports);
     for (size_t i = 0; i < COUNT_OF(shown); i++) {
-        const Values values = side_values(&side, metric_specs[shown[i]].name);
+        const Values values = run_set_values(&side, metric_specs[shown[i]].name);
         json_set_figure(row, metric_specs[shown[i]].name, values_quantile(values, 0.5));
         free(values.of);
     }
-    side_free(&side);
+    run_set_free(&side);
     return row;
 }
 

@@ -10,7 +10,7 @@
 #include "sim/hosts/placement.h"
 
 // A map gets a row for each value in it.
-static void rows_add(json_t *rows, const char *path, const json_t *value, const Node *node,
+static void rows_add(json_t *rows, const char *path, const json_t *value, const YamlNode *node,
                      Origin origin) {
     enum { LONGEST_SHOWN = 48 };
     const char *key = NULL;
@@ -21,7 +21,7 @@ static void rows_add(json_t *rows, const char *path, const json_t *value, const 
             json_object_set_new(places, node->items[i].key, json_integer((json_int_t)i));
     json_object_foreach ((json_t *)value, key, inner) {
         const json_t *place = json_object_get(places, key);
-        const Node *given = node && place ? &node->items[json_integer_value(place)] : NULL;
+        const YamlNode *given = node && place ? &node->items[json_integer_value(place)] : NULL;
         rows_add(rows, text_format("%s.%s", path, key).text, inner, given,
                  given ? given->origin : (Origin){.source = "default"});
     }
@@ -90,16 +90,17 @@ int command_check(int argc, char **argv) {
     argp_parse(&parser, argc, argv, 0, NULL, &arguments);
     Scenario scenario;
     Placement placement;
-    Site site = site_here();
+    HostResources resources = host_resources_here();
     Error error;
     int device = 0;
     bool ok = scenario_arguments_load(&arguments, &scenario, &error) &&
               placement_check(&scenario, &error);
     if (ok && placement_wants_probe(&scenario, &device)) {
         scenario.job.kernel_features = scenario.job.model.features;
-        probe_in_child(device, scenario.job.controller_files ? &scenario.job : NULL, &site.probe);
+        probe_in_child(device, scenario.job.controller_files ? &scenario.job : NULL,
+                       &resources.probe);
     }
-    ok = ok && placement_spread(&scenario, &site, &placement, &error);
+    ok = ok && placement_spread(&scenario, &resources, &placement, &error);
     if (ok) {
         settings_print(&scenario.settings);
         readings_print(scenario.readings);

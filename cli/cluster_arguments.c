@@ -67,12 +67,13 @@ static bool launcher_ask(double *rank, double *size) {
             variable_read("SLURM_NTASKS", size));
 }
 
-bool cluster_arguments_resolve(const ClusterArguments *arguments, Meeting *meeting, Error *error) {
+bool cluster_arguments_resolve(const ClusterArguments *arguments, Rendezvous *rendezvous,
+                               Error *error) {
     double rank = arguments->rank;
     double size = arguments->size;
     const bool is_ranked = !isnan(rank) || launcher_ask(&rank, &size);
-    *meeting =
-        (Meeting){.size = 1, .wait_s = isnan(arguments->wait_s) ? USUAL_WAIT_S : arguments->wait_s};
+    *rendezvous = (Rendezvous){
+        .size = 1, .wait_s = isnan(arguments->wait_s) ? USUAL_WAIT_S : arguments->wait_s};
     if (!arguments->place) {
         if (is_ranked && rank == 1)
             log_line("note: without --cluster, each of the %g ranks runs a fleet of its own", size);
@@ -87,9 +88,9 @@ bool cluster_arguments_resolve(const ClusterArguments *arguments, Meeting *meeti
     if (!(rank >= 0 && rank < size))
         return FAIL(error, STATUS_USAGE, "there is no rank %g of %g; they count from 0", rank,
                     size);
-    meeting->is_launched = isnan(arguments->rank);
-    meeting->rank = (int32_t)rank;
-    meeting->size = (int32_t)size;
-    return curve_key_load(&meeting->key, arguments->key_path, error) &&
-           meeting_locate(meeting, arguments->place, error);
+    rendezvous->is_launched = isnan(arguments->rank);
+    rendezvous->rank = (int32_t)rank;
+    rendezvous->size = (int32_t)size;
+    return auth_key_load(&rendezvous->key, arguments->key_path, error) &&
+           rendezvous_locate(rendezvous, arguments->place, error);
 }

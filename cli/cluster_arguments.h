@@ -15,4 +15,5 @@ extern const struct argp cluster_argp;
 
 // Rank and size come from the options, or else from mpirun or srun. Without --cluster the size
 // is 1.
-bool cluster_arguments_resolve(const ClusterArguments *arguments, Meeting *meeting, Error *error);
+bool cluster_arguments_resolve(const ClusterArguments *arguments, Rendezvous *rendezvous,
+                               Error *error);

@@ -14,10 +14,10 @@ int command_fail(const Error *error) {
 }
 
 double option_number(struct argp_state *state, const char *name, const char *text, Bounds bounds) {
-    const Node node = {YAML_SCALAR, (char *)text, .origin.source = state->name};
+    const YamlNode node = {YAML_SCALAR, (char *)text, .origin.source = state->name};
     double number = 0;
     Error error;
-    if (!node_to_number(&node, name, bounds, &number, &error)) {
+    if (!yaml_node_to_number(&node, name, bounds, &number, &error)) {
         error.status = STATUS_USAGE;
         exit(command_fail(&error));
     }

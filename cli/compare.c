@@ -54,20 +54,20 @@ int command_compare(int argc, char **argv) {
     Arguments arguments = {.threshold_percent = USUAL_THRESHOLD_PERCENT};
     argp_parse(&parser, argc, argv, 0, NULL, &arguments);
     json_t *comparisons = json_array();
-    Side base;
+    RunSet base;
     Error error;
-    bool ok = side_load(&base, arguments.paths[0], &error);
+    bool ok = run_set_load(&base, arguments.paths[0], &error);
     json_t *page = comparison_page_begin();
     comparison_page_add(page, &base, NULL);
     for (int i = 1; ok && i < arguments.count; i++) {
-        Side new;
-        ok = side_load(&new, arguments.paths[i], &error);
+        RunSet new;
+        ok = run_set_load(&new, arguments.paths[i], &error);
         if (ok) {
             json_t *comparison = comparison_make(&base, &new, arguments.threshold_percent);
             json_array_append_new(comparisons, comparison);
             comparison_page_add(page, &new, comparison);
         }
-        side_free(&new);
+        run_set_free(&new);
     }
     if (ok)
         comparisons_print(comparisons, arguments.style, stdout);
@@ -75,7 +75,7 @@ int command_compare(int argc, char **argv) {
         ok && (!arguments.html_path || json_save_as(page, page_print, arguments.html_path, &error));
     json_decref(page);
     const int status = ok ? (int)comparisons_verdict(comparisons) : command_fail(&error);
-    side_free(&base);
+    run_set_free(&base);
     json_decref(comparisons);
     return status;
 }

@@ -21,9 +21,9 @@ int command_keygen(int argc, char **argv) {
                "Example: qfleet keygen fleet.key"};
     const char *path = NULL;
     argp_parse(&parser, argc, argv, 0, NULL, (void *)&path);
-    CurveKey key;
+    AuthKey key;
     Error error;
-    if (!curve_key_make(&key, &error) || !curve_key_save(&key, path, &error))
+    if (!auth_key_make(&key, &error) || !auth_key_save(&key, path, &error))
         return command_fail(&error);
     printf("Wrote %s. Copy it to every host with its mode, as by 'scp -p'.\n",
            text_printable(path).text);

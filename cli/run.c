@@ -119,13 +119,13 @@ int command_run(int argc, char **argv) {
             {.argp = &scenario_argp}, {&cluster_argp, 0, "Over many hosts:", 1}, {0}}};
     Arguments arguments = {.launch = {.out_folder = "logs", .serve_port = -1}};
     argp_parse(&parser, argc, argv, 0, NULL, &arguments);
-    Meeting meeting;
+    Rendezvous rendezvous;
     Scenario scenario = {0};
     LaunchResult result = {0};
-    arguments.launch.meeting = &meeting;
-    const bool ok = cluster_arguments_resolve(&arguments.cluster, &meeting, &result.ending);
-    if (ok && meeting.rank > 0)
-        result.ending = deputy_run(&meeting);
+    arguments.launch.rendezvous = &rendezvous;
+    const bool ok = cluster_arguments_resolve(&arguments.cluster, &rendezvous, &result.ending);
+    if (ok && rendezvous.rank > 0)
+        result.ending = remote_launcher_run(&rendezvous);
     else if (ok && scenario_load(&arguments, &scenario, &result.ending))
         result = launcher_run(&scenario, &arguments.launch);
     const int status = result_print(&result, arguments.json);

@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 
-double traffic_of_stage(const ShardData *data, Stage stage) {
+double bandwidth_of_stage(const ShardData *data, Stage stage) {
     enum { WORD = 4 };
     static const size_t per_car[STAGE_COUNT] = {
         // Five words of its own and three of the car ahead; eight of its score, in and out.
@@ -25,7 +25,7 @@ double traffic_of_stage(const ShardData *data, Stage stage) {
     return (double)shard_tiles(data->shape) * TILE_LANES * (double)per_car[stage];
 }
 
-bool traffic_measure_copy(Shard *shard, double *bytes_per_s, Error *error) {
+bool bandwidth_measure_copy(Shard *shard, double *bytes_per_s, Error *error) {
     enum { ROUNDS = 9, LEAST_BYTES = 1 << 16, MOST_BYTES = 1 << 28 };
     size_t sizes[BUFFER_COUNT];
     const double whole = (double)shard_data_sizes(&shard->data.model, shard->data.shape, sizes);

@@ -34,7 +34,7 @@ size_t shard_data_sizes(const Model *model, ShardShape shape, size_t bytes[BUFFE
         [BUFFER_close_count] = 1,
         [BUFFER_unit_ticks] = (size_t)shape.layout.group_count + 1,
         [BUFFER_start_ticks] = shape.is_resettable ? tiles * TILE_LANES : 0,
-        [BUFFER_glimpses] = (size_t)shape.glimpsed * GLIMPSED_TICKS,
+        [BUFFER_replay_samples] = (size_t)shape.replayed * QF_REPLAY_TICKS,
         [BUFFER_plans] = tiles,
         [BUFFER_sender_tiles] = (size_t)shape.inbox_tiles,
         [BUFFER_inboxes] = (size_t)shape.inbox_tiles,
@@ -191,9 +191,9 @@ static int32_t tile_holding(const int32_t slots[TILE_LANES], int32_t own_tile) {
 
 void shard_data_align(ShardData *data) {
     const Fleet fleet = data->fleet;
-    for (int32_t car = 0; car < data->shape.glimpsed; car++) {
+    for (int32_t car = 0; car < data->shape.replayed; car++) {
         TilePlan *plan = &fleet.plans[layout_slot(data->shape.layout, car) / TILE_LANES];
-        plan->first_glimpsed = car - plan->glimpsed_lanes++;
+        plan->first_replayed = car - plan->replayed_lanes++;
     }
     for (int32_t tile = 0; tile < shard_tiles(data->shape); tile++) {
         TilePlan *plan = &fleet.plans[tile];

@@ -15,7 +15,7 @@ extern const char *const buffer_names[BUFFER_COUNT];
 typedef struct {
     int32_t cars;
     Layout layout;
-    int32_t glimpsed;    // its first so many cars
+    int32_t replayed;    // its first so many cars
     int32_t ghosts;      // cars of other shards whose beacons are needed here
     int64_t inbox_tiles; // for each tile, the most links of one of its cars, and at least 1
     bool is_resettable;  // so it has `start_ticks`

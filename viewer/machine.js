@@ -29,9 +29,9 @@ class Machine {
       element("div.cards", [...this.courses, this.phases, this.kernels].map((plot) => plot.card)));
   }
 
-  show({ pictures, report, labels }) {
+  show({ page_data, report, labels }) {
     this.box.hidden = !report.processes.length;
-    const processes = (pictures ? pictures.processes : []).map(({ member, series }, i, all) =>
+    const processes = (page_data ? page_data.processes : []).map(({ member, series }, i, all) =>
       ({ series, label: labels[member], colour: processColour(member, i, all.length) }));
     refill(this.legend, legend(processes), processes.length > 0 && processes.length < labels.length
       && element("p.quiet", `The ${processes.length} busiest of ${labels.length} processes.`));

@@ -42,17 +42,17 @@ class Replay {
     return plot;
   }
 
-  show({ pictures, report }, isLive) {
-    const film = pictures && new Film(pictures);
-    this.box.hidden = !(film && film.end >= 0);
+  show({ page_data, report }, isLive) {
+    const replay = page_data && new ReplayData(page_data);
+    this.box.hidden = !(replay && replay.end >= 0);
     if (this.box.hidden) return;
-    const isFirst = !this.film;
-    // Enough film stays in hand to play on until more comes.
+    const isFirst = !this.replay;
+    // Enough replay stays in hand to play on until more comes.
     this.lagS = 0.5 + (isFirst ? 0.5 : 1.5 * (performance.now() - this.shownMs) / 1000);
     this.shownMs = performance.now();
-    Object.assign(this, { film, isLive, contacts: film.contacts(report.contacts) });
+    Object.assign(this, { replay, isLive, contacts: replay.contacts(report.contacts) });
     this.pace = report.metrics["throughput.realtime_factor"] || 1;
-    Object.assign(this.slider, { max: film.end, step: film.set.tick_s });
+    Object.assign(this.slider, { max: replay.end, step: replay.set.tick_s });
     this.liveButton.hidden = !isLive;
     if (isFirst) this.viewsOffer();
     this.captionWrite(report);
@@ -63,16 +63,16 @@ class Replay {
   }
 
   viewsOffer() {
-    const { film, canvas } = this;
-    film.cars.forEach((_, car) => this.view.add(new Option(`Follow car ${car}`, car)));
-    const ys = film.set.route.map(([, , y]) => y);
-    canvas.classList.toggle("flat", greatest(ys) - least(ys) < film.set.length_m);
-    const lens = routeLens(film, canvas.clientWidth, canvas.clientHeight);
-    this.view.value = lens.scale * film.set.length_m < LEAST_CAR_PX ? "platoon" : "route";
+    const { replay, canvas } = this;
+    replay.cars.forEach((_, car) => this.view.add(new Option(`Follow car ${car}`, car)));
+    const ys = replay.set.route.map(([, , y]) => y);
+    canvas.classList.toggle("flat", greatest(ys) - least(ys) < replay.set.length_m);
+    const lens = routeLens(replay, canvas.clientWidth, canvas.clientHeight);
+    this.view.value = lens.scale * replay.set.length_m < LEAST_CAR_PX ? "platoon" : "route";
   }
 
   captionWrite({ run, contacts }) {
-    const { cars, ticksPerFrame, set } = this.film;
+    const { cars, ticksPerFrame, set } = this.replay;
     const hasUnseen = contacts.some((contact) => contact.world === 0 && contact.vehicle >= cars.length);
     const marks = this.contacts.slice(0, 8).map((contact) => {
       const button = element("button.bad", `Collision of car ${contact.car} at ${contact.t.toFixed(2)} s`);
@@ -94,9 +94,9 @@ class Replay {
   }
 
   plotDraw(field, title, unit) {
-    const { film } = this;
-    const group = Math.ceil(film.cars.flat().length / MOST_CHART_FRAMES);
-    const courses = film.cars.map((_, car) => film.course(car, field, group));
+    const { replay } = this;
+    const group = Math.ceil(replay.cars.flat().length / MOST_CHART_FRAMES);
+    const courses = replay.cars.map((_, car) => replay.course(car, field, group));
     this.plots[field].box.parentNode.hidden = !courses.some((points) => points.length);
     const [y, step] = measuredAxis(title, unit, courses.flat().map((point) => point.y),
       { afterFit: (scale) => { scale.width = 72; } }); // so that the two time axes line up
@@ -109,16 +109,16 @@ class Replay {
     });
     const colour = themeColour("bad");
     lines.unshift({ data: marks, pointStyle: "star", pointRadius: 8, borderWidth: 2, borderColor: colour });
-    const max = Math.max(film.end, film.set.tick_s);
+    const max = Math.max(replay.end, replay.set.tick_s);
     const x = axis("simulated time (s)", { min: 0, max, ticks: { includeBounds: false } });
     this.plots[field].draw(lines, x, y);
   }
 
   draw() {
-    if (!this.film || this.box.hidden) return;
-    sceneDraw(this.canvas, this.film, this.contacts, this.time, this.view.value);
+    if (!this.replay || this.box.hidden) return;
+    sceneDraw(this.canvas, this.replay, this.contacts, this.time, this.view.value);
     this.slider.value = this.time;
-    this.clock.textContent = `${this.time.toFixed(2)} of ${this.film.end.toFixed(2)} s`;
+    this.clock.textContent = `${this.time.toFixed(2)} of ${this.replay.end.toFixed(2)} s`;
     for (const { chart, cursor } of Object.values(this.plots)) {
       const { top, height } = chart.chartArea;
       const left = chart.scales.x.getPixelForValue(this.time);
@@ -128,7 +128,7 @@ class Replay {
 
   seek(time) {
     this.following = false;
-    this.time = Math.min(Math.max(time, 0), this.film.end);
+    this.time = Math.min(Math.max(time, 0), this.replay.end);
     this.draw();
   }
 
@@ -138,7 +138,7 @@ class Replay {
   }
 
   play(playing) {
-    if (playing && !this.isLive && this.time >= this.film.end) this.time = 0;
+    if (playing && !this.isLive && this.time >= this.replay.end) this.time = 0;
     Object.assign(this, { playing, following: false, playedMs: performance.now() });
     this.button.textContent = playing ? "Pause" : "Play";
     cancelAnimationFrame(this.request);
@@ -147,7 +147,7 @@ class Replay {
 
   advance() {
     const passedS = (performance.now() - this.playedMs) / 1000;
-    const { end } = this.film;
+    const { end } = this.replay;
     this.playedMs = performance.now();
     this.time = Math.min(this.time + passedS * (this.following ? this.pace : this.speed.value), end);
     if (this.following) this.time = Math.max(this.time, end - this.lagS * this.pace);

@@ -1,4 +1,4 @@
-// The film of world 0: where each car was at any time, and what its radio lost.
+// The replay of world 0: where each car was at any time, and what its radio lost.
 
 // A Frame of monitor/collect/replay_buffer.h.
 const FRAME_BYTES = 56;
@@ -23,20 +23,20 @@ function stretchOf(items, keyOf, value) {
   return low;
 }
 
-class Film {
-  constructor({ set, reels }) {
+class ReplayData {
+  constructor({ set, replay_buffers }) {
     this.set = set;
-    this.cars = reels.flatMap((reel) => {
-      const text = atob(reel.frames);
+    this.cars = replay_buffers.flatMap((buffer) => {
+      const text = atob(buffer.frames);
       const view = new DataView(new ArrayBuffer(text.length));
       for (let i = 0; i < text.length; i++) view.setUint8(i, text.charCodeAt(i));
-      const length = view.byteLength / FRAME_BYTES / reel.cars;
-      return Array.from({ length: reel.cars }, (_, car) => Array.from({ length }, (__, frame) =>
-        frameRead(view, (frame * reel.cars + car) * FRAME_BYTES, set.tick_s)));
+      const length = view.byteLength / FRAME_BYTES / buffer.cars;
+      return Array.from({ length: buffer.cars }, (_, car) => Array.from({ length }, (__, frame) =>
+        frameRead(view, (frame * buffer.cars + car) * FRAME_BYTES, set.tick_s)));
     });
-    const filmed = this.cars.filter((frames) => frames.length);
-    this.end = filmed.length ? least(filmed.map((frames) => frames[frames.length - 1].t)) : NaN;
-    this.ticksPerFrame = filmed.length && filmed[0][1] ? filmed[0][1].tick : 1;
+    const replayed = this.cars.filter((frames) => frames.length);
+    this.end = replayed.length ? least(replayed.map((frames) => frames[frames.length - 1].t)) : NaN;
+    this.ticksPerFrame = replayed.length && replayed[0][1] ? replayed[0][1].tick : 1;
   }
 
   // `cross` is to the left of the route.
@@ -55,7 +55,7 @@ class Film {
     };
   }
 
-  // Between frames a car follows the route, however far apart they are. Null if it was not filmed.
+  // Between frames a car follows the route, however far apart they are. Null if the replay lacks it.
   pose(car, t) {
     const frames = this.cars[car];
     if (!frames || !frames.length) return null;
@@ -73,7 +73,7 @@ class Film {
     return { ...place, heading: place.heading + mix(yaw), losses };
   }
 
-  // Those of world 0 that the report lists, and any other closing of a gap that the film shows.
+  // Those of world 0 that the report lists, and any other closing of a gap that the replay shows.
   contacts(listed) {
     const found = listed.filter((contact) => contact.world === 0 && this.pose(contact.vehicle, 0))
       .map((contact) => ({ t: contact.t_s, car: contact.vehicle }));

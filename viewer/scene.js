@@ -1,4 +1,4 @@
-// One moment of the film, drawn to scale.
+// One moment of the replay, drawn to scale.
 
 const SCENE_MARGIN_PX = 28;
 
@@ -15,26 +15,26 @@ function toPixels(lens, { x, y }) {
   return [lens.width / 2 + (x - lens.x) * lens.scale, lens.height / 2 - (y - lens.y) * lens.scale];
 }
 
-function routeLens(film, width, height) {
-  const points = film.set.route.map(([, x, y]) => ({ x, y }));
-  return lensFor(points, film.set.width_m, width, height);
+function routeLens(replay, width, height) {
+  const points = replay.set.route.map(([, x, y]) => ({ x, y }));
+  return lensFor(points, replay.set.width_m, width, height);
 }
 
 // The scale depends only on how long the platoon is, so that it holds still in bends.
-function platoonLens(film, poses, width, height) {
-  const lens = lensFor(poses, film.set.length_m, width, height);
+function platoonLens(replay, poses, width, height) {
+  const lens = lensFor(poses, replay.set.length_m, width, height);
   const spanM = poses.slice(1).reduce(
     (sum, pose, i) => sum + Math.hypot(pose.x - poses[i].x, pose.y - poses[i].y), 0);
-  const steady = (width - 2 * SCENE_MARGIN_PX) / (spanM + 8 * film.set.length_m);
+  const steady = (width - 2 * SCENE_MARGIN_PX) / (spanM + 8 * replay.set.length_m);
   return { ...lens, scale: Math.min(lens.scale, steady) };
 }
 
-function roadDraw(pen, film, lens) {
+function roadDraw(pen, replay, lens) {
   // Cut to near the canvas, since a browser draws lines of millions of pixels wrongly.
   const reachM = Math.max(lens.width, lens.height) / lens.scale;
   pen.beginPath();
-  film.set.route.slice(1).forEach(([, x1, y1], i) => {
-    const [, x0, y0] = film.set.route[i];
+  replay.set.route.slice(1).forEach(([, x1, y1], i) => {
+    const [, x0, y0] = replay.set.route[i];
     const lengthM = Math.hypot(x1 - x0, y1 - y0);
     const nearestM = ((lens.x - x0) * (x1 - x0) + (lens.y - y0) * (y1 - y0)) / lengthM;
     const [from, to] = [Math.max(nearestM - reachM, 0), Math.min(nearestM + reachM, lengthM)];
@@ -43,33 +43,33 @@ function roadDraw(pen, film, lens) {
     pen.moveTo(...at(from));
     pen.lineTo(...at(to));
   });
-  const lineWidth = Math.max(1.5 * film.set.width_m * lens.scale, 3);
+  const lineWidth = Math.max(1.5 * replay.set.width_m * lens.scale, 3);
   Object.assign(pen, { strokeStyle: themeColour("road"), lineWidth, lineCap: "round" });
   pen.stroke();
 }
 
 // Posts beside the road, without which cars on a straight would seem to stand still.
-function postsDraw(pen, film, lens, aroundM, stepM) {
-  const { route, closed, width_m: widthM } = film.set;
+function postsDraw(pen, replay, lens, aroundM, stepM) {
+  const { route, closed, width_m: widthM } = replay.set;
   const lengthM = route[route.length - 1][0];
   const reach = Math.ceil(lens.width / lens.scale / stepM);
   Object.assign(pen, { fillStyle: themeColour("quiet"), textAlign: "center" });
   for (let post = -reach; post <= reach; post++) {
     const s = (Math.round(aroundM / stepM) + post) * stepM;
-    const [x, y] = toPixels(lens, film.place(s, -widthM - 14 / lens.scale));
+    const [x, y] = toPixels(lens, replay.place(s, -widthM - 14 / lens.scale));
     if (s >= 0 && (closed ? Math.abs(s - aroundM) < lengthM / 2 : s <= lengthM))
       pen.fillText(`${s.toLocaleString("en")} m`, x, y);
   }
 }
 
-function linksDraw(pen, film, lens, poses) {
+function linksDraw(pen, replay, lens, poses) {
   const [whole, lost] = [themeColour("quiet"), themeColour("bad")];
-  poses.forEach((pose, car) => pose && film.set.senders[car].forEach((sender, link) => {
+  poses.forEach((pose, car) => pose && replay.set.senders[car].forEach((sender, link) => {
     if (!poses[sender]) return;
     const [[x0, y0], [x1, y1]] = [toPixels(lens, poses[sender]), toPixels(lens, pose)];
     const loss = pose.losses[link];
     const spanPx = Math.hypot(x1 - x0, y1 - y0); // an arc clears the cars, and stays in sight
-    const bow = Math.max(Math.min(0.35 * spanPx, 160), 2 * film.set.width_m * lens.scale) / spanPx;
+    const bow = Math.max(Math.min(0.35 * spanPx, 160), 2 * replay.set.width_m * lens.scale) / spanPx;
     pen.beginPath();
     pen.moveTo(x0, y0);
     pen.quadraticCurveTo((x0 + x1) / 2 - (y1 - y0) * bow, (y0 + y1) / 2 + (x1 - x0) * bow, x1, y1);
@@ -91,8 +91,8 @@ function inkOn(pen, colour) {
   return 0.3 * red + 0.6 * green + 0.1 * blue > 125 ? "#000" : "#fff";
 }
 
-function carDraw(pen, film, lens, pose, car) {
-  const [length, width] = [film.set.length_m, film.set.width_m].map((m) => m * lens.scale / 2);
+function carDraw(pen, replay, lens, pose, car) {
+  const [length, width] = [replay.set.length_m, replay.set.width_m].map((m) => m * lens.scale / 2);
   const [x, y] = toPixels(lens, pose);
   pen.save();
   pen.translate(x, y);
@@ -105,17 +105,17 @@ function carDraw(pen, film, lens, pose, car) {
     [[-length, -width], [nose, -width], [length, -width / 2], [length, width / 2], [nose, width],
       [-length, width]].forEach((corner) => pen.lineTo(...corner));
   }
-  pen.fillStyle = seriesColour(car, film.cars.length);
+  pen.fillStyle = seriesColour(car, replay.cars.length);
   pen.fill();
   pen.restore();
   if (width < 5.5) return;
-  Object.assign(pen, { fillStyle: inkOn(pen, seriesColour(car, film.cars.length)), textAlign: "center" });
+  Object.assign(pen, { fillStyle: inkOn(pen, seriesColour(car, replay.cars.length)), textAlign: "center" });
   pen.fillText(String(car), x, y);
 }
 
-function contactDraw(pen, film, lens, contact, t) {
-  const pose = film.pose(contact.car, contact.t);
-  const ahead = film.set.length_m / 2;
+function contactDraw(pen, replay, lens, contact, t) {
+  const pose = replay.pose(contact.car, contact.t);
+  const ahead = replay.set.length_m / 2;
   const [x, y] = toPixels(lens, {
     x: pose.x + ahead * Math.cos(pose.heading), y: pose.y + ahead * Math.sin(pose.heading),
   });
@@ -142,22 +142,22 @@ function scaleBarDraw(pen, lens) {
 }
 
 // `view` is "route", "platoon", or a car's position.
-function sceneDraw(canvas, film, contacts, t, view) {
+function sceneDraw(canvas, replay, contacts, t, view) {
   const [width, height] = [canvas.clientWidth, canvas.clientHeight];
   Object.assign(canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
   const pen = canvas.getContext("2d");
   pen.scale(devicePixelRatio, devicePixelRatio);
   Object.assign(pen, { font: `bold 11px ${Chart.defaults.font.family}`, textBaseline: "middle" });
-  const poses = film.cars.map((_, car) => film.pose(car, t));
+  const poses = replay.cars.map((_, car) => replay.pose(car, t));
   const followed = poses[view] ? Number(view) : poses.findIndex(Boolean);
-  const lens = view === "route" ? routeLens(film, width, height)
-    : platoonLens(film, poses[view] ? [poses[view]] : poses.filter(Boolean), width, height);
-  roadDraw(pen, film, lens);
-  const frames = film.cars[followed];
+  const lens = view === "route" ? routeLens(replay, width, height)
+    : platoonLens(replay, poses[view] ? [poses[view]] : poses.filter(Boolean), width, height);
+  roadDraw(pen, replay, lens);
+  const frames = replay.cars[followed];
   const aroundM = frames[stretchOf(frames, (frame) => frame.t, t)].s;
   const barM = scaleBarDraw(pen, lens);
-  if (view !== "route" || !film.set.closed) postsDraw(pen, film, lens, aroundM, 2 * barM);
-  linksDraw(pen, film, lens, poses);
-  poses.forEach((pose, car) => pose && carDraw(pen, film, lens, pose, car));
-  contacts.forEach((contact) => contactDraw(pen, film, lens, contact, t));
+  if (view !== "route" || !replay.set.closed) postsDraw(pen, replay, lens, aroundM, 2 * barM);
+  linksDraw(pen, replay, lens, poses);
+  poses.forEach((pose, car) => pose && carDraw(pen, replay, lens, pose, car));
+  contacts.forEach((contact) => contactDraw(pen, replay, lens, contact, t));
 }

@@ -11,19 +11,19 @@ typedef struct {
     int32_t first_inbox, link_count; // it has an inbox even with no links, for controllers to read
     int32_t ahead_tile;              // whose same lanes hold the cars in front, or SCATTERED
     int32_t has_leaders, has_followers;
-    int32_t glimpsed_lanes; // its first so many
-    int32_t first_glimpsed; // the first of those, among the shard's
+    int32_t replayed_lanes; // its first so many
+    int32_t first_replayed; // the first of those, among the shard's
 } TilePlan;
 
-enum { GLIMPSED_TICKS = 64, GLIMPSED_LINKS = 4 };
+enum { QF_REPLAY_TICKS = 64, QF_REPLAY_LINKS = 4 };
 
 typedef struct {
     uint32_t mark;
     float along, cross_track;
     Angle heading;
     float speed, gap;
-    uint32_t dropped[GLIMPSED_LINKS];
-} Glimpse;
+    uint32_t dropped[QF_REPLAY_LINKS];
+} qf_ReplaySample;
 
 #define IDENTITY_FIELDS(X)                                                                         \
     X(uint32_t, world)                                                                             \

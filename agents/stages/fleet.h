@@ -22,7 +22,7 @@
     X(uint32_t, close_count) /* one number, which changes when any of those is set */              \
     X(int32_t, unit_ticks)   /* see part_step */                                                   \
     X(int32_t, start_ticks)  /* for each car, the shard's tick at which its world was reset */     \
-    X(Glimpse, glimpses)     /* a ring of GLIMPSED_TICKS for each such car */                      \
+    X(qf_ReplaySample, replay_samples) /* a ring of QF_REPLAY_TICKS for each such car */           \
     X(TilePlan, plans)                                                                             \
     X(InboxTile, inboxes)                                                                          \
     X(int32_t, sender_tiles) /* for each of the inboxes, as a TilePlan's ahead_tile */             \

@@ -89,7 +89,7 @@ INLINE void stage_sense(const Model *model, Fleet fleet, Tile tile, int32_t tick
         ranges_score(model, fleet, tile, false, false);
     if (model_uses(model, FEATURE_NOISE))
         ranges_blur(model, fleet, tile, tick);
-    stage_glimpse(fleet, tile, tick);
+    qf_stage_replay(fleet, tile, tick);
 }
 
 INLINE void estimate_apply(GLOBAL EstimateTile *own, int lane, FilterStep step) {

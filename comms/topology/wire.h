@@ -46,7 +46,7 @@ typedef enum {
     MESSAGE_TOTALS, // payload: that job's FleetTotals
     // To the monitor
     MESSAGE_TELEMETRY,
-    MESSAGE_FILM,      // value: the reel's halvings, and the first frame; payload: Frames
+    MESSAGE_REPLAY,    // value: the replay buffer's halvings, and the first frame; payload: Frames
     MESSAGE_PROCESSES, // payload: as in monitor/collect/remote_sampler.c
     MESSAGE_FINISH,    // value: the run's Status; payload: why it failed
     MESSAGE_TYPE_COUNT,

@@ -12,30 +12,30 @@
 
 enum { KEY_FORMAT = 1 };
 
-bool curve_key_make(CurveKey *key, Error *error) {
+bool auth_key_make(AuthKey *key, Error *error) {
     return zmq_curve_keypair(key->public, key->secret) == 0 ||
            FAIL(error, STATUS_UNAVAILABLE, "this libzmq was built without CURVE");
 }
 
-bool curve_key_from_secret(CurveKey *key, const char *secret) {
+bool auth_key_from_secret(AuthKey *key, const char *secret) {
     snprintf(key->secret, sizeof key->secret, "%s", secret);
     return strlen(secret) == KEY_LETTERS && zmq_curve_public(key->public, key->secret) == 0;
 }
 
-bool curve_key_save(const CurveKey *key, const char *path, Error *error) {
+bool auth_key_save(const AuthKey *key, const char *path, Error *error) {
     // Z85 has neither quotes nor backslashes.
     const Text text =
         text_format("{\"format\": %d, \"secret\": \"%s\"}\n", KEY_FORMAT, key->secret);
     return file_create(path, 0600, text.text, strlen(text.text), error);
 }
 
-bool curve_key_load(CurveKey *key, const char *path, Error *error) {
+bool auth_key_load(AuthKey *key, const char *path, Error *error) {
     struct stat status;
     if (stat(path, &status) != 0)
         return FAIL(error, STATUS_BAD_INPUT, "cannot read %s: %s; 'qfleet keygen FILE' makes a key",
                     path, strerror(errno));
     json_t *document = json_load_format(path, "key", KEY_FORMAT, error);
-    const bool is_key = curve_key_from_secret(key, json_get_text(document, "secret"));
+    const bool is_key = auth_key_from_secret(key, json_get_text(document, "secret"));
     json_decref(document);
     if (!is_key) // the parser's own message might quote the secret
         return FAIL(error, STATUS_BAD_INPUT, "%s is not a key from 'qfleet keygen', or is damaged",
@@ -46,7 +46,7 @@ bool curve_key_load(CurveKey *key, const char *path, Error *error) {
 }
 
 // ZAP is ZeroMQ's RFC 27. False once the context is ending.
-static bool request_answer(const CurveGuard *guard) {
+static bool request_answer(const AuthGuard *guard) {
     enum { REQUEST_ID = 1, CLIENT_KEY = 6 };
     char id[256];
     int id_size = 0;
@@ -75,14 +75,14 @@ static bool request_answer(const CurveGuard *guard) {
 }
 
 static void *guard_run(void *argument) {
-    const CurveGuard *guard = argument;
+    const AuthGuard *guard = argument;
     while (request_answer(guard))
         continue;
     zmq_close(guard->socket);
     return NULL;
 }
 
-bool curve_guard_start(CurveGuard *guard, void *context, const CurveKey *key) {
+bool auth_guard_start(AuthGuard *guard, void *context, const AuthKey *key) {
     zmq_z85_decode(guard->admitted, key->public);
     guard->socket = zmq_socket(context, ZMQ_REP);
     if (!guard->socket)
@@ -96,7 +96,7 @@ bool curve_guard_start(CurveGuard *guard, void *context, const CurveKey *key) {
     return false;
 }
 
-void curve_context_end(void *context, CurveGuard *guard) {
+void auth_context_end(void *context, AuthGuard *guard) {
     while (context && zmq_ctx_term(context) != 0 && errno == EINTR)
         continue;
     if (guard->socket)
@@ -107,14 +107,14 @@ static bool key_set(void *socket, int option, const char *key) {
     return zmq_setsockopt(socket, option, key, KEY_LETTERS + 1) == 0;
 }
 
-bool curve_serve(void *socket, const CurveKey *key, int64_t most_bytes) {
+bool auth_serve(void *socket, const AuthKey *key, int64_t most_bytes) {
     return socket && zmq_setsockopt(socket, ZMQ_CURVE_SERVER, &(int){1}, sizeof(int)) == 0 &&
            zmq_setsockopt(socket, ZMQ_ZAP_DOMAIN, "qfleet", strlen("qfleet")) == 0 &&
            zmq_setsockopt(socket, ZMQ_MAXMSGSIZE, &most_bytes, sizeof most_bytes) == 0 &&
            key_set(socket, ZMQ_CURVE_SECRETKEY, key->secret);
 }
 
-bool curve_call(void *socket, const CurveKey *key) {
+bool auth_call(void *socket, const AuthKey *key) {
     return socket && key_set(socket, ZMQ_CURVE_SERVERKEY, key->public) &&
            key_set(socket, ZMQ_CURVE_PUBLICKEY, key->public) &&
            key_set(socket, ZMQ_CURVE_SECRETKEY, key->secret);

@@ -43,24 +43,25 @@ static void inbox_drain(Mailbox *mailbox) {
     zmq_msg_close(&frame);
 }
 
-static void door_drain(Mailbox *mailbox) {
+static void program_socket_drain(Mailbox *mailbox) {
     zmq_msg_t frame;
     zmq_msg_init(&frame);
-    while (mailbox->door && socket_receive(mailbox->door, &frame)) {
+    while (mailbox->program_socket && socket_receive(mailbox->program_socket, &frame)) {
         Client client = {.size = zmq_msg_size(&frame)};
         memcpy(client.id, zmq_msg_data(&frame), client.size);
         int frames = 0;
-        while (zmq_msg_more(&frame) && socket_receive(mailbox->door, &frame))
+        while (zmq_msg_more(&frame) && socket_receive(mailbox->program_socket, &frame))
             frames++;
-        mailbox->door_handler(mailbox->door_owner, &client,
-                              frames == 1 ? zmq_msg_data(&frame) : NULL, zmq_msg_size(&frame));
+        mailbox->program_socket_handler(mailbox->program_socket_owner, &client,
+                                        frames == 1 ? zmq_msg_data(&frame) : NULL,
+                                        zmq_msg_size(&frame));
         uv_stop(&mailbox->loop);
     }
     zmq_msg_close(&frame);
 }
 
-static void on_door_readable(uv_poll_t *poll, int status, int events) {
-    door_drain(poll->loop->data);
+static void on_program_socket_readable(uv_poll_t *poll, int status, int events) {
+    program_socket_drain(poll->loop->data);
 }
 
 static void on_readable(uv_poll_t *poll, int status, int events) {
@@ -70,7 +71,7 @@ static void on_readable(uv_poll_t *poll, int status, int events) {
 static void on_before_sleep(uv_prepare_t *prepare) {
     Mailbox *mailbox = prepare->loop->data;
     inbox_drain(mailbox);
-    door_drain(mailbox);
+    program_socket_drain(mailbox);
     if (mailbox->network)
         network_drain(mailbox->network);
 }
@@ -82,29 +83,30 @@ static void on_alarm(uv_poll_t *poll, int status, int events) {
         mailbox->alarm_ns = CLOCK_NEVER;
 }
 
-bool mailbox_open_door(Mailbox *mailbox, const char *endpoint, int64_t most_bytes,
-                       DoorHandler *handler, void *owner, Error *error) {
-    mailbox->door_handler = handler;
-    mailbox->door_owner = owner;
-    mailbox->door = socket_open(mailbox->context, ZMQ_ROUTER);
-    if (mailbox->door)
-        zmq_setsockopt(mailbox->door, ZMQ_MAXMSGSIZE, &most_bytes, sizeof most_bytes);
-    return socket_listen(mailbox->door, endpoint, &mailbox->loop, &mailbox->door_readable,
-                         on_door_readable) ||
+bool mailbox_open_program_socket(Mailbox *mailbox, const char *endpoint, int64_t most_bytes,
+                                 ProgramSocketHandler *handler, void *owner, Error *error) {
+    mailbox->program_socket_handler = handler;
+    mailbox->program_socket_owner = owner;
+    mailbox->program_socket = socket_open(mailbox->context, ZMQ_ROUTER);
+    if (mailbox->program_socket)
+        zmq_setsockopt(mailbox->program_socket, ZMQ_MAXMSGSIZE, &most_bytes, sizeof most_bytes);
+    return socket_listen(mailbox->program_socket, endpoint, &mailbox->loop,
+                         &mailbox->program_socket_readable, on_program_socket_readable) ||
            FAIL(error, STATUS_FAILED, "cannot listen at %s: %s", endpoint, zmq_strerror(errno));
 }
 
-void mailbox_close_door(Mailbox *mailbox) {
-    if (uv_is_active((uv_handle_t *)&mailbox->door_readable))
-        uv_poll_stop(&mailbox->door_readable);
-    socket_close(mailbox->door);
-    mailbox->door = NULL;
+void mailbox_close_program_socket(Mailbox *mailbox) {
+    if (uv_is_active((uv_handle_t *)&mailbox->program_socket_readable))
+        uv_poll_stop(&mailbox->program_socket_readable);
+    socket_close(mailbox->program_socket);
+    mailbox->program_socket = NULL;
 }
 
 void mailbox_answer(Mailbox *mailbox, const Client *client, const void *bytes, size_t size) {
-    while (zmq_send(mailbox->door, client->id, client->size, ZMQ_SNDMORE) < 0 && errno == EINTR)
+    while (zmq_send(mailbox->program_socket, client->id, client->size, ZMQ_SNDMORE) < 0 &&
+           errno == EINTR)
         continue;
-    while (zmq_send(mailbox->door, bytes, size, 0) < 0 && errno == EINTR)
+    while (zmq_send(mailbox->program_socket, bytes, size, 0) < 0 && errno == EINTR)
         continue;
 }
 
@@ -161,11 +163,11 @@ void mailbox_close(Mailbox *mailbox) {
         free(mailbox->folders[index]);
     }
     socket_close(mailbox->inbox);
-    socket_close(mailbox->door);
+    socket_close(mailbox->program_socket);
     if (mailbox->network)
         network_close(mailbox->network);
     else
-        curve_context_end(mailbox->context, &(CurveGuard){0});
+        auth_context_end(mailbox->context, &(AuthGuard){0});
     mailbox->network = NULL;
     close(mailbox->alarm);
     free(mailbox->folders);

@@ -12,14 +12,15 @@
 // The message and its payload last only for the call. Its time is on this host's clock.
 typedef void MessageHandler(void *owner, const Message *message);
 
-// A client of the mailbox's door, by its ZeroMQ routing id.
+// A client of the mailbox's program socket, by its ZeroMQ routing id.
 typedef struct {
     unsigned char id[255];
     size_t size;
 } Client;
 
 // `bytes` is NULL for a message of several frames, which no client should send.
-typedef void DoorHandler(void *owner, const Client *client, const void *bytes, size_t size);
+typedef void ProgramSocketHandler(void *owner, const Client *client, const void *bytes,
+                                  size_t size);
 
 typedef struct {
     uv_loop_t loop; // the owner may add handles; mailbox_close closes them
@@ -31,9 +32,9 @@ typedef struct {
     void *context, *inbox, **outboxes;
     char **folders;          // by node, where it is not the mailbox's own
     struct Network *network; // or NULL
-    DoorHandler *door_handler;
-    void *door_owner, *door;
-    uv_poll_t door_readable, readable, alarm_poll;
+    ProgramSocketHandler *program_socket_handler;
+    void *program_socket_owner, *program_socket;
+    uv_poll_t program_socket_readable, readable, alarm_poll;
     uv_prepare_t before_sleep;
     int alarm;
     uint64_t alarm_ns;
@@ -57,9 +58,9 @@ bool mailbox_post(Mailbox *mailbox, Message message);
 void mailbox_redirect(Mailbox *mailbox, int32_t to, const char *folder);
 
 // A second socket, for programs that are not nodes. It drops a client that sends over `most_bytes`.
-bool mailbox_open_door(Mailbox *mailbox, const char *endpoint, int64_t most_bytes,
-                       DoorHandler *handler, void *owner, Error *error);
-void mailbox_close_door(Mailbox *mailbox);
+bool mailbox_open_program_socket(Mailbox *mailbox, const char *endpoint, int64_t most_bytes,
+                                 ProgramSocketHandler *handler, void *owner, Error *error);
+void mailbox_close_program_socket(Mailbox *mailbox);
 void mailbox_answer(Mailbox *mailbox, const Client *client, const void *bytes, size_t size);
 
 // Sleeps until something has happened or `deadline_ns` has come (CLOCK_NEVER for none), and handles

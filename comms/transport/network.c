@@ -31,8 +31,8 @@ typedef struct {
 
 struct Network {
     Mailbox *mailbox;
-    CurveKey key;
-    CurveGuard guard;
+    AuthKey key;
+    AuthGuard guard;
     void *inbox;
     uv_poll_t readable;
     Line **lines; // by node; NULL for one that is not on another host
@@ -69,7 +69,7 @@ static void line_fail(Network *network, Line *line, bool lost_message, Text caus
 static bool line_connect(Network *network, Line *line) {
     void *context = network->mailbox->context;
     line->socket = socket_open(context, ZMQ_PUSH);
-    if (!curve_call(line->socket, &network->key))
+    if (!auth_call(line->socket, &network->key))
         return false;
     socket_set(line->socket, ZMQ_SNDHWM, 0);
     socket_set(line->socket, ZMQ_RECONNECT_IVL, REDIAL_MS);
@@ -174,7 +174,7 @@ uint64_t network_tend(Network *network) {
     return network->tend_ns = clock_now_ns() + TEND_PERIOD_NS;
 }
 
-bool network_open(Mailbox *mailbox, const char *address, const CurveKey *key, int *port,
+bool network_open(Mailbox *mailbox, const char *address, const AuthKey *key, int *port,
                   Error *error) {
     Network *network = mailbox->network = memory_allocate(1, sizeof *network);
     const size_t count = SPECIAL_NODES + (size_t)mailbox->most_workers;
@@ -183,8 +183,8 @@ bool network_open(Mailbox *mailbox, const char *address, const CurveKey *key, in
     Text bound;
     if (network->inbox)
         socket_set(network->inbox, ZMQ_BACKLOG, (int)count);
-    if (!curve_guard_start(&network->guard, mailbox->context, key) ||
-        !curve_serve(network->inbox, key, NETWORK_MOST_BYTES + CURVE_OVERHEAD_BYTES) ||
+    if (!auth_guard_start(&network->guard, mailbox->context, key) ||
+        !auth_serve(network->inbox, key, NETWORK_MOST_BYTES + CURVE_OVERHEAD_BYTES) ||
         !socket_listen(network->inbox, text_format("tcp://%s:*", address).text, &mailbox->loop,
                        &network->readable, on_readable) ||
         zmq_getsockopt(network->inbox, ZMQ_LAST_ENDPOINT, bound.text, &(size_t){sizeof bound}) != 0)
@@ -205,7 +205,7 @@ void network_close(Network *network) {
         free(*line);
     }
     socket_close(network->inbox);
-    curve_context_end(network->mailbox->context, &network->guard);
+    auth_context_end(network->mailbox->context, &network->guard);
     free(network->lines);
     free(network);
 }

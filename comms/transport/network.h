@@ -11,7 +11,7 @@ enum { NETWORK_MOST_BYTES = 256 << 20 }; // in one message
 typedef struct Network Network;
 
 // Gives the mailbox a network, listening on a free port of `address`, which is IPv4 or "*".
-bool network_open(Mailbox *mailbox, const char *address, const CurveKey *key, int *port,
+bool network_open(Mailbox *mailbox, const char *address, const AuthKey *key, int *port,
                   Error *error);
 
 // Says where a node listens. The link opens with the first message to it.

@@ -38,7 +38,7 @@ static bool own_address_find(const struct addrinfo *target, Address *own) {
     return ok;
 }
 
-bool meeting_locate(Meeting *meeting, const char *place, Error *error) {
+bool rendezvous_locate(Rendezvous *rendezvous, const char *place, Error *error) {
     const char *colon = strchr(place, ':');
     double port = 0;
     if (!colon || colon == place || !text_to_number(colon + 1, &port) || port != floor(port) ||
@@ -47,25 +47,27 @@ bool meeting_locate(Meeting *meeting, const char *place, Error *error) {
                     "--cluster must be the name or IPv4 address of rank 0 and a port, such as "
                     "node1:7700, not '%s'",
                     place);
-    meeting->place = text_format("%s", place);
-    meeting->port = (int)port;
+    rendezvous->place = text_format("%s", place);
+    rendezvous->port = (int)port;
     const Text host = text_format("%.*s", (int)(colon - place), place);
     struct addrinfo *found = NULL;
-    const int code = getaddrinfo(host.text, text_format("%d", meeting->port).text,
+    const int code = getaddrinfo(host.text, text_format("%d", rendezvous->port).text,
                                  &(struct addrinfo){.ai_family = AF_INET}, &found);
     if (code != 0)
         return FAIL(error, STATUS_UNAVAILABLE, "cannot find the host '%s': %s", host.text,
                     gai_strerror(code));
-    inet_ntop(AF_INET, &((struct sockaddr_in *)found->ai_addr)->sin_addr, meeting->first.text,
-              sizeof meeting->first.text);
-    const bool routed = own_address_find(found, &meeting->own);
+    inet_ntop(AF_INET, &((struct sockaddr_in *)found->ai_addr)->sin_addr, rendezvous->first.text,
+              sizeof rendezvous->first.text);
+    const bool routed = own_address_find(found, &rendezvous->own);
     freeaddrinfo(found);
     // Debian gives a host's own name a loopback address, which is not the one that others call.
-    const bool is_alias = address_is_loopback(meeting->first.text) &&
+    const bool is_alias = address_is_loopback(rendezvous->first.text) &&
                           !address_is_loopback(host.text) && !text_equal(host.text, "localhost");
-    if (address_is_loopback(meeting->first.text))
-        meeting->own = meeting->first;
-    meeting->bound = is_alias ? (Address){"*"} : meeting->rank ? meeting->own : meeting->first;
+    if (address_is_loopback(rendezvous->first.text))
+        rendezvous->own = rendezvous->first;
+    rendezvous->bound = is_alias           ? (Address){"*"}
+                        : rendezvous->rank ? rendezvous->own
+                                           : rendezvous->first;
     return routed || FAIL(error, STATUS_UNAVAILABLE, "there is no route to %s", host.text);
 }
 
@@ -134,48 +136,49 @@ static json_int_t caller_of(const json_t *greeting) {
     return json_integer_value(json_object_get(greeting, "caller"));
 }
 
-static bool greeting_check(const Meeting *meeting, const Guest *guests, const json_t *greeting,
-                           Error *error) {
+static bool greeting_check(const Rendezvous *rendezvous, const Guest *guests,
+                           const json_t *greeting, Error *error) {
     const double rank = json_get_figure(greeting, "rank");
     const char *name = json_get_text(json_object_get(greeting, "host"), "name");
     if (!text_equal(json_get_text(greeting, "build"), build_describe().text))
         return FAIL(error, STATUS_UNAVAILABLE,
                     "rank %.0f on %s is another build of qfleet: %s, where rank 0 has %s", rank,
                     name, json_get_text(greeting, "build"), build_describe().text);
-    if (json_get_figure(greeting, "size") != meeting->size || !(rank >= 1 && rank < meeting->size))
+    if (json_get_figure(greeting, "size") != rendezvous->size ||
+        !(rank >= 1 && rank < rendezvous->size))
         return FAIL(error, STATUS_USAGE,
                     "rank %.0f on %s expects %.0f ranks, but rank 0 expects %d", rank, name,
-                    json_get_figure(greeting, "size"), meeting->size);
+                    json_get_figure(greeting, "size"), rendezvous->size);
     return guests[(int)rank].displaced != caller_of(greeting) ||
            FAIL(error, STATUS_USAGE, "two processes claim to be rank %.0f; one is on %s", rank,
                 name);
 }
 
 // "rank 2", "ranks 1, 3"; "" if none is.
-static Text missing_list(const Meeting *meeting, const Room *room, const Guest *guests) {
+static Text missing_list(const Rendezvous *rendezvous, const Room *room, const Guest *guests) {
     Text list = {""};
     int count = 0;
-    for (int32_t rank = 1; rank < meeting->size; rank++)
+    for (int32_t rank = 1; rank < rendezvous->size; rank++)
         if (!guests[rank].greeting || room_time_s(room) - guests[rank].heard_s > PRESENT_S)
             text_append(&list, "%s%d", count++ ? ", " : "", rank);
     return count ? text_format("rank%s %s", text_plural(count), list.text) : list;
 }
 
-static bool guests_await(const Meeting *meeting, Room *room, Guest *guests, Error *error) {
+static bool guests_await(const Rendezvous *rendezvous, Room *room, Guest *guests, Error *error) {
     bool has_said = false;
-    for (Text missing; (missing = missing_list(meeting, room, guests)).text[0];) {
-        if (room_time_s(room) > meeting->wait_s)
+    for (Text missing; (missing = missing_list(rendezvous, room, guests)).text[0];) {
+        if (room_time_s(room) > rendezvous->wait_s)
             return FAIL(error, STATUS_UNAVAILABLE,
                         "%s of %d did not join at %s within %g s; --wait sets that", missing.text,
-                        meeting->size, meeting->place.text, meeting->wait_s);
+                        rendezvous->size, rendezvous->place.text, rendezvous->wait_s);
         if (!has_said && (has_said = room_time_s(room) > PATIENT_S))
-            log_line("waiting at %s for %s", meeting->place.text, missing.text);
+            log_line("waiting at %s for %s", rendezvous->place.text, missing.text);
         Guest guest;
         if (!room_wait(room, error))
             return false;
         if (!(guest.greeting = room_hear(room, &guest.client)))
             continue;
-        if (!greeting_check(meeting, guests, guest.greeting, error)) {
+        if (!greeting_check(rendezvous, guests, guest.greeting, error)) {
             room_say(room, &guest.client, refusal_of(error));
             json_decref(guest.greeting);
             return false;
@@ -187,29 +190,30 @@ static bool guests_await(const Meeting *meeting, Room *room, Guest *guests, Erro
         json_decref(seat->greeting);
         *seat = guest;
         room_say(room, &guest.client,
-                 json_pack("{sf}", "wait_s", meeting->wait_s - room_time_s(room)));
+                 json_pack("{sf}", "wait_s", rendezvous->wait_s - room_time_s(room)));
     }
     return true;
 }
 
-json_t *meeting_hold(const Meeting *meeting, json_t *welcome, int signals, Error *error) {
+json_t *rendezvous_hold(const Rendezvous *rendezvous, json_t *welcome, int signals, Error *error) {
     Room room = {zmq_ctx_new(), .signals = signals};
-    CurveGuard guard = {0};
-    Guest *guests = memory_allocate((size_t)meeting->size, sizeof *guests);
+    AuthGuard guard = {0};
+    Guest *guests = memory_allocate((size_t)rendezvous->size, sizeof *guests);
     room.socket = socket_open(room.context, ZMQ_ROUTER);
     if (room.socket)
         socket_set(room.socket, ZMQ_LINGER, FAREWELL_MS);
-    const Text endpoint = text_format("tcp://%s:%d", meeting->bound.text, meeting->port);
-    const bool listening = curve_serve(room.socket, &meeting->key, MOST_BYTES) &&
-                           curve_guard_start(&guard, room.context, &meeting->key) &&
+    const Text endpoint = text_format("tcp://%s:%d", rendezvous->bound.text, rendezvous->port);
+    const bool listening = auth_serve(room.socket, &rendezvous->key, MOST_BYTES) &&
+                           auth_guard_start(&guard, room.context, &rendezvous->key) &&
                            zmq_bind(room.socket, endpoint.text) == 0;
     if (!listening)
-        error_fill(error, STATUS_UNAVAILABLE, "rank 0 cannot listen at %s: %s", meeting->place.text,
+        error_fill(error, STATUS_UNAVAILABLE, "rank 0 cannot listen at %s: %s",
+                   rendezvous->place.text,
                    errno == EADDRNOTAVAIL ? "that is another host; name the one where rank 0 runs"
                                           : zmq_strerror(errno));
     json_t *greetings =
-        listening && guests_await(meeting, &room, guests, error) ? json_array() : NULL;
-    for (Guest *guest = guests; guest < guests + meeting->size; guest++) {
+        listening && guests_await(rendezvous, &room, guests, error) ? json_array() : NULL;
+    for (Guest *guest = guests; guest < guests + rendezvous->size; guest++) {
         if (!guest->greeting)
             continue;
         room_say(&room, &guest->client, greetings ? json_incref(welcome) : refusal_of(error));
@@ -218,7 +222,7 @@ json_t *meeting_hold(const Meeting *meeting, json_t *welcome, int signals, Error
     }
     free(guests);
     socket_close(room.socket);
-    curve_context_end(room.context, &guard);
+    auth_context_end(room.context, &guard);
     return greetings;
 }
 
@@ -230,9 +234,9 @@ static bool handshakes_fail(void *watcher, int *failures) {
     return *failures >= MOST_FAILURES;
 }
 
-static json_t *welcome_await(const Meeting *meeting, Room *room, void *watcher, json_t *greeting,
-                             Error *error) {
-    double deadline_s = meeting->wait_s;
+static json_t *welcome_await(const Rendezvous *rendezvous, Room *room, void *watcher,
+                             json_t *greeting, Error *error) {
+    double deadline_s = rendezvous->wait_s;
     double greeting_s = 0;
     int failures = 0;
     do {
@@ -254,7 +258,7 @@ static json_t *welcome_await(const Meeting *meeting, Room *room, void *watcher, 
                        is_refused ? "what listens at %s does not accept this key: it has another, "
                                     "or is not qfleet"
                                   : "rank 0 did not answer at %s within %g s; --wait sets that",
-                       meeting->place.text, meeting->wait_s);
+                       rendezvous->place.text, rendezvous->wait_s);
             return NULL;
         }
         if (room_time_s(room) >= greeting_s && room_say(room, NULL, json_incref(greeting)))
@@ -263,7 +267,8 @@ static json_t *welcome_await(const Meeting *meeting, Room *room, void *watcher, 
     return NULL;
 }
 
-json_t *meeting_attend(const Meeting *meeting, json_t *greeting, int signals, Error *error) {
+json_t *rendezvous_attend(const Rendezvous *rendezvous, json_t *greeting, int signals,
+                          Error *error) {
     enum {
         REFUSED = ZMQ_EVENT_HANDSHAKE_FAILED_NO_DETAIL | ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL |
                   ZMQ_EVENT_HANDSHAKE_FAILED_AUTH
@@ -277,23 +282,23 @@ json_t *meeting_attend(const Meeting *meeting, json_t *greeting, int signals, Er
         socket_set(room.socket, ZMQ_HANDSHAKE_IVL, 0); // rank 0 may be paused
     }
     void *watcher = room.socket ? socket_watch(room.context, room.socket, REFUSED) : NULL;
-    const Text endpoint = text_format("tcp://%s:%d", meeting->first.text, meeting->port);
+    const Text endpoint = text_format("tcp://%s:%d", rendezvous->first.text, rendezvous->port);
     json_t *welcome = NULL;
-    if (watcher && curve_call(room.socket, &meeting->key) &&
+    if (watcher && auth_call(room.socket, &rendezvous->key) &&
         zmq_connect(room.socket, endpoint.text) == 0) {
-        json_set_figure(greeting, "rank", meeting->rank);
-        json_set_figure(greeting, "size", meeting->size);
+        json_set_figure(greeting, "rank", rendezvous->rank);
+        json_set_figure(greeting, "size", rendezvous->size);
         json_set_text(greeting, "build", build_describe().text);
         json_object_set_new(greeting, "caller", json_integer((json_int_t)clock_now_ns()));
-        welcome = welcome_await(meeting, &room, watcher, greeting, error);
+        welcome = welcome_await(rendezvous, &room, watcher, greeting, error);
     } else {
-        error_fill(error, STATUS_UNAVAILABLE, "cannot call %s: %s", meeting->place.text,
+        error_fill(error, STATUS_UNAVAILABLE, "cannot call %s: %s", rendezvous->place.text,
                    zmq_strerror(errno));
     }
     if (watcher)
         zmq_socket_monitor(room.socket, NULL, 0);
     socket_close(watcher);
     socket_close(room.socket);
-    curve_context_end(room.context, &(CurveGuard){0});
+    auth_context_end(room.context, &(AuthGuard){0});
     return welcome;
 }

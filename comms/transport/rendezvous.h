@@ -17,16 +17,16 @@ typedef struct {
     int32_t rank, size;
     bool is_launched; // by mpirun or srun
     double wait_s;    // for the other ranks
-    CurveKey key;
+    AuthKey key;
     Text place; // HOST:PORT, as the user gave it
     int port;
     Address first; // of rank 0, as this host sees it
     Address own;   // of this host, on the way there
     Address bound; // where this host listens
-} Meeting;
+} Rendezvous;
 
 // Fills in `place` and what follows it.
-bool meeting_locate(Meeting *meeting, const char *place, Error *error);
+bool rendezvous_locate(Rendezvous *rendezvous, const char *place, Error *error);
 
 bool address_is_loopback(const char *address);
 
@@ -34,7 +34,8 @@ bool address_is_loopback(const char *address);
 //
 // Rank 0 gets a list of what each other rank said, in order, and answers them all with `welcome`.
 // If one is missing or of another build, all get that error.
-json_t *meeting_hold(const Meeting *meeting, json_t *welcome, int signals, Error *error);
+json_t *rendezvous_hold(const Rendezvous *rendezvous, json_t *welcome, int signals, Error *error);
 
 // Any other rank says `greeting`, and gets the welcome.
-json_t *meeting_attend(const Meeting *meeting, json_t *greeting, int signals, Error *error);
+json_t *rendezvous_attend(const Rendezvous *rendezvous, json_t *greeting, int signals,
+                          Error *error);

@@ -2,21 +2,21 @@
 
 #include <unistd.h>
 
-json_t *briefing_await(const ChildArguments *monitor) {
-    const Path path = path_join(monitor->folder, BRIEFING_FILE);
+json_t *monitor_setup_await(const ChildArguments *monitor) {
+    const Path path = path_join(monitor->folder, MONITOR_SETUP_FILE);
     const struct timespec pause = clock_to_timespec(2 * NS_PER_MS);
     for (;; nanosleep(&pause, NULL)) {
-        json_t *briefing = json_load_file(path.text, 0, NULL);
-        if (!briefing || json_object_get(briefing, "pids") || getppid() != monitor->launcher_pid)
-            return briefing;
-        json_decref(briefing);
+        json_t *setup = json_load_file(path.text, 0, NULL);
+        if (!setup || json_object_get(setup, "pids") || getppid() != monitor->launcher_pid)
+            return setup;
+        json_decref(setup);
     }
 }
 
-static void members_add(Observation *observation, const json_t *briefing, int launcher_pid) {
-    const json_t *workers = json_object_get(briefing, "workers");
-    const json_t *pids = json_object_get(briefing, "pids");
-    const json_t *hosts = json_object_get(json_object_get(briefing, "report"), "hosts");
+static void members_add(Observation *observation, const json_t *setup, int launcher_pid) {
+    const json_t *workers = json_object_get(setup, "workers");
+    const json_t *pids = json_object_get(setup, "pids");
+    const json_t *hosts = json_object_get(json_object_get(setup, "report"), "hosts");
     observation_add(observation, ROLE_LAUNCHER, launcher_pid);
     observation_add(observation, ROLE_MONITOR, getpid());
     for (size_t i = 0; i < json_array_size(workers); i++) {
@@ -34,14 +34,14 @@ static void members_add(Observation *observation, const json_t *briefing, int la
             json_get_text(json_array_get(hosts, (size_t)observation->members[i].rank), "name");
 }
 
-Observation briefing_observe(const json_t *briefing, int launcher_pid) {
+Observation monitor_setup_observe(const json_t *setup, int launcher_pid) {
     Observation observation =
-        observation_begin((uint64_t)json_integer_value(json_object_get(briefing, "began_ns")));
-    observation.other_cpu_s = json_get_figure(briefing, "other_cpu_s");
-    observation.realtime = json_is_true(json_object_get(briefing, "realtime"));
-    observation.tick_s = json_get_figure(briefing, "tick_s");
-    observation.planned_ticks = json_get_figure(briefing, "planned_ticks");
-    members_add(&observation, briefing, launcher_pid);
+        observation_begin((uint64_t)json_integer_value(json_object_get(setup, "began_ns")));
+    observation.other_cpu_s = json_get_figure(setup, "other_cpu_s");
+    observation.realtime = json_is_true(json_object_get(setup, "realtime"));
+    observation.tick_s = json_get_figure(setup, "tick_s");
+    observation.planned_ticks = json_get_figure(setup, "planned_ticks");
+    members_add(&observation, setup, launcher_pid);
     return observation;
 }
 

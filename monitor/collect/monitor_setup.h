@@ -4,25 +4,25 @@
 #include "comms/process/child.h"
 #include "monitor/collect/observation.h"
 
-// The launcher's briefing, in the run's folder:
+// The monitor's setup, in the run's folder:
 //   report        as from report_begin, with what is known at the start
 //   began_ns      when the launcher started
 //   other_cpu_s   of processes that have already ended
 //   realtime, tick_s, planned_ticks, kernel_names
 //   monitoring    false to sample only at the start and the end
-//   workers       [{rank, cars, filmed, device}]
-//   set           for the pictures
+//   workers       [{rank, cars, replayed, device}]
+//   set           for the page data
 //   listener      with --serve: the descriptor of the socket, which the monitor inherits
 //   pids          of those on this host; added once they are started, which is after the monitor
-#define BRIEFING_FILE "briefing.json"
+#define MONITOR_SETUP_FILE "monitor_setup.json"
 
 // Waits until it is whole, or the launcher has died. NULL if it cannot be read.
-json_t *briefing_await(const ChildArguments *monitor);
+json_t *monitor_setup_await(const ChildArguments *monitor);
 
 // The members are these, then each worker, and then the launcher of each other host.
 enum { MEMBER_LAUNCHER, MEMBER_MONITOR, MEMBER_FIRST_WORKER };
 
-// The briefing must outlive it.
-Observation briefing_observe(const json_t *briefing, int launcher_pid);
+// The setup must outlive it.
+Observation monitor_setup_observe(const json_t *setup, int launcher_pid);
 
 size_t member_of_node(Spread spread, int32_t node);

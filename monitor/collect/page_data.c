@@ -10,34 +10,36 @@ typedef struct Course {
     uint64_t batches, latency_ns; // at the previous sample
 } Course;
 
-Pictures pictures_make(const json_t *briefing) {
-    Pictures pictures = {.set = json_object_get(briefing, "set")};
-    const json_t *workers = json_object_get(briefing, "workers");
+PageData page_data_make(const json_t *setup) {
+    PageData page_data = {.set = json_object_get(setup, "set")};
+    const json_t *workers = json_object_get(setup, "workers");
     for (double cars;
-         (cars = json_get_figure(json_array_get(workers, pictures.reel_count), "filmed")) > 0;)
-        APPEND(pictures.reels, pictures.reel_count) = reel_make((int32_t)cars);
-    return pictures;
+         (cars = json_get_figure(json_array_get(workers, page_data.replay_buffer_count),
+                                 "replayed")) > 0;)
+        APPEND(page_data.replay_buffers, page_data.replay_buffer_count) =
+            replay_buffer_make((int32_t)cars);
+    return page_data;
 }
 
-void pictures_free(Pictures *pictures) {
-    for (size_t i = 0; i < pictures->reel_count; i++)
-        reel_free(&pictures->reels[i]);
-    free(pictures->reels);
-    free(pictures->courses);
+void page_data_free(PageData *page_data) {
+    for (size_t i = 0; i < page_data->replay_buffer_count; i++)
+        replay_buffer_free(&page_data->replay_buffers[i]);
+    free(page_data->replay_buffers);
+    free(page_data->courses);
 }
 
-void pictures_receive(Pictures *pictures, const Message *film) {
-    if ((size_t)film->from < pictures->reel_count)
-        reel_receive(&pictures->reels[film->from], film);
+void page_data_receive(PageData *page_data, const Message *replay) {
+    if ((size_t)replay->from < page_data->replay_buffer_count)
+        replay_buffer_receive(&page_data->replay_buffers[replay->from], replay);
 }
 
-void pictures_sample(Pictures *pictures, const Observation *observation) {
-    while (pictures->course_count < observation->member_count)
-        APPEND(pictures->courses, pictures->course_count) = (Course){0};
+void page_data_sample(PageData *page_data, const Observation *observation) {
+    while (page_data->course_count < observation->member_count)
+        APPEND(page_data->courses, page_data->course_count) = (Course){0};
     for (size_t i = 0; i < observation->member_count; i++) {
         const Member *member = &observation->members[i];
         const Telemetry *told = member->role == ROLE_WORKER ? member->telemetry : NULL;
-        Course *course = &pictures->courses[i];
+        Course *course = &page_data->courses[i];
         Sample sample = {.t_s = observation->latest.t_s,
                          .cpu_percent = member->cpu_percent,
                          .memory_bytes = member->process.pss_bytes,
@@ -78,15 +80,16 @@ static bool is_among_busiest(const Observation *observation, size_t member) {
     return busier < CHARTED_PROCESSES;
 }
 
-json_t *pictures_to_json(const Pictures *pictures, const Observation *observation) {
-    json_t *reels = json_array();
-    for (size_t i = 0; i < pictures->reel_count; i++)
-        json_array_append_new(reels, reel_to_json(&pictures->reels[i]));
+json_t *page_data_to_json(const PageData *page_data, const Observation *observation) {
+    json_t *replay_buffers = json_array();
+    for (size_t i = 0; i < page_data->replay_buffer_count; i++)
+        json_array_append_new(replay_buffers, replay_buffer_to_json(&page_data->replay_buffers[i]));
     json_t *processes = json_array();
-    for (size_t i = 0; i < pictures->course_count; i++)
+    for (size_t i = 0; i < page_data->course_count; i++)
         if (is_among_busiest(observation, i))
             json_array_append_new(processes,
                                   json_pack("{si so}", "member", (int)i, "series",
-                                            course_to_json(&pictures->courses[i].series)));
-    return json_pack("{sO? so so}", "set", pictures->set, "reels", reels, "processes", processes);
+                                            course_to_json(&page_data->courses[i].series)));
+    return json_pack("{sO? so so}", "set", page_data->set, "replay_buffers", replay_buffers,
+                     "processes", processes);
 }

@@ -1,26 +1,26 @@
-// What the monitor keeps for the page alone: the film, and the course of each process.
+// What the monitor keeps for the page alone: the replay, and the course of each process.
 #pragma once
 
 #include "monitor/collect/observation.h"
 #include "monitor/collect/replay_buffer.h"
 
 typedef struct {
-    json_t *set; // as from camera_describe_set
-    Reel *reels; // of the first workers
-    size_t reel_count;
+    json_t *set;                  // as from replay_capture_describe_scene
+    ReplayBuffer *replay_buffers; // of the first workers
+    size_t replay_buffer_count;
     struct Course *courses; // by member
     size_t course_count;
-} Pictures;
+} PageData;
 
-// `briefing` must outlive them.
-Pictures pictures_make(const json_t *briefing);
-void pictures_free(Pictures *pictures);
+// `setup` must outlive them.
+PageData page_data_make(const json_t *setup);
+void page_data_free(PageData *page_data);
 
-void pictures_receive(Pictures *pictures, const Message *film);
+void page_data_receive(PageData *page_data, const Message *replay);
 
 // Call after each sample.
-void pictures_sample(Pictures *pictures, const Observation *observation);
+void page_data_sample(PageData *page_data, const Observation *observation);
 
-// {set, reels, processes: [{member, series}] for the busiest}. A row of a series is
+// {set, replay_buffers, processes: [{member, series}] for the busiest}. A row of a series is
 // [t_s, cpu_percent, memory_bytes, queue_depth, latency_mean_ms].
-json_t *pictures_to_json(const Pictures *pictures, const Observation *observation);
+json_t *page_data_to_json(const PageData *page_data, const Observation *observation);

@@ -10,15 +10,15 @@ typedef struct {
     bool monitoring, finishing;
     uint64_t due_ns;
     Telemetry telemetry;
-} Outpost;
+} RemoteSampler;
 
-void outpost_begin(Outpost *outpost, Mailbox *mailbox, bool monitoring);
+void remote_sampler_begin(RemoteSampler *sampler, Mailbox *mailbox, bool monitoring);
 
 // Sends a sample if one is due.
-void outpost_tend(Outpost *outpost);
+void remote_sampler_tend(RemoteSampler *sampler);
 
 // The samples from now on are fit for the final report.
-void outpost_finish(Outpost *outpost);
+void remote_sampler_finish(RemoteSampler *sampler);
 
 // At the monitor, for the members of that rank.
-void outpost_receive(Observation *observation, int32_t rank, const Message *message);
+void remote_sampler_receive(Observation *observation, int32_t rank, const Message *message);

@@ -9,16 +9,17 @@
 
 _Static_assert(sizeof(Frame) == 56, "as in viewer/replay_data.js");
 
-Reel reel_make(int32_t cars) {
-    return (Reel){cars, .frames = memory_allocate((size_t)cars * REEL_FRAMES, sizeof(Frame))};
+ReplayBuffer replay_buffer_make(int32_t cars) {
+    return (ReplayBuffer){cars,
+                          .frames = memory_allocate((size_t)cars * REPLAY_FRAMES, sizeof(Frame))};
 }
 
-void reel_free(Reel *reel) {
-    free(reel->frames);
+void replay_buffer_free(ReplayBuffer *replay_buffer) {
+    free(replay_buffer->frames);
 }
 
-static size_t reel_bytes(const Reel *reel, int32_t frames) {
-    return (size_t)frames * (size_t)reel->cars * sizeof(Frame);
+static size_t replay_buffer_bytes(const ReplayBuffer *replay_buffer, int32_t frames) {
+    return (size_t)frames * (size_t)replay_buffer->cars * sizeof(Frame);
 }
 
 static Frame frame_merge(Frame earlier, Frame later) {
@@ -30,57 +31,65 @@ static Frame frame_merge(Frame earlier, Frame later) {
     return later;
 }
 
-static void reel_halve(Reel *reel) {
-    const int32_t cars = reel->cars;
-    reel->count = 1 + reel->count / 2;
-    for (int32_t frame = 1; frame < reel->count; frame++)
+static void replay_buffer_halve(ReplayBuffer *replay_buffer) {
+    const int32_t cars = replay_buffer->cars;
+    replay_buffer->count = 1 + replay_buffer->count / 2;
+    for (int32_t frame = 1; frame < replay_buffer->count; frame++)
         for (int32_t car = 0; car < cars; car++)
-            reel->frames[frame * cars + car] = frame_merge(
-                reel->frames[(2 * frame - 1) * cars + car], reel->frames[2 * frame * cars + car]);
-    reel->halvings++;
-    reel->sent = 0;
+            replay_buffer->frames[frame * cars + car] =
+                frame_merge(replay_buffer->frames[(2 * frame - 1) * cars + car],
+                            replay_buffer->frames[2 * frame * cars + car]);
+    replay_buffer->halvings++;
+    replay_buffer->sent = 0;
 }
 
-static int32_t frame_index(const Reel *reel, int32_t tick) {
-    return tick ? 1 + ((tick - 1) >> reel->halvings) : 0;
+static int32_t frame_index(const ReplayBuffer *replay_buffer, int32_t tick) {
+    return tick ? 1 + ((tick - 1) >> replay_buffer->halvings) : 0;
 }
 
-void reel_add(Reel *reel, const Frame *cars) {
-    if (frame_index(reel, cars->tick) == REEL_FRAMES)
-        reel_halve(reel);
-    const int32_t index = frame_index(reel, cars->tick);
-    Frame *frames = reel->frames + index * reel->cars;
-    for (int32_t car = 0; car < reel->cars; car++)
-        frames[car] = index < reel->count ? frame_merge(frames[car], cars[car]) : cars[car];
-    reel->count = index + 1;
+void replay_buffer_add(ReplayBuffer *replay_buffer, const Frame *cars) {
+    if (frame_index(replay_buffer, cars->tick) == REPLAY_FRAMES)
+        replay_buffer_halve(replay_buffer);
+    const int32_t index = frame_index(replay_buffer, cars->tick);
+    Frame *frames = replay_buffer->frames + index * replay_buffer->cars;
+    for (int32_t car = 0; car < replay_buffer->cars; car++)
+        frames[car] =
+            index < replay_buffer->count ? frame_merge(frames[car], cars[car]) : cars[car];
+    replay_buffer->count = index + 1;
 }
 
-void reel_publish(Reel *reel, Mailbox *mailbox, bool whole) {
+void replay_buffer_publish(ReplayBuffer *replay_buffer, Mailbox *mailbox, bool whole) {
     enum { WHOLE_EVERY = 20 };
-    const int32_t first = whole || ++reel->sendings % WHOLE_EVERY == 0 ? 0 : reel->sent;
-    if (reel->count &&
-        mailbox_send(mailbox, NODE_MONITOR, MESSAGE_FILM, (uint64_t)reel->halvings << 32 | first,
-                     reel->frames + first * reel->cars, reel_bytes(reel, reel->count - first)))
-        reel->sent = reel->count - 1; // the last may yet take in more ticks
+    const int32_t first =
+        whole || ++replay_buffer->sendings % WHOLE_EVERY == 0 ? 0 : replay_buffer->sent;
+    if (replay_buffer->count &&
+        mailbox_send(mailbox, NODE_MONITOR, MESSAGE_REPLAY,
+                     (uint64_t)replay_buffer->halvings << 32 | first,
+                     replay_buffer->frames + first * replay_buffer->cars,
+                     replay_buffer_bytes(replay_buffer, replay_buffer->count - first)))
+        replay_buffer->sent = replay_buffer->count - 1; // the last may yet take in more ticks
 }
 
-void reel_receive(Reel *reel, const Message *message) {
+void replay_buffer_receive(ReplayBuffer *replay_buffer, const Message *message) {
     const uint32_t halvings = (uint32_t)(message->value >> 32);
     const uint32_t first = (uint32_t)message->value;
-    const bool joins = !first || (halvings == reel->halvings && first <= (uint32_t)reel->count);
-    if (!reel->cars || !joins || message->size > reel_bytes(reel, REEL_FRAMES - (int32_t)first))
+    const bool joins =
+        !first || (halvings == replay_buffer->halvings && first <= (uint32_t)replay_buffer->count);
+    if (!replay_buffer->cars || !joins ||
+        message->size > replay_buffer_bytes(replay_buffer, REPLAY_FRAMES - (int32_t)first))
         return;
-    memcpy(reel->frames + first * reel->cars, message->payload, message->size);
-    reel->count = (int32_t)(first + message->size / reel_bytes(reel, 1));
-    reel->halvings = halvings;
+    memcpy(replay_buffer->frames + first * replay_buffer->cars, message->payload, message->size);
+    replay_buffer->count = (int32_t)(first + message->size / replay_buffer_bytes(replay_buffer, 1));
+    replay_buffer->halvings = halvings;
 }
 
-json_t *reel_to_json(const Reel *reel) {
-    const size_t size = reel_bytes(reel, reel->count);
+json_t *replay_buffer_to_json(const ReplayBuffer *replay_buffer) {
+    const size_t size = replay_buffer_bytes(replay_buffer, replay_buffer->count);
     const size_t room = size / 3 * 4 + 8;
     char *text = memory_allocate(room, 1);
-    b64_ntop((const unsigned char *)reel->frames, size, text, room);
-    json_t *json = json_pack("{si so}", "cars", reel->cars, "frames", json_string_nocheck(text));
+    b64_ntop((const unsigned char *)replay_buffer->frames, size, text, room);
+    json_t *json =
+        json_pack("{si so}", "cars", replay_buffer->cars, "frames", json_string_nocheck(text));
     free(text);
     return json;
 }

@@ -20,9 +20,9 @@ static json_t *values_collapse(json_t *values) {
 }
 
 // [{key, base, new}] for each fact whose values differ.
-static json_t *differences_list(const Side *base, const Side *new, FactsOf *facts_of) {
-    json_t *before = side_facts(base, facts_of);
-    json_t *after = side_facts(new, facts_of);
+static json_t *differences_list(const RunSet *base, const RunSet *new, FactsOf *facts_of) {
+    json_t *before = run_set_facts(base, facts_of);
+    json_t *after = run_set_facts(new, facts_of);
     json_t *keys = json_sorted_keys(before, after);
     json_t *list = json_array();
     for (size_t i = 0; i < json_array_size(keys); i++) {
@@ -40,8 +40,8 @@ static json_t *differences_list(const Side *base, const Side *new, FactsOf *fact
     return list;
 }
 
-static void mixture_note(json_t *notes, const Side *side, FactsOf *facts_of, const char *what) {
-    json_t *facts = side_facts(side, facts_of);
+static void mixture_note(json_t *notes, const RunSet *side, FactsOf *facts_of, const char *what) {
+    json_t *facts = run_set_facts(side, facts_of);
     Text keys = {""};
     const char *key = NULL;
     const json_t *values = NULL;
@@ -55,7 +55,7 @@ static void mixture_note(json_t *notes, const Side *side, FactsOf *facts_of, con
     json_decref(facts);
 }
 
-static json_t *side_describe(const Side *side, json_t *notes) {
+static json_t *side_describe(const RunSet *side, json_t *notes) {
     mixture_note(notes, side, scenario_facts, "scenarios");
     mixture_note(notes, side, machine_facts, "machines or builds");
     if (side->incomplete)
@@ -65,7 +65,7 @@ static json_t *side_describe(const Side *side, json_t *notes) {
                                   text_plural((double)side->incomplete),
                                   side->is_complete ? ", left out of the figures" : " and no other")
                           .text));
-    json_t *results = side_facts(side, result_facts);
+    json_t *results = run_set_facts(side, result_facts);
     json_t *description = json_pack("{so sI sI sO}", "path", json_text(side->label), "runs",
                                     (json_int_t)json_array_size(side->reports), "incomplete",
                                     (json_int_t)side->incomplete, "fingerprint",
@@ -75,10 +75,10 @@ static json_t *side_describe(const Side *side, json_t *notes) {
 }
 
 // Whether any two complete runs of one scenario and seed, on either side, drove differently.
-static bool results_have_changed(const Side *base, const Side *new) {
+static bool results_have_changed(const RunSet *base, const RunSet *new) {
     json_t *fingerprints = json_object(); // by scenario
     bool changed = false;
-    for (const Side *const *side = (const Side *const[]){base, new, NULL}; *side; side++) {
+    for (const RunSet *const *side = (const RunSet *const[]){base, new, NULL}; *side; side++) {
         for (size_t i = 0; (*side)->is_complete && i < json_array_size((*side)->reports); i++) {
             const json_t *report = json_array_get((*side)->reports, i);
             const char *fingerprint = json_get_text(json_object_get(report, "run"), "fingerprint");
@@ -151,7 +151,7 @@ static bool has_key(const json_t *differences, const char *key) {
     return false;
 }
 
-json_t *comparison_make(const Side *base, const Side *new, double threshold_percent) {
+json_t *comparison_make(const RunSet *base, const RunSet *new, double threshold_percent) {
     json_t *notes = json_array();
     json_t *before = side_describe(base, notes);
     json_t *after = side_describe(new, notes);

@@ -8,7 +8,7 @@
 #define USUAL_THRESHOLD_PERCENT 5
 
 // The document that docs/comparing.md describes.
-json_t *comparison_make(const Side *base, const Side *new, double threshold_percent);
+json_t *comparison_make(const RunSet *base, const RunSet *new, double threshold_percent);
 
 Status comparisons_verdict(const json_t *comparisons); // the worst
 
@@ -19,11 +19,11 @@ void comparisons_print(const json_t *comparisons, Style style, FILE *stream);
 
 // The viewer's document. Add the base first, with no comparison, and then each other side.
 json_t *comparison_page_begin(void);
-void comparison_page_add(json_t *page, const Side *side, json_t *comparison);
+void comparison_page_add(json_t *page, const RunSet *side, json_t *comparison);
 
 // What comparison_make is built from: every metric's row, and the runs that a verdict needs.
 typedef struct {
-    const Side *base, *new;
+    const RunSet *base, *new;
     double threshold; // a share
     bool same_seed;
 } Judging;

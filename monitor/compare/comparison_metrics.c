@@ -42,7 +42,7 @@ static double middle_of(MetricSpec spec, Values values) {
     return sum / (double)values.count;
 }
 
-static double most_ticks(const Side *side) {
+static double most_ticks(const RunSet *side) {
     double ticks = 0;
     for (size_t i = 0; i < json_array_size(side->reports); i++)
         ticks = fmax(ticks, json_get_figure(
@@ -61,8 +61,8 @@ static Interval interval_of(const Pair *pair) {
 }
 
 static Pair pair_make(Judging judging, MetricSpec spec) {
-    Pair pair = {spec, side_values(judging.base, spec.name), side_values(judging.new, spec.name),
-                 .p = NAN, .adjusted_p = NAN};
+    Pair pair = {spec, run_set_values(judging.base, spec.name),
+                 run_set_values(judging.new, spec.name), .p = NAN, .adjusted_p = NAN};
     pair.base_middle = middle_of(spec, pair.base);
     pair.new_middle = middle_of(spec, pair.new);
     // The base of missed ticks is usually 0.

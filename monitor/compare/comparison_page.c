@@ -9,7 +9,7 @@ json_t *comparison_page_begin(void) {
     return page;
 }
 
-void comparison_page_add(json_t *page, const Side *side, json_t *comparison) {
+void comparison_page_add(json_t *page, const RunSet *side, json_t *comparison) {
     json_t *values = json_object();
     for (size_t i = 0; i < json_array_size(side->reports); i++) {
         const char *name = NULL;

@@ -8,8 +8,8 @@
 
 #include "monitor/report/report.h"
 
-Side side_of(const char *label, const json_t *reports) {
-    Side side = {label, json_array(), 0, true};
+RunSet run_set_of(const char *label, const json_t *reports) {
+    RunSet side = {label, json_array(), 0, true};
     for (size_t i = 0; i < json_array_size(reports); i++) {
         json_t *report = json_array_get(reports, i);
         if (text_equal(json_get_text(json_object_get(report, "run"), "status"), "completed"))
@@ -74,24 +74,24 @@ static bool folder_load(json_t *reports, const char *folder, Error *error) {
             FAIL(error, STATUS_BAD_INPUT, "%s holds no reports (" REPORT_PREFIX "*.json)", folder));
 }
 
-bool side_load(Side *side, const char *path, Error *error) {
+bool run_set_load(RunSet *side, const char *path, Error *error) {
     json_t *reports = json_array();
     const bool ok =
         file_is_folder(path) ? folder_load(reports, path, error) : report_add(reports, path, error);
     if (!ok && text_ends_with(path, ".txt") && file_exists(path))
         error_fill(error, STATUS_BAD_INPUT,
                    "%s: not a report in JSON; give the .json file of that run", path);
-    *side = side_of(path, reports);
+    *side = run_set_of(path, reports);
     json_decref(reports);
     return ok;
 }
 
-void side_free(Side *side) {
+void run_set_free(RunSet *side) {
     json_decref(side->reports);
     side->reports = NULL;
 }
 
-Values side_values(const Side *side, const char *metric) {
+Values run_set_values(const RunSet *side, const char *metric) {
     Values values = {memory_allocate(json_array_size(side->reports), sizeof(double)), 0};
     for (size_t i = 0; i < json_array_size(side->reports); i++) {
         const double value =
@@ -112,7 +112,7 @@ static int text_order(const json_t *a, const json_t *b, const void *unused) {
     return order;
 }
 
-json_t *side_facts(const Side *side, FactsOf *facts_of) {
+json_t *run_set_facts(const RunSet *side, FactsOf *facts_of) {
     json_t *runs = json_array();
     json_t *distinct = json_object();
     for (size_t i = 0; i < json_array_size(side->reports); i++) {

@@ -12,15 +12,15 @@ typedef struct {
     json_t *reports; // the complete runs or, if there are none, the others
     size_t incomplete;
     bool is_complete; // whether `reports` are complete runs
-} Side;
+} RunSet;
 
 // From a report, or a folder of them. Free the side even on failure.
-bool side_load(Side *side, const char *path, Error *error);
-Side side_of(const char *label, const json_t *reports);
-void side_free(Side *side);
+bool run_set_load(RunSet *side, const char *path, Error *error);
+RunSet run_set_of(const char *label, const json_t *reports);
+void run_set_free(RunSet *side);
 
 // Sorted, from the runs that measured it, for the caller to free.
-Values side_values(const Side *side, const char *metric);
+Values run_set_values(const RunSet *side, const char *metric);
 
 // For each fact, the sorted list of its distinct values, with null for runs that lack it.
-json_t *side_facts(const Side *side, FactsOf *facts_of);
+json_t *run_set_facts(const RunSet *side, FactsOf *facts_of);

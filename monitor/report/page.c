@@ -84,7 +84,7 @@ static json_t *report_thin(const json_t *report) {
     return thin;
 }
 
-json_t *page_of_report(const json_t *whole, json_t *pictures, const json_t *stacks) {
+json_t *page_of_report(const json_t *whole, json_t *page_data, const json_t *stacks) {
     json_t *report = report_thin(whole);
     const json_t *processes = json_object_get(report, "processes");
     json_t *labels = json_array();
@@ -95,14 +95,14 @@ json_t *page_of_report(const json_t *whole, json_t *pictures, const json_t *stac
     json_object_set_new(page, "labels", labels);
     json_set_text(page, "verdict", report_verdict(report).text);
     json_set_text(page, "stability", report_stability(report).text);
-    json_object_set(page, "pictures", pictures ? pictures : json_null());
+    json_object_set(page, "page_data", page_data ? page_data : json_null());
     json_object_set_new(page, "stacks", stacks ? stacks_thin(stacks) : json_null());
     return page;
 }
 
-bool page_save_report(const json_t *report, json_t *pictures, const json_t *stacks,
+bool page_save_report(const json_t *report, json_t *page_data, const json_t *stacks,
                       const char *stem, Error *error) {
-    json_t *page = page_of_report(report, pictures, stacks);
+    json_t *page = page_of_report(report, page_data, stacks);
     const bool ok = json_save_as(page, page_print, path_format("%s.html", stem).text, error);
     json_decref(page);
     return ok;

@@ -12,9 +12,9 @@ JsonPrinter page_print;
 // Whether the file there is such a page, or is empty.
 bool page_may_replace(const char *path);
 
-// `pictures` and `stacks` (a folded profile) may be NULL.
-json_t *page_of_report(const json_t *whole, json_t *pictures, const json_t *stacks);
+// `page_data` and `stacks` (a folded profile) may be NULL.
+json_t *page_of_report(const json_t *whole, json_t *page_data, const json_t *stacks);
 
 // Writes that as STEM.html.
-bool page_save_report(const json_t *report, json_t *pictures, const json_t *stacks,
+bool page_save_report(const json_t *report, json_t *page_data, const json_t *stacks,
                       const char *stem, Error *error);

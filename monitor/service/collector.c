@@ -21,12 +21,12 @@ typedef struct {
     ChildArguments arguments;
     Mailbox mailbox;
     StopSignals signals;
-    json_t *briefing, *report;
+    json_t *setup, *report;
     Path stem;
     Observation observation;
     Diagnosis diagnosis;
     Remedies remedies;
-    Pictures pictures;
+    PageData page_data;
     Server server;
     uint64_t give_up_ns; // on the workers' last telemetry; CLOCK_NEVER while the run goes well
     Error ending;
@@ -47,11 +47,11 @@ static void on_message(void *owner, const Message *message) {
                 telemetry_of(collector, member_of_node(collector->mailbox.spread, message->from)),
                 message))
             log_line("the monitor cannot read telemetry from %s", node_name(message->from).text);
-    } else if (message->type == MESSAGE_FILM) {
-        pictures_receive(&collector->pictures, message);
+    } else if (message->type == MESSAGE_REPLAY) {
+        page_data_receive(&collector->page_data, message);
     } else if (message->type == MESSAGE_PROCESSES) {
-        outpost_receive(&collector->observation,
-                        node_rank(collector->mailbox.spread, message->from), message);
+        remote_sampler_receive(&collector->observation,
+                               node_rank(collector->mailbox.spread, message->from), message);
     } else if (message->type == MESSAGE_FINISH) {
         error_fill(&collector->ending, (Status)message->value, "%.*s", (int)message->size,
                    (const char *)message->payload);
@@ -66,16 +66,16 @@ static bool is_orphan(const Collector *collector) {
     return getppid() != collector->arguments.launcher_pid;
 }
 
-static bool briefing_read(Collector *collector, Error *error) {
-    const json_t *briefing = collector->briefing = briefing_await(&collector->arguments);
-    if (!briefing || !file_read_small(path_join(collector->arguments.folder, STEM_FILE).text,
-                                      collector->stem.text, sizeof collector->stem.text))
-        return FAIL(error, STATUS_FAILED, "the monitor cannot read its briefing in %s",
+static bool setup_read(Collector *collector, Error *error) {
+    const json_t *setup = collector->setup = monitor_setup_await(&collector->arguments);
+    if (!setup || !file_read_small(path_join(collector->arguments.folder, STEM_FILE).text,
+                                   collector->stem.text, sizeof collector->stem.text))
+        return FAIL(error, STATUS_FAILED, "the monitor cannot read its set-up in %s",
                     collector->arguments.folder);
-    collector->report = json_object_get(briefing, "report");
-    collector->observation = briefing_observe(briefing, collector->arguments.launcher_pid);
-    collector->remedies = (Remedies)json_integer_value(json_object_get(briefing, "remedies"));
-    collector->pictures = pictures_make(briefing);
+    collector->report = json_object_get(setup, "report");
+    collector->observation = monitor_setup_observe(setup, collector->arguments.launcher_pid);
+    collector->remedies = (Remedies)json_integer_value(json_object_get(setup, "remedies"));
+    collector->page_data = page_data_make(setup);
     if (collector->arguments.index > 0)
         report_add_note(
             collector->report,
@@ -89,13 +89,13 @@ static void sample_take(Collector *collector, bool thorough) {
         json_load_file(path_join(collector->arguments.folder, PROGRAMS_FILE).text, 0, NULL);
     programs_observe(programs, &collector->observation);
     observation_sample(&collector->observation, thorough);
-    pictures_sample(&collector->pictures, &collector->observation);
+    page_data_sample(&collector->page_data, &collector->observation);
     server_refresh(&collector->server);
     diagnosis_update(&collector->diagnosis, &collector->observation);
     json_object_set_new(collector->report, "bottlenecks",
                         findings_to_json(&collector->diagnosis.whole_run, collector->remedies));
     report_update(collector->report, &collector->observation,
-                  json_object_get(collector->briefing, "kernel_names"));
+                  json_object_get(collector->setup, "kernel_names"));
     programs_report(programs, collector->report);
     json_decref(programs);
 }
@@ -137,7 +137,7 @@ static bool is_finished(const Collector *collector) {
 }
 
 static void run_follow(Collector *collector) {
-    const bool monitoring = json_is_true(json_object_get(collector->briefing, "monitoring"));
+    const bool monitoring = json_is_true(json_object_get(collector->setup, "monitoring"));
     uint64_t sample_ns = 0;
     uint64_t save_ns = 0;
     uint64_t alive_ns = 0;
@@ -166,14 +166,14 @@ static void run_follow(Collector *collector) {
 
 static json_t *live_page_make(void *owner) {
     const Collector *collector = owner;
-    json_t *pictures = pictures_to_json(&collector->pictures, &collector->observation);
-    json_t *page = page_of_report(collector->report, pictures, NULL);
-    json_decref(pictures);
+    json_t *page_data = page_data_to_json(&collector->page_data, &collector->observation);
+    json_t *page = page_of_report(collector->report, page_data, NULL);
+    json_decref(page_data);
     return page;
 }
 
 static bool serving_start(Collector *collector, Error *error) {
-    const double listener = json_get_figure(collector->briefing, "listener");
+    const double listener = json_get_figure(collector->setup, "listener");
     return !(listener >= 0) ||
            server_start(&collector->server, &collector->mailbox.loop, (int)listener,
                         collector->report, live_page_make, collector, error);
@@ -190,13 +190,13 @@ static void serving_finish(Collector *collector) {
 // The run stands without its page.
 static void page_write(const Collector *collector) {
     Error error;
-    json_t *pictures = pictures_to_json(&collector->pictures, &collector->observation);
-    if (!page_save_report(collector->report, pictures, NULL, collector->stem.text, &error) &&
+    json_t *page_data = page_data_to_json(&collector->page_data, &collector->observation);
+    if (!page_save_report(collector->report, page_data, NULL, collector->stem.text, &error) &&
         !collector->save_failed)
         log_line("%s", error.message);
-    json_save_as(pictures, json_print_line,
-                 path_join(collector->arguments.folder, PICTURES_FILE).text, &error);
-    json_decref(pictures);
+    json_save_as(page_data, json_print_line,
+                 path_join(collector->arguments.folder, PAGE_DATA_FILE).text, &error);
+    json_decref(page_data);
 }
 
 static bool run_conclude(Collector *collector) {
@@ -209,7 +209,7 @@ static bool run_conclude(Collector *collector) {
         report_write(collector) ||
         json_save(collector->report, path_join(collector->arguments.folder, RESCUE_FILE).text,
                   &(Error){0});
-    if (json_is_true(json_object_get(collector->briefing, "monitoring")))
+    if (json_is_true(json_object_get(collector->setup, "monitoring")))
         page_write(collector);
     serving_finish(collector);
     return ok;
@@ -223,7 +223,7 @@ int collector_main(int argc, char **argv) {
     Scratch folder = scratch_join(collector.arguments.folder);
     log_start();
     Error error;
-    bool ok = briefing_read(&collector, &error) &&
+    bool ok = setup_read(&collector, &error) &&
               mailbox_open(&collector.mailbox, collector.arguments.folder, NODE_MONITOR,
                            collector.observation.workers, on_message, &collector, &error) &&
               serving_start(&collector, &error);
@@ -240,10 +240,10 @@ int collector_main(int argc, char **argv) {
     if (is_orphan(&collector))
         scratch_remove(&folder);
     server_stop(&collector.server);
-    pictures_free(&collector.pictures);
+    page_data_free(&collector.page_data);
     diagnosis_free(&collector.diagnosis);
     observation_free(&collector.observation);
-    json_decref(collector.briefing);
+    json_decref(collector.setup);
     log_stop();
     return ok ? STATUS_OK : STATUS_FAILED;
 }

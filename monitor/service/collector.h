@@ -2,10 +2,10 @@
 // current in the run's folder, and writes the reports.
 #pragma once
 
-// In the run's folder, beside the briefing.
+// In the run's folder, beside the setup.
 #define STEM_FILE "stem" // where to save the report: a path, which need not be valid in JSON
-#define RESCUE_FILE "report.json"     // the final report, if it could not be saved there
-#define PICTURES_FILE "pictures.json" // at the end, for a launcher that must write the page anew
+#define RESCUE_FILE "report.json"       // the final report, if it could not be saved there
+#define PAGE_DATA_FILE "page_data.json" // at the end, for a launcher that must write the page anew
 #define LIVE_FILE "live.json"
 
 int collector_main(int argc, char **argv);

@@ -32,7 +32,7 @@ int server_listen(int *port, Error *error) {
     return -1;
 }
 
-// A page of another site can point its own name at loopback, but cannot send another Host. The port
+// A page of another host can point its own name at loopback, but cannot send another Host. The port
 // may be any, as through an SSH tunnel.
 static bool host_is_local(const char *host) {
     static const char *const names[] = {"localhost", "127.0.0.1", "[::1]"};

@@ -6,7 +6,7 @@
 #include "sim/api/handles.h"
 
 // The kernel measures a gap only as the next tick begins, so it is measured here in the same way.
-static Range range_now(const ShardData *data, int32_t slot, const Snapshot *car, int32_t tick) {
+static Range range_now(const ShardData *data, int32_t slot, const CarView *car, int32_t tick) {
     const Identity identity =
         identity_load(&data->fleet.cars[slot / TILE_LANES].identity, slot % TILE_LANES);
     const int32_t ahead = identity.ahead_slot == NO_SLOT ? slot : identity.ahead_slot;
@@ -43,8 +43,8 @@ static bool state_view(qfleet_simulation *simulation, const char *name, const do
         simulation->figures[figure] = memory_allocate((size_t)data->shape.cars, sizeof(double));
     for (int32_t car = 0; car < data->shape.cars; car++) {
         const int32_t slot = layout_slot(data->shape.layout, car);
-        Snapshot own;
-        snapshot_take(data, car, 0, &own);
+        CarView own;
+        car_view_take(data, car, 0, &own);
         if (needs_range)
             own.range =
                 range_now(data, slot, &own, shard->ticks_done - shard_start_tick(data, slot));

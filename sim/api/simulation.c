@@ -36,9 +36,9 @@ static bool simulation_create(const qfleet_model *model, const qfleet_options *g
         return false;
     qfleet_simulation *simulation = memory_allocate(1, sizeof *simulation);
     simulation->model = model;
-    LineUp line_up = line_up_plan(job, 0);
-    line_up.shape.is_resettable = true;
-    if (!simulation_load(&simulation->core, job, &line_up, options, error)) {
+    ShardPlan shard_plan = shard_builder_plan(job, 0);
+    shard_plan.shape.is_resettable = true;
+    if (!simulation_load(&simulation->core, job, &shard_plan, options, error)) {
         qfleet_simulation_free(simulation);
         return false;
     }

@@ -5,7 +5,7 @@
 #define FIGURE_NAME(ID, name) #name,
 const char *const car_figure_names[FIGURE_COUNT + 1] = {CAR_FIGURES(FIGURE_NAME) NULL};
 
-double car_figure(const Job *job, int32_t position, int64_t mark, const Snapshot *car,
+double car_figure(const Job *job, int32_t position, int64_t mark, const CarView *car,
                   CarFigure figure) {
     const bool is_belief = figure >= FIGURE_EST_X;
     const Place *place = is_belief ? &car->believed_place : &car->place;

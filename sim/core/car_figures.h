@@ -9,11 +9,12 @@
     F(X, x)                                                                                        \
     F(Y, y)                                                                                        \
     F(HEADING, heading)                                                                            \
-    F(SPEED, speed) F(ACCEL, accel) F(STEERING, steering) F(S, s) F(GAP, gap)                      \
-        F(GAP_ERROR, gap_error) F(CROSS_TRACK, cross_track) F(COMMAND, command)                    \
-            F(THROTTLE, throttle) F(STALE, stale) F(CAUTION, caution) F(EST_X, est_x)              \
-                F(EST_Y, est_y) F(EST_HEADING, est_heading) F(EST_SPEED, est_speed)                \
-                    F(EST_S, est_s) F(EST_GAP, est_gap)
+    F(SPEED, speed)                                                                                \
+    F(ACCEL, accel)                                                                                \
+    F(STEERING, steering) F(S, s) F(GAP, gap) F(GAP_ERROR, gap_error) F(CROSS_TRACK, cross_track)  \
+        F(COMMAND, command) F(THROTTLE, throttle) F(STALE, stale) F(CAUTION, caution)              \
+            F(EST_X, est_x) F(EST_Y, est_y) F(EST_HEADING, est_heading) F(EST_SPEED, est_speed)    \
+                F(EST_S, est_s) F(EST_GAP, est_gap)
 
 #define FIGURE_ENUMERATOR(ID, name) FIGURE_##ID,
 typedef enum { CAR_FIGURES(FIGURE_ENUMERATOR) FIGURE_COUNT } CarFigure;
@@ -21,5 +22,5 @@ typedef enum { CAR_FIGURES(FIGURE_ENUMERATOR) FIGURE_COUNT } CarFigure;
 extern const char *const car_figure_names[FIGURE_COUNT + 1]; // NULL-terminated
 
 // `mark` is near the car's own, unwrapped. NaN for a figure that this car does not have.
-double car_figure(const Job *job, int32_t position, int64_t mark, const Snapshot *car,
+double car_figure(const Job *job, int32_t position, int64_t mark, const CarView *car,
                   CarFigure figure);

@@ -1,6 +1,6 @@
 #include "sim/core/car_view.h"
 
-bool snapshot_pull(Shard *shard, int32_t cars, Error *error) {
+bool car_view_pull(Shard *shard, int32_t cars, Error *error) {
     const Fleet fleet = shard->data.fleet;
     const size_t tiles = (size_t)tiles_for(layout_slot(shard->data.shape.layout, cars - 1) + 1);
     const TilePlan last = fleet.plans[tiles - 1];
@@ -12,27 +12,27 @@ bool snapshot_pull(Shard *shard, int32_t cars, Error *error) {
                       (size_t)(last.first_inbox + last.link_count) * sizeof(InboxTile), error);
 }
 
-void snapshot_take(const ShardData *data, int32_t car, int32_t links, Snapshot *snapshot) {
+void car_view_take(const ShardData *data, int32_t car, int32_t links, CarView *view) {
     const int32_t tile = layout_slot(data->shape.layout, car) / TILE_LANES;
     const int lane = layout_slot(data->shape.layout, car) % TILE_LANES;
     const CarTile *cars = &data->fleet.cars[tile];
     const Belief belief = belief_of(&data->model, data->fleet, tile);
-    *snapshot = (Snapshot){.place = place_load(&cars->place, lane),
-                           .believed_place = place_load(belief.place, lane),
-                           .range = range_load(&cars->range, lane),
-                           .measured_range = range_load(belief.range, lane),
-                           .body = body_load(&cars->body, lane),
-                           .believed_heading = belief.heading[lane],
-                           .measured_speed = belief.speed[lane],
-                           .command = command_load(&cars->command, lane),
-                           .wariness = wariness_load(&cars->wariness, lane)};
+    *view = (CarView){.place = place_load(&cars->place, lane),
+                      .believed_place = place_load(belief.place, lane),
+                      .range = range_load(&cars->range, lane),
+                      .measured_range = range_load(belief.range, lane),
+                      .body = body_load(&cars->body, lane),
+                      .believed_heading = belief.heading[lane],
+                      .measured_speed = belief.speed[lane],
+                      .command = command_load(&cars->command, lane),
+                      .wariness = wariness_load(&cars->wariness, lane)};
     const TilePlan plan = data->fleet.plans[tile];
     for (int32_t link = 0; link < links; link++) {
         const InboxTile *inbox =
             link < plan.link_count ? &data->fleet.inboxes[plan.first_inbox + link] : NULL;
-        snapshot->inbox[link] = inbox && inbox->slot[lane] != NO_SLOT
-                                    ? (HeldBeacon){(int32_t)inbox->sender[lane], inbox->tick[lane],
-                                                   beacon_load(&inbox->beacon, lane)}
-                                    : (HeldBeacon){.sender = NO_SENDER};
+        view->inbox[link] = inbox && inbox->slot[lane] != NO_SLOT
+                                ? (HeldBeacon){(int32_t)inbox->sender[lane], inbox->tick[lane],
+                                               beacon_load(&inbox->beacon, lane)}
+                                : (HeldBeacon){.sender = NO_SENDER};
     }
 }

@@ -21,14 +21,14 @@ typedef struct {
     Command command;
     Wariness wariness;
     HeldBeacon inbox[];
-} Snapshot;
+} CarView;
 
-static inline size_t snapshot_size(int32_t links) {
-    return sizeof(Snapshot) + (size_t)links * sizeof(HeldBeacon);
+static inline size_t car_view_size(int32_t links) {
+    return sizeof(CarView) + (size_t)links * sizeof(HeldBeacon);
 }
 
 // Brings the first so many cars, which are of one world, from the device.
-bool snapshot_pull(Shard *shard, int32_t cars, Error *error);
+bool car_view_pull(Shard *shard, int32_t cars, Error *error);
 
 // With the car's first `links` links, of which some may be absent.
-void snapshot_take(const ShardData *data, int32_t car, int32_t links, Snapshot *snapshot);
+void car_view_take(const ShardData *data, int32_t car, int32_t links, CarView *view);

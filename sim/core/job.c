@@ -67,9 +67,9 @@ double job_starting_distance_m(const Job *job, int32_t position) {
            (behind < job->exception_count ? job->exceptions[behind].extra_gaps_m : 0);
 }
 
-int32_t job_filmed_cars_of(const Job *job, int32_t worker) {
+int32_t job_replayed_cars_of(const Job *job, int32_t worker) {
     const Block block = plan_block(&job->plan, worker);
-    return MAX(MIN(block.count, job->filmed_cars - block.first), 0);
+    return MAX(MIN(block.count, job->replayed_cars - block.first), 0);
 }
 
 // A process speaks twice a second, and a pause of the whole run counts for up to one more.

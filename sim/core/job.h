@@ -56,7 +56,7 @@ typedef struct {
     int32_t hosts, rank; // the latter, and the engine, are of the host that has this copy
     Engine engine;
     uint32_t kernel_features; // to build, which may be more than this job uses
-    int32_t filmed_cars;      // the first so many of world 0
+    int32_t replayed_cars;    // the first so many of world 0
     bool recording;
     int32_t recorded_links; // of each car
     bool monitoring;        // off only to measure what it costs
@@ -90,7 +90,7 @@ double job_worker_patience_s(const Job *job);
 double job_start_patience_s(const Job *job); // for the building of a kernel
 double job_host_patience_s(const Job *job);
 
-int32_t job_filmed_cars_of(const Job *job, int32_t worker);
+int32_t job_replayed_cars_of(const Job *job, int32_t worker);
 
 const CarModel *job_car_model(const Job *job, int32_t position);
 double job_initial_speed(const Job *job, int32_t position);

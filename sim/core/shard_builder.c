@@ -12,43 +12,43 @@ static int32_t position_of(const Job *job, int32_t car) {
 }
 
 // With those of spare worlds, which are stepped like any other and never tallied.
-static int32_t cars_stepped(const LineUp *line_up) {
-    return MAX(line_up->block.count, layout_grouped_cars(line_up->shape.layout));
+static int32_t cars_stepped(const ShardPlan *shard_plan) {
+    return MAX(shard_plan->block.count, layout_grouped_cars(shard_plan->shape.layout));
 }
 
 // A spare lane after them has a copy of the last car.
-static int32_t car_in(const LineUp *line_up, int32_t slot) {
-    return line_up->block.first +
-           layout_car(line_up->shape.layout, MIN(slot, cars_stepped(line_up) - 1));
+static int32_t car_in(const ShardPlan *shard_plan, int32_t slot) {
+    return shard_plan->block.first +
+           layout_car(shard_plan->shape.layout, MIN(slot, cars_stepped(shard_plan) - 1));
 }
 
-static int32_t tile_link_count(const Job *job, const LineUp *line_up, int32_t tile) {
+static int32_t tile_link_count(const Job *job, const ShardPlan *shard_plan, int32_t tile) {
     int32_t most = 0;
     for (int32_t slot = tile * TILE_LANES; slot < (tile + 1) * TILE_LANES; slot++)
         most = MAX(most, topology_sender_count(&job->plan.topology,
-                                               position_of(job, car_in(line_up, slot))));
+                                               position_of(job, car_in(shard_plan, slot))));
     return most;
 }
 
-LineUp line_up_plan(const Job *job, int32_t worker) {
+ShardPlan shard_builder_plan(const Job *job, int32_t worker) {
     const Block block = plan_block(&job->plan, worker);
-    LineUp line_up = {.block = block,
-                      .shape = {.cars = block.count,
-                                .glimpsed = job_filmed_cars_of(job, worker),
-                                .layout = layout_for(block.count, job->model.vehicles)}};
-    line_up.imports = plan_imports(&job->plan, worker, &line_up.shape.ghosts);
-    for (int32_t tile = 0; tile < shard_tiles(line_up.shape); tile++) {
-        const int32_t links = tile_link_count(job, &line_up, tile);
-        line_up.shape.inbox_tiles += MAX(links, 1);
+    ShardPlan shard_plan = {.block = block,
+                            .shape = {.cars = block.count,
+                                      .replayed = job_replayed_cars_of(job, worker),
+                                      .layout = layout_for(block.count, job->model.vehicles)}};
+    shard_plan.imports = plan_imports(&job->plan, worker, &shard_plan.shape.ghosts);
+    for (int32_t tile = 0; tile < shard_tiles(shard_plan.shape); tile++) {
+        const int32_t links = tile_link_count(job, &shard_plan, tile);
+        shard_plan.shape.inbox_tiles += MAX(links, 1);
     }
-    return line_up;
+    return shard_plan;
 }
 
-static int32_t slot_of(const LineUp *line_up, int32_t car) {
-    if (car >= line_up->block.first && car < line_up->block.first + cars_stepped(line_up))
-        return layout_slot(line_up->shape.layout, car - line_up->block.first);
-    return shard_first_ghost_slot(line_up->shape) +
-           search_rank(line_up->imports, line_up->shape.ghosts, sizeof car, car);
+static int32_t slot_of(const ShardPlan *shard_plan, int32_t car) {
+    if (car >= shard_plan->block.first && car < shard_plan->block.first + cars_stepped(shard_plan))
+        return layout_slot(shard_plan->shape.layout, car - shard_plan->block.first);
+    return shard_first_ghost_slot(shard_plan->shape) +
+           search_rank(shard_plan->imports, shard_plan->shape.ghosts, sizeof car, car);
 }
 
 // The last car stands at s = 0.
@@ -64,15 +64,15 @@ static Place starting_place(const Job *job, int32_t position) {
     return place_beyond(&job->model.route, job->route.waypoints, at_waypoint, tangent, along);
 }
 
-static void car_add(const Job *job, const LineUp *line_up, ShardData *data, int32_t slot,
+static void car_add(const Job *job, const ShardPlan *shard_plan, ShardData *data, int32_t slot,
                     uint32_t world_number) {
     const Topology *topology = &job->plan.topology;
-    const int32_t car = car_in(line_up, slot);
+    const int32_t car = car_in(shard_plan, slot);
     const int32_t position = position_of(job, car);
     const int32_t leader = car - position;
     const int32_t ahead = plan_car_ahead(&job->plan, position);
     const Identity identity = {world_number, (uint32_t)position,
-                               ahead < 0 ? NO_SLOT : slot_of(line_up, leader + ahead)};
+                               ahead < 0 ? NO_SLOT : slot_of(shard_plan, leader + ahead)};
     const Place place = starting_place(job, position);
     shard_data_place_car(
         data, slot, identity, place,
@@ -88,7 +88,7 @@ static void car_add(const Job *job, const LineUp *line_up, ShardData *data, int3
         const int32_t sender = topology_sender(topology, position, link);
         const Place there = starting_place(job, sender);
         shard_data_link_car(
-            data, slot, link, (uint32_t)sender, slot_of(line_up, leader + sender),
+            data, slot, link, (uint32_t)sender, slot_of(shard_plan, leader + sender),
             (Beacon){there.mark, there.along, .speed = (float)job_initial_speed(job, sender)});
     }
 }
@@ -107,24 +107,26 @@ static void tables_fill(const Job *job, const ShardData *data) {
         fleet.lies[i] = job->lies[i];
 }
 
-bool line_up_build(const Job *job, const LineUp *line_up, ShardData *data, Error *error) {
-    if (!shard_data_allocate(data, &job->model, line_up->shape, error))
+bool shard_builder_build(const Job *job, const ShardPlan *shard_plan, ShardData *data,
+                         Error *error) {
+    if (!shard_data_allocate(data, &job->model, shard_plan->shape, error))
         return false;
     tables_fill(job, data);
-    for (int32_t tile = 0, first = 0; tile < shard_tiles(line_up->shape); tile++) {
-        const int32_t links = tile_link_count(job, line_up, tile);
+    for (int32_t tile = 0, first = 0; tile < shard_tiles(shard_plan->shape); tile++) {
+        const int32_t links = tile_link_count(job, shard_plan, tile);
         data->fleet.plans[tile] = (TilePlan){.first_inbox = first, .link_count = links};
         first += MAX(links, 1);
     }
-    for (int32_t slot = 0; slot < shard_first_ghost_slot(line_up->shape); slot++)
-        car_add(job, line_up, data, slot, (uint32_t)(car_in(line_up, slot) / job->model.vehicles));
+    for (int32_t slot = 0; slot < shard_first_ghost_slot(shard_plan->shape); slot++)
+        car_add(job, shard_plan, data, slot,
+                (uint32_t)(car_in(shard_plan, slot) / job->model.vehicles));
     shard_data_align(data);
     schedule_index_fill(data);
     return true;
 }
 
-void line_up_rebuild_world(const Job *job, ShardData *data, int32_t world, uint32_t number) {
-    const LineUp whole = {.block = {0, data->shape.cars}, .shape = data->shape};
+void shard_builder_rebuild_world(const Job *job, ShardData *data, int32_t world, uint32_t number) {
+    const ShardPlan whole = {.block = {0, data->shape.cars}, .shape = data->shape};
     for (int32_t position = 0; position < job->model.vehicles; position++) {
         const int32_t slot = slot_of(&whole, world * job->model.vehicles + position);
         shard_data_clear_car(data, slot);

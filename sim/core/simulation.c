@@ -4,13 +4,13 @@
 
 #include "sim/core/tally.h"
 
-bool simulation_load(Simulation *simulation, const Job *job, const LineUp *line_up,
+bool simulation_load(Simulation *simulation, const Job *job, const ShardPlan *shard_plan,
                      ShardOptions options, Error *error) {
     Shard *shard = &simulation->shard;
     simulation->job = job;
-    simulation->block = line_up->block;
-    simulation->scan = contact_scan_make(job, line_up->block, shard);
-    return line_up_build(job, line_up, &shard->data, error) &&
+    simulation->block = shard_plan->block;
+    simulation->scan = contact_scan_make(job, shard_plan->block, shard);
+    return shard_builder_build(job, shard_plan, &shard->data, error) &&
            (shard->backend ? shard_load(shard, error) : shard_open(shard, options, error));
 }
 
@@ -73,8 +73,8 @@ bool simulation_run(Simulation *simulation, const Job *job, ShardOptions options
                     FleetTotals *totals, Error *error) {
     Job alone = *job;
     alone.plan.workers = 1;
-    const LineUp line_up = line_up_plan(&alone, 0);
-    const bool ok = simulation_load(simulation, &alone, &line_up, options, error) &&
+    const ShardPlan shard_plan = shard_builder_plan(&alone, 0);
+    const bool ok = simulation_load(simulation, &alone, &shard_plan, options, error) &&
                     simulation_step(simulation, job->ticks, error) &&
                     simulation_results(simulation, totals, error);
     simulation_unload(simulation);

@@ -16,7 +16,7 @@ typedef struct {
 
 // Puts the cars at tick 0. The first load opens the backend with `options`, and a later one keeps
 // its kernel. Close the simulation whether or not this succeeds.
-bool simulation_load(Simulation *simulation, const Job *job, const LineUp *line_up,
+bool simulation_load(Simulation *simulation, const Job *job, const ShardPlan *shard_plan,
                      ShardOptions options, Error *error);
 void simulation_unload(Simulation *simulation);
 void simulation_close(Simulation *simulation);

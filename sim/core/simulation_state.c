@@ -31,7 +31,7 @@ static void clock_restart(Simulation *simulation) {
     ShardData *data = &simulation->shard.data;
     const int32_t stepped = layout_grouped_cars(data->shape.layout) / data->model.vehicles;
     for (int32_t spare = simulation->job->plan.worlds; spare < stepped; spare++)
-        line_up_rebuild_world(simulation->job, data, spare, (uint32_t)spare);
+        shard_builder_rebuild_world(simulation->job, data, spare, (uint32_t)spare);
     memset(data->fleet.start_ticks, 0, data->bytes[BUFFER_start_ticks]);
     memset(data->fleet.unit_ticks, 0, data->bytes[BUFFER_unit_ticks]);
     simulation->shard.ticks_done = simulation->scan.finished_tick = 0;
@@ -46,7 +46,8 @@ bool simulation_reset(Simulation *simulation, const int32_t *worlds, const uint3
         return false;
     for (size_t i = 0; i < count; i++) {
         const int32_t world = worlds ? worlds[i] : (int32_t)i;
-        line_up_rebuild_world(simulation->job, data, world, numbers ? numbers[i] : (uint32_t)world);
+        shard_builder_rebuild_world(simulation->job, data, world,
+                                    numbers ? numbers[i] : (uint32_t)world);
         contacts_forget(&simulation->scan.contacts, world);
         for (int32_t car = world * vehicles; car < (world + 1) * vehicles; car++)
             data->fleet.start_ticks[layout_slot(data->shape.layout, car)] = shard->ticks_done;

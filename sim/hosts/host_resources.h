@@ -15,9 +15,9 @@ typedef struct {
 
     Engine engine; // these two are from placement
     Text device_name;
-} Site;
+} HostResources;
 
-// This host, for site_from: `host` as in the report, and what a run may use here.
-json_t *site_describe(void);
-Site site_from(const json_t *description);
-Site site_here(void);
+// This host, for host_resources_from: `host` as in the report, and what a run may use here.
+json_t *host_resources_describe(void);
+HostResources host_resources_from(const json_t *description);
+HostResources host_resources_here(void);

@@ -134,53 +134,53 @@ bool placement_wants_probe(const Scenario *scenario, int *device) {
             workers_asked(scenario) <= MOST_OPENCL_WORKERS * scenario->job.hosts);
 }
 
-static void native_choose(Scenario *scenario, Site *site, const char *reason) {
-    site->engine = (Engine){.backend = BACKEND_NATIVE};
-    site->device_name = site->processor;
+static void native_choose(Scenario *scenario, HostResources *resources, const char *reason) {
+    resources->engine = (Engine){.backend = BACKEND_NATIVE};
+    resources->device_name = resources->processor;
     if (reason)
-        scenario_note(scenario, "%s%susing the native backend: %s", site->name.text,
-                      site->name.text[0] ? " is " : "", reason);
+        scenario_note(scenario, "%s%susing the native backend: %s", resources->name.text,
+                      resources->name.text[0] ? " is " : "", reason);
 }
 
-static bool backend_choose(Scenario *scenario, Site *site, Error *error) {
-    const Probe *probe = &site->probe;
+static bool backend_choose(Scenario *scenario, HostResources *resources, Error *error) {
+    const Probe *probe = &resources->probe;
     if (!placement_wants_probe(scenario, &(int){0})) {
-        native_choose(scenario, site, NULL);
+        native_choose(scenario, resources, NULL);
         if (settings_word(&scenario->settings, KEY_BACKEND) == BACKEND_AUTO)
             scenario_note(scenario,
                           "using the native backend, since more than %d workers share %s host",
                           MOST_OPENCL_WORKERS, scenario->job.hosts > 1 ? "a" : "this");
     } else if (probe->usable) {
-        site->engine = (Engine){.backend = BACKEND_OPENCL, .devices = probe->devices};
-        site->device_name = text_format("%s", probe->device.name);
+        resources->engine = (Engine){.backend = BACKEND_OPENCL, .devices = probe->devices};
+        resources->device_name = text_format("%s", probe->device.name);
         if (probe->passed_over.text[0])
-            scenario_note(scenario, "%s%spassing over %s", site->name.text,
-                          site->name.text[0] ? " is " : "", probe->passed_over.text);
+            scenario_note(scenario, "%s%spassing over %s", resources->name.text,
+                          resources->name.text[0] ? " is " : "", probe->passed_over.text);
     } else if (opencl_is_required(scenario)) {
         return FAIL(error, probe->why_not.status, "%s", probe->why_not.message);
     } else {
-        native_choose(scenario, site, probe->why_not.message);
+        native_choose(scenario, resources, probe->why_not.message);
     }
     return true;
 }
 
-static bool site_uses_gpu(const Site *site) {
-    return site->engine.backend == BACKEND_OPENCL && !site->probe.device.is_cpu;
+static bool resources_uses_gpu(const HostResources *resources) {
+    return resources->engine.backend == BACKEND_OPENCL && !resources->probe.device.is_cpu;
 }
 
 // For that many cars on one host.
-static int32_t workers_suiting(const Job *job, const Site *site, int32_t cars) {
-    const bool opencl = site->engine.backend == BACKEND_OPENCL;
-    if (site_uses_gpu(site))
-        return MAX(1, MIN(cars / CARS_WORTH_A_GPU, site->engine.devices.count));
+static int32_t workers_suiting(const Job *job, const HostResources *resources, int32_t cars) {
+    const bool opencl = resources->engine.backend == BACKEND_OPENCL;
+    if (resources_uses_gpu(resources))
+        return MAX(1, MIN(cars / CARS_WORTH_A_GPU, resources->engine.devices.count));
     // A driver's threads share the work better than processes, but zones are judged on the host.
     if (opencl && !job->zones.count)
         return 1;
     const int32_t most = opencl ? MOST_OPENCL_WORKERS : MAX_WORKERS / job->hosts;
-    return MAX(1, MIN(cars / CARS_WORTH_A_WORKER, MIN(site->cores, most)));
+    return MAX(1, MIN(cars / CARS_WORTH_A_WORKER, MIN(resources->cores, most)));
 }
 
-static int32_t workers_choose(const Scenario *scenario, const Site *sites) {
+static int32_t workers_choose(const Scenario *scenario, const HostResources *host_resources) {
     const Job *job = &scenario->job;
     const int32_t cars = car_count(job);
     if (workers_asked(scenario))
@@ -189,8 +189,8 @@ static int32_t workers_choose(const Scenario *scenario, const Site *sites) {
         return 1;
     int32_t each = MAX_WORKERS / job->hosts; // shares are equal, so the weakest host decides
     for (int32_t rank = 0; rank < job->hosts; rank++)
-        if (cars > SMALL_FLEET || site_uses_gpu(&sites[rank]))
-            each = MIN(each, workers_suiting(job, &sites[rank], cars / job->hosts));
+        if (cars > SMALL_FLEET || resources_uses_gpu(&host_resources[rank]))
+            each = MIN(each, workers_suiting(job, &host_resources[rank], cars / job->hosts));
     return MIN(each * job->hosts, cars);
 }
 
@@ -205,9 +205,9 @@ static Need need_predict(const Job *job, int32_t rank, bool opencl, size_t *buff
                                  waypoints * (sizeof(Waypoint) + sizeof(Point))};
     for (int32_t worker = spread_first_worker(job_spread(job), rank);
          worker < spread_first_worker(job_spread(job), rank + 1); worker++) {
-        LineUp line_up = line_up_plan(job, worker);
+        ShardPlan shard_plan = shard_builder_plan(job, worker);
         size_t bytes[BUFFER_COUNT];
-        const double shard_bytes = (double)shard_data_sizes(&job->model, line_up.shape, bytes);
+        const double shard_bytes = (double)shard_data_sizes(&job->model, shard_plan.shape, bytes);
         need.memory_bytes +=
             shard_bytes + WORKER_BYTES + opencl * DRIVER_WORKER_BYTES +
             waypoints * (double)(sizeof(Waypoint) + job_needs_points(job) * sizeof(Point));
@@ -217,7 +217,7 @@ static Need need_predict(const Job *job, int32_t rank, bool opencl, size_t *buff
             need.fleet_bytes += (double)bytes[buffer];
             need.largest_buffer_bytes = fmax(need.largest_buffer_bytes, (double)bytes[buffer]);
         }
-        free(line_up.imports);
+        free(shard_plan.imports);
     }
     return need;
 }
@@ -237,14 +237,15 @@ static bool excess_check(const Scenario *scenario, Text excess, bool suggests_wo
                   smaller_fleet(&scenario->job).text);
 }
 
-static bool workers_can_grow(const Job *job, const Site *site) {
-    return !site->is_for_sweep && job->plan.workers < MIN(car_count(job), MAX_WORKERS);
+static bool workers_can_grow(const Job *job, const HostResources *resources) {
+    return !resources->is_for_sweep && job->plan.workers < MIN(car_count(job), MAX_WORKERS);
 }
 
-// A site that is free to choose goes native where its device does not suit.
-static bool device_check(Scenario *scenario, Site *site, int32_t workers, Need need, Error *error) {
-    const Device *device = &site->probe.device;
-    const int devices = MIN(site->engine.devices.count, workers);
+// A host that is free to choose goes native where its device does not suit.
+static bool device_check(Scenario *scenario, HostResources *resources, int32_t workers, Need need,
+                         Error *error) {
+    const Device *device = &resources->probe.device;
+    const int devices = MIN(resources->engine.devices.count, workers);
     const Text in_all =
         excess_describe(need.fleet_bytes / devices, (double)device->memory_bytes, "on the device");
     const Text excess =
@@ -253,17 +254,17 @@ static bool device_check(Scenario *scenario, Site *site, int32_t workers, Need n
                                          (double)device->max_buffer_bytes, "in one OpenCL buffer");
     if (opencl_is_required(scenario))
         return excess_check(scenario, excess,
-                            workers_can_grow(&scenario->job, site) &&
-                                (!in_all.text[0] || workers < site->engine.devices.count),
+                            workers_can_grow(&scenario->job, resources) &&
+                                (!in_all.text[0] || workers < resources->engine.devices.count),
                             uses_controller_files(&scenario->job) ? ""
                             : isnan(settings_number(&scenario->settings, KEY_DEVICE))
                                 ? "--backend native, or "
                                 : "--backend native with no device named, or ",
                             error);
     if (excess.text[0])
-        native_choose(scenario, site, excess.text);
-    else if (site_uses_gpu(site) && workers > devices)
-        native_choose(scenario, site,
+        native_choose(scenario, resources, excess.text);
+    else if (resources_uses_gpu(resources) && workers > devices)
+        native_choose(scenario, resources,
                       text_format("%d workers would each need a context of their own on a GPU; "
                                   "--workers auto uses one for each GPU",
                                   workers)
@@ -271,54 +272,56 @@ static bool device_check(Scenario *scenario, Site *site, int32_t workers, Need n
     return true;
 }
 
-// Places nothing if it changes the site's backend.
-static bool share_place(Scenario *scenario, int32_t rank, Site *site, Placement *placement,
-                        Error *error) {
+// Places nothing if it changes the host's backend.
+static bool share_place(Scenario *scenario, int32_t rank, HostResources *resources,
+                        Placement *placement, Error *error) {
     const Job *job = &scenario->job;
-    const bool opencl = site->engine.backend == BACKEND_OPENCL;
+    const bool opencl = resources->engine.backend == BACKEND_OPENCL;
     const int32_t workers = MAX(spread_worker_count(job_spread(job), rank), 1);
-    site->engine.cpu_threads =
-        MAX(1, MIN(site->cores, car_count(job) / job->hosts / CARS_WORTH_A_WORKER) / workers);
-    if (!memory_check(scenario, (double)placement_least_bytes(job) / job->hosts, site->memory_bytes,
-                      error))
+    resources->engine.cpu_threads =
+        MAX(1, MIN(resources->cores, car_count(job) / job->hosts / CARS_WORTH_A_WORKER) / workers);
+    if (!memory_check(scenario, (double)placement_least_bytes(job) / job->hosts,
+                      resources->memory_bytes, error))
         return false; // quickly, where the closer look would be slow
     const Need need = need_predict(job, rank, opencl, placement->buffer_bytes);
     placement->memory_bytes += need.memory_bytes;
-    if (opencl && !device_check(scenario, site, workers, need, error))
+    if (opencl && !device_check(scenario, resources, workers, need, error))
         return false;
-    if (opencl && site->engine.backend == BACKEND_NATIVE)
+    if (opencl && resources->engine.backend == BACKEND_NATIVE)
         return true;
-    return memory_check(scenario, need.memory_bytes, site->memory_bytes, error) &&
+    return memory_check(scenario, need.memory_bytes, resources->memory_bytes, error) &&
            excess_check(scenario,
-                        excess_describe(need.largest_shard_bytes, site->address_space_bytes,
+                        excess_describe(need.largest_shard_bytes, resources->address_space_bytes,
                                         "in one process (ulimit -v)"),
-                        workers_can_grow(job, site), "", error) &&
-           descriptors_check(job, job->plan.workers, site->open_files, error);
+                        workers_can_grow(job, resources), "", error) &&
+           descriptors_check(job, job->plan.workers, resources->open_files, error);
 }
 
-static bool site_blame(const Site *site, Error *error) {
-    return site->name.text[0] && error_locate(error, site->name.text);
+static bool resources_blame(const HostResources *resources, Error *error) {
+    return resources->name.text[0] && error_locate(error, resources->name.text);
 }
 
-static bool shares_place(Scenario *scenario, Site *sites, Placement *placement, Error *error) {
-    scenario->job.plan.workers = workers_choose(scenario, sites);
-    *placement = (Placement){.device_name = sites[0].device_name};
+static bool shares_place(Scenario *scenario, HostResources *host_resources, Placement *placement,
+                         Error *error) {
+    scenario->job.plan.workers = workers_choose(scenario, host_resources);
+    *placement = (Placement){.device_name = host_resources[0].device_name};
     for (int32_t rank = 0; rank < scenario->job.hosts; rank++) {
-        const Backend backend = sites[rank].engine.backend;
-        if (!share_place(scenario, rank, &sites[rank], placement, error))
-            return site_blame(&sites[rank], error);
-        if (sites[rank].engine.backend != backend) // which may suit other workers
-            return shares_place(scenario, sites, placement, error);
+        const Backend backend = host_resources[rank].engine.backend;
+        if (!share_place(scenario, rank, &host_resources[rank], placement, error))
+            return resources_blame(&host_resources[rank], error);
+        if (host_resources[rank].engine.backend != backend) // which may suit other workers
+            return shares_place(scenario, host_resources, placement, error);
     }
     return true;
 }
 
-bool placement_spread(Scenario *scenario, Site *sites, Placement *placement, Error *error) {
+bool placement_spread(Scenario *scenario, HostResources *host_resources, Placement *placement,
+                      Error *error) {
     Job *job = &scenario->job;
     for (int32_t rank = 0; rank < job->hosts; rank++)
-        if (!backend_choose(scenario, &sites[rank], error))
-            return site_blame(&sites[rank], error);
-    if (!shares_place(scenario, sites, placement, error))
+        if (!backend_choose(scenario, &host_resources[rank], error))
+            return resources_blame(&host_resources[rank], error);
+    if (!shares_place(scenario, host_resources, placement, error))
         return false;
     if (job->plan.workers < job->hosts)
         scenario_note(
@@ -326,31 +329,31 @@ bool placement_spread(Scenario *scenario, Site *sites, Placement *placement, Err
             "with %d worker%s, %d of the %d ranks %s nothing to do; --workers sets how many",
             job->plan.workers, text_plural(job->plan.workers), job->hosts - job->plan.workers,
             job->hosts, job->hosts - job->plan.workers == 1 ? "has" : "have");
-    job->engine = sites[0].engine;
+    job->engine = host_resources[0].engine;
     return true;
 }
 
 bool placement_choose(Scenario *scenario, const Probe *probe, Placement *placement, Error *error) {
-    Site site = site_here();
-    site.probe = *probe;
-    site.is_for_sweep = true;
-    return placement_spread(scenario, &site, placement, error);
+    HostResources resources = host_resources_here();
+    resources.probe = *probe;
+    resources.is_for_sweep = true;
+    return placement_spread(scenario, &resources, placement, error);
 }
 
 bool placement_choose_sweepers(Scenario *largest, const Probe *probe, const Placement *placement,
                                int32_t asked, int32_t points, Error *error) {
     Job *job = &largest->job;
-    const Site site = site_here();
-    const double fitting = fmax(floor(site.memory_bytes / placement->memory_bytes), 1);
+    const HostResources resources = host_resources_here();
+    const double fitting = fmax(floor(resources.memory_bytes / placement->memory_bytes), 1);
     const int32_t most = job->engine.backend == BACKEND_OPENCL && !probe->device.is_cpu
                              ? job->engine.devices.count
-                             : (int32_t)fmin(site.cores, fitting);
+                             : (int32_t)fmin(resources.cores, fitting);
     job->plan.workers = MIN(asked ? asked : most, points);
     job->engine.cpu_threads =
-        MAX(1, MIN(site.cores / job->plan.workers, car_count(job) / CARS_WORTH_A_WORKER));
-    return memory_check(largest, job->plan.workers * placement->memory_bytes, site.memory_bytes,
-                        error) &&
-           descriptors_check(job, job->plan.workers, site.open_files, error);
+        MAX(1, MIN(resources.cores / job->plan.workers, car_count(job) / CARS_WORTH_A_WORKER));
+    return memory_check(largest, job->plan.workers * placement->memory_bytes,
+                        resources.memory_bytes, error) &&
+           descriptors_check(job, job->plan.workers, resources.open_files, error);
 }
 
 int placement_most_workers(double open_files) {

@@ -21,8 +21,9 @@ typedef struct {
     Text device_name;                  // of rank 0
 } Placement;
 
-// Sets the job's workers, and the engine of each of its hosts' sites. The job gets the first's.
-bool placement_spread(Scenario *scenario, Site *sites, Placement *placement, Error *error);
+// Sets the job's workers, and the engine of each of its hosts. The job gets the first's.
+bool placement_spread(Scenario *scenario, HostResources *host_resources, Placement *placement,
+                      Error *error);
 
 // The same for a point of a sweep, on this host. `probe` is read only if one was wanted.
 bool placement_choose(Scenario *scenario, const Probe *probe, Placement *placement, Error *error);

@@ -13,7 +13,7 @@ static void identity_append(Text *text, const char *path) {
 }
 
 // Each of `machine`, `cores` and `sockets` is equal for two ranks just if they share that.
-json_t *roster_greeting(const Meeting *meeting, const char *folder) {
+json_t *rank_table_greeting(const Rendezvous *rendezvous, const char *folder) {
     Text machine;
     file_read_small("/proc/sys/kernel/random/boot_id", machine.text, sizeof machine.text);
     Text cores = machine;
@@ -25,49 +25,50 @@ json_t *roster_greeting(const Meeting *meeting, const char *folder) {
     identity_append(&sockets, "/proc/self/ns/net");
     identity_append(&sockets, "/proc/self/ns/time");
     identity_append(&sockets, path_folder(folder).text);
-    json_t *greeting = site_describe();
+    json_t *greeting = host_resources_describe();
     json_set_text(greeting, "machine", machine.text);
     json_set_text(greeting, "cores", cores.text);
     json_set_text(greeting, "sockets", sockets.text);
     json_object_set_new(greeting, "folder", json_string(folder)); // absent unless it is UTF-8
-    json_set_text(greeting, "first", meeting->first.text);
-    json_set_text(greeting, "bound", meeting->bound.text);
-    json_set_text(greeting, "address", meeting->rank ? meeting->own.text : meeting->first.text);
+    json_set_text(greeting, "first", rendezvous->first.text);
+    json_set_text(greeting, "bound", rendezvous->bound.text);
+    json_set_text(greeting, "address",
+                  rendezvous->rank ? rendezvous->own.text : rendezvous->first.text);
     return greeting;
 }
 
-static const char *fact_of(const json_t *roster, int32_t rank, const char *key) {
-    return json_get_text(json_array_get(roster, (size_t)rank), key);
+static const char *fact_of(const json_t *rank_table, int32_t rank, const char *key) {
+    return json_get_text(json_array_get(rank_table, (size_t)rank), key);
 }
 
-static bool ranks_share(const json_t *roster, int32_t rank, int32_t other, const char *key) {
-    return text_equal(fact_of(roster, rank, key), fact_of(roster, other, key));
+static bool ranks_share(const json_t *rank_table, int32_t rank, int32_t other, const char *key) {
+    return text_equal(fact_of(rank_table, rank, key), fact_of(rank_table, other, key));
 }
 
-const char *roster_host_name(const json_t *roster, int32_t rank) {
-    return json_get_text(json_object_get(json_array_get(roster, (size_t)rank), "host"), "name");
+const char *rank_table_host_name(const json_t *rank_table, int32_t rank) {
+    return json_get_text(json_object_get(json_array_get(rank_table, (size_t)rank), "host"), "name");
 }
 
-int32_t roster_machine_of(const json_t *roster, int32_t rank) {
+int32_t rank_table_machine_of(const json_t *rank_table, int32_t rank) {
     int32_t first = 0;
-    while (!ranks_share(roster, rank, first, "machine"))
+    while (!ranks_share(rank_table, rank, first, "machine"))
         first++;
     return first;
 }
 
-static int sharers_count(const json_t *roster, int32_t rank, const char *key) {
+static int sharers_count(const json_t *rank_table, int32_t rank, const char *key) {
     int count = 1;
-    for (int32_t other = 0; other < (int32_t)json_array_size(roster); other++)
-        count += other != rank && ranks_share(roster, rank, other, key);
+    for (int32_t other = 0; other < (int32_t)json_array_size(rank_table); other++)
+        count += other != rank && ranks_share(rank_table, rank, other, key);
     return count;
 }
 
-Site roster_site(const json_t *roster, int32_t rank) {
-    Site site = site_from(json_array_get(roster, (size_t)rank));
-    site.name = text_format("rank %d on %s", rank, roster_host_name(roster, rank));
-    site.cores = MAX(site.cores / sharers_count(roster, rank, "cores"), 1);
-    site.memory_bytes /= sharers_count(roster, rank, "machine");
-    return site;
+HostResources rank_table_resources(const json_t *rank_table, int32_t rank) {
+    HostResources resources = host_resources_from(json_array_get(rank_table, (size_t)rank));
+    resources.name = text_format("rank %d on %s", rank, rank_table_host_name(rank_table, rank));
+    resources.cores = MAX(resources.cores / sharers_count(rank_table, rank, "cores"), 1);
+    resources.memory_bytes /= sharers_count(rank_table, rank, "machine");
+    return resources;
 }
 
 static Address address_of(const char *text) {
@@ -77,18 +78,19 @@ static Address address_of(const char *text) {
 }
 
 // A rank that reaches rank 0 by loopback is wherever rank 0 is.
-Address roster_address(const json_t *roster, int32_t from, int32_t to) {
-    const char *own = fact_of(roster, to, "address");
-    return address_of(address_is_loopback(own) ? fact_of(roster, from, "first") : own);
+Address rank_table_address(const json_t *rank_table, int32_t from, int32_t to) {
+    const char *own = fact_of(rank_table, to, "address");
+    return address_of(address_is_loopback(own) ? fact_of(rank_table, from, "first") : own);
 }
 
-ListenOrder roster_listen_order(const json_t *roster, int32_t rank, const CurveKey *key) {
-    return (ListenOrder){address_of(fact_of(roster, rank, "bound")), *key};
+ListenOrder rank_table_listen_order(const json_t *rank_table, int32_t rank, const AuthKey *key) {
+    return (ListenOrder){address_of(fact_of(rank_table, rank, "bound")), *key};
 }
 
-WorkerAddress roster_worker_address(const json_t *roster, int32_t from, int32_t to, int port) {
-    WorkerAddress address = {"", roster_address(roster, from, to), port};
-    if (ranks_share(roster, from, to, "sockets"))
-        snprintf(address.folder, sizeof address.folder, "%s", fact_of(roster, to, "folder"));
+WorkerAddress rank_table_worker_address(const json_t *rank_table, int32_t from, int32_t to,
+                                        int port) {
+    WorkerAddress address = {"", rank_table_address(rank_table, from, to), port};
+    if (ranks_share(rank_table, from, to, "sockets"))
+        snprintf(address.folder, sizeof address.folder, "%s", fact_of(rank_table, to, "folder"));
     return address;
 }

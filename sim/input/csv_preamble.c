@@ -13,7 +13,7 @@ enum { MAX_LINES = 1000, KEPT_BYTES = MAX_CELLS * CELL_BYTES };
 
 typedef struct {
     const TableForm *form;
-    Sheet *sheet;
+    CsvTokenizer *tokenizer;
     Cells *cells;
     Line lines[MAX_LINES]; // above the first row
     size_t count;
@@ -25,7 +25,7 @@ typedef struct {
 } Reader;
 
 static Origin line_origin(const Reader *reader, Line line) {
-    return (Origin){reader->sheet->path, line.number, 0};
+    return (Origin){reader->tokenizer->path, line.number, 0};
 }
 
 static bool columns_refuse(const Reader *reader, Line line, const char *problem) {
@@ -63,7 +63,7 @@ static int chosen_values(const Reader *reader) {
 // What the line names, if its cells line up with `width` columns of data; any will do for 0. It is
 // left split in the way that fits.
 static Naming line_naming(Reader *reader, Line line, size_t width) {
-    for (const char *delimiter = SHEET_DELIMITERS; *delimiter; delimiter++) {
+    for (const char *delimiter = CSV_DELIMITERS; *delimiter; delimiter++) {
         cells_split(reader->cells, line, *delimiter);
         // Rows may leave their last cells empty, but words between spaces are not always cells.
         const bool same_cells = *delimiter == reader->layout->delimiter && *delimiter != ' ';
@@ -97,11 +97,11 @@ static char row_delimiter(Reader *reader, Line line, const Line *header) {
     const bool is_chosen = reader->form->chosen[0];
     if (line.is_comment || (is_chosen && is_index_header(reader, line)))
         return 0;
-    for (const char *delimiter = SHEET_DELIMITERS; *delimiter && header; delimiter++)
+    for (const char *delimiter = CSV_DELIMITERS; *delimiter && header; delimiter++)
         if (row_fits_header(reader, line, *header, *delimiter))
             return *delimiter;
     char with_words = 0;
-    for (const char *delimiter = SHEET_DELIMITERS; *delimiter; delimiter++) {
+    for (const char *delimiter = CSV_DELIMITERS; *delimiter; delimiter++) {
         cells_split(reader->cells, line, *delimiter);
         size_t values = 0;
         for (size_t i = 0; i < reader->cells->count; i++)
@@ -122,7 +122,7 @@ static bool rowless_refuse(Reader *reader, const Line *header) {
                              ? text_format("found no rows of numbers in %d lines", MAX_LINES)
                              : text_format("found no rows of numbers");
     if (header || reader->form->chosen[0])
-        return REFUSE(reader->error, (Origin){.source = reader->sheet->path}, "%s under %s",
+        return REFUSE(reader->error, (Origin){.source = reader->tokenizer->path}, "%s under %s",
                       problem.text, reader->form->chosen[0] ? reader->form->key : "the header");
     return columns_refuse(reader, (Line){0}, problem.text);
 }
@@ -152,8 +152,8 @@ static const Line *header_update(Reader *reader, const Line *header, const Line 
 // Keeps the lines above it.
 static bool first_row_find(Reader *reader) {
     const Line *header = NULL;
-    while (sheet_advance(reader->sheet, reader->error)) {
-        Line line = reader->sheet->line;
+    while (csv_tokenizer_advance(reader->tokenizer, reader->error)) {
+        Line line = reader->tokenizer->line;
         if (reader->count) {
             Line *above = &reader->lines[reader->count - 1];
             if (line.text)
@@ -214,7 +214,7 @@ static bool columns_assume(Reader *reader, size_t width) {
     }
     columns_set(reader, reader->form->pairs[0], 0, 1);
     reader->layout->width = 2;
-    return width == 2 || columns_refuse(reader, reader->sheet->line,
+    return width == 2 || columns_refuse(reader, reader->tokenizer->line,
                                         text_format("%zu columns have no names", width).text);
 }
 
@@ -239,7 +239,7 @@ static bool columns_find(Reader *reader) {
     const size_t width_with_empty = reader->cells->seen;
     const Line *header = reader->header = header_find(reader, width);
     if (!header && width != 2 && header_find(reader, 0) && !header_find(reader, 0)->is_comment)
-        return row_refuse(reader, reader->sheet->line); // its own marks have split it
+        return row_refuse(reader, reader->tokenizer->line); // its own marks have split it
     if (!header)
         return columns_assume(reader, width);
     const Naming naming = line_naming(reader, *header, width);
@@ -287,7 +287,7 @@ static bool columns_take(Reader *reader) {
                  naming.indices[1] + 1, reader->form->key);
     }
     return MAX(chosen[0], chosen[1]) <= layout->width ||
-           REFUSE(reader->error, line_origin(reader, reader->sheet->line),
+           REFUSE(reader->error, line_origin(reader, reader->tokenizer->line),
                   "%s is past the file's %zu columns", reader->form->key, layout->width);
 }
 
@@ -339,14 +339,14 @@ static void hints_note(Reader *reader) {
     }
 }
 
-bool preamble_read(Sheet *sheet, const TableForm *form, Cells *cells, Layout *layout, json_t *notes,
-                   Error *error) {
+bool preamble_read(CsvTokenizer *tokenizer, const TableForm *form, Cells *cells, Layout *layout,
+                   json_t *notes, Error *error) {
     *layout = (Layout){0};
-    Reader reader = {form, sheet, cells, .layout = layout, .notes = notes, .error = error};
+    Reader reader = {form, tokenizer, cells, .layout = layout, .notes = notes, .error = error};
     bool ok = first_row_find(&reader);
     if (ok) {
         reader.header_delimiter = layout->delimiter;
-        cells_split(cells, sheet->line, layout->delimiter);
+        cells_split(cells, tokenizer->line, layout->delimiter);
         ok = (form->chosen[0] ? columns_take(&reader) : columns_find(&reader)) &&
              (!reader.header || units_read(&reader));
     }

@@ -7,6 +7,6 @@
 
 #include "sim/input/csv_header.h"
 
-// Leaves the sheet at its first row. `cells` is for scratch.
-bool preamble_read(Sheet *sheet, const TableForm *form, Cells *cells, Layout *layout, json_t *notes,
-                   Error *error);
+// Leaves the tokenizer at its first row. `cells` is for scratch.
+bool preamble_read(CsvTokenizer *tokenizer, const TableForm *form, Cells *cells, Layout *layout,
+                   json_t *notes, Error *error);

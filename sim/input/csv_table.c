@@ -11,7 +11,7 @@ enum { MAX_ROWS = 2000000 };
 
 typedef struct {
     const TableForm *form;
-    Sheet sheet;
+    CsvTokenizer tokenizer;
     Cells cells;
     Layout layout;
     char decimal_mark; // the one in use, once a number has shown it
@@ -27,7 +27,7 @@ typedef struct {
 } Reader;
 
 static Origin row_origin(const Reader *reader) {
-    return (Origin){reader->sheet.path, reader->sheet.line.number, 0};
+    return (Origin){reader->tokenizer.path, reader->tokenizer.line.number, 0};
 }
 
 static const char *column_cell(const Reader *reader, int column) {
@@ -143,13 +143,13 @@ static bool is_of_another_topic(const Reader *reader) {
 
 // pandas heads an array's columns with their numbers, and then writes every value with a point.
 static void pandas_note(Reader *reader) {
-    if (reader->sheet.line.number == 1 && reader->layout.delimiter == ',' &&
+    if (reader->tokenizer.line.number == 1 && reader->layout.delimiter == ',' &&
         cells_count_up(&reader->cells, 0))
-        reader->pandas_doubt = line_quote(reader->sheet.line);
+        reader->pandas_doubt = line_quote(reader->tokenizer.line);
     if (reader->table->count == 1 && reader->pandas_doubt.text[0] &&
         strchr(column_cell(reader, 0), '.') && strchr(column_cell(reader, 1), '.'))
         NOTE(reader->notes, "%s:1: %s is read as a row; if it is a header, remove it",
-             reader->sheet.path, reader->pandas_doubt.text);
+             reader->tokenizer.path, reader->pandas_doubt.text);
 }
 
 static bool topic_check(Reader *reader) {
@@ -167,7 +167,7 @@ static bool row_read(Reader *reader) {
     if (table->count + reader->passed_over == MAX_ROWS)
         return REFUSE(reader->error, row_origin(reader), "more than the limit of %d rows",
                       MAX_ROWS);
-    cells_split(&reader->cells, reader->sheet.line, layout->delimiter);
+    cells_split(&reader->cells, reader->tokenizer.line, layout->delimiter);
     if (reader->cells.count > layout->width)
         return REFUSE(reader->error, row_origin(reader), "%zu values where there are %zu columns",
                       reader->cells.count, layout->width);
@@ -178,7 +178,7 @@ static bool row_read(Reader *reader) {
     if (layout->topic_place && !topic_check(reader))
         return false;
     pandas_note(reader);
-    Row row = {.line = reader->sheet.line.number};
+    Row row = {.line = reader->tokenizer.line.number};
     if (!(layout->columns[0].quantity == QUANTITY_TIME ? time_read(reader, &row.values[0])
                                                        : value_read(reader, 0, &row.values[0])) ||
         !value_read(reader, 1, &row.values[1]))
@@ -188,18 +188,19 @@ static bool row_read(Reader *reader) {
 }
 
 static bool rows_read(Reader *reader) {
-    Sheet *sheet = &reader->sheet;
-    while (sheet->line.text)
-        if ((!sheet->line.is_comment && !row_read(reader)) || !sheet_advance(sheet, reader->error))
+    CsvTokenizer *tokenizer = &reader->tokenizer;
+    while (tokenizer->line.text)
+        if ((!tokenizer->line.is_comment && !row_read(reader)) ||
+            !csv_tokenizer_advance(tokenizer, reader->error))
             return false;
     const char *name = quantity_name(reader->layout.columns[1].quantity);
     if (reader->passed_over)
-        NOTE(reader->notes, "%s: passed over %zu row%s with no %s", sheet->path,
+        NOTE(reader->notes, "%s: passed over %zu row%s with no %s", tokenizer->path,
              reader->passed_over, text_plural((double)reader->passed_over), name);
     if (reader->mark_doubt.text[0])
         NOTE(reader->notes, "%s", reader->mark_doubt.text);
     return reader->table->count ||
-           REFUSE(reader->error, (Origin){.source = sheet->path},
+           REFUSE(reader->error, (Origin){.source = tokenizer->path},
                   "the column of %s is empty; choose another with %s", name, reader->form->key);
 }
 
@@ -233,14 +234,14 @@ bool table_read(const char *path, const TableForm *form, Table *table, json_t *n
     Reader reader = {.form = form, .table = table, .notes = notes, .error = error};
     cells_open(&reader.cells);
     const bool ok =
-        sheet_open(&reader.sheet, path, error) &&
-        preamble_read(&reader.sheet, form, &reader.cells, &reader.layout, notes, error) &&
+        csv_tokenizer_open(&reader.tokenizer, path, error) &&
+        preamble_read(&reader.tokenizer, form, &reader.cells, &reader.layout, notes, error) &&
         rows_read(&reader);
     for (int i = 0; ok && i < 2; i++)
         table->readings[i] = column_reading(&reader, &reader.layout.columns[i]);
     table->is_geographic = reader.layout.columns[0].quantity == QUANTITY_LONGITUDE;
     table->epoch_s = reader.stamps == STAMP_TIME_OF_DAY ? 0 : (double)reader.first_ns / 1e9;
     cells_close(&reader.cells);
-    sheet_close(&reader.sheet);
+    csv_tokenizer_close(&reader.tokenizer);
     return ok;
 }

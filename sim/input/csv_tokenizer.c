@@ -27,27 +27,28 @@ Text line_quote(Line line) {
     return text_format("'%.80s'", line.text);
 }
 
-static bool sheet_refuse(const Sheet *sheet, Error *error) {
-    return FAIL(error, STATUS_BAD_INPUT, "cannot read %s: %s", sheet->path, strerror(errno));
+static bool tokenizer_refuse(const CsvTokenizer *tokenizer, Error *error) {
+    return FAIL(error, STATUS_BAD_INPUT, "cannot read %s: %s", tokenizer->path, strerror(errno));
 }
 
-bool sheet_open(Sheet *sheet, const char *path, Error *error) {
-    *sheet = (Sheet){.path = path, .buffer = memory_required(malloc(MAX_LINE_BYTES + 1))};
-    sheet->file = fopen(path, "rbe");
-    return sheet->file || sheet_refuse(sheet, error);
+bool csv_tokenizer_open(CsvTokenizer *tokenizer, const char *path, Error *error) {
+    *tokenizer =
+        (CsvTokenizer){.path = path, .buffer = memory_required(malloc(MAX_LINE_BYTES + 1))};
+    tokenizer->file = fopen(path, "rbe");
+    return tokenizer->file || tokenizer_refuse(tokenizer, error);
 }
 
-void sheet_close(Sheet *sheet) {
-    if (sheet->file)
-        fclose(sheet->file);
-    free(sheet->buffer);
+void csv_tokenizer_close(CsvTokenizer *tokenizer) {
+    if (tokenizer->file)
+        fclose(tokenizer->file);
+    free(tokenizer->buffer);
 }
 
 // Up to LF, CR or both, into the buffer.
-static bool line_fetch(Sheet *sheet, size_t *length, Error *error) {
-    FILE *file = sheet->file;
-    char *buffer = sheet->buffer;
-    const size_t room = MAX_BYTES - sheet->bytes;
+static bool line_fetch(CsvTokenizer *tokenizer, size_t *length, Error *error) {
+    FILE *file = tokenizer->file;
+    char *buffer = tokenizer->buffer;
+    const size_t room = MAX_BYTES - tokenizer->bytes;
     size_t size = 0;
     int byte = getc_unlocked(file);
     for (; byte != EOF && byte != '\n' && byte != '\r' && size <= room; size++) {
@@ -56,34 +57,34 @@ static bool line_fetch(Sheet *sheet, size_t *length, Error *error) {
     }
     *length = MIN(size, MAX_LINE_BYTES);
     buffer[*length] = '\0';
-    sheet->bytes += size + (byte != EOF);
+    tokenizer->bytes += size + (byte != EOF);
     const int next = byte == '\r' ? getc_unlocked(file) : '\n';
     if (next != '\n')
         ungetc(next, file);
     if (ferror_unlocked(file))
-        return sheet_refuse(sheet, error);
-    if (sheet->bytes > MAX_BYTES)
-        return FAIL(error, STATUS_BAD_INPUT, "%s is larger than the limit of %s", sheet->path,
+        return tokenizer_refuse(tokenizer, error);
+    if (tokenizer->bytes > MAX_BYTES)
+        return FAIL(error, STATUS_BAD_INPUT, "%s is larger than the limit of %s", tokenizer->path,
                     text_bytes(MAX_BYTES).text);
     return strlen(buffer) == *length ||
            FAIL(error, STATUS_BAD_INPUT, "%s: not UTF-8 text; save it as CSV in UTF-8",
-                sheet->path);
+                tokenizer->path);
 }
 
-bool sheet_advance(Sheet *sheet, Error *error) {
-    Line *line = &sheet->line;
-    while (!feof_unlocked(sheet->file)) {
+bool csv_tokenizer_advance(CsvTokenizer *tokenizer, Error *error) {
+    Line *line = &tokenizer->line;
+    while (!feof_unlocked(tokenizer->file)) {
         size_t length = 0;
-        if (!line_fetch(sheet, &length, error))
+        if (!line_fetch(tokenizer, &length, error))
             return false;
-        char *text = sheet->buffer;
+        char *text = tokenizer->buffer;
         if (++line->number == 1 && text_starts_with(text, byte_order_mark))
             text += strlen(byte_order_mark);
         text += strspn(text, " ");
         line->is_comment = starts_comment(text);
         line->text = text + line->is_comment;
-        line->length = length - (size_t)(line->text - sheet->buffer);
-        if (strspn(line->text, SHEET_DELIMITERS "\"") < line->length) {
+        line->length = length - (size_t)(line->text - tokenizer->buffer);
+        if (strspn(line->text, CSV_DELIMITERS "\"") < line->length) {
             line->is_cut = length == MAX_LINE_BYTES;
             return true;
         }

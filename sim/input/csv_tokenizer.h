@@ -8,7 +8,7 @@
 #include "base/text.h"
 
 // In the order in which to try them.
-#define SHEET_DELIMITERS ";\t, "
+#define CSV_DELIMITERS ";\t, "
 
 // Cells and bytes past these are not read.
 enum { MAX_CELLS = 128, CELL_BYTES = 128, MAX_LINE_BYTES = 1 << 20 };
@@ -29,14 +29,14 @@ typedef struct {
     char *buffer;
     size_t bytes; // read so far
     Line line;    // the latest; its text is NULL at the end of the file
-} Sheet;
+} CsvTokenizer;
 
-// Close the sheet even on failure.
-bool sheet_open(Sheet *sheet, const char *path, Error *error);
-void sheet_close(Sheet *sheet);
+// Close the tokenizer even on failure.
+bool csv_tokenizer_open(CsvTokenizer *tokenizer, const char *path, Error *error);
+void csv_tokenizer_close(CsvTokenizer *tokenizer);
 
 // Moves on to a line that is neither blank nor a spreadsheet's empty row.
-bool sheet_advance(Sheet *sheet, Error *error);
+bool csv_tokenizer_advance(CsvTokenizer *tokenizer, Error *error);
 
 typedef struct {
     struct csv_parser parser;

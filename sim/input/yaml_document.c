@@ -110,9 +110,9 @@ static bool shape_check(const Reader *reader) {
     return ok;
 }
 
-static bool node_convert(Reader *reader, int id, int depth, Node *node);
+static bool node_convert(Reader *reader, int id, int depth, YamlNode *node);
 
-static bool scalar_convert(Reader *reader, const yaml_node_t *scalar, Node *node) {
+static bool scalar_convert(Reader *reader, const yaml_node_t *scalar, YamlNode *node) {
     const char *text = (const char *)scalar->data.scalar.value;
     const bool plain = scalar->data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
     const bool is_null = plain && (text_equal(text, "~") || strcasecmp(text, "null") == 0);
@@ -124,7 +124,7 @@ static bool scalar_convert(Reader *reader, const yaml_node_t *scalar, Node *node
 }
 
 // Moves to `map` the entries of `source` whose keys it lacks.
-static bool map_merge(Reader *reader, Node *map, json_t *keys, Node *source) {
+static bool map_merge(Reader *reader, YamlNode *map, json_t *keys, YamlNode *source) {
     if (source->kind == YAML_LIST) {
         for (size_t i = 0; i < source->count; i++)
             if (!map_merge(reader, map, keys, &source->items[i]))
@@ -138,20 +138,20 @@ static bool map_merge(Reader *reader, Node *map, json_t *keys, Node *source) {
             continue;
         json_object_set_new(keys, source->items[i].key, json_null());
         APPEND(map->items, map->count) = source->items[i];
-        source->items[i] = (Node){0};
+        source->items[i] = (YamlNode){0};
     }
     return true;
 }
 
 static bool entry_convert(Reader *reader, yaml_node_pair_t pair, int depth, json_t *keys,
-                          Node *entry) {
-    Node key = {0};
+                          YamlNode *entry) {
+    YamlNode key = {0};
     bool ok = node_convert(reader, pair.key, depth, &key) &&
               node_convert(reader, pair.value, depth, entry);
     const json_t *first = ok && key.text ? json_object_get(keys, key.text) : NULL;
     if (ok && !key.text)
         ok = REFUSE(reader->error, key.origin, "a key must be a word, not %s",
-                    node_describe(&key).text);
+                    yaml_node_describe(&key).text);
     else if (first)
         ok = REFUSE(reader->error, key.origin, "repeated key '%.80s', first given on line %d",
                     key.text, (int)json_integer_value(first));
@@ -160,17 +160,17 @@ static bool entry_convert(Reader *reader, yaml_node_pair_t pair, int depth, json
     entry->key = key.text;
     entry->key_origin = key.origin;
     key.text = NULL;
-    node_free(&key);
+    yaml_node_free(&key);
     return ok;
 }
 
-static bool map_convert(Reader *reader, const yaml_node_t *map, int depth, Node *node) {
+static bool map_convert(Reader *reader, const yaml_node_t *map, int depth, YamlNode *node) {
     json_t *keys = json_object(); // to the line of each
-    Node merged = {0};
+    YamlNode merged = {0};
     bool ok = true;
     for (const yaml_node_pair_t *pair = map->data.mapping.pairs.start;
          ok && pair < map->data.mapping.pairs.top; pair++) {
-        Node entry = {0};
+        YamlNode entry = {0};
         ok = entry_convert(reader, *pair, depth + 1, keys, &entry);
         if (ok && text_equal(entry.key, "<<") && !merged.key)
             merged = entry;
@@ -178,12 +178,12 @@ static bool map_convert(Reader *reader, const yaml_node_t *map, int depth, Node 
             APPEND(node->items, node->count) = entry;
     }
     ok = ok && (!merged.key || map_merge(reader, node, keys, &merged));
-    node_free(&merged);
+    yaml_node_free(&merged);
     json_decref(keys);
     return ok;
 }
 
-static bool node_convert(Reader *reader, int id, int depth, Node *node) {
+static bool node_convert(Reader *reader, int id, int depth, YamlNode *node) {
     const yaml_node_t *source = yaml_document_get_node(&reader->document, id);
     node->origin = origin_at(reader, source->start_mark);
     if (depth > MAX_DEPTH)
@@ -197,15 +197,15 @@ static bool node_convert(Reader *reader, int id, int depth, Node *node) {
         return map_convert(reader, source, depth, node);
     for (const yaml_node_item_t *item = source->data.sequence.items.start;
          item < source->data.sequence.items.top; item++) {
-        APPEND(node->items, node->count) = (Node){0};
+        APPEND(node->items, node->count) = (YamlNode){0};
         if (!node_convert(reader, *item, depth + 1, &node->items[node->count - 1]))
             return false;
     }
     return true;
 }
 
-static bool document_parse(Reader *reader, Node *root) {
-    *root = (Node){.origin = origin_at(reader, (yaml_mark_t){0})};
+static bool document_parse(Reader *reader, YamlNode *root) {
+    *root = (YamlNode){.origin = origin_at(reader, (yaml_mark_t){0})};
     if (!shape_check(reader))
         return false;
     yaml_parser_t parser;
@@ -217,22 +217,22 @@ static bool document_parse(Reader *reader, Node *root) {
     if (yaml_document_get_root_node(&reader->document))
         ok = node_convert(reader, 1, 0, root);
     else
-        *root = (Node){YAML_SCALAR, .text = memory_allocate(1, 1), .origin = root->origin};
+        *root = (YamlNode){YAML_SCALAR, .text = memory_allocate(1, 1), .origin = root->origin};
     yaml_document_delete(&reader->document);
     return ok;
 }
 
-bool document_read(const char *path, Node *root, Error *error) {
+bool document_read(const char *path, YamlNode *root, Error *error) {
     Reader reader = {.source = path, .is_file = true, .error = error};
     char *text = file_read_text(path, MAX_BYTES, &reader.size, error);
     reader.text = text;
-    *root = (Node){0};
+    *root = (YamlNode){0};
     const bool ok = text && document_parse(&reader, root);
     free(text);
     return ok;
 }
 
-bool document_parse_argument(const char *source, const char *text, Node *root, Error *error) {
+bool document_parse_argument(const char *source, const char *text, YamlNode *root, Error *error) {
     Reader reader = {.source = source, .text = text, .size = strlen(text), .error = error};
     return document_parse(&reader, root);
 }

@@ -15,59 +15,60 @@ static char *text_copy(const char *text) {
     return text ? memory_required(strdup(text)) : NULL;
 }
 
-Node node_copy(const Node *node) {
-    Node copy = {node->kind,   text_copy(node->text), text_copy(node->key),
-                 node->origin, node->key_origin,      .items = NULL};
+YamlNode yaml_node_copy(const YamlNode *node) {
+    YamlNode copy = {node->kind,   text_copy(node->text), text_copy(node->key),
+                     node->origin, node->key_origin,      .items = NULL};
     for (size_t i = 0; i < node->count; i++)
-        APPEND(copy.items, copy.count) = node_copy(&node->items[i]);
+        APPEND(copy.items, copy.count) = yaml_node_copy(&node->items[i]);
     return copy;
 }
 
-void node_mark_inherited(Node *node) {
+void yaml_node_mark_inherited(YamlNode *node) {
     node->is_inherited = true;
     for (size_t i = 0; i < node->count; i++)
-        node_mark_inherited(&node->items[i]);
+        yaml_node_mark_inherited(&node->items[i]);
 }
 
 // Keeps the node's place in its map.
-static void node_replace(Node *node, const Node *value) {
-    Node copy = node_copy(value);
+static void node_replace(YamlNode *node, const YamlNode *value) {
+    YamlNode copy = yaml_node_copy(value);
     free(copy.key);
     copy.key = node->key;
     copy.key_origin = node->key_origin;
     node->key = NULL;
-    node_free(node);
+    yaml_node_free(node);
     *node = copy;
 }
 
 // Adds a key that the map lacks, with no value yet.
-static bool entry_add(Node *map, const char *key, Origin origin, Error *error) {
+static bool entry_add(YamlNode *map, const char *key, Origin origin, Error *error) {
     if (map->count >= MOST_GRAFTED_KEYS)
         return REFUSE(error, origin, "more than the limit of %d entries", MOST_GRAFTED_KEYS);
     // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it misses that node_replace renews the items
     APPEND(map->items, map->count) =
-        (Node){YAML_NULL, text_copy(""), text_copy(key), origin, .key_origin = origin};
+        (YamlNode){YAML_NULL, text_copy(""), text_copy(key), origin, .key_origin = origin};
     return true;
 }
 
-static bool leaf_graft(Node *tree, const Node *value, Error *error);
+static bool leaf_graft(YamlNode *tree, const YamlNode *value, Error *error);
 
 // A map's own keys differ, so until one is a path, an empty tree need not be searched for them.
-static bool map_graft(Node *tree, const Node *map, Error *error) {
+static bool map_graft(YamlNode *tree, const YamlNode *map, Error *error) {
     if (tree->kind != YAML_MAP)
-        node_replace(tree, &(Node){YAML_MAP, .origin = map->origin});
+        node_replace(tree, &(YamlNode){YAML_MAP, .origin = map->origin});
     size_t i = 0;
     for (; i < map->count && tree->count == i && !strchr(map->items[i].key, '.'); i++)
         if (!entry_add(tree, map->items[i].key, map->items[i].key_origin, error) ||
             !leaf_graft(&tree->items[i], &map->items[i], error))
             return false;
     for (; i < map->count; i++)
-        if (!node_graft(tree, map->items[i].key, map->items[i].key_origin, &map->items[i], error))
+        if (!yaml_node_graft(tree, map->items[i].key, map->items[i].key_origin, &map->items[i],
+                             error))
             return false;
     return true;
 }
 
-static bool leaf_graft(Node *tree, const Node *value, Error *error) {
+static bool leaf_graft(YamlNode *tree, const YamlNode *value, Error *error) {
     if (value->kind == YAML_MAP)
         return map_graft(tree, value, error);
     if (tree->kind != YAML_NULL && tree->origin.line && !tree->is_inherited)
@@ -77,7 +78,8 @@ static bool leaf_graft(Node *tree, const Node *value, Error *error) {
     return true;
 }
 
-bool node_graft(Node *tree, const char *path, Origin origin, const Node *value, Error *error) {
+bool yaml_node_graft(YamlNode *tree, const char *path, Origin origin, const YamlNode *value,
+                     Error *error) {
     if (!path)
         return leaf_graft(tree, value, error);
     const char *dot = strchr(path, '.');
@@ -90,63 +92,64 @@ bool node_graft(Node *tree, const char *path, Origin origin, const Node *value, 
             return REFUSE(error, origin,
                           "there is no item '%.80s': the list has %zu, counted from 0", word.text,
                           tree->count);
-        return node_graft(&tree->items[(size_t)index], rest, origin, value, error);
+        return yaml_node_graft(&tree->items[(size_t)index], rest, origin, value, error);
     }
     if (tree->kind != YAML_MAP)
-        node_replace(tree, &(Node){YAML_MAP, .origin = origin});
+        node_replace(tree, &(YamlNode){YAML_MAP, .origin = origin});
     size_t index = 0;
     while (index < tree->count && !text_equal(tree->items[index].key, word.text))
         index++;
     if (index == tree->count && !entry_add(tree, word.text, origin, error))
         return false;
-    return node_graft(&tree->items[index], rest, origin, value, error);
+    return yaml_node_graft(&tree->items[index], rest, origin, value, error);
 }
 
-bool node_expect_keys(const Node *map, const char *what, const char *const *keys, Error *error) {
-    if (map->kind != YAML_MAP && !node_is_empty(map))
+bool yaml_node_expect_keys(const YamlNode *map, const char *what, const char *const *keys,
+                           Error *error) {
+    if (map->kind != YAML_MAP && !yaml_node_is_empty(map))
         return REFUSE(error, map->origin, "%s must be a map of keys, not %s", what,
-                      node_describe(map).text);
-    for (const Node *entry = map->items; entry < map->items + map->count; entry++)
+                      yaml_node_describe(map).text);
+    for (const YamlNode *entry = map->items; entry < map->items + map->count; entry++)
         if (entry->kind != YAML_NULL && text_index(keys, entry->key) < 0)
             return REFUSE(error, entry->key_origin, "%s has no '%.80s'; it has: %s", what,
                           entry->key, keys[0] ? text_list(keys).text : "none");
     return true;
 }
 
-const Node *node_given(const Node *map, const char *key) {
-    const Node *entry = map ? node_find(map, key) : NULL;
+const YamlNode *yaml_node_given(const YamlNode *map, const char *key) {
+    const YamlNode *entry = map ? yaml_node_find(map, key) : NULL;
     return entry && entry->kind != YAML_NULL ? entry : NULL;
 }
 
-bool node_to_word(const Node *node, const char *what, const char *const *words, int *index,
-                  Error *error) {
+bool yaml_node_to_word(const YamlNode *node, const char *what, const char *const *words, int *index,
+                       Error *error) {
     *index = node->kind == YAML_SCALAR ? text_index_any_case(words, node->text) : -1;
     return *index >= 0 || REFUSE(error, node->origin, "%s cannot be %s; choose from %s", what,
-                                 node_describe(node).text, text_list(words).text);
+                                 yaml_node_describe(node).text, text_list(words).text);
 }
 
-void node_free(Node *node) {
+void yaml_node_free(YamlNode *node) {
     for (size_t i = 0; i < node->count; i++)
-        node_free(&node->items[i]);
+        yaml_node_free(&node->items[i]);
     free(node->items);
     free(node->text);
     free(node->key);
-    *node = (Node){0};
+    *node = (YamlNode){0};
 }
 
-const Node *node_find(const Node *map, const char *key) {
+const YamlNode *yaml_node_find(const YamlNode *map, const char *key) {
     for (size_t i = 0; map->kind == YAML_MAP && i < map->count; i++)
         if (text_equal(map->items[i].key, key))
             return &map->items[i];
     return NULL;
 }
 
-bool node_is_empty(const Node *node) {
+bool yaml_node_is_empty(const YamlNode *node) {
     return node->kind == YAML_NULL || (node->kind == YAML_SCALAR && !node->text[0]);
 }
 
-Text node_describe(const Node *node) {
-    if (node_is_empty(node))
+Text yaml_node_describe(const YamlNode *node) {
+    if (yaml_node_is_empty(node))
         return text_format("nothing");
     if (node->kind == YAML_SCALAR)
         return text_format("'%.80s'", node->text);
@@ -171,10 +174,10 @@ void origin_complain(Error *error, Origin origin, const char *format, ...) {
     error_locate(error, origin_describe(origin).text);
 }
 
-bool node_to_number(const Node *node, const char *what, Bounds bounds, double *number,
-                    Error *error) {
+bool yaml_node_to_number(const YamlNode *node, const char *what, Bounds bounds, double *number,
+                         Error *error) {
     const char *text = node->kind == YAML_SCALAR ? node->text : "";
-    const Text given = node_describe(node);
+    const Text given = yaml_node_describe(node);
     const bool is_number = text_to_number(text, number);
     const char *dot = strchr(text, '.'); // YAML writes .inf and .nan
     if (is_number ? !isfinite(*number)
@@ -191,29 +194,30 @@ bool node_to_number(const Node *node, const char *what, Bounds bounds, double *n
     return true;
 }
 
-bool node_to_numbers(const Node *node, const char *shape, size_t count, const Bounds *bounds,
-                     double *numbers, Error *error) {
+bool yaml_node_to_numbers(const YamlNode *node, const char *shape, size_t count,
+                          const Bounds *bounds, double *numbers, Error *error) {
     if (node->kind != YAML_LIST || node->count != count)
-        return REFUSE(error, node->origin, "expected %s, not %s", shape, node_describe(node).text);
+        return REFUSE(error, node->origin, "expected %s, not %s", shape,
+                      yaml_node_describe(node).text);
     for (size_t i = 0; i < count; i++)
-        if (!node_to_number(&node->items[i], text_format("value %zu of %s", i + 1, shape).text,
-                            bounds[i], &numbers[i], error))
+        if (!yaml_node_to_number(&node->items[i], text_format("value %zu of %s", i + 1, shape).text,
+                                 bounds[i], &numbers[i], error))
             return false;
     return true;
 }
 
-json_t *node_to_json(const Node *node) {
+json_t *yaml_node_to_json(const YamlNode *node) {
     double number = 0;
     if (node->kind == YAML_SCALAR)
         return text_to_number(node->text, &number) ? json_figure(number) : json_text(node->text);
     if (node->kind == YAML_NULL)
         return json_null();
     json_t *whole = node->kind == YAML_MAP ? json_object() : json_array();
-    for (const Node *item = node->items; item < node->items + node->count; item++) {
+    for (const YamlNode *item = node->items; item < node->items + node->count; item++) {
         if (node->kind == YAML_LIST)
-            json_array_append_new(whole, node_to_json(item));
+            json_array_append_new(whole, yaml_node_to_json(item));
         else if (item->kind != YAML_NULL)
-            json_object_set_new(whole, item->key, node_to_json(item));
+            json_object_set_new(whole, item->key, yaml_node_to_json(item));
     }
     return whole;
 }

@@ -6,38 +6,40 @@
 #include "base/json.h"
 #include "base/text.h"
 
-typedef enum { YAML_NULL, YAML_SCALAR, YAML_LIST, YAML_MAP } NodeKind;
+typedef enum { YAML_NULL, YAML_SCALAR, YAML_LIST, YAML_MAP } YamlNodeKind;
 
 typedef struct {
     const char *source; // a file's path, or the command-line argument
     int line, column;   // from 1; 0 on the command line
 } Origin;
 
-typedef struct Node {
-    NodeKind kind;
+typedef struct YamlNode {
+    YamlNodeKind kind;
     char *text; // of a scalar; "" where a key has no value
     char *key;  // within a map
     Origin origin, key_origin;
-    struct Node *items;
+    struct YamlNode *items;
     size_t count;
     bool is_inherited; // from an earlier source, so that to give it again is no repeat
-} Node;
+} YamlNode;
 
-void node_free(Node *node);
+void yaml_node_free(YamlNode *node);
 
-Node node_copy(const Node *node);
-void node_mark_inherited(Node *node); // and all within it
+YamlNode yaml_node_copy(const YamlNode *node);
+void yaml_node_mark_inherited(YamlNode *node); // and all within it
 
 // Puts a copy of `value` at a dotted path, or at the root for NULL. Maps are merged, and made where
 // they are missing; a number picks an item of a list. `origin` is that of the path.
-bool node_graft(Node *tree, const char *path, Origin origin, const Node *value, Error *error);
+bool yaml_node_graft(YamlNode *tree, const char *path, Origin origin, const YamlNode *value,
+                     Error *error);
 
-const Node *node_find(const Node *map, const char *key);
-const Node *node_given(const Node *map, const char *key); // unless it is null; `map` may be NULL
-bool node_is_empty(const Node *node);
+const YamlNode *yaml_node_find(const YamlNode *map, const char *key);
+const YamlNode *yaml_node_given(const YamlNode *map,
+                                const char *key); // unless it is null; `map` may be NULL
+bool yaml_node_is_empty(const YamlNode *node);
 
 // "a list", or a scalar in quotes.
-Text node_describe(const Node *node);
+Text yaml_node_describe(const YamlNode *node);
 
 // "studio.yaml:14:3"
 Text origin_describe(Origin origin);
@@ -52,17 +54,18 @@ typedef struct {
 } Bounds;
 
 // `what` names the value in the message.
-bool node_to_number(const Node *node, const char *what, Bounds bounds, double *number,
-                    Error *error);
+bool yaml_node_to_number(const YamlNode *node, const char *what, Bounds bounds, double *number,
+                         Error *error);
 
 // A list of exactly `count` numbers, of the form shown in `shape`.
-bool node_to_numbers(const Node *node, const char *shape, size_t count, const Bounds *bounds,
-                     double *numbers, Error *error);
+bool yaml_node_to_numbers(const YamlNode *node, const char *shape, size_t count,
+                          const Bounds *bounds, double *numbers, Error *error);
 
 // Both lists are NULL-terminated.
-bool node_to_word(const Node *node, const char *what, const char *const *words, int *index,
-                  Error *error);
-bool node_expect_keys(const Node *map, const char *what, const char *const *keys, Error *error);
+bool yaml_node_to_word(const YamlNode *node, const char *what, const char *const *words, int *index,
+                       Error *error);
+bool yaml_node_expect_keys(const YamlNode *map, const char *what, const char *const *keys,
+                           Error *error);
 
 // A scalar that reads as a number becomes one.
-json_t *node_to_json(const Node *node);
+json_t *yaml_node_to_json(const YamlNode *node);

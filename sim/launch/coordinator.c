@@ -11,165 +11,171 @@
 
 typedef enum { RANK_ABSENT, RANK_LINKED, RANK_PROBING, RANK_PROBED, RANK_GONE } RankState;
 
-struct Cluster {
-    const Meeting *meeting;
-    Station *station;
+struct Coordinator {
+    const Rendezvous *rendezvous;
+    RunContext *run_context;
     Mailbox *mailbox;
-    CurveKey key;
-    json_t *roster;
-    Site sites[MAX_HOSTS];
+    AuthKey key;
+    json_t *rank_table;
+    HostResources host_resources[MAX_HOSTS];
     RankState states[MAX_HOSTS];
     int ports[MAX_WORKERS];
     int32_t port_count;
     Error failure; // of a rank, before the run
 };
 
-Cluster *cluster_make(const Meeting *meeting, Station *station) {
-    Cluster *cluster = memory_allocate(1, sizeof *cluster);
-    cluster->meeting = meeting;
-    cluster->station = station;
-    cluster->mailbox = &station->mailbox;
-    return cluster;
+Coordinator *coordinator_make(const Rendezvous *rendezvous, RunContext *run_context) {
+    Coordinator *coordinator = memory_allocate(1, sizeof *coordinator);
+    coordinator->rendezvous = rendezvous;
+    coordinator->run_context = run_context;
+    coordinator->mailbox = &run_context->mailbox;
+    return coordinator;
 }
 
-Site *cluster_sites(Cluster *cluster) {
-    return cluster->sites;
+HostResources *coordinator_resources(Coordinator *coordinator) {
+    return coordinator->host_resources;
 }
 
-const json_t *cluster_roster(const Cluster *cluster) {
-    return cluster->roster;
+const json_t *coordinator_rank_table(const Coordinator *coordinator) {
+    return coordinator->rank_table;
 }
 
-Error cluster_failure_of(const Cluster *cluster, const Message *message) {
+Error coordinator_failure_of(const Coordinator *coordinator, const Message *message) {
     Error error;
     error_fill(&error, message->value ? (Status)message->value : STATUS_FAILED, "%.*s",
                (int)message->size, (const char *)message->payload);
-    const int32_t rank = cluster ? node_rank(cluster->mailbox->spread, message->from) : 0;
+    const int32_t rank = coordinator ? node_rank(coordinator->mailbox->spread, message->from) : 0;
     if (message->size && message->from >= NODE_RECORDER)
         error_locate(&error, node_name(message->from).text);
     if (message->size && rank)
-        error_locate(&error, cluster->sites[rank].name.text);
+        error_locate(&error, coordinator->host_resources[rank].name.text);
     return error;
 }
 
-static void addresses_send(Cluster *cluster) {
-    const Spread spread = cluster->mailbox->spread;
+static void addresses_send(Coordinator *coordinator) {
+    const Spread spread = coordinator->mailbox->spread;
     WorkerAddress *addresses = memory_allocate((size_t)spread.workers, sizeof *addresses);
     for (int32_t rank = 0; rank < spread.hosts; rank++) {
         for (int32_t other = 0; other < spread.workers; other++)
-            addresses[other] = roster_worker_address(
-                cluster->roster, rank, node_rank(spread, other), cluster->ports[other]);
+            addresses[other] = rank_table_worker_address(
+                coordinator->rank_table, rank, node_rank(spread, other), coordinator->ports[other]);
         for (int32_t worker = spread_first_worker(spread, rank);
              worker < spread_first_worker(spread, rank + 1); worker++)
-            mailbox_send(cluster->mailbox, worker, MESSAGE_ADDRESSES, 0, addresses,
+            mailbox_send(coordinator->mailbox, worker, MESSAGE_ADDRESSES, 0, addresses,
                          (size_t)spread.workers * sizeof *addresses);
     }
     free(addresses);
 }
 
-void cluster_hear(Cluster *cluster, const Message *message) {
-    if (!cluster || message->type != MESSAGE_LISTENING || message->from < 0)
+void coordinator_hear(Coordinator *coordinator, const Message *message) {
+    if (!coordinator || message->type != MESSAGE_LISTENING || message->from < 0)
         return;
-    cluster->ports[message->from] = (int)message->value;
-    if (++cluster->port_count == cluster->mailbox->spread.workers)
-        addresses_send(cluster);
+    coordinator->ports[message->from] = (int)message->value;
+    if (++coordinator->port_count == coordinator->mailbox->spread.workers)
+        addresses_send(coordinator);
 }
 
 // Before and after the run itself, when only launchers speak.
 static void on_message(void *owner, const Message *message) {
-    Cluster *cluster = owner;
+    Coordinator *coordinator = owner;
     if (message->from >= NODE_RECORDER)
         return;
-    const int32_t rank = node_rank(cluster->mailbox->spread, message->from);
+    const int32_t rank = node_rank(coordinator->mailbox->spread, message->from);
     if (message->type == MESSAGE_LISTENING) {
-        network_introduce(cluster->mailbox->network, message->from,
-                          roster_address(cluster->roster, 0, rank).text, (int)message->value);
-        cluster->states[rank] = RANK_LINKED;
+        network_introduce(coordinator->mailbox->network, message->from,
+                          rank_table_address(coordinator->rank_table, 0, rank).text,
+                          (int)message->value);
+        coordinator->states[rank] = RANK_LINKED;
     } else if (message->type == MESSAGE_PROBED && message->size == sizeof(Probe)) {
-        memcpy(&cluster->sites[rank].probe, message->payload, sizeof(Probe));
-        cluster->states[rank] = RANK_PROBED;
+        memcpy(&coordinator->host_resources[rank].probe, message->payload, sizeof(Probe));
+        coordinator->states[rank] = RANK_PROBED;
     } else if (message->type == MESSAGE_DONE) {
-        cluster->states[rank] = RANK_GONE;
+        coordinator->states[rank] = RANK_GONE;
     } else if (message->type == MESSAGE_STOP_WANTED) {
-        cluster->station->signals.received = (int)message->value;
-    } else if (message->type == MESSAGE_FAILED && !cluster->failure.status) {
-        cluster->failure = cluster_failure_of(cluster, message);
+        coordinator->run_context->signals.received = (int)message->value;
+    } else if (message->type == MESSAGE_FAILED && !coordinator->failure.status) {
+        coordinator->failure = coordinator_failure_of(coordinator, message);
     }
 }
 
-bool cluster_check(const Cluster *cluster, Error *error) {
-    const LinkFailure *failure = cluster ? network_failure(cluster->mailbox->network) : NULL;
+bool coordinator_check(const Coordinator *coordinator, Error *error) {
+    const LinkFailure *failure =
+        coordinator ? network_failure(coordinator->mailbox->network) : NULL;
     if (!failure)
         return true;
     *error = failure->error;
-    const int32_t rank = node_rank(cluster->mailbox->spread, failure->node);
-    return error_locate(error,
-                        text_format("lost %s", roster_host_name(cluster->roster, rank)).text);
+    const int32_t rank = node_rank(coordinator->mailbox->spread, failure->node);
+    return error_locate(
+        error, text_format("lost %s", rank_table_host_name(coordinator->rank_table, rank)).text);
 }
 
-static bool cluster_turn(Cluster *cluster, Error *error) {
-    mailbox_wait(cluster->mailbox, CLOCK_NEVER);
-    if (cluster->station->signals.received)
-        return FAIL(error, status_of_signal(cluster->station->signals.received), "%s", "");
-    if (cluster->failure.status)
-        *error = cluster->failure;
-    return !cluster->failure.status && cluster_check(cluster, error);
+static bool cluster_turn(Coordinator *coordinator, Error *error) {
+    mailbox_wait(coordinator->mailbox, CLOCK_NEVER);
+    if (coordinator->run_context->signals.received)
+        return FAIL(error, status_of_signal(coordinator->run_context->signals.received), "%s", "");
+    if (coordinator->failure.status)
+        *error = coordinator->failure;
+    return !coordinator->failure.status && coordinator_check(coordinator, error);
 }
 
 // The first but rank 0 that is in that state, or 0.
-static int32_t rank_in(const Cluster *cluster, RankState state) {
-    for (int32_t rank = 1; rank < cluster->meeting->size; rank++)
-        if (cluster->states[rank] == state)
+static int32_t rank_in(const Coordinator *coordinator, RankState state) {
+    for (int32_t rank = 1; rank < coordinator->rendezvous->size; rank++)
+        if (coordinator->states[rank] == state)
             return rank;
     return 0;
 }
 
-static bool ranks_meet(Cluster *cluster, const Job *job, Error *error) {
-    const Meeting *meeting = cluster->meeting;
+static bool ranks_meet(Coordinator *coordinator, const Job *job, Error *error) {
+    const Rendezvous *rendezvous = coordinator->rendezvous;
     int port = 0;
-    if (!curve_key_make(&cluster->key, error))
+    if (!auth_key_make(&coordinator->key, error))
         return false;
-    if (!network_open(cluster->mailbox, meeting->bound.text, &cluster->key, &port, error))
+    if (!network_open(coordinator->mailbox, rendezvous->bound.text, &coordinator->key, &port,
+                      error))
         return error_locate(
-            error, text_format("rank 0 must run on the host of %s", meeting->place.text).text);
-    network_set_patience(cluster->mailbox->network, job_host_patience_s(job));
-    json_t *welcome = json_pack("{ss si sf}", "secret", cluster->key.secret, "port", port,
+            error, text_format("rank 0 must run on the host of %s", rendezvous->place.text).text);
+    network_set_patience(coordinator->mailbox->network, job_host_patience_s(job));
+    json_t *welcome = json_pack("{ss si sf}", "secret", coordinator->key.secret, "port", port,
                                 "patience_s", job_host_patience_s(job));
-    cluster->roster = meeting_hold(meeting, welcome, cluster->station->signals.descriptor, error);
+    coordinator->rank_table =
+        rendezvous_hold(rendezvous, welcome, coordinator->run_context->signals.descriptor, error);
     json_decref(welcome);
-    if (!cluster->roster)
+    if (!coordinator->rank_table)
         return false;
-    json_array_insert_new(cluster->roster, 0,
-                          roster_greeting(meeting, cluster->mailbox->folder.text));
-    for (int32_t rank = 0; rank < meeting->size; rank++)
-        cluster->sites[rank] = roster_site(cluster->roster, rank);
+    json_array_insert_new(coordinator->rank_table, 0,
+                          rank_table_greeting(rendezvous, coordinator->mailbox->folder.text));
+    for (int32_t rank = 0; rank < rendezvous->size; rank++)
+        coordinator->host_resources[rank] = rank_table_resources(coordinator->rank_table, rank);
     return true;
 }
 
-static bool links_await(Cluster *cluster, Error *error) {
-    const uint64_t began_ns = cluster->mailbox->clock.awake_ns;
-    for (int32_t rank; (rank = rank_in(cluster, RANK_ABSENT));) {
-        if (clock_seconds_between(began_ns, cluster->mailbox->clock.awake_ns) >
-            cluster->meeting->wait_s)
+static bool links_await(Coordinator *coordinator, Error *error) {
+    const uint64_t began_ns = coordinator->mailbox->clock.awake_ns;
+    for (int32_t rank; (rank = rank_in(coordinator, RANK_ABSENT));) {
+        if (clock_seconds_between(began_ns, coordinator->mailbox->clock.awake_ns) >
+            coordinator->rendezvous->wait_s)
             return FAIL(error, STATUS_UNAVAILABLE,
                         "%s joined, but opened no link within %g s; has it died, or does a "
                         "firewall close rank "
                         "0's other ports?",
-                        cluster->sites[rank].name.text, cluster->meeting->wait_s);
-        if (!cluster_turn(cluster, error))
+                        coordinator->host_resources[rank].name.text,
+                        coordinator->rendezvous->wait_s);
+        if (!cluster_turn(coordinator, error))
             return false;
     }
     return true;
 }
 
-static bool job_send(Cluster *cluster, const Job *job, Error *error) {
+static bool job_send(Coordinator *coordinator, const Job *job, Error *error) {
     char *bytes = NULL;
     size_t size = 0;
     FILE *stream = memory_required(open_memstream(&bytes, &size));
     bool ok = job_write(job, stream);
     ok = fclose(stream) == 0 && ok;
-    for (int32_t rank = 1; ok && rank < cluster->meeting->size; rank++)
-        ok = mailbox_send(cluster->mailbox, node_of_launcher(rank), MESSAGE_JOB, 0, bytes, size);
+    for (int32_t rank = 1; ok && rank < coordinator->rendezvous->size; rank++)
+        ok =
+            mailbox_send(coordinator->mailbox, node_of_launcher(rank), MESSAGE_JOB, 0, bytes, size);
     if (!ok)
         error_fill(error, STATUS_FAILED, "cannot send the scenario (%s) to the other ranks: %s",
                    text_bytes((double)size).text, strerror(errno));
@@ -179,79 +185,80 @@ static bool job_send(Cluster *cluster, const Job *job, Error *error) {
 
 // Processes that compile one kernel at once can corrupt PoCL's cache, which ranks may share. So
 // rank 0 goes first, then one rank of each other machine, and then the rest.
-static bool devices_probe(Cluster *cluster, const Job *job, int device, Error *error) {
+static bool devices_probe(Coordinator *coordinator, const Job *job, int device, Error *error) {
     Probing probing;
     bool ok = true;
-    probe_start(&probing, &cluster->mailbox->loop, device, job);
+    probe_start(&probing, &coordinator->mailbox->loop, device, job);
     while (probe_goes_on(&probing))
-        if (!(ok = cluster_turn(cluster, error)))
+        if (!(ok = cluster_turn(coordinator, error)))
             probe_cancel(&probing);
-    cluster->sites[0].probe = probing.probe;
+    coordinator->host_resources[0].probe = probing.probe;
     for (int wave = 0; ok && wave < 2; wave++) {
-        for (int32_t rank = 1; rank < cluster->meeting->size; rank++) {
-            if ((roster_machine_of(cluster->roster, rank) != rank) != wave)
+        for (int32_t rank = 1; rank < coordinator->rendezvous->size; rank++) {
+            if ((rank_table_machine_of(coordinator->rank_table, rank) != rank) != wave)
                 continue;
-            cluster->states[rank] = RANK_PROBING;
-            mailbox_send(cluster->mailbox, node_of_launcher(rank), MESSAGE_PROBE, (uint64_t)device,
-                         NULL, 0);
+            coordinator->states[rank] = RANK_PROBING;
+            mailbox_send(coordinator->mailbox, node_of_launcher(rank), MESSAGE_PROBE,
+                         (uint64_t)device, NULL, 0);
         }
-        while (ok && rank_in(cluster, RANK_PROBING))
-            ok = cluster_turn(cluster, error);
+        while (ok && rank_in(coordinator, RANK_PROBING))
+            ok = cluster_turn(coordinator, error);
     }
     return ok;
 }
 
-bool cluster_survey(Cluster *cluster, const Scenario *scenario, Error *error) {
+bool coordinator_survey(Coordinator *coordinator, const Scenario *scenario, Error *error) {
     int device = 0;
-    station_serve(cluster->station, on_message, cluster);
-    return ranks_meet(cluster, &scenario->job, error) && links_await(cluster, error) &&
-           job_send(cluster, &scenario->job, error) &&
+    run_context_serve(coordinator->run_context, on_message, coordinator);
+    return ranks_meet(coordinator, &scenario->job, error) && links_await(coordinator, error) &&
+           job_send(coordinator, &scenario->job, error) &&
            (!placement_wants_probe(scenario, &device) ||
-            devices_probe(cluster, &scenario->job, device, error));
+            devices_probe(coordinator, &scenario->job, device, error));
 }
 
-void cluster_assign(Cluster *cluster, const Job *job) {
-    const Spread spread = cluster->mailbox->spread = job_spread(job);
+void coordinator_assign(Coordinator *coordinator, const Job *job) {
+    const Spread spread = coordinator->mailbox->spread = job_spread(job);
     for (int32_t rank = 1; rank < spread.hosts; rank++)
-        mailbox_send(cluster->mailbox, node_of_launcher(rank), MESSAGE_SHARE,
-                     (uint64_t)spread.workers, &cluster->sites[rank].engine, sizeof(Engine));
+        mailbox_send(coordinator->mailbox, node_of_launcher(rank), MESSAGE_SHARE,
+                     (uint64_t)spread.workers, &coordinator->host_resources[rank].engine,
+                     sizeof(Engine));
     for (int32_t worker = 0; worker < spread.workers; worker++) {
-        const ListenOrder order =
-            roster_listen_order(cluster->roster, node_rank(spread, worker), &cluster->key);
-        mailbox_send(cluster->mailbox, worker, MESSAGE_LISTEN, 0, &order, sizeof order);
+        const ListenOrder order = rank_table_listen_order(
+            coordinator->rank_table, node_rank(spread, worker), &coordinator->key);
+        mailbox_send(coordinator->mailbox, worker, MESSAGE_LISTEN, 0, &order, sizeof order);
     }
 }
 
-void cluster_tell(Cluster *cluster, MessageType type, uint64_t value) {
-    for (int32_t rank = 1; cluster && rank < cluster->meeting->size; rank++)
-        mailbox_send(cluster->mailbox, node_of_launcher(rank), type, value, NULL, 0);
+void coordinator_tell(Coordinator *coordinator, MessageType type, uint64_t value) {
+    for (int32_t rank = 1; coordinator && rank < coordinator->rendezvous->size; rank++)
+        mailbox_send(coordinator->mailbox, node_of_launcher(rank), type, value, NULL, 0);
 }
 
 // Whether a rank that can still hear has yet to say that it is leaving.
-static bool ranks_linger(const Cluster *cluster) {
-    for (int32_t rank = 1; rank < cluster->meeting->size; rank++)
-        if (cluster->states[rank] != RANK_GONE && cluster->states[rank] != RANK_ABSENT &&
-            !network_has_lost(cluster->mailbox->network, node_of_launcher(rank)))
+static bool ranks_linger(const Coordinator *coordinator) {
+    for (int32_t rank = 1; rank < coordinator->rendezvous->size; rank++)
+        if (coordinator->states[rank] != RANK_GONE && coordinator->states[rank] != RANK_ABSENT &&
+            !network_has_lost(coordinator->mailbox->network, node_of_launcher(rank)))
             return true;
     return false;
 }
 
-void cluster_dismiss(Cluster *cluster, const Error *ending) {
-    if (!cluster)
+void coordinator_dismiss(Coordinator *coordinator, const Error *ending) {
+    if (!coordinator)
         return;
-    Mailbox *mailbox = cluster->mailbox;
-    StopSignals *signals = &cluster->station->signals;
-    station_serve(cluster->station, on_message, cluster);
-    for (int32_t rank = 1; rank < cluster->meeting->size; rank++)
-        if (cluster->states[rank] != RANK_ABSENT)
+    Mailbox *mailbox = coordinator->mailbox;
+    StopSignals *signals = &coordinator->run_context->signals;
+    run_context_serve(coordinator->run_context, on_message, coordinator);
+    for (int32_t rank = 1; rank < coordinator->rendezvous->size; rank++)
+        if (coordinator->states[rank] != RANK_ABSENT)
             mailbox_send(mailbox, node_of_launcher(rank), MESSAGE_EXIT, ending->status,
                          ending->message, strlen(ending->message));
     // A rank that missed the word of a good end would call the run a failure.
     const uint64_t deadline_ns = ending->status ? clock_now_ns() + NS_PER_S : CLOCK_NEVER;
     for (signals->received = 0;
-         ranks_linger(cluster) && clock_now_ns() < deadline_ns && !signals->received;)
+         ranks_linger(coordinator) && clock_now_ns() < deadline_ns && !signals->received;)
         mailbox_wait(mailbox, deadline_ns);
-    station_serve(cluster->station, NULL, NULL);
-    json_decref(cluster->roster);
-    free(cluster);
+    run_context_serve(coordinator->run_context, NULL, NULL);
+    json_decref(coordinator->rank_table);
+    free(coordinator);
 }

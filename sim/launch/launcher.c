@@ -27,9 +27,9 @@ typedef struct {
     Scenario *scenario;
     const LaunchOptions *options;
     uint64_t began_ns;
-    Station station;
-    Cluster *cluster; // NULL on one host
-    Site here, *sites;
+    RunContext run_context;
+    Coordinator *coordinator; // NULL on one host
+    HostResources here, *host_resources;
     Placement placement;
     Recorder *recorder;
     int listener; // with --serve, or -1
@@ -54,12 +54,12 @@ static void report_end_here(Launcher *launcher, const json_t *stacks) {
             result->ending = error;
         return;
     }
-    const char *folder = launcher->station.folder.path.text;
-    json_t *pictures =
-        folder[0] ? json_load_file(path_join(folder, PICTURES_FILE).text, 0, NULL) : NULL;
-    if (!page_save_report(result->report, pictures, stacks, result->stem.text, &error))
+    const char *folder = launcher->run_context.folder.path.text;
+    json_t *page_data =
+        folder[0] ? json_load_file(path_join(folder, PAGE_DATA_FILE).text, 0, NULL) : NULL;
+    if (!page_save_report(result->report, page_data, stacks, result->stem.text, &error))
         log_line("%s", error.message);
-    json_decref(pictures);
+    json_decref(page_data);
 }
 
 // Keeps room for the final report, should the disk fill up. The file has no name, so it cannot be
@@ -76,26 +76,27 @@ static int room_reserve(const char *folder) {
 static bool fleet_supervise(Launcher *launcher, json_t *profiles) {
     LaunchResult *result = &launcher->result;
     const Job *job = &launcher->scenario->job;
-    const char *folder = launcher->station.folder.path.text;
-    json_t *briefing = briefing_make(job, &launcher->placement, launcher->sites,
-                                     launcher->cluster ? cluster_roster(launcher->cluster) : NULL,
-                                     result->report, launcher->began_ns);
-    json_set_figure(briefing, "listener", launcher->listener);
-    json_set_figure(briefing, "remedies", remedies_open(launcher->scenario, launcher->sites));
+    const char *folder = launcher->run_context.folder.path.text;
+    json_t *setup = run_info_monitor_setup(
+        job, &launcher->placement, launcher->host_resources,
+        launcher->coordinator ? coordinator_rank_table(launcher->coordinator) : NULL,
+        result->report, launcher->began_ns);
+    json_set_figure(setup, "listener", launcher->listener);
+    json_set_figure(setup, "remedies", remedies_open(launcher->scenario, launcher->host_resources));
     bool ok = report_save(result->report, result->stem.text, &result->ending) &&
               job_save(job, path_join(folder, JOB_FILE).text, &result->ending) &&
               output_save(path_join(folder, STEM_FILE).text, result->stem.text,
                           strlen(result->stem.text), &result->ending);
-    if (ok && launcher->cluster)
-        cluster_assign(launcher->cluster, job);
+    if (ok && launcher->coordinator)
+        coordinator_assign(launcher->coordinator, job);
     const int reserve = room_reserve(launcher->options->out_folder);
-    ok = ok && supervisor_run((Charge){job, &launcher->station, launcher->cluster, briefing,
-                                       profiles, reserve, launcher->listener,
-                                       scenario_hang_hint(launcher->scenario)},
+    ok = ok && supervisor_run((SupervisedRun){job, &launcher->run_context, launcher->coordinator,
+                                              setup, profiles, reserve, launcher->listener,
+                                              scenario_hang_hint(launcher->scenario)},
                               &result->ending);
     if (reserve >= 0)
         close(reserve);
-    json_decref(briefing);
+    json_decref(setup);
     return ok;
 }
 
@@ -104,10 +105,10 @@ static void fleet_run(Launcher *launcher) {
     const json_t *notes = launcher->scenario->notes;
     for (size_t i = 0; i < json_array_size(notes); i++)
         log_line("note: %s", json_string_value(json_array_get(notes, i)));
-    result->report = briefing_report(launcher->scenario);
+    result->report = run_info_report(launcher->scenario);
     json_t *profiles = json_array();
     const bool reported = fleet_supervise(launcher, profiles);
-    const Path rescued = path_join(launcher->station.folder.path.text, RESCUE_FILE);
+    const Path rescued = path_join(launcher->run_context.folder.path.text, RESCUE_FILE);
     const bool unsaved = file_exists(rescued.text);
     json_t *written = report_load(
         unsaved ? rescued.text : path_format("%s.json", result->stem.text).text, &(Error){0});
@@ -135,12 +136,12 @@ static void fleet_run(Launcher *launcher) {
 // Finds out what the hosts have. That can take long, so an end here leaves a report.
 static bool hosts_survey(Launcher *launcher, Error *error) {
     const Scenario *scenario = launcher->scenario;
-    if (launcher->cluster) {
-        launcher->sites = cluster_sites(launcher->cluster);
-        return cluster_survey(launcher->cluster, scenario, error);
+    if (launcher->coordinator) {
+        launcher->host_resources = coordinator_resources(launcher->coordinator);
+        return coordinator_survey(launcher->coordinator, scenario, error);
     }
-    launcher->here = site_here();
-    launcher->sites = &launcher->here;
+    launcher->here = host_resources_here();
+    launcher->host_resources = &launcher->here;
     int device = 0;
     const int stop_signal = placement_wants_probe(scenario, &device)
                                 ? probe_in_child(device, &scenario->job, &launcher->here.probe)
@@ -163,29 +164,30 @@ static void launch(Launcher *launcher) {
     const Job *job = &scenario->job;
     const LaunchOptions *options = launcher->options;
     LaunchResult *result = &launcher->result;
-    Station *station = &launcher->station;
+    RunContext *run_context = &launcher->run_context;
     Error *error = &result->ending;
     if (!placement_check(scenario, error) || !outputs_differ(options, error) ||
         !output_suits(options->record_path, scenario, error) ||
         !output_suits(options->trace_path, scenario, error) ||
         !folder_prepare(options->out_folder, error) || !serving_prepare(launcher, error) ||
-        (job->hosts > 1 && !station_open(station, 0, (Spread){MAX_WORKERS, job->hosts}, error)))
+        (job->hosts > 1 &&
+         !run_context_open(run_context, 0, (Spread){MAX_WORKERS, job->hosts}, error)))
         return;
     if (job->hosts > 1)
-        launcher->cluster = cluster_make(options->meeting, station);
+        launcher->coordinator = coordinator_make(options->rendezvous, run_context);
     if (!hosts_survey(launcher, error)) {
         if (!report_reserve(options->out_folder, &result->stem, &(Error){0}))
             return;
-        result->report = briefing_report(scenario);
+        result->report = run_info_report(scenario);
         report_end_here(launcher, NULL);
         return;
     }
-    if (!placement_spread(scenario, launcher->sites, &launcher->placement, error) ||
-        (job->hosts == 1 && !station_open(station, 0, job_spread(job), error)))
+    if (!placement_spread(scenario, launcher->host_resources, &launcher->placement, error) ||
+        (job->hosts == 1 && !run_context_open(run_context, 0, job_spread(job), error)))
         return;
     if (options->record_path)
         launcher->recorder =
-            recorder_start(job, station->folder.path.text, options->record_path, error);
+            recorder_start(job, run_context->folder.path.text, options->record_path, error);
     if ((launcher->recorder || !options->record_path) &&
         report_reserve(options->out_folder, &result->stem, error))
         fleet_run(launcher);
@@ -197,7 +199,7 @@ LaunchResult launcher_run(Scenario *scenario, const LaunchOptions *options) {
     const char *monitoring = getenv("QFLEET_MONITORING");
     Job *job = &scenario->job;
     job->kernel_features = job->model.features | TRIAL_FEATURES;
-    job->hosts = options->meeting->size;
+    job->hosts = options->rendezvous->size;
     job->recording = options->record_path;
     if (job->recording)
         recording_choose_links(scenario);
@@ -207,19 +209,19 @@ LaunchResult launcher_run(Scenario *scenario, const LaunchOptions *options) {
     job->profile_memory = options->profile_memory;
     job->monitoring = job_is_profiled(job) || options->serve_port >= 0 || !monitoring ||
                       !text_equal(monitoring, "off");
-    job->filmed_cars = job->monitoring ? MIN(job->model.vehicles, FILMED_CARS) : 0;
+    job->replayed_cars = job->monitoring ? MIN(job->model.vehicles, REPLAYED_CARS) : 0;
     if (!job->monitoring)
         scenario_note(scenario,
                       "QFLEET_MONITORING=off, so nothing is timed or sampled during the run");
-    station_enter(options->meeting->is_launched);
+    run_context_enter(options->rendezvous->is_launched);
     log_start();
     launch(&launcher);
     if (launcher.recorder)
         recorder_stop(launcher.recorder);
     if (launcher.listener >= 0)
         close(launcher.listener);
-    cluster_dismiss(launcher.cluster, &launcher.result.ending);
-    station_close(&launcher.station);
+    coordinator_dismiss(launcher.coordinator, &launcher.result.ending);
+    run_context_close(&launcher.run_context);
     log_stop();
     return launcher.result;
 }

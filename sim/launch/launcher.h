@@ -5,7 +5,7 @@
 #include "sim/scenario/scenario.h"
 
 typedef struct {
-    const Meeting *meeting; // of size 1 for a run on one host
+    const Rendezvous *rendezvous; // of size 1 for a run on one host
     const char *out_folder;
     const char *record_path, *trace_path; // or NULL
     int serve_port;                       // 0 for any, and -1 for none

@@ -5,18 +5,19 @@
 
 #include "monitor/platform/host.h"
 
-Remedies remedies_open(const Scenario *scenario, const Site *sites) {
+Remedies remedies_open(const Scenario *scenario, const HostResources *host_resources) {
     const Job *job = &scenario->job;
     const Settings *settings = &scenario->settings;
     const int32_t workers = job->plan.workers;
     const int32_t worlds = job->plan.worlds;
     const int32_t vehicles = job->plan.topology.vehicles;
     const bool opencl = job->engine.backend == BACKEND_OPENCL;
-    const bool gpu = opencl && !sites[0].probe.device.is_cpu;
+    const bool gpu = opencl && !host_resources[0].probe.device.is_cpu;
     int32_t room = 0; // for workers that have cores, or a GPU, to themselves
     for (int32_t rank = 0; rank < job->hosts; rank++)
-        room += gpu ? sites[rank].engine.devices.count
-                    : sites[rank].cores / (opencl ? sites[rank].engine.cpu_threads : 1);
+        room += gpu ? host_resources[rank].engine.devices.count
+                    : host_resources[rank].cores /
+                          (opencl ? host_resources[rank].engine.cpu_threads : 1);
     const bool is_open[REMEDY_COUNT] = {
         [REMEDY_MORE_WORKERS] =
             workers<MIN(MIN(room, MAX_WORKERS), worlds * vehicles), [REMEDY_FEWER_WORKERS] =

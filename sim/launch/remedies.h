@@ -5,5 +5,5 @@
 #include "sim/hosts/host_resources.h"
 #include "sim/scenario/scenario.h"
 
-// Once the scenario has been placed on `sites`.
-Remedies remedies_open(const Scenario *scenario, const Site *sites);
+// Once the scenario has been placed on `host_resources`.
+Remedies remedies_open(const Scenario *scenario, const HostResources *host_resources);

@@ -11,73 +11,74 @@
 #include "sim/settings/keys.h"
 
 typedef struct {
-    const Meeting *meeting;
-    Station station;
+    const Rendezvous *rendezvous;
+    RunContext run_context;
     Job job;
     Probing probing;
     bool is_probing, has_share, dismissed, has_complained;
     int device; // to probe, once `wants_probe`
     bool wants_probe;
-    Crew crew;
-    Outpost outpost;
+    WorkerGroup group;
+    RemoteSampler sampler;
     uint64_t stopped_ns; // when a signal first asked for a stop
     Error ending;
-} Deputy;
+} RemoteLauncher;
 
 // Rank 0 decides what follows.
-static void complain(Deputy *deputy, const Error *error) {
-    if (!deputy->has_complained)
-        mailbox_send(&deputy->station.mailbox, NODE_LAUNCHER, MESSAGE_FAILED, error->status,
+static void complain(RemoteLauncher *remote, const Error *error) {
+    if (!remote->has_complained)
+        mailbox_send(&remote->run_context.mailbox, NODE_LAUNCHER, MESSAGE_FAILED, error->status,
                      error->message, strlen(error->message));
-    deputy->has_complained = true;
+    remote->has_complained = true;
 }
 
-static void job_take(Deputy *deputy, const Message *message) {
+static void job_take(RemoteLauncher *remote, const Message *message) {
     FILE *stream = memory_required(fmemopen((void *)message->payload, message->size, "rb"));
-    if (!job_read(&deputy->job, stream))
-        complain(deputy, &(Error){STATUS_FAILED, "cannot read the scenario that rank 0 sent"});
+    if (!job_read(&remote->job, stream))
+        complain(remote, &(Error){STATUS_FAILED, "cannot read the scenario that rank 0 sent"});
     fclose(stream);
-    deputy->job.rank = deputy->meeting->rank;
+    remote->job.rank = remote->rendezvous->rank;
 }
 
 static void on_message(void *owner, const Message *message) {
-    Deputy *deputy = owner;
-    crew_hear(&deputy->crew, message);
+    RemoteLauncher *remote = owner;
+    worker_group_hear(&remote->group, message);
     if (message->type == MESSAGE_JOB) {
-        job_take(deputy, message);
+        job_take(remote, message);
     } else if (message->type == MESSAGE_PROBE) {
-        deputy->wants_probe = true;
-        deputy->device = (int)message->value;
+        remote->wants_probe = true;
+        remote->device = (int)message->value;
     } else if (message->type == MESSAGE_SHARE && message->size == sizeof(Engine)) {
-        memcpy(&deputy->job.engine, message->payload, sizeof(Engine));
-        deputy->job.plan.workers = (int32_t)message->value;
-        deputy->station.mailbox.spread = job_spread(&deputy->job);
-        deputy->has_share = true;
+        memcpy(&remote->job.engine, message->payload, sizeof(Engine));
+        remote->job.plan.workers = (int32_t)message->value;
+        remote->run_context.mailbox.spread = job_spread(&remote->job);
+        remote->has_share = true;
     } else if (message->type == MESSAGE_START) {
         // Every socket is connected by now, and there is no monitor here to clear up after a kill.
-        scratch_remove(&deputy->station.folder);
+        scratch_remove(&remote->run_context.folder);
     } else if (message->type == MESSAGE_FINISH) {
-        outpost_finish(&deputy->outpost);
+        remote_sampler_finish(&remote->sampler);
     } else if (message->type == MESSAGE_EXIT) {
-        error_fill(&deputy->ending, (Status)message->value, "%.*s", (int)message->size,
+        error_fill(&remote->ending, (Status)message->value, "%.*s", (int)message->size,
                    (const char *)message->payload);
-        deputy->dismissed = true;
+        remote->dismissed = true;
     }
 }
 
-static bool rank_join(Deputy *deputy, Error *error) {
-    const Meeting *meeting = deputy->meeting;
-    Mailbox *mailbox = &deputy->station.mailbox;
-    json_t *greeting = roster_greeting(meeting, mailbox->folder.text);
-    json_t *welcome = meeting_attend(meeting, greeting, deputy->station.signals.descriptor, error);
-    CurveKey key;
+static bool rank_join(RemoteLauncher *remote, Error *error) {
+    const Rendezvous *rendezvous = remote->rendezvous;
+    Mailbox *mailbox = &remote->run_context.mailbox;
+    json_t *greeting = rank_table_greeting(rendezvous, mailbox->folder.text);
+    json_t *welcome =
+        rendezvous_attend(rendezvous, greeting, remote->run_context.signals.descriptor, error);
+    AuthKey key;
     int port = 0;
     const bool ok = welcome &&
-                    (curve_key_from_secret(&key, json_get_text(welcome, "secret")) ||
+                    (auth_key_from_secret(&key, json_get_text(welcome, "secret")) ||
                      FAIL(error, STATUS_FAILED, "rank 0 sent no key for the run")) &&
-                    network_open(mailbox, meeting->bound.text, &key, &port, error);
+                    network_open(mailbox, rendezvous->bound.text, &key, &port, error);
     if (ok) {
-        network_introduce(mailbox->network, NODE_LAUNCHER, meeting->first.text,
+        network_introduce(mailbox->network, NODE_LAUNCHER, rendezvous->first.text,
                           (int)json_get_figure(welcome, "port"));
         network_set_patience(mailbox->network, json_get_figure(welcome, "patience_s"));
         mailbox_send(mailbox, NODE_LAUNCHER, MESSAGE_LISTENING, (uint64_t)port, NULL, 0);
@@ -87,87 +88,87 @@ static bool rank_join(Deputy *deputy, Error *error) {
     return ok;
 }
 
-static void device_try(Deputy *deputy) {
-    Mailbox *mailbox = &deputy->station.mailbox;
-    if (deputy->wants_probe) {
-        probe_start(&deputy->probing, &mailbox->loop, deputy->device, &deputy->job);
-        deputy->wants_probe = false;
-        deputy->is_probing = true;
+static void device_try(RemoteLauncher *remote) {
+    Mailbox *mailbox = &remote->run_context.mailbox;
+    if (remote->wants_probe) {
+        probe_start(&remote->probing, &mailbox->loop, remote->device, &remote->job);
+        remote->wants_probe = false;
+        remote->is_probing = true;
     }
-    if (deputy->is_probing && !probe_goes_on(&deputy->probing)) {
-        deputy->is_probing = false;
-        mailbox_send(mailbox, NODE_LAUNCHER, MESSAGE_PROBED, 0, &deputy->probing.probe,
+    if (remote->is_probing && !probe_goes_on(&remote->probing)) {
+        remote->is_probing = false;
+        mailbox_send(mailbox, NODE_LAUNCHER, MESSAGE_PROBED, 0, &remote->probing.probe,
                      sizeof(Probe));
     }
 }
 
-static bool share_start(Deputy *deputy, Error *error) {
-    Mailbox *mailbox = &deputy->station.mailbox;
-    if (!job_save(&deputy->job, path_join(mailbox->folder.text, JOB_FILE).text, error) ||
-        !crew_start(&deputy->crew, &deputy->job, mailbox, error))
+static bool share_start(RemoteLauncher *remote, Error *error) {
+    Mailbox *mailbox = &remote->run_context.mailbox;
+    if (!job_save(&remote->job, path_join(mailbox->folder.text, JOB_FILE).text, error) ||
+        !worker_group_start(&remote->group, &remote->job, mailbox, error))
         return false;
-    outpost_begin(&deputy->outpost, mailbox, deputy->job.monitoring);
-    for (int32_t i = 0; i < deputy->crew.count; i++)
-        observation_add(&deputy->outpost.observation, ROLE_WORKER,
-                        crew_pid(&deputy->crew, deputy->crew.first + i));
+    remote_sampler_begin(&remote->sampler, mailbox, remote->job.monitoring);
+    for (int32_t i = 0; i < remote->group.count; i++)
+        observation_add(&remote->sampler.observation, ROLE_WORKER,
+                        worker_group_pid(&remote->group, remote->group.first + i));
     return true;
 }
 
 // A signal asks rank 0 to stop the run. A second one ends this rank without waiting for that.
-static bool signals_answer(Deputy *deputy) {
-    const int received = deputy->station.signals.received;
-    deputy->station.signals.received = 0;
+static bool signals_answer(RemoteLauncher *remote) {
+    const int received = remote->run_context.signals.received;
+    remote->run_context.signals.received = 0;
     if (!received)
         return true;
-    mailbox_send(&deputy->station.mailbox, NODE_LAUNCHER, MESSAGE_STOP_WANTED, (uint64_t)received,
-                 NULL, 0);
-    deputy->stopped_ns = deputy->stopped_ns ? deputy->stopped_ns : clock_now_ns();
-    return clock_now_ns() - deputy->stopped_ns < REPEATED_SIGNAL_NS ||
-           FAIL(&deputy->ending, status_of_signal(received), "%s", "");
+    mailbox_send(&remote->run_context.mailbox, NODE_LAUNCHER, MESSAGE_STOP_WANTED,
+                 (uint64_t)received, NULL, 0);
+    remote->stopped_ns = remote->stopped_ns ? remote->stopped_ns : clock_now_ns();
+    return clock_now_ns() - remote->stopped_ns < REPEATED_SIGNAL_NS ||
+           FAIL(&remote->ending, status_of_signal(received), "%s", "");
 }
 
-static void orders_follow(Deputy *deputy) {
-    Mailbox *mailbox = &deputy->station.mailbox;
+static void orders_follow(RemoteLauncher *remote) {
+    Mailbox *mailbox = &remote->run_context.mailbox;
     Error error;
-    while (!deputy->dismissed && signals_answer(deputy)) {
+    while (!remote->dismissed && signals_answer(remote)) {
         if (network_failure(mailbox->network)) {
-            deputy->ending = network_failure(mailbox->network)->error;
-            complain(deputy, &deputy->ending); // the other direction may still work
+            remote->ending = network_failure(mailbox->network)->error;
+            complain(remote, &remote->ending); // the other direction may still work
             return;
         }
-        device_try(deputy);
-        if ((deputy->has_share && !share_start(deputy, &error)) ||
-            !crew_check(&deputy->crew, &error))
-            complain(deputy, &error);
-        deputy->has_share = false;
-        outpost_tend(&deputy->outpost);
+        device_try(remote);
+        if ((remote->has_share && !share_start(remote, &error)) ||
+            !worker_group_check(&remote->group, &error))
+            complain(remote, &error);
+        remote->has_share = false;
+        remote_sampler_tend(&remote->sampler);
         mailbox_wait(mailbox, CLOCK_NEVER);
     }
 }
 
-Error deputy_run(const Meeting *meeting) {
-    static Deputy deputy;
-    Mailbox *mailbox = &deputy.station.mailbox;
-    deputy.meeting = meeting;
-    station_enter(meeting->is_launched);
+Error remote_launcher_run(const Rendezvous *rendezvous) {
+    static RemoteLauncher remote;
+    Mailbox *mailbox = &remote.run_context.mailbox;
+    remote.rendezvous = rendezvous;
+    run_context_enter(rendezvous->is_launched);
     log_start();
-    if (station_open(&deputy.station, meeting->rank, (Spread){MAX_WORKERS, meeting->size},
-                     &deputy.ending) &&
-        rank_join(&deputy, &deputy.ending)) {
-        station_serve(&deputy.station, on_message, &deputy);
-        orders_follow(&deputy);
-        station_serve(&deputy.station, NULL, NULL);
-        if (deputy.dismissed)
+    if (run_context_open(&remote.run_context, rendezvous->rank,
+                         (Spread){MAX_WORKERS, rendezvous->size}, &remote.ending) &&
+        rank_join(&remote, &remote.ending)) {
+        run_context_serve(&remote.run_context, on_message, &remote);
+        orders_follow(&remote);
+        run_context_serve(&remote.run_context, NULL, NULL);
+        if (remote.dismissed)
             mailbox_send(mailbox, NODE_LAUNCHER, MESSAGE_DONE, 0, NULL, 0);
-        for (child_kill(&deputy.probing.child); deputy.probing.child.running;)
+        for (child_kill(&remote.probing.child); remote.probing.child.running;)
             mailbox_wait(mailbox, CLOCK_NEVER);
-        crew_end(&deputy.crew);
+        worker_group_end(&remote.group);
     }
-    station_close(&deputy.station);
-    observation_free(&deputy.outpost.observation);
-    job_free(&deputy.job);
+    run_context_close(&remote.run_context);
+    observation_free(&remote.sampler.observation);
+    job_free(&remote.job);
     log_stop();
-    if (deputy.ending.message[0])
-        error_locate(&deputy.ending, node_name(node_of_launcher(meeting->rank)).text);
-    return deputy.ending;
+    if (remote.ending.message[0])
+        error_locate(&remote.ending, node_name(node_of_launcher(rendezvous->rank)).text);
+    return remote.ending;
 }

@@ -31,7 +31,7 @@ static void *owner_follow(void *argument) {
     return NULL;
 }
 
-void station_enter(bool follows_parent) {
+void run_context_enter(bool follows_parent) {
     static Owner owner;
     pthread_t thread;
     // Set by the Python package. A program that was driving cars is given time to be named as the
@@ -49,22 +49,22 @@ void station_enter(bool follows_parent) {
 static void on_unwanted(void *owner, const Message *message) {
 }
 
-void station_serve(Station *station, MessageHandler *handler, void *owner) {
-    station->mailbox.handler = handler ? handler : on_unwanted;
-    station->mailbox.owner = owner;
+void run_context_serve(RunContext *run_context, MessageHandler *handler, void *owner) {
+    run_context->mailbox.handler = handler ? handler : on_unwanted;
+    run_context->mailbox.owner = owner;
 }
 
-bool station_open(Station *station, int32_t rank, Spread spread, Error *error) {
-    if (!scratch_make(&station->folder, error) ||
-        !mailbox_open(&station->mailbox, station->folder.path.text, node_of_launcher(rank),
+bool run_context_open(RunContext *run_context, int32_t rank, Spread spread, Error *error) {
+    if (!scratch_make(&run_context->folder, error) ||
+        !mailbox_open(&run_context->mailbox, run_context->folder.path.text, node_of_launcher(rank),
                       spread.workers, on_unwanted, NULL, error))
         return false;
-    station->mailbox.spread = spread;
-    stop_signals_watch(&station->signals, &station->mailbox.loop);
+    run_context->mailbox.spread = spread;
+    stop_signals_watch(&run_context->signals, &run_context->mailbox.loop);
     return true;
 }
 
-void station_close(Station *station) {
-    scratch_remove(&station->folder); // first, since another launcher may soon kill this one
-    mailbox_close(&station->mailbox);
+void run_context_close(RunContext *run_context) {
+    scratch_remove(&run_context->folder); // first, since another launcher may soon kill this one
+    mailbox_close(&run_context->mailbox);
 }

@@ -11,16 +11,16 @@ typedef struct {
     Scratch folder;
     Mailbox mailbox;
     StopSignals signals;
-} Station;
+} RunContext;
 
 // This process takes the launcher's name and signals, and as many open files as it may. With
 // `follows_parent`, the death of the process that started it counts as SIGTERM. So does that of
 // the process in QFLEET_OWNER_PID.
-void station_enter(bool follows_parent);
+void run_context_enter(bool follows_parent);
 
-// Messages are dropped until station_serve. Close the station whether or not this succeeds.
-bool station_open(Station *station, int32_t rank, Spread spread, Error *error);
-void station_close(Station *station);
+// Messages are dropped until run_context_serve. Close the run context whether or not this succeeds.
+bool run_context_open(RunContext *run_context, int32_t rank, Spread spread, Error *error);
+void run_context_close(RunContext *run_context);
 
 // `handler` may be NULL, once its owner is gone.
-void station_serve(Station *station, MessageHandler *handler, void *owner);
+void run_context_serve(RunContext *run_context, MessageHandler *handler, void *owner);

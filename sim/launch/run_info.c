@@ -3,7 +3,7 @@
 #include "monitor/report/report.h"
 #include "sim/recording/replay_capture.h"
 
-json_t *briefing_report(const Scenario *scenario) {
+json_t *run_info_report(const Scenario *scenario) {
     const Job *job = &scenario->job;
     json_t *report = report_begin(settings_text(&scenario->settings, KEY_NAME));
     json_t *run = json_object_get(report, "run");
@@ -29,36 +29,38 @@ static json_t *buffers_to_json(const Job *job, const Placement *placement) {
     return list;
 }
 
-static json_t *hosts_to_json(const Job *job, const Site *sites, const json_t *roster,
-                             const json_t *report) {
+static json_t *hosts_to_json(const Job *job, const HostResources *host_resources,
+                             const json_t *rank_table, const json_t *report) {
     json_t *hosts = json_array();
     for (int32_t rank = 0; rank < job->hosts; rank++) {
-        const json_t *greeting = json_array_get(roster, (size_t)rank);
+        const json_t *greeting = json_array_get(rank_table, (size_t)rank);
         json_t *host = json_pack("{si}", "rank", rank);
-        json_object_update(host, json_object_get(roster ? greeting : report, "host"));
+        json_object_update(host, json_object_get(rank_table ? greeting : report, "host"));
         json_set_text(host, "address", json_string_value(json_object_get(greeting, "address")));
-        json_set_text(host, "backend", backend_names[sites[rank].engine.backend]);
-        json_set_text(host, "device", sites[rank].device_name.text);
+        json_set_text(host, "backend", backend_names[host_resources[rank].engine.backend]);
+        json_set_text(host, "device", host_resources[rank].device_name.text);
         json_set_figure(host, "workers", spread_worker_count(job_spread(job), rank));
         json_array_append_new(hosts, host);
     }
     return hosts;
 }
 
-static json_t *workers_to_json(const Job *job, const Site *sites) {
+static json_t *workers_to_json(const Job *job, const HostResources *host_resources) {
     json_t *workers = json_array();
     for (int32_t worker = 0; worker < job->plan.workers; worker++) {
         const int32_t rank = node_rank(job_spread(job), worker);
-        json_array_append_new(workers, json_pack("{si si si si}", "rank", rank, "filmed",
-                                                 job_filmed_cars_of(job, worker), "device",
-                                                 engine_device(&sites[rank].engine, worker), "cars",
-                                                 plan_block(&job->plan, worker).count));
+        json_array_append_new(workers,
+                              json_pack("{si si si si}", "rank", rank, "replayed",
+                                        job_replayed_cars_of(job, worker), "device",
+                                        engine_device(&host_resources[rank].engine, worker), "cars",
+                                        plan_block(&job->plan, worker).count));
     }
     return workers;
 }
 
-json_t *briefing_make(const Job *job, const Placement *placement, const Site *sites,
-                      const json_t *roster, json_t *report, uint64_t began_ns) {
+json_t *run_info_monitor_setup(const Job *job, const Placement *placement,
+                               const HostResources *host_resources, const json_t *rank_table,
+                               json_t *report, uint64_t began_ns) {
     json_t *run = json_object_get(report, "run");
     json_set_text(run, "backend", backend_names[job->engine.backend]);
     json_set_text(run, "device", placement->device_name.text);
@@ -67,7 +69,7 @@ json_t *briefing_make(const Job *job, const Placement *placement, const Site *si
     json_object_set_new(run, "recorded", json_boolean(job->recording));
     json_set_figure(run, "predicted_memory_bytes", placement->memory_bytes);
     json_object_set_new(report, "buffers", buffers_to_json(job, placement));
-    json_object_set_new(report, "hosts", hosts_to_json(job, sites, roster, report));
+    json_object_set_new(report, "hosts", hosts_to_json(job, host_resources, rank_table, report));
     json_t *kernels = json_array();
     for (int kernel = 0; kernel < KERNEL_COUNT; kernel++)
         json_array_append_new(kernels, json_string(kernel_names[kernel]));
@@ -75,5 +77,6 @@ json_t *briefing_make(const Job *job, const Placement *placement, const Site *si
                      job->ticks, "began_ns", (json_int_t)began_ns, "other_cpu_s",
                      process_children_cpu_s(), "realtime", job->realtime, "tick_s", job->tick_s,
                      "kernel_names", kernels, "monitoring", job->monitoring, "workers",
-                     workers_to_json(job, sites), "set", camera_describe_set(job));
+                     workers_to_json(job, host_resources), "set",
+                     replay_capture_describe_scene(job));
 }

@@ -1,10 +1,11 @@
-// What the launcher knows of a run before it starts, as its report and as the monitor's briefing.
+// What the launcher knows of a run before it starts, as its report and as the monitor's setup.
 #pragma once
 
 #include "sim/hosts/placement.h"
 
-json_t *briefing_report(const Scenario *scenario);
+json_t *run_info_report(const Scenario *scenario);
 
-// Adds to the report what placement has settled. `roster` is NULL on one host.
-json_t *briefing_make(const Job *job, const Placement *placement, const Site *sites,
-                      const json_t *roster, json_t *report, uint64_t began_ns);
+// Adds to the report what placement has settled. `rank_table` is NULL on one host.
+json_t *run_info_monitor_setup(const Job *job, const Placement *placement,
+                               const HostResources *host_resources, const json_t *rank_table,
+                               json_t *report, uint64_t began_ns);

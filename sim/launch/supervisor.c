@@ -24,10 +24,10 @@ enum { MONITOR_LIVES = 4, REPORT_PATIENCE_S = 5 };
 
 // Times that limit a wait are on the mailbox's awake clock.
 typedef struct {
-    Charge charge;
+    SupervisedRun run;
     const Job *job;
     Mailbox *mailbox;
-    Crew crew;
+    WorkerGroup group;
     Child monitor;
     int monitor_count;
     uint64_t monitor_heard_ns;
@@ -39,7 +39,7 @@ typedef struct {
     bool abandoned;      // so no orderly end is waited for
     bool amended;        // after a monitor was told how the run ended
     Error *ending;
-    Gateway *gateway; // NULL without external cars
+    ProgramServer *program_server; // NULL without external cars
     Telemetry *telemetry;
     uint64_t publish_ns;
 } Supervisor;
@@ -77,8 +77,8 @@ static void stop_request(Supervisor *supervisor, int signal_number) {
 
 static void on_message(void *owner, const Message *message) {
     Supervisor *supervisor = owner;
-    crew_hear(&supervisor->crew, message);
-    cluster_hear(supervisor->charge.cluster, message);
+    worker_group_hear(&supervisor->group, message);
+    coordinator_hear(supervisor->run.coordinator, message);
     supervisor->ready += message->type == MESSAGE_READY;
     supervisor->done += message->type == MESSAGE_DONE;
     if (message->type == MESSAGE_ALIVE && message->from == NODE_MONITOR) {
@@ -87,14 +87,14 @@ static void on_message(void *owner, const Message *message) {
     } else if (message->type == MESSAGE_HOLDING) {
         supervisor->holding++;
         supervisor->last_tick = MAX(supervisor->last_tick, message->value);
-    } else if (message->type == MESSAGE_SIGHTS && supervisor->gateway) {
-        gateway_take_sights(supervisor->gateway, message);
+    } else if (message->type == MESSAGE_SIGHTS && supervisor->program_server) {
+        program_server_take_sights(supervisor->program_server, message);
     } else if (message->type == MESSAGE_PROFILE) {
-        json_array_append_new(supervisor->charge.profiles, worker_profile_receive(message));
+        json_array_append_new(supervisor->run.profiles, worker_profile_receive(message));
     } else if (message->type == MESSAGE_STOP_WANTED) {
         stop_request(supervisor, (int)message->value);
     } else if (message->type == MESSAGE_FAILED) {
-        const Error cause = cluster_failure_of(supervisor->charge.cluster, message);
+        const Error cause = coordinator_failure_of(supervisor->run.coordinator, message);
         run_abandon(supervisor, &cause);
     }
 }
@@ -108,7 +108,7 @@ static bool monitor_has_reported(const Supervisor *supervisor) {
 // Only a monitor inherits the listener.
 static bool monitor_start(Supervisor *supervisor, Error *error) {
     Mailbox *mailbox = supervisor->mailbox;
-    const int listener = supervisor->charge.listener;
+    const int listener = supervisor->run.listener;
     const int inherited = listener < 0 ? -1 : fcntl(listener, F_SETFD, 0);
     const bool ok = child_start(&supervisor->monitor, &mailbox->loop, MONITOR_NAME,
                                 mailbox->folder.text, supervisor->monitor_count++, error);
@@ -148,14 +148,14 @@ static void progress_show(const Supervisor *supervisor) {
 }
 
 static void signals_answer(Supervisor *supervisor) {
-    int *received = &supervisor->charge.station->signals.received;
+    int *received = &supervisor->run.run_context->signals.received;
     const uint64_t stopping_ns =
         supervisor->stopped_ns ? supervisor->mailbox->clock.awake_ns - supervisor->stopped_ns : 0;
     if (stopping_ns > (*received ? REPEATED_SIGNAL_NS : STOP_PATIENCE_NS)) {
         Error cause;
         error_fill(&cause, supervisor->finishing ? STATUS_INTERRUPTED : supervisor->ending->status,
                    "the workers did not reach a common last tick%s",
-                   supervisor->charge.hang_hint.text);
+                   supervisor->run.hang_hint.text);
         run_abandon(supervisor, &cause);
     }
     if (*received)
@@ -172,16 +172,16 @@ static void supervisor_turn(Supervisor *supervisor, uint64_t deadline_ns) {
         progress_show(supervisor);
     }
     if (supervisor->start_ns && clock_now_ns() >= supervisor->realign_ns)
-        start_tell(supervisor, supervisor->crew.count);
+        start_tell(supervisor, supervisor->group.count);
     mailbox_wait(supervisor->mailbox, MIN(deadline_ns, supervisor->publish_ns));
     signals_answer(supervisor);
-    Gateway *gateway = supervisor->gateway;
+    ProgramServer *program_server = supervisor->program_server;
     Error error;
-    if (!crew_check(&supervisor->crew, &error) ||
-        !cluster_check(supervisor->charge.cluster, &error) ||
-        (gateway && !gateway_check(gateway, &error) && !supervisor->finishing))
+    if (!worker_group_check(&supervisor->group, &error) ||
+        !coordinator_check(supervisor->run.coordinator, &error) ||
+        (program_server && !program_server_check(program_server, &error) && !supervisor->finishing))
         run_abandon(supervisor, &error);
-    if (gateway && gateway_wants_stop(gateway) && !supervisor->finishing)
+    if (program_server && program_server_wants_stop(program_server) && !supervisor->finishing)
         stop_request(supervisor, SIGINT);
 }
 
@@ -189,8 +189,8 @@ static void supervisor_turn(Supervisor *supervisor, uint64_t deadline_ns) {
 // abandoned first, or, with `until_stop`, asked to stop.
 static bool workers_await(Supervisor *supervisor, const int32_t *count, bool until_stop) {
     while (!supervisor->abandoned && !(until_stop && supervisor->stopped_ns)) {
-        const bool lacks_programs = count == &supervisor->ready && supervisor->gateway &&
-                                    !gateway_is_ready(supervisor->gateway);
+        const bool lacks_programs = count == &supervisor->ready && supervisor->program_server &&
+                                    !program_server_is_ready(supervisor->program_server);
         if (*count == supervisor->job->plan.workers && supervisor->monitor_ready && !lacks_programs)
             return true;
         monitor_keep(supervisor);
@@ -200,40 +200,40 @@ static bool workers_await(Supervisor *supervisor, const int32_t *count, bool unt
 }
 
 static bool children_start(Supervisor *supervisor, Error *error) {
-    json_t *briefing = supervisor->charge.briefing;
-    const Path path = path_join(supervisor->mailbox->folder.text, BRIEFING_FILE);
-    if (!json_save(briefing, path.text, error))
+    json_t *setup = supervisor->run.setup;
+    const Path path = path_join(supervisor->mailbox->folder.text, MONITOR_SETUP_FILE);
+    if (!json_save(setup, path.text, error))
         return false;
     monitor_keep(supervisor); // first, so that there is always someone to write the report
     if (supervisor->abandoned ||
-        !crew_start(&supervisor->crew, supervisor->job, supervisor->mailbox, error))
+        !worker_group_start(&supervisor->group, supervisor->job, supervisor->mailbox, error))
         return false;
-    supervisor->crew.hang_hint = supervisor->charge.hang_hint;
+    supervisor->group.hang_hint = supervisor->run.hang_hint;
     json_t *pids = json_array();
     for (int32_t worker = 0; worker < supervisor->job->plan.workers; worker++)
-        json_array_append_new(pids, json_integer(crew_pid(&supervisor->crew, worker)));
-    json_object_set_new(briefing, "pids", pids);
-    return json_save(briefing, path.text, error);
+        json_array_append_new(pids, json_integer(worker_group_pid(&supervisor->group, worker)));
+    json_object_set_new(setup, "pids", pids);
+    return json_save(setup, path.text, error);
 }
 
 static void ticks_supervise(Supervisor *supervisor) {
     if (!workers_await(supervisor, &supervisor->ready, true))
         return;
-    const uint64_t lead_ns = supervisor->charge.cluster ? CLUSTER_START_LEAD_NS : START_LEAD_NS;
+    const uint64_t lead_ns = supervisor->run.coordinator ? CLUSTER_START_LEAD_NS : START_LEAD_NS;
     supervisor->start_ns = clock_now_ns() + (supervisor->job->realtime ? lead_ns : 0);
     start_tell(supervisor, 0);
-    cluster_tell(supervisor->charge.cluster, MESSAGE_START, 0);
+    coordinator_tell(supervisor->run.coordinator, MESSAGE_START, 0);
     if (workers_await(supervisor, &supervisor->done, true) || supervisor->abandoned)
         return;
     // Asked to stop: all run on to the furthest tick that any has begun.
     workers_tell(supervisor, MESSAGE_HOLD, 0);
-    if (supervisor->gateway)
-        gateway_wind_down(supervisor->gateway);
+    if (supervisor->program_server)
+        program_server_wind_down(supervisor->program_server);
     if (!workers_await(supervisor, &supervisor->holding, false))
         return;
     workers_tell(supervisor, MESSAGE_END_AT, supervisor->last_tick);
     // A program that quits in the last tick has cut nothing short.
-    if (workers_await(supervisor, &supervisor->done, false) && supervisor->gateway &&
+    if (workers_await(supervisor, &supervisor->done, false) && supervisor->program_server &&
         supervisor->last_tick == (uint64_t)supervisor->job->ticks)
         supervisor->ending->status = STATUS_OK;
 }
@@ -241,10 +241,10 @@ static void ticks_supervise(Supervisor *supervisor) {
 // Gives the programs a moment to send their last timings.
 static void programs_dismiss(Supervisor *supervisor) {
     const uint64_t deadline_ns = clock_now_ns() + NS_PER_S;
-    gateway_end(supervisor->gateway);
-    while (!gateway_is_empty(supervisor->gateway) && clock_now_ns() < deadline_ns)
+    program_server_end(supervisor->program_server);
+    while (!program_server_is_empty(supervisor->program_server) && clock_now_ns() < deadline_ns)
         supervisor_turn(supervisor, deadline_ns);
-    gateway_publish(supervisor->gateway);
+    program_server_publish(supervisor->program_server);
 }
 
 static bool report_await(Supervisor *supervisor) {
@@ -252,10 +252,10 @@ static bool report_await(Supervisor *supervisor) {
     supervisor->finishing = true;
     supervisor->stopped_ns = 0;
     workers_tell(supervisor, MESSAGE_ABORT, 0); // which is nothing to one that is done
-    cluster_tell(supervisor->charge.cluster, MESSAGE_FINISH, 0);
-    if (supervisor->gateway)
+    coordinator_tell(supervisor->run.coordinator, MESSAGE_FINISH, 0);
+    if (supervisor->program_server)
         programs_dismiss(supervisor);
-    if (supervisor->charge.reserve >= 0 && ftruncate(supervisor->charge.reserve, 0) != 0)
+    if (supervisor->run.reserve >= 0 && ftruncate(supervisor->run.reserve, 0) != 0)
         log_line("cannot free the room kept for the report");
     for (monitor_keep(supervisor); supervisor->monitor.running; monitor_keep(supervisor)) {
         // Said at every turn, since the monitor may be a new one.
@@ -266,18 +266,18 @@ static bool report_await(Supervisor *supervisor) {
     return monitor_has_reported(supervisor) && !supervisor->amended;
 }
 
-bool supervisor_run(Charge charge, Error *ending) {
-    Mailbox *mailbox = &charge.station->mailbox;
-    Supervisor supervisor = {charge, charge.job, mailbox, .ending = ending,
+bool supervisor_run(SupervisedRun run, Error *ending) {
+    Mailbox *mailbox = &run.run_context->mailbox;
+    Supervisor supervisor = {run, run.job, mailbox, .ending = ending,
                              .telemetry = memory_allocate(1, sizeof(Telemetry))};
     *ending = (Error){STATUS_OK, ""};
     bool reported = false;
     awake_clock_advance(&mailbox->clock);
-    station_serve(charge.station, on_message, &supervisor);
-    if (charge.job->has_external_cars)
-        supervisor.gateway =
-            gateway_make(charge.job, mailbox, json_object_get(charge.briefing, "report"));
-    if ((!supervisor.gateway || gateway_open(supervisor.gateway, ending)) &&
+    run_context_serve(run.run_context, on_message, &supervisor);
+    if (run.job->has_external_cars)
+        supervisor.program_server =
+            program_server_make(run.job, mailbox, json_object_get(run.setup, "report"));
+    if ((!supervisor.program_server || program_server_open(supervisor.program_server, ending)) &&
         children_start(&supervisor, ending)) {
         ticks_supervise(&supervisor);
         reported = report_await(&supervisor);
@@ -285,11 +285,11 @@ bool supervisor_run(Charge charge, Error *ending) {
     supervisor.abandoned = true; // the ending stands
     for (child_kill(&supervisor.monitor); supervisor.monitor.running;)
         mailbox_wait(mailbox, CLOCK_NEVER);
-    crew_end(&supervisor.crew);
+    worker_group_end(&supervisor.group);
     log_progress("%s", "");
-    station_serve(charge.station, NULL, NULL);
-    mailbox_close_door(mailbox);
-    gateway_free(supervisor.gateway);
+    run_context_serve(run.run_context, NULL, NULL);
+    mailbox_close_program_socket(mailbox);
+    program_server_free(supervisor.program_server);
     free(supervisor.telemetry);
     return reported;
 }

@@ -6,15 +6,15 @@
 
 typedef struct {
     const Job *job;
-    Station *station;
-    Cluster *cluster; // NULL on one host
-    json_t *briefing; // the monitor's; it gains the pids of this host's workers
-    json_t *profiles; // a list, which gains each worker's part
-    int reserve;      // a file of no name, emptied to make room for the final report; or -1
-    int listener;     // for the monitor to serve on; or -1
-    Text hang_hint;   // see crew.h
-} Charge;
+    RunContext *run_context;
+    Coordinator *coordinator; // NULL on one host
+    json_t *setup;            // the monitor's; it gains the pids of this host's workers
+    json_t *profiles;         // a list, which gains each worker's part
+    int reserve;              // a file of no name, emptied to make room for the final report; or -1
+    int listener;             // for the monitor to serve on; or -1
+    Text hang_hint;           // see crew.h
+} SupervisedRun;
 
 // `ending` gets how the run ended: STATUS_OK, a signal's status, or a failure. Returns whether a
 // monitor wrote that into the report.
-bool supervisor_run(Charge charge, Error *ending);
+bool supervisor_run(SupervisedRun run, Error *ending);

@@ -4,83 +4,83 @@
 
 #include "base/memory.h"
 
-bool crew_start(Crew *crew, const Job *job, Mailbox *mailbox, Error *error) {
+bool worker_group_start(WorkerGroup *group, const Job *job, Mailbox *mailbox, Error *error) {
     const int32_t count = spread_worker_count(job_spread(job), job->rank);
-    *crew = (Crew){job,
-                   mailbox,
-                   memory_allocate((size_t)count, sizeof(Hand)),
-                   spread_first_worker(job_spread(job), job->rank),
-                   count,
-                   text_format("%s", job->controller_files_size
-                                         ? ". Does a controller file loop for ever?"
-                                         : "")};
+    *group = (WorkerGroup){job,
+                           mailbox,
+                           memory_allocate((size_t)count, sizeof(GroupMember)),
+                           spread_first_worker(job_spread(job), job->rank),
+                           count,
+                           text_format("%s", job->controller_files_size
+                                                 ? ". Does a controller file loop for ever?"
+                                                 : "")};
     for (int32_t i = 0; i < count; i++) {
-        crew->hands[i].heard_ns = mailbox->clock.awake_ns;
-        if (!child_start(&crew->hands[i].child, &mailbox->loop, WORKER_NAME, mailbox->folder.text,
-                         crew->first + i, error))
+        group->members[i].heard_ns = mailbox->clock.awake_ns;
+        if (!child_start(&group->members[i].child, &mailbox->loop, WORKER_NAME,
+                         mailbox->folder.text, group->first + i, error))
             return false;
     }
     return true;
 }
 
-static Hand *hand_of(const Crew *crew, int32_t node) {
-    return node >= crew->first && node < crew->first + crew->count
-               ? &crew->hands[node - crew->first]
+static GroupMember *group_member_of(const WorkerGroup *group, int32_t node) {
+    return node >= group->first && node < group->first + group->count
+               ? &group->members[node - group->first]
                : NULL;
 }
 
-void crew_hear(Crew *crew, const Message *message) {
-    Hand *hand = hand_of(crew, message->from);
-    if (!hand || message->type != MESSAGE_ALIVE)
+void worker_group_hear(WorkerGroup *group, const Message *message) {
+    GroupMember *member = group_member_of(group, message->from);
+    if (!member || message->type != MESSAGE_ALIVE)
         return;
-    hand->heard_ns = crew->mailbox->clock.awake_ns;
-    hand->started = message->value;
+    member->heard_ns = group->mailbox->clock.awake_ns;
+    member->started = message->value;
 }
 
-static bool hand_check(const Crew *crew, Hand *hand, Error *error) {
-    const int32_t worker = crew->first + (int32_t)(hand - crew->hands);
-    const int pid = hand->child.process.pid;
-    if (child_was_stopped(&hand->child))
-        return FAIL(error, status_of_signal(hand->child.exit_signal), "%s", "");
-    if (!hand->child.running)
+static bool group_member_check(const WorkerGroup *group, GroupMember *member, Error *error) {
+    const int32_t worker = group->first + (int32_t)(member - group->members);
+    const int pid = member->child.process.pid;
+    if (child_was_stopped(&member->child))
+        return FAIL(error, status_of_signal(member->child.exit_signal), "%s", "");
+    if (!member->child.running)
         return FAIL(error, STATUS_FAILED, "worker %d (pid %d) %s", worker, pid,
-                    child_describe_exit(&hand->child).text);
-    const double silent_s = clock_seconds_between(hand->heard_ns, crew->mailbox->clock.awake_ns);
-    const double patience_s =
-        job_worker_patience_s(crew->job) + (hand->started ? 0 : job_start_patience_s(crew->job));
+                    child_describe_exit(&member->child).text);
+    const double silent_s = clock_seconds_between(member->heard_ns, group->mailbox->clock.awake_ns);
+    const double patience_s = job_worker_patience_s(group->job) +
+                              (member->started ? 0 : job_start_patience_s(group->job));
     if (patience_s == 0 || silent_s <= patience_s)
         return true;
-    child_kill(&hand->child);
+    child_kill(&member->child);
     return FAIL(
         error, STATUS_FAILED,
         "worker %d (pid %d) hung, and was killed after %.0f s; run.timeout sets the limit%s",
-        worker, pid, silent_s, crew->hang_hint.text);
+        worker, pid, silent_s, group->hang_hint.text);
 }
 
-bool crew_check(Crew *crew, Error *error) {
-    for (int32_t i = 0; i < crew->count; i++)
-        if (!hand_check(crew, &crew->hands[i], error))
+bool worker_group_check(WorkerGroup *group, Error *error) {
+    for (int32_t i = 0; i < group->count; i++)
+        if (!group_member_check(group, &group->members[i], error))
             return false;
     return true;
 }
 
-int crew_pid(const Crew *crew, int32_t worker) {
-    return hand_of(crew, worker) ? hand_of(crew, worker)->child.process.pid : 0;
+int worker_group_pid(const WorkerGroup *group, int32_t worker) {
+    return group_member_of(group, worker) ? group_member_of(group, worker)->child.process.pid : 0;
 }
 
-void crew_end(Crew *crew) {
+void worker_group_end(WorkerGroup *group) {
     const uint64_t deadline_ns = clock_now_ns() + NS_PER_S;
-    for (int32_t i = 0; i < crew->count; i++)
-        if (crew->hands[i].child.running)
-            mailbox_send(crew->mailbox, crew->first + i, MESSAGE_EXIT, 0, NULL, 0);
-    for (int32_t i = 0; i < crew->count; i++) {
-        Child *child = &crew->hands[i].child;
+    for (int32_t i = 0; i < group->count; i++)
+        if (group->members[i].child.running)
+            mailbox_send(group->mailbox, group->first + i, MESSAGE_EXIT, 0, NULL, 0);
+    for (int32_t i = 0; i < group->count; i++) {
+        Child *child = &group->members[i].child;
         while (child->running && clock_now_ns() < deadline_ns)
-            mailbox_wait(crew->mailbox, deadline_ns);
+            mailbox_wait(group->mailbox, deadline_ns);
         child_kill(child);
         while (child->running)
-            mailbox_wait(crew->mailbox, CLOCK_NEVER);
+            mailbox_wait(group->mailbox, CLOCK_NEVER);
     }
-    free(crew->hands);
-    *crew = (Crew){0};
+    free(group->members);
+    *group = (WorkerGroup){0};
 }

@@ -10,28 +10,28 @@ typedef struct {
     Child child;
     uint64_t heard_ns; // on the mailbox's awake clock
     bool started;      // its start-up is over
-} Hand;
+} GroupMember;
 
 // All zero until it is started.
 typedef struct {
     const Job *job;
     Mailbox *mailbox;
-    Hand *hands;
+    GroupMember *members;
     int32_t first, count;
-    Text hang_hint; // from hang_hint; the owner may set it once the crew is started
-} Crew;
+    Text hang_hint; // from hang_hint; the owner may set it once the group is started
+} WorkerGroup;
 
-// End the crew whether or not this succeeds.
-bool crew_start(Crew *crew, const Job *job, Mailbox *mailbox, Error *error);
+// End the group whether or not this succeeds.
+bool worker_group_start(WorkerGroup *group, const Job *job, Mailbox *mailbox, Error *error);
 
 // Takes any message.
-void crew_hear(Crew *crew, const Message *message);
+void worker_group_hear(WorkerGroup *group, const Message *message);
 
 // Fails, naming it, once a worker has died. One that has been silent for too long is killed.
-bool crew_check(Crew *crew, Error *error);
+bool worker_group_check(WorkerGroup *group, Error *error);
 
 // 0 for a worker of another host.
-int crew_pid(const Crew *crew, int32_t worker);
+int worker_group_pid(const WorkerGroup *group, int32_t worker);
 
 // Dismisses them, and kills those that have not left within a second.
-void crew_end(Crew *crew);
+void worker_group_end(WorkerGroup *group);

@@ -60,7 +60,7 @@ static bool buffer_flush(Recorder *recorder) {
     return true;
 }
 
-static bool row_write(Recorder *recorder, uint64_t tick, int32_t position, const Snapshot *car) {
+static bool row_write(Recorder *recorder, uint64_t tick, int32_t position, const CarView *car) {
     int64_t *mark = &recorder->marks[position];
     *mark = route_unwrap(*mark, car->place.mark);
     const RecordedCar recorded = {recorder->job, (int32_t)tick, position, *mark, car};
@@ -82,8 +82,8 @@ static bool tick_write(Recorder *recorder) {
         const Inlet *inlet = &recorder->inlets[worker];
         const char *cars = inlet_batch(inlet);
         for (size_t at = 0; ok && at < inlet->batch_bytes;
-             at += snapshot_size(recorder->job->recorded_links))
-            ok = row_write(recorder, inlet->used, position++, (const Snapshot *)(cars + at));
+             at += car_view_size(recorder->job->recorded_links))
+            ok = row_write(recorder, inlet->used, position++, (const CarView *)(cars + at));
     }
     ok = ok && buffer_flush(recorder);
     for (int32_t worker = 0; ok && worker < recorder->inlet_count; worker++)
@@ -119,7 +119,7 @@ static bool inlets_open(Recorder *recorder, Error *error) {
         const int32_t cars = plan_block_in_first_world(plan, worker).count;
         if (cars > 0 && !inlet_open(&recorder->inlets[recorder->inlet_count++], &recorder->mailbox,
                                     CHANNEL_MAIN, worker,
-                                    cars * snapshot_size(recorder->job->recorded_links), error))
+                                    cars * car_view_size(recorder->job->recorded_links), error))
             return false;
     }
     return true;

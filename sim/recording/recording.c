@@ -42,7 +42,7 @@ static void own_add(Line *line, const RecordedCar *car) {
     const CarFigure end = model_uses(&job->model, FEATURE_NOISE) ? FIGURE_COUNT : FIGURE_EST_X;
     for (CarFigure figure = 0; figure < end; figure++)
         cell_add(line, car_figure_names[figure], figure == FIGURE_STALE ? "%.0f" : "%.6f",
-                 car_figure(job, car->position, car->mark, car->snapshot, figure));
+                 car_figure(job, car->position, car->mark, car->view, figure));
 }
 
 static void heard_add(Line *line, const RecordedCar *car, HeldBeacon held) {
@@ -59,14 +59,14 @@ static size_t line_write(const RecordedCar *car, bool is_header, char *text) {
     Line line = {text, is_header, -1};
     own_add(&line, car);
     for (line.link = 0; line.link < car->job->recorded_links; line.link++)
-        heard_add(&line, car, is_header ? (HeldBeacon){0} : car->snapshot->inbox[line.link]);
+        heard_add(&line, car, is_header ? (HeldBeacon){0} : car->view->inbox[line.link]);
     line.end[-1] = '\n';
     return (size_t)(line.end - text);
 }
 
 size_t recording_header(const Job *job, char *line) {
-    static const Snapshot nothing;
-    return line_write(&(RecordedCar){.job = job, .snapshot = &nothing}, true, line);
+    static const CarView nothing;
+    return line_write(&(RecordedCar){.job = job, .view = &nothing}, true, line);
 }
 
 size_t recording_row(const RecordedCar *car, char *line) {

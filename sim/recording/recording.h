@@ -10,7 +10,7 @@ typedef struct {
     const Job *job;
     int32_t tick, position;
     int64_t mark; // of its true place, unwrapped
-    const Snapshot *snapshot;
+    const CarView *view;
 } RecordedCar;
 
 // Sets the job's `recorded_links`: what was heard is recorded where the radio may distort it.

@@ -4,23 +4,24 @@
 #include <string.h>
 #include <sys/param.h>
 
-_Static_assert((int)FILMED_LINKS == (int)GLIMPSED_LINKS && (int)FILMED_CARS <= (int)TILE_LANES,
+_Static_assert((int)REPLAYED_LINKS == (int)QF_REPLAY_LINKS && (int)REPLAYED_CARS <= (int)TILE_LANES,
                "a frame is made from a glimpse, and cars in order are filmed in one tile");
 
-Camera camera_make(const Job *job, int32_t worker, Shard *shard) {
-    return (Camera){job, shard, plan_block(&job->plan, worker).first,
-                    .reel = reel_make(job_filmed_cars_of(job, worker))};
+ReplayCapture replay_capture_make(const Job *job, int32_t worker, Shard *shard) {
+    return (ReplayCapture){job, shard, plan_block(&job->plan, worker).first,
+                           .replay_buffer = replay_buffer_make(job_replayed_cars_of(job, worker))};
 }
 
-static Frame frame_of(Camera *camera, int32_t car) {
-    const Job *job = camera->job;
-    const int32_t position = camera->first_position + car;
-    const Glimpse *seen =
-        &camera->shard->data.fleet.glimpses[car * GLIMPSED_TICKS + camera->tick % GLIMPSED_TICKS];
+static Frame frame_of(ReplayCapture *capture, int32_t car) {
+    const Job *job = capture->job;
+    const int32_t position = capture->first_position + car;
+    const qf_ReplaySample *seen =
+        &capture->shard->data.fleet
+             .replay_samples[car * QF_REPLAY_TICKS + capture->tick % QF_REPLAY_TICKS];
     const float error_m = job_gap_error_m(job, position, seen->gap, seen->speed);
-    camera->marks[car] = route_unwrap(camera->marks[car], seen->mark);
-    Frame frame = {route_distance_m(&job->route, camera->marks[car], seen->mark, seen->along),
-                   camera->tick,
+    capture->marks[car] = route_unwrap(capture->marks[car], seen->mark);
+    Frame frame = {route_distance_m(&job->route, capture->marks[car], seen->mark, seen->along),
+                   capture->tick,
                    seen->cross_track,
                    angle_to_radians(seen->heading),
                    {0},
@@ -33,17 +34,17 @@ static Frame frame_of(Camera *camera, int32_t car) {
     return frame;
 }
 
-bool camera_follow(Camera *camera, int32_t end_tick, bool now, Error *error) {
-    if (!camera->reel.cars ||
-        end_tick - camera->tick < (now ? 1 : GLIMPSED_TICKS - MOST_LEAP_TICKS))
+bool replay_capture_follow(ReplayCapture *capture, int32_t end_tick, bool now, Error *error) {
+    if (!capture->replay_buffer.cars ||
+        end_tick - capture->tick < (now ? 1 : QF_REPLAY_TICKS - MOST_LEAP_TICKS))
         return true;
-    if (!shard_pull_all(camera->shard, BUFFER_glimpses, error))
+    if (!shard_pull_all(capture->shard, BUFFER_replay_samples, error))
         return false;
-    for (; camera->tick < end_tick; camera->tick++) {
-        Frame frames[FILMED_CARS];
-        for (int32_t car = 0; car < camera->reel.cars; car++)
-            frames[car] = frame_of(camera, car);
-        reel_add(&camera->reel, frames);
+    for (; capture->tick < end_tick; capture->tick++) {
+        Frame frames[REPLAYED_CARS];
+        for (int32_t car = 0; car < capture->replay_buffer.cars; car++)
+            frames[car] = frame_of(capture, car);
+        replay_buffer_add(&capture->replay_buffer, frames);
     }
     return true;
 }
@@ -74,15 +75,15 @@ static json_t *route_outline(const Route *route, double turn_rad) {
     return NULL;
 }
 
-json_t *camera_describe_set(const Job *job) {
+json_t *replay_capture_describe_scene(const Job *job) {
     json_t *route = NULL;
     for (int doublings = 0; !route; doublings++)
         route = route_outline(&job->route, ldexp(0.03, doublings));
     const Topology *topology = &job->plan.topology;
     json_t *senders = json_array();
-    for (int32_t car = 0; car < job->filmed_cars; car++) {
+    for (int32_t car = 0; car < job->replayed_cars; car++) {
         json_t *own = json_array();
-        for (int32_t link = 0; link < MIN(topology_sender_count(topology, car), FILMED_LINKS);
+        for (int32_t link = 0; link < MIN(topology_sender_count(topology, car), REPLAYED_LINKS);
              link++)
             json_array_append_new(own, json_integer(topology_sender(topology, car, link)));
         json_array_append_new(senders, own);

@@ -26,13 +26,13 @@ static void numbers_keep(RoadMap *map, double a, double b, double c, double d) {
     APPEND(map->numbers.rows, map->numbers.count) = (Row){.values = {c, d}};
 }
 
-static bool node_read(RoadMap *map, const Node *entry, Error *error) {
+static bool node_read(RoadMap *map, const YamlNode *entry, Error *error) {
     static const Bounds bounds[] = {{-1e6, 1e6, false}, {-1e6, 1e6, false}, {-360, 360, false}};
-    const Node key = {YAML_SCALAR, entry->key, .origin = entry->key_origin};
+    const YamlNode key = {YAML_SCALAR, entry->key, .origin = entry->key_origin};
     double id = 0;
     double pose[3];
-    if (!node_to_number(&key, "a node's name", (Bounds)NODE_BOUNDS, &id, error) ||
-        !node_to_numbers(entry, "[x, y, heading in degrees]", 3, bounds, pose, error))
+    if (!yaml_node_to_number(&key, "a node's name", (Bounds)NODE_BOUNDS, &id, error) ||
+        !yaml_node_to_numbers(entry, "[x, y, heading in degrees]", 3, bounds, pose, error))
         return false;
     if (node_lookup(map, id, key.origin, &(size_t){0}, error))
         return REFUSE(error, key.origin, "node %.0f is defined twice", id);
@@ -60,12 +60,12 @@ static bool road_bend(Road *road, Pose from, Pose to, double radius_m) {
         // Each straight runs to where the two poses' lines meet, less the arc's tangent. Published
         // radii can leave one a few millimetres negative, which would be a step backwards, so the
         // radius gives way.
-        const double after_meeting = fabs(left) / sin(turn);
-        const double before_meeting = ahead - after_meeting * cos(turn);
+        const double after_rendezvous = fabs(left) / sin(turn);
+        const double before_rendezvous = ahead - after_rendezvous * cos(turn);
         const double tangent_m =
-            fmin(radius_m * tan(turn / 2), fmin(before_meeting, after_meeting));
-        road->before_m = before_meeting - tangent_m;
-        road->after_m = after_meeting - tangent_m;
+            fmin(radius_m * tan(turn / 2), fmin(before_rendezvous, after_rendezvous));
+        road->before_m = before_rendezvous - tangent_m;
+        road->after_m = after_rendezvous - tangent_m;
         fitted_m = tangent_m / tan(turn / 2);
     }
     road->heading = from.heading;
@@ -82,13 +82,13 @@ static bool road_straighten(Road *road, Pose from, Pose to) {
            fabs(angle_wrap(road->heading - to.heading)) < slack;
 }
 
-static bool road_read(RoadMap *map, const Node *entry, Error *error) {
+static bool road_read(RoadMap *map, const YamlNode *entry, Error *error) {
     static const Bounds bounds[] = {NODE_BOUNDS, NODE_BOUNDS, {TIGHTEST_RADIUS_M, 1e6, false}};
     const bool bends = entry->count != 2;
     double values[3] = {0};
     Road road = {0};
-    if (!node_to_numbers(entry, "[from, to] or [from, to, radius]", 2 + bends, bounds, values,
-                         error) ||
+    if (!yaml_node_to_numbers(entry, "[from, to] or [from, to, radius]", 2 + bends, bounds, values,
+                              error) ||
         !node_lookup(map, values[0], entry->items[0].origin, &road.from, error) ||
         !node_lookup(map, values[1], entry->items[1].origin, &road.to, error))
         return false;
@@ -109,9 +109,9 @@ static bool road_read(RoadMap *map, const Node *entry, Error *error) {
     return true;
 }
 
-static bool sections_read(const Node *root, RoadMap *map, Error *error) {
-    const Node *nodes = node_find(root, "nodes");
-    const Node *edges = node_find(root, "edges");
+static bool sections_read(const YamlNode *root, RoadMap *map, Error *error) {
+    const YamlNode *nodes = yaml_node_find(root, "nodes");
+    const YamlNode *edges = yaml_node_find(root, "edges");
     if (!nodes || nodes->kind != YAML_MAP || !edges || edges->kind != YAML_LIST || root->count != 2)
         return REFUSE(
             error, root->origin,
@@ -129,9 +129,9 @@ static bool sections_read(const Node *root, RoadMap *map, Error *error) {
 
 bool road_map_read(const char *path, RoadMap *map, Error *error) {
     *map = (RoadMap){0};
-    Node root;
+    YamlNode root;
     const bool ok = document_read(path, &root, error) && sections_read(&root, map, error);
-    node_free(&root);
+    yaml_node_free(&root);
     return ok;
 }
 
@@ -184,17 +184,17 @@ static bool shortest_add(const RoadMap *map, size_t from, size_t goal, Curve *cu
     return onward[from];
 }
 
-bool road_map_to_curve(const RoadMap *map, const Node *stops, Curve *curve, Error *error) {
+bool road_map_to_curve(const RoadMap *map, const YamlNode *stops, Curve *curve, Error *error) {
     if (stops->kind != YAML_LIST || stops->count < 2 || stops->count > MAX_STOPS)
         return REFUSE(error, stops->origin, "route.nodes must be a list of 2 to %d nodes, not %s",
-                      MAX_STOPS, node_describe(stops).text);
+                      MAX_STOPS, yaml_node_describe(stops).text);
     size_t first = 0;
     size_t previous = 0;
     for (size_t i = 0; i < stops->count; i++) {
-        const Node *stop = &stops->items[i];
+        const YamlNode *stop = &stops->items[i];
         double id = 0;
         size_t index = 0;
-        if (!node_to_number(stop, "a node", (Bounds)NODE_BOUNDS, &id, error) ||
+        if (!yaml_node_to_number(stop, "a node", (Bounds)NODE_BOUNDS, &id, error) ||
             !node_lookup(map, id, stop->origin, &index, error))
             return false;
         const bool repeated = index == previous && stops->count > 2;

@@ -31,4 +31,4 @@ bool road_map_read(const char *path, RoadMap *map, Error *error);
 void road_map_free(RoadMap *map);
 
 // `stops` is the scenario's list of node numbers. The curve is closed if it ends where it began.
-bool road_map_to_curve(const RoadMap *map, const Node *stops, Curve *curve, Error *error);
+bool road_map_to_curve(const RoadMap *map, const YamlNode *stops, Curve *curve, Error *error);

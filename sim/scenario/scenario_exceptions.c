@@ -23,7 +23,7 @@
 static const Key car_keys[] = {CAR_KEYS(CAR_KEY)};
 static const char *const car_key_names[] = {CAR_KEYS(CAR_KEY_NAME) NULL};
 
-static bool key_suits(Job *job, int32_t position, Key key, const Node *given, Error *error) {
+static bool key_suits(Job *job, int32_t position, Key key, const YamlNode *given, Error *error) {
     if (position == 0 && key == KEY_INITIAL_GAP)
         return REFUSE(error, given->key_origin,
                       "car 0 starts ahead of the others, and has no initial_gap");
@@ -38,12 +38,12 @@ static bool key_suits(Job *job, int32_t position, Key key, const Node *given, Er
 }
 
 // Another model does not take the fleet's max_speed, nor another controller its gains.
-static bool entry_apply(Scenario *scenario, const Node *entry, int32_t position, Settings *own,
+static bool entry_apply(Scenario *scenario, const YamlNode *entry, int32_t position, Settings *own,
                         Error *error) {
     const Settings *fleet = &scenario->settings;
     for (size_t i = 0; i < COUNT_OF(car_keys); i++) {
         const Key key = car_keys[i];
-        const Node *given = node_given(entry, car_key_names[i]);
+        const YamlNode *given = yaml_node_given(entry, car_key_names[i]);
         if (!given)
             continue;
         if (!key_suits(&scenario->job, position, key, given, error) ||
@@ -59,13 +59,14 @@ static bool entry_apply(Scenario *scenario, const Node *entry, int32_t position,
 }
 
 // `shown` gets the car's effective values.
-static bool exception_add(Scenario *scenario, const Node *entry, json_t *shown, Error *error) {
+static bool exception_add(Scenario *scenario, const YamlNode *entry, json_t *shown, Error *error) {
     Job *job = &scenario->job;
-    const Node name = {YAML_SCALAR, entry->key, .origin = entry->key_origin};
+    const YamlNode name = {YAML_SCALAR, entry->key, .origin = entry->key_origin};
     double number = 0;
-    if (!node_to_number(&name, "a car's number", (Bounds){0, job->plan.topology.vehicles - 1, true},
-                        &number, error) ||
-        !node_expect_keys(entry, text_format("cars.%s", entry->key).text, car_key_names, error))
+    if (!yaml_node_to_number(&name, "a car's number",
+                             (Bounds){0, job->plan.topology.vehicles - 1, true}, &number, error) ||
+        !yaml_node_expect_keys(entry, text_format("cars.%s", entry->key).text, car_key_names,
+                               error))
         return false;
     Exception exception = {.position = (int32_t)number};
     const Text label = text_format("%d", exception.position);
@@ -77,11 +78,12 @@ static bool exception_add(Scenario *scenario, const Node *entry, json_t *shown, 
         scenario_resolve_car(scenario, &own, exception.position, &exception.model, error);
     json_t *values = json_object();
     for (size_t i = 0; i < COUNT_OF(car_keys); i++)
-        if (node_given(entry, car_key_names[i]) ||
+        if (yaml_node_given(entry, car_key_names[i]) ||
             (car_keys[i] == KEY_INITIAL_GAP && exception.position))
             json_object_set(values, car_key_names[i], own.of[car_keys[i]].value);
-    if (own.of[KEY_CONTROLLER_FILE].value && node_given(entry, "controller"))
-        json_object_set_new(values, "controller", node_to_json(node_given(entry, "controller")));
+    if (own.of[KEY_CONTROLLER_FILE].value && yaml_node_given(entry, "controller"))
+        json_object_set_new(values, "controller",
+                            yaml_node_to_json(yaml_node_given(entry, "controller")));
     json_object_set_new(shown, label.text, values);
     exception.initial_speed = settings_number(&own, KEY_INITIAL_SPEED);
     exception.initial_gap_m = settings_number(&own, KEY_INITIAL_GAP);
@@ -96,15 +98,15 @@ static int exception_compare(const void *a, const void *b) {
 
 bool scenario_resolve_exceptions(Scenario *scenario, Error *error) {
     Job *job = &scenario->job;
-    const Node *map = scenario->settings.of[KEY_CARS].node;
-    if (map && map->kind != YAML_MAP && !node_is_empty(map))
+    const YamlNode *map = scenario->settings.of[KEY_CARS].node;
+    if (map && map->kind != YAML_MAP && !yaml_node_is_empty(map))
         return REFUSE(error, map->origin,
                       "cars must be a map by car number, such as {2: {controller: acc}}, not %s",
-                      node_describe(map).text);
+                      yaml_node_describe(map).text);
     json_t *shown = json_object();
     settings_complete(&scenario->settings, KEY_CARS, shown);
     for (size_t i = 0; map && i < map->count; i++)
-        if (!node_is_empty(&map->items[i]) &&
+        if (!yaml_node_is_empty(&map->items[i]) &&
             !exception_add(scenario, &map->items[i], shown, error))
             return false;
     if (!job->exception_count) {

@@ -61,12 +61,12 @@ bool scenario_require_file(Scenario *scenario, Origin origin, const char *path, 
 bool scenario_read_table(Scenario *scenario, Key file, Key places, TableForm form, Table *table,
                          Error *error) {
     const Settings *settings = &scenario->settings;
-    const Node *given = settings->of[places].node;
+    const YamlNode *given = settings->of[places].node;
     const Bounds place = {1, MAX_CELLS, true};
     double numbers[2] = {0};
     *table = (Table){0};
-    if (given && !node_to_numbers(given, "[column number, column number]", 2,
-                                  (Bounds[]){place, place}, numbers, error))
+    if (given && !yaml_node_to_numbers(given, "[column number, column number]", 2,
+                                       (Bounds[]){place, place}, numbers, error))
         return false;
     if (given && numbers[0] == numbers[1])
         return REFUSE(error, given->origin, "%s must be two different columns",

@@ -19,8 +19,8 @@ typedef struct {
     Path source;
 } Profile;
 
-static bool is_file_name(const Node *profile) {
-    return profile && profile->kind == YAML_SCALAR && !node_is_empty(profile);
+static bool is_file_name(const YamlNode *profile) {
+    return profile && profile->kind == YAML_SCALAR && !yaml_node_is_empty(profile);
 }
 
 static void standing_clear(Scenario *scenario, Profile *profile) {
@@ -42,7 +42,7 @@ static bool profile_read(Scenario *scenario, Profile *profile, Error *error) {
                                    .pair_count = 1,
                                    .key = "leader.profile_columns"};
     static const Bounds point_bounds[2] = {{-1e12, 1e12, false}, {0, FASTEST_MPS, false}};
-    const Node *node = scenario->settings.of[KEY_PROFILE].node;
+    const YamlNode *node = scenario->settings.of[KEY_PROFILE].node;
     if (is_file_name(node)) {
         profile->source = settings_path(&scenario->settings, KEY_PROFILE);
         if (!scenario_read_table(scenario, KEY_PROFILE, KEY_PROFILE_COLUMNS, form, &profile->points,
@@ -54,11 +54,11 @@ static bool profile_read(Scenario *scenario, Profile *profile, Error *error) {
     if (node->kind != YAML_LIST || !node->count)
         return REFUSE(error, node->origin,
                       "leader.profile must be a list of [time, speed] or a CSV file, not %s",
-                      node_describe(node).text);
+                      yaml_node_describe(node).text);
     profile->source = path_format("%s", node->origin.source);
-    for (const Node *item = node->items; item < node->items + node->count; item++) {
+    for (const YamlNode *item = node->items; item < node->items + node->count; item++) {
         Row row = {.line = item->origin.line};
-        if (!node_to_numbers(item, "[time, speed]", 2, point_bounds, row.values, error))
+        if (!yaml_node_to_numbers(item, "[time, speed]", 2, point_bounds, row.values, error))
             return false;
         APPEND(profile->points.rows, profile->points.count) = row;
     }

@@ -8,17 +8,17 @@
 #include "base/search.h"
 #include "sim/scenario/scenario.h"
 
-static bool edges_read(const Node *list, Topology *topology, Error *error) {
+static bool edges_read(const YamlNode *list, Topology *topology, Error *error) {
     const Bounds car = {0, topology->vehicles - 1, true};
     if (list->kind != YAML_LIST)
         return REFUSE(error, list->origin,
                       "v2v.topology.edges must be a list of [from, to], not %s",
-                      node_describe(list).text);
+                      yaml_node_describe(list).text);
     topology->kind = TOPOLOGY_EDGES;
     topology->edges = memory_allocate(list->count, sizeof(Edge));
-    for (const Node *item = list->items; item < list->items + list->count; item++) {
+    for (const YamlNode *item = list->items; item < list->items + list->count; item++) {
         double ends[2];
-        if (!node_to_numbers(item, "[from, to]", 2, (Bounds[]){car, car}, ends, error))
+        if (!yaml_node_to_numbers(item, "[from, to]", 2, (Bounds[]){car, car}, ends, error))
             return false;
         if (ends[0] == ends[1])
             return REFUSE(error, item->origin, "car %.0f cannot have a link to itself", ends[0]);

@@ -10,13 +10,13 @@
 enum { MAX_SCHEDULED = 1000 }; // in each list, once lists of cars are multiplied out
 
 // Reads one entry, for one sender and one receiver.
-typedef bool EntryReader(Scenario *scenario, const Node *entry, Schedule when, Error *error);
+typedef bool EntryReader(Scenario *scenario, const YamlNode *entry, Schedule when, Error *error);
 
-static bool tick_read(const Job *job, const Node *entry, const char *key, int32_t *tick,
+static bool tick_read(const Job *job, const YamlNode *entry, const char *key, int32_t *tick,
                       Error *error) {
-    const Node *given = node_given(entry, key);
+    const YamlNode *given = yaml_node_given(entry, key);
     double time_s = 0;
-    if (given && !node_to_number(given, key, (Bounds){0, 1e8, false}, &time_s, error))
+    if (given && !yaml_node_to_number(given, key, (Bounds){0, 1e8, false}, &time_s, error))
         return false;
     if (given)
         *tick = (int32_t)fmin(ceil(time_s / job->tick_s - 1e-6), INT32_MAX);
@@ -24,18 +24,19 @@ static bool tick_read(const Job *job, const Node *entry, const char *key, int32_
 }
 
 // `from` and `to` are each a car, a list of cars, or absent for all.
-static size_t cars_count(const Node *cars) {
+static size_t cars_count(const YamlNode *cars) {
     return cars && cars->kind == YAML_LIST ? cars->count : 1;
 }
 
-static bool car_read(const Job *job, const Node *cars, size_t index, int32_t *car, Error *error) {
+static bool car_read(const Job *job, const YamlNode *cars, size_t index, int32_t *car,
+                     Error *error) {
     const Bounds bounds = {0, job->plan.topology.vehicles - 1, true};
     *car = ANY_CAR;
     if (!cars || (cars->kind == YAML_SCALAR && text_equal(cars->text, "all")))
         return true;
     double number = 0;
-    const bool ok = node_to_number(cars->kind == YAML_LIST ? &cars->items[index] : cars, cars->key,
-                                   bounds, &number, error);
+    const bool ok = yaml_node_to_number(cars->kind == YAML_LIST ? &cars->items[index] : cars,
+                                        cars->key, bounds, &number, error);
     *car = ok ? (int32_t)number : ANY_CAR;
     for (size_t earlier = 0; ok && earlier < index; earlier++)
         if (strtod(cars->items[earlier].text, NULL) == number)
@@ -43,10 +44,10 @@ static bool car_read(const Job *job, const Node *cars, size_t index, int32_t *ca
     return ok;
 }
 
-static bool entry_read(Scenario *scenario, const Node *entry, EntryReader *add, Error *error) {
+static bool entry_read(Scenario *scenario, const YamlNode *entry, EntryReader *add, Error *error) {
     const Job *job = &scenario->job;
-    const Node *from = node_given(entry, "from");
-    const Node *to = node_given(entry, "to");
+    const YamlNode *from = yaml_node_given(entry, "from");
+    const YamlNode *to = yaml_node_given(entry, "to");
     Schedule when = {.end_tick = INT32_MAX};
     if (!tick_read(job, entry, "start", &when.first_tick, error) ||
         !tick_read(job, entry, "end", &when.end_tick, error))
@@ -73,22 +74,22 @@ static bool entry_read(Scenario *scenario, const Node *entry, EntryReader *add, 
     return true;
 }
 
-static bool outage_add(Scenario *scenario, const Node *entry, Schedule when, Error *error) {
+static bool outage_add(Scenario *scenario, const YamlNode *entry, Schedule when, Error *error) {
     APPEND(scenario->job.outages, scenario->job.model.radio.outage_count) = when;
     return true;
 }
 
 // One that is not needed is allowed, so that a sweep can vary the kind alone.
-static bool key_expect(Scenario *scenario, const Node *entry, const char *key, bool needed,
+static bool key_expect(Scenario *scenario, const YamlNode *entry, const char *key, bool needed,
                        Error *error) {
-    const Node *given = node_given(entry, key);
+    const YamlNode *given = yaml_node_given(entry, key);
     if (given && !needed)
         scenario_note(scenario, "%s: a lie of this kind does not use its %s",
                       origin_describe(given->key_origin).text, key);
     return given || !needed || REFUSE(error, entry->origin, "this lie needs a %s", key);
 }
 
-static bool lie_add(Scenario *scenario, const Node *entry, Schedule when, Error *error) {
+static bool lie_add(Scenario *scenario, const YamlNode *entry, Schedule when, Error *error) {
 #define LIE_NAME(ID, name) #name,
     static const char *const kinds[] = {LIE_KINDS(LIE_NAME) NULL};
     static const char *const fields[] = {LIE_FIELDS(LIE_NAME) NULL};
@@ -98,16 +99,17 @@ static bool lie_add(Scenario *scenario, const Node *entry, Schedule when, Error 
     double period_s = INFINITY;
     if (!key_expect(scenario, entry, "kind", true, error) ||
         !key_expect(scenario, entry, "field", true, error) ||
-        !node_to_word(node_given(entry, "kind"), "kind", kinds, &lie.kind, error) ||
-        !node_to_word(node_given(entry, "field"), "field", fields, &lie.field, error) ||
+        !yaml_node_to_word(yaml_node_given(entry, "kind"), "kind", kinds, &lie.kind, error) ||
+        !yaml_node_to_word(yaml_node_given(entry, "field"), "field", fields, &lie.field, error) ||
         !key_expect(scenario, entry, "value", lie.kind != LIE_FREEZE, error) ||
         !key_expect(scenario, entry, "period", lie.kind == LIE_SINE, error) ||
         (lie.kind != LIE_FREEZE &&
-         !node_to_number(node_given(entry, "value"), "value",
-                         (Bounds){lie.kind == LIE_NOISE ? 0 : -1e6, 1e6, false}, &value, error)) ||
+         !yaml_node_to_number(yaml_node_given(entry, "value"), "value",
+                              (Bounds){lie.kind == LIE_NOISE ? 0 : -1e6, 1e6, false}, &value,
+                              error)) ||
         (lie.kind == LIE_SINE &&
-         !node_to_number(node_given(entry, "period"), "period",
-                         (Bounds){2 * job->tick_s, 1e6, false}, &period_s, error)))
+         !yaml_node_to_number(yaml_node_given(entry, "period"), "period",
+                              (Bounds){2 * job->tick_s, 1e6, false}, &period_s, error)))
         return false;
     lie.value = (float)value;
     lie.phase_per_tick = (Angle)round(0x1p32 * job->tick_s / period_s);
@@ -117,20 +119,20 @@ static bool lie_add(Scenario *scenario, const Node *entry, Schedule when, Error 
 
 static bool list_read(Scenario *scenario, Key key, const char *const *keys, EntryReader *add,
                       Error *error) {
-    const Node *list = scenario->settings.of[key].node;
+    const YamlNode *list = scenario->settings.of[key].node;
     const char *path = key_specs[key].path;
-    if (list && list->kind != YAML_LIST && !node_is_empty(list))
+    if (list && list->kind != YAML_LIST && !yaml_node_is_empty(list))
         return REFUSE(error, list->origin,
                       "%s must be a list, such as [{from: 0, start: 10, end: 12}], not %s", path,
-                      node_describe(list).text);
+                      yaml_node_describe(list).text);
     if (!list || !list->count) {
         settings_drop(&scenario->settings, key);
         return true;
     }
     scenario->job.model.features |= FEATURE_CHANNEL;
-    for (const Node *entry = list->items; entry < list->items + list->count; entry++)
+    for (const YamlNode *entry = list->items; entry < list->items + list->count; entry++)
         if (entry->kind != YAML_NULL &&
-            (!node_expect_keys(entry, text_format("an entry of %s", path).text, keys, error) ||
+            (!yaml_node_expect_keys(entry, text_format("an entry of %s", path).text, keys, error) ||
              !entry_read(scenario, entry, add, error)))
             return false;
     return true;

@@ -8,20 +8,21 @@
 
 enum { LONGEST_TEXT = 400 };
 
-static Node *document_add(Settings *settings) {
-    Node *root = memory_allocate(1, sizeof *root);
+static YamlNode *document_add(Settings *settings) {
+    YamlNode *root = memory_allocate(1, sizeof *root);
     APPEND(settings->sources.items, settings->sources.count) =
-        (Node){YAML_LIST, .items = root, .count = 1};
+        (YamlNode){YAML_LIST, .items = root, .count = 1};
     return root;
 }
 
-static bool word_refuse(const KeySpec *spec, const Node *node, Error *error) {
+static bool word_refuse(const KeySpec *spec, const YamlNode *node, Error *error) {
     return REFUSE(error, node->origin, "%s cannot be %s; choose from %s%s%s", spec->path,
-                  node_describe(node).text, spec->type == VALUE_NUMBER ? "a whole number, " : "",
-                  text_list(spec->words).text, spec->other ? spec->other : "");
+                  yaml_node_describe(node).text,
+                  spec->type == VALUE_NUMBER ? "a whole number, " : "", text_list(spec->words).text,
+                  spec->other ? spec->other : "");
 }
 
-static bool value_parse(const KeySpec *spec, const Node *node, json_t **value, Error *error) {
+static bool value_parse(const KeySpec *spec, const YamlNode *node, json_t **value, Error *error) {
     static const char *const truths[] = {"false", "true", "no", "yes", "off", "on", NULL};
     const char *text = node->kind == YAML_SCALAR ? node->text : "";
     const int word = text_index_any_case(spec->words, text);
@@ -31,26 +32,27 @@ static bool value_parse(const KeySpec *spec, const Node *node, json_t **value, E
     } else if (spec->words && (spec->type == VALUE_WORD || !text_to_number(text, &number))) {
         return word_refuse(spec, node, error);
     } else if (spec->type == VALUE_NUMBER) {
-        if (!node_to_number(node, spec->path, spec->bounds, &number, error))
+        if (!yaml_node_to_number(node, spec->path, spec->bounds, &number, error))
             return false;
         *value = json_figure(number);
     } else if (spec->type == VALUE_BOOLEAN) {
         if (text_index_any_case(truths, text) < 0)
             return REFUSE(error, node->origin, "%s must be true or false, not %s", spec->path,
-                          node_describe(node).text);
+                          yaml_node_describe(node).text);
         *value = json_boolean(text_index_any_case(truths, text) % 2);
     } else if (spec->type == VALUE_TEXT) {
         if (!text[0] || strlen(text) > LONGEST_TEXT)
             return REFUSE(error, node->origin, "%s must be text of 1 to %d bytes, not %s",
-                          spec->path, LONGEST_TEXT, node_describe(node).text);
+                          spec->path, LONGEST_TEXT, yaml_node_describe(node).text);
         *value = json_text(text);
     } else {
-        *value = node_to_json(node);
+        *value = yaml_node_to_json(node);
     }
     return true;
 }
 
-static bool setting_store(Settings *settings, Key key, const Node *node, int rank, Error *error) {
+static bool setting_store(Settings *settings, Key key, const YamlNode *node, int rank,
+                          Error *error) {
     json_t *value = NULL;
     if (!value_parse(&key_specs[key], node, &value, error))
         return false;
@@ -64,7 +66,7 @@ static void setting_reset(Settings *settings, Key key) {
     if (!key_specs[key].usual)
         return;
     Error impossible;
-    Node *node = document_add(settings);
+    YamlNode *node = document_add(settings);
     if (document_parse_argument("default", key_specs[key].usual, node, &impossible))
         setting_store(settings, key, node, 0, &impossible);
 }
@@ -78,11 +80,11 @@ static void path_reset(Settings *settings, const char *path) {
     }
 }
 
-static bool path_assign(Settings *settings, const char *path, Origin key_origin, const Node *node,
-                        Error *error);
+static bool path_assign(Settings *settings, const char *path, Origin key_origin,
+                        const YamlNode *node, Error *error);
 
-static bool map_assign(Settings *settings, const char *section, const Node *map, Error *error) {
-    for (const Node *entry = map->items; entry < map->items + map->count; entry++) {
+static bool map_assign(Settings *settings, const char *section, const YamlNode *map, Error *error) {
+    for (const YamlNode *entry = map->items; entry < map->items + map->count; entry++) {
         const Text path = text_format("%s%s%s", section, section[0] ? "." : "", entry->key);
         if (!path_assign(settings, path.text, entry->key_origin, entry, error))
             return false;
@@ -92,26 +94,26 @@ static bool map_assign(Settings *settings, const char *section, const Node *map,
 
 // Its JSON waits for structures_finish, since a file may graft many times.
 static bool structure_graft(Settings *settings, Key key, const char *within, Origin key_origin,
-                            const Node *node, Error *error) {
+                            const YamlNode *node, Error *error) {
     Setting *setting = &settings->of[key];
     if (!setting->tree) {
         setting->tree = document_add(settings);
         if (setting->node)
-            *setting->tree = node_copy(setting->node);
+            *setting->tree = yaml_node_copy(setting->node);
         else if (key_specs[key].type == VALUE_STRUCTURE)
             setting->tree->kind = YAML_LIST;
     }
     if (setting->rank < settings->rank)
-        node_mark_inherited(setting->tree);
+        yaml_node_mark_inherited(setting->tree);
     json_decref(setting->value);
     *setting = (Setting){NULL, setting->tree, setting->tree, node->origin, settings->rank};
-    return node_graft(setting->tree, within, key_origin, node, error);
+    return yaml_node_graft(setting->tree, within, key_origin, node, error);
 }
 
 static bool structures_finish(Settings *settings) {
     for (Setting *setting = settings->of; setting < settings->of + KEY_COUNT; setting++)
         if (setting->tree && !setting->value)
-            setting->value = node_to_json(setting->tree);
+            setting->value = yaml_node_to_json(setting->tree);
     return true;
 }
 
@@ -128,8 +130,8 @@ static Key key_find(const char *path, const char **within) {
     return KEY_COUNT;
 }
 
-static bool path_assign(Settings *settings, const char *path, Origin key_origin, const Node *node,
-                        Error *error) {
+static bool path_assign(Settings *settings, const char *path, Origin key_origin,
+                        const YamlNode *node, Error *error) {
     const bool is_section = key_is_section(path);
     if (node->kind == YAML_MAP && node->count && is_section)
         return map_assign(settings, path, node, error);
@@ -146,27 +148,27 @@ static bool path_assign(Settings *settings, const char *path, Origin key_origin,
         path_reset(settings, path);
     else if (key < KEY_COUNT)
         return setting_store(settings, key, node, settings->rank, error);
-    return node->kind == YAML_MAP || node_is_empty(node) ||
+    return node->kind == YAML_MAP || yaml_node_is_empty(node) ||
            REFUSE(error, node->origin, "'%s' is a section of keys, and cannot be %s", path,
-                  node_describe(node).text);
+                  yaml_node_describe(node).text);
 }
 
 bool settings_read(Settings *settings, const char *path, Error *error) {
     *settings = (Settings){.path = path ? path : "scenario", .rank = 1};
     for (Key key = 0; key < KEY_COUNT; key++)
         setting_reset(settings, key);
-    Node *root = document_add(settings);
+    YamlNode *root = document_add(settings);
     if (path && !document_read(path, root, error))
         return false;
-    if (root->kind != YAML_MAP && !node_is_empty(root))
+    if (root->kind != YAML_MAP && !yaml_node_is_empty(root))
         return REFUSE(error, root->origin, "a scenario is lines of 'key: value', not %s",
-                      node_describe(root).text);
+                      yaml_node_describe(root).text);
     return map_assign(settings, "", root, error) && structures_finish(settings);
 }
 
 Settings settings_fork(const Settings *settings) {
     Settings fork = *settings;
-    fork.sources = (Node){0};
+    fork.sources = (YamlNode){0};
     for (Key key = 0; key < KEY_COUNT; key++) {
         json_incref(fork.of[key].value);
         fork.of[key].tree = NULL;
@@ -174,7 +176,7 @@ Settings settings_fork(const Settings *settings) {
     return fork;
 }
 
-bool settings_assign(Settings *settings, const char *path, Origin origin, const Node *node,
+bool settings_assign(Settings *settings, const char *path, Origin origin, const YamlNode *node,
                      Error *error) {
     settings->rank++;
     return path_assign(settings, path, origin, node, error) && structures_finish(settings);
@@ -188,7 +190,7 @@ bool settings_override(Settings *settings, const char *source, const char *assig
         return FAIL(error, STATUS_USAGE, "%s: expected KEY=VALUE, such as fleet.vehicles=8",
                     source);
     const Text path = text_format("%.*s", (int)(equals - assignment), assignment);
-    Node *root = document_add(settings);
+    YamlNode *root = document_add(settings);
     return document_parse_argument(source, equals + 1, root, error) &&
            settings_assign(settings, path.text, origin, root, error);
 }
@@ -196,7 +198,7 @@ bool settings_override(Settings *settings, const char *source, const char *assig
 void settings_free(Settings *settings) {
     for (Key key = 0; key < KEY_COUNT; key++)
         settings_drop(settings, key);
-    node_free(&settings->sources);
+    yaml_node_free(&settings->sources);
     *settings = (Settings){0};
 }
 

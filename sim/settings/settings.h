@@ -7,9 +7,9 @@
 #include "sim/settings/keys.h"
 
 typedef struct {
-    json_t *value;    // NULL if the key has none, or does not apply
-    const Node *node; // as written
-    Node *tree;       // the same, if it is these settings' own copy, to which more can be grafted
+    json_t *value;        // NULL if the key has none, or does not apply
+    const YamlNode *node; // as written
+    YamlNode *tree; // the same, if it is these settings' own copy, to which more can be grafted
     Origin origin;
     int rank; // of its source; 0 unless the user gave it
 } Setting;
@@ -17,8 +17,8 @@ typedef struct {
 typedef struct {
     Setting of[KEY_COUNT];
     const char *path;
-    Node sources; // a list of the documents, each the only item of its own list so that it never
-                  // moves
+    YamlNode sources; // a list of the documents, each the only item of its own list so that it
+                      // never moves
     int rank;
 } Settings;
 
@@ -30,7 +30,7 @@ void settings_free(Settings *settings);
 Settings settings_fork(const Settings *settings);
 
 // Gives a dotted path a value, as from a new source. The node must outlive the settings.
-bool settings_assign(Settings *settings, const char *path, Origin origin, const Node *node,
+bool settings_assign(Settings *settings, const char *path, Origin origin, const YamlNode *node,
                      Error *error);
 
 // `assignment` is KEY=VALUE, and `source` names it in messages; both must outlive the settings.

@@ -30,7 +30,7 @@ bool sweep_page_save(const SweepTable *table, const char *name, const char *path
     for (const Axis *axis = plan->axes; axis < plan->axes + plan->axis_count; axis++)
         json_array_append_new(axes, json_pack("{so ss so}", "key", json_text(axis->key.text),
                                               "unit", key_unit(axis->key.text), "values",
-                                              node_to_json(&axis->values)));
+                                              yaml_node_to_json(&axis->values)));
     json_t *columns = json_array();
     for (const char **column = table->columns + plan->axis_count; *column; column++)
         json_array_append_new(columns, json_string(*column));

@@ -20,9 +20,9 @@ static bool range_read(Axis *axis, const char *values, Error *error) {
     for (size_t i = 0; i < COUNT_OF(numbers); i++) {
         const size_t length = i < 2 ? strcspn(values, ":") : strlen(values);
         Text part = text_format("%.*s", (int)length, values);
-        if (!node_to_number(&(Node){YAML_SCALAR, part.text, .origin = origin},
-                            text_format("%s of FROM:TO:COUNT", names[i]).text, bounds[i],
-                            &numbers[i], error))
+        if (!yaml_node_to_number(&(YamlNode){YAML_SCALAR, part.text, .origin = origin},
+                                 text_format("%s of FROM:TO:COUNT", names[i]).text, bounds[i],
+                                 &numbers[i], error))
             return false;
         values += length + (values[length] == ':');
     }
@@ -34,7 +34,7 @@ static bool range_read(Axis *axis, const char *values, Error *error) {
         Text value =
             text_format("%.15g", fabs(exact) < 1e3 ? round(exact * 1e12) / 1e12 + 0.0 : exact);
         APPEND(axis->values.items, axis->values.count) =
-            node_copy(&(Node){YAML_SCALAR, value.text, .origin = origin});
+            yaml_node_copy(&(YamlNode){YAML_SCALAR, value.text, .origin = origin});
     }
     return true;
 }
@@ -86,7 +86,7 @@ bool sweep_plan_add(SweepPlan *plan, const char *argument, Error *error) {
 void sweep_plan_free(SweepPlan *plan) {
     for (int axis = 0; axis < plan->axis_count; axis++) {
         free(plan->axes[axis].source);
-        node_free(&plan->axes[axis].values);
+        yaml_node_free(&plan->axes[axis].values);
     }
 }
 
@@ -97,14 +97,14 @@ size_t sweep_plan_index(const SweepPlan *plan, int32_t point, int axis) {
     return rest % plan->axes[axis].values.count;
 }
 
-const Node *sweep_plan_value(const SweepPlan *plan, int32_t point, int axis) {
+const YamlNode *sweep_plan_value(const SweepPlan *plan, int32_t point, int axis) {
     return &plan->axes[axis].values.items[sweep_plan_index(plan, point, axis)];
 }
 
 bool sweep_plan_locate(const SweepPlan *plan, int32_t point, Error *error) {
     Text place = {"at"};
     for (int axis = 0; axis < plan->axis_count; axis++) {
-        json_t *value = node_to_json(sweep_plan_value(plan, point, axis));
+        json_t *value = yaml_node_to_json(sweep_plan_value(plan, point, axis));
         char *text = json_to_text(value);
         text_append(&place, "%s %s=%.80s", axis ? "," : "", plan->axes[axis].key.text, text);
         free(text);
@@ -118,7 +118,7 @@ bool sweep_plan_scenario(const SweepPlan *plan, const Settings *base, int32_t po
     *scenario = (Scenario){.settings = settings_fork(base)};
     bool ok = true;
     for (int axis = 0; ok && axis < plan->axis_count; axis++) {
-        const Node *value = sweep_plan_value(plan, point, axis);
+        const YamlNode *value = sweep_plan_value(plan, point, axis);
         ok = settings_assign(&scenario->settings, plan->axes[axis].key.text, value->origin, value,
                              error);
     }

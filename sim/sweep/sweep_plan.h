@@ -7,8 +7,8 @@ enum { MAX_SWEEP_POINTS = 1000000, MAX_SWEEP_AXES = 16 };
 
 typedef struct {
     Text key;
-    char *source; // the argument, for messages
-    Node values;  // a list
+    char *source;    // the argument, for messages
+    YamlNode values; // a list
 } Axis;
 
 typedef struct {
@@ -23,7 +23,7 @@ void sweep_plan_free(SweepPlan *plan);
 
 // Which of an axis's values a point has, and that value.
 size_t sweep_plan_index(const SweepPlan *plan, int32_t point, int axis);
-const Node *sweep_plan_value(const SweepPlan *plan, int32_t point, int axis);
+const YamlNode *sweep_plan_value(const SweepPlan *plan, int32_t point, int axis);
 
 // Puts "at KEY=VALUE, KEY=VALUE" before the message. Returns false.
 bool sweep_plan_locate(const SweepPlan *plan, int32_t point, Error *error);

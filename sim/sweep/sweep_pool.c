@@ -144,8 +144,8 @@ static bool kernel_prepare(SweeperState *state, const Job *job, ShardOptions opt
     state->built_files = files;
     if (simulation->shard.backend || options.backend == BACKEND_NATIVE)
         return true;
-    const LineUp line_up = line_up_plan(job, 0);
-    const bool ok = simulation_load(simulation, job, &line_up, options, error);
+    const ShardPlan shard_plan = shard_builder_plan(job, 0);
+    const bool ok = simulation_load(simulation, job, &shard_plan, options, error);
     simulation_unload(simulation);
     return ok;
 }

@@ -81,11 +81,11 @@ static bool header_read(Reader *reader, Error *error) {
 static void values_index(Reader *reader) {
     const SweepPlan *plan = reader->table->plan;
     for (int axis = 0; axis < plan->axis_count; axis++) {
-        const Node *values = &plan->axes[axis].values;
+        const YamlNode *values = &plan->axes[axis].values;
         reader->indices[axis] = json_object();
         reader->texts[axis] = memory_allocate(values->count + 1, sizeof(char *));
         for (size_t i = 0; i < values->count; i++) {
-            json_t *value = node_to_json(&values->items[i]);
+            json_t *value = yaml_node_to_json(&values->items[i]);
             reader->texts[axis][i] = csv_cell_text(value);
             json_object_set_new_nocheck(reader->indices[axis], reader->texts[axis][i],
                                         json_integer((json_int_t)i));

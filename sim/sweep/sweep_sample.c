@@ -9,7 +9,7 @@ enum { SAMPLE_SIZE = 250 };
 SweepSample sweep_sample_make(const SweepPlan *plan, int32_t count) {
     SweepSample sample = {.plan = plan, .count = count};
     for (int axis = 0; axis < plan->axis_count; axis++) {
-        const Node *values = &plan->axes[axis].values;
+        const YamlNode *values = &plan->axes[axis].values;
         sample.seen[axis] = memory_allocate(values->count, sizeof(bool));
         for (size_t i = 1; values->count > SAMPLE_SIZE && i + 1 < values->count; i++)
             sample.seen[axis][i] = values->items[i].kind == YAML_SCALAR &&

@@ -106,7 +106,7 @@ bool sweep_table_add(SweepTable *table, int32_t point, const FleetTotals *totals
     json_set_text(row, "scenario_digest", hex_of(table->digests[point]).text);
     for (int axis = 0; axis < table->plan->axis_count; axis++)
         json_object_set_new(row, table->columns[axis],
-                            node_to_json(sweep_plan_value(table->plan, point, axis)));
+                            yaml_node_to_json(sweep_plan_value(table->plan, point, axis)));
     for (Metric metric = 0; metric < METRIC_COUNT; metric++)
         if (metric_specs[metric].kind == KIND_RESULT)
             json_set_figure(row, metric_specs[metric].name, values[metric]);

@@ -14,22 +14,22 @@ static Block cars_within(const int32_t *cars, int32_t count, Block block) {
                    search_rank(cars, count, sizeof *cars, block.first + block.count) - first};
 }
 
-static size_t batch_bytes(const Exchange *exchange, int32_t cars) {
+static size_t batch_bytes(const BeaconExchange *exchange, int32_t cars) {
     return (size_t)cars * (sizeof(Signal) + exchange->outline_bytes);
 }
 
-static bool import_add(Exchange *exchange, const LineUp *line_up, int32_t peer, Block theirs,
-                       Error *error) {
-    const Block ghosts = cars_within(line_up->imports, line_up->shape.ghosts, theirs);
+static bool import_add(BeaconExchange *exchange, const ShardPlan *shard_plan, int32_t peer,
+                       Block theirs, Error *error) {
+    const Block ghosts = cars_within(shard_plan->imports, shard_plan->shape.ghosts, theirs);
     if (!ghosts.count)
         return true;
     Import *import = &APPEND(exchange->imports, exchange->import_count);
-    import->slots = (Block){shard_first_ghost_slot(line_up->shape) + ghosts.first, ghosts.count};
+    import->slots = (Block){shard_first_ghost_slot(shard_plan->shape) + ghosts.first, ghosts.count};
     return inlet_open(&import->link, exchange->mailbox, CHANNEL_MAIN, peer,
                       batch_bytes(exchange, ghosts.count), error);
 }
 
-static bool export_add(Exchange *exchange, const Plan *plan, Block ours, int32_t peer,
+static bool export_add(BeaconExchange *exchange, const Plan *plan, Block ours, int32_t peer,
                        Error *error) {
     int32_t count = 0;
     int32_t *cars = plan_imports(plan, peer, &count);
@@ -46,7 +46,7 @@ static bool export_add(Exchange *exchange, const Plan *plan, Block ours, int32_t
 }
 
 // A copy from the device costs more to start than to lengthen, so near neighbours share one.
-static void spans_find(Exchange *exchange, int32_t cars) {
+static void spans_find(BeaconExchange *exchange, int32_t cars) {
     enum { BRIDGED_SLOTS = 1024 };
     bool *exported = memory_allocate((size_t)cars, sizeof *exported);
     int32_t largest = 0;
@@ -70,19 +70,19 @@ static void spans_find(Exchange *exchange, int32_t cars) {
     exchange->batch = memory_allocate(1, batch_bytes(exchange, largest));
 }
 
-bool exchange_open(Exchange *exchange, const Job *job, const LineUp *line_up, Mailbox *mailbox,
-                   Shard *shard, Error *error) {
+bool beacon_exchange_open(BeaconExchange *exchange, const Job *job, const ShardPlan *shard_plan,
+                          Mailbox *mailbox, Shard *shard, Error *error) {
     const Plan *plan = &job->plan;
-    const Block ours = line_up->block;
+    const Block ours = shard_plan->block;
     *exchange =
-        (Exchange){.mailbox = mailbox,
-                   .shard = shard,
-                   .outline_bytes = model_uses(&job->model, FEATURE_RANGE) * sizeof(Outline)};
+        (BeaconExchange){.mailbox = mailbox,
+                         .shard = shard,
+                         .outline_bytes = model_uses(&job->model, FEATURE_RANGE) * sizeof(Outline)};
     int32_t sharers = 0;
     const int32_t first = plan_world_workers(plan, mailbox->node, &sharers);
     for (int32_t peer = first; peer < first + sharers; peer++) {
         const Block theirs = plan_block(plan, peer);
-        if (peer != mailbox->node && (!import_add(exchange, line_up, peer, theirs, error) ||
+        if (peer != mailbox->node && (!import_add(exchange, shard_plan, peer, theirs, error) ||
                                       !export_add(exchange, plan, ours, peer, error)))
             return false;
     }
@@ -90,7 +90,7 @@ bool exchange_open(Exchange *exchange, const Job *job, const LineUp *line_up, Ma
     return true;
 }
 
-void exchange_close(Exchange *exchange) {
+void beacon_exchange_close(BeaconExchange *exchange) {
     for (size_t i = 0; i < exchange->export_count; i++)
         free(exchange->exports[i].slots);
     for (size_t i = 0; i < exchange->import_count; i++)
@@ -101,7 +101,7 @@ void exchange_close(Exchange *exchange) {
     free(exchange->batch);
 }
 
-bool exchange_handle(Exchange *exchange, const Message *message, Error *error) {
+bool beacon_exchange_handle(BeaconExchange *exchange, const Message *message, Error *error) {
     bool ok = true;
     for (size_t i = 0; i < exchange->export_count; i++)
         if (exchange->exports[i].link.peer == message->from)
@@ -112,7 +112,7 @@ bool exchange_handle(Exchange *exchange, const Message *message, Error *error) {
     return ok;
 }
 
-bool exchange_is_greeted(const Exchange *exchange) {
+bool beacon_exchange_is_greeted(const BeaconExchange *exchange) {
     bool greeted = true;
     for (size_t i = 0; i < exchange->export_count; i++)
         greeted &= exchange->exports[i].link.greeted;
@@ -121,21 +121,22 @@ bool exchange_is_greeted(const Exchange *exchange) {
     return greeted;
 }
 
-uint64_t exchange_send_ready_ns(const Exchange *exchange) {
+uint64_t beacon_exchange_send_ready_ns(const BeaconExchange *exchange) {
     uint64_t latest_ns = 0;
     for (size_t i = 0; i < exchange->export_count; i++)
         latest_ns = MAX(latest_ns, outlet_ready_ns(&exchange->exports[i].link));
     return latest_ns;
 }
 
-uint64_t exchange_receive_ready_ns(const Exchange *exchange) {
+uint64_t beacon_exchange_receive_ready_ns(const BeaconExchange *exchange) {
     uint64_t latest_ns = 0;
     for (size_t i = 0; i < exchange->import_count; i++)
         latest_ns = MAX(latest_ns, inlet_ready_ns(&exchange->imports[i].link));
     return latest_ns;
 }
 
-void exchange_deepest_queue(const Exchange *exchange, uint64_t *depth, uint64_t *peer) {
+void beacon_exchange_deepest_queue(const BeaconExchange *exchange, uint64_t *depth,
+                                   uint64_t *peer) {
     for (size_t i = 0; i < exchange->export_count; i++) {
         const Outlet *link = &exchange->exports[i].link;
         if (link->sent - link->credited > *depth) {
@@ -160,7 +161,7 @@ static void signal_store(const ShardData *data, int32_t tick, int32_t slot, Sign
                  signal.beacon);
 }
 
-bool exchange_send(Exchange *exchange, int32_t tick, uint64_t *bytes, Error *error) {
+bool beacon_exchange_send(BeaconExchange *exchange, int32_t tick, uint64_t *bytes, Error *error) {
     const ShardData *data = &exchange->shard->data;
     for (size_t i = 0; i < exchange->export_count; i++) {
         Export *export = &exchange->exports[i];
@@ -179,7 +180,7 @@ bool exchange_send(Exchange *exchange, int32_t tick, uint64_t *bytes, Error *err
     return true;
 }
 
-static bool slots_copy(const Exchange *exchange, ShardCopy *copy, int32_t tick, Block slots,
+static bool slots_copy(const BeaconExchange *exchange, ShardCopy *copy, int32_t tick, Block slots,
                        Error *error) {
     Shard *shard = exchange->shard;
     const ShardData *data = &shard->data;
@@ -195,7 +196,7 @@ static bool slots_copy(const Exchange *exchange, ShardCopy *copy, int32_t tick, 
                  (size_t)slots.count * sizeof(Outline), error));
 }
 
-bool exchange_upload(Exchange *exchange, int32_t tick, Error *error) {
+bool beacon_exchange_upload(BeaconExchange *exchange, int32_t tick, Error *error) {
     const ShardData *data = &exchange->shard->data;
     for (size_t i = 0; i < exchange->import_count; i++) {
         Import *import = &exchange->imports[i];
@@ -213,14 +214,14 @@ bool exchange_upload(Exchange *exchange, int32_t tick, Error *error) {
                       (Block){shard_first_ghost_slot(data->shape), data->shape.ghosts}, error);
 }
 
-bool exchange_settle(Exchange *exchange, Error *error) {
+bool beacon_exchange_settle(BeaconExchange *exchange, Error *error) {
     for (size_t i = 0; i < exchange->import_count; i++)
         if (!inlet_settle(&exchange->imports[i].link, exchange->mailbox, error))
             return false;
     return true;
 }
 
-bool exchange_download(Exchange *exchange, int32_t tick, Error *error) {
+bool beacon_exchange_download(BeaconExchange *exchange, int32_t tick, Error *error) {
     for (size_t i = 0; i < exchange->span_count; i++)
         if (!slots_copy(exchange, shard_pull, tick, exchange->spans[i], error))
             return false;

@@ -31,30 +31,31 @@ typedef struct {
     size_t export_count, import_count, span_count;
     size_t outline_bytes; // for each car; 0 unless the radio has a range
     void *batch;          // signals, and then outlines
-} Exchange;
+} BeaconExchange;
 
 // Greets every peer. Close the exchange whether or not this succeeds.
-bool exchange_open(Exchange *exchange, const Job *job, const LineUp *line_up, Mailbox *mailbox,
-                   Shard *shard, Error *error);
-void exchange_close(Exchange *exchange);
+bool beacon_exchange_open(BeaconExchange *exchange, const Job *job, const ShardPlan *shard_plan,
+                          Mailbox *mailbox, Shard *shard, Error *error);
+void beacon_exchange_close(BeaconExchange *exchange);
 
-bool exchange_handle(Exchange *exchange, const Message *message, Error *error);
+bool beacon_exchange_handle(BeaconExchange *exchange, const Message *message, Error *error);
 
-bool exchange_is_greeted(const Exchange *exchange);
+bool beacon_exchange_is_greeted(const BeaconExchange *exchange);
 
 // Since when there has been credit from every peer, or a batch; CLOCK_NEVER if not yet.
-uint64_t exchange_send_ready_ns(const Exchange *exchange);
-uint64_t exchange_receive_ready_ns(const Exchange *exchange);
+uint64_t beacon_exchange_send_ready_ns(const BeaconExchange *exchange);
+uint64_t beacon_exchange_receive_ready_ns(const BeaconExchange *exchange);
 
 // Raises `*depth` to the most batches sent and not yet used on any link, and then sets `*peer`.
-void exchange_deepest_queue(const Exchange *exchange, uint64_t *depth, uint64_t *peer);
+void beacon_exchange_deepest_queue(const BeaconExchange *exchange, uint64_t *depth, uint64_t *peer);
 
 // Adds the size of what it sends to `*bytes`.
-bool exchange_send(Exchange *exchange, int32_t tick, uint64_t *bytes, Error *error);
+bool beacon_exchange_send(BeaconExchange *exchange, int32_t tick, uint64_t *bytes, Error *error);
 
-// Uses one batch from each peer as this tick's ghosts. Their credit may wait for exchange_settle.
-bool exchange_upload(Exchange *exchange, int32_t tick, Error *error);
-bool exchange_settle(Exchange *exchange, Error *error);
+// Uses one batch from each peer as this tick's ghosts. Their credit may wait for
+// beacon_exchange_settle.
+bool beacon_exchange_upload(BeaconExchange *exchange, int32_t tick, Error *error);
+bool beacon_exchange_settle(BeaconExchange *exchange, Error *error);
 
-// Fetches what exchange_send will need for `tick`.
-bool exchange_download(Exchange *exchange, int32_t tick, Error *error);
+// Fetches what beacon_exchange_send will need for `tick`.
+bool beacon_exchange_download(BeaconExchange *exchange, int32_t tick, Error *error);

@@ -15,21 +15,22 @@ typedef struct {
     size_t inlet_count;
     Movements waiting; // the first worker's own, until the others' of the same ticks have come
     bool is_waiting;
-} Referee;
+} ContactExchange;
 
-// Close the referee whether or not this succeeds.
-bool referee_open(Referee *referee, const Job *job, int32_t worker, Mailbox *mailbox,
-                  ContactScan *scan, Error *error);
-void referee_close(Referee *referee);
+// Close the contact exchange whether or not this succeeds.
+bool contact_exchange_open(ContactExchange *contact_exchange, const Job *job, int32_t worker,
+                           Mailbox *mailbox, ContactScan *scan, Error *error);
+void contact_exchange_close(ContactExchange *contact_exchange);
 
-// These two are as for an Exchange.
-bool referee_handle(Referee *referee, const Message *message, Error *error);
-bool referee_is_greeted(const Referee *referee);
+// These two are as for a BeaconExchange.
+bool contact_exchange_handle(ContactExchange *contact_exchange, const Message *message,
+                             Error *error);
+bool contact_exchange_is_greeted(const ContactExchange *contact_exchange);
 
 // Whether a batch ends with the tick that has just been stepped and scanned.
-bool referee_is_due(const Referee *referee);
+bool contact_exchange_is_due(const ContactExchange *contact_exchange);
 
-// At the end of each batch, once referee_ready_ns has come: sends it, or on the first worker finds
-// the contacts of the batch before. `*batches` counts what is sent.
-uint64_t referee_ready_ns(const Referee *referee);
-bool referee_end_batch(Referee *referee, uint64_t *batches, Error *error);
+// At the end of each batch, once contact_exchange_ready_ns has come: sends it, or on the first
+// worker finds the contacts of the batch before. `*batches` counts what is sent.
+uint64_t contact_exchange_ready_ns(const ContactExchange *contact_exchange);
+bool contact_exchange_end_batch(ContactExchange *contact_exchange, uint64_t *batches, Error *error);

@@ -60,16 +60,18 @@ static void on_message(void *owner, const Message *message) {
 
 static void telemetry_send(Worker *worker) {
     Telemetry *telemetry = &worker->telemetry;
-    // A device that has failed keeps its last glimpses, and that is not the failure to report.
-    camera_follow(&worker->camera, worker->tick, true, &(Error){0});
-    reel_publish(&worker->camera.reel, &worker->mailbox, telemetry->is_final);
+    // A device that has failed keeps its last replay samples, and that is not the failure to
+    // report.
+    replay_capture_follow(&worker->capture, worker->tick, true, &(Error){0});
+    replay_buffer_publish(&worker->capture.replay_buffer, &worker->mailbox, telemetry->is_final);
     const bool is_wanted = worker->is_ready && (worker->job.monitoring || !telemetry->published_ns);
     if (is_wanted || telemetry->is_final)
         telemetry_publish(telemetry, &worker->mailbox);
     mailbox_send(&worker->mailbox, node_of_launcher(worker->job.rank), MESSAGE_ALIVE,
                  worker->is_ready, NULL, 0);
     telemetry->queue_depth = 0;
-    exchange_deepest_queue(&worker->exchange, &telemetry->queue_depth, &telemetry->queue_peer);
+    beacon_exchange_deepest_queue(&worker->exchange, &telemetry->queue_depth,
+                                  &telemetry->queue_peer);
     worker->publish_ns = clock_now_ns() + TELEMETRY_PERIOD_NS;
 }
 
@@ -78,7 +80,8 @@ static void messages_serve(Worker *worker, uint64_t deadline_ns) {
         telemetry_send(worker);
     if (clock_now_ns() >= worker->settle_ns) {
         worker->settle_ns = CLOCK_NEVER;
-        worker->failed = worker->failed || !exchange_settle(&worker->exchange, &worker->error);
+        worker->failed =
+            worker->failed || !beacon_exchange_settle(&worker->exchange, &worker->error);
     }
     mailbox_wait(&worker->mailbox, MIN(deadline_ns, MIN(worker->publish_ns, worker->settle_ns)));
     const LinkFailure *failure = network_failure(worker->mailbox.network);
@@ -126,19 +129,19 @@ static bool worker_prepare(Worker *worker, Error *error) {
     options.kernel_times = job->monitoring ? telemetry->kernels : NULL;
     options.launch_latency = job->monitoring ? &telemetry->launch_latency : NULL;
     devices_configure(job->engine.cpu_threads);
-    LineUp line_up = line_up_plan(job, worker->arguments.index);
+    ShardPlan shard_plan = shard_builder_plan(job, worker->arguments.index);
     worker->end_tick = worker->hold_tick = job->ticks;
     if (job->recording)
         worker->recorded_cars =
             plan_block_in_first_world(&job->plan, worker->arguments.index).count;
     if (worker->recorded_cars)
         worker->rows =
-            memory_allocate((size_t)worker->recorded_cars, snapshot_size(job->recorded_links));
-    const bool ok = worker_links_open(worker, &line_up) &&
-                    simulation_load(&worker->simulation, job, &line_up, options, error);
-    free(line_up.imports);
-    worker->camera = camera_make(job, worker->arguments.index, &worker->simulation.shard);
-    worker->externals = externals_make(job, line_up.block, &worker->simulation.shard);
+            memory_allocate((size_t)worker->recorded_cars, car_view_size(job->recorded_links));
+    const bool ok = worker_links_open(worker, &shard_plan) &&
+                    simulation_load(&worker->simulation, job, &shard_plan, options, error);
+    free(shard_plan.imports);
+    worker->capture = replay_capture_make(job, worker->arguments.index, &worker->simulation.shard);
+    worker->externals = externals_make(job, shard_plan.block, &worker->simulation.shard);
     return ok;
 }
 
@@ -217,7 +220,7 @@ int worker_main(int argc, char **argv) {
     }
     mailbox_close(&worker.mailbox);
     worker_links_close(&worker);
-    reel_free(&worker.camera.reel);
+    replay_buffer_free(&worker.capture.replay_buffer);
     externals_free(&worker.externals);
     simulation_close(&worker.simulation);
     job_free(&worker.job);

@@ -30,8 +30,8 @@ bool worker_links_hear(Worker *worker, const Message *message) {
     }
     return message->from == NODE_RECORDER
                ? outlet_handle(&worker->recorder, message, &worker->error)
-               : exchange_handle(&worker->exchange, message, &worker->error) &&
-                     referee_handle(&worker->referee, message, &worker->error);
+               : beacon_exchange_handle(&worker->exchange, message, &worker->error) &&
+                     contact_exchange_handle(&worker->contact_exchange, message, &worker->error);
 }
 
 static uint64_t addresses_ready_ns(const Worker *worker) {
@@ -58,8 +58,10 @@ static bool peers_locate(Worker *worker) {
 
 static uint64_t greetings_ready_ns(const Worker *worker) {
     const Network *network = worker->mailbox.network;
-    return (!worker->rows || worker->recorder.greeted) && exchange_is_greeted(&worker->exchange) &&
-                   referee_is_greeted(&worker->referee) && (!network || network_is_in_step(network))
+    return (!worker->rows || worker->recorder.greeted) &&
+                   beacon_exchange_is_greeted(&worker->exchange) &&
+                   contact_exchange_is_greeted(&worker->contact_exchange) &&
+                   (!network || network_is_in_step(network))
                ? 0
                : CLOCK_NEVER;
 }
@@ -73,17 +75,17 @@ void worker_links_watch(Worker *worker, bool watching) {
             watching && patience_s > 0 ? patience_s + job_worker_patience_s(&worker->job) : 0);
 }
 
-bool worker_links_open(Worker *worker, const LineUp *line_up) {
+bool worker_links_open(Worker *worker, const ShardPlan *shard_plan) {
     const Job *job = &worker->job;
     Mailbox *mailbox = &worker->mailbox;
     Error *error = &worker->error;
-    bool ok =
-        (job->hosts == 1 || peers_locate(worker)) &&
-        exchange_open(&worker->exchange, job, line_up, mailbox, &worker->simulation.shard, error) &&
-        referee_open(&worker->referee, job, mailbox->node, mailbox, &worker->simulation.scan,
-                     error) &&
-        (!worker->rows ||
-         outlet_open(&worker->recorder, mailbox, CHANNEL_MAIN, NODE_RECORDER, error));
+    bool ok = (job->hosts == 1 || peers_locate(worker)) &&
+              beacon_exchange_open(&worker->exchange, job, shard_plan, mailbox,
+                                   &worker->simulation.shard, error) &&
+              contact_exchange_open(&worker->contact_exchange, job, mailbox->node, mailbox,
+                                    &worker->simulation.scan, error) &&
+              (!worker->rows ||
+               outlet_open(&worker->recorder, mailbox, CHANNEL_MAIN, NODE_RECORDER, error));
     worker->is_linked = ok;
     for (size_t i = 0; ok && i < worker->early_count; i++)
         ok = worker_links_hear(worker, &worker->early[i]);
@@ -94,8 +96,8 @@ bool worker_links_open(Worker *worker, const LineUp *line_up) {
 }
 
 void worker_links_close(Worker *worker) {
-    exchange_close(&worker->exchange);
-    referee_close(&worker->referee);
+    beacon_exchange_close(&worker->exchange);
+    contact_exchange_close(&worker->contact_exchange);
     free(worker->addresses);
     free(worker->early);
 }

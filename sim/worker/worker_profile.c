@@ -10,7 +10,7 @@
 enum { TRACED_TICKS = 10000 }; // over all workers
 
 bool worker_profile_start(WorkerProfile *profile, const Job *job, Shard *shard, Error *error) {
-    if (job->profile_kernels && !traffic_measure_copy(shard, &profile->copy_bytes_per_s, error))
+    if (job->profile_kernels && !bandwidth_measure_copy(shard, &profile->copy_bytes_per_s, error))
         return false;
     if (job->tracing) {
         profile->capacity = TRACED_TICKS / (size_t)job->plan.workers;
@@ -55,7 +55,7 @@ static json_t *kernels_to_json(const WorkerProfile *profile, const Shard *shard)
     for (Stage stage = 0; stage < STAGE_COUNT; stage++) {
         const int kernel = KERNEL_FIRST_STAGE + (int)stage;
         json_set_figure(bytes, kernel_names[kernel],
-                        traffic_of_stage(&shard->data, stage) *
+                        bandwidth_of_stage(&shard->data, stage) *
                             (double)shard->options.kernel_times[kernel].count);
     }
     return json_pack("{so so si sI}", "bytes", bytes, "copy_bytes_per_s",

@@ -19,17 +19,17 @@ typedef struct {
     Mailbox mailbox;
     StopSignals signals;
     Simulation simulation;
-    Exchange exchange;
-    Referee referee;
+    BeaconExchange exchange;
+    ContactExchange contact_exchange;
     Externals externals;
-    Camera camera;
+    ReplayCapture capture;
     Outlet recorder;
     WorkerAddress *addresses; // of every worker, in a cluster
     bool is_linked, is_ready;
     Message *early; // greetings that came before it was linked
     size_t early_count;
     int32_t recorded_cars; // the first so many
-    char *rows;            // a Snapshot of each
+    char *rows;            // a CarView of each
 
     uint64_t start_ns;  // when tick 0 is due; CLOCK_NEVER until the launcher says
     int32_t tick;       // the next to complete
@@ -60,7 +60,7 @@ bool worker_tick(Worker *worker);
 bool worker_finish_contacts(Worker *worker); // after the last tick
 
 // Returns once every peer has greeted it. Close the links whether or not this succeeds.
-bool worker_links_open(Worker *worker, const LineUp *line_up);
+bool worker_links_open(Worker *worker, const ShardPlan *shard_plan);
 void worker_links_close(Worker *worker);
 
 void worker_links_obey(Worker *worker, const Message *order);   // MESSAGE_LISTEN or _ADDRESSES

@@ -30,15 +30,15 @@ static void phases_account(Telemetry *telemetry, const TickLaps *laps, uint64_t 
 }
 
 static uint64_t credit_ready_ns(const Worker *worker) {
-    return exchange_send_ready_ns(&worker->exchange);
+    return beacon_exchange_send_ready_ns(&worker->exchange);
 }
 
 static uint64_t batches_ready_ns(const Worker *worker) {
-    return exchange_receive_ready_ns(&worker->exchange);
+    return beacon_exchange_receive_ready_ns(&worker->exchange);
 }
 
 static uint64_t contacts_ready_ns(const Worker *worker) {
-    return referee_ready_ns(&worker->referee);
+    return contact_exchange_ready_ns(&worker->contact_exchange);
 }
 
 static uint64_t recorder_ready_ns(const Worker *worker) {
@@ -47,9 +47,10 @@ static uint64_t recorder_ready_ns(const Worker *worker) {
 
 static bool batches_send(Worker *worker) {
     Telemetry *telemetry = &worker->telemetry;
-    if (!exchange_send(&worker->exchange, worker->tick, &telemetry->bytes, &worker->error))
+    if (!beacon_exchange_send(&worker->exchange, worker->tick, &telemetry->bytes, &worker->error))
         return false;
-    exchange_deepest_queue(&worker->exchange, &telemetry->queue_depth, &telemetry->queue_peer);
+    beacon_exchange_deepest_queue(&worker->exchange, &telemetry->queue_depth,
+                                  &telemetry->queue_peer);
     telemetry->batches += worker->exchange.export_count;
     telemetry->queue_max_depth = MAX(telemetry->queue_max_depth, telemetry->queue_depth);
     return true;
@@ -63,8 +64,8 @@ static bool batches_use(Worker *worker) {
     const bool waits = worker->job.realtime && !worker->hurrying && worker->exchange.import_count &&
                        clock_now_ns() < midway_ns;
     worker->settle_ns = waits ? midway_ns : CLOCK_NEVER;
-    return exchange_upload(&worker->exchange, worker->tick, &worker->error) &&
-           (waits || exchange_settle(&worker->exchange, &worker->error));
+    return beacon_exchange_upload(&worker->exchange, worker->tick, &worker->error) &&
+           (waits || beacon_exchange_settle(&worker->exchange, &worker->error));
 }
 
 // A row shows what a car has just sensed and heard, so the tick's first step is taken in two parts.
@@ -74,14 +75,14 @@ static bool rows_send(Worker *worker) {
     if (!cars)
         return true;
     if (!shard_perceive(&worker->simulation.shard, (Moment){worker->tick, 0}, &worker->error) ||
-        !snapshot_pull(&worker->simulation.shard, cars, &worker->error) ||
+        !car_view_pull(&worker->simulation.shard, cars, &worker->error) ||
         !worker_await(worker, recorder_ready_ns, &worker->telemetry.held_ns))
         return false;
     for (int32_t car = 0; car < cars; car++)
-        snapshot_take(&worker->simulation.shard.data, car, links,
-                      (Snapshot *)(worker->rows + car * snapshot_size(links)));
+        car_view_take(&worker->simulation.shard.data, car, links,
+                      (CarView *)(worker->rows + car * car_view_size(links)));
     return outlet_send(&worker->recorder, &worker->mailbox, worker->rows,
-                       cars * snapshot_size(links), &worker->error);
+                       cars * car_view_size(links), &worker->error);
 }
 
 static uint64_t orders_ready_ns(const Worker *worker) {
@@ -110,26 +111,27 @@ static bool cars_step(Worker *worker) {
 }
 
 static bool results_download(Worker *worker) {
-    return camera_follow(&worker->camera, worker->tick + worker->tick_count, false,
-                         &worker->error) &&
-           exchange_download(&worker->exchange, worker->tick + 1, &worker->error);
+    return replay_capture_follow(&worker->capture, worker->tick + worker->tick_count, false,
+                                 &worker->error) &&
+           beacon_exchange_download(&worker->exchange, worker->tick + 1, &worker->error);
 }
 
 static bool contacts_share(Worker *worker) {
     Telemetry *telemetry = &worker->telemetry;
     return worker_await(worker, contacts_ready_ns, &telemetry->blocked_ns) &&
-           referee_end_batch(&worker->referee, &telemetry->contact_batches, &worker->error);
+           contact_exchange_end_batch(&worker->contact_exchange, &telemetry->contact_batches,
+                                      &worker->error);
 }
 
 static bool contacts_follow(Worker *worker) {
     return simulation_scan(&worker->simulation, &worker->error) &&
-           (!referee_is_due(&worker->referee) || contacts_share(worker));
+           (!contact_exchange_is_due(&worker->contact_exchange) || contacts_share(worker));
 }
 
 // The first worker of a world is a batch behind the others, so it takes one more turn.
 bool worker_finish_contacts(Worker *worker) {
     return contact_scan_finish(&worker->simulation.scan, &worker->error) &&
-           contacts_share(worker) && (worker->referee.sends || contacts_share(worker));
+           contacts_share(worker) && (worker->contact_exchange.sends || contacts_share(worker));
 }
 
 static void tick_account(Worker *worker, uint64_t began_ns) {

@@ -2,7 +2,7 @@
 """Measures what always-on monitoring costs bench-10k, and fails above the target.
 
 QFLEET_MONITORING=off removes all of it: sampling, telemetry, phase timers, histograms, OpenCL
-events, the film and the page. Runs with and without it are paired in two ways:
+events, the replay and the page. Runs with and without it are paired in two ways:
 
 in turns      one after the other, by throughput. This is direct, but takes the machine's noise.
 side by side  both at once, by the whole command's CPU time. They share the noise, and since the

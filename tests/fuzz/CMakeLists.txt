@@ -12,7 +12,7 @@ add_library(fuzz OBJECT EXCLUDE_FROM_ALL fuzz.c mutate.c)
 target_link_libraries(fuzz base)
 
 add_fuzzer(wire mailbox_send mailbox_post clock_gettime)
-add_fuzzer(protocol mailbox_open_door mailbox_answer mailbox_send process_read clock_gettime)
+add_fuzzer(protocol mailbox_open_program_socket mailbox_answer mailbox_send process_read clock_gettime)
 add_fuzzer(scenario route_sample)
 add_fuzzer(route)
 add_fuzzer(report)

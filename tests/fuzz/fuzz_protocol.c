@@ -15,15 +15,15 @@ enum { STEP = 's', SECOND = 't', DEATHS = 'k', WIND_DOWN = 'w', END = 'e', FRAME
 enum { EXTERNAL_CARS = 3 };
 
 static struct {
-    DoorHandler *knock;
+    ProgramSocketHandler *knock;
     bool is_running, started, awaits_orders, programs_died;
     uint64_t step;
     time_t now_s;
 } run;
 
-STAND_IN(mailbox_open_door);
-bool fake_mailbox_open_door(Mailbox *mailbox, const char *endpoint, int64_t most_bytes,
-                            DoorHandler *handler, void *owner, Error *error) {
+STAND_IN(mailbox_open_program_socket);
+bool fake_mailbox_open_program_socket(Mailbox *mailbox, const char *endpoint, int64_t most_bytes,
+                                      ProgramSocketHandler *handler, void *owner, Error *error) {
     run.knock = handler;
     return true;
 }
@@ -103,8 +103,8 @@ static const Job *job_get(void) {
 }
 
 // As a worker would, in which each car hears the one ahead.
-static void step_begin(Gateway *gateway) {
-    run.started |= gateway_is_ready(gateway);
+static void step_begin(ProgramServer *program_server) {
+    run.started |= program_server_is_ready(program_server);
     if (!run.started || run.awaits_orders)
         return;
     struct {
@@ -116,29 +116,30 @@ static void step_begin(Gateway *gateway) {
         sights[i].link = (LinkSight){.sender = i, .tick = (int32_t)run.step};
     }
     run.awaits_orders = true;
-    gateway_take_sights(gateway, &(Message){MESSAGE_SIGHTS, 0, run.step++, .payload = sights,
-                                            .size = sizeof sights});
+    program_server_take_sights(
+        program_server,
+        &(Message){MESSAGE_SIGHTS, 0, run.step++, .payload = sights, .size = sizeof sights});
 }
 
-static void event_play(Gateway *gateway, char event, Span message) {
+static void event_play(ProgramServer *program_server, char event, Span message) {
     const Client client = {{event & 3}, 1};
     if (event == STEP)
-        step_begin(gateway);
+        step_begin(program_server);
     else if (event == SECOND)
         run.now_s++;
     else if (event == DEATHS)
         run.programs_died = true;
     else if (event == WIND_DOWN)
-        gateway_wind_down(gateway);
+        program_server_wind_down(program_server);
     else if (event == END)
-        gateway_end(gateway);
+        program_server_end(program_server);
     else
-        run.knock(gateway, &client, event == FRAMES ? NULL : message.bytes, message.size);
+        run.knock(program_server, &client, event == FRAMES ? NULL : message.bytes, message.size);
     Error error;
-    REQUIRE(gateway_check(gateway, &error) || error.message[0]);
+    REQUIRE(program_server_check(program_server, &error) || error.message[0]);
 }
 
-// What the monitor makes of the list that the gateway has left for it.
+// What the monitor makes of the list that the program server has left for it.
 static void programs_show(json_t *report) {
     Observation observation = observation_begin(0);
     programs_observe(json_last_saved, &observation);
@@ -155,14 +156,14 @@ void target_run(Span input) {
     run.now_s = 1; // an awake clock takes 0 for never
     run.is_running = true;
     json_t *report = json_pack("{s{s{}} s{}}", "run", "config", "metrics");
-    Gateway *gateway = gateway_make(job_get(), &mailbox, report);
-    gateway_open(gateway, NULL);
+    ProgramServer *program_server = program_server_make(job_get(), &mailbox, report);
+    program_server_open(program_server, NULL);
     for (Span part; part_next(&input, &part);)
         if (part.size)
-            event_play(gateway, part.bytes[0], (Span){part.bytes + 1, part.size - 1});
-    gateway_publish(gateway);
+            event_play(program_server, part.bytes[0], (Span){part.bytes + 1, part.size - 1});
+    program_server_publish(program_server);
     programs_show(report);
-    gateway_free(gateway);
+    program_server_free(program_server);
     json_decref(report);
     run.is_running = false;
 }

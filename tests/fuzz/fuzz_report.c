@@ -62,8 +62,8 @@ static void sides_compare(const json_t *report, FILE *page) {
         json_object_update_recursive(run, json_array_get(others, i));
         json_array_append_new(runs[i % 2], run);
     }
-    Side sides[3] = {side_of("even", runs[0]), side_of("odd", runs[1])};
-    REQUIRE(side_load(&sides[2], "input.json", &(Error){0}));
+    RunSet sides[3] = {run_set_of("even", runs[0]), run_set_of("odd", runs[1])};
+    REQUIRE(run_set_load(&sides[2], "input.json", &(Error){0}));
     json_t *comparisons = json_array();
     const bool has_both = json_array_size(runs[1]);
     for (int side = has_both ? 1 : 2; side < 3; side++) { // the second makes it a trend
@@ -75,7 +75,7 @@ static void sides_compare(const json_t *report, FILE *page) {
     REQUIRE(comparisons_verdict(comparisons) <= STATUS_WARN);
     json_decref(comparisons);
     for (size_t i = 0; i < COUNT_OF(sides); i++)
-        side_free(&sides[i]);
+        run_set_free(&sides[i]);
     json_decref(runs[0]);
     json_decref(runs[1]);
 }

@@ -68,7 +68,7 @@ static void track_try(double longest_m) {
 
 static void map_try(const char *nodes, double longest_m) {
     RoadMap map;
-    Node stops = {0};
+    YamlNode stops = {0};
     Curve curve = {0};
     Error error = {0};
     if (road_map_read("route.yaml", &map, &error) &&
@@ -78,7 +78,7 @@ static void map_try(const char *nodes, double longest_m) {
     else
         refusal_check(&error);
     free(curve.pieces);
-    node_free(&stops);
+    yaml_node_free(&stops);
     road_map_free(&map);
 }
 

@@ -41,10 +41,10 @@ static void every_form_of_the_step_gives_the_same_bits(void **state) {
 }
 
 static Shard shard_for(const Job *job, int32_t worker) {
-    const LineUp line_up = line_up_plan(job, worker);
+    const ShardPlan shard_plan = shard_builder_plan(job, worker);
     Shard shard = {0};
     Error error;
-    assert_true(line_up_build(job, &line_up, &shard.data, &error) &&
+    assert_true(shard_builder_build(job, &shard_plan, &shard.data, &error) &&
                 shard_open(&shard, native, &error));
     return shard;
 }

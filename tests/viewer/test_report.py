@@ -10,7 +10,7 @@ from conftest import PLAIN, wait_for
 from ranks import Ranks
 
 LEADER_COLOUR = "0072b2"
-FILM = "new Film(JSON.parse(document.getElementById('document').textContent).pictures)"
+REPLAY = "new ReplayData(JSON.parse(document.getElementById('document').textContent).page_data)"
 
 
 def page_of(folder):
@@ -57,15 +57,15 @@ def test_scrubbing_and_playing_move_the_cars_and_the_cursors(qfleet, browser):
         ({"fleet.vehicles": 40, "route": {"straight": 1e6}, "v2v.jitter": 0.1}, ["--workers=3"]),
     ],
 )
-def test_the_film_is_the_recording(qfleet, browser, settings, arguments):
+def test_the_replay_is_the_recording(qfleet, browser, settings, arguments):
     settings = settings | {"duration": 12, "v2v.loss": 0.3}
     _, cars = qfleet.record(settings, "--out=recorded")
     qfleet.simulate(settings, *arguments)
     browser.open(page_of(qfleet.folder / "logs"))
-    script = f"const film = {FILM}; return film.cars.map((frames, car) => frames.map((frame) =>"
-    filmed = browser.run(script + "({ ...frame, ...film.pose(car, frame.t) })))")
-    assert len(filmed) == min(len(cars), 32)
-    for rows, frames in zip(cars, filmed, strict=False):
+    script = f"const replay = {REPLAY}; return replay.cars.map((frames, car) => frames.map((frame) =>"
+    replayed = browser.run(script + "({ ...frame, ...replay.pose(car, frame.t) })))")
+    assert len(replayed) == min(len(cars), 32)
+    for rows, frames in zip(cars, replayed, strict=False):
         for row, frame in zip(rows, frames, strict=True):
             assert frame["speed"] == pytest.approx([row["speed"]] * 2, abs=1e-6)
             assert frame["error"][0] == pytest.approx(row.get("gap_error"), abs=1e-6)
@@ -77,8 +77,8 @@ def test_links_show_exactly_the_beacons_that_were_lost(qfleet, browser):
     outage = {"from": 0, "to": 2, "start": 3, "end": 5}
     qfleet.simulate({"duration": 8, "v2v.outages": [outage]})
     browser.open(page_of(qfleet.folder / "logs"))
-    script = f"""const film = {FILM}; return film.cars.flatMap((_, car) => film.set.senders[car]
-        .filter((__, link) => film.pose(car, arguments[0]).losses[link])
+    script = f"""const replay = {REPLAY}; return replay.cars.flatMap((_, car) => replay.set.senders[car]
+        .filter((__, link) => replay.pose(car, arguments[0]).losses[link])
         .map((from) => [from, car]))"""
     assert [browser.run(script, t) for t in (2.97, 3.02, 4.97, 5.02)] == [
         [],
@@ -109,18 +109,18 @@ def test_a_long_run_of_a_big_fleet_is_small_and_keeps_its_peaks(qfleet, browser)
     browser.open(page)
     assert "The first 32 of 100 cars" in browser.text() and "each 1.6\xa0s" in browser.text()
     peaks = browser.run(
-        f"return {FILM}.cars.map((fs) => greatest(fs.flatMap((f) => f.error.map(Math.abs))))"
+        f"return {REPLAY}.cars.map((fs) => greatest(fs.flatMap((f) => f.error.map(Math.abs))))"
     )
     for peak, car in zip(peaks[1:], report["vehicles"][1:], strict=False):
         assert peak == pytest.approx(car["peak_gap_error_m"], abs=1e-6)
 
 
-def test_a_thinned_film_starts_at_the_start_and_misses_no_loss(qfleet, browser):
+def test_a_thinned_replay_starts_at_the_start_and_misses_no_loss(qfleet, browser):
     settings = {"v2v.outages": [{"from": 0, "to": 1, "start": 0, "end": 0.2}], "control_rate": 20}
     _, cars = qfleet.record(settings | {"duration": 205, "fleet.initial_speed": 0.4})
     browser.open(page_of(qfleet.folder / "logs"))
     for tick in (0, 3, 8, 2001, 4099):
-        pose, row = browser.run(f"return {FILM}.pose(1, {tick / 20})"), cars[1][tick]
+        pose, row = browser.run(f"return {REPLAY}.pose(1, {tick / 20})"), cars[1][tick]
         assert math.dist((pose["x"], pose["y"]), (row["x"], row["y"])) < 0.02
         assert pose["losses"][0] == (4 / 8 if tick < 8 else 0)
 
@@ -139,18 +139,18 @@ def test_a_cluster_has_the_cars_of_every_host(qfleet, browser):
     ranks = Ranks(qfleet, 3).start("studio", "--fast", "--backend=native")
     ranks.finish()
     browser.open(page_of(ranks.first.out))
-    assert browser.run(f"return {FILM}.cars.map((frames) => frames.length)") == [600] * 5
+    assert browser.run(f"return {REPLAY}.cars.map((frames) => frames.length)") == [600] * 5
     assert "on 3 hosts" in browser.text("header") and "worker 4@2" in browser.text(".legend")
 
 
 @pytest.mark.parametrize("role", ["worker", "launcher"])
-def test_a_failed_run_has_its_page_with_the_film_so_far(qfleet, browser, role):
+def test_a_failed_run_has_its_page_with_the_replay_so_far(qfleet, browser, role):
     fleet = qfleet.start("studio", "--duration=0", "--backend=native")
     fleet.wait_for_tick(20)
     os.kill(fleet.pids(role)[0], signal.SIGKILL)
     error = fleet.finish(1 if role == "worker" else -9)["run"]["error"]
     browser.open(page_of(fleet.out))
-    assert error in browser.text("header .bad") and browser.run(f"return {FILM}.end") > 0.9
+    assert error in browser.text("header .bad") and browser.run(f"return {REPLAY}.end") > 0.9
 
 
 def test_a_run_that_never_began_has_a_page_too(qfleet, browser):
