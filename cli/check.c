@@ -71,7 +71,7 @@ static void plan_print(const Scenario *scenario, const Placement *placement) {
     printf("  fleet    %s cars in all; %s radio links in each world\n",
            text_count((double)job->plan.worlds * job->plan.topology.vehicles).text,
            text_count((double)topology_link_count(&job->plan.topology)).text);
-    printf("  backend  %s on %s, %d worker%s\n", backend_names[job->engine.backend],
+    printf("  backend  %s on %s, %d worker%s\n", backend_names[job->run.engine.backend],
            placement->device_name.text, job->plan.workers, text_plural(job->plan.workers));
     printf("  memory   %s predicted\n", text_bytes(placement->memory_bytes).text);
     fflush(stdout);
@@ -96,7 +96,7 @@ int command_check(int argc, char **argv) {
     bool ok = scenario_arguments_load(&arguments, &scenario, &error) &&
               placement_check(&scenario, &error);
     if (ok && placement_wants_probe(&scenario, &device)) {
-        scenario.job.kernel_features = scenario.job.model.features;
+        scenario.job.run.kernel_features = scenario.job.model.features;
         probe_in_child(device, scenario.job.controller_files ? &scenario.job : NULL,
                        &resources.probe);
     }

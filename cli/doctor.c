@@ -17,7 +17,7 @@ static bool device_print(int index, const Device *device) {
            device->compute_units, text_bytes((double)device->memory_bytes).text);
     fflush(stdout); // a first build takes some seconds
     Probe trial;
-    probe_in_child(index, &(Job){.timeout_s = 10}, &trial);
+    probe_in_child(index, &(Job){.run.timeout_s = 10}, &trial);
     paragraph_print(stdout, 5,
                     trial.usable ? "agrees with the native backend, bit for bit"
                                  : trial.why_not.message);

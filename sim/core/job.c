@@ -69,7 +69,7 @@ double job_starting_distance_m(const Job *job, int32_t position) {
 
 int32_t job_replayed_cars_of(const Job *job, int32_t worker) {
     const Block block = plan_block(&job->plan, worker);
-    return MAX(MIN(block.count, job->replayed_cars - block.first), 0);
+    return MAX(MIN(block.count, job->run.replayed_cars - block.first), 0);
 }
 
 // A process speaks twice a second, and a pause of the whole run counts for up to one more.
@@ -79,16 +79,18 @@ int32_t job_replayed_cars_of(const Job *job, int32_t worker) {
 double job_worker_patience_s(const Job *job) {
     enum { SLOWEST_STEPS_PER_S = 1000000 };
     const double steps = (double)plan_block(&job->plan, 0).count * job->model.steps_per_tick;
-    return job->timeout_s > 0 ? job->timeout_s + SILENCE_SLACK_S + steps / SLOWEST_STEPS_PER_S : 0;
+    return job->run.timeout_s > 0
+               ? job->run.timeout_s + SILENCE_SLACK_S + steps / SLOWEST_STEPS_PER_S
+               : 0;
 }
 
 double job_start_patience_s(const Job *job) {
-    return job->timeout_s > 0 ? 10 * (job->timeout_s + SILENCE_SLACK_S) : 0;
+    return job->run.timeout_s > 0 ? 10 * (job->run.timeout_s + SILENCE_SLACK_S) : 0;
 }
 
 // TCP doubles its wait at each retry, so after a partition it can take as long again to resume.
 double job_host_patience_s(const Job *job) {
-    return job->timeout_s > 0 ? 2 * (job->timeout_s + SILENCE_SLACK_S) : 0;
+    return job->run.timeout_s > 0 ? 2 * (job->run.timeout_s + SILENCE_SLACK_S) : 0;
 }
 
 static bool array_write(FILE *file, const void *array, int32_t count, size_t size) {

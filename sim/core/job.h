@@ -7,8 +7,7 @@
 
 #include "comms/topology/nodes.h"
 #include "comms/topology/plan.h"
-#include "gpu/devices.h"
-#include "gpu/shard.h"
+#include "sim/core/run_options.h"
 #include "sim/road/zones.h"
 
 enum { MAX_TICKS = INT32_MAX - 1, MAX_EXTERNAL_CARS = 1000 };
@@ -21,17 +20,6 @@ typedef struct {
     double extra_gaps_m;  // at the start: over the usual, summed over this car and those behind it
     CarModel model;
 } Exception;
-
-// How one host steps its cars.
-typedef struct {
-    Backend backend;
-    DeviceSet devices; // for OpenCL; workers take them in turn
-    int cpu_threads;   // for each worker, on a CPU device
-} Engine;
-
-static inline int engine_device(const Engine *engine, int32_t worker) {
-    return engine->devices.count ? engine->devices.of[worker % engine->devices.count] : -1;
-}
 
 typedef struct {
     Model model;
@@ -46,25 +34,17 @@ typedef struct {
     char *controller_files; // as text for the kernel
     int32_t controller_files_size;
     bool has_external_cars, leader_is_external;
-    double timeout_s, program_timeout_s; // 0 for none
     double initial_speed;
     double initial_pitch_m; // from one car's centre to the next
     int32_t ticks;
     double tick_s, step_s;
-    bool realtime;
 
-    int32_t hosts, rank; // the latter, and the engine, are of the host that has this copy
-    Engine engine;
-    uint32_t kernel_features; // to build, which may be more than this job uses
-    int32_t replayed_cars;    // the first so many of world 0
-    bool recording;
-    int32_t recorded_links; // of each car
-    bool monitoring;        // off only to measure what it costs
-    bool profile_kernels, profile_functions, profile_memory, tracing;
+    RunOptions run;
 } Job;
 
 static inline bool job_is_profiled(const Job *job) {
-    return job->profile_kernels || job->profile_functions || job->profile_memory || job->tracing;
+    return job->run.profile_kernels || job->run.profile_functions || job->run.profile_memory ||
+           job->run.tracing;
 }
 
 // Otherwise workers are spared the route's `points`.
@@ -74,15 +54,15 @@ static inline bool job_needs_points(const Job *job) {
 
 // What a worker's shard is opened with.
 static inline ShardOptions job_shard_options(const Job *job, int32_t worker) {
-    return (ShardOptions){.backend = job->engine.backend,
-                          .device = engine_device(&job->engine, worker),
-                          .features = job->kernel_features,
+    return (ShardOptions){.backend = job->run.engine.backend,
+                          .device = engine_device(&job->run.engine, worker),
+                          .features = job->run.kernel_features,
                           .controller_files =
                               job->controller_files_size ? job->controller_files : NULL};
 }
 
 static inline Spread job_spread(const Job *job) {
-    return (Spread){job->plan.workers, job->hosts};
+    return (Spread){job->plan.workers, job->run.hosts};
 }
 
 // For how long a worker, or a link between hosts, may be silent; 0 for any time.

@@ -68,8 +68,8 @@ size_t placement_least_bytes(const Job *job) {
 
 // ZeroMQ aborts when it runs out of descriptors. The recorder has links of its own.
 static bool descriptors_check(const Job *job, int32_t workers, double limit, Error *error) {
-    const int needed = workers * DESCRIPTORS_PER_WORKER * (1 + job->recording) +
-                       (job->hosts - 1) * DESCRIPTORS_PER_HOST + OTHER_DESCRIPTORS;
+    const int needed = workers * DESCRIPTORS_PER_WORKER * (1 + job->run.recording) +
+                       (job->run.hosts - 1) * DESCRIPTORS_PER_HOST + OTHER_DESCRIPTORS;
     return needed <= limit ||
            FAIL(error, STATUS_UNAVAILABLE,
                 "a run of %d worker%s needs %d open files, but the limit is "
@@ -112,12 +112,12 @@ bool placement_check(const Scenario *scenario, Error *error) {
                       "it; use --backend opencl");
     return address_space_check(error) &&
            descriptors_check(job, MAX(workers, 1), host_raise_open_files(), error) &&
-           (job->hosts > 1 || memory_check(scenario, (double)placement_least_bytes(job),
-                                           host_usable_memory_bytes(), error));
+           (job->run.hosts > 1 || memory_check(scenario, (double)placement_least_bytes(job),
+                                               host_usable_memory_bytes(), error));
 }
 
 static bool uses_controller_files(const Job *job) {
-    return (job->model.features | job->kernel_features) & FEATURE_FILES;
+    return (job->model.features | job->run.kernel_features) & FEATURE_FILES;
 }
 
 // A device or a controller file asks for OpenCL as much as naming the backend does.
@@ -131,7 +131,7 @@ bool placement_wants_probe(const Scenario *scenario, int *device) {
     *device = (int)fmax(settings_number(&scenario->settings, KEY_DEVICE), -1);
     return opencl_is_required(scenario) ||
            (settings_word(&scenario->settings, KEY_BACKEND) == BACKEND_AUTO &&
-            workers_asked(scenario) <= MOST_OPENCL_WORKERS * scenario->job.hosts);
+            workers_asked(scenario) <= MOST_OPENCL_WORKERS * scenario->job.run.hosts);
 }
 
 static void native_choose(Scenario *scenario, HostResources *resources, const char *reason) {
@@ -149,7 +149,7 @@ static bool backend_choose(Scenario *scenario, HostResources *resources, Error *
         if (settings_word(&scenario->settings, KEY_BACKEND) == BACKEND_AUTO)
             scenario_note(scenario,
                           "using the native backend, since more than %d workers share %s host",
-                          MOST_OPENCL_WORKERS, scenario->job.hosts > 1 ? "a" : "this");
+                          MOST_OPENCL_WORKERS, scenario->job.run.hosts > 1 ? "a" : "this");
     } else if (probe->usable) {
         resources->engine = (Engine){.backend = BACKEND_OPENCL, .devices = probe->devices};
         resources->device_name = text_format("%s", probe->device.name);
@@ -176,7 +176,7 @@ static int32_t workers_suiting(const Job *job, const HostResources *resources, i
     // A driver's threads share the work better than processes, but zones are judged on the host.
     if (opencl && !job->zones.count)
         return 1;
-    const int32_t most = opencl ? MOST_OPENCL_WORKERS : MAX_WORKERS / job->hosts;
+    const int32_t most = opencl ? MOST_OPENCL_WORKERS : MAX_WORKERS / job->run.hosts;
     return MAX(1, MIN(cars / CARS_WORTH_A_WORKER, MIN(resources->cores, most)));
 }
 
@@ -187,11 +187,11 @@ static int32_t workers_choose(const Scenario *scenario, const HostResources *hos
         return workers_asked(scenario);
     if (job->has_external_cars) // each worker more is a message more in every step
         return 1;
-    int32_t each = MAX_WORKERS / job->hosts; // shares are equal, so the weakest host decides
-    for (int32_t rank = 0; rank < job->hosts; rank++)
+    int32_t each = MAX_WORKERS / job->run.hosts; // shares are equal, so the weakest host decides
+    for (int32_t rank = 0; rank < job->run.hosts; rank++)
         if (cars > SMALL_FLEET || resources_uses_gpu(&host_resources[rank]))
-            each = MIN(each, workers_suiting(job, &host_resources[rank], cars / job->hosts));
-    return MIN(each * job->hosts, cars);
+            each = MIN(each, workers_suiting(job, &host_resources[rank], cars / job->run.hosts));
+    return MIN(each * job->run.hosts, cars);
 }
 
 // What one host needs.
@@ -278,9 +278,9 @@ static bool share_place(Scenario *scenario, int32_t rank, HostResources *resourc
     const Job *job = &scenario->job;
     const bool opencl = resources->engine.backend == BACKEND_OPENCL;
     const int32_t workers = MAX(spread_worker_count(job_spread(job), rank), 1);
-    resources->engine.cpu_threads =
-        MAX(1, MIN(resources->cores, car_count(job) / job->hosts / CARS_WORTH_A_WORKER) / workers);
-    if (!memory_check(scenario, (double)placement_least_bytes(job) / job->hosts,
+    resources->engine.cpu_threads = MAX(
+        1, MIN(resources->cores, car_count(job) / job->run.hosts / CARS_WORTH_A_WORKER) / workers);
+    if (!memory_check(scenario, (double)placement_least_bytes(job) / job->run.hosts,
                       resources->memory_bytes, error))
         return false; // quickly, where the closer look would be slow
     const Need need = need_predict(job, rank, opencl, placement->buffer_bytes);
@@ -305,7 +305,7 @@ static bool shares_place(Scenario *scenario, HostResources *host_resources, Plac
                          Error *error) {
     scenario->job.plan.workers = workers_choose(scenario, host_resources);
     *placement = (Placement){.device_name = host_resources[0].device_name};
-    for (int32_t rank = 0; rank < scenario->job.hosts; rank++) {
+    for (int32_t rank = 0; rank < scenario->job.run.hosts; rank++) {
         const Backend backend = host_resources[rank].engine.backend;
         if (!share_place(scenario, rank, &host_resources[rank], placement, error))
             return resources_blame(&host_resources[rank], error);
@@ -318,18 +318,18 @@ static bool shares_place(Scenario *scenario, HostResources *host_resources, Plac
 bool placement_spread(Scenario *scenario, HostResources *host_resources, Placement *placement,
                       Error *error) {
     Job *job = &scenario->job;
-    for (int32_t rank = 0; rank < job->hosts; rank++)
+    for (int32_t rank = 0; rank < job->run.hosts; rank++)
         if (!backend_choose(scenario, &host_resources[rank], error))
             return resources_blame(&host_resources[rank], error);
     if (!shares_place(scenario, host_resources, placement, error))
         return false;
-    if (job->plan.workers < job->hosts)
+    if (job->plan.workers < job->run.hosts)
         scenario_note(
             scenario,
             "with %d worker%s, %d of the %d ranks %s nothing to do; --workers sets how many",
-            job->plan.workers, text_plural(job->plan.workers), job->hosts - job->plan.workers,
-            job->hosts, job->hosts - job->plan.workers == 1 ? "has" : "have");
-    job->engine = host_resources[0].engine;
+            job->plan.workers, text_plural(job->plan.workers), job->run.hosts - job->plan.workers,
+            job->run.hosts, job->run.hosts - job->plan.workers == 1 ? "has" : "have");
+    job->run.engine = host_resources[0].engine;
     return true;
 }
 
@@ -345,11 +345,11 @@ bool placement_choose_sweepers(Scenario *largest, const Probe *probe, const Plac
     Job *job = &largest->job;
     const HostResources resources = host_resources_here();
     const double fitting = fmax(floor(resources.memory_bytes / placement->memory_bytes), 1);
-    const int32_t most = job->engine.backend == BACKEND_OPENCL && !probe->device.is_cpu
-                             ? job->engine.devices.count
+    const int32_t most = job->run.engine.backend == BACKEND_OPENCL && !probe->device.is_cpu
+                             ? job->run.engine.devices.count
                              : (int32_t)fmin(resources.cores, fitting);
     job->plan.workers = MIN(asked ? asked : most, points);
-    job->engine.cpu_threads =
+    job->run.engine.cpu_threads =
         MAX(1, MIN(resources.cores / job->plan.workers, car_count(job) / CARS_WORTH_A_WORKER));
     return memory_check(largest, job->plan.workers * placement->memory_bytes,
                         resources.memory_bytes, error) &&

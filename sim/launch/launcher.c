@@ -126,7 +126,7 @@ static void fleet_run(Launcher *launcher) {
     if (profiled && !run_profiles_write(job, profiles, places, result->report, &error) &&
         !result->ending.message[0])
         result->ending = error;
-    json_t *functions = job->profile_functions ? cpu_profile_merge(profiles) : NULL;
+    json_t *functions = job->run.profile_functions ? cpu_profile_merge(profiles) : NULL;
     if (!reported || unsaved || profiled)
         report_end_here(launcher, json_object_get(functions, "stacks"));
     json_decref(functions);
@@ -170,10 +170,10 @@ static void launch(Launcher *launcher) {
         !output_suits(options->record_path, scenario, error) ||
         !output_suits(options->trace_path, scenario, error) ||
         !folder_prepare(options->out_folder, error) || !serving_prepare(launcher, error) ||
-        (job->hosts > 1 &&
-         !run_context_open(run_context, 0, (Spread){MAX_WORKERS, job->hosts}, error)))
+        (job->run.hosts > 1 &&
+         !run_context_open(run_context, 0, (Spread){MAX_WORKERS, job->run.hosts}, error)))
         return;
-    if (job->hosts > 1)
+    if (job->run.hosts > 1)
         launcher->coordinator = coordinator_make(options->rendezvous, run_context);
     if (!hosts_survey(launcher, error)) {
         if (!report_reserve(options->out_folder, &result->stem, &(Error){0}))
@@ -183,7 +183,7 @@ static void launch(Launcher *launcher) {
         return;
     }
     if (!placement_spread(scenario, launcher->host_resources, &launcher->placement, error) ||
-        (job->hosts == 1 && !run_context_open(run_context, 0, job_spread(job), error)))
+        (job->run.hosts == 1 && !run_context_open(run_context, 0, job_spread(job), error)))
         return;
     if (options->record_path)
         launcher->recorder =
@@ -198,19 +198,19 @@ LaunchResult launcher_run(Scenario *scenario, const LaunchOptions *options) {
         .scenario = scenario, .options = options, .began_ns = clock_now_ns(), .listener = -1};
     const char *monitoring = getenv("QFLEET_MONITORING");
     Job *job = &scenario->job;
-    job->kernel_features = job->model.features | TRIAL_FEATURES;
-    job->hosts = options->rendezvous->size;
-    job->recording = options->record_path;
-    if (job->recording)
+    job->run.kernel_features = job->model.features | TRIAL_FEATURES;
+    job->run.hosts = options->rendezvous->size;
+    job->run.recording = options->record_path;
+    if (job->run.recording)
         recording_choose_links(scenario);
-    job->tracing = options->trace_path;
-    job->profile_kernels = options->profile_kernels;
-    job->profile_functions = options->profile_functions;
-    job->profile_memory = options->profile_memory;
-    job->monitoring = job_is_profiled(job) || options->serve_port >= 0 || !monitoring ||
-                      !text_equal(monitoring, "off");
-    job->replayed_cars = job->monitoring ? MIN(job->model.vehicles, REPLAYED_CARS) : 0;
-    if (!job->monitoring)
+    job->run.tracing = options->trace_path;
+    job->run.profile_kernels = options->profile_kernels;
+    job->run.profile_functions = options->profile_functions;
+    job->run.profile_memory = options->profile_memory;
+    job->run.monitoring = job_is_profiled(job) || options->serve_port >= 0 || !monitoring ||
+                          !text_equal(monitoring, "off");
+    job->run.replayed_cars = job->run.monitoring ? MIN(job->model.vehicles, REPLAYED_CARS) : 0;
+    if (!job->run.monitoring)
         scenario_note(scenario,
                       "QFLEET_MONITORING=off, so nothing is timed or sampled during the run");
     run_context_enter(options->rendezvous->is_launched);

@@ -11,10 +11,10 @@ Remedies remedies_open(const Scenario *scenario, const HostResources *host_resou
     const int32_t workers = job->plan.workers;
     const int32_t worlds = job->plan.worlds;
     const int32_t vehicles = job->plan.topology.vehicles;
-    const bool opencl = job->engine.backend == BACKEND_OPENCL;
+    const bool opencl = job->run.engine.backend == BACKEND_OPENCL;
     const bool gpu = opencl && !host_resources[0].probe.device.is_cpu;
     int32_t room = 0; // for workers that have cores, or a GPU, to themselves
-    for (int32_t rank = 0; rank < job->hosts; rank++)
+    for (int32_t rank = 0; rank < job->run.hosts; rank++)
         room += gpu ? host_resources[rank].engine.devices.count
                     : host_resources[rank].cores /
                           (opencl ? host_resources[rank].engine.cpu_threads : 1);
@@ -39,9 +39,9 @@ Remedies remedies_open(const Scenario *scenario, const HostResources *host_resou
         [REMEDY_MORE_WORLDS] = !job->has_external_cars,
         [REMEDY_FEWER_WORLDS] = worlds > 1,
         [REMEDY_FEWER_VEHICLES] = vehicles > 1,
-        [REMEDY_FAST] = job->realtime,
-        [REMEDY_PROFILE_KERNELS] = !job->profile_kernels,
-        [REMEDY_PROFILE_MEMORY] = !job->profile_memory,
+        [REMEDY_FAST] = job->run.realtime,
+        [REMEDY_PROFILE_KERNELS] = !job->run.profile_kernels,
+        [REMEDY_PROFILE_MEMORY] = !job->run.profile_memory,
     };
     Remedies open = 0;
     for (Remedy remedy = 0; remedy < REMEDY_COUNT; remedy++)

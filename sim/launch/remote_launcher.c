@@ -37,7 +37,7 @@ static void job_take(RemoteLauncher *remote, const Message *message) {
     if (!job_read(&remote->job, stream))
         complain(remote, &(Error){STATUS_FAILED, "cannot read the scenario that rank 0 sent"});
     fclose(stream);
-    remote->job.rank = remote->rendezvous->rank;
+    remote->job.run.rank = remote->rendezvous->rank;
 }
 
 static void on_message(void *owner, const Message *message) {
@@ -49,7 +49,7 @@ static void on_message(void *owner, const Message *message) {
         remote->wants_probe = true;
         remote->device = (int)message->value;
     } else if (message->type == MESSAGE_SHARE && message->size == sizeof(Engine)) {
-        memcpy(&remote->job.engine, message->payload, sizeof(Engine));
+        memcpy(&remote->job.run.engine, message->payload, sizeof(Engine));
         remote->job.plan.workers = (int32_t)message->value;
         remote->run_context.mailbox.spread = job_spread(&remote->job);
         remote->has_share = true;
@@ -107,7 +107,7 @@ static bool share_start(RemoteLauncher *remote, Error *error) {
     if (!job_save(&remote->job, path_join(mailbox->folder.text, JOB_FILE).text, error) ||
         !worker_group_start(&remote->group, &remote->job, mailbox, error))
         return false;
-    remote_sampler_begin(&remote->sampler, mailbox, remote->job.monitoring);
+    remote_sampler_begin(&remote->sampler, mailbox, remote->job.run.monitoring);
     for (int32_t i = 0; i < remote->group.count; i++)
         observation_add(&remote->sampler.observation, ROLE_WORKER,
                         worker_group_pid(&remote->group, remote->group.first + i));

@@ -32,7 +32,7 @@ static json_t *buffers_to_json(const Job *job, const Placement *placement) {
 static json_t *hosts_to_json(const Job *job, const HostResources *host_resources,
                              const json_t *rank_table, const json_t *report) {
     json_t *hosts = json_array();
-    for (int32_t rank = 0; rank < job->hosts; rank++) {
+    for (int32_t rank = 0; rank < job->run.hosts; rank++) {
         const json_t *greeting = json_array_get(rank_table, (size_t)rank);
         json_t *host = json_pack("{si}", "rank", rank);
         json_object_update(host, json_object_get(rank_table ? greeting : report, "host"));
@@ -62,11 +62,11 @@ json_t *run_info_monitor_setup(const Job *job, const Placement *placement,
                                const HostResources *host_resources, const json_t *rank_table,
                                json_t *report, uint64_t began_ns) {
     json_t *run = json_object_get(report, "run");
-    json_set_text(run, "backend", backend_names[job->engine.backend]);
+    json_set_text(run, "backend", backend_names[job->run.engine.backend]);
     json_set_text(run, "device", placement->device_name.text);
     json_set_figure(run, "workers", job->plan.workers);
     json_object_set_new(run, "profiled", json_boolean(job_is_profiled(job)));
-    json_object_set_new(run, "recorded", json_boolean(job->recording));
+    json_object_set_new(run, "recorded", json_boolean(job->run.recording));
     json_set_figure(run, "predicted_memory_bytes", placement->memory_bytes);
     json_object_set_new(report, "buffers", buffers_to_json(job, placement));
     json_object_set_new(report, "hosts", hosts_to_json(job, host_resources, rank_table, report));
@@ -75,8 +75,8 @@ json_t *run_info_monitor_setup(const Job *job, const Placement *placement,
         json_array_append_new(kernels, json_string(kernel_names[kernel]));
     return json_pack("{sO si sI sf sb sf so sb so so}", "report", report, "planned_ticks",
                      job->ticks, "began_ns", (json_int_t)began_ns, "other_cpu_s",
-                     process_children_cpu_s(), "realtime", job->realtime, "tick_s", job->tick_s,
-                     "kernel_names", kernels, "monitoring", job->monitoring, "workers",
+                     process_children_cpu_s(), "realtime", job->run.realtime, "tick_s", job->tick_s,
+                     "kernel_names", kernels, "monitoring", job->run.monitoring, "workers",
                      workers_to_json(job, host_resources), "set",
                      replay_capture_describe_scene(job));
 }

@@ -15,7 +15,7 @@ static bool file_add(json_t *report, const json_t *value, JsonPrinter *print, co
 static bool functions_write(const Job *job, json_t *report, const json_t *parts, const char *stem,
                             Error *error) {
     json_t *profile = cpu_profile_merge(parts);
-    json_object_set_new(profile, "has_kernels", json_boolean(job->profile_kernels));
+    json_object_set_new(profile, "has_kernels", json_boolean(job->run.profile_kernels));
     const bool ok = file_add(report, profile, cpu_profile_print,
                              report_sibling(stem, "cpu_profile_", ".txt").text, error) &&
                     file_add(report, profile, cpu_profile_print_folded,
@@ -39,15 +39,16 @@ bool run_profiles_write(const Job *job, json_t *parts, ProfilePlaces places, jso
                         Error *error) {
     json_sort(parts, part_compare, NULL);
     const bool whole = json_array_size(parts) == (size_t)job->plan.workers;
-    if (!whole && (job->profile_kernels || job->profile_functions || job->tracing))
+    if (!whole && (job->run.profile_kernels || job->run.profile_functions || job->run.tracing))
         report_add_note(report, text_format("only %zu of %d workers left a profile",
                                             json_array_size(parts), job->plan.workers)
                                     .text);
-    if (job->profile_kernels && whole)
+    if (job->run.profile_kernels && whole)
         kernel_profile_add(report, parts);
-    return (!job->profile_functions || functions_write(job, report, parts, places.stem, error)) &&
-           (!job->profile_memory ||
+    return (!job->run.profile_functions ||
+            functions_write(job, report, parts, places.stem, error)) &&
+           (!job->run.profile_memory ||
             file_add(report, report, memory_report_print,
                      report_sibling(places.stem, "memory_report_", ".txt").text, error)) &&
-           (!job->tracing || trace_write(report, parts, places, error));
+           (!job->run.tracing || trace_write(report, parts, places, error));
 }

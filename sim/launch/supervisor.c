@@ -167,7 +167,7 @@ static void signals_answer(Supervisor *supervisor) {
 static void supervisor_turn(Supervisor *supervisor, uint64_t deadline_ns) {
     if (clock_now_ns() >= supervisor->publish_ns) {
         supervisor->publish_ns = clock_now_ns() + TELEMETRY_PERIOD_NS;
-        if (supervisor->job->monitoring)
+        if (supervisor->job->run.monitoring)
             telemetry_publish(supervisor->telemetry, supervisor->mailbox);
         progress_show(supervisor);
     }
@@ -220,7 +220,7 @@ static void ticks_supervise(Supervisor *supervisor) {
     if (!workers_await(supervisor, &supervisor->ready, true))
         return;
     const uint64_t lead_ns = supervisor->run.coordinator ? CLUSTER_START_LEAD_NS : START_LEAD_NS;
-    supervisor->start_ns = clock_now_ns() + (supervisor->job->realtime ? lead_ns : 0);
+    supervisor->start_ns = clock_now_ns() + (supervisor->job->run.realtime ? lead_ns : 0);
     start_tell(supervisor, 0);
     coordinator_tell(supervisor->run.coordinator, MESSAGE_START, 0);
     if (workers_await(supervisor, &supervisor->done, true) || supervisor->abandoned)

@@ -5,11 +5,11 @@
 #include "base/memory.h"
 
 bool worker_group_start(WorkerGroup *group, const Job *job, Mailbox *mailbox, Error *error) {
-    const int32_t count = spread_worker_count(job_spread(job), job->rank);
+    const int32_t count = spread_worker_count(job_spread(job), job->run.rank);
     *group = (WorkerGroup){job,
                            mailbox,
                            memory_allocate((size_t)count, sizeof(GroupMember)),
-                           spread_first_worker(job_spread(job), job->rank),
+                           spread_first_worker(job_spread(job), job->run.rank),
                            count,
                            text_format("%s", job->controller_files_size
                                                  ? ". Does a controller file loop for ever?"

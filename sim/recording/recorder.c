@@ -82,7 +82,7 @@ static bool tick_write(Recorder *recorder) {
         const Inlet *inlet = &recorder->inlets[worker];
         const char *cars = inlet_batch(inlet);
         for (size_t at = 0; ok && at < inlet->batch_bytes;
-             at += car_view_size(recorder->job->recorded_links))
+             at += car_view_size(recorder->job->run.recorded_links))
             ok = row_write(recorder, inlet->used, position++, (const CarView *)(cars + at));
     }
     ok = ok && buffer_flush(recorder);
@@ -119,7 +119,7 @@ static bool inlets_open(Recorder *recorder, Error *error) {
         const int32_t cars = plan_block_in_first_world(plan, worker).count;
         if (cars > 0 && !inlet_open(&recorder->inlets[recorder->inlet_count++], &recorder->mailbox,
                                     CHANNEL_MAIN, worker,
-                                    cars * car_view_size(recorder->job->recorded_links), error))
+                                    cars * car_view_size(recorder->job->run.recorded_links), error))
             return false;
     }
     return true;

@@ -58,7 +58,7 @@ static void heard_add(Line *line, const RecordedCar *car, HeldBeacon held) {
 static size_t line_write(const RecordedCar *car, bool is_header, char *text) {
     Line line = {text, is_header, -1};
     own_add(&line, car);
-    for (line.link = 0; line.link < car->job->recorded_links; line.link++)
+    for (line.link = 0; line.link < car->job->run.recorded_links; line.link++)
         heard_add(&line, car, is_header ? (HeldBeacon){0} : car->view->inbox[line.link]);
     line.end[-1] = '\n';
     return (size_t)(line.end - text);
@@ -83,5 +83,5 @@ void recording_choose_links(Scenario *scenario) {
         scenario_note(scenario,
                       "the recording shows what was heard on only the first %d links of a car",
                       MOST_RECORDED_LINKS);
-    job->recorded_links = MIN(most, MOST_RECORDED_LINKS);
+    job->run.recorded_links = MIN(most, MOST_RECORDED_LINKS);
 }

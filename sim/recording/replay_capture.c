@@ -81,7 +81,7 @@ json_t *replay_capture_describe_scene(const Job *job) {
         route = route_outline(&job->route, ldexp(0.03, doublings));
     const Topology *topology = &job->plan.topology;
     json_t *senders = json_array();
-    for (int32_t car = 0; car < job->replayed_cars; car++) {
+    for (int32_t car = 0; car < job->run.replayed_cars; car++) {
         json_t *own = json_array();
         for (int32_t link = 0; link < MIN(topology_sender_count(topology, car), REPLAYED_LINKS);
              link++)

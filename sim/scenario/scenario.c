@@ -43,8 +43,8 @@ static bool timing_resolve(Scenario *scenario, Error *error) {
     job->ticks = duration_s > 0 ? (int32_t)ticks : MAX_TICKS;
     job->tick_s = 1 / tick_rate;
     job->step_s = 1 / control_rate;
-    job->timeout_s = settings_number(settings, KEY_RUN_TIMEOUT);
-    job->realtime = text_equal(settings_text(settings, KEY_CLOCK), "realtime");
+    job->run.timeout_s = settings_number(settings, KEY_RUN_TIMEOUT);
+    job->run.realtime = text_equal(settings_text(settings, KEY_CLOCK), "realtime");
     job->model.steps_per_tick = (int32_t)steps;
     job->model.step_s = (float)(1 / control_rate);
     job->model.steps_per_s = (float)control_rate;
@@ -55,7 +55,7 @@ bool scenario_resolve(Scenario *scenario, Error *error) {
     const uint64_t seed = (uint64_t)settings_number(&scenario->settings, KEY_SEED);
     scenario->job.model.seed_low = (uint32_t)seed;
     scenario->job.model.seed_high = (uint32_t)(seed >> 32);
-    scenario->job.hosts = 1;
+    scenario->job.run.hosts = 1;
     scenario->notes = json_array();
     scenario->inputs = json_object();
     scenario->readings = json_object();

@@ -105,7 +105,7 @@ static bool external_check(Scenario *scenario, Error *error) {
             return REFUSE(error, origin, "more than the limit of %d external cars",
                           MAX_EXTERNAL_CARS);
     job->has_external_cars = count;
-    job->program_timeout_s = settings_number(settings, KEY_PROGRAM_TIMEOUT);
+    job->run.program_timeout_s = settings_number(settings, KEY_PROGRAM_TIMEOUT);
     return true;
 }
 

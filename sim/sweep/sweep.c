@@ -67,7 +67,7 @@ static bool files_check(Sweep *sweep, Scenario *scenario, Error *error) {
     if (!placement_check(scenario, error))
         return false;
     json_object_set_new_nocheck(sweep->compiled, job->controller_files, json_null());
-    job->kernel_features = job->model.features;
+    job->run.kernel_features = job->model.features;
     Probe probe;
     int device = 0;
     placement_wants_probe(scenario, &device);
@@ -171,7 +171,7 @@ static bool workers_choose(Sweep *sweep, int32_t asked, Error *error) {
     Probe probe = {0};
     Placement placement;
     int device = 0;
-    largest->job.kernel_features = sweep->features | TRIAL_FEATURES;
+    largest->job.run.kernel_features = sweep->features | TRIAL_FEATURES;
     const int stop_signal =
         placement_wants_probe(largest, &device) ? probe_in_child(device, &largest->job, &probe) : 0;
     if (stop_signal)
@@ -203,8 +203,8 @@ static bool point_give(Sweep *sweep, Pool *pool, int32_t worker, Error *error) {
         return true;
     Scenario scenario;
     bool ok = point_resolve(sweep, sweep->next, &scenario, error);
-    scenario.job.engine = sweep->largest.job.engine;
-    scenario.job.kernel_features = sweep->features | TRIAL_FEATURES;
+    scenario.job.run.engine = sweep->largest.job.run.engine;
+    scenario.job.run.kernel_features = sweep->features | TRIAL_FEATURES;
     ok = ok && pool_give(pool, worker, sweep->next, &scenario, error);
     scenario_free(&scenario);
     sweep->next += sweep->options.shard_count;
@@ -267,7 +267,7 @@ static void outcome_show(const Sweep *sweep) {
     if (sweep->finished)
         text_append(&line, "; %d run in %s on %d %s worker%s", sweep->finished,
                     text_seconds(clock_seconds_between(sweep->began_ns, clock_now_ns())).text,
-                    job->plan.workers, backend_names[job->engine.backend],
+                    job->plan.workers, backend_names[job->run.engine.backend],
                     text_plural(job->plan.workers));
     if (sweep->table.output.is_file && sweep->kept + sweep->finished < sweep->wanted)
         text_append(&line, ". The same command goes on from there");

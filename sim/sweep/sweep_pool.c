@@ -79,7 +79,7 @@ bool pool_give(Pool *pool, int32_t worker, int32_t point, const Scenario *scenar
     Sweeper *sweeper = &pool->sweepers[worker];
     sweeper->point = point;
     sweeper->is_done = false;
-    sweeper->progress->has_kernel = job.engine.backend == BACKEND_NATIVE;
+    sweeper->progress->has_kernel = job.run.engine.backend == BACKEND_NATIVE;
     sweeper->ticks_seen = -1;
     awake_clock_advance(&pool->mailbox.clock);
     sweeper->moved_ns = pool->mailbox.clock.awake_ns;
@@ -158,7 +158,7 @@ static void on_point(void *owner, const Message *message) {
     Error error;
     bool ok =
         job_load(&job, job_path(state->arguments.folder, state->arguments.index).text, &error);
-    devices_configure(job.engine.cpu_threads);
+    devices_configure(job.run.engine.cpu_threads);
     const ShardOptions options = job_shard_options(&job, state->arguments.index);
     ok = ok && kernel_prepare(state, &job, options, &error);
     state->progress->has_kernel = true;

@@ -64,10 +64,11 @@ static void telemetry_send(Worker *worker) {
     // report.
     replay_capture_follow(&worker->capture, worker->tick, true, &(Error){0});
     replay_buffer_publish(&worker->capture.replay_buffer, &worker->mailbox, telemetry->is_final);
-    const bool is_wanted = worker->is_ready && (worker->job.monitoring || !telemetry->published_ns);
+    const bool is_wanted =
+        worker->is_ready && (worker->job.run.monitoring || !telemetry->published_ns);
     if (is_wanted || telemetry->is_final)
         telemetry_publish(telemetry, &worker->mailbox);
-    mailbox_send(&worker->mailbox, node_of_launcher(worker->job.rank), MESSAGE_ALIVE,
+    mailbox_send(&worker->mailbox, node_of_launcher(worker->job.run.rank), MESSAGE_ALIVE,
                  worker->is_ready, NULL, 0);
     telemetry->queue_depth = 0;
     beacon_exchange_deepest_queue(&worker->exchange, &telemetry->queue_depth,
@@ -114,7 +115,7 @@ static uint64_t tick_ready_ns(const Worker *worker) {
         return 0;
     if (worker->start_ns == CLOCK_NEVER || worker->tick >= worker->hold_tick)
         return CLOCK_NEVER;
-    return worker_due_ns(worker, worker->job.realtime ? worker->tick : 0);
+    return worker_due_ns(worker, worker->job.run.realtime ? worker->tick : 0);
 }
 
 static uint64_t recording_written_ns(const Worker *worker) {
@@ -125,18 +126,18 @@ static bool worker_prepare(Worker *worker, Error *error) {
     const Job *job = &worker->job;
     Telemetry *telemetry = &worker->telemetry;
     ShardOptions options = job_shard_options(job, worker->arguments.index);
-    options.stages_apart = job->profile_kernels;
-    options.kernel_times = job->monitoring ? telemetry->kernels : NULL;
-    options.launch_latency = job->monitoring ? &telemetry->launch_latency : NULL;
-    devices_configure(job->engine.cpu_threads);
+    options.stages_apart = job->run.profile_kernels;
+    options.kernel_times = job->run.monitoring ? telemetry->kernels : NULL;
+    options.launch_latency = job->run.monitoring ? &telemetry->launch_latency : NULL;
+    devices_configure(job->run.engine.cpu_threads);
     ShardPlan shard_plan = shard_builder_plan(job, worker->arguments.index);
     worker->end_tick = worker->hold_tick = job->ticks;
-    if (job->recording)
+    if (job->run.recording)
         worker->recorded_cars =
             plan_block_in_first_world(&job->plan, worker->arguments.index).count;
     if (worker->recorded_cars)
         worker->rows =
-            memory_allocate((size_t)worker->recorded_cars, car_view_size(job->recorded_links));
+            memory_allocate((size_t)worker->recorded_cars, car_view_size(job->run.recorded_links));
     const bool ok = worker_links_open(worker, &shard_plan) &&
                     simulation_load(&worker->simulation, job, &shard_plan, options, error);
     free(shard_plan.imports);
@@ -151,8 +152,9 @@ static bool totals_refresh(Worker *worker, Error *error) {
     const uint64_t used_ns = clock_thread_cpu_ns();
     const bool ok = simulation_tally(&worker->simulation, &worker->telemetry.totals, error);
     const uint64_t cost_ns = clock_thread_cpu_ns() - used_ns;
-    worker->tally_ns =
-        worker->job.monitoring ? began_ns + MAX(TELEMETRY_PERIOD_NS, 300 * cost_ns) : CLOCK_NEVER;
+    worker->tally_ns = worker->job.run.monitoring
+                           ? began_ns + MAX(TELEMETRY_PERIOD_NS, 300 * cost_ns)
+                           : CLOCK_NEVER;
     return ok;
 }
 

@@ -46,7 +46,7 @@ static bool peers_locate(Worker *worker) {
     const int32_t first = plan_world_workers(&worker->job.plan, mailbox->node, &sharers);
     for (int32_t peer = first; peer < first + sharers; peer++) {
         const WorkerAddress *address = &worker->addresses[peer];
-        if (node_rank(mailbox->spread, peer) == worker->job.rank)
+        if (node_rank(mailbox->spread, peer) == worker->job.run.rank)
             continue;
         if (address->folder[0])
             mailbox_redirect(mailbox, peer, address->folder);
@@ -79,7 +79,7 @@ bool worker_links_open(Worker *worker, const ShardPlan *shard_plan) {
     const Job *job = &worker->job;
     Mailbox *mailbox = &worker->mailbox;
     Error *error = &worker->error;
-    bool ok = (job->hosts == 1 || peers_locate(worker)) &&
+    bool ok = (job->run.hosts == 1 || peers_locate(worker)) &&
               beacon_exchange_open(&worker->exchange, job, shard_plan, mailbox,
                                    &worker->simulation.shard, error) &&
               contact_exchange_open(&worker->contact_exchange, job, mailbox->node, mailbox,

@@ -10,15 +10,16 @@
 enum { TRACED_TICKS = 10000 }; // over all workers
 
 bool worker_profile_start(WorkerProfile *profile, const Job *job, Shard *shard, Error *error) {
-    if (job->profile_kernels && !bandwidth_measure_copy(shard, &profile->copy_bytes_per_s, error))
+    if (job->run.profile_kernels &&
+        !bandwidth_measure_copy(shard, &profile->copy_bytes_per_s, error))
         return false;
-    if (job->tracing) {
+    if (job->run.tracing) {
         profile->capacity = TRACED_TICKS / (size_t)job->plan.workers;
         profile->ticks = memory_allocate_resident(profile->capacity, sizeof(TickLaps));
     }
-    if (job->profile_functions)
+    if (job->run.profile_functions)
         sampler_start();
-    profile->started = job->profile_kernels || job->tracing || job->profile_functions;
+    profile->started = job->run.profile_kernels || job->run.tracing || job->run.profile_functions;
     return true;
 }
 
@@ -68,12 +69,12 @@ void worker_profile_finish(WorkerProfile *profile, const Job *job, const Shard *
     if (!profile->started)
         return;
     json_t *part =
-        json_pack("{si si si}", "worker", mailbox->node, "rank", job->rank, "pid", getpid());
-    if (job->profile_functions)
+        json_pack("{si si si}", "worker", mailbox->node, "rank", job->run.rank, "pid", getpid());
+    if (job->run.profile_functions)
         json_object_set_new(part, "functions", sampler_stop());
-    if (job->profile_kernels)
+    if (job->run.profile_kernels)
         json_object_set_new(part, "kernels", kernels_to_json(profile, shard));
-    if (job->tracing)
+    if (job->run.tracing)
         json_object_set_new(part, "ticks", ticks_to_json(profile));
     char *text = json_to_text(part);
     const uint64_t now_ns = clock_now_ns(); // as the value too, which no hop translates

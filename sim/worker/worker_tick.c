@@ -12,7 +12,7 @@ uint64_t worker_due_ns(const Worker *worker, int32_t tick) {
 // Marks the end of a phase. Returns true, to stand in a chain of steps.
 static bool lap(Worker *worker, Phase phase) {
     TickLaps *laps = &worker->laps;
-    if (worker->job.monitoring) {
+    if (worker->job.run.monitoring) {
         laps->laps[laps->lap_count].phase = phase;
         laps->laps[laps->lap_count++].ended_ns = clock_now_ns();
     }
@@ -61,8 +61,8 @@ static bool batches_send(Worker *worker) {
 static bool batches_use(Worker *worker) {
     const uint64_t midway_ns =
         worker_due_ns(worker, worker->tick) + (uint64_t)(worker->job.tick_s * 0.5e9);
-    const bool waits = worker->job.realtime && !worker->hurrying && worker->exchange.import_count &&
-                       clock_now_ns() < midway_ns;
+    const bool waits = worker->job.run.realtime && !worker->hurrying &&
+                       worker->exchange.import_count && clock_now_ns() < midway_ns;
     worker->settle_ns = waits ? midway_ns : CLOCK_NEVER;
     return beacon_exchange_upload(&worker->exchange, worker->tick, &worker->error) &&
            (waits || beacon_exchange_settle(&worker->exchange, &worker->error));
@@ -71,7 +71,7 @@ static bool batches_use(Worker *worker) {
 // A row shows what a car has just sensed and heard, so the tick's first step is taken in two parts.
 static bool rows_send(Worker *worker) {
     const int32_t cars = worker->recorded_cars;
-    const int32_t links = worker->job.recorded_links;
+    const int32_t links = worker->job.run.recorded_links;
     if (!cars)
         return true;
     if (!shard_perceive(&worker->simulation.shard, (Moment){worker->tick, 0}, &worker->error) ||
@@ -105,7 +105,7 @@ static bool cars_step(Worker *worker) {
             !externals_push_orders(&worker->externals, error) ||
             !simulation_advance_step(&worker->simulation, now.step, error))
             return false;
-    if (worker->job.monitoring)
+    if (worker->job.run.monitoring)
         worker->laps.laps[worker->laps.lap_count - 1].ended_ns += *waited_ns - earlier_ns;
     return true;
 }
@@ -139,15 +139,15 @@ static void tick_account(Worker *worker, uint64_t began_ns) {
     Telemetry *telemetry = &worker->telemetry;
     const uint64_t now_ns = clock_now_ns();
     const uint64_t due_ns =
-        job->realtime ? MIN(worker_due_ns(worker, worker->tick), began_ns) : began_ns;
-    const bool missed = job->realtime && now_ns > worker_due_ns(worker, worker->tick + 1);
+        job->run.realtime ? MIN(worker_due_ns(worker, worker->tick), began_ns) : began_ns;
+    const bool missed = job->run.realtime && now_ns > worker_due_ns(worker, worker->tick + 1);
     const uint64_t ticks = (uint64_t)worker->tick_count;
     telemetry->ticks += ticks;
     telemetry->car_steps +=
         ticks * (uint64_t)worker->simulation.block.count * (uint64_t)job->model.steps_per_tick;
     telemetry->missed += missed;
     telemetry->last_tick_ns = now_ns;
-    if (!job->monitoring)
+    if (!job->run.monitoring)
         return;
     histogram_add_shares(&telemetry->tick, now_ns - due_ns, ticks);
     phases_account(telemetry, &worker->laps, ticks);
@@ -164,7 +164,7 @@ static void tick_account(Worker *worker, uint64_t began_ns) {
 // Several go in one launch if nothing outside the kernel needs them one by one.
 static int32_t ticks_at_once(const Worker *worker) {
     const Job *job = &worker->job;
-    if (job->realtime || job->tracing || worker->recorded_cars || worker->externals.count)
+    if (job->run.realtime || job->run.tracing || worker->recorded_cars || worker->externals.count)
         return 1;
     const int32_t left = MIN(worker->end_tick, worker->hold_tick) - worker->tick;
     return MIN(simulation_leap_ticks(&worker->simulation), left);

@@ -1,0 +1,30 @@
+// How a job is run: where, on which clock, and what is watched. None of it changes a result, and a
+// simulation inside another program leaves all of it as zeros or defaults.
+#pragma once
+
+#include "gpu/devices.h"
+#include "gpu/shard.h"
+
+// How one host steps its cars.
+typedef struct {
+    Backend backend;
+    DeviceSet devices; // for OpenCL; workers take them in turn
+    int cpu_threads;   // for each worker, on a CPU device
+} Engine;
+
+static inline int engine_device(const Engine *engine, int32_t worker) {
+    return engine->devices.count ? engine->devices.of[worker % engine->devices.count] : -1;
+}
+
+typedef struct {
+    bool realtime;
+    double timeout_s, program_timeout_s; // 0 for none
+    int32_t hosts, rank; // the latter, and the engine, are of the host that has this copy
+    Engine engine;
+    uint32_t kernel_features; // to build, which may be more than this job uses
+    int32_t replayed_cars;    // the first so many of world 0
+    bool recording;
+    int32_t recorded_links; // of each car
+    bool monitoring;        // off only to measure what it costs
+    bool profile_kernels, profile_functions, profile_memory, tracing;
+} RunOptions;
