@@ -62,7 +62,9 @@ def test_the_replay_is_the_recording(qfleet, browser, settings, arguments):
     _, cars = qfleet.record(settings, "--out=recorded")
     qfleet.simulate(settings, *arguments)
     browser.open(page_of(qfleet.folder / "logs"))
-    script = f"const replay = {REPLAY}; return replay.cars.map((frames, car) => frames.map((frame) =>"
+    script = (
+        f"const replay = {REPLAY}; return replay.cars.map((frames, car) => frames.map((frame) =>"
+    )
     replayed = browser.run(script + "({ ...frame, ...replay.pose(car, frame.t) })))")
     assert len(replayed) == min(len(cars), 32)
     for rows, frames in zip(cars, replayed, strict=False):
