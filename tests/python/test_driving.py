@@ -184,17 +184,18 @@ def test_a_loop_that_counts_its_steps_is_the_same_as_one_that_reads_to_the_end()
     assert ending(100) == ending(101)
 
 
-def test_a_car_that_rolls_backwards_keeps_to_the_acceleration_that_is_asked():
-    speeds = {}
+def test_a_car_that_rolls_backwards_takes_up_the_acceleration_that_is_asked_through_its_lag():
+    speeds, accels = {}, {}
     with start(ALONE | {"duration": 3}, [0]) as fleet:
         car = fleet.car(0)
         while car.read():
-            speeds[fleet.time] = car.speed
+            speeds[fleet.time], accels[fleet.time] = car.speed, car.accel
             if fleet.time < 1:
                 car.write(-0.1, 0)
             else:
                 car.accelerate(0.2)
-    assert speeds[1] < -0.25 and speeds[2.99] == approx(speeds[1] + 0.2 * 1.99, abs=1e-3)
+    lost = (0.2 - accels[1]) * 0.1
+    assert speeds[1] < -0.25 and speeds[2.99] == approx(speeds[1] + 0.2 * 1.99 - lost, abs=1e-3)
 
 
 @client.timed
