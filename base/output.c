@@ -188,7 +188,8 @@ bool output_save(const char *path, const void *bytes, size_t size, Error *error)
     Output output = {path_format("%s", path), .descriptor = -1};
     bool ok = false;
     if (file_exists(path) || errno != ENOENT) {
-        ok = output_open(&output, path, 0, error) && output_replace(&output, bytes, size, error);
+        ok = output_open(&output, path, OUTPUT_LOCK, error) &&
+             output_replace(&output, bytes, size, error);
     } else { // a reader must not find it empty
         const int failure = draft_replace(&output, NULL, bytes, size);
         ok = !failure || refuse(path, strerror(failure), error);

@@ -39,5 +39,5 @@ bool output_overwrite(Output *output, const void *bytes, size_t size, Error *err
 // into it can keep its owner or its other names, or its folder is closed to us.
 bool output_replace(Output *output, const void *bytes, size_t size, Error *error);
 
-// Opens, replaces and closes.
+// Opens with OUTPUT_LOCK, replaces and closes.
 bool output_save(const char *path, const void *bytes, size_t size, Error *error);

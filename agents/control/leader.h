@@ -46,8 +46,10 @@ INLINE Reference leader_stop_reference(const Model *model, Place place, float sp
     return reference;
 }
 
-INLINE float leader_command(const Model *model, Reference reference, Place place, float speed) {
-    const bool is_late = reference.catch_up * (reference.speed - speed) > 0.0f;
+// `lagging` is the change of speed that the drive's lag has yet to deliver.
+INLINE float leader_command(const Model *model, Reference reference, Place place, float speed,
+                            float lagging) {
+    const bool is_late = reference.catch_up * (reference.speed - (speed + lagging)) > 0.0f;
     const float cruise =
         choose_float(mask_of(is_late), reference.catch_up, reference_command(reference, speed));
     const float stop = reference_command(leader_stop_reference(model, place, speed), speed);

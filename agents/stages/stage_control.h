@@ -107,8 +107,10 @@ INLINE void cars_lead(const Model *model, Fleet fleet, Tile tile, Scene scene, b
     FOR_EACH_LANE (lane, tile) {
         const CarModel own = car_model(model, fleet, tile, lane, mixed);
         const float speed = scene.belief.speed[lane];
-        const float wanted =
-            leader_command(model, reference, place_load(scene.belief.place, lane), speed);
+        const float lag_s =
+            model->step_s * (1.0f - own.vehicle.drive.mean_blend) / own.vehicle.drive.blend;
+        const float wanted = leader_command(model, reference, place_load(scene.belief.place, lane),
+                                            speed, cars->body.drive[lane] * lag_s);
         cars->command.accel[lane] =
             choose_float(mask_of(cars->identity.position[lane] == 0),
                          command_limit(&own.vehicle, speed, wanted), cars->command.accel[lane]);

@@ -314,6 +314,10 @@ static bool units_read(Reader *reader) {
             continue;
         if (!is_units && strpbrk(line->text, "0123456789"))
             return row_refuse(reader, *line);
+        if (is_units && !is_full && reader->cells->delimiter == ' ')
+            return REFUSE(reader->error, line_origin(reader, *line),
+                          "this row has fewer units than there are columns, and spaces do not show "
+                          "which is whose; write - for a column without one");
         if (!header_add_units(reader->cells, reader->form, line_origin(reader, *line), layout,
                               reader->error))
             return false;

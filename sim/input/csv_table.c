@@ -18,7 +18,7 @@ typedef struct {
     Text mark_doubt;   // until a number shows that the mark is not one for thousands
     Text pandas_doubt; // the first line, if it may be the numbers of the columns
     StampKind stamps;  // as the first row has them
-    int64_t first_ns;
+    int64_t first_ns, last_ns;
     Text first_time, first_topic;
     size_t passed_over;
     Table *table;
@@ -124,6 +124,10 @@ static bool time_read(Reader *reader, double *time_s) {
                       "columns with %s",
                       cell, reader->first_time.text, reader->form->key);
     ns += (int64_t)part_ns;
+    const int64_t day_ns = INT64_C(86400000000000);
+    if (reader->stamps == STAMP_TIME_OF_DAY && !is_first) // on the day that is nearest to the last
+        ns += llround((double)(reader->last_ns - ns) / (double)day_ns) * day_ns;
+    reader->last_ns = ns;
     reader->first_ns = is_first ? ns : reader->first_ns;
     *time_s = (double)(ns - reader->first_ns) / 1e9;
     return true;

@@ -256,8 +256,8 @@ static void track_note(const char *path, const Track *track, Survey survey, json
     const Stops *stops = &track->stops;
     if (stops->count)
         NOTE(notes,
-             "%s:%d: the car stands or rolls back here, which the route leaves out (%d such "
-             "place%s)",
+             "%s:%d: the car stands or rolls back here, or its position jitters, which the route "
+             "leaves out (%d such place%s)",
              path, stops->first_line, stops->count, text_plural(stops->count));
     if (track->cell_m > 0)
         NOTE(notes, "%s: the waypoints are noisy, so they are averaged over every %g m", path,
@@ -315,8 +315,10 @@ bool track_to_curve(const char *path, const Table *points, Ends ends, Curve *cur
          REFUSE(error, (Origin){.source = path}, "%s route needs %zu distinct points, not %zu%s",
                 track.closed ? "a closed" : "a", needed, track.points.count,
                 points->is_geographic ? "" : TRACK_DEGREES_ADVICE)) &&
-        (!survey.reversal || REFUSE(error, (Origin){path, survey.reversal, 0},
-                                    "the route doubles back here, and cars do not reverse"));
+        (!survey.reversal ||
+         REFUSE(error, (Origin){path, survey.reversal, 0},
+                "the route doubles back here, and cars do not reverse; cut the file at this line, "
+                "or if this is noise of a metre or more, smooth the log first"));
     if (ok) {
         curve->closed = track.closed;
         pieces_add(&track.points, curve);

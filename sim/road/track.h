@@ -7,7 +7,9 @@
 extern const TableForm track_form;
 
 // For a file whose route is too small.
-#define TRACK_DEGREES_ADVICE "; if the file is in degrees, head its columns latitude and longitude"
+#define TRACK_DEGREES_ADVICE                                                                       \
+    "; if the file is in degrees, head its columns latitude and longitude, and choose them with "  \
+    "route.columns if it also has x and y"
 
 // Unless the user says, a track is closed if its ends lie within two segments, and within a tenth
 // of its length.

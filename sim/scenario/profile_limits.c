@@ -46,6 +46,8 @@ void profile_limits_apply(Job *job, const VehicleModel *leader) {
     for (const Knot *knot = given; knot < end; knot++) {
         const Knot *next = knot + 1 < end ? knot + 1 : NULL;
         const int64_t steps = next ? next->step - knot->step : FOR_EVER_STEPS;
+        if (!steps && !knot->step) // nothing comes before a jump at the very start
+            car.excess += knot->speed - next->speed;
         if (!steps) // the later of two at one step is the one that counts
             continue;
         // Its line holds up to the step before the next knot, and from there the speed may jump.

@@ -141,19 +141,24 @@ static bool follower_resolve(Scenario *scenario, Settings *settings, int32_t pos
     return gains_resolve(settings, KEY_GAINS, choice.name, choice.gains, follower->gains, error);
 }
 
-static bool idm_check(Scenario *scenario, const Settings *settings, IdmGains gains, Error *error) {
+static bool idm_check(Scenario *scenario, const Settings *settings, int32_t position,
+                      IdmGains gains, Error *error) {
+    const Settings *fleet = &scenario->settings;
+    const bool is_fleets = settings->of[KEY_GAINS].node == fleet->of[KEY_GAINS].node &&
+                           settings_word(fleet, KEY_CONTROLLER) == CONTROLLER_IDM;
+    const Text owner = is_fleets ? text_format("followers") : text_format("cars.%d", position);
     if ((float)settings_number(settings, KEY_INITIAL_SPEED) >= gains.v0 &&
         !settings_given(settings, KEY_INITIAL_GAP))
         return REFUSE(error, BLAME(settings, KEY_INITIAL_SPEED),
                       "idm has no steady gap at or above its gain v0 (%g m/s); raise "
-                      "followers.gains.v0, or give fleet.initial_gap",
-                      gains.v0);
+                      "%s.gains.v0, or give an initial_gap",
+                      gains.v0, owner.text);
     if ((float)scenario->cruising_speed >= gains.v0)
         scenario_note(
             scenario,
             "idm cars stay below their gain v0 (%g m/s) and the leader aims for %g m/s, so "
-            "they can never catch up; raise followers.gains.v0",
-            gains.v0, scenario->cruising_speed);
+            "they can never catch up; raise %s.gains.v0",
+            gains.v0, scenario->cruising_speed, owner.text);
     return true;
 }
 
@@ -168,7 +173,7 @@ bool scenario_resolve_car(Scenario *scenario, Settings *settings, int32_t positi
     if (!vehicle_resolve(scenario, settings, &car->vehicle, error) ||
         !follower_resolve(scenario, settings, position, &car->follower, error) ||
         (follows && car->follower.controller == CONTROLLER_IDM &&
-         !idm_check(scenario, settings, idm_gains(car->follower.gains), error)))
+         !idm_check(scenario, settings, position, idm_gains(car->follower.gains), error)))
         return false;
     settings_derive(
         settings, KEY_INITIAL_GAP,

@@ -101,7 +101,7 @@ static double profile_start_s(const Settings *settings, const Table *points) {
 // Drops the points before time 0, for one at 0.
 static void points_trim(Table *points) {
     size_t first = 0;
-    while (first + 1 < points->count && points->rows[first + 1].values[0] <= 0)
+    while (first + 1 < points->count && points->rows[first + 1].values[0] < 0)
         first++;
     double *from = points->rows[first].values;
     if (from[0] < 0 && first + 1 < points->count) {

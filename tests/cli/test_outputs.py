@@ -99,6 +99,7 @@ def test_a_second_run_leaves_a_recording_in_progress_alone(qfleet):
     first = qfleet.start(*QUICK, "--duration=0", "--record=cars.csv")
     first.wait_for_tick()
     assert "is writing it" in qfleet("run", *QUICK, "--record=cars.csv", status=65).stderr
+    assert "is writing it" in qfleet("run", *QUICK, "--fast", "--trace=cars.csv", status=65).stderr
     ticks = first.interrupt()["run"]["ticks"]
     with open(qfleet.folder / "cars.csv") as file:
         assert [int(row["vehicle"]) for row in csv.DictReader(file)] == [0, 1, 2, 3, 4] * ticks

@@ -87,7 +87,7 @@ def test_the_memory_report_has_buffers_snapshots_and_a_verdict(qfleet):
     (path,) = qfleet.folder.glob("logs/memory_report_*.txt")
     text = path.read_text()
     assert "Verdict: stable" in text or SANITIZED
-    assert re.search(r"beacons +1\.25 KiB +256 B", text)  # a tile of 32, two ticks, 20 bytes each
+    assert re.search(r"beacons +1\.88 KiB +384 B", text)  # a tile of 32, three ticks, 20 bytes each
     assert len(text.split("Snapshots")[1].splitlines()) == 2 + len(report["series"])
     assert ("allocated" in text) != SANITIZED
 

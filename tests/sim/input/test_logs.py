@@ -299,3 +299,16 @@ def test_an_endless_pipe_is_refused_at_the_limit(qfleet):
     assert "larger than the limit of 256 MiB" in refusal.stderr
     for process in [feed, source]:
         process.wait()
+
+
+def test_times_of_day_go_on_past_midnight(qfleet):
+    qfleet.write("late.csv", "time,speed\n23:59:58,0\n00:00:03,0.8\n00:00:08,0.8\n")
+    inline, _ = drive(qfleet, [[0, 0], [5, 0.8], [10, 0.8]])
+    assert drive(qfleet, "late.csv")[0]["fingerprint"] == inline["fingerprint"]
+
+
+def test_units_between_spaces_are_never_given_to_the_wrong_column(qfleet):
+    qfleet.write("short.txt", "time gear speed\nms km/h\n0 1 0\n5000 1 3.6\n")
+    assert "short.txt:2: this row has fewer" in check(qfleet, {"leader.profile": "short.txt"}, 65)
+    qfleet.write("full.txt", "time gear speed\nms - km/h\n0 1 0\n5000 1 3.6\n")
+    assert drive(qfleet, "full.txt")[1][11] == approx(1, abs=0.01)

@@ -156,12 +156,11 @@ def test_any_limit_on_memory_gives_the_answer_or_a_refusal(qfleet, mebibytes):
 @pytest.mark.skipif(SANITIZED, reason="ASan has the allocator")
 def test_a_worker_that_cannot_allocate_is_named(qfleet):
     source = """
-        void *mallocx(size_t, int);
-        void *calloc(size_t count, size_t size) {
-            enum { ZEROED = 0x40, ONE_RING_OF_BATCHES = 8 };
-            if (count == ONE_RING_OF_BATCHES && !strcmp(program_invocation_name, "qcar-worker"))
+        void *realloc(void *block, size_t size) {
+            enum { A_BATCH_OF_ONE_CAR = 32 + 1 };
+            if (size == A_BATCH_OF_ONE_CAR && !strcmp(program_invocation_name, "qcar-worker"))
                 return NULL;
-            return mallocx(count * size ? count * size : 1, ZEROED);
+            return ((typeof(&realloc))dlsym(RTLD_NEXT, "realloc"))(block, size);
         }"""
     run = qfleet.start(*QUICK, env=qfleet.preload(source)).finish(1)["run"]
     assert run["error"].startswith("worker ") and run["error"].endswith("ran out of memory")

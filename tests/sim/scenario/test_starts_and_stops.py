@@ -46,6 +46,17 @@ def test_a_leader_that_never_reached_its_profile_brakes_at_once(qfleet):
     assert rows[-1]["s"] - 2.4 < 0.8 and rows[-1]["speed"] == 0
 
 
+@pytest.mark.parametrize("start", [0, 2])
+def test_a_step_at_the_very_start_counts_too(qfleet, start):
+    rows = leader_on(qfleet, [[start, 1.2], [start, 0]], {"leader.profile_start": start})
+    assert rows[-1]["s"] == approx(0.6, abs=0.015)
+
+
+def test_a_leader_that_meets_its_profile_early_does_not_brake_far_past_it(qfleet):
+    slow = {"fleet.max_speed": 1.2, "fleet.initial_speed": 1.2}
+    assert min(row["speed"] for row in leader_on(qfleet, [[2, 3], [2, 0.3]], slow)) > 0.27
+
+
 def test_a_car_starts_at_its_own_speed_and_stops_behind_a_parked_one(qfleet):
     parked = {"route.straight": 100, "fleet.vehicles": 2, "leader.speed": 0}
     report, cars = qfleet.record(parked | {"cars": {1: {"initial_speed": 0.5, "initial_gap": 3}}})
@@ -99,6 +110,18 @@ def test_idm_at_the_leaders_own_speed_is_noted(qfleet, speed):
         return qfleet.simulate(idm | {"route.straight": 99, "duration": 1})["run"]["notes"]
 
     assert "never catch up" in notes(speed)[0] and not notes(1.2 * speed)
+
+
+def test_that_note_names_the_gain_that_would_mend_it(qfleet):
+    fast = {"route.straight": 99, "duration": 1, "leader.speed": 1.5}
+    for settings, key in [
+        ({"followers.controller": "idm", "cars.1.lag": 0.2}, "followers"),
+        ({"cars.1.controller": "idm"}, "cars.1"),
+        ({"followers": {"controller": "idm", "gains": {"v0": 2}}, "cars.1.gains.v0": 1}, "cars.1"),
+    ]:
+        (note,) = qfleet.simulate(fast | settings)["run"]["notes"]
+        assert note.endswith(f"raise {key}.gains.v0")
+        assert not qfleet.simulate(fast | settings | {f"{key}.gains.v0": 3})["run"]["notes"]
 
 
 def test_a_car_may_have_its_own_value_of_a_gain_that_the_fleet_gives(qfleet):
