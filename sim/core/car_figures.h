@@ -12,10 +12,20 @@
     F(SPEED, speed)                                                                                \
     F(ACCEL, accel)                                                                                \
     F(STEERING, steering)                                                                          \
-    F(S, s) F(GAP, gap) F(GAP_ERROR, gap_error) F(CROSS_TRACK, cross_track) F(COMMAND, command)    \
-        F(THROTTLE, throttle) F(STALE, stale) F(CAUTION, caution) F(EST_X, est_x) F(EST_Y, est_y)  \
-            F(EST_HEADING, est_heading) F(EST_SPEED, est_speed) F(EST_S, est_s)                    \
-                F(EST_GAP, est_gap)
+    F(S, s)                                                                                        \
+    F(GAP, gap)                                                                                    \
+    F(GAP_ERROR, gap_error)                                                                        \
+    F(CROSS_TRACK, cross_track)                                                                    \
+    F(COMMAND, command)                                                                            \
+    F(THROTTLE, throttle)                                                                          \
+    F(STALE, stale)                                                                                \
+    F(CAUTION, caution)                                                                            \
+    F(EST_X, est_x)                                                                                \
+    F(EST_Y, est_y)                                                                                \
+    F(EST_HEADING, est_heading)                                                                    \
+    F(EST_SPEED, est_speed)                                                                        \
+    F(EST_S, est_s)                                                                                \
+    F(EST_GAP, est_gap)
 
 #define FIGURE_ENUMERATOR(ID, name) FIGURE_##ID,
 typedef enum { CAR_FIGURES(FIGURE_ENUMERATOR) FIGURE_COUNT } CarFigure;
