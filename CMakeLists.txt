@@ -52,7 +52,8 @@ set(build_type ${CMAKE_BUILD_TYPE})
 if(QFLEET_SANITIZE)
   string(APPEND build_type +sanitizers)
   set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
-  add_compile_options(${sanitizers} -fno-omit-frame-pointer)
+  # More optimisation or debugging information would cost more time than it saves.
+  add_compile_options(${sanitizers} -fno-omit-frame-pointer -Og -g1)
   # Clang would stop at NULL + 0, the end of every empty array, which C2y defines and gcc allows.
   add_compile_options($<$<C_COMPILER_ID:Clang>:-fno-sanitize=pointer-overflow>)
   add_link_options(${sanitizers})
@@ -99,6 +100,8 @@ set_source_files_properties(kernel_source.c page_source.c PROPERTIES COMPILE_OPT
 
 if(NOT QFLEET_FUZZ)
   add_subdirectory(packaging)
+  add_custom_target(product) # what is installed, without the tests
+  add_dependencies(product cli sim.api manual)
 endif()
 if(QFLEET_TESTS)
   enable_testing()

@@ -82,6 +82,11 @@ set_target_properties(sim.api PROPERTIES OUTPUT_NAME qfleet EXPORT_NAME qfleet L
 # The passes that these turn off rewrite a loop's selects in ways that gcc 12 cannot vectorise.
 set_source_files_properties(gpu/native_step.c PROPERTIES COMPILE_OPTIONS
   "$<$<C_COMPILER_ID:GNU>:-fno-tree-pre;-fno-tree-sink;-fno-thread-jumps>")
+# Checks stop it from vectorising anyway, and inlined whole with them it takes minutes to compile.
+if(QFLEET_SANITIZE)
+  set_source_files_properties(gpu/native_step.c gpu/native_lanes.c PROPERTIES COMPILE_DEFINITIONS
+                              always_inline=unused)
+endif()
 
 if(NOT QFLEET_SANITIZE) # under ASan jemalloc would be bypassed, and its statistics frozen
   pkg_check_modules(jemalloc REQUIRED IMPORTED_TARGET jemalloc)

@@ -20,7 +20,16 @@ BINARY = os.environ.get("QFLEET", str(ROOT / "build/qfleet"))
 PLAIN = str(ROOT / "tests/data/plain.yaml")  # every key at its default
 SANITIZED = b"sanitizers" in subprocess.check_output([BINARY, "--version"])
 
+ALL = "QFLEET_TEST_ALL" in os.environ  # as `scripts/test --all` sets it
+
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+only_with_all = pytest.mark.skipif(not ALL, reason="slow, and so left to scripts/test --all")
+
+# One kernel with every feature serves most tests, since each build takes seconds. Those marked
+# `lean` get the kernels that users do. A controller file is built anew anyway, and sooner if lean.
+if not ALL:
+    os.environ["QFLEET_KERNEL"] = "whole"
+lean = pytest.mark.usefixtures("lean_kernels")
 
 
 def wait_for(condition, seconds=60):
@@ -143,8 +152,11 @@ class Qfleet:
         report = self.simulate(settings, "--record=cars.csv", *arguments, **options)
         cars = [[] for _ in range(report["run"]["vehicles"])]
         with open(self.folder / "cars.csv") as file:
-            for row in csv.DictReader(file):
-                cars[int(row["vehicle"])].append({k: float(v) for k, v in row.items() if v})
+            lines = csv.reader(file)
+            names = next(lines)
+            for cells in lines:
+                row = {k: float(v) for k, v in zip(names, cells, strict=True) if v}
+                cars[int(row["vehicle"])].append(row)
         return report, cars
 
     def write(self, name, content):
@@ -192,6 +204,11 @@ def qfleet(tmp_path):
         for pid in driver.survivors():
             os.kill(pid, signal.SIGKILL)
         shutil.rmtree(driver.tmp, ignore_errors=True)
+
+
+@pytest.fixture
+def lean_kernels(qfleet):
+    qfleet.env.pop("QFLEET_KERNEL", None)
 
 
 @pytest.fixture(scope="session")

@@ -1,19 +1,24 @@
 """A run over several ranks, each started as a person would in a terminal of their own."""
 
+import contextlib
 import itertools
-import os
 import socket
 
 from conftest import BINARY, Fleet, wait_for
 
-PORTS = itertools.count(20000 + os.getpid() % 100 * 100)  # below those that the kernel hands out
+PORTS = itertools.count(20000)  # below those that the kernel hands out
+CLAIMS = []
 
 
 def free_port():
+    """No other test gets it while this process lives, since only one can bind a name."""
     for port in PORTS:
-        with socket.socket() as trial:
-            if trial.connect_ex(("127.0.0.1", port)):
-                return port
+        claim = socket.socket(socket.AF_UNIX)
+        with contextlib.suppress(OSError), socket.socket() as trial:
+            claim.bind(f"\0qfleet-test-port-{port}")
+            trial.bind(("127.0.0.1", port))
+            CLAIMS.append(claim)
+            return port
 
 
 def make_key(qfleet, name="fleet.key"):

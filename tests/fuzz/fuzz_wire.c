@@ -51,7 +51,7 @@ void target_write_seeds(void) {
     for (mailbox.node = 0; mailbox.node < 2; mailbox.node++) {
         told.totals.all = told.totals.positions[mailbox.node] = (CarTotals){
             1, .error_samples = 9, .squared_error = totals_fixed_point(1), .min_gap_m = 0.5};
-        fleet_totals_list_contact(&told.totals, (Contact){7, 0, 1, 0, mailbox.node});
+        contact_list_add(&told.totals.contacts, (Contact){7, 0, 1, 0, mailbox.node});
         histogram_add(&told.tick, 1000 + 100 * mailbox.node);
         histogram_add(&told.phases[PHASE_COMPUTE], 5);
         telemetry_publish(&told, &mailbox);

@@ -5,7 +5,7 @@ import re
 import subprocess
 
 import pytest
-from conftest import BINARY, PLAIN, ROOT, SANITIZED, output_of, sets
+from conftest import BINARY, PLAIN, ROOT, SANITIZED, lean, only_with_all, output_of, sets
 
 pytestmark = pytest.mark.skipif(SANITIZED, reason="these preload a library, and ASan must be first")
 
@@ -34,7 +34,11 @@ def under_oclgrind(qfleet, settings):
     return json.loads(output), re.sub("^note: .*\n", "", findings, flags=re.MULTILINE)
 
 
-@pytest.mark.parametrize("division", [{"worlds": 48, "run.workers": 1}, {"run.workers": 2}])
+@pytest.mark.parametrize(
+    "division",
+    [pytest.param({"worlds": 48, "run.workers": 1}, marks=only_with_all), {"run.workers": 2}],
+)
+@lean
 def test_oclgrind_finds_no_race_or_overrun_and_gives_the_same_bits(qfleet, division):
     report, findings = under_oclgrind(qfleet, EVERYTHING | division)
     assert findings == "" and "Oclgrind" in report["run"]["device"]
@@ -43,6 +47,7 @@ def test_oclgrind_finds_no_race_or_overrun_and_gives_the_same_bits(qfleet, divis
     )
 
 
+@lean
 def test_oclgrind_does_find_an_overrun(qfleet):
     qfleet.write(
         "far.c", "float control(Car *car, Gains gains) { return car_hears(car, 9).speed; }"
@@ -92,6 +97,7 @@ def test_a_small_fleet_does_not_get_a_context_on_a_gpu_for_each_car(qfleet, two_
     assert run["backend"] == "native" and "each need a context" in run["notes"][0]
 
 
+@lean
 def test_a_fleet_too_big_for_the_device_goes_native_if_it_may(qfleet, two_gpus):
     qfleet.env["MOCK_BYTES"] = "1000"
     report = qfleet.report(*QUICK)
@@ -120,6 +126,7 @@ def test_a_gpu_is_preferred_wherever_it_is_listed(qfleet, two_devices):
 @pytest.mark.parametrize(
     "fault, cause", [("crash", "signal 6"), ("hang", "hung"), ("refuse", "does not build")]
 )
+@lean
 def test_a_bad_device_does_not_hide_a_good_one(qfleet, two_devices, fault, cause):
     arguments = [*QUICK, "--workers=1", PLOEG]
     fingerprint = qfleet.report(*arguments)["run"]["fingerprint"]  # the cache is warm from here
@@ -129,6 +136,7 @@ def test_a_bad_device_does_not_hide_a_good_one(qfleet, two_devices, fault, cause
     assert re.match(f"passing over device 0 .*{cause}", report["run"]["notes"][0])
 
 
+@lean
 def test_a_build_log_is_shown_whole_and_a_good_file_is_not_blamed(qfleet, two_devices):
     result = qfleet("check", PLAIN, PLOEG, "--device=0", env={"MOCK_FAULT": "refuse"}, status=69)
     *log, message = result.stderr.splitlines()

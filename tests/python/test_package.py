@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from conftest import BINARY, ROOT, SANITIZED, output_of
+from conftest import BINARY, ROOT, SANITIZED, lean, only_with_all, output_of
 
 EXAMPLES = ROOT / "python/examples"
 
@@ -36,6 +36,7 @@ def test_every_observer_knows_the_whole_fleet_to_a_centimetre(qfleet):
     assert len(errors) == 5 and max(errors) < 0.01
 
 
+@lean
 def test_the_code_in_the_docs_runs(qfleet):
     page = (ROOT / "docs/controllers.md").read_text()
     blocks = dict(re.findall(r"```(\w+)\n(.*?)```", page, re.DOTALL))
@@ -49,7 +50,7 @@ def test_the_code_in_the_docs_runs(qfleet):
 
 
 @pytest.mark.skipif(SANITIZED, reason="the package is the same for either build")
-@pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=only_with_all)])
 def test_the_package_installs_into_a_fresh_environment_and_runs_an_example(qfleet, source):
     """This needs PyPI, or a mirror of it."""
 
@@ -67,7 +68,7 @@ def test_the_package_installs_into_a_fresh_environment_and_runs_an_example(qflee
         for step in [["init"], ["add", "."], ["commit", "-m", "The package"]]:
             call(*git, *step)
         package = f"git+file://{qfleet.folder}/repository#subdirectory=python"
-    call("venv/bin/pip", "install", package)
+    call("venv/bin/pip", "install", "--no-compile", package)
     shutil.rmtree(qfleet.folder / "repository")
     assert list(qfleet.folder.glob("venv/lib/*/site-packages/qfleet/py.typed"))
     assert call("venv/bin/python", "qcar_driver.py").startswith("speed 0.")

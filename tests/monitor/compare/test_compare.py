@@ -6,16 +6,15 @@ import io
 import json
 import random
 import shutil
-from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import SANITIZED
+from conftest import ALL, ROOT, SANITIZED
 from pytest import approx
 from scipy import stats
 
 # As released with format 1. Every later version must read it.
-RELEASED = Path(__file__).parents[1] / "data/report-format-1.json"
+RELEASED = ROOT / "tests/data/report-format-1.json"
 REPORT = json.loads(RELEASED.read_text())
 THROUGHPUT = "throughput.vehicle_steps_per_s"
 EXACT = ("fleet.", "v2v.", "transport.")
@@ -62,7 +61,7 @@ def noisy_runs(generator, slowed=None):
 
 def test_identical_sides_pass_and_a_tenth_slower_fails(qfleet):
     generator = random.Random(1)
-    trials = 40 if SANITIZED else 200
+    trials = 200 if ALL and not SANITIZED else 40
 
     def verdicts(slowed):
         pairs = ((noisy_runs(generator), noisy_runs(generator, slowed)) for _ in range(trials))

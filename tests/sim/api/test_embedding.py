@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pinned
 import pytest
-from conftest import BINARY, ROOT, SANITIZED, output_of
+from conftest import BINARY, ROOT, SANITIZED, lean, output_of
 from pytest import approx
 
 pytestmark = pytest.mark.skipif(SANITIZED, reason="a program must be built with ASan to load it")
@@ -32,7 +32,8 @@ def call(name, *arguments):
 def start(scenario, settings, threads=0):
     texts = [f"{{key}}={{json.dumps(value)}}".encode() for key, value in settings.items()]
     model, simulation = ctypes.c_void_p(), ctypes.c_void_p()
-    call("model_load", scenario.encode(), (ctypes.c_char_p * (len(texts) + 1))(*texts), byref(model))
+    listed = (ctypes.c_char_p * (len(texts) + 1))(*texts)
+    call("model_load", scenario.encode(), listed, byref(model))
     call("simulation_create", model, (ctypes.c_int * 4)(0, threads), byref(simulation))
     return model, simulation
 
@@ -136,6 +137,7 @@ print(fingerprint(*start("studio", {{}})))"""
     assert fingerprint == qfleet.fingerprint()
 
 
+@lean
 def test_a_controller_file_brings_opencl_and_its_errors_name_their_line(qfleet):
     shutil.copy(ROOT / "configs/controllers/ploeg.c", qfleet.folder)
     qfleet.write("bad.c", "float control(Car *car, Gains gains) {\n    return nothing;\n}\n")

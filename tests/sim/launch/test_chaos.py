@@ -14,7 +14,7 @@ import time
 from pathlib import Path
 
 import pytest
-from conftest import sets, wait_for
+from conftest import ALL, sets, wait_for
 from ranks import Ranks
 
 TICKS, CARS = 200, 5
@@ -61,7 +61,7 @@ def strike(fault, victim, first, recording, dice):
         send(victim, signal.SIGCONT)
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("CHAOS_CASES", "36"))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("CHAOS_CASES", 36 if ALL else 12))))
 def test_a_run_survives_or_fails_cleanly(qfleet, seed):
     dice = random.Random(seed)
     faults = dice.choices(["stall", "kill", "hang", "term"], [5, 4, 1, 1], k=dice.randint(1, 2))

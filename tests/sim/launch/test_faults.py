@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 import pytest
-from conftest import BINARY, PLAIN, SANITIZED, needs_root, wait_for
+from conftest import BINARY, PLAIN, SANITIZED, lean, needs_root, wait_for
 
 ENDLESS = ["studio", "--duration=0", "--backend=native"]
 QUICK = ["studio", "--fast", "--backend=native"]
@@ -27,6 +27,7 @@ def test_a_hung_worker_is_named_and_not_those_that_wait_for_it(qfleet):
     assert fleet.finish(1)["run"]["error"].startswith(f"worker 2 (pid {pid}) hung")
 
 
+@lean
 def test_a_controller_file_that_loops_for_ever_ends_the_run(qfleet):
     source = (Path(PLAIN).parents[2] / "configs/controllers/ploeg.c").read_text()
     forever = "for (volatile int spin = 1; spin;) {}\n    return"

@@ -10,7 +10,7 @@ import socket
 from pathlib import Path
 
 import pytest
-from conftest import BINARY, PLAIN, ROOT, output_of, sets, wait_for
+from conftest import BINARY, PLAIN, ROOT, lean, output_of, sets, wait_for
 from ranks import Ranks, free_port, make_key
 
 QUICK = ["studio", "--fast", "--backend=native"]
@@ -47,6 +47,7 @@ def test_any_spread_gives_the_results_and_the_recording_of_one_worker(
     assert [host["round_trip_ms"] is None for host in hosts] == [True] + [False] * (size - 1)
 
 
+@lean
 def test_a_controller_file_and_a_route_file_reach_ranks_that_lack_them(qfleet):
     shutil.copy(ROOT / "configs/controllers/ploeg.c", qfleet.folder)
     qfleet.write("road.csv", "x,y\n0,0\n20,0\n40,3\n")

@@ -4,9 +4,10 @@ import csv
 import math
 
 import pytest
-from conftest import PLAIN, ROOT
+from conftest import PLAIN, ROOT, lean
 from pytest import approx
 
+pytestmark = lean
 OPENCL = "--backend=opencl"
 PLOEG = ROOT / "configs/controllers/ploeg.c"
 HEAD = "float control(Car *car, Gains gains) {\n"

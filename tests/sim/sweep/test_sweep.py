@@ -7,7 +7,7 @@ import os
 import signal
 
 import pytest
-from conftest import PLAIN, ROOT, wait_for
+from conftest import PLAIN, ROOT, lean, wait_for
 from pytest import approx
 from scipy.stats import binomtest
 
@@ -242,6 +242,7 @@ def test_a_sweep_keeps_its_lock_while_it_puts_the_rows_in_order(qfleet):
         assert "is writing it" in qfleet("sweep", *GRID, "--csv=out.csv", status=65).stderr
 
 
+@lean
 def test_a_point_that_hangs_is_named_and_one_that_is_only_long_goes_on(qfleet):
     """The first sweep is at its last point for longer than the second is allowed to hang."""
     limit = ["--workers=1", "--set=run.timeout=0.5"]
