@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/memory.h"
 
@@ -14,9 +15,15 @@ struct ThreadPool {
     void *context;
     int parts, taken, finished;
     bool stopping;
+    pid_t owner;
     int count;
     pthread_t threads[];
 };
+
+// A forked child has none of the threads, though its copies of the conditions still count them.
+static bool has_threads(const ThreadPool *pool) {
+    return pool->count && pool->owner == getpid();
+}
 
 // With the lock held.
 static void parts_take(ThreadPool *pool) {
@@ -41,6 +48,7 @@ static void *thread_serve(void *argument) {
 
 ThreadPool *thread_pool_start(int threads, Error *error) {
     ThreadPool *pool = memory_allocate(1, sizeof *pool + (size_t)threads * sizeof(pthread_t));
+    pool->owner = getpid();
     pthread_mutex_init(&pool->lock, NULL);
     pthread_cond_init(&pool->has_work, NULL);
     pthread_cond_init(&pool->is_done, NULL);
@@ -63,8 +71,10 @@ ThreadPool *thread_pool_start(int threads, Error *error) {
 }
 
 void thread_pool_stop(ThreadPool *pool) {
-    if (!pool)
+    if (!pool || !has_threads(pool)) {
+        free(pool);
         return;
+    }
     pthread_mutex_lock(&pool->lock);
     pool->stopping = true;
     pthread_cond_broadcast(&pool->has_work);
@@ -78,13 +88,17 @@ void thread_pool_stop(ThreadPool *pool) {
 }
 
 void thread_pool_run(ThreadPool *pool, PoolTask *task, void *context, int parts) {
+    if (!has_threads(pool)) {
+        for (int part = 0; part < parts; part++)
+            task(context, part);
+        return;
+    }
     pthread_mutex_lock(&pool->lock);
     pool->task = task;
     pool->context = context;
     pool->parts = parts;
     pool->taken = pool->finished = 0;
-    if (parts > 1)
-        pthread_cond_broadcast(&pool->has_work);
+    pthread_cond_broadcast(&pool->has_work);
     for (parts_take(pool); pool->finished < parts;)
         pthread_cond_wait(&pool->is_done, &pool->lock);
     pthread_mutex_unlock(&pool->lock);

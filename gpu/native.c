@@ -57,7 +57,7 @@ static bool native_launch(Shard *shard, Launch launch, int kernel, Error *error)
 }
 
 static bool native_open(Shard *shard, Error *error) {
-    shard->backend_state = thread_pool_start(MAX(shard->options.threads, 1), error);
+    shard->backend_state = thread_pool_start(threads_used(shard), error);
     return shard->backend_state;
 }
 

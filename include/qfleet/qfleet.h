@@ -7,6 +7,9 @@
 // opens a socket, starts a process, prints, exits, or leaves anything in the process changed. An
 // OpenCL driver, if you ask for one, may do some of those.
 //
+// A model or a simulation that failed to be made is NULL, which every function refuses or takes as
+// empty. A pointer for a result must not be NULL.
+//
 // This interface is provisional: see docs/compatibility.md.
 #ifndef QFLEET_QFLEET_H
 #define QFLEET_QFLEET_H
@@ -125,7 +128,11 @@ typedef struct {
     bool at_crossing; // or else `vehicle` ran into `other` along the route
 } qfleet_contact;
 
-// The earliest 100. The array belongs to the simulation, until the next call of this.
+// Each car's count of contacts, laid out and kept as qfleet_state's arrays are.
+bool qfleet_collisions(qfleet_simulation *simulation, const uint32_t **counts, qfleet_error *error);
+
+// The earliest 100. A reset takes a world's out of the list, and does not bring back others that
+// had no room. The array belongs to the simulation, until the next call of this.
 bool qfleet_contacts(qfleet_simulation *simulation, const qfleet_contact **contacts, size_t *count,
                      qfleet_error *error);
 

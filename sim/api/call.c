@@ -26,7 +26,8 @@ bool call_leave(Call *call, bool ok) {
     freelocale(call->own_locale);
     qfleet_error *error = call->hosts_error;
     if (!ok && error) {
-        error->status = (int)call->error.status;
+        error->status =
+            call->error.status == STATUS_USAGE ? QFLEET_BAD_INPUT : (int)call->error.status;
         snprintf(error->message, sizeof error->message, "%s", call->error.message);
     }
     return ok;

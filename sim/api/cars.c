@@ -32,7 +32,7 @@ static bool state_view(qfleet_simulation *simulation, const char *name, const do
     Shard *shard = &simulation->core.shard;
     const ShardData *data = &shard->data;
     CarFigure figure = 0;
-    if (!handle_check(simulation, error) || !figure_find(name, &figure, error))
+    if (!figure_find(name, &figure, error))
         return false;
     const bool needs_range = figure == FIGURE_GAP || figure == FIGURE_GAP_ERROR;
     if (!shard_pull_all(shard, BUFFER_cars, error) ||
@@ -57,7 +57,8 @@ static bool state_view(qfleet_simulation *simulation, const char *name, const do
 
 bool qfleet_state(qfleet_simulation *simulation, const char *name, const double **values,
                   qfleet_error *error) {
-    RETURN_CALL(error, state_view(simulation, name, values, &call.error));
+    RETURN_SIMULATION_CALL(simulation, error,
+                           state_view(simulation, name ? name : "", values, &call.error));
 }
 
 static bool order_check(const Job *job, int32_t car, qfleet_order_kind kind, const double *values,
@@ -95,7 +96,7 @@ static bool order_give(qfleet_simulation *simulation, int32_t car, qfleet_order_
     const Job *job = simulation->core.job;
     Shard *shard = &simulation->core.shard;
     OrderTile *orders = shard->data.fleet.orders;
-    if (!handle_check(simulation, error) || !order_check(job, car, kind, values, error))
+    if (!order_check(job, car, kind, values, error))
         return false;
     for (int32_t world = 0; world < job->plan.worlds; world++) {
         const int32_t slot =
@@ -109,5 +110,6 @@ static bool order_give(qfleet_simulation *simulation, int32_t car, qfleet_order_
 
 bool qfleet_order(qfleet_simulation *simulation, int32_t car, qfleet_order_kind kind,
                   const double *values, qfleet_error *error) {
-    RETURN_CALL(error, order_give(simulation, car, kind, values, &call.error));
+    RETURN_SIMULATION_CALL(simulation, error,
+                           order_give(simulation, car, kind, values, &call.error));
 }

@@ -21,8 +21,12 @@ struct qfleet_simulation {
     bool has_totals; // of the cars as they now stand
     FleetTotals totals;
     qfleet_contact contacts[LISTED_CONTACTS];
+    uint32_t *collisions;          // NULL until they are asked for
     double *figures[FIGURE_COUNT]; // each NULL until it is asked for
 };
 
-// Fails if an earlier change has left the simulation broken.
+// Fails if there is no simulation, or an earlier change has left it broken.
 bool handle_check(const qfleet_simulation *simulation, Error *error);
+
+#define RETURN_SIMULATION_CALL(simulation, hosts_error, work)                                      \
+    RETURN_CALL(hosts_error, handle_check(simulation, &call.error) && (work))

@@ -49,21 +49,21 @@ void qfleet_model_free(qfleet_model *model) {
 }
 
 int32_t qfleet_model_worlds(const qfleet_model *model) {
-    return model->scenario.job.plan.worlds;
+    return model ? model->scenario.job.plan.worlds : 0;
 }
 
 int32_t qfleet_model_vehicles(const qfleet_model *model) {
-    return model->scenario.job.model.vehicles;
+    return model ? model->scenario.job.model.vehicles : 0;
 }
 
 int32_t qfleet_model_ticks(const qfleet_model *model) {
-    return model->scenario.job.ticks;
+    return model ? model->scenario.job.ticks : 0;
 }
 
 double qfleet_model_tick_s(const qfleet_model *model) {
-    return model->scenario.job.tick_s;
+    return model ? model->scenario.job.tick_s : 0;
 }
 
 const char *qfleet_model_note(const qfleet_model *model, size_t index) {
-    return json_string_value(json_array_get(model->scenario.notes, index));
+    return model ? json_string_value(json_array_get(model->scenario.notes, index)) : NULL;
 }

@@ -1,14 +1,15 @@
 // The library's results.
 
 #include <math.h>
+#include <string.h>
 
+#include "base/memory.h"
 #include "monitor/metrics/results.h"
 #include "sim/api/handles.h"
 
 static bool totals_refresh(qfleet_simulation *simulation, Error *error) {
-    simulation->has_totals = handle_check(simulation, error) &&
-                             (simulation->has_totals ||
-                              simulation_results(&simulation->core, &simulation->totals, error));
+    simulation->has_totals =
+        simulation->has_totals || simulation_results(&simulation->core, &simulation->totals, error);
     return simulation->has_totals;
 }
 
@@ -20,7 +21,8 @@ static bool fingerprint_read(qfleet_simulation *simulation, uint64_t *fingerprin
 }
 
 bool qfleet_fingerprint(qfleet_simulation *simulation, uint64_t *fingerprint, qfleet_error *error) {
-    RETURN_CALL(error, fingerprint_read(simulation, fingerprint, &call.error));
+    RETURN_SIMULATION_CALL(simulation, error,
+                           fingerprint_read(simulation, fingerprint, &call.error));
 }
 
 const char *qfleet_metric_name(size_t index) {
@@ -48,7 +50,8 @@ static bool metric_read(qfleet_simulation *simulation, const char *name, double 
 
 bool qfleet_metric(qfleet_simulation *simulation, const char *name, double *value,
                    qfleet_error *error) {
-    RETURN_CALL(error, metric_read(simulation, name, value, &call.error));
+    RETURN_SIMULATION_CALL(simulation, error,
+                           metric_read(simulation, name ? name : "", value, &call.error));
 }
 
 static bool contacts_read(qfleet_simulation *simulation, const qfleet_contact **contacts,
@@ -69,5 +72,24 @@ static bool contacts_read(qfleet_simulation *simulation, const qfleet_contact **
 
 bool qfleet_contacts(qfleet_simulation *simulation, const qfleet_contact **contacts, size_t *count,
                      qfleet_error *error) {
-    RETURN_CALL(error, contacts_read(simulation, contacts, count, &call.error));
+    RETURN_SIMULATION_CALL(simulation, error,
+                           contacts_read(simulation, contacts, count, &call.error));
+}
+
+static bool collisions_read(qfleet_simulation *simulation, const uint32_t **counts, Error *error) {
+    const Contacts *contacts = &simulation->core.scan.contacts;
+    if (!contact_scan_finish(&simulation->core.scan, error))
+        return false;
+    if (!simulation->collisions)
+        simulation->collisions = memory_allocate((size_t)contacts->cars.count, sizeof(uint32_t));
+    if (contacts->counts)
+        memcpy(simulation->collisions, contacts->counts,
+               (size_t)contacts->cars.count * sizeof(uint32_t));
+    *counts = simulation->collisions;
+    return true;
+}
+
+bool qfleet_collisions(qfleet_simulation *simulation, const uint32_t **counts,
+                       qfleet_error *error) {
+    RETURN_SIMULATION_CALL(simulation, error, collisions_read(simulation, counts, &call.error));
 }

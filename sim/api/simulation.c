@@ -16,7 +16,10 @@ static bool options_resolve(const Job *job, qfleet_options given, ShardOptions *
     if (given.threads < 0 || given.threads > MAX_THREADS)
         return FAIL(error, STATUS_BAD_INPUT, "threads must be from 0 to %d, not %d", MAX_THREADS,
                     given.threads);
-    if (given.has_device && given.device < 0)
+    if (given.device && !given.has_device)
+        return FAIL(error, STATUS_BAD_INPUT, "to choose device %d, also set has_device",
+                    given.device);
+    if (given.device < 0)
         return FAIL(error, STATUS_BAD_INPUT, "there is no device %d", given.device);
     const bool needs_opencl = job->controller_files || given.has_device;
     if (needs_opencl && given.backend == QFLEET_BACKEND_NATIVE)
@@ -29,9 +32,11 @@ static bool options_resolve(const Job *job, qfleet_options given, ShardOptions *
 
 static bool simulation_create(const qfleet_model *model, const qfleet_options *given,
                               qfleet_simulation **created, Error *error) {
+    *created = NULL;
+    if (!model)
+        return FAIL(error, STATUS_BAD_INPUT, "the model is NULL; did it fail to load?");
     const Job *job = &model->scenario.job;
     ShardOptions options;
-    *created = NULL;
     if (!options_resolve(job, given ? *given : (qfleet_options){0}, &options, error))
         return false;
     qfleet_simulation *simulation = memory_allocate(1, sizeof *simulation);
@@ -57,21 +62,23 @@ void qfleet_simulation_free(qfleet_simulation *simulation) {
     simulation_close(&simulation->core);
     for (CarFigure figure = 0; figure < FIGURE_COUNT; figure++)
         free(simulation->figures[figure]);
+    free(simulation->collisions);
     free(simulation);
 }
 
 bool handle_check(const qfleet_simulation *simulation, Error *error) {
+    if (!simulation)
+        return FAIL(error, STATUS_BAD_INPUT, "the simulation is NULL; did it fail to be created?");
     return !simulation->is_broken ||
            FAIL(error, STATUS_FAILED,
                 "an earlier call failed half-way, so this simulation can only be freed");
 }
 
 // Until change_end, the simulation counts as broken.
-static bool change_begin(qfleet_simulation *simulation, Error *error) {
-    const bool ok = handle_check(simulation, error);
+static bool change_begin(qfleet_simulation *simulation) {
     simulation->is_broken = true;
     simulation->has_totals = false;
-    return ok;
+    return true;
 }
 
 static bool change_end(qfleet_simulation *simulation) {
@@ -83,18 +90,18 @@ static bool ticks_step(qfleet_simulation *simulation, int32_t ticks, Error *erro
     const int32_t most = MAX_TICKS - simulation->core.shard.ticks_done;
     if (ticks < 0 || ticks > most)
         return FAIL(error, STATUS_BAD_INPUT, "ticks must be from 0 to %d, not %d", most, ticks);
-    return change_begin(simulation, error) && simulation_step(&simulation->core, ticks, error) &&
+    return change_begin(simulation) && simulation_step(&simulation->core, ticks, error) &&
            change_end(simulation);
 }
 
 bool qfleet_step(qfleet_simulation *simulation, int32_t ticks, qfleet_error *error) {
-    RETURN_CALL(error, ticks_step(simulation, ticks, &call.error));
+    RETURN_SIMULATION_CALL(simulation, error, ticks_step(simulation, ticks, &call.error));
 }
 
 int32_t qfleet_world_tick(const qfleet_simulation *simulation, int32_t world) {
-    const Shard *shard = &simulation->core.shard;
-    if (world < 0 || world >= qfleet_model_worlds(simulation->model))
+    if (!simulation || world < 0 || world >= qfleet_model_worlds(simulation->model))
         return -1;
+    const Shard *shard = &simulation->core.shard;
     const int32_t slot = layout_slot(shard->data.shape.layout, world * shard->data.model.vehicles);
     return shard->ticks_done - shard_start_tick(&shard->data, slot);
 }
@@ -107,20 +114,21 @@ static bool worlds_reset(qfleet_simulation *simulation, const int32_t *worlds,
             return FAIL(error, STATUS_BAD_INPUT, "there is no world %d; the model has %d, from 0",
                         world, qfleet_model_worlds(simulation->model));
     }
-    return change_begin(simulation, error) &&
+    return change_begin(simulation) &&
            simulation_reset(&simulation->core, worlds, numbers, count, error) &&
            change_end(simulation);
 }
 
 bool qfleet_reset(qfleet_simulation *simulation, const int32_t *worlds, const uint32_t *numbers,
                   size_t count, qfleet_error *error) {
-    RETURN_CALL(error, worlds_reset(simulation, worlds, numbers, count, &call.error));
+    RETURN_SIMULATION_CALL(simulation, error,
+                           worlds_reset(simulation, worlds, numbers, count, &call.error));
 }
 
 bool qfleet_save(qfleet_simulation *simulation, void **bytes, size_t *size, qfleet_error *error) {
-    RETURN_CALL(error, handle_check(simulation, &call.error) &&
-                           simulation_save(&simulation->core, simulation->model->digest, bytes,
-                                           size, &call.error));
+    RETURN_SIMULATION_CALL(
+        simulation, error,
+        simulation_save(&simulation->core, simulation->model->digest, bytes, size, &call.error));
 }
 
 void qfleet_bytes_free(void *bytes) {
@@ -131,11 +139,11 @@ static bool bytes_restore(qfleet_simulation *simulation, const void *bytes, size
                           Error *error) {
     return simulation_check_saved(&simulation->core, simulation->model->digest, bytes, size,
                                   error) &&
-           change_begin(simulation, error) && simulation_restore(&simulation->core, bytes, error) &&
+           change_begin(simulation) && simulation_restore(&simulation->core, bytes, error) &&
            change_end(simulation);
 }
 
 bool qfleet_restore(qfleet_simulation *simulation, const void *bytes, size_t size,
                     qfleet_error *error) {
-    RETURN_CALL(error, bytes_restore(simulation, bytes, size, &call.error));
+    RETURN_SIMULATION_CALL(simulation, error, bytes_restore(simulation, bytes, size, &call.error));
 }

@@ -110,7 +110,7 @@ bool simulation_save(Simulation *simulation, uint64_t scenario, void **bytes, si
 bool simulation_check_saved(const Simulation *simulation, uint64_t scenario, const void *bytes,
                             size_t size, Error *error) {
     Header header;
-    if (size < sizeof header || memcmp(bytes, magic, sizeof magic) != 0)
+    if (!bytes || size < sizeof header || memcmp(bytes, magic, sizeof magic) != 0)
         return FAIL(error, STATUS_BAD_INPUT, "these bytes are not a saved simulation");
     memcpy(&header, bytes, sizeof header);
     if (header.checksum != checksum_of(bytes, size))

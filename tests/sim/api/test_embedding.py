@@ -98,6 +98,22 @@ def test_in_python_it_gives_the_pinned_fingerprints(qfleet):
     assert in_python(qfleet, code).split() == [pin["results"]["fingerprint"] for pin in pins]
 
 
+def test_a_forked_child_goes_on_without_the_threads_and_can_free_the_simulation(qfleet):
+    settings = {"worlds": 400, "duration": 2}
+    code = f"""import os
+model, simulation = start("studio", {settings}, threads=2)
+assert len(os.listdir("/proc/self/task")) == threads + 1
+if os.fork() == 0:
+    print(fingerprint(model, simulation), flush=True)
+    lib.qfleet_simulation_free(simulation)
+    os._exit(0)
+assert os.wait()[1] == 0"""
+    few = (
+        "import os\nthreads = len(os.listdir('/proc/self/task'))\nstart('studio', {}, threads=64)\n"
+    )
+    assert in_python(qfleet, few + code).strip() == qfleet.fingerprint(settings)
+
+
 def test_its_state_is_the_recordings(qfleet):
     _, cars = qfleet.record({"duration": 3, "worlds": 40}, scenario="studio")
     names = sorted(set(cars[1][0]) - {"t", "world", "vehicle", "est_gap"})

@@ -156,6 +156,10 @@ static void a_reset_forgets_one_worlds_results_and_may_give_it_another_number(vo
     size_t count = 0;
     SUCCEED(qfleet_contacts(both, &contacts, &count, &error));
     assert_near((double)count, metric_of(both, "fleet.collisions"), 0);
+    const uint32_t *counts = NULL;
+    SUCCEED(qfleet_collisions(both, &counts, &error));
+    assert_near(counts[4] + counts[5] + counts[6] + counts[7],
+                metric_of(younger, "fleet.collisions"), 0);
     qfleet_simulation_free(both);
     qfleet_simulation_free(older);
     qfleet_simulation_free(younger);
@@ -247,12 +251,20 @@ static void mistakes_are_named_and_leave_the_simulation_whole(void **state) {
             "v2v.loss");
     assert_false(qfleet_model_load("nowhere", NULL, &model, NULL));
     assert_null(model);
+    REFUSED(qfleet_model_load(NULL, (const char *[]){"worlds", NULL}, &model, &error), "KEY=VALUE");
+    REFUSED(qfleet_simulation_create(NULL, NULL, &(qfleet_simulation *){0}, &error), "NULL");
+    REFUSED(qfleet_step(NULL, 1, &error), "NULL");
+    assert_int_equal(qfleet_model_ticks(NULL), 0);
     model = MODEL("leader.speed=9");
     assert_non_null(strstr(qfleet_model_note(model, 0), "max_speed"));
     qfleet_simulation *simulation = NULL;
     REFUSED(qfleet_simulation_create(model, &(qfleet_options){.threads = -1}, &simulation, &error),
             "threads");
+    REFUSED(qfleet_simulation_create(model, &(qfleet_options){.device = 5}, &simulation, &error),
+            "has_device");
     simulation = stepped(model, native, 5);
+    REFUSED(qfleet_metric(simulation, qfleet_metric_name(999), &(double){0}, &error), "no exact");
+    REFUSED(qfleet_restore(simulation, NULL, 99999, &error), "not a saved");
     REFUSED(qfleet_step(simulation, -1, &error), "ticks");
     REFUSED(qfleet_reset(simulation, (int32_t[]){0, 1}, NULL, 2, &error), "no world 1");
     REFUSED(qfleet_state(simulation, "sped", &(const double *){0}, &error), "speed");
