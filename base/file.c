@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -76,16 +77,11 @@ bool file_is_same(const char *path, const char *other) {
            a.st_ino == b.st_ino;
 }
 
-static const char *basename_of(const Path *path) {
-    const char *slash = strrchr(path->text, '/');
-    return slash ? slash + 1 : path->text;
-}
-
 bool path_is_same(const char *path, const char *other) {
-    const Path a = path_follow_links(path);
-    const Path b = path_follow_links(other);
+    Path a = path_follow_links(path);
+    Path b = path_follow_links(other);
     return text_equal(a.text, b.text) || file_is_same(a.text, b.text) ||
-           (text_equal(basename_of(&a), basename_of(&b)) &&
+           (text_equal(basename(a.text), basename(b.text)) &&
             file_is_same(path_folder(a.text).text, path_folder(b.text).text));
 }
 
@@ -95,12 +91,16 @@ char *file_read_text(const char *path, size_t limit, size_t *size, Error *error)
         error_fill(error, STATUS_BAD_INPUT, "cannot read %s: %s", path, strerror(errno));
         return NULL;
     }
-    struct stat status = {0}; // a pipe does not tell its size
+    struct stat status = {0}; // a pipe does not tell its size, nor does a file of /proc
     fstat(fileno(file), &status);
-    const bool is_over = S_ISREG(status.st_mode) && (size_t)status.st_size > limit;
-    const size_t room = is_over ? 0 : S_ISREG(status.st_mode) ? (size_t)status.st_size : limit + 1;
-    char *bytes = memory_required(malloc(room + 1));
-    *size = is_over ? limit + 1 : fread(bytes, 1, room, file);
+    const size_t stated = S_ISREG(status.st_mode) ? (size_t)status.st_size : 0;
+    char *bytes = memory_allocate(1, 1);
+    *size = stated > limit ? stated : 0;
+    while (*size <= limit && !feof(file) && !ferror(file)) {
+        const size_t room = MIN(MAX(stated, 2 * *size), limit) + 1;
+        bytes = memory_required(realloc(bytes, room + 1));
+        *size += fread(bytes + *size, 1, room - *size, file);
+    }
     const int failure = ferror(file) ? errno : 0;
     fclose(file);
     if (!failure && *size <= limit) {

@@ -3,7 +3,6 @@
 #include <csv.h>
 #include <ctype.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/csv_row.h"
 #include "base/memory.h"

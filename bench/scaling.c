@@ -9,7 +9,7 @@
 #include "monitor/compare/run_set.h"
 #include "monitor/compare/verdict.h"
 #include "monitor/metrics/columns.h"
-#include "sim/hosts/placement.h"
+#include "sim/hosts/probe.h"
 
 enum { NATIVE = -1 }; // in place of a device's index
 

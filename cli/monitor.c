@@ -160,7 +160,7 @@ static int exec_follow(const Arguments *arguments) {
     if (result.error.status != STATUS_OK)
         log_line("%s", result.error.message);
     else
-        log_line("%s Report: %s.txt and .json", report_verdict(result.report).text,
+        log_line("%s Report: %s.txt and .json", report_verdict(result.report, true).text,
                  result.stem.text);
     json_decref(result.report);
     return result.exit_status;

@@ -52,9 +52,14 @@ void child_kill(Child *child) {
         uv_process_kill(&child->process, SIGKILL);
 }
 
-bool child_was_stopped(const Child *child) {
+bool child_check_running(const Child *child, int worker, Error *error) {
+    if (child->running)
+        return true;
     const sigset_t set = stop_signal_set();
-    return !child->running && sigismember(&set, child->exit_signal) == 1;
+    return sigismember(&set, child->exit_signal) == 1
+               ? stop_signal_check(child->exit_signal, error)
+               : FAIL(error, STATUS_FAILED, "worker %d (pid %d) %s", worker, child->process.pid,
+                      child_describe_exit(child).text);
 }
 
 Text exit_describe(int status, int signal_number) {
@@ -70,6 +75,10 @@ Text child_describe_exit(const Child *child) {
 
 Status status_of_signal(int signal_number) {
     return signal_number == SIGINT ? STATUS_INTERRUPTED : STATUS_TERMINATED;
+}
+
+bool stop_signal_check(int signal_number, Error *error) {
+    return !signal_number || FAIL(error, status_of_signal(signal_number), "%s", "");
 }
 
 sigset_t stop_signal_set(void) {

@@ -23,8 +23,9 @@ bool child_start(Child *child, uv_loop_t *loop, const char *name, const char *fo
                  Error *error);
 void child_kill(Child *child);
 
-// Whether it died of a signal that asks a run to stop, before it could block that.
-bool child_was_stopped(const Child *child);
+// Fails, naming it as that worker, once it has ended. A stop signal that killed it before it could
+// block that counts as our own.
+bool child_check_running(const Child *child, int worker, Error *error);
 
 // "exited with status 1", "was killed by signal 9 (Killed)".
 Text exit_describe(int status, int signal_number);
@@ -50,5 +51,7 @@ typedef struct {
 
 sigset_t stop_signal_set(void);
 Status status_of_signal(int signal_number);
+// Unless the number is 0, fails with that signal's status and an empty message.
+bool stop_signal_check(int signal_number, Error *error);
 void stop_signals_block(void);
 void stop_signals_watch(StopSignals *signals, uv_loop_t *loop);

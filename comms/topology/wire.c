@@ -50,3 +50,10 @@ bool message_decode(const void *frame, size_t size, Message *message) {
                          .size = size - sizeof header};
     return true;
 }
+
+Error message_to_error(const Message *message) {
+    Error error;
+    error_fill(&error, (Status)message->value, "%.*s", (int)message->size,
+               (const char *)message->payload);
+    return error;
+}

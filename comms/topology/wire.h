@@ -2,6 +2,7 @@
 // 64-bit words (type, sender and receiver, value, time sent) and a payload.
 #pragma once
 
+#include "base/error.h"
 #include "comms/topology/nodes.h"
 
 typedef enum {
@@ -82,3 +83,5 @@ void message_encode(Message message, void *frame);
 
 // The payload points into `frame`.
 bool message_decode(const void *frame, size_t size, Message *message);
+// Of a message whose value is a Status and whose payload says why.
+Error message_to_error(const Message *message);

@@ -9,6 +9,7 @@
 #include "base/json.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "comms/transport/sockets.h"
 
 enum { KEY_FORMAT = 1 };
 
@@ -84,11 +85,10 @@ static void *guard_run(void *argument) {
 
 bool auth_guard_start(AuthGuard *guard, void *context, const AuthKey *key) {
     zmq_z85_decode(guard->admitted, key->public);
-    guard->socket = zmq_socket(context, ZMQ_REP);
+    guard->socket = socket_open(context, ZMQ_REP);
     if (!guard->socket)
         return false;
-    if (zmq_setsockopt(guard->socket, ZMQ_LINGER, &(int){0}, sizeof(int)) == 0 &&
-        zmq_bind(guard->socket, "inproc://zeromq.zap.01") == 0 &&
+    if (zmq_bind(guard->socket, "inproc://zeromq.zap.01") == 0 &&
         (errno = pthread_create(&guard->thread, NULL, guard_run, guard)) == 0)
         return true;
     zmq_close(guard->socket);
@@ -97,8 +97,7 @@ bool auth_guard_start(AuthGuard *guard, void *context, const AuthKey *key) {
 }
 
 void auth_context_end(void *context, AuthGuard *guard) {
-    while (context && zmq_ctx_term(context) != 0 && errno == EINTR)
-        continue;
+    socket_context_end(context);
     if (guard->socket)
         pthread_join(guard->thread, NULL);
 }

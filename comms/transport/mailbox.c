@@ -167,12 +167,16 @@ void mailbox_close(Mailbox *mailbox) {
     if (mailbox->network)
         network_close(mailbox->network);
     else
-        auth_context_end(mailbox->context, &(AuthGuard){0});
+        socket_context_end(mailbox->context);
     mailbox->network = NULL;
     close(mailbox->alarm);
     free(mailbox->folders);
     free(mailbox->outboxes);
     mailbox->outboxes = NULL;
+}
+
+bool mailbox_send_error(Mailbox *mailbox, int32_t to, MessageType type, const Error *error) {
+    return mailbox_send(mailbox, to, type, error->status, error->message, strlen(error->message));
 }
 
 void mailbox_redirect(Mailbox *mailbox, int32_t to, const char *folder) {
@@ -224,4 +228,9 @@ void mailbox_wait(Mailbox *mailbox, uint64_t deadline_ns) {
         mailbox->alarm_ns = deadline_ns;
     }
     uv_run(&mailbox->loop, deadline_ns ? UV_RUN_ONCE : UV_RUN_NOWAIT);
+}
+
+void mailbox_kill_child(Mailbox *mailbox, Child *child) {
+    for (child_kill(child); child->running;)
+        mailbox_wait(mailbox, CLOCK_NEVER);
 }

@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "comms/process/child.h"
 #include "comms/topology/wire.h"
 
 // The message and its payload last only for the call. Its time is on this host's clock.
@@ -51,6 +52,7 @@ void mailbox_close(Mailbox *mailbox);
 bool mailbox_send(Mailbox *mailbox, int32_t to, MessageType type, uint64_t value,
                   const void *payload, size_t size);
 
+bool mailbox_send_error(Mailbox *mailbox, int32_t to, MessageType type, const Error *error);
 // The same for a whole message, which may be another node's or bear another time.
 bool mailbox_post(Mailbox *mailbox, Message message);
 
@@ -66,6 +68,8 @@ void mailbox_answer(Mailbox *mailbox, const Client *client, const void *bytes, s
 // Sleeps until something has happened or `deadline_ns` has come (CLOCK_NEVER for none), and handles
 // it. With a deadline of 0 it only handles what is waiting.
 void mailbox_wait(Mailbox *mailbox, uint64_t deadline_ns);
+// Kills a child of this loop if it is running, and waits until it has gone.
+void mailbox_kill_child(Mailbox *mailbox, Child *child);
 
 // Closes any loop, with all its handles.
 void loop_close(uv_loop_t *loop);

@@ -198,10 +198,7 @@ void network_close(Network *network) {
     for (Line **line = network->lines; line < network->lines + network->count; line++) {
         if (!*line)
             continue;
-        if ((*line)->watcher)
-            zmq_socket_monitor((*line)->socket, NULL, 0);
-        socket_close((*line)->watcher);
-        socket_close((*line)->socket);
+        socket_close_watched((*line)->socket, (*line)->watcher);
         free(*line);
     }
     socket_close(network->inbox);

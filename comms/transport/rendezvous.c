@@ -89,7 +89,7 @@ static bool room_wait(Room *room, Error *error) {
     awake_clock_advance(&room->clock);
     struct signalfd_siginfo info;
     return read(room->signals, &info, sizeof info) != sizeof info ||
-           FAIL(error, status_of_signal((int)info.ssi_signo), "%s", "");
+           stop_signal_check((int)info.ssi_signo, error);
 }
 
 // With a `client`, from a ROUTER socket. NULL if nothing waits.
@@ -295,10 +295,7 @@ json_t *rendezvous_attend(const Rendezvous *rendezvous, json_t *greeting, int si
         error_fill(error, STATUS_UNAVAILABLE, "cannot call %s: %s", rendezvous->place.text,
                    zmq_strerror(errno));
     }
-    if (watcher)
-        zmq_socket_monitor(room.socket, NULL, 0);
-    socket_close(watcher);
-    socket_close(room.socket);
-    auth_context_end(room.context, &(AuthGuard){0});
+    socket_close_watched(room.socket, watcher);
+    socket_context_end(room.context);
     return welcome;
 }

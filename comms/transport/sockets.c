@@ -21,6 +21,11 @@ void socket_close(void *socket) {
         zmq_close(socket);
 }
 
+void socket_context_end(void *context) {
+    while (context && zmq_ctx_term(context) != 0 && errno == EINTR)
+        continue;
+}
+
 bool socket_listen(void *socket, const char *endpoint, uv_loop_t *loop, uv_poll_t *poll,
                    uv_poll_cb on_ready) {
     int descriptor = -1;
@@ -73,4 +78,11 @@ int socket_next_event(void *watcher) {
     if (zmq_recv(watcher, &event, sizeof event, ZMQ_DONTWAIT) > 0)
         zmq_recv(watcher, &(char){0}, 1, ZMQ_DONTWAIT);
     return event;
+}
+
+void socket_close_watched(void *socket, void *watcher) {
+    if (watcher)
+        zmq_socket_monitor(socket, NULL, 0);
+    socket_close(watcher);
+    socket_close(socket);
 }

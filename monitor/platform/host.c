@@ -73,6 +73,12 @@ double host_usable_memory_bytes(void) {
     return fmin(1024 * proc_figure(text, "MemAvailable:"), host_cgroup_limits().memory_bytes);
 }
 
+double host_address_space_bytes(void) {
+    struct rlimit limit;
+    getrlimit(RLIMIT_AS, &limit);
+    return (double)limit.rlim_cur;
+}
+
 double host_raise_open_files(void) {
     enum { PLENTY = 1 << 16 };
     struct rlimit limit;

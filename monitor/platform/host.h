@@ -16,6 +16,7 @@ CgroupLimits cgroup_limits_read(const char *membership, const char *root);
 // What this process can really use, after affinity and quotas.
 int host_usable_cores(void);
 double host_usable_memory_bytes(void);
+double host_address_space_bytes(void); // as ulimit -v allows; RLIM_INFINITY for no limit
 
 // Raises the limit on open files as far as is allowed and of use, and returns it.
 double host_raise_open_files(void);

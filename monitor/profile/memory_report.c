@@ -3,7 +3,6 @@
 #include "monitor/collect/findings.h"
 #include "monitor/metrics/columns.h"
 #include "monitor/profile/profiles.h"
-#include "monitor/report/report.h"
 
 enum { LEAST_JUDGED_S = 3 };
 

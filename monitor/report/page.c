@@ -69,9 +69,6 @@ static json_t *report_thin(const json_t *report) {
     json_t *run = json_copy(json_object_get(report, "run"));
     if (json_dumpb(json_object_get(run, "config"), NULL, 0, JSON_COMPACT) > MOST_CONFIG_BYTES)
         json_object_set_new(run, "config", json_object());
-    // While a run goes its results are always a moment behind, which is no news.
-    if (text_equal(json_get_text(run, "status"), "running"))
-        json_object_set(run, "scored_ticks", json_object_get(run, "ticks"));
     json_t *metrics = json_object();
     for (Metric metric = 0; metric < METRIC_COUNT; metric++)
         json_set_figure(metrics, metric_specs[metric].name, metric_in(report, metric));
@@ -93,7 +90,9 @@ json_t *page_of_report(const json_t *whole, json_t *page_data, const json_t *sta
     json_t *page = page_begin("report");
     json_object_set_new(page, "report", report);
     json_object_set_new(page, "labels", labels);
-    json_set_text(page, "verdict", report_verdict(report).text);
+    // While a run goes its results are always a moment behind, which is no news.
+    const char *status = json_get_text(json_object_get(report, "run"), "status");
+    json_set_text(page, "verdict", report_verdict(report, !text_equal(status, "running")).text);
     json_set_text(page, "stability", report_stability(report).text);
     json_object_set(page, "page_data", page_data ? page_data : json_null());
     json_object_set_new(page, "stacks", stacks ? stacks_thin(stacks) : json_null());

@@ -41,6 +41,7 @@ void hosts_print(const json_t *report, FILE *stream);  // if there are several; 
 void timers_print(const json_t *report, FILE *stream); // or of a live sample
 void bottlenecks_print(const json_t *bottlenecks, size_t most, FILE *stream);
 
-// Collisions, least gap and real time, in a line.
-Text report_verdict(const json_t *report);
+// Collisions, least gap and real time, in a line. With `notes_unscored`, it first says if the
+// results lack the last ticks.
+Text report_verdict(const json_t *report, bool notes_unscored);
 Text report_stability(const json_t *report); // "" unless the run tested it

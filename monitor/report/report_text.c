@@ -47,7 +47,7 @@ static Text collisions_verdict(const json_t *report) {
     return verdict;
 }
 
-Text report_verdict(const json_t *report) {
+Text report_verdict(const json_t *report, bool notes_unscored) {
     const double gap_m = metric_in(report, METRIC_MIN_GAP);
     Text verdict = {""};
     if (!json_is_object(json_object_get(json_object_get(report, "run"), "config")))
@@ -60,7 +60,7 @@ Text report_verdict(const json_t *report) {
     const json_t *run = json_object_get(report, "run");
     const double scored = json_get_figure(run, "scored_ticks");
     const double off_route_m = metric_in(report, METRIC_MAX_CROSS_TRACK);
-    if (scored < json_get_figure(run, "ticks"))
+    if (notes_unscored && scored < json_get_figure(run, "ticks"))
         text_append(&verdict, "Results cover only the first %s of the %s ticks run. ",
                     text_count(scored).text, text_count(json_get_figure(run, "ticks")).text);
     text_append(&verdict, "%s", collisions_verdict(report).text);
@@ -76,7 +76,7 @@ static void verdict_print(const json_t *report, FILE *stream) {
     const json_t *run = json_object_get(report, "run");
     fprintf(stream, "%s: %s\n", text_printable(json_get_text(run, "name")).text,
             json_get_text(run, "status"));
-    paragraph_print(stream, 0, report_verdict(report).text);
+    paragraph_print(stream, 0, report_verdict(report, true).text);
     paragraph_print(stream, 0, report_stability(report).text);
     paragraph_print(stream, 0, json_get_text(run, "error"));
     const json_t *notes = json_object_get(run, "notes");

@@ -53,8 +53,7 @@ static void on_message(void *owner, const Message *message) {
         remote_sampler_receive(&collector->observation,
                                node_rank(collector->mailbox.spread, message->from), message);
     } else if (message->type == MESSAGE_FINISH) {
-        error_fill(&collector->ending, (Status)message->value, "%.*s", (int)message->size,
-                   (const char *)message->payload);
+        collector->ending = message_to_error(message);
         collector->finishing = true;
         if (collector->ending.status != STATUS_OK)
             collector->give_up_ns =

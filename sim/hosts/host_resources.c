@@ -1,15 +1,11 @@
 #include "sim/hosts/host_resources.h"
 
-#include <sys/resource.h>
-
 #include "monitor/platform/host.h"
 
 json_t *host_resources_describe(void) {
-    struct rlimit space;
     json_t *description = json_pack("{so}", "host", host_describe());
-    getrlimit(RLIMIT_AS, &space);
     json_set_figure(description, "memory_bytes", host_usable_memory_bytes());
-    json_set_figure(description, "address_space_bytes", (double)space.rlim_cur);
+    json_set_figure(description, "address_space_bytes", host_address_space_bytes());
     json_set_figure(description, "open_files", host_raise_open_files());
     return description;
 }

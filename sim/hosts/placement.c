@@ -3,7 +3,6 @@
 #include <math.h>
 #include <stdlib.h>
 #include <sys/param.h>
-#include <sys/resource.h>
 
 #include "monitor/platform/host.h"
 #include "sim/core/shard_builder.h"
@@ -79,9 +78,7 @@ static bool descriptors_check(const Job *job, int32_t workers, double limit, Err
 
 // Below this the libraries crash as they start their threads.
 static bool address_space_check(Error *error) {
-    struct rlimit space;
-    getrlimit(RLIMIT_AS, &space);
-    const double limit = (double)space.rlim_cur;
+    const double limit = host_address_space_bytes();
     return limit >= LEAST_ADDRESS_SPACE_BYTES ||
            FAIL(error, STATUS_UNAVAILABLE,
                 "a run needs %s of address space, but the limit is %s; raise it (ulimit -v)",
@@ -132,6 +129,12 @@ bool placement_wants_probe(const Scenario *scenario, int *device) {
     return opencl_is_required(scenario) ||
            (settings_word(&scenario->settings, KEY_BACKEND) == BACKEND_AUTO &&
             workers_asked(scenario) <= MOST_OPENCL_WORKERS * scenario->job.run.hosts);
+}
+
+bool placement_probe(const Scenario *scenario, Probe *probe, Error *error) {
+    int device = 0;
+    return !placement_wants_probe(scenario, &device) ||
+           stop_signal_check(probe_in_child(device, &scenario->job, probe), error);
 }
 
 static void native_choose(Scenario *scenario, HostResources *resources, const char *reason) {

@@ -14,6 +14,8 @@ bool placement_check(const Scenario *scenario, Error *error);
 
 // Whether the scenario may use OpenCL, and if so which device to probe.
 bool placement_wants_probe(const Scenario *scenario, int *device);
+// Probes that device, if there is one, in a child. Fails only on a stop signal.
+bool placement_probe(const Scenario *scenario, Probe *probe, Error *error);
 
 typedef struct {
     size_t buffer_bytes[BUFFER_COUNT]; // over all workers

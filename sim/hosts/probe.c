@@ -57,13 +57,13 @@ static void failure_explain(Probe *probe) {
     const Error last = probe->why_not;
     if (probe->passed_over.text[0])
         error_fill(&probe->why_not, last.status, "%s; %s", probe->passed_over.text, last.message);
-    struct rlimit space;
-    if (getrlimit(RLIMIT_AS, &space) == 0 && space.rlim_cur != RLIM_INFINITY)
+    const double limit = host_address_space_bytes();
+    if (limit < (double)RLIM_INFINITY)
         error_locate(
             &probe->why_not,
             text_format(
                 "OpenCL failed, perhaps for the limit of %s on a process's memory (ulimit -v)",
-                text_bytes((double)space.rlim_cur).text)
+                text_bytes(limit).text)
                 .text);
 }
 

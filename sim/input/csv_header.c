@@ -1,6 +1,5 @@
 #include "sim/input/csv_header.h"
 
-#include <ctype.h>
 #include <string.h>
 #include <strings.h>
 

@@ -6,7 +6,6 @@
 #include <yaml.h>
 
 #include "base/file.h"
-#include "base/json.h"
 #include "base/memory.h"
 
 enum {

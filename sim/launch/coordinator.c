@@ -41,9 +41,8 @@ const json_t *coordinator_rank_table(const Coordinator *coordinator) {
 }
 
 Error coordinator_failure_of(const Coordinator *coordinator, const Message *message) {
-    Error error;
-    error_fill(&error, message->value ? (Status)message->value : STATUS_FAILED, "%.*s",
-               (int)message->size, (const char *)message->payload);
+    Error error = message_to_error(message);
+    error.status = error.status ? error.status : STATUS_FAILED;
     const int32_t rank = coordinator ? node_rank(coordinator->mailbox->spread, message->from) : 0;
     if (message->size && message->from >= NODE_RECORDER)
         error_locate(&error, node_name(message->from).text);
@@ -111,8 +110,8 @@ bool coordinator_check(const Coordinator *coordinator, Error *error) {
 
 static bool cluster_turn(Coordinator *coordinator, Error *error) {
     mailbox_wait(coordinator->mailbox, CLOCK_NEVER);
-    if (coordinator->run_context->signals.received)
-        return FAIL(error, status_of_signal(coordinator->run_context->signals.received), "%s", "");
+    if (!stop_signal_check(coordinator->run_context->signals.received, error))
+        return false;
     if (coordinator->failure.status)
         *error = coordinator->failure;
     return !coordinator->failure.status && coordinator_check(coordinator, error);
@@ -251,8 +250,7 @@ void coordinator_dismiss(Coordinator *coordinator, const Error *ending) {
     run_context_serve(coordinator->run_context, on_message, coordinator);
     for (int32_t rank = 1; rank < coordinator->rendezvous->size; rank++)
         if (coordinator->states[rank] != RANK_ABSENT)
-            mailbox_send(mailbox, node_of_launcher(rank), MESSAGE_EXIT, ending->status,
-                         ending->message, strlen(ending->message));
+            mailbox_send_error(mailbox, node_of_launcher(rank), MESSAGE_EXIT, ending);
     // A rank that missed the word of a good end would call the run a failure.
     const uint64_t deadline_ns = ending->status ? clock_now_ns() + NS_PER_S : CLOCK_NEVER;
     for (signals->received = 0;

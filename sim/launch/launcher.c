@@ -9,7 +9,6 @@
 #include "base/log.h"
 #include "base/output.h"
 #include "monitor/collect/replay_buffer.h"
-#include "monitor/profile/profiles.h"
 #include "monitor/report/page.h"
 #include "monitor/report/report.h"
 #include "monitor/service/collector.h"
@@ -18,7 +17,6 @@
 #include "sim/launch/run_info.h"
 #include "sim/launch/run_profiles.h"
 #include "sim/launch/supervisor.h"
-#include "sim/launch/worker_group.h"
 #include "sim/recording/recorder.h"
 #include "sim/recording/recording.h"
 #include "sim/scenario/outputs.h"
@@ -123,10 +121,11 @@ static void fleet_run(Launcher *launcher) {
     const ProfilePlaces places = {result->stem.text, launcher->options->trace_path,
                                   launcher->began_ns};
     Error error;
-    if (profiled && !run_profiles_write(job, profiles, places, result->report, &error) &&
+    json_t *functions = NULL;
+    if (profiled &&
+        !run_profiles_write(job, profiles, places, result->report, &functions, &error) &&
         !result->ending.message[0])
         result->ending = error;
-    json_t *functions = job->run.profile_functions ? cpu_profile_merge(profiles) : NULL;
     if (!reported || unsaved || profiled)
         report_end_here(launcher, json_object_get(functions, "stacks"));
     json_decref(functions);
@@ -142,11 +141,7 @@ static bool hosts_survey(Launcher *launcher, Error *error) {
     }
     launcher->here = host_resources_here();
     launcher->host_resources = &launcher->here;
-    int device = 0;
-    const int stop_signal = placement_wants_probe(scenario, &device)
-                                ? probe_in_child(device, &scenario->job, &launcher->here.probe)
-                                : 0;
-    return !stop_signal || FAIL(error, status_of_signal(stop_signal), "%s", "");
+    return placement_probe(scenario, &launcher->here.probe, error);
 }
 
 static bool serving_prepare(Launcher *launcher, Error *error) {

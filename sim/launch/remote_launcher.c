@@ -27,8 +27,7 @@ typedef struct {
 // Rank 0 decides what follows.
 static void complain(RemoteLauncher *remote, const Error *error) {
     if (!remote->has_complained)
-        mailbox_send(&remote->run_context.mailbox, NODE_LAUNCHER, MESSAGE_FAILED, error->status,
-                     error->message, strlen(error->message));
+        mailbox_send_error(&remote->run_context.mailbox, NODE_LAUNCHER, MESSAGE_FAILED, error);
     remote->has_complained = true;
 }
 
@@ -59,8 +58,7 @@ static void on_message(void *owner, const Message *message) {
     } else if (message->type == MESSAGE_FINISH) {
         remote_sampler_finish(&remote->sampler);
     } else if (message->type == MESSAGE_EXIT) {
-        error_fill(&remote->ending, (Status)message->value, "%.*s", (int)message->size,
-                   (const char *)message->payload);
+        remote->ending = message_to_error(message);
         remote->dismissed = true;
     }
 }
@@ -124,7 +122,7 @@ static bool signals_answer(RemoteLauncher *remote) {
                  (uint64_t)received, NULL, 0);
     remote->stopped_ns = remote->stopped_ns ? remote->stopped_ns : clock_now_ns();
     return clock_now_ns() - remote->stopped_ns < REPEATED_SIGNAL_NS ||
-           FAIL(&remote->ending, status_of_signal(received), "%s", "");
+           stop_signal_check(received, &remote->ending);
 }
 
 static void orders_follow(RemoteLauncher *remote) {
@@ -160,8 +158,7 @@ Error remote_launcher_run(const Rendezvous *rendezvous) {
         run_context_serve(&remote.run_context, NULL, NULL);
         if (remote.dismissed)
             mailbox_send(mailbox, NODE_LAUNCHER, MESSAGE_DONE, 0, NULL, 0);
-        for (child_kill(&remote.probing.child); remote.probing.child.running;)
-            mailbox_wait(mailbox, CLOCK_NEVER);
+        mailbox_kill_child(mailbox, &remote.probing.child);
         worker_group_end(&remote.group);
     }
     run_context_close(&remote.run_context);

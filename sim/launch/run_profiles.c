@@ -12,16 +12,12 @@ static bool file_add(json_t *report, const json_t *value, JsonPrinter *print, co
     return true;
 }
 
-static bool functions_write(const Job *job, json_t *report, const json_t *parts, const char *stem,
+static bool functions_write(json_t *report, const json_t *functions, const char *stem,
                             Error *error) {
-    json_t *profile = cpu_profile_merge(parts);
-    json_object_set_new(profile, "has_kernels", json_boolean(job->run.profile_kernels));
-    const bool ok = file_add(report, profile, cpu_profile_print,
-                             report_sibling(stem, "cpu_profile_", ".txt").text, error) &&
-                    file_add(report, profile, cpu_profile_print_folded,
-                             report_sibling(stem, "cpu_profile_", ".folded").text, error);
-    json_decref(profile);
-    return ok;
+    return file_add(report, functions, cpu_profile_print,
+                    report_sibling(stem, "cpu_profile_", ".txt").text, error) &&
+           file_add(report, functions, cpu_profile_print_folded,
+                    report_sibling(stem, "cpu_profile_", ".folded").text, error);
 }
 
 static bool trace_write(json_t *report, const json_t *parts, ProfilePlaces places, Error *error) {
@@ -36,7 +32,7 @@ static int part_compare(const json_t *a, const json_t *b, const void *unused) {
 }
 
 bool run_profiles_write(const Job *job, json_t *parts, ProfilePlaces places, json_t *report,
-                        Error *error) {
+                        json_t **functions, Error *error) {
     json_sort(parts, part_compare, NULL);
     const bool whole = json_array_size(parts) == (size_t)job->plan.workers;
     if (!whole && (job->run.profile_kernels || job->run.profile_functions || job->run.tracing))
@@ -45,8 +41,9 @@ bool run_profiles_write(const Job *job, json_t *parts, ProfilePlaces places, jso
                                     .text);
     if (job->run.profile_kernels && whole)
         kernel_profile_add(report, parts);
-    return (!job->run.profile_functions ||
-            functions_write(job, report, parts, places.stem, error)) &&
+    *functions = job->run.profile_functions ? cpu_profile_merge(parts) : NULL;
+    json_object_set_new(*functions, "has_kernels", json_boolean(job->run.profile_kernels));
+    return (!*functions || functions_write(report, *functions, places.stem, error)) &&
            (!job->run.profile_memory ||
             file_add(report, report, memory_report_print,
                      report_sibling(places.stem, "memory_report_", ".txt").text, error)) &&

@@ -10,6 +10,7 @@ typedef struct {
     uint64_t began_ns;
 } ProfilePlaces;
 
-// Adds to the report, which lists the files under `run.files`; the caller saves it.
+// Adds to the report, which lists the files under `run.files`; the caller saves it. `*functions`
+// gets the CPU profile or NULL, for the caller to free even on failure.
 bool run_profiles_write(const Job *job, json_t *parts, ProfilePlaces places, json_t *report,
-                        Error *error);
+                        json_t **functions, Error *error);

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
 
@@ -248,7 +247,6 @@ static void programs_dismiss(Supervisor *supervisor) {
 }
 
 static bool report_await(Supervisor *supervisor) {
-    const Error *ending = supervisor->ending;
     supervisor->finishing = true;
     supervisor->stopped_ns = 0;
     workers_tell(supervisor, MESSAGE_ABORT, 0); // which is nothing to one that is done
@@ -259,8 +257,7 @@ static bool report_await(Supervisor *supervisor) {
         log_line("cannot free the room kept for the report");
     for (monitor_keep(supervisor); supervisor->monitor.running; monitor_keep(supervisor)) {
         // Said at every turn, since the monitor may be a new one.
-        mailbox_send(supervisor->mailbox, NODE_MONITOR, MESSAGE_FINISH, ending->status,
-                     ending->message, strlen(ending->message));
+        mailbox_send_error(supervisor->mailbox, NODE_MONITOR, MESSAGE_FINISH, supervisor->ending);
         supervisor_turn(supervisor, CLOCK_NEVER);
     }
     return monitor_has_reported(supervisor) && !supervisor->amended;
@@ -283,8 +280,7 @@ bool supervisor_run(SupervisedRun run, Error *ending) {
         reported = report_await(&supervisor);
     }
     supervisor.abandoned = true; // the ending stands
-    for (child_kill(&supervisor.monitor); supervisor.monitor.running;)
-        mailbox_wait(mailbox, CLOCK_NEVER);
+    mailbox_kill_child(mailbox, &supervisor.monitor);
     worker_group_end(&supervisor.group);
     log_progress("%s", "");
     run_context_serve(run.run_context, NULL, NULL);

@@ -39,12 +39,8 @@ void worker_group_hear(WorkerGroup *group, const Message *message) {
 
 static bool group_member_check(const WorkerGroup *group, GroupMember *member, Error *error) {
     const int32_t worker = group->first + (int32_t)(member - group->members);
-    const int pid = member->child.process.pid;
-    if (child_was_stopped(&member->child))
-        return FAIL(error, status_of_signal(member->child.exit_signal), "%s", "");
-    if (!member->child.running)
-        return FAIL(error, STATUS_FAILED, "worker %d (pid %d) %s", worker, pid,
-                    child_describe_exit(&member->child).text);
+    if (!child_check_running(&member->child, worker, error))
+        return false;
     const double silent_s = clock_seconds_between(member->heard_ns, group->mailbox->clock.awake_ns);
     const double patience_s = job_worker_patience_s(group->job) +
                               (member->started ? 0 : job_start_patience_s(group->job));
@@ -54,7 +50,7 @@ static bool group_member_check(const WorkerGroup *group, GroupMember *member, Er
     return FAIL(
         error, STATUS_FAILED,
         "worker %d (pid %d) hung, and was killed after %.0f s; run.timeout sets the limit%s",
-        worker, pid, silent_s, group->hang_hint.text);
+        worker, member->child.process.pid, silent_s, group->hang_hint.text);
 }
 
 bool worker_group_check(WorkerGroup *group, Error *error) {
@@ -77,9 +73,7 @@ void worker_group_end(WorkerGroup *group) {
         Child *child = &group->members[i].child;
         while (child->running && clock_now_ns() < deadline_ns)
             mailbox_wait(group->mailbox, deadline_ns);
-        child_kill(child);
-        while (child->running)
-            mailbox_wait(group->mailbox, CLOCK_NEVER);
+        mailbox_kill_child(group->mailbox, child);
     }
     free(group->members);
     *group = (WorkerGroup){0};

@@ -106,8 +106,7 @@ static void *recorder_run(void *argument) {
             recorder->failed = !tick_write(recorder);
     }
     if (recorder->failed)
-        mailbox_send(&recorder->mailbox, NODE_LAUNCHER, MESSAGE_FAILED, recorder->error.status,
-                     recorder->error.message, strlen(recorder->error.message));
+        mailbox_send_error(&recorder->mailbox, NODE_LAUNCHER, MESSAGE_FAILED, &recorder->error);
     return NULL;
 }
 

@@ -1,7 +1,6 @@
 #include "sim/road/route.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #include "base/memory.h"
 

@@ -1,7 +1,6 @@
 #include "sim/road/zones.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <sys/param.h>
 
 #include "base/memory.h"

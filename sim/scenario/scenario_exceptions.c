@@ -1,6 +1,5 @@
 // The `cars` section: cars that differ from the rest of the fleet.
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 

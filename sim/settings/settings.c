@@ -1,7 +1,6 @@
 #include "sim/settings/settings.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"

@@ -68,12 +68,9 @@ static bool files_check(Sweep *sweep, Scenario *scenario, Error *error) {
         return false;
     json_object_set_new_nocheck(sweep->compiled, job->controller_files, json_null());
     job->run.kernel_features = job->model.features;
-    Probe probe;
-    int device = 0;
-    placement_wants_probe(scenario, &device);
-    const int stop_signal = probe_in_child(device, job, &probe);
-    if (stop_signal)
-        return FAIL(error, status_of_signal(stop_signal), "%s", "");
+    Probe probe = {0};
+    if (!placement_probe(scenario, &probe, error))
+        return false;
     *error = probe.why_not;
     return probe.usable;
 }
@@ -170,12 +167,9 @@ static bool workers_choose(Sweep *sweep, int32_t asked, Error *error) {
     Scenario *largest = &sweep->largest;
     Probe probe = {0};
     Placement placement;
-    int device = 0;
     largest->job.run.kernel_features = sweep->features | TRIAL_FEATURES;
-    const int stop_signal =
-        placement_wants_probe(largest, &device) ? probe_in_child(device, &largest->job, &probe) : 0;
-    if (stop_signal)
-        return FAIL(error, status_of_signal(stop_signal), "%s", "");
+    if (!placement_probe(largest, &probe, error))
+        return false;
     json_array_clear(largest->notes);
     json_array_clear(sweep->notes);
     const bool ok = placement_choose(largest, &probe, &placement, error) &&

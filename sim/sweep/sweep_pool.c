@@ -38,8 +38,7 @@ static void on_answer(void *owner, const Message *message) {
     if (message->type == MESSAGE_TOTALS)
         fleet_totals_wire(&wire, &sweeper->totals);
     else
-        error_fill(&sweeper->failure, (Status)message->value, "%.*s", (int)message->size,
-                   (const char *)message->payload);
+        sweeper->failure = message_to_error(message);
 }
 
 bool pool_open(Pool *pool, int32_t count, Error *error) {
@@ -62,9 +61,7 @@ bool pool_open(Pool *pool, int32_t count, Error *error) {
 
 void pool_close(Pool *pool) {
     for (Sweeper *sweeper = pool->sweepers; sweeper < pool->sweepers + pool->count; sweeper++) {
-        child_kill(&sweeper->child);
-        while (sweeper->child.running)
-            mailbox_wait(&pool->mailbox, CLOCK_NEVER);
+        mailbox_kill_child(&pool->mailbox, &sweeper->child);
         if (sweeper->progress)
             munmap((void *)sweeper->progress, sizeof(Progress));
     }
@@ -111,18 +108,14 @@ static void progress_check(Sweeper *sweeper, uint64_t now_ns) {
 
 bool pool_wait(Pool *pool, Error *error) {
     mailbox_wait(&pool->mailbox, clock_now_ns() + 200 * NS_PER_MS);
-    if (pool->signals.received)
-        return FAIL(error, status_of_signal(pool->signals.received), "%s", "");
+    if (!stop_signal_check(pool->signals.received, error))
+        return false;
     for (int32_t worker = 0; worker < pool->count; worker++) {
         Sweeper *sweeper = &pool->sweepers[worker];
-        const Child *child = &sweeper->child;
         if (sweeper->point != NO_POINT && !sweeper->is_done)
             progress_check(sweeper, pool->mailbox.clock.awake_ns);
-        if (child_was_stopped(child))
-            return FAIL(error, status_of_signal(child->exit_signal), "%s", "");
-        if (!child->running)
-            return FAIL(error, STATUS_FAILED, "worker %d (pid %d) %s", worker, child->process.pid,
-                        child_describe_exit(child).text);
+        if (!child_check_running(&sweeper->child, worker, error))
+            return false;
     }
     return true;
 }
@@ -169,8 +162,7 @@ static void on_point(void *owner, const Message *message) {
     if (ok)
         mailbox_send(&state->mailbox, NODE_LAUNCHER, MESSAGE_TOTALS, 0, bytes, wire.at);
     else
-        mailbox_send(&state->mailbox, NODE_LAUNCHER, MESSAGE_FAILED, error.status, error.message,
-                     strlen(error.message));
+        mailbox_send_error(&state->mailbox, NODE_LAUNCHER, MESSAGE_FAILED, &error);
 }
 
 int sweeper_main(int argc, char **argv) {
