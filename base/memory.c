@@ -1,6 +1,7 @@
 #include "base/memory.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 _Thread_local jmp_buf *memory_recovery;
 void (*memory_exhausted)(void);

@@ -42,13 +42,13 @@ bool bench_prepare(const BenchOptions *options, Error *error) {
     return ok;
 }
 
-static bool warm_up(Contender *contender, Error *error) {
-    if (!contender_warm_up(contender, error))
+static bool warm_up(Candidate *candidate, Error *error) {
+    if (!candidate_warm_up(candidate, error))
         return false;
-    const char *build = json_get_text(json_object_get(contender->warm_up, "host"), "build_type");
-    const json_t *notes = json_object_get(json_object_get(contender->warm_up, "run"), "notes");
+    const char *build = json_get_text(json_object_get(candidate->warm_up, "host"), "build_type");
+    const json_t *notes = json_object_get(json_object_get(candidate->warm_up, "run"), "notes");
     if (!text_equal(build, "Release"))
-        log_line("warning: %s is a %s build; time only a Release build", contender->binary, build);
+        log_line("warning: %s is a %s build; time only a Release build", candidate->binary, build);
     for (size_t i = 0; i < json_array_size(notes); i++)
         log_line("note: %s", json_string_value(json_array_get(notes, i)));
     return true;
@@ -121,9 +121,9 @@ static void baseline_judge(const BenchOptions *options, json_t *baseline, json_t
             text_format("the fingerprint is not the baseline's, so the cars drove differently"));
 }
 
-static void rival_judge(const BenchOptions *options, const Contender *rival, const RunSet *ours,
-                        json_t *result) {
-    RunSet theirs = run_set_of(rival->folder.text, rival->reports);
+static void base_judge(const BenchOptions *options, const Candidate *base, const RunSet *ours,
+                       json_t *result) {
+    RunSet theirs = run_set_of(base->folder.text, base->reports);
     json_t *comparison = comparison_make(&theirs, ours, options->threshold_percent);
     const json_t *reasons = json_object_get(comparison, "reasons");
     for (size_t i = 0; i < json_array_size(reasons); i++)
@@ -146,21 +146,21 @@ static json_t *result_record(const BenchOptions *options, json_t *result, Error 
     return ok ? result : NULL;
 }
 
-static json_t *race_judge(const BenchOptions *options, const Contender *contenders,
+static json_t *runs_judge(const BenchOptions *options, const Candidate *candidates,
                           json_t *baseline, const char *commit, Error *error) {
-    RunSet side = run_set_of(contenders[0].folder.text, contenders[0].reports);
+    RunSet side = run_set_of(candidates[0].folder.text, candidates[0].reports);
     json_t *result = result_of(options, &side, commit);
     if (baseline)
         baseline_judge(options, baseline, result);
     if (options->against)
-        rival_judge(options, &contenders[1], &side, result);
+        base_judge(options, &candidates[1], &side, result);
     run_set_free(&side);
     // A regression must not become the new normal.
     if (options->save_baseline && verdict_of(result) == STATUS_FAILED) {
         log_line("the baseline was not saved, since the verdict is FAIL");
     } else if (options->save_baseline) {
         json_set_text(result, "saved_baseline", options->save_baseline);
-        if (!baseline_save(options->save_baseline, json_array_get(contenders[0].reports, 0),
+        if (!baseline_save(options->save_baseline, json_array_get(candidates[0].reports, 0),
                            bench_throughput(result, "median"), options->runs, error)) {
             json_decref(result);
             return NULL;
@@ -171,21 +171,21 @@ static json_t *race_judge(const BenchOptions *options, const Contender *contende
 
 json_t *bench_run(const BenchOptions *options, const char *binary, Path folder, const char *commit,
                   Error *error) {
-    Contender contenders[] = {
-        contender_of(binary, options->workload,
+    Candidate candidates[] = {
+        candidate_of(binary, options->workload,
                      options->against ? path_join(folder.text, "new") : folder),
-        contender_of(options->against, options->workload, path_join(folder.text, "base"))};
+        candidate_of(options->against, options->workload, path_join(folder.text, "base"))};
     bool ok =
-        (!options->against || warm_up(&contenders[1], error)) && warm_up(&contenders[0], error);
+        (!options->against || warm_up(&candidates[1], error)) && warm_up(&candidates[0], error);
     json_t *baseline = ok && options->baseline
-                           ? baseline_find(options->baseline, contenders[0].warm_up, error)
+                           ? baseline_find(options->baseline, candidates[0].warm_up, error)
                            : NULL;
     ok = ok && (baseline || !options->baseline) &&
-         contenders_race(contenders, options->against ? 2 : 1, options->runs, error);
-    json_t *result = ok ? race_judge(options, contenders, baseline, commit, error) : NULL;
+         candidates_run_interleaved(candidates, options->against ? 2 : 1, options->runs, error);
+    json_t *result = ok ? runs_judge(options, candidates, baseline, commit, error) : NULL;
     json_decref(baseline);
-    contender_free(&contenders[0]);
-    contender_free(&contenders[1]);
+    candidate_free(&candidates[0]);
+    candidate_free(&candidates[1]);
     return result;
 }
 

@@ -9,13 +9,13 @@
 #include "comms/process/subprocess.h"
 #include "monitor/metrics/metrics.h"
 
-Contender contender_of(const char *binary, Workload workload, Path folder) {
-    return (Contender){binary, workload, folder, NULL, json_array()};
+Candidate candidate_of(const char *binary, Workload workload, Path folder) {
+    return (Candidate){binary, workload, folder, NULL, json_array()};
 }
 
-void contender_free(Contender *contender) {
-    json_decref(contender->warm_up);
-    json_decref(contender->reports);
+void candidate_free(Candidate *candidate) {
+    json_decref(candidate->warm_up);
+    json_decref(candidate->reports);
 }
 
 static const char *last_line(char *text) {
@@ -56,26 +56,26 @@ static json_t *run_once(const char *binary, Workload workload, const char *folde
     return report;
 }
 
-bool contender_warm_up(Contender *contender, Error *error) {
+bool candidate_warm_up(Candidate *candidate, Error *error) {
     Scratch scratch;
     if (!scratch_make(&scratch, error))
         return false;
-    log_progress("warming up %s", contender->binary);
-    json_decref(contender->warm_up);
-    contender->warm_up = run_once(contender->binary, contender->workload, scratch.path.text, error);
+    log_progress("warming up %s", candidate->binary);
+    json_decref(candidate->warm_up);
+    candidate->warm_up = run_once(candidate->binary, candidate->workload, scratch.path.text, error);
     log_progress("%s", "");
     scratch_remove(&scratch);
-    return contender->warm_up;
+    return candidate->warm_up;
 }
 
-bool contenders_race(Contender *contenders, int count, int runs, Error *error) {
+bool candidates_run_interleaved(Candidate *candidates, int count, int runs, Error *error) {
     bool ok = true;
     for (int turn = 0; ok && turn < runs * count; turn++) {
-        Contender *contender = &contenders[turn % count];
+        Candidate *candidate = &candidates[turn % count];
         log_progress("run %d of %d", turn + 1, runs * count);
         json_t *report =
-            run_once(contender->binary, contender->workload, contender->folder.text, error);
-        ok = report && json_array_append_new(contender->reports, report) == 0;
+            run_once(candidate->binary, candidate->workload, candidate->folder.text, error);
+        ok = report && json_array_append_new(candidate->reports, report) == 0;
     }
     log_progress("%s", "");
     return ok;

@@ -16,14 +16,14 @@ typedef struct {
     Path folder;       // for its reports
     json_t *warm_up;   // the report of a run that is neither timed nor kept
     json_t *reports;
-} Contender;
+} Candidate;
 
-Contender contender_of(const char *binary, Workload workload, Path folder);
-void contender_free(Contender *contender);
+Candidate candidate_of(const char *binary, Workload workload, Path folder);
+void candidate_free(Candidate *candidate);
 
 // Fills the driver's cache and the processor's, and shows that the binary can run the workload.
-bool contender_warm_up(Contender *contender, Error *error);
+bool candidate_warm_up(Candidate *candidate, Error *error);
 
 // Each `runs` times. They take strict turns, so that a slow spell of the machine falls on all
 // alike.
-bool contenders_race(Contender *contenders, int count, int runs, Error *error);
+bool candidates_run_interleaved(Candidate *candidates, int count, int runs, Error *error);

@@ -76,15 +76,15 @@ static json_t *settings_for(const Scaling *scaling, int worlds, int device) {
     return list;
 }
 
-static json_t *row_of(const Contender *contender, int worlds, int device) {
+static json_t *row_of(const Candidate *candidate, int worlds, int device) {
     static const Metric shown[] = {METRIC_THROUGHPUT, METRIC_TICK_P50, METRIC_PEAK_MEMORY};
-    const json_t *run = json_object_get(json_array_get(contender->reports, 0), "run");
+    const json_t *run = json_object_get(json_array_get(candidate->reports, 0), "run");
     json_t *row =
         json_pack("{si sO? so sO? sO?}", "cars", worlds * SCALING_VEHICLES, "backend",
                   json_object_get(run, "backend"), "device_index",
                   json_figure(device == NATIVE ? NAN : (double)device), "device",
                   json_object_get(run, "device"), "workers", json_object_get(run, "workers"));
-    RunSet side = run_set_of("", contender->reports);
+    RunSet side = run_set_of("", candidate->reports);
     for (size_t i = 0; i < COUNT_OF(shown); i++) {
         const Values values = run_set_values(&side, metric_specs[shown[i]].name);
         json_set_figure(row, metric_specs[shown[i]].name, values_quantile(values, 0.5));
@@ -97,26 +97,26 @@ static json_t *row_of(const Contender *contender, int worlds, int device) {
 // The backends take turns, so that drift favours none. The probes have warmed the drivers' caches.
 static bool size_measure(Scaling *scaling, int worlds, Error *error) {
     const int count = scaling->device_count;
-    Contender *contenders = memory_allocate((size_t)count, sizeof *contenders);
+    Candidate *candidates = memory_allocate((size_t)count, sizeof *candidates);
     for (int i = 0; i < count; i++) {
         const int device = scaling->devices[i];
         const Text name =
             device == NATIVE ? text_format("native") : text_format("opencl%d", device);
         const Workload workload = {scaling->options->workload.config,
                                    settings_for(scaling, worlds, device)};
-        contenders[i] = contender_of(scaling->binary, workload,
+        candidates[i] = candidate_of(scaling->binary, workload,
                                      path_format("%s/scaling/%d-%s", scaling->options->out_folder,
                                                  worlds * SCALING_VEHICLES, name.text));
     }
-    const bool ok = contenders_race(contenders, count, scaling->options->runs, error);
+    const bool ok = candidates_run_interleaved(candidates, count, scaling->options->runs, error);
     for (int i = 0; i < count; i++) {
         if (ok)
             json_array_append_new(scaling->rows,
-                                  row_of(&contenders[i], worlds, scaling->devices[i]));
-        json_decref(contenders[i].workload.settings);
-        contender_free(&contenders[i]);
+                                  row_of(&candidates[i], worlds, scaling->devices[i]));
+        json_decref(candidates[i].workload.settings);
+        candidate_free(&candidates[i]);
     }
-    free(contenders);
+    free(candidates);
     return ok;
 }
 

@@ -45,7 +45,7 @@ typedef struct {
     ScenarioArguments scenario;
     const char *given[OPTION_COUNT]; // NULL where not
     BenchOptions bench;
-    Path rival;
+    Path against;
     double worlds, steps; // 0 where not given
 } Arguments;
 
@@ -88,8 +88,8 @@ static void numbers_read(Arguments *arguments, struct argp_state *state) {
     bench->out_folder = given[OPTION_OUT] ? given[OPTION_OUT] : "logs";
     bench->against = given[OPTION_AGAINST];
     if (bench->against && !strchr(bench->against, '/') && file_is_regular(bench->against)) {
-        arguments->rival = path_format("./%s", bench->against); // or it would be sought in PATH
-        bench->against = arguments->rival.text;
+        arguments->against = path_format("./%s", bench->against); // or it would be sought in PATH
+        bench->against = arguments->against.text;
     }
     arguments->worlds =
         number_of(state, OPTION_WORLDS, (Bounds){given[OPTION_SCALING] ? 2 : 1, MAX_CARS, true}, 0);

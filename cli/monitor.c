@@ -121,17 +121,17 @@ static void samples_print(bool json) {
 static int realtime_show(const Arguments *arguments) {
     const uint64_t began_ns = clock_now_ns();
     const double seconds = isnan(arguments->seconds) ? 30 : arguments->seconds;
-    const Watch watch = {isnan(arguments->interval_s) ? NS_PER_S
-                                                      : (uint64_t)(arguments->interval_s * 1e9),
-                         seconds > 0 ? began_ns + (uint64_t)(seconds * 1e9) : CLOCK_NEVER};
+    const DashboardOptions dashboard = {
+        isnan(arguments->interval_s) ? NS_PER_S : (uint64_t)(arguments->interval_s * 1e9),
+        seconds > 0 ? began_ns + (uint64_t)(seconds * 1e9) : CLOCK_NEVER};
     int signal_number = 0;
-    if (!arguments->json && dashboard_run(watch, &signal_number))
+    if (!arguments->json && dashboard_run(dashboard, &signal_number))
         return signal_number ? 128 + signal_number : STATUS_OK;
-    for (uint64_t due_ns = began_ns; due_ns < watch.end_ns && !ferror(stdout);) {
+    for (uint64_t due_ns = began_ns; due_ns < dashboard.end_ns && !ferror(stdout);) {
         samples_print(arguments->json);
         fflush(stdout);
-        due_ns = MAX(due_ns + watch.interval_ns, clock_now_ns());
-        const struct timespec wake = clock_to_timespec(MIN(due_ns, watch.end_ns));
+        due_ns = MAX(due_ns + dashboard.interval_ns, clock_now_ns());
+        const struct timespec wake = clock_to_timespec(MIN(due_ns, dashboard.end_ns));
         clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &wake, NULL);
     }
     return STATUS_OK;

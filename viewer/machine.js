@@ -21,12 +21,12 @@ class Machine {
       plot.card = card(title, plot.box, plot.remark);
       return plot;
     };
-    this.courses = PROCESS_CHARTS.map(([title]) => titled(title));
+    this.processPlots = PROCESS_CHARTS.map(([title]) => titled(title));
     this.phases = titled("A tick's time by phase");
     this.kernels = titled("By kernel");
     this.legend = element("div");
     this.box = element("div", element("h2", "What the machine did"), this.legend,
-      element("div.cards", [...this.courses, this.phases, this.kernels].map((plot) => plot.card)));
+      element("div.cards", [...this.processPlots, this.phases, this.kernels].map((plot) => plot.card)));
   }
 
   show({ page_data, report, labels }) {
@@ -35,7 +35,7 @@ class Machine {
       ({ series, label: labels[member], colour: processColour(member, i, all.length) }));
     refill(this.legend, legend(processes), processes.length > 0 && processes.length < labels.length
       && element("p.quiet", `The ${processes.length} busiest of ${labels.length} processes.`));
-    this.courses.forEach((plot, column) => this.courseDraw(plot, processes, column, report));
+    this.processPlots.forEach((plot, column) => this.seriesDraw(plot, processes, column, report));
     const ticks = report.run.ticks * report.run.workers;
     this.timesDraw(this.phases, report.phases, ticks);
     this.timesDraw(this.kernels, report.kernels, ticks);
@@ -43,7 +43,7 @@ class Machine {
       report.kernels.length === 1 ? "--profile kernels times each stage of the step apart." : "";
   }
 
-  courseDraw(plot, processes, column, report) {
+  seriesDraw(plot, processes, column, report) {
     const [, title, unit] = PROCESS_CHARTS[column];
     const known = processes.map(({ series }) => series.filter((row) => row[column + 1] !== null));
     const values = known.flat().map((row) => row[column + 1]);

@@ -52,7 +52,7 @@ class Replay {
     this.shownMs = performance.now();
     Object.assign(this, { replay, isLive, contacts: replay.contacts(report.contacts) });
     this.pace = report.metrics["throughput.realtime_factor"] || 1;
-    Object.assign(this.slider, { max: replay.end, step: replay.set.tick_s });
+    Object.assign(this.slider, { max: replay.end, step: replay.scene.tick_s });
     this.liveButton.hidden = !isLive;
     if (isFirst) this.viewsOffer();
     this.captionWrite(report);
@@ -65,14 +65,14 @@ class Replay {
   viewsOffer() {
     const { replay, canvas } = this;
     replay.cars.forEach((_, car) => this.view.add(new Option(`Follow car ${car}`, car)));
-    const ys = replay.set.route.map(([, , y]) => y);
-    canvas.classList.toggle("flat", greatest(ys) - least(ys) < replay.set.length_m);
-    const lens = routeLens(replay, canvas.clientWidth, canvas.clientHeight);
-    this.view.value = lens.scale * replay.set.length_m < LEAST_CAR_PX ? "platoon" : "route";
+    const ys = replay.scene.route.map(([, , y]) => y);
+    canvas.classList.toggle("flat", greatest(ys) - least(ys) < replay.scene.length_m);
+    const viewport = routeViewport(replay, canvas.clientWidth, canvas.clientHeight);
+    this.view.value = viewport.scale * replay.scene.length_m < LEAST_CAR_PX ? "platoon" : "route";
   }
 
   captionWrite({ run, contacts }) {
-    const { cars, ticksPerFrame, set } = this.replay;
+    const { cars, ticksPerFrame, scene } = this.replay;
     const hasUnseen = contacts.some((contact) => contact.world === 0 && contact.vehicle >= cars.length);
     const marks = this.contacts.slice(0, 8).map((contact) => {
       const button = element("button.bad", `Collision of car ${contact.car} at ${contact.t.toFixed(2)} s`);
@@ -85,10 +85,10 @@ class Replay {
         run.worlds > 1 && `World 0 of ${figure(run.worlds)}. `,
         cars.length < run.vehicles && `The first ${cars.length} of ${figure(run.vehicles)} cars. `,
         hasUnseen && element("span.bad", "Later cars collided: see the earliest contacts, below. "),
-        set.senders.some((senders) => senders.length)
+        scene.senders.some((senders) => senders.length)
           && "Arcs are radio links, up to four a car; a dashed one is losing beacons. ",
         marks.length > 0 && "Stars are collisions. ",
-        ticksPerFrame > 1 && `Thinned to a frame each ${figure(ticksPerFrame * set.tick_s, "s")}: `
+        ticksPerFrame > 1 && `Thinned to a frame each ${figure(ticksPerFrame * scene.tick_s, "s")}: `
           + "the charts keep peaks, but places between frames are interpolated."),
       marks.length > 0 && element("div.controls", marks));
   }
@@ -96,20 +96,20 @@ class Replay {
   plotDraw(field, title, unit) {
     const { replay } = this;
     const group = Math.ceil(replay.cars.flat().length / MOST_CHART_FRAMES);
-    const courses = replay.cars.map((_, car) => replay.course(car, field, group));
-    this.plots[field].box.parentNode.hidden = !courses.some((points) => points.length);
-    const [y, step] = measuredAxis(title, unit, courses.flat().map((point) => point.y),
+    const traces = replay.cars.map((_, car) => replay.trace(car, field, group));
+    this.plots[field].box.parentNode.hidden = !traces.some((points) => points.length);
+    const [y, step] = measuredAxis(title, unit, traces.flat().map((point) => point.y),
       { afterFit: (scale) => { scale.width = 72; } }); // so that the two time axes line up
     Object.assign(y, { suggestedMin: 0, suggestedMax: 1e-3 / step }); // rounding is not worth a chart
-    const lines = courses.map((points, car) => line(`car ${car}`, seriesColour(car, courses.length),
+    const lines = traces.map((points, car) => line(`car ${car}`, seriesColour(car, traces.length),
       points.map((point) => ({ x: point.x, y: point.y / step })), { parsing: false }));
-    const marks = this.contacts.filter(({ car }) => courses[car].length).map(({ t, car }) => {
-      const near = courses[car][stretchOf(courses[car], (point) => point.x, t)];
+    const marks = this.contacts.filter(({ car }) => traces[car].length).map(({ t, car }) => {
+      const near = traces[car][stretchOf(traces[car], (point) => point.x, t)];
       return { x: t, y: near.y / step, note: `collision of car ${car} at ${t.toFixed(2)} s` };
     });
     const colour = themeColour("bad");
     lines.unshift({ data: marks, pointStyle: "star", pointRadius: 8, borderWidth: 2, borderColor: colour });
-    const max = Math.max(replay.end, replay.set.tick_s);
+    const max = Math.max(replay.end, replay.scene.tick_s);
     const x = axis("simulated time (s)", { min: 0, max, ticks: { includeBounds: false } });
     this.plots[field].draw(lines, x, y);
   }

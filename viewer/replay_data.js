@@ -24,15 +24,15 @@ function stretchOf(items, keyOf, value) {
 }
 
 class ReplayData {
-  constructor({ set, replay_buffers }) {
-    this.set = set;
+  constructor({ scene, replay_buffers }) {
+    this.scene = scene;
     this.cars = replay_buffers.flatMap((buffer) => {
       const text = atob(buffer.frames);
       const view = new DataView(new ArrayBuffer(text.length));
       for (let i = 0; i < text.length; i++) view.setUint8(i, text.charCodeAt(i));
       const length = view.byteLength / FRAME_BYTES / buffer.cars;
       return Array.from({ length: buffer.cars }, (_, car) => Array.from({ length }, (__, frame) =>
-        frameRead(view, (frame * buffer.cars + car) * FRAME_BYTES, set.tick_s)));
+        frameRead(view, (frame * buffer.cars + car) * FRAME_BYTES, scene.tick_s)));
     });
     const replayed = this.cars.filter((frames) => frames.length);
     this.end = replayed.length ? least(replayed.map((frames) => frames[frames.length - 1].t)) : NaN;
@@ -41,7 +41,7 @@ class ReplayData {
 
   // `cross` is to the left of the route.
   place(s, cross) {
-    const { route, closed } = this.set;
+    const { route, closed } = this.scene;
     const length = route[route.length - 1][0];
     const along = closed ? ((s % length) + length) % length : s;
     const index = stretchOf(route, (point) => point[0], along);
@@ -80,14 +80,14 @@ class ReplayData {
     this.cars.forEach((frames, car) => frames.forEach((frame, i) => {
       const before = frames[i - 1] || { t: -1, gap: 1 };
       const known = (contact) => contact.car === car && contact.t > before.t
-        && contact.t <= frame.t + this.set.tick_s / 2;
+        && contact.t <= frame.t + this.scene.tick_s / 2;
       if (frame.gap <= 0 && !(before.gap <= 0) && !found.some(known)) found.push({ t: frame.t, car });
     }));
     return found.sort((a, b) => a.t - b.t);
   }
 
   // Both ends of the range of each `group` of frames, in the order that they most likely came.
-  course(car, field, group) {
+  trace(car, field, group) {
     const frames = this.cars[car];
     const points = [];
     for (let first = 0; first < frames.length; first += first ? group : 1) {
@@ -96,7 +96,7 @@ class ReplayData {
       const high = greatest(ranges.map((frame) => frame[field][1]));
       const before = points[points.length - 1];
       const rises = before && before.y < (low + high) / 2;
-      if (low < high) points.push({ x: before.x + this.set.tick_s, y: rises ? low : high });
+      if (low < high) points.push({ x: before.x + this.scene.tick_s, y: rises ? low : high });
       if (low <= high) points.push({ x: ranges[ranges.length - 1].t, y: rises ? high : low });
     }
     return points;

@@ -14,7 +14,7 @@ typedef enum {
     MESSAGE_CONTACT_HELLO,
     MESSAGE_CONTACT_BATCH,
     MESSAGE_CONTACT_CREDIT,
-    MESSAGE_PULSE, // on an idle link between hosts
+    MESSAGE_HEARTBEAT, // on an idle link between hosts
     // To the launcher of the sender's own host
     MESSAGE_ALIVE, // value: whether its start-up is over
     // To the launcher

@@ -47,7 +47,7 @@ bool auth_key_load(AuthKey *key, const char *path, Error *error) {
 }
 
 // ZAP is ZeroMQ's RFC 27. False once the context is ending.
-static bool request_answer(const AuthGuard *guard) {
+static bool request_answer(const ZapHandler *zap) {
     enum { REQUEST_ID = 1, CLIENT_KEY = 6 };
     char id[256];
     int id_size = 0;
@@ -55,65 +55,64 @@ static bool request_answer(const AuthGuard *guard) {
     for (int index = 0, more = 1; more; index++) {
         char frame[sizeof id];
         int size = 0;
-        while ((size = zmq_recv(guard->socket, frame, sizeof frame, 0)) < 0)
+        while ((size = zmq_recv(zap->socket, frame, sizeof frame, 0)) < 0)
             if (errno != EINTR)
                 return false;
         if (index == REQUEST_ID && size <= (int)sizeof id)
             memcpy(id, frame, (size_t)(id_size = size));
         if (index == CLIENT_KEY)
-            admit = size == KEY_BYTES && memcmp(frame, guard->admitted, KEY_BYTES) == 0;
-        if (zmq_getsockopt(guard->socket, ZMQ_RCVMORE, &more, &(size_t){sizeof more}) != 0)
+            admit = size == KEY_BYTES && memcmp(frame, zap->admitted, KEY_BYTES) == 0;
+        if (zmq_getsockopt(zap->socket, ZMQ_RCVMORE, &more, &(size_t){sizeof more}) != 0)
             return false;
     }
     const char *const reply[] = {"1.0", id, admit ? "200" : "400", "", "", ""};
     for (size_t i = 0; i < COUNT_OF(reply); i++)
-        while (zmq_send(guard->socket, reply[i],
-                        reply[i] == id ? (size_t)id_size : strlen(reply[i]),
+        while (zmq_send(zap->socket, reply[i], reply[i] == id ? (size_t)id_size : strlen(reply[i]),
                         i + 1 < COUNT_OF(reply) ? ZMQ_SNDMORE : 0) < 0 &&
                errno == EINTR)
             continue;
     return true;
 }
 
-static void *guard_run(void *argument) {
-    const AuthGuard *guard = argument;
-    while (request_answer(guard))
+static void *zap_run(void *argument) {
+    const ZapHandler *zap = argument;
+    while (request_answer(zap))
         continue;
-    zmq_close(guard->socket);
+    zmq_close(zap->socket);
     return NULL;
 }
 
-bool auth_guard_start(AuthGuard *guard, void *context, const AuthKey *key) {
-    zmq_z85_decode(guard->admitted, key->public);
-    guard->socket = socket_open(context, ZMQ_REP);
-    if (!guard->socket)
+bool auth_zap_start(ZapHandler *zap, void *context, const AuthKey *key) {
+    zmq_z85_decode(zap->admitted, key->public);
+    zap->socket = socket_open(context, ZMQ_REP);
+    if (!zap->socket)
         return false;
-    if (zmq_bind(guard->socket, "inproc://zeromq.zap.01") == 0 &&
-        (errno = pthread_create(&guard->thread, NULL, guard_run, guard)) == 0)
+    if (zmq_bind(zap->socket, "inproc://zeromq.zap.01") == 0 &&
+        (errno = pthread_create(&zap->thread, NULL, zap_run, zap)) == 0)
         return true;
-    zmq_close(guard->socket);
-    guard->socket = NULL;
+    zmq_close(zap->socket);
+    zap->socket = NULL;
     return false;
 }
 
-void auth_context_end(void *context, AuthGuard *guard) {
+void auth_context_end(void *context, ZapHandler *zap) {
     socket_context_end(context);
-    if (guard->socket)
-        pthread_join(guard->thread, NULL);
+    if (zap->socket)
+        pthread_join(zap->thread, NULL);
 }
 
 static bool key_set(void *socket, int option, const char *key) {
     return zmq_setsockopt(socket, option, key, KEY_LETTERS + 1) == 0;
 }
 
-bool auth_serve(void *socket, const AuthKey *key, int64_t most_bytes) {
+bool auth_set_server(void *socket, const AuthKey *key, int64_t most_bytes) {
     return socket && zmq_setsockopt(socket, ZMQ_CURVE_SERVER, &(int){1}, sizeof(int)) == 0 &&
            zmq_setsockopt(socket, ZMQ_ZAP_DOMAIN, "qfleet", strlen("qfleet")) == 0 &&
            zmq_setsockopt(socket, ZMQ_MAXMSGSIZE, &most_bytes, sizeof most_bytes) == 0 &&
            key_set(socket, ZMQ_CURVE_SECRETKEY, key->secret);
 }
 
-bool auth_call(void *socket, const AuthKey *key) {
+bool auth_set_client(void *socket, const AuthKey *key) {
     return socket && key_set(socket, ZMQ_CURVE_SERVERKEY, key->public) &&
            key_set(socket, ZMQ_CURVE_PUBLICKEY, key->public) &&
            key_set(socket, ZMQ_CURVE_SECRETKEY, key->secret);

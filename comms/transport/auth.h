@@ -25,14 +25,14 @@ typedef struct {
     void *socket;
     pthread_t thread;
     uint8_t admitted[KEY_BYTES];
-} AuthGuard;
+} ZapHandler;
 
 // Start it before a socket is bound: without one, CURVE admits any client. Sets errno on failure.
-bool auth_guard_start(AuthGuard *guard, void *context, const AuthKey *key);
+bool auth_zap_start(ZapHandler *zap, void *context, const AuthKey *key);
 
-// Terminates the context, whose other sockets must be closed. `guard` may never have started.
-void auth_context_end(void *context, AuthGuard *guard);
+// Terminates the context, whose other sockets must be closed. `zap` may never have started.
+void auth_context_end(void *context, ZapHandler *zap);
 
 // Before binding, or connecting. A peer that sends a frame of over `most_bytes` is dropped.
-bool auth_serve(void *socket, const AuthKey *key, int64_t most_bytes);
-bool auth_call(void *socket, const AuthKey *key);
+bool auth_set_server(void *socket, const AuthKey *key, int64_t most_bytes);
+bool auth_set_client(void *socket, const AuthKey *key);

@@ -219,8 +219,8 @@ bool mailbox_send(Mailbox *mailbox, int32_t to, MessageType type, uint64_t value
 
 void mailbox_wait(Mailbox *mailbox, uint64_t deadline_ns) {
     awake_clock_advance(&mailbox->clock);
-    const uint64_t tend_ns = mailbox->network ? network_tend(mailbox->network) : CLOCK_NEVER;
-    deadline_ns = MIN(deadline_ns, tend_ns);
+    const uint64_t poll_ns = mailbox->network ? network_poll(mailbox->network) : CLOCK_NEVER;
+    deadline_ns = MIN(deadline_ns, poll_ns);
     if (deadline_ns && deadline_ns != mailbox->alarm_ns) {
         const struct itimerspec when = {
             .it_value = clock_to_timespec(deadline_ns == CLOCK_NEVER ? 0 : deadline_ns)};

@@ -1,5 +1,5 @@
 // A mailbox's links to nodes on other hosts: TCP under CURVE, with every message numbered. An idle
-// link carries pulses, so a loss or a silence is always noticed. (ZeroMQ's own heartbeats abort the
+// link carries heartbeats, so a loss or a silence is always noticed. (ZeroMQ's own abort the
 // process when a reader stalls.)
 #pragma once
 
@@ -15,13 +15,13 @@ bool network_open(Mailbox *mailbox, const char *address, const AuthKey *key, int
                   Error *error);
 
 // Says where a node listens. The link opens with the first message to it.
-void network_introduce(Network *network, int32_t node, const char *address, int port);
+void network_add_peer(Network *network, int32_t node, const char *address, int port);
 
 // How long a link may be silent, from now on; 0 for any time.
-void network_set_patience(Network *network, double patience_s);
+void network_set_timeout(Network *network, double timeout_s);
 
 // Whether enough has gone both ways on every link to compare the clocks.
-bool network_is_in_step(const Network *network);
+bool network_clocks_are_synced(const Network *network);
 
 // The shortest lately; NaN if there was none.
 double network_round_trip_ms(const Network *network, int32_t node);
@@ -41,7 +41,7 @@ bool network_has_lost(const Network *network, int32_t node);
 bool network_reaches(const Network *network, int32_t node);
 bool network_send(Network *network, int32_t hop, Message message);
 void network_drain(Network *network);
-uint64_t network_tend(Network *network); // returns when it is next due
+uint64_t network_poll(Network *network); // returns when it is next due
 void network_close(Network *network);    // with the mailbox's context
 
 // For the network: hands a message to the mailbox's owner, or passes it on.

@@ -12,11 +12,11 @@ static int64_t least_lag_ns(const Remote *remote) {
     return remote->received ? MIN(remote->least_lag_ns[0], remote->least_lag_ns[1]) : NO_LAG;
 }
 
-Trailer remote_stamp(Remote *remote, int32_t own_node, uint64_t now_ns) {
-    return (Trailer){own_node, remote->sent++, now_ns, least_lag_ns(remote)};
+MessageTrailer remote_stamp(Remote *remote, int32_t own_node, uint64_t now_ns) {
+    return (MessageTrailer){own_node, remote->sent++, now_ns, least_lag_ns(remote)};
 }
 
-bool remote_receive(Remote *remote, Trailer trailer, uint64_t now_ns) {
+bool remote_receive(Remote *remote, MessageTrailer trailer, uint64_t now_ns) {
     if (trailer.number != remote->received)
         return false;
     if (!remote->received || (now_ns - remote->period_began_ns >= PERIOD_NS &&

@@ -17,7 +17,7 @@ typedef struct {
     int64_t hop; // the node that sent it over this link
     uint64_t number, sent_ns;
     int64_t least_lag_ns;
-} Trailer;
+} MessageTrailer;
 
 // All zero to begin with.
 typedef struct {
@@ -27,10 +27,10 @@ typedef struct {
     int64_t their_least_lag_ns;
 } Remote;
 
-Trailer remote_stamp(Remote *remote, int32_t own_node, uint64_t now_ns);
+MessageTrailer remote_stamp(Remote *remote, int32_t own_node, uint64_t now_ns);
 
 // False if an earlier message never came.
-bool remote_receive(Remote *remote, Trailer trailer, uint64_t now_ns);
+bool remote_receive(Remote *remote, MessageTrailer trailer, uint64_t now_ns);
 
 // NaN until messages have gone both ways.
 double remote_round_trip_ns(const Remote *remote);

@@ -16,7 +16,7 @@
 #include "comms/transport/mailbox.h"
 #include "comms/transport/sockets.h"
 
-enum { MOST_BYTES = 1 << 16, TURN_MS = 100, FAREWELL_MS = 1000, PATIENT_S = 3 };
+enum { MOST_BYTES = 1 << 16, POLL_MS = 100, LINGER_MS = 1000, GRACE_S = 3 };
 // A rank says its greeting again and again, so either side may leave and come back.
 #define GREETING_PERIOD_S 0.2
 #define PRESENT_S 1.0
@@ -75,45 +75,46 @@ typedef struct {
     void *context, *socket;
     int signals;
     AwakeClock clock;
-} Room;
+} Session;
 
-static double room_time_s(const Room *room) {
-    return (double)room->clock.awake_ns / 1e9;
+static double session_time_s(const Session *session) {
+    return (double)session->clock.awake_ns / 1e9;
 }
 
 // Until there is something to read, or for a short while.
-static bool room_wait(Room *room, Error *error) {
-    zmq_pollitem_t items[] = {{room->socket, 0, ZMQ_POLLIN, 0},
-                              {NULL, room->signals, ZMQ_POLLIN, 0}};
-    zmq_poll(items, COUNT_OF(items), TURN_MS);
-    awake_clock_advance(&room->clock);
+static bool session_wait(Session *session, Error *error) {
+    zmq_pollitem_t items[] = {{session->socket, 0, ZMQ_POLLIN, 0},
+                              {NULL, session->signals, ZMQ_POLLIN, 0}};
+    zmq_poll(items, COUNT_OF(items), POLL_MS);
+    awake_clock_advance(&session->clock);
     struct signalfd_siginfo info;
-    return read(room->signals, &info, sizeof info) != sizeof info ||
+    return read(session->signals, &info, sizeof info) != sizeof info ||
            stop_signal_check((int)info.ssi_signo, error);
 }
 
 // With a `client`, from a ROUTER socket. NULL if nothing waits.
-static json_t *room_hear(const Room *room, Client *client) {
+static json_t *session_receive(const Session *session, Client *client) {
     zmq_msg_t frame;
     zmq_msg_init(&frame);
-    bool heard = socket_receive(room->socket, &frame);
+    bool heard = socket_receive(session->socket, &frame);
     if (heard && client)
         memcpy(client->id, zmq_msg_data(&frame), client->size = zmq_msg_size(&frame));
     while (heard && zmq_msg_more(&frame))
-        heard = socket_receive(room->socket, &frame);
-    json_t *words = heard ? json_loadb(zmq_msg_data(&frame), zmq_msg_size(&frame), 0, NULL) : NULL;
+        heard = socket_receive(session->socket, &frame);
+    json_t *message =
+        heard ? json_loadb(zmq_msg_data(&frame), zmq_msg_size(&frame), 0, NULL) : NULL;
     zmq_msg_close(&frame);
-    return words;
+    return message;
 }
 
-// Takes `words`. False if earlier ones have yet to go.
-static bool room_say(const Room *room, const Client *client, json_t *words) {
-    char *text = json_to_text(words);
+// Takes `message`. False if earlier ones have yet to go.
+static bool session_send(const Session *session, const Client *client, json_t *message) {
+    char *text = json_to_text(message);
     if (client)
-        zmq_send(room->socket, client->id, client->size, ZMQ_SNDMORE | ZMQ_DONTWAIT);
-    const bool ok = zmq_send(room->socket, text, strlen(text), ZMQ_DONTWAIT) >= 0;
+        zmq_send(session->socket, client->id, client->size, ZMQ_SNDMORE | ZMQ_DONTWAIT);
+    const bool ok = zmq_send(session->socket, text, strlen(text), ZMQ_DONTWAIT) >= 0;
     free(text);
-    json_decref(words);
+    json_decref(message);
     return ok;
 }
 
@@ -130,14 +131,14 @@ typedef struct {
     json_t *greeting; // NULL until it has come
     double heard_s;
     json_int_t displaced; // the caller that had this rank before
-} Guest;
+} Peer;
 
 static json_int_t caller_of(const json_t *greeting) {
     return json_integer_value(json_object_get(greeting, "caller"));
 }
 
-static bool greeting_check(const Rendezvous *rendezvous, const Guest *guests,
-                           const json_t *greeting, Error *error) {
+static bool greeting_check(const Rendezvous *rendezvous, const Peer *peers, const json_t *greeting,
+                           Error *error) {
     const double rank = json_get_figure(greeting, "rank");
     const char *name = json_get_text(json_object_get(greeting, "host"), "name");
     if (!text_equal(json_get_text(greeting, "build"), build_describe().text))
@@ -149,80 +150,81 @@ static bool greeting_check(const Rendezvous *rendezvous, const Guest *guests,
         return FAIL(error, STATUS_USAGE,
                     "rank %.0f on %s expects %.0f ranks, but rank 0 expects %d", rank, name,
                     json_get_figure(greeting, "size"), rendezvous->size);
-    return guests[(int)rank].displaced != caller_of(greeting) ||
+    return peers[(int)rank].displaced != caller_of(greeting) ||
            FAIL(error, STATUS_USAGE, "two processes claim to be rank %.0f; one is on %s", rank,
                 name);
 }
 
 // "rank 2", "ranks 1, 3"; "" if none is.
-static Text missing_list(const Rendezvous *rendezvous, const Room *room, const Guest *guests) {
+static Text missing_list(const Rendezvous *rendezvous, const Session *session, const Peer *peers) {
     Text list = {""};
     int count = 0;
     for (int32_t rank = 1; rank < rendezvous->size; rank++)
-        if (!guests[rank].greeting || room_time_s(room) - guests[rank].heard_s > PRESENT_S)
+        if (!peers[rank].greeting || session_time_s(session) - peers[rank].heard_s > PRESENT_S)
             text_append(&list, "%s%d", count++ ? ", " : "", rank);
     return count ? text_format("rank%s %s", text_plural(count), list.text) : list;
 }
 
-static bool guests_await(const Rendezvous *rendezvous, Room *room, Guest *guests, Error *error) {
+static bool peers_await(const Rendezvous *rendezvous, Session *session, Peer *peers, Error *error) {
     bool has_said = false;
-    for (Text missing; (missing = missing_list(rendezvous, room, guests)).text[0];) {
-        if (room_time_s(room) > rendezvous->wait_s)
+    for (Text missing; (missing = missing_list(rendezvous, session, peers)).text[0];) {
+        if (session_time_s(session) > rendezvous->wait_s)
             return FAIL(error, STATUS_UNAVAILABLE,
                         "%s of %d did not join at %s within %g s; --wait sets that", missing.text,
                         rendezvous->size, rendezvous->place.text, rendezvous->wait_s);
-        if (!has_said && (has_said = room_time_s(room) > PATIENT_S))
+        if (!has_said && (has_said = session_time_s(session) > GRACE_S))
             log_line("waiting at %s for %s", rendezvous->place.text, missing.text);
-        Guest guest;
-        if (!room_wait(room, error))
+        Peer peer;
+        if (!session_wait(session, error))
             return false;
-        if (!(guest.greeting = room_hear(room, &guest.client)))
+        if (!(peer.greeting = session_receive(session, &peer.client)))
             continue;
-        if (!greeting_check(rendezvous, guests, guest.greeting, error)) {
-            room_say(room, &guest.client, refusal_of(error));
-            json_decref(guest.greeting);
+        if (!greeting_check(rendezvous, peers, peer.greeting, error)) {
+            session_send(session, &peer.client, refusal_of(error));
+            json_decref(peer.greeting);
             return false;
         }
-        Guest *seat = &guests[(int)json_get_figure(guest.greeting, "rank")];
-        const bool is_new = caller_of(seat->greeting) != caller_of(guest.greeting);
-        guest.displaced = is_new ? caller_of(seat->greeting) : seat->displaced;
-        guest.heard_s = room_time_s(room);
-        json_decref(seat->greeting);
-        *seat = guest;
-        room_say(room, &guest.client,
-                 json_pack("{sf}", "wait_s", rendezvous->wait_s - room_time_s(room)));
+        Peer *slot = &peers[(int)json_get_figure(peer.greeting, "rank")];
+        const bool is_new = caller_of(slot->greeting) != caller_of(peer.greeting);
+        peer.displaced = is_new ? caller_of(slot->greeting) : slot->displaced;
+        peer.heard_s = session_time_s(session);
+        json_decref(slot->greeting);
+        *slot = peer;
+        session_send(session, &peer.client,
+                     json_pack("{sf}", "wait_s", rendezvous->wait_s - session_time_s(session)));
     }
     return true;
 }
 
-json_t *rendezvous_hold(const Rendezvous *rendezvous, json_t *welcome, int signals, Error *error) {
-    Room room = {zmq_ctx_new(), .signals = signals};
-    AuthGuard guard = {0};
-    Guest *guests = memory_allocate((size_t)rendezvous->size, sizeof *guests);
-    room.socket = socket_open(room.context, ZMQ_ROUTER);
-    if (room.socket)
-        socket_set(room.socket, ZMQ_LINGER, FAREWELL_MS);
+json_t *rendezvous_accept(const Rendezvous *rendezvous, json_t *welcome, int signals,
+                          Error *error) {
+    Session session = {zmq_ctx_new(), .signals = signals};
+    ZapHandler zap = {0};
+    Peer *peers = memory_allocate((size_t)rendezvous->size, sizeof *peers);
+    session.socket = socket_open(session.context, ZMQ_ROUTER);
+    if (session.socket)
+        socket_set(session.socket, ZMQ_LINGER, LINGER_MS);
     const Text endpoint = text_format("tcp://%s:%d", rendezvous->bound.text, rendezvous->port);
-    const bool listening = auth_serve(room.socket, &rendezvous->key, MOST_BYTES) &&
-                           auth_guard_start(&guard, room.context, &rendezvous->key) &&
-                           zmq_bind(room.socket, endpoint.text) == 0;
+    const bool listening = auth_set_server(session.socket, &rendezvous->key, MOST_BYTES) &&
+                           auth_zap_start(&zap, session.context, &rendezvous->key) &&
+                           zmq_bind(session.socket, endpoint.text) == 0;
     if (!listening)
         error_fill(error, STATUS_UNAVAILABLE, "rank 0 cannot listen at %s: %s",
                    rendezvous->place.text,
                    errno == EADDRNOTAVAIL ? "that is another host; name the one where rank 0 runs"
                                           : zmq_strerror(errno));
     json_t *greetings =
-        listening && guests_await(rendezvous, &room, guests, error) ? json_array() : NULL;
-    for (Guest *guest = guests; guest < guests + rendezvous->size; guest++) {
-        if (!guest->greeting)
+        listening && peers_await(rendezvous, &session, peers, error) ? json_array() : NULL;
+    for (Peer *peer = peers; peer < peers + rendezvous->size; peer++) {
+        if (!peer->greeting)
             continue;
-        room_say(&room, &guest->client, greetings ? json_incref(welcome) : refusal_of(error));
-        json_array_append(greetings, guest->greeting);
-        json_decref(guest->greeting);
+        session_send(&session, &peer->client, greetings ? json_incref(welcome) : refusal_of(error));
+        json_array_append(greetings, peer->greeting);
+        json_decref(peer->greeting);
     }
-    free(guests);
-    socket_close(room.socket);
-    auth_context_end(room.context, &guard);
+    free(peers);
+    socket_close(session.socket);
+    auth_context_end(session.context, &zap);
     return greetings;
 }
 
@@ -234,13 +236,13 @@ static bool handshakes_fail(void *watcher, int *failures) {
     return *failures >= MOST_FAILURES;
 }
 
-static json_t *welcome_await(const Rendezvous *rendezvous, Room *room, void *watcher,
+static json_t *welcome_await(const Rendezvous *rendezvous, Session *session, void *watcher,
                              json_t *greeting, Error *error) {
     double deadline_s = rendezvous->wait_s;
     double greeting_s = 0;
     int failures = 0;
     do {
-        json_t *answer = room_hear(room, NULL);
+        json_t *answer = session_receive(session, NULL);
         const double more_s = json_get_figure(answer, "wait_s");
         const double status = json_get_figure(answer, "status");
         if (answer && isnan(more_s) && isnan(status))
@@ -251,9 +253,9 @@ static json_t *welcome_await(const Rendezvous *rendezvous, Room *room, void *wat
         if (!isnan(status))
             return NULL;
         if (!isnan(more_s))
-            deadline_s = room_time_s(room) + more_s + PATIENT_S;
+            deadline_s = session_time_s(session) + more_s + GRACE_S;
         const bool is_refused = handshakes_fail(watcher, &failures);
-        if (is_refused || room_time_s(room) > deadline_s) {
+        if (is_refused || session_time_s(session) > deadline_s) {
             error_fill(error, STATUS_UNAVAILABLE,
                        is_refused ? "what listens at %s does not accept this key: it has another, "
                                     "or is not qfleet"
@@ -261,41 +263,41 @@ static json_t *welcome_await(const Rendezvous *rendezvous, Room *room, void *wat
                        rendezvous->place.text, rendezvous->wait_s);
             return NULL;
         }
-        if (room_time_s(room) >= greeting_s && room_say(room, NULL, json_incref(greeting)))
-            greeting_s = room_time_s(room) + GREETING_PERIOD_S;
-    } while (room_wait(room, error));
+        if (session_time_s(session) >= greeting_s &&
+            session_send(session, NULL, json_incref(greeting)))
+            greeting_s = session_time_s(session) + GREETING_PERIOD_S;
+    } while (session_wait(session, error));
     return NULL;
 }
 
-json_t *rendezvous_attend(const Rendezvous *rendezvous, json_t *greeting, int signals,
-                          Error *error) {
+json_t *rendezvous_join(const Rendezvous *rendezvous, json_t *greeting, int signals, Error *error) {
     enum {
         REFUSED = ZMQ_EVENT_HANDSHAKE_FAILED_NO_DETAIL | ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL |
                   ZMQ_EVENT_HANDSHAKE_FAILED_AUTH
     };
-    Room room = {zmq_ctx_new(), .signals = signals};
-    room.socket = socket_open(room.context, ZMQ_DEALER);
-    if (room.socket) {
+    Session session = {zmq_ctx_new(), .signals = signals};
+    session.socket = socket_open(session.context, ZMQ_DEALER);
+    if (session.socket) {
         // Greetings must not pile up. ZMQ_IMMEDIATE would see to that, but it drops an unread
         // welcome when rank 0 hangs up.
-        socket_set(room.socket, ZMQ_SNDHWM, 1);
-        socket_set(room.socket, ZMQ_HANDSHAKE_IVL, 0); // rank 0 may be paused
+        socket_set(session.socket, ZMQ_SNDHWM, 1);
+        socket_set(session.socket, ZMQ_HANDSHAKE_IVL, 0); // rank 0 may be paused
     }
-    void *watcher = room.socket ? socket_watch(room.context, room.socket, REFUSED) : NULL;
+    void *watcher = session.socket ? socket_watch(session.context, session.socket, REFUSED) : NULL;
     const Text endpoint = text_format("tcp://%s:%d", rendezvous->first.text, rendezvous->port);
     json_t *welcome = NULL;
-    if (watcher && auth_call(room.socket, &rendezvous->key) &&
-        zmq_connect(room.socket, endpoint.text) == 0) {
+    if (watcher && auth_set_client(session.socket, &rendezvous->key) &&
+        zmq_connect(session.socket, endpoint.text) == 0) {
         json_set_figure(greeting, "rank", rendezvous->rank);
         json_set_figure(greeting, "size", rendezvous->size);
         json_set_text(greeting, "build", build_describe().text);
         json_object_set_new(greeting, "caller", json_integer((json_int_t)clock_now_ns()));
-        welcome = welcome_await(rendezvous, &room, watcher, greeting, error);
+        welcome = welcome_await(rendezvous, &session, watcher, greeting, error);
     } else {
         error_fill(error, STATUS_UNAVAILABLE, "cannot call %s: %s", rendezvous->place.text,
                    zmq_strerror(errno));
     }
-    socket_close_watched(room.socket, watcher);
-    socket_context_end(room.context);
+    socket_close_watched(session.socket, watcher);
+    socket_context_end(session.context);
     return welcome;
 }

@@ -1,6 +1,6 @@
 // How the ranks of a cluster find each other. Rank 0 listens at an agreed port, under the user's
-// key, until every other rank has called. The words are JSON, so that any two builds can tell that
-// they differ.
+// key, until every other rank has called. The messages are JSON, so that any two builds can tell
+// that they differ.
 #pragma once
 
 #include <netinet/in.h>
@@ -34,8 +34,7 @@ bool address_is_loopback(const char *address);
 //
 // Rank 0 gets a list of what each other rank said, in order, and answers them all with `welcome`.
 // If one is missing or of another build, all get that error.
-json_t *rendezvous_hold(const Rendezvous *rendezvous, json_t *welcome, int signals, Error *error);
+json_t *rendezvous_accept(const Rendezvous *rendezvous, json_t *welcome, int signals, Error *error);
 
 // Any other rank says `greeting`, and gets the welcome.
-json_t *rendezvous_attend(const Rendezvous *rendezvous, json_t *greeting, int signals,
-                          Error *error);
+json_t *rendezvous_join(const Rendezvous *rendezvous, json_t *greeting, int signals, Error *error);

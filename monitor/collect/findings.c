@@ -43,7 +43,7 @@ void findings_add(Findings *findings, Finding finding) {
         same++;
     if (same < end) {
         const double lost_s = same->lost_s + finding.lost_s;
-        *same = finding.gravity >= same->gravity ? finding : *same;
+        *same = finding.severity >= same->severity ? finding : *same;
         same->lost_s = lost_s;
     } else if (findings->count < MAX_FINDINGS) {
         findings->items[findings->count++] = finding;

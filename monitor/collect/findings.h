@@ -65,8 +65,8 @@ const char *bottleneck_name(Bottleneck kind);
 typedef struct {
     Bottleneck kind;
     int pid;
-    double lost_s;  // what ranks it
-    double gravity; // of its worst stretch, from which the evidence is taken
+    double lost_s;   // what ranks it
+    double severity; // of its worst stretch, from which the evidence is taken
     Text evidence;
 } Finding;
 

@@ -11,7 +11,7 @@
 //   realtime, tick_s, planned_ticks, kernel_names
 //   monitoring    false to sample only at the start and the end
 //   workers       [{rank, cars, replayed, device}]
-//   set           for the page data
+//   scene         for the page data; null without monitoring
 //   listener      with --serve: the descriptor of the socket, which the monitor inherits
 //   pids          of those on this host; added once they are started, which is after the monitor
 #define MONITOR_SETUP_FILE "monitor_setup.json"

@@ -30,7 +30,7 @@ Member *observation_add(Observation *observation, Role role, int pid) {
                        .process = process_unknown(pid),
                        .cpu_percent = NAN,
                        .missed = NAN,
-                       .sighting.round_trip_ms = NAN};
+                       .remote.round_trip_ms = NAN};
     return member;
 }
 
@@ -41,10 +41,10 @@ double member_cpu_s(const Member *member) {
 
 static void member_sample(Member *member, double interval_s, bool with_pss) {
     if (member->rank) {
-        if (member->sighting.process.pid) {
-            member->process = member->sighting.process;
-            member->cpu_percent = member->sighting.cpu_percent;
-            member->alive = member->sighting.alive;
+        if (member->remote.process.pid) {
+            member->process = member->remote.process;
+            member->cpu_percent = member->remote.cpu_percent;
+            member->alive = member->remote.alive;
         }
         return;
     }

@@ -21,13 +21,13 @@ typedef struct {
     double cpu_percent;
     bool alive;
     double round_trip_ms; // from that host to rank 0
-} Sighting;
+} RemoteSample;
 
 typedef struct {
     Role role;
     int rank;         // of its host; the monitor's is 0
     const char *host; // the name of that, if there are several
-    Sighting sighting;
+    RemoteSample remote;
     int index;  // of a worker
     int device; // of a worker on OpenCL, or -1
     int cars;   // of a worker or a program

@@ -5,13 +5,13 @@
 
 enum { CHARTED_PROCESSES = 16 };
 
-typedef struct Course {
+typedef struct ProcessSeries {
     Series series;
     uint64_t batches, latency_ns; // at the previous sample
-} Course;
+} ProcessSeries;
 
 PageData page_data_make(const json_t *setup) {
-    PageData page_data = {.set = json_object_get(setup, "set")};
+    PageData page_data = {.scene = json_object_get(setup, "scene")};
     const json_t *workers = json_object_get(setup, "workers");
     for (double cars;
          (cars = json_get_figure(json_array_get(workers, page_data.replay_buffer_count),
@@ -25,7 +25,7 @@ void page_data_free(PageData *page_data) {
     for (size_t i = 0; i < page_data->replay_buffer_count; i++)
         replay_buffer_free(&page_data->replay_buffers[i]);
     free(page_data->replay_buffers);
-    free(page_data->courses);
+    free(page_data->processes);
 }
 
 void page_data_receive(PageData *page_data, const Message *replay) {
@@ -34,29 +34,29 @@ void page_data_receive(PageData *page_data, const Message *replay) {
 }
 
 void page_data_sample(PageData *page_data, const Observation *observation) {
-    while (page_data->course_count < observation->member_count)
-        APPEND(page_data->courses, page_data->course_count) = (Course){0};
+    while (page_data->process_count < observation->member_count)
+        APPEND(page_data->processes, page_data->process_count) = (ProcessSeries){0};
     for (size_t i = 0; i < observation->member_count; i++) {
         const Member *member = &observation->members[i];
         const Telemetry *told = member->role == ROLE_WORKER ? member->telemetry : NULL;
-        Course *course = &page_data->courses[i];
+        ProcessSeries *process = &page_data->processes[i];
         Sample sample = {.t_s = observation->latest.t_s,
                          .cpu_percent = member->cpu_percent,
                          .memory_bytes = member->process.pss_bytes,
                          .queue_depth = told ? (double)told->queue_depth : NAN,
                          .latency_mean_ms = NAN};
         if (told) {
-            sample.latency_mean_ms = (double)(told->latency.sum - course->latency_ns) /
-                                     (double)(told->latency.count - course->batches) / 1e6;
-            course->batches = told->latency.count;
-            course->latency_ns = told->latency.sum;
+            sample.latency_mean_ms = (double)(told->latency.sum - process->latency_ns) /
+                                     (double)(told->latency.count - process->batches) / 1e6;
+            process->batches = told->latency.count;
+            process->latency_ns = told->latency.sum;
         }
         if (member->alive)
-            series_add(&course->series, sample);
+            series_add(&process->series, sample);
     }
 }
 
-static json_t *course_to_json(const Series *series) {
+static json_t *process_series_to_json(const Series *series) {
     json_t *rows = json_array();
     for (const Sample *sample = series->samples; sample < series->samples + series->count;
          sample++) {
@@ -85,11 +85,11 @@ json_t *page_data_to_json(const PageData *page_data, const Observation *observat
     for (size_t i = 0; i < page_data->replay_buffer_count; i++)
         json_array_append_new(replay_buffers, replay_buffer_to_json(&page_data->replay_buffers[i]));
     json_t *processes = json_array();
-    for (size_t i = 0; i < page_data->course_count; i++)
+    for (size_t i = 0; i < page_data->process_count; i++)
         if (is_among_busiest(observation, i))
-            json_array_append_new(processes,
-                                  json_pack("{si so}", "member", (int)i, "series",
-                                            course_to_json(&page_data->courses[i].series)));
-    return json_pack("{sO? so so}", "set", page_data->set, "replay_buffers", replay_buffers,
+            json_array_append_new(
+                processes, json_pack("{si so}", "member", (int)i, "series",
+                                     process_series_to_json(&page_data->processes[i].series)));
+    return json_pack("{sO? so so}", "scene", page_data->scene, "replay_buffers", replay_buffers,
                      "processes", processes);
 }

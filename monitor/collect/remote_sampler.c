@@ -13,7 +13,7 @@ void remote_sampler_begin(RemoteSampler *sampler, Mailbox *mailbox, bool monitor
     observation_add(&sampler->observation, ROLE_LAUNCHER, getpid());
 }
 
-void remote_sampler_tend(RemoteSampler *sampler) {
+void remote_sampler_poll(RemoteSampler *sampler) {
     if (!sampler->mailbox || clock_now_ns() < sampler->due_ns)
         return;
     const bool thorough = sampler->finishing && !sampler->telemetry.is_final;
@@ -21,15 +21,16 @@ void remote_sampler_tend(RemoteSampler *sampler) {
     sampler->due_ns = goes_on ? clock_now_ns() + TELEMETRY_PERIOD_NS : CLOCK_NEVER;
     Observation *observation = &sampler->observation;
     observation_sample(observation, thorough);
-    Sighting *sightings = memory_allocate(observation->member_count, sizeof *sightings);
+    RemoteSample *samples = memory_allocate(observation->member_count, sizeof *samples);
     for (size_t i = 0; i < observation->member_count; i++) {
         const Member *member = &observation->members[i];
-        sightings[i] = (Sighting){member->process, member->cpu_percent, member->alive,
-                                  network_round_trip_ms(sampler->mailbox->network, NODE_LAUNCHER)};
+        samples[i] =
+            (RemoteSample){member->process, member->cpu_percent, member->alive,
+                           network_round_trip_ms(sampler->mailbox->network, NODE_LAUNCHER)};
     }
-    mailbox_send(sampler->mailbox, NODE_MONITOR, MESSAGE_PROCESSES, 0, sightings,
-                 observation->member_count * sizeof *sightings);
-    free(sightings);
+    mailbox_send(sampler->mailbox, NODE_MONITOR, MESSAGE_PROCESSES, 0, samples,
+                 observation->member_count * sizeof *samples);
+    free(samples);
     sampler->telemetry.is_final = sampler->finishing;
     telemetry_publish(&sampler->telemetry, sampler->mailbox);
 }
@@ -45,8 +46,8 @@ void remote_sampler_receive(Observation *observation, int32_t rank, const Messag
          member < observation->members + observation->member_count; member++) {
         if (member->rank != rank)
             continue;
-        const size_t at = (member->role == ROLE_WORKER ? ++workers : 0) * sizeof(Sighting);
-        if (at + sizeof(Sighting) <= message->size)
-            memcpy(&member->sighting, (const char *)message->payload + at, sizeof(Sighting));
+        const size_t at = (member->role == ROLE_WORKER ? ++workers : 0) * sizeof(RemoteSample);
+        if (at + sizeof(RemoteSample) <= message->size)
+            memcpy(&member->remote, (const char *)message->payload + at, sizeof(RemoteSample));
     }
 }

@@ -15,7 +15,7 @@ typedef struct {
 void remote_sampler_begin(RemoteSampler *sampler, Mailbox *mailbox, bool monitoring);
 
 // Sends a sample if one is due.
-void remote_sampler_tend(RemoteSampler *sampler);
+void remote_sampler_poll(RemoteSampler *sampler);
 
 // The samples from now on are fit for the final report.
 void remote_sampler_finish(RemoteSampler *sampler);

@@ -1,6 +1,6 @@
-// The course of world 0's first cars, in constant space: when a replay buffer is full, neighbouring
-// frames merge, keeping their peaks, and each later frame covers twice the ticks. The first is tick
-// 0 alone. A worker fills a replay buffer for its own cars, and the monitor keeps a copy.
+// The motion of world 0's first cars, in constant space: when a buffer is full, neighbouring frames
+// merge, keeping their peaks, and each later frame covers twice the ticks. The first is tick 0
+// alone. A worker fills one for its own cars, and the monitor keeps a copy.
 #pragma once
 
 #include "base/json.h"
@@ -17,7 +17,7 @@ typedef struct {
     float least_gap_m, speed_low, speed_high, error_low_m, error_high_m; // NaN where there is none
 } Frame;
 
-// All zero is a replay buffer of no cars.
+// All zero is a buffer of no cars.
 typedef struct {
     int32_t cars, count; // of frames
     uint32_t halvings;
@@ -26,14 +26,14 @@ typedef struct {
 } ReplayBuffer;
 
 ReplayBuffer replay_buffer_make(int32_t cars);
-void replay_buffer_free(ReplayBuffer *replay_buffer);
+void replay_buffer_free(ReplayBuffer *buffer);
 
 // The next tick, as a frame for each car.
-void replay_buffer_add(ReplayBuffer *replay_buffer, const Frame *cars);
+void replay_buffer_add(ReplayBuffer *buffer, const Frame *cars);
 
 // Sends what is new. Now and then, and with `whole`, it sends all, for a monitor that missed some.
-void replay_buffer_publish(ReplayBuffer *replay_buffer, Mailbox *mailbox, bool whole);
-void replay_buffer_receive(ReplayBuffer *replay_buffer, const Message *message);
+void replay_buffer_publish(ReplayBuffer *buffer, Mailbox *mailbox, bool whole);
+void replay_buffer_receive(ReplayBuffer *buffer, const Message *message);
 
 // {cars, frames: in base 64}
-json_t *replay_buffer_to_json(const ReplayBuffer *replay_buffer);
+json_t *replay_buffer_to_json(const ReplayBuffer *buffer);

@@ -161,7 +161,7 @@ json_t *comparison_make(const RunSet *base, const RunSet *new, double threshold_
     json_t *scenario = differences_list(base, new, scenario_facts);
     size_t needed = 0;
     json_t *metrics = metrics_judge(
-        (Judging){base, new, threshold_percent / 100, !has_key(scenario, "seed")}, &needed);
+        (ComparisonInput){base, new, threshold_percent / 100, !has_key(scenario, "seed")}, &needed);
     json_t *comparison = json_pack(
         "{ss s[] so sb so so so so so so sI sn so}", "verdict", verdict_name(STATUS_OK), "reasons",
         "same_results",

@@ -26,6 +26,6 @@ typedef struct {
     const RunSet *base, *new;
     double threshold; // a share
     bool same_seed;
-} Judging;
+} ComparisonInput;
 
-json_t *metrics_judge(Judging judging, size_t *runs_needed);
+json_t *metrics_judge(ComparisonInput input, size_t *runs_needed);

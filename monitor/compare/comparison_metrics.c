@@ -60,20 +60,20 @@ static Interval interval_of(const Pair *pair) {
                                          fmax(shift.high / scale - as_ratio, pair->change)};
 }
 
-static Pair pair_make(Judging judging, MetricSpec spec) {
-    Pair pair = {spec, run_set_values(judging.base, spec.name),
-                 run_set_values(judging.new, spec.name), .p = NAN, .adjusted_p = NAN};
+static Pair pair_make(ComparisonInput input, MetricSpec spec) {
+    Pair pair = {spec, run_set_values(input.base, spec.name), run_set_values(input.new, spec.name),
+                 .p = NAN, .adjusted_p = NAN};
     pair.base_middle = middle_of(spec, pair.base);
     pair.new_middle = middle_of(spec, pair.new);
     // The base of missed ticks is usually 0.
     const bool is_missed = spec.name == metric_specs[METRIC_TICK_MISSED].name;
-    pair.scale = is_missed ? most_ticks(judging.base) : fabs(pair.base_middle);
+    pair.scale = is_missed ? most_ticks(input.base) : fabs(pair.base_middle);
     // A count that has risen is real even in a run cut short. A distance also moves with the run's
     // luck, so under another seed it is one sample among many.
-    const bool ended = judging.new->is_complete;
-    const bool comparable = judging.base->is_complete &&
+    const bool ended = input.new->is_complete;
+    const bool comparable = input.base->is_complete &&
                             (is_exact_count(spec) ? ended || pair.new_middle >= pair.base_middle
-                                                  : ended && judging.same_seed);
+                                                  : ended && input.same_seed);
     pair.is_exact = spec.kind != KIND_TIMING && comparable && values_are_constant(pair.base) &&
                     values_are_constant(pair.new);
     pair.is_absolute = pair.base_middle <= 0;
@@ -88,23 +88,23 @@ static Pair pair_make(Judging judging, MetricSpec spec) {
 }
 
 // Those in the table, then any others that the reports have.
-static Pair *pairs_make(Judging judging, json_t *names, size_t *count) {
+static Pair *pairs_make(ComparisonInput input, json_t *names, size_t *count) {
     Pair *pairs = NULL;
     json_t *others = json_object();
     for (int side = 0; side < 2; side++) {
-        const json_t *reports = (side ? judging.new : judging.base)->reports;
+        const json_t *reports = (side ? input.new : input.base)->reports;
         for (size_t i = 0; i < json_array_size(reports); i++)
             json_object_update(others, json_object_get(json_array_get(reports, i), "metrics"));
     }
     for (Metric metric = 0; metric < METRIC_COUNT; metric++) {
-        APPEND(pairs, *count) = pair_make(judging, metric_specs[metric]);
+        APPEND(pairs, *count) = pair_make(input, metric_specs[metric]);
         json_object_del(others, metric_specs[metric].name);
     }
     json_t *sorted = json_sorted_keys(others, NULL);
     json_array_extend(names, sorted);
     for (size_t i = 0; i < json_array_size(names); i++)
         APPEND(pairs, *count) =
-            pair_make(judging, metric_find(json_string_value(json_array_get(names, i))));
+            pair_make(input, metric_find(json_string_value(json_array_get(names, i))));
     json_decref(sorted);
     json_decref(others);
     return pairs;
@@ -126,35 +126,35 @@ static size_t family_adjust(Pair *pairs, size_t count, bool deciding) {
     return size;
 }
 
-static bool pair_passes_threshold(const Pair *pair, Judging judging) {
+static bool pair_passes_threshold(const Pair *pair, ComparisonInput input) {
     const double size = fabs(pair->new_middle - pair->base_middle);
     if (is_exact_count(pair->spec))
         return size > 0;
     return size > (pair->spec.unit == UNIT_M ? LEAST_NOTABLE_M : 0) &&
-           size >= judging.threshold * pair->scale * (1 - 1e-9);
+           size >= input.threshold * pair->scale * (1 - 1e-9);
 }
 
 // On a noisy machine chance alone passes the threshold, and will now and then pass the test
 // too. So the whole interval must also lie beyond half of the threshold.
-static bool pair_is_confirmed(const Pair *pair, Judging judging) {
+static bool pair_is_confirmed(const Pair *pair, ComparisonInput input) {
     const double nearest = pair->change > 0 ? pair->interval.low : -pair->interval.high;
     const double least_change = nearest * (pair->is_absolute ? 1 : pair->base_middle);
     const bool is_significant = pair->adjusted_p <= SIGNIFICANCE;
-    const bool is_large = least_change >= judging.threshold * pair->scale / 2;
-    return is_significant && is_large && judging.base->is_complete && judging.new->is_complete;
+    const bool is_large = least_change >= input.threshold * pair->scale / 2;
+    return is_significant && is_large && input.base->is_complete && input.new->is_complete;
 }
 
-static const char *pair_verdict(const Pair *pair, Judging judging) {
+static const char *pair_verdict(const Pair *pair, ComparisonInput input) {
     if (!pair->base.count || !pair->new.count)
         return "missing";
-    if (!pair_passes_threshold(pair, judging))
+    if (!pair_passes_threshold(pair, input))
         return "same";
-    if (!pair->is_exact && !pair_is_confirmed(pair, judging))
+    if (!pair->is_exact && !pair_is_confirmed(pair, input))
         return "unconfirmed";
     return (pair->new_middle - pair->base_middle) * (int)pair->spec.better > 0 ? "better" : "worse";
 }
 
-static json_t *pair_to_json(const Pair *pair, Judging judging) {
+static json_t *pair_to_json(const Pair *pair, ComparisonInput input) {
     json_t *row = json_object();
     json_set_figure(row, "base", pair->base_middle);
     json_set_figure(row, "new", pair->new_middle);
@@ -164,16 +164,16 @@ static json_t *pair_to_json(const Pair *pair, Judging judging) {
     json_set_figure(row, "high", pair->interval.high);
     json_set_figure(row, "p", pair->p);
     json_set_figure(row, "p_adjusted", pair->adjusted_p);
-    json_set_text(row, "verdict", pair_verdict(pair, judging));
+    json_set_text(row, "verdict", pair_verdict(pair, input));
     json_object_set_new(row, "exact", json_boolean(pair->is_exact));
     json_object_set_new(row, "decides", json_boolean(pair->spec.decides));
     return row;
 }
 
-json_t *metrics_judge(Judging judging, size_t *runs_needed) {
+json_t *metrics_judge(ComparisonInput input, size_t *runs_needed) {
     json_t *other_names = json_array();
     size_t count = 0;
-    Pair *pairs = pairs_make(judging, other_names, &count);
+    Pair *pairs = pairs_make(input, other_names, &count);
     const double deciding = fmax((double)family_adjust(pairs, count, true), 1);
     family_adjust(pairs, count, false);
     for (*runs_needed = 1; least_possible_p(*runs_needed, *runs_needed) * deciding > SIGNIFICANCE;)
@@ -181,7 +181,7 @@ json_t *metrics_judge(Judging judging, size_t *runs_needed) {
     json_t *rows = json_object();
     for (Pair *pair = pairs; pair < pairs + count; pair++) {
         if (pair->base.count || pair->new.count)
-            json_object_set_new(rows, pair->spec.name, pair_to_json(pair, judging));
+            json_object_set_new(rows, pair->spec.name, pair_to_json(pair, input));
         free(pair->base.of);
         free(pair->new.of);
     }

@@ -13,7 +13,7 @@
 typedef struct {
     FILE *stream;
     bool markdown;
-} Page;
+} Printer;
 
 static void markdown_put(FILE *stream, const char *text) {
     const Text safe = text_printable(text);
@@ -25,37 +25,38 @@ static void markdown_put(FILE *stream, const char *text) {
     }
 }
 
-static void heading_print(Page page, const char *title) {
-    fprintf(page.stream, page.markdown ? "\n### %s\n\n" : "\n%s\n", title);
+static void heading_print(Printer printer, const char *title) {
+    fprintf(printer.stream, printer.markdown ? "\n### %s\n\n" : "\n%s\n", title);
 }
 
-static void item_print(Page page, Text text) {
-    if (!page.markdown) {
-        paragraph_print(page.stream, 2, text.text);
+static void item_print(Printer printer, Text text) {
+    if (!printer.markdown) {
+        paragraph_print(printer.stream, 2, text.text);
         return;
     }
-    fputs("- ", page.stream);
-    markdown_put(page.stream, text.text);
-    fputc('\n', page.stream);
+    fputs("- ", printer.stream);
+    markdown_put(printer.stream, text.text);
+    fputc('\n', printer.stream);
 }
 
-static void table_print(Page page, const TextColumn *columns, size_t count, const json_t *rows) {
-    if (!page.markdown) {
-        columns_print(page.stream, columns, count, rows);
+static void table_print(Printer printer, const TextColumn *columns, size_t count,
+                        const json_t *rows) {
+    if (!printer.markdown) {
+        columns_print(printer.stream, columns, count, rows);
         return;
     }
     enum { HEADINGS, RULE, FIRST_ROW };
     for (size_t line = 0; line < FIRST_ROW + json_array_size(rows); line++) {
         for (const TextColumn *column = columns; column < columns + count; column++) {
-            fputs("| ", page.stream);
-            markdown_put(page.stream,
+            fputs("| ", printer.stream);
+            markdown_put(printer.stream,
                          line == HEADINGS ? column->heading
                          : line == RULE
                              ? (column->is_text ? "---" : "--:")
                              : json_get_text(json_array_get(rows, line - FIRST_ROW), column->key));
-            fputc(' ', page.stream);
+            fputc(' ', printer.stream);
         }
-        fputs("|\n", page.stream);
+        fputs("|\n", printer.stream);
     }
 }
 
@@ -75,22 +76,23 @@ static Text side_name(const json_t *comparison, const char *which) {
     return text_format("%s (%.0f run%s)", json_get_text(side, "path"), runs, text_plural(runs));
 }
 
-static void unlikeness_print(Page page, const json_t *comparison) {
+static void unlikeness_print(Printer printer, const json_t *comparison) {
     static const char *const lists[] = {"config_differences", "machine_differences", "notes"};
     size_t printed = 0;
     for (size_t k = 0; k < COUNT_OF(lists); k++) {
         const json_t *list = json_object_get(comparison, lists[k]);
         for (size_t i = 0; i < json_array_size(list); i++, printed++) {
             const json_t *item = json_array_get(list, i);
-            item_print(page, json_is_string(item)
-                                 ? text_format("%s", json_string_value(item))
-                                 : text_format("%s: %s -> %s", json_get_text(item, "key"),
-                                               value_describe(json_object_get(item, "base")).text,
-                                               value_describe(json_object_get(item, "new")).text));
+            item_print(printer,
+                       json_is_string(item)
+                           ? text_format("%s", json_string_value(item))
+                           : text_format("%s: %s -> %s", json_get_text(item, "key"),
+                                         value_describe(json_object_get(item, "base")).text,
+                                         value_describe(json_object_get(item, "new")).text));
         }
     }
     if (!printed)
-        item_print(page, text_format("Nothing: one scenario, host, device and build."));
+        item_print(printer, text_format("Nothing: one scenario, host, device and build."));
 }
 
 static Text fingerprints_describe(const json_t *comparison) {
@@ -140,7 +142,8 @@ static json_t *metric_cells(const char *name, const json_t *row) {
 }
 
 // Those that do not decide come second, with their verdicts in brackets.
-static void metrics_print(Page page, const json_t *comparison, const char *title, bool results) {
+static void metrics_print(Printer printer, const json_t *comparison, const char *title,
+                          bool results) {
     static const TextColumn columns[] = {{"metric", "metric", UNIT_ID, true},
                                          {"base", "base", UNIT_ID, false},
                                          {"new", "new", UNIT_ID, false},
@@ -164,34 +167,34 @@ static void metrics_print(Page page, const json_t *comparison, const char *title
         }
     }
     if (json_array_size(rows)) {
-        heading_print(page, title);
-        table_print(page, columns, COUNT_OF(columns), rows);
+        heading_print(printer, title);
+        table_print(printer, columns, COUNT_OF(columns), rows);
     }
     json_decref(rows);
 }
 
-static void verdict_print(Page page, const json_t *comparison) {
-    item_print(page, verdict_describe(comparison));
+static void verdict_print(Printer printer, const json_t *comparison) {
+    item_print(printer, verdict_describe(comparison));
     if (json_get_text(comparison, "advice")[0])
-        item_print(page, text_format("%s", json_get_text(comparison, "advice")));
+        item_print(printer, text_format("%s", json_get_text(comparison, "advice")));
 }
 
-static void pair_print(Page page, const json_t *comparison) {
-    item_print(page, text_format("base: %s", side_name(comparison, "base").text));
-    item_print(page, text_format("new:  %s", side_name(comparison, "new").text));
-    heading_print(page, "What differs");
-    unlikeness_print(page, comparison);
-    heading_print(page, "Fingerprints");
-    item_print(page, fingerprints_describe(comparison));
-    metrics_print(page, comparison, "Control results", true);
-    metrics_print(page, comparison, "Machine cost (medians; verdicts in brackets only inform)",
+static void pair_print(Printer printer, const json_t *comparison) {
+    item_print(printer, text_format("base: %s", side_name(comparison, "base").text));
+    item_print(printer, text_format("new:  %s", side_name(comparison, "new").text));
+    heading_print(printer, "What differs");
+    unlikeness_print(printer, comparison);
+    heading_print(printer, "Fingerprints");
+    item_print(printer, fingerprints_describe(comparison));
+    metrics_print(printer, comparison, "Control results", true);
+    metrics_print(printer, comparison, "Machine cost (medians; verdicts in brackets only inform)",
                   false);
-    heading_print(page, "Verdict");
-    verdict_print(page, comparison);
+    heading_print(printer, "Verdict");
+    verdict_print(printer, comparison);
 }
 
 // A row for each side, and a column for each metric that decides.
-static void trend_table_print(Page page, const json_t *comparisons, const char *title,
+static void trend_table_print(Printer printer, const json_t *comparisons, const char *title,
                               bool results) {
     TextColumn columns[METRIC_COUNT + 1] = {{"side", "side", UNIT_ID, true}};
     size_t count = 1;
@@ -216,26 +219,26 @@ static void trend_table_print(Page page, const json_t *comparisons, const char *
         }
         json_array_append_new(rows, cells);
     }
-    heading_print(page, title);
-    table_print(page, columns, count, rows);
+    heading_print(printer, title);
+    table_print(printer, columns, count, rows);
     json_decref(rows);
 }
 
-static void trend_print(Page page, const json_t *comparisons) {
-    item_print(page,
+static void trend_print(Printer printer, const json_t *comparisons) {
+    item_print(printer,
                text_format("base: %s", side_name(json_array_get(comparisons, 0), "base").text));
     for (size_t i = 0; i < json_array_size(comparisons); i++) {
         const json_t *comparison = json_array_get(comparisons, i);
-        heading_print(page, text_format("What differs in side %zu", i + 2).text);
-        item_print(page, side_name(comparison, "new"));
-        unlikeness_print(page, comparison);
-        item_print(page, fingerprints_describe(comparison));
+        heading_print(printer, text_format("What differs in side %zu", i + 2).text);
+        item_print(printer, side_name(comparison, "new"));
+        unlikeness_print(printer, comparison);
+        item_print(printer, fingerprints_describe(comparison));
     }
-    trend_table_print(page, comparisons, "Control results, each against the first", true);
-    trend_table_print(page, comparisons, "Machine cost, each against the first", false);
+    trend_table_print(printer, comparisons, "Control results, each against the first", true);
+    trend_table_print(printer, comparisons, "Machine cost, each against the first", false);
     for (size_t i = 0; i < json_array_size(comparisons); i++) {
-        heading_print(page, text_format("Verdict on side %zu", i + 2).text);
-        verdict_print(page, json_array_get(comparisons, i));
+        heading_print(printer, text_format("Verdict on side %zu", i + 2).text);
+        verdict_print(printer, json_array_get(comparisons, i));
     }
 }
 
@@ -263,7 +266,7 @@ static void csv_print(const json_t *comparisons, FILE *stream) {
 
 void comparisons_print(const json_t *comparisons, Style style, FILE *stream) {
     const json_t *only = json_array_size(comparisons) == 1 ? json_array_get(comparisons, 0) : NULL;
-    const Page page = {stream, style == STYLE_MARKDOWN};
+    const Printer printer = {stream, style == STYLE_MARKDOWN};
     if (style == STYLE_CSV) {
         csv_print(comparisons, stream);
     } else if (style == STYLE_JSON) {
@@ -273,7 +276,7 @@ void comparisons_print(const json_t *comparisons, Style style, FILE *stream) {
         json_print(only ? only : trend, stream);
         json_decref(trend);
     } else {
-        fputs(page.markdown ? "## Comparison\n\n" : "Comparison\n", stream);
-        (only ? pair_print : trend_print)(page, only ? only : comparisons);
+        fputs(printer.markdown ? "## Comparison\n\n" : "Comparison\n", stream);
+        (only ? pair_print : trend_print)(printer, only ? only : comparisons);
     }
 }

@@ -63,21 +63,22 @@ static bool key_handle(View *view, int key) {
     return key != 'q' && key != 'Q';
 }
 
-bool dashboard_run(Watch watch, int *signal_number) {
+bool dashboard_run(DashboardOptions dashboard, int *signal_number) {
     enum { LONGEST_WAIT_MS = 250 }; // for a signal that comes just before getch
     SCREEN *screen = NULL;
     if (!terminal_open(&screen))
         return false;
-    View view = {.end_ns = watch.end_ns};
+    View view = {.end_ns = dashboard.end_ns};
     uint64_t sample_ns = 0;
-    for (uint64_t now_ns = clock_now_ns(); now_ns < watch.end_ns && !received_signal;
+    for (uint64_t now_ns = clock_now_ns(); now_ns < dashboard.end_ns && !received_signal;
          now_ns = clock_now_ns()) {
         if (now_ns >= sample_ns) {
             view_update(&view, discovery_fleets());
-            sample_ns = now_ns + watch.interval_ns;
+            sample_ns = now_ns + dashboard.interval_ns;
         }
         view_draw(&view);
-        timeout((int)MIN((MIN(sample_ns, watch.end_ns) - now_ns) / NS_PER_MS + 1, LONGEST_WAIT_MS));
+        timeout(
+            (int)MIN((MIN(sample_ns, dashboard.end_ns) - now_ns) / NS_PER_MS + 1, LONGEST_WAIT_MS));
         if (!key_handle(&view, getch()) || !isatty(STDIN_FILENO)) // the latter once it hangs up
             break;
     }

@@ -7,8 +7,8 @@
 typedef struct {
     uint64_t interval_ns;
     uint64_t end_ns; // or CLOCK_NEVER
-} Watch;
+} DashboardOptions;
 
 // Until `q`, a signal or the end; `*signal_number` gets the signal, or 0. The terminal is restored
 // in every case. False, having drawn nothing, if it cannot show a dashboard.
-bool dashboard_run(Watch watch, int *signal_number);
+bool dashboard_run(DashboardOptions dashboard, int *signal_number);

@@ -6,8 +6,8 @@
 const char *const unit_names[] = {UNITS(UNIT_NAME)};
 
 enum { GAUGE, COUNTER };
-#define METRIC_SPEC(ID, name, unit, better, kind, course, decides)                                 \
-    {name, UNIT_##unit, BETTER_##better, KIND_##kind, course, decides},
+#define METRIC_SPEC(ID, name, unit, better, kind, counts, decides)                                 \
+    {name, UNIT_##unit, BETTER_##better, KIND_##kind, counts, decides},
 const MetricSpec metric_specs[METRIC_COUNT] = {METRICS(METRIC_SPEC)};
 
 MetricSpec metric_find(const char *name) {

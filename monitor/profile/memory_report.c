@@ -1,5 +1,6 @@
 // --profile memory
 
+#include "base/memory.h"
 #include "monitor/collect/findings.h"
 #include "monitor/metrics/columns.h"
 #include "monitor/profile/profiles.h"

@@ -208,7 +208,7 @@ static void hosts_update(json_t *hosts, const json_t *processes, const Observati
             if (!isnan(figure))
                 json_add_figure(host, summed[k], figure);
         }
-        json_set_figure(host, "round_trip_ms", member->sighting.round_trip_ms);
+        json_set_figure(host, "round_trip_ms", member->remote.round_trip_ms);
     }
 }
 

@@ -216,7 +216,7 @@ static bool run_conclude(Collector *collector) {
 
 int collector_main(int argc, char **argv) {
     Collector collector = {.give_up_ns = CLOCK_NEVER};
-    // When the launcher dies the workers die with it, but this process stays to tell the tale.
+    // When the launcher dies the workers die with it, but this process stays to write the report.
     if (!child_enter(argc, argv, SIGTERM, &collector.arguments))
         return STATUS_USAGE;
     Scratch folder = scratch_join(collector.arguments.folder);

@@ -137,53 +137,53 @@ bool placement_probe(const Scenario *scenario, Probe *probe, Error *error) {
            stop_signal_check(probe_in_child(device, &scenario->job, probe), error);
 }
 
-static void native_choose(Scenario *scenario, HostResources *resources, const char *reason) {
-    resources->engine = (Engine){.backend = BACKEND_NATIVE};
-    resources->device_name = resources->processor;
+static void native_choose(Scenario *scenario, HostResources *host, const char *reason) {
+    host->engine = (Engine){.backend = BACKEND_NATIVE};
+    host->device_name = host->processor;
     if (reason)
-        scenario_note(scenario, "%s%susing the native backend: %s", resources->name.text,
-                      resources->name.text[0] ? " is " : "", reason);
+        scenario_note(scenario, "%s%susing the native backend: %s", host->name.text,
+                      host->name.text[0] ? " is " : "", reason);
 }
 
-static bool backend_choose(Scenario *scenario, HostResources *resources, Error *error) {
-    const Probe *probe = &resources->probe;
+static bool backend_choose(Scenario *scenario, HostResources *host, Error *error) {
+    const Probe *probe = &host->probe;
     if (!placement_wants_probe(scenario, &(int){0})) {
-        native_choose(scenario, resources, NULL);
+        native_choose(scenario, host, NULL);
         if (settings_word(&scenario->settings, KEY_BACKEND) == BACKEND_AUTO)
             scenario_note(scenario,
                           "using the native backend, since more than %d workers share %s host",
                           MOST_OPENCL_WORKERS, scenario->job.run.hosts > 1 ? "a" : "this");
     } else if (probe->usable) {
-        resources->engine = (Engine){.backend = BACKEND_OPENCL, .devices = probe->devices};
-        resources->device_name = text_format("%s", probe->device.name);
+        host->engine = (Engine){.backend = BACKEND_OPENCL, .devices = probe->devices};
+        host->device_name = text_format("%s", probe->device.name);
         if (probe->passed_over.text[0])
-            scenario_note(scenario, "%s%spassing over %s", resources->name.text,
-                          resources->name.text[0] ? " is " : "", probe->passed_over.text);
+            scenario_note(scenario, "%s%spassing over %s", host->name.text,
+                          host->name.text[0] ? " is " : "", probe->passed_over.text);
     } else if (opencl_is_required(scenario)) {
         return FAIL(error, probe->why_not.status, "%s", probe->why_not.message);
     } else {
-        native_choose(scenario, resources, probe->why_not.message);
+        native_choose(scenario, host, probe->why_not.message);
     }
     return true;
 }
 
-static bool resources_uses_gpu(const HostResources *resources) {
-    return resources->engine.backend == BACKEND_OPENCL && !resources->probe.device.is_cpu;
+static bool resources_use_gpu(const HostResources *host) {
+    return host->engine.backend == BACKEND_OPENCL && !host->probe.device.is_cpu;
 }
 
 // For that many cars on one host.
-static int32_t workers_suiting(const Job *job, const HostResources *resources, int32_t cars) {
-    const bool opencl = resources->engine.backend == BACKEND_OPENCL;
-    if (resources_uses_gpu(resources))
-        return MAX(1, MIN(cars / CARS_WORTH_A_GPU, resources->engine.devices.count));
+static int32_t workers_suiting(const Job *job, const HostResources *host, int32_t cars) {
+    const bool opencl = host->engine.backend == BACKEND_OPENCL;
+    if (resources_use_gpu(host))
+        return MAX(1, MIN(cars / CARS_WORTH_A_GPU, host->engine.devices.count));
     // A driver's threads share the work better than processes, but zones are judged on the host.
     if (opencl && !job->zones.count)
         return 1;
     const int32_t most = opencl ? MOST_OPENCL_WORKERS : MAX_WORKERS / job->run.hosts;
-    return MAX(1, MIN(cars / CARS_WORTH_A_WORKER, MIN(resources->cores, most)));
+    return MAX(1, MIN(cars / CARS_WORTH_A_WORKER, MIN(host->cores, most)));
 }
 
-static int32_t workers_choose(const Scenario *scenario, const HostResources *host_resources) {
+static int32_t workers_choose(const Scenario *scenario, const HostResources *hosts) {
     const Job *job = &scenario->job;
     const int32_t cars = car_count(job);
     if (workers_asked(scenario))
@@ -192,20 +192,20 @@ static int32_t workers_choose(const Scenario *scenario, const HostResources *hos
         return 1;
     int32_t each = MAX_WORKERS / job->run.hosts; // shares are equal, so the weakest host decides
     for (int32_t rank = 0; rank < job->run.hosts; rank++)
-        if (cars > SMALL_FLEET || resources_uses_gpu(&host_resources[rank]))
-            each = MIN(each, workers_suiting(job, &host_resources[rank], cars / job->run.hosts));
+        if (cars > SMALL_FLEET || resources_use_gpu(&hosts[rank]))
+            each = MIN(each, workers_suiting(job, &hosts[rank], cars / job->run.hosts));
     return MIN(each * job->run.hosts, cars);
 }
 
 // What one host needs.
 typedef struct {
     double memory_bytes, fleet_bytes, largest_shard_bytes, largest_buffer_bytes;
-} Need;
+} MemoryNeed;
 
-static Need need_predict(const Job *job, int32_t rank, bool opencl, size_t *buffer_bytes) {
+static MemoryNeed need_predict(const Job *job, int32_t rank, bool opencl, size_t *buffer_bytes) {
     const double waypoints = job->model.route.waypoint_count;
-    Need need = {.memory_bytes = BASE_BYTES + opencl * DRIVER_SHARED_BYTES +
-                                 waypoints * (sizeof(Waypoint) + sizeof(Point))};
+    MemoryNeed need = {.memory_bytes = BASE_BYTES + opencl * DRIVER_SHARED_BYTES +
+                                       waypoints * (sizeof(Waypoint) + sizeof(Point))};
     for (int32_t worker = spread_first_worker(job_spread(job), rank);
          worker < spread_first_worker(job_spread(job), rank + 1); worker++) {
         ShardPlan shard_plan = shard_builder_plan(job, worker);
@@ -240,15 +240,15 @@ static bool excess_check(const Scenario *scenario, Text excess, bool suggests_wo
                   smaller_fleet(&scenario->job).text);
 }
 
-static bool workers_can_grow(const Job *job, const HostResources *resources) {
-    return !resources->is_for_sweep && job->plan.workers < MIN(car_count(job), MAX_WORKERS);
+static bool workers_can_grow(const Job *job, const HostResources *host) {
+    return !host->is_for_sweep && job->plan.workers < MIN(car_count(job), MAX_WORKERS);
 }
 
 // A host that is free to choose goes native where its device does not suit.
-static bool device_check(Scenario *scenario, HostResources *resources, int32_t workers, Need need,
+static bool device_check(Scenario *scenario, HostResources *host, int32_t workers, MemoryNeed need,
                          Error *error) {
-    const Device *device = &resources->probe.device;
-    const int devices = MIN(resources->engine.devices.count, workers);
+    const Device *device = &host->probe.device;
+    const int devices = MIN(host->engine.devices.count, workers);
     const Text in_all =
         excess_describe(need.fleet_bytes / devices, (double)device->memory_bytes, "on the device");
     const Text excess =
@@ -257,17 +257,17 @@ static bool device_check(Scenario *scenario, HostResources *resources, int32_t w
                                          (double)device->max_buffer_bytes, "in one OpenCL buffer");
     if (opencl_is_required(scenario))
         return excess_check(scenario, excess,
-                            workers_can_grow(&scenario->job, resources) &&
-                                (!in_all.text[0] || workers < resources->engine.devices.count),
+                            workers_can_grow(&scenario->job, host) &&
+                                (!in_all.text[0] || workers < host->engine.devices.count),
                             uses_controller_files(&scenario->job) ? ""
                             : isnan(settings_number(&scenario->settings, KEY_DEVICE))
                                 ? "--backend native, or "
                                 : "--backend native with no device named, or ",
                             error);
     if (excess.text[0])
-        native_choose(scenario, resources, excess.text);
-    else if (resources_uses_gpu(resources) && workers > devices)
-        native_choose(scenario, resources,
+        native_choose(scenario, host, excess.text);
+    else if (resources_use_gpu(host) && workers > devices)
+        native_choose(scenario, host,
                       text_format("%d workers would each need a context of their own on a GPU; "
                                   "--workers auto uses one for each GPU",
                                   workers)
@@ -276,55 +276,55 @@ static bool device_check(Scenario *scenario, HostResources *resources, int32_t w
 }
 
 // Places nothing if it changes the host's backend.
-static bool share_place(Scenario *scenario, int32_t rank, HostResources *resources,
-                        Placement *placement, Error *error) {
+static bool share_place(Scenario *scenario, int32_t rank, HostResources *host, Placement *placement,
+                        Error *error) {
     const Job *job = &scenario->job;
-    const bool opencl = resources->engine.backend == BACKEND_OPENCL;
+    const bool opencl = host->engine.backend == BACKEND_OPENCL;
     const int32_t workers = MAX(spread_worker_count(job_spread(job), rank), 1);
-    resources->engine.cpu_threads = MAX(
-        1, MIN(resources->cores, car_count(job) / job->run.hosts / CARS_WORTH_A_WORKER) / workers);
+    host->engine.cpu_threads =
+        MAX(1, MIN(host->cores, car_count(job) / job->run.hosts / CARS_WORTH_A_WORKER) / workers);
     if (!memory_check(scenario, (double)placement_least_bytes(job) / job->run.hosts,
-                      resources->memory_bytes, error))
+                      host->memory_bytes, error))
         return false; // quickly, where the closer look would be slow
-    const Need need = need_predict(job, rank, opencl, placement->buffer_bytes);
+    const MemoryNeed need = need_predict(job, rank, opencl, placement->buffer_bytes);
     placement->memory_bytes += need.memory_bytes;
-    if (opencl && !device_check(scenario, resources, workers, need, error))
+    if (opencl && !device_check(scenario, host, workers, need, error))
         return false;
-    if (opencl && resources->engine.backend == BACKEND_NATIVE)
+    if (opencl && host->engine.backend == BACKEND_NATIVE)
         return true;
-    return memory_check(scenario, need.memory_bytes, resources->memory_bytes, error) &&
+    return memory_check(scenario, need.memory_bytes, host->memory_bytes, error) &&
            excess_check(scenario,
-                        excess_describe(need.largest_shard_bytes, resources->address_space_bytes,
+                        excess_describe(need.largest_shard_bytes, host->address_space_bytes,
                                         "in one process (ulimit -v)"),
-                        workers_can_grow(job, resources), "", error) &&
-           descriptors_check(job, job->plan.workers, resources->open_files, error);
+                        workers_can_grow(job, host), "", error) &&
+           descriptors_check(job, job->plan.workers, host->open_files, error);
 }
 
-static bool resources_blame(const HostResources *resources, Error *error) {
-    return resources->name.text[0] && error_locate(error, resources->name.text);
+static bool error_name_host(const HostResources *host, Error *error) {
+    return host->name.text[0] && error_locate(error, host->name.text);
 }
 
-static bool shares_place(Scenario *scenario, HostResources *host_resources, Placement *placement,
+static bool shares_place(Scenario *scenario, HostResources *hosts, Placement *placement,
                          Error *error) {
-    scenario->job.plan.workers = workers_choose(scenario, host_resources);
-    *placement = (Placement){.device_name = host_resources[0].device_name};
+    scenario->job.plan.workers = workers_choose(scenario, hosts);
+    *placement = (Placement){.device_name = hosts[0].device_name};
     for (int32_t rank = 0; rank < scenario->job.run.hosts; rank++) {
-        const Backend backend = host_resources[rank].engine.backend;
-        if (!share_place(scenario, rank, &host_resources[rank], placement, error))
-            return resources_blame(&host_resources[rank], error);
-        if (host_resources[rank].engine.backend != backend) // which may suit other workers
-            return shares_place(scenario, host_resources, placement, error);
+        const Backend backend = hosts[rank].engine.backend;
+        if (!share_place(scenario, rank, &hosts[rank], placement, error))
+            return error_name_host(&hosts[rank], error);
+        if (hosts[rank].engine.backend != backend) // which may suit other workers
+            return shares_place(scenario, hosts, placement, error);
     }
     return true;
 }
 
-bool placement_spread(Scenario *scenario, HostResources *host_resources, Placement *placement,
+bool placement_spread(Scenario *scenario, HostResources *hosts, Placement *placement,
                       Error *error) {
     Job *job = &scenario->job;
     for (int32_t rank = 0; rank < job->run.hosts; rank++)
-        if (!backend_choose(scenario, &host_resources[rank], error))
-            return resources_blame(&host_resources[rank], error);
-    if (!shares_place(scenario, host_resources, placement, error))
+        if (!backend_choose(scenario, &hosts[rank], error))
+            return error_name_host(&hosts[rank], error);
+    if (!shares_place(scenario, hosts, placement, error))
         return false;
     if (job->plan.workers < job->run.hosts)
         scenario_note(
@@ -332,31 +332,31 @@ bool placement_spread(Scenario *scenario, HostResources *host_resources, Placeme
             "with %d worker%s, %d of the %d ranks %s nothing to do; --workers sets how many",
             job->plan.workers, text_plural(job->plan.workers), job->run.hosts - job->plan.workers,
             job->run.hosts, job->run.hosts - job->plan.workers == 1 ? "has" : "have");
-    job->run.engine = host_resources[0].engine;
+    job->run.engine = hosts[0].engine;
     return true;
 }
 
 bool placement_choose(Scenario *scenario, const Probe *probe, Placement *placement, Error *error) {
-    HostResources resources = host_resources_here();
-    resources.probe = *probe;
-    resources.is_for_sweep = true;
-    return placement_spread(scenario, &resources, placement, error);
+    HostResources host = host_resources_here();
+    host.probe = *probe;
+    host.is_for_sweep = true;
+    return placement_spread(scenario, &host, placement, error);
 }
 
 bool placement_choose_sweepers(Scenario *largest, const Probe *probe, const Placement *placement,
                                int32_t asked, int32_t points, Error *error) {
     Job *job = &largest->job;
-    const HostResources resources = host_resources_here();
-    const double fitting = fmax(floor(resources.memory_bytes / placement->memory_bytes), 1);
+    const HostResources host = host_resources_here();
+    const double fitting = fmax(floor(host.memory_bytes / placement->memory_bytes), 1);
     const int32_t most = job->run.engine.backend == BACKEND_OPENCL && !probe->device.is_cpu
                              ? job->run.engine.devices.count
-                             : (int32_t)fmin(resources.cores, fitting);
+                             : (int32_t)fmin(host.cores, fitting);
     job->plan.workers = MIN(asked ? asked : most, points);
     job->run.engine.cpu_threads =
-        MAX(1, MIN(resources.cores / job->plan.workers, car_count(job) / CARS_WORTH_A_WORKER));
-    return memory_check(largest, job->plan.workers * placement->memory_bytes,
-                        resources.memory_bytes, error) &&
-           descriptors_check(job, job->plan.workers, resources.open_files, error);
+        MAX(1, MIN(host.cores / job->plan.workers, car_count(job) / CARS_WORTH_A_WORKER));
+    return memory_check(largest, job->plan.workers * placement->memory_bytes, host.memory_bytes,
+                        error) &&
+           descriptors_check(job, job->plan.workers, host.open_files, error);
 }
 
 int placement_most_workers(double open_files) {

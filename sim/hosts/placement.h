@@ -24,8 +24,7 @@ typedef struct {
 } Placement;
 
 // Sets the job's workers, and the engine of each of its hosts. The job gets the first's.
-bool placement_spread(Scenario *scenario, HostResources *host_resources, Placement *placement,
-                      Error *error);
+bool placement_spread(Scenario *scenario, HostResources *hosts, Placement *placement, Error *error);
 
 // The same for a point of a sweep, on this host. `probe` is read only if one was wanted.
 bool placement_choose(Scenario *scenario, const Probe *probe, Placement *placement, Error *error);

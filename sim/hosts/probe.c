@@ -13,7 +13,7 @@
 #include "comms/transport/mailbox.h"
 #include "monitor/platform/host.h"
 
-enum { LISTING_PATIENCE_S = 60 };
+enum { LISTING_TIMEOUT_S = 60 };
 
 // The child inherits the file, finds any job there, and puts its answer in its place.
 static void attempt_start(Probing *probing) {
@@ -73,12 +73,11 @@ void probe_start(Probing *probing, uv_loop_t *loop, int index, const Job *job) {
 }
 
 static void hang_check(Probing *probing) {
-    const double patience_s =
-        probing->job ? job_start_patience_s(probing->job) : LISTING_PATIENCE_S;
+    const double timeout_s = probing->job ? job_start_patience_s(probing->job) : LISTING_TIMEOUT_S;
     awake_clock_advance(&probing->clock);
-    if (patience_s > 0 && (double)probing->clock.awake_ns / 1e9 > patience_s) {
+    if (timeout_s > 0 && (double)probing->clock.awake_ns / 1e9 > timeout_s) {
         error_fill(&probing->failure, STATUS_UNAVAILABLE,
-                   "the OpenCL driver hung, and was killed after %.0f s%s", patience_s,
+                   "the OpenCL driver hung, and was killed after %.0f s%s", timeout_s,
                    probing->job && probing->job->ticks ? "; run.timeout sets the limit" : "");
         child_kill(&probing->child);
     }
@@ -112,7 +111,7 @@ static bool attempt_advance(Probing *probing) {
     return (!probing->probe.is_listed || probing->drivers_tried) && driver_advance(probing);
 }
 
-bool probe_goes_on(Probing *probing) {
+bool probe_is_running(Probing *probing) {
     if (probing->child.running) {
         hang_check(probing);
         return true;
@@ -156,7 +155,7 @@ int probe_in_child(int index, const Job *job, Probe *probe) {
     uv_timer_t wake;
     uv_timer_init(&loop, &wake);
     uv_timer_start(&wake, on_wake, 500, 500);
-    while (probe_goes_on(&probing)) {
+    while (probe_is_running(&probing)) {
         uv_run(&loop, UV_RUN_ONCE);
         if (signals.received)
             probe_cancel(&probing);

@@ -40,7 +40,7 @@ typedef struct {
 } Probing;
 
 void probe_start(Probing *probing, uv_loop_t *loop, int index, const Job *job);
-bool probe_goes_on(Probing *probing);
+bool probe_is_running(Probing *probing);
 void probe_cancel(Probing *probing);
 
 int probe_main(int argc, char **argv);

@@ -1,5 +1,6 @@
 #include "sim/input/csv_header.h"
 
+#include <ctype.h>
 #include <string.h>
 #include <strings.h>
 

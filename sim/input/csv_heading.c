@@ -23,8 +23,8 @@ static const struct {
 #define CLOCK "test|total|cycle|cyc|sim|simulation|gps|ros|log|rel|relative|iso|8601|hh mm ss"
 #define MOTION "field|ref|reference|leader|target|cycle|cyc|car|ego|gps|ground|actual|measured"
 
-// The names of columns, as phrases of words.h. Where a header has several, the earliest row wins.
-// A heading is one of `names`, with no other words than `extras`, and then perhaps a unit.
+// The names of columns, as phrases of heading_words.h. Where a header has several, the earliest row
+// wins. A heading is one of `names`, with no other words than `extras`, and then perhaps a unit.
 static const struct {
     Quantity quantity;
     const char *names, *extras;

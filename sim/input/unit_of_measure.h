@@ -9,7 +9,7 @@ typedef struct {
     Dimension dimension;
     const char *symbol;
     double times, over;    // to the base unit; apart, so that 1234 mm is just what 1.234 m is
-    const char *spellings; // as phrases of words.h
+    const char *spellings; // as phrases of heading_words.h
     const char *hints;     // the words that suggest it even in a title or a comment
 } Measure;
 

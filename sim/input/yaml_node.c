@@ -165,7 +165,7 @@ Text origin_describe(Origin origin) {
     return text_format("%.400s:%d:%d", origin.source, origin.line, origin.column);
 }
 
-void origin_complain(Error *error, Origin origin, const char *format, ...) {
+void origin_error_fill(Error *error, Origin origin, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     error->status = STATUS_BAD_INPUT;

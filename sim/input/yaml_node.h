@@ -34,8 +34,8 @@ bool yaml_node_graft(YamlNode *tree, const char *path, Origin origin, const Yaml
                      Error *error);
 
 const YamlNode *yaml_node_find(const YamlNode *map, const char *key);
-const YamlNode *yaml_node_given(const YamlNode *map,
-                                const char *key); // unless it is null; `map` may be NULL
+// The same, unless its value is null. `map` may be NULL.
+const YamlNode *yaml_node_given(const YamlNode *map, const char *key);
 bool yaml_node_is_empty(const YamlNode *node);
 
 // "a list", or a scalar in quotes.
@@ -45,8 +45,8 @@ Text yaml_node_describe(const YamlNode *node);
 Text origin_describe(Origin origin);
 
 // Fills a bad-input error that starts with the origin.
-PRINTF_LIKE(3) void origin_complain(Error *error, Origin origin, const char *format, ...);
-#define REFUSE(...) (origin_complain(__VA_ARGS__), false)
+PRINTF_LIKE(3) void origin_error_fill(Error *error, Origin origin, const char *format, ...);
+#define REFUSE(...) (origin_error_fill(__VA_ARGS__), false)
 
 typedef struct {
     double least, most;

@@ -66,7 +66,7 @@ static void addresses_send(Coordinator *coordinator) {
     free(addresses);
 }
 
-void coordinator_hear(Coordinator *coordinator, const Message *message) {
+void coordinator_handle(Coordinator *coordinator, const Message *message) {
     if (!coordinator || message->type != MESSAGE_LISTENING || message->from < 0)
         return;
     coordinator->ports[message->from] = (int)message->value;
@@ -81,9 +81,9 @@ static void on_message(void *owner, const Message *message) {
         return;
     const int32_t rank = node_rank(coordinator->mailbox->spread, message->from);
     if (message->type == MESSAGE_LISTENING) {
-        network_introduce(coordinator->mailbox->network, message->from,
-                          rank_table_address(coordinator->rank_table, 0, rank).text,
-                          (int)message->value);
+        network_add_peer(coordinator->mailbox->network, message->from,
+                         rank_table_address(coordinator->rank_table, 0, rank).text,
+                         (int)message->value);
         coordinator->states[rank] = RANK_LINKED;
     } else if (message->type == MESSAGE_PROBED && message->size == sizeof(Probe)) {
         memcpy(&coordinator->host_resources[rank].probe, message->payload, sizeof(Probe));
@@ -108,7 +108,7 @@ bool coordinator_check(const Coordinator *coordinator, Error *error) {
         error, text_format("lost %s", rank_table_host_name(coordinator->rank_table, rank)).text);
 }
 
-static bool cluster_turn(Coordinator *coordinator, Error *error) {
+static bool coordinator_poll(Coordinator *coordinator, Error *error) {
     mailbox_wait(coordinator->mailbox, CLOCK_NEVER);
     if (!stop_signal_check(coordinator->run_context->signals.received, error))
         return false;
@@ -125,7 +125,7 @@ static int32_t rank_in(const Coordinator *coordinator, RankState state) {
     return 0;
 }
 
-static bool ranks_meet(Coordinator *coordinator, const Job *job, Error *error) {
+static bool ranks_gather(Coordinator *coordinator, const Job *job, Error *error) {
     const Rendezvous *rendezvous = coordinator->rendezvous;
     int port = 0;
     if (!auth_key_make(&coordinator->key, error))
@@ -134,11 +134,11 @@ static bool ranks_meet(Coordinator *coordinator, const Job *job, Error *error) {
                       error))
         return error_locate(
             error, text_format("rank 0 must run on the host of %s", rendezvous->place.text).text);
-    network_set_patience(coordinator->mailbox->network, job_host_patience_s(job));
+    network_set_timeout(coordinator->mailbox->network, job_host_patience_s(job));
     json_t *welcome = json_pack("{ss si sf}", "secret", coordinator->key.secret, "port", port,
-                                "patience_s", job_host_patience_s(job));
+                                "timeout_s", job_host_patience_s(job));
     coordinator->rank_table =
-        rendezvous_hold(rendezvous, welcome, coordinator->run_context->signals.descriptor, error);
+        rendezvous_accept(rendezvous, welcome, coordinator->run_context->signals.descriptor, error);
     json_decref(welcome);
     if (!coordinator->rank_table)
         return false;
@@ -156,11 +156,10 @@ static bool links_await(Coordinator *coordinator, Error *error) {
             coordinator->rendezvous->wait_s)
             return FAIL(error, STATUS_UNAVAILABLE,
                         "%s joined, but opened no link within %g s; has it died, or does a "
-                        "firewall close rank "
-                        "0's other ports?",
+                        "firewall close rank 0's other ports?",
                         coordinator->host_resources[rank].name.text,
                         coordinator->rendezvous->wait_s);
-        if (!cluster_turn(coordinator, error))
+        if (!coordinator_poll(coordinator, error))
             return false;
     }
     return true;
@@ -188,8 +187,8 @@ static bool devices_probe(Coordinator *coordinator, const Job *job, int device, 
     Probing probing;
     bool ok = true;
     probe_start(&probing, &coordinator->mailbox->loop, device, job);
-    while (probe_goes_on(&probing))
-        if (!(ok = cluster_turn(coordinator, error)))
+    while (probe_is_running(&probing))
+        if (!(ok = coordinator_poll(coordinator, error)))
             probe_cancel(&probing);
     coordinator->host_resources[0].probe = probing.probe;
     for (int wave = 0; ok && wave < 2; wave++) {
@@ -201,7 +200,7 @@ static bool devices_probe(Coordinator *coordinator, const Job *job, int device, 
                          (uint64_t)device, NULL, 0);
         }
         while (ok && rank_in(coordinator, RANK_PROBING))
-            ok = cluster_turn(coordinator, error);
+            ok = coordinator_poll(coordinator, error);
     }
     return ok;
 }
@@ -209,7 +208,7 @@ static bool devices_probe(Coordinator *coordinator, const Job *job, int device, 
 bool coordinator_survey(Coordinator *coordinator, const Scenario *scenario, Error *error) {
     int device = 0;
     run_context_serve(coordinator->run_context, on_message, coordinator);
-    return ranks_meet(coordinator, &scenario->job, error) && links_await(coordinator, error) &&
+    return ranks_gather(coordinator, &scenario->job, error) && links_await(coordinator, error) &&
            job_send(coordinator, &scenario->job, error) &&
            (!placement_wants_probe(scenario, &device) ||
             devices_probe(coordinator, &scenario->job, device, error));
@@ -228,7 +227,7 @@ void coordinator_assign(Coordinator *coordinator, const Job *job) {
     }
 }
 
-void coordinator_tell(Coordinator *coordinator, MessageType type, uint64_t value) {
+void coordinator_broadcast(Coordinator *coordinator, MessageType type, uint64_t value) {
     for (int32_t rank = 1; coordinator && rank < coordinator->rendezvous->size; rank++)
         mailbox_send(coordinator->mailbox, node_of_launcher(rank), type, value, NULL, 0);
 }
@@ -242,7 +241,7 @@ static bool ranks_linger(const Coordinator *coordinator) {
     return false;
 }
 
-void coordinator_dismiss(Coordinator *coordinator, const Error *ending) {
+void coordinator_finish(Coordinator *coordinator, const Error *ending) {
     if (!coordinator)
         return;
     Mailbox *mailbox = coordinator->mailbox;

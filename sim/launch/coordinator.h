@@ -28,16 +28,16 @@ void coordinator_assign(Coordinator *coordinator, const Job *job);
 // The rest take NULL, for a run on one host.
 
 // Takes any message.
-void coordinator_hear(Coordinator *coordinator, const Message *message);
+void coordinator_handle(Coordinator *coordinator, const Message *message);
 
 // Fails, naming it, once a rank is lost.
 bool coordinator_check(const Coordinator *coordinator, Error *error);
 
-void coordinator_tell(Coordinator *coordinator, MessageType type, uint64_t value);
+void coordinator_broadcast(Coordinator *coordinator, MessageType type, uint64_t value);
 
 // The message of a failure, with the node and the host that it came from.
 Error coordinator_failure_of(const Coordinator *coordinator, const Message *message);
 
-// Tells the ranks how the run ended, and frees the cluster. Do it last, since mpirun kills all
+// Tells the ranks how the run ended, and frees the coordinator. Do it last, since mpirun kills all
 // ranks soon after one has failed.
-void coordinator_dismiss(Coordinator *coordinator, const Error *ending);
+void coordinator_finish(Coordinator *coordinator, const Error *ending);

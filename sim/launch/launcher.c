@@ -62,7 +62,7 @@ static void report_end_here(Launcher *launcher, const json_t *stacks) {
 
 // Keeps room for the final report, should the disk fill up. The file has no name, so it cannot be
 // left behind. Not every file system can do this.
-static int room_reserve(const char *folder) {
+static int disk_space_reserve(const char *folder) {
     enum { RESERVE_BYTES = 1 << 20 };
     const int file = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
     if (file >= 0)
@@ -87,7 +87,7 @@ static bool fleet_supervise(Launcher *launcher, json_t *profiles) {
                           strlen(result->stem.text), &result->ending);
     if (ok && launcher->coordinator)
         coordinator_assign(launcher->coordinator, job);
-    const int reserve = room_reserve(launcher->options->out_folder);
+    const int reserve = disk_space_reserve(launcher->options->out_folder);
     ok = ok && supervisor_run((SupervisedRun){job, &launcher->run_context, launcher->coordinator,
                                               setup, profiles, reserve, launcher->listener,
                                               scenario_hang_hint(launcher->scenario)},
@@ -215,7 +215,7 @@ LaunchResult launcher_run(Scenario *scenario, const LaunchOptions *options) {
         recorder_stop(launcher.recorder);
     if (launcher.listener >= 0)
         close(launcher.listener);
-    coordinator_dismiss(launcher.coordinator, &launcher.result.ending);
+    coordinator_finish(launcher.coordinator, &launcher.result.ending);
     run_context_close(&launcher.run_context);
     log_stop();
     return launcher.result;

@@ -5,5 +5,5 @@
 #include "sim/hosts/host_resources.h"
 #include "sim/scenario/scenario.h"
 
-// Once the scenario has been placed on `host_resources`.
+// Once the scenario has been placed on these hosts.
 Remedies remedies_open(const Scenario *scenario, const HostResources *host_resources);

@@ -15,7 +15,7 @@ typedef struct {
     RunContext run_context;
     Job job;
     Probing probing;
-    bool is_probing, has_share, dismissed, has_complained;
+    bool is_probing, has_share, dismissed, has_sent_failure;
     int device; // to probe, once `wants_probe`
     bool wants_probe;
     WorkerGroup group;
@@ -25,23 +25,23 @@ typedef struct {
 } RemoteLauncher;
 
 // Rank 0 decides what follows.
-static void complain(RemoteLauncher *remote, const Error *error) {
-    if (!remote->has_complained)
+static void failure_send(RemoteLauncher *remote, const Error *error) {
+    if (!remote->has_sent_failure)
         mailbox_send_error(&remote->run_context.mailbox, NODE_LAUNCHER, MESSAGE_FAILED, error);
-    remote->has_complained = true;
+    remote->has_sent_failure = true;
 }
 
 static void job_take(RemoteLauncher *remote, const Message *message) {
     FILE *stream = memory_required(fmemopen((void *)message->payload, message->size, "rb"));
     if (!job_read(&remote->job, stream))
-        complain(remote, &(Error){STATUS_FAILED, "cannot read the scenario that rank 0 sent"});
+        failure_send(remote, &(Error){STATUS_FAILED, "cannot read the scenario that rank 0 sent"});
     fclose(stream);
     remote->job.run.rank = remote->rendezvous->rank;
 }
 
 static void on_message(void *owner, const Message *message) {
     RemoteLauncher *remote = owner;
-    worker_group_hear(&remote->group, message);
+    worker_group_handle(&remote->group, message);
     if (message->type == MESSAGE_JOB) {
         job_take(remote, message);
     } else if (message->type == MESSAGE_PROBE) {
@@ -68,7 +68,7 @@ static bool rank_join(RemoteLauncher *remote, Error *error) {
     Mailbox *mailbox = &remote->run_context.mailbox;
     json_t *greeting = rank_table_greeting(rendezvous, mailbox->folder.text);
     json_t *welcome =
-        rendezvous_attend(rendezvous, greeting, remote->run_context.signals.descriptor, error);
+        rendezvous_join(rendezvous, greeting, remote->run_context.signals.descriptor, error);
     AuthKey key;
     int port = 0;
     const bool ok = welcome &&
@@ -76,9 +76,9 @@ static bool rank_join(RemoteLauncher *remote, Error *error) {
                      FAIL(error, STATUS_FAILED, "rank 0 sent no key for the run")) &&
                     network_open(mailbox, rendezvous->bound.text, &key, &port, error);
     if (ok) {
-        network_introduce(mailbox->network, NODE_LAUNCHER, rendezvous->first.text,
-                          (int)json_get_figure(welcome, "port"));
-        network_set_patience(mailbox->network, json_get_figure(welcome, "patience_s"));
+        network_add_peer(mailbox->network, NODE_LAUNCHER, rendezvous->first.text,
+                         (int)json_get_figure(welcome, "port"));
+        network_set_timeout(mailbox->network, json_get_figure(welcome, "timeout_s"));
         mailbox_send(mailbox, NODE_LAUNCHER, MESSAGE_LISTENING, (uint64_t)port, NULL, 0);
     }
     json_decref(greeting);
@@ -93,7 +93,7 @@ static void device_try(RemoteLauncher *remote) {
         remote->wants_probe = false;
         remote->is_probing = true;
     }
-    if (remote->is_probing && !probe_goes_on(&remote->probing)) {
+    if (remote->is_probing && !probe_is_running(&remote->probing)) {
         remote->is_probing = false;
         mailbox_send(mailbox, NODE_LAUNCHER, MESSAGE_PROBED, 0, &remote->probing.probe,
                      sizeof(Probe));
@@ -131,15 +131,15 @@ static void orders_follow(RemoteLauncher *remote) {
     while (!remote->dismissed && signals_answer(remote)) {
         if (network_failure(mailbox->network)) {
             remote->ending = network_failure(mailbox->network)->error;
-            complain(remote, &remote->ending); // the other direction may still work
+            failure_send(remote, &remote->ending); // the other direction may still work
             return;
         }
         device_try(remote);
         if ((remote->has_share && !share_start(remote, &error)) ||
             !worker_group_check(&remote->group, &error))
-            complain(remote, &error);
+            failure_send(remote, &error);
         remote->has_share = false;
-        remote_sampler_tend(&remote->sampler);
+        remote_sampler_poll(&remote->sampler);
         mailbox_wait(mailbox, CLOCK_NEVER);
     }
 }

@@ -49,22 +49,22 @@ void run_context_enter(bool follows_parent) {
 static void on_unwanted(void *owner, const Message *message) {
 }
 
-void run_context_serve(RunContext *run_context, MessageHandler *handler, void *owner) {
-    run_context->mailbox.handler = handler ? handler : on_unwanted;
-    run_context->mailbox.owner = owner;
+void run_context_serve(RunContext *context, MessageHandler *handler, void *owner) {
+    context->mailbox.handler = handler ? handler : on_unwanted;
+    context->mailbox.owner = owner;
 }
 
-bool run_context_open(RunContext *run_context, int32_t rank, Spread spread, Error *error) {
-    if (!scratch_make(&run_context->folder, error) ||
-        !mailbox_open(&run_context->mailbox, run_context->folder.path.text, node_of_launcher(rank),
+bool run_context_open(RunContext *context, int32_t rank, Spread spread, Error *error) {
+    if (!scratch_make(&context->folder, error) ||
+        !mailbox_open(&context->mailbox, context->folder.path.text, node_of_launcher(rank),
                       spread.workers, on_unwanted, NULL, error))
         return false;
-    run_context->mailbox.spread = spread;
-    stop_signals_watch(&run_context->signals, &run_context->mailbox.loop);
+    context->mailbox.spread = spread;
+    stop_signals_watch(&context->signals, &context->mailbox.loop);
     return true;
 }
 
-void run_context_close(RunContext *run_context) {
-    scratch_remove(&run_context->folder); // first, since another launcher may soon kill this one
-    mailbox_close(&run_context->mailbox);
+void run_context_close(RunContext *context) {
+    scratch_remove(&context->folder); // first, since another launcher may soon kill this one
+    mailbox_close(&context->mailbox);
 }

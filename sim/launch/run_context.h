@@ -18,9 +18,9 @@ typedef struct {
 // the process in QFLEET_OWNER_PID.
 void run_context_enter(bool follows_parent);
 
-// Messages are dropped until run_context_serve. Close the run context whether or not this succeeds.
-bool run_context_open(RunContext *run_context, int32_t rank, Spread spread, Error *error);
-void run_context_close(RunContext *run_context);
+// Messages are dropped until run_context_serve. Close the context whether or not this succeeds.
+bool run_context_open(RunContext *context, int32_t rank, Spread spread, Error *error);
+void run_context_close(RunContext *context);
 
 // `handler` may be NULL, once its owner is gone.
-void run_context_serve(RunContext *run_context, MessageHandler *handler, void *owner);
+void run_context_serve(RunContext *context, MessageHandler *handler, void *owner);

@@ -77,6 +77,6 @@ json_t *run_info_monitor_setup(const Job *job, const Placement *placement,
                      job->ticks, "began_ns", (json_int_t)began_ns, "other_cpu_s",
                      process_children_cpu_s(), "realtime", job->run.realtime, "tick_s", job->tick_s,
                      "kernel_names", kernels, "monitoring", job->run.monitoring, "workers",
-                     workers_to_json(job, host_resources), "set",
+                     workers_to_json(job, host_resources), "scene",
                      job->run.monitoring ? replay_capture_describe_scene(job) : NULL);
 }

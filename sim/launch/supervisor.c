@@ -15,11 +15,11 @@
 #include "sim/launch/worker_group.h"
 #include "sim/worker/worker_profile.h"
 
-enum { MONITOR_LIVES = 4, REPORT_PATIENCE_S = 5 };
+enum { MOST_MONITOR_STARTS = 4, REPORT_TIMEOUT_S = 5 };
 #define START_LEAD_NS (5 * NS_PER_MS) // for the order to reach every worker
 #define CLUSTER_START_LEAD_NS (50 * NS_PER_MS)
 #define REALIGN_PERIOD_NS (5 * NS_PER_S) // of other hosts' clocks, which drift
-#define STOP_PATIENCE_NS (5 * NS_PER_S)
+#define STOP_TIMEOUT_NS (5 * NS_PER_S)
 
 // Times that limit a wait are on the mailbox's awake clock.
 typedef struct {
@@ -43,13 +43,13 @@ typedef struct {
     uint64_t publish_ns;
 } Supervisor;
 
-static void workers_tell(Supervisor *supervisor, MessageType type, uint64_t value) {
+static void workers_broadcast(Supervisor *supervisor, MessageType type, uint64_t value) {
     for (int32_t worker = 0; worker < supervisor->job->plan.workers; worker++)
         mailbox_send(supervisor->mailbox, worker, type, value, NULL, 0);
 }
 
 // Each host reads the time on its own clock.
-static void start_tell(Supervisor *supervisor, int32_t first_worker) {
+static void start_broadcast(Supervisor *supervisor, int32_t first_worker) {
     for (int32_t worker = first_worker; worker < supervisor->job->plan.workers; worker++)
         mailbox_post(supervisor->mailbox, (Message){MESSAGE_START, NODE_LAUNCHER,
                                                     .sent_ns = supervisor->start_ns, .to = worker});
@@ -76,8 +76,8 @@ static void stop_request(Supervisor *supervisor, int signal_number) {
 
 static void on_message(void *owner, const Message *message) {
     Supervisor *supervisor = owner;
-    worker_group_hear(&supervisor->group, message);
-    coordinator_hear(supervisor->run.coordinator, message);
+    worker_group_handle(&supervisor->group, message);
+    coordinator_handle(supervisor->run.coordinator, message);
     supervisor->ready += message->type == MESSAGE_READY;
     supervisor->done += message->type == MESSAGE_DONE;
     if (message->type == MESSAGE_ALIVE && message->from == NODE_MONITOR) {
@@ -117,20 +117,20 @@ static bool monitor_start(Supervisor *supervisor, Error *error) {
 }
 
 // Telemetry is cumulative, so a new monitor can take over from one that dies or hangs.
-static void monitor_keep(Supervisor *supervisor) {
+static void monitor_supervise(Supervisor *supervisor) {
     Mailbox *mailbox = supervisor->mailbox;
     const double silent_s =
         clock_seconds_between(supervisor->monitor_heard_ns, mailbox->clock.awake_ns);
-    const double patience_s =
-        supervisor->finishing ? REPORT_PATIENCE_S : job_worker_patience_s(supervisor->job);
-    if (patience_s > 0 && silent_s > patience_s)
+    const double timeout_s =
+        supervisor->finishing ? REPORT_TIMEOUT_S : job_worker_patience_s(supervisor->job);
+    if (timeout_s > 0 && silent_s > timeout_s)
         child_kill(&supervisor->monitor);
     if (supervisor->monitor.running || monitor_has_reported(supervisor))
         return;
     supervisor->monitor_ready = false;
     supervisor->monitor_heard_ns = mailbox->clock.awake_ns;
     Error error;
-    if (supervisor->monitor_count == MONITOR_LIVES)
+    if (supervisor->monitor_count == MOST_MONITOR_STARTS)
         error_fill(&error, STATUS_FAILED, "the monitor keeps dying; the last %s",
                    child_describe_exit(&supervisor->monitor).text);
     else if (monitor_start(supervisor, &error))
@@ -150,7 +150,7 @@ static void signals_answer(Supervisor *supervisor) {
     int *received = &supervisor->run.run_context->signals.received;
     const uint64_t stopping_ns =
         supervisor->stopped_ns ? supervisor->mailbox->clock.awake_ns - supervisor->stopped_ns : 0;
-    if (stopping_ns > (*received ? REPEATED_SIGNAL_NS : STOP_PATIENCE_NS)) {
+    if (stopping_ns > (*received ? REPEATED_SIGNAL_NS : STOP_TIMEOUT_NS)) {
         Error cause;
         error_fill(&cause, supervisor->finishing ? STATUS_INTERRUPTED : supervisor->ending->status,
                    "the workers did not reach a common last tick%s",
@@ -163,7 +163,7 @@ static void signals_answer(Supervisor *supervisor) {
 }
 
 // One turn of the loop: whatever the run is waiting for, all of this goes on.
-static void supervisor_turn(Supervisor *supervisor, uint64_t deadline_ns) {
+static void supervisor_poll(Supervisor *supervisor, uint64_t deadline_ns) {
     if (clock_now_ns() >= supervisor->publish_ns) {
         supervisor->publish_ns = clock_now_ns() + TELEMETRY_PERIOD_NS;
         if (supervisor->job->run.monitoring)
@@ -171,7 +171,7 @@ static void supervisor_turn(Supervisor *supervisor, uint64_t deadline_ns) {
         progress_show(supervisor);
     }
     if (supervisor->start_ns && clock_now_ns() >= supervisor->realign_ns)
-        start_tell(supervisor, supervisor->group.count);
+        start_broadcast(supervisor, supervisor->group.count);
     mailbox_wait(supervisor->mailbox, MIN(deadline_ns, supervisor->publish_ns));
     signals_answer(supervisor);
     ProgramServer *program_server = supervisor->program_server;
@@ -192,8 +192,8 @@ static bool workers_await(Supervisor *supervisor, const int32_t *count, bool unt
                                     !program_server_is_ready(supervisor->program_server);
         if (*count == supervisor->job->plan.workers && supervisor->monitor_ready && !lacks_programs)
             return true;
-        monitor_keep(supervisor);
-        supervisor_turn(supervisor, CLOCK_NEVER);
+        monitor_supervise(supervisor);
+        supervisor_poll(supervisor, CLOCK_NEVER);
     }
     return false;
 }
@@ -203,7 +203,7 @@ static bool children_start(Supervisor *supervisor, Error *error) {
     const Path path = path_join(supervisor->mailbox->folder.text, MONITOR_SETUP_FILE);
     if (!json_save(setup, path.text, error))
         return false;
-    monitor_keep(supervisor); // first, so that there is always someone to write the report
+    monitor_supervise(supervisor); // first, so that there is always someone to write the report
     if (supervisor->abandoned ||
         !worker_group_start(&supervisor->group, supervisor->job, supervisor->mailbox, error))
         return false;
@@ -220,17 +220,17 @@ static void ticks_supervise(Supervisor *supervisor) {
         return;
     const uint64_t lead_ns = supervisor->run.coordinator ? CLUSTER_START_LEAD_NS : START_LEAD_NS;
     supervisor->start_ns = clock_now_ns() + (supervisor->job->run.realtime ? lead_ns : 0);
-    start_tell(supervisor, 0);
-    coordinator_tell(supervisor->run.coordinator, MESSAGE_START, 0);
+    start_broadcast(supervisor, 0);
+    coordinator_broadcast(supervisor->run.coordinator, MESSAGE_START, 0);
     if (workers_await(supervisor, &supervisor->done, true) || supervisor->abandoned)
         return;
     // Asked to stop: all run on to the furthest tick that any has begun.
-    workers_tell(supervisor, MESSAGE_HOLD, 0);
+    workers_broadcast(supervisor, MESSAGE_HOLD, 0);
     if (supervisor->program_server)
         program_server_wind_down(supervisor->program_server);
     if (!workers_await(supervisor, &supervisor->holding, false))
         return;
-    workers_tell(supervisor, MESSAGE_END_AT, supervisor->last_tick);
+    workers_broadcast(supervisor, MESSAGE_END_AT, supervisor->last_tick);
     // A program that quits in the last tick has cut nothing short.
     if (workers_await(supervisor, &supervisor->done, false) && supervisor->program_server &&
         supervisor->last_tick == (uint64_t)supervisor->job->ticks)
@@ -238,27 +238,28 @@ static void ticks_supervise(Supervisor *supervisor) {
 }
 
 // Gives the programs a moment to send their last timings.
-static void programs_dismiss(Supervisor *supervisor) {
+static void programs_finish(Supervisor *supervisor) {
     const uint64_t deadline_ns = clock_now_ns() + NS_PER_S;
     program_server_end(supervisor->program_server);
     while (!program_server_is_empty(supervisor->program_server) && clock_now_ns() < deadline_ns)
-        supervisor_turn(supervisor, deadline_ns);
+        supervisor_poll(supervisor, deadline_ns);
     program_server_publish(supervisor->program_server);
 }
 
 static bool report_await(Supervisor *supervisor) {
     supervisor->finishing = true;
     supervisor->stopped_ns = 0;
-    workers_tell(supervisor, MESSAGE_ABORT, 0); // which is nothing to one that is done
-    coordinator_tell(supervisor->run.coordinator, MESSAGE_FINISH, 0);
+    workers_broadcast(supervisor, MESSAGE_ABORT, 0); // which is nothing to one that is done
+    coordinator_broadcast(supervisor->run.coordinator, MESSAGE_FINISH, 0);
     if (supervisor->program_server)
-        programs_dismiss(supervisor);
+        programs_finish(supervisor);
     if (supervisor->run.reserve >= 0 && ftruncate(supervisor->run.reserve, 0) != 0)
         log_line("cannot free the room kept for the report");
-    for (monitor_keep(supervisor); supervisor->monitor.running; monitor_keep(supervisor)) {
+    for (monitor_supervise(supervisor); supervisor->monitor.running;
+         monitor_supervise(supervisor)) {
         // Said at every turn, since the monitor may be a new one.
         mailbox_send_error(supervisor->mailbox, NODE_MONITOR, MESSAGE_FINISH, supervisor->ending);
-        supervisor_turn(supervisor, CLOCK_NEVER);
+        supervisor_poll(supervisor, CLOCK_NEVER);
     }
     return monitor_has_reported(supervisor) && !supervisor->amended;
 }

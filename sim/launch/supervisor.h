@@ -12,7 +12,7 @@ typedef struct {
     json_t *profiles;         // a list, which gains each worker's part
     int reserve;              // a file of no name, emptied to make room for the final report; or -1
     int listener;             // for the monitor to serve on; or -1
-    Text hang_hint;           // see crew.h
+    Text hang_hint;           // from scenario_hang_hint
 } SupervisedRun;
 
 // `ending` gets how the run ended: STATUS_OK, a signal's status, or a failure. Returns whether a

@@ -29,7 +29,7 @@ static GroupMember *group_member_of(const WorkerGroup *group, int32_t node) {
                : NULL;
 }
 
-void worker_group_hear(WorkerGroup *group, const Message *message) {
+void worker_group_handle(WorkerGroup *group, const Message *message) {
     GroupMember *member = group_member_of(group, message->from);
     if (!member || message->type != MESSAGE_ALIVE)
         return;
@@ -42,9 +42,9 @@ static bool group_member_check(const WorkerGroup *group, GroupMember *member, Er
     if (!child_check_running(&member->child, worker, error))
         return false;
     const double silent_s = clock_seconds_between(member->heard_ns, group->mailbox->clock.awake_ns);
-    const double patience_s = job_worker_patience_s(group->job) +
-                              (member->started ? 0 : job_start_patience_s(group->job));
-    if (patience_s == 0 || silent_s <= patience_s)
+    const double timeout_s = job_worker_patience_s(group->job) +
+                             (member->started ? 0 : job_start_patience_s(group->job));
+    if (timeout_s == 0 || silent_s <= timeout_s)
         return true;
     child_kill(&member->child);
     return FAIL(

@@ -18,14 +18,14 @@ typedef struct {
     Mailbox *mailbox;
     GroupMember *members;
     int32_t first, count;
-    Text hang_hint; // from hang_hint; the owner may set it once the group is started
+    Text hang_hint; // from scenario_hang_hint; the owner may set it once the group is started
 } WorkerGroup;
 
 // End the group whether or not this succeeds.
 bool worker_group_start(WorkerGroup *group, const Job *job, Mailbox *mailbox, Error *error);
 
 // Takes any message.
-void worker_group_hear(WorkerGroup *group, const Message *message);
+void worker_group_handle(WorkerGroup *group, const Message *message);
 
 // Fails, naming it, once a worker has died. One that has been silent for too long is killed.
 bool worker_group_check(WorkerGroup *group, Error *error);

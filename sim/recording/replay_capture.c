@@ -5,7 +5,7 @@
 #include <sys/param.h>
 
 _Static_assert((int)REPLAYED_LINKS == (int)QF_REPLAY_LINKS && (int)REPLAYED_CARS <= (int)TILE_LANES,
-               "a frame is made from a glimpse, and cars in order are filmed in one tile");
+               "a frame is made from a replay sample, and the replayed cars lie in one tile");
 
 ReplayCapture replay_capture_make(const Job *job, int32_t worker, Shard *shard) {
     return (ReplayCapture){job, shard, plan_block(&job->plan, worker).first,

@@ -136,23 +136,23 @@ typedef struct {
     Stops stops;
 } Track;
 
-// How freely the points are treated.
+// How much the points may be changed.
 typedef enum {
     AS_DRAWN,
     AS_LOGGED,   // they lose their stops
     AS_FROM_GPS, // and their noise may be of metres
-} Treatment;
+} Cleaning;
 
 // The points averaged over the narrowest cell (none, if possible) that calms them.
-static Track track_clean(const Table *points, Ends ends, Treatment treatment) {
+static Track track_clean(const Table *points, Ends ends, Cleaning cleaning) {
     const double reach_m = points->is_geographic ? GPS_ROLL_BACK_M : ROLL_BACK_M;
-    const double widest_m = treatment == AS_FROM_GPS ? WIDEST_GPS_CELL_M : WIDEST_CELL_M;
+    const double widest_m = cleaning == AS_FROM_GPS ? WIDEST_GPS_CELL_M : WIDEST_CELL_M;
     Track track = {.closed = points_close(points, ends)};
     for (;; track.cell_m = fmax(2 * track.cell_m, WIDEST_CELL_M / 8)) {
         Table means = points_average(points, track.cell_m);
-        if (treatment != AS_DRAWN) {
+        if (cleaning != AS_DRAWN) {
             const StopLimits limits = {fmax(reach_m, 2 * track.cell_m),
-                                       treatment == AS_FROM_GPS ? GPS_JITTER_M : 0};
+                                       cleaning == AS_FROM_GPS ? GPS_JITTER_M : 0};
             track.stops = stops_remove(&means, limits);
             track.closed = points_close(&means, ends);
             if (track.closed)
@@ -201,14 +201,14 @@ static double corner_radius_m(Corner corner) {
 typedef struct {
     int reversal, too_tight, deepest;
     double deepest_m; // by which the route passes inside that corner
-} Survey;
+} CornerFindings;
 
-static Survey track_survey(const Track *track) {
+static CornerFindings corners_inspect(const Track *track) {
     const Table *points = &track->points;
     if (points->count < 2)
-        return (Survey){0};
+        return (CornerFindings){0};
     Corner *corners = corners_plan(points, track->closed);
-    Survey survey = {.deepest_m = NOTABLE_CUT_M};
+    CornerFindings survey = {.deepest_m = NOTABLE_CUT_M};
     double excess = 0; // the turn that a car at full lock has not kept up with
     for (size_t i = 0; i < points->count && !survey.reversal; i++) {
         const int line = points->rows[i].line;
@@ -231,9 +231,9 @@ static Survey track_survey(const Track *track) {
 }
 
 // Waypoints that a car can follow are taken as they are. Others may be a log with stops in it.
-static Track track_choose(const Table *points, Ends ends, Survey *survey) {
+static Track track_choose(const Table *points, Ends ends, CornerFindings *survey) {
     const Track drawn = track_clean(points, ends, AS_DRAWN);
-    *survey = track_survey(&drawn);
+    *survey = corners_inspect(&drawn);
     const bool must_be_log = survey->reversal || points->is_geographic;
     const bool is_long = points->count >= FEWEST_LOGGED_POINTS;
     if (!must_be_log && !(survey->too_tight && is_long))
@@ -242,7 +242,7 @@ static Track track_choose(const Table *points, Ends ends, Survey *survey) {
         track_clean(points, ends, must_be_log && is_long ? AS_FROM_GPS : AS_LOGGED);
     const Stops stops = logged.stops;
     const bool reverses = stops.sharpest > (must_be_log ? LOGGED_REVERSAL_RAD : REVERSAL_RAD);
-    const Survey second = track_survey(&logged);
+    const CornerFindings second = corners_inspect(&logged);
     const bool is_log = must_be_log || (stops.count && !second.reversal);
     if (is_log)
         *survey = second;
@@ -252,7 +252,7 @@ static Track track_choose(const Table *points, Ends ends, Survey *survey) {
     return is_log ? logged : drawn;
 }
 
-static void track_note(const char *path, const Track *track, Survey survey, json_t *notes) {
+static void track_note(const char *path, const Track *track, CornerFindings survey, json_t *notes) {
     const Stops *stops = &track->stops;
     if (stops->count)
         NOTE(notes,
@@ -307,7 +307,7 @@ bool track_to_curve(const char *path, const Table *points, Ends ends, Curve *cur
         if (distance_between(&(Row){0}, &points->rows[i]) > FARTHEST_M)
             return REFUSE(error, (Origin){path, points->rows[i].line, 0},
                           "this point is more than %g m from the origin", FARTHEST_M);
-    Survey survey;
+    CornerFindings survey;
     const Track track = track_choose(points, ends, &survey);
     const size_t needed = track.closed ? 3 : 2;
     const bool ok =

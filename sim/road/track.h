@@ -15,6 +15,6 @@ extern const TableForm track_form;
 // of its length.
 typedef enum { ENDS_OPEN, ENDS_CLOSED, ENDS_UNSTATED } Ends;
 
-// The points are in metres. `notes` gains what the user should know about their treatment.
+// The points are in metres. `notes` gains what the user should know about how they were changed.
 bool track_to_curve(const char *path, const Table *points, Ends ends, Curve *curve, json_t *notes,
                     Error *error);

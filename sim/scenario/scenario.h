@@ -8,7 +8,7 @@
 
 typedef struct {
     Settings settings;
-    Job job;               // its workers, backend and device are settled later, by placement_choose
+    Job job;               // its workers, backend and device are settled later, by placement
     double cruising_speed; // the highest that the leader aims for
     json_t *notes;         // what the user should know, as lines of text
     json_t *inputs;        // for each key that names a file: a digest of the numbers in it

@@ -62,8 +62,8 @@ static const ControllerFile *file_add(Scenario *scenario, const Settings *settin
         if (file_is_same(file->path, path.text))
             return file;
     if (scenario->controller_file_count == MAX_CONTROLLER_FILES) {
-        origin_complain(error, BLAME(settings, KEY_CONTROLLER_FILE),
-                        "more than the limit of %d controller files", MAX_CONTROLLER_FILES);
+        origin_error_fill(error, BLAME(settings, KEY_CONTROLLER_FILE),
+                          "more than the limit of %d controller files", MAX_CONTROLLER_FILES);
         return NULL;
     }
     scenario->controller_file_count++;

@@ -35,8 +35,8 @@ static bool map_curve(Scenario *scenario, Curve *curve, Error *error) {
     const bool ok =
         is_read && road_map_to_curve(&map, settings->of[KEY_ROUTE_NODES].node, curve, error);
     if (is_read && !ok && !settings_given(settings, KEY_ROUTE_NODES))
-        origin_complain(error, BLAME(settings, KEY_ROUTE_MAP),
-                        "this map needs its own route.nodes");
+        origin_error_fill(error, BLAME(settings, KEY_ROUTE_MAP),
+                          "this map needs its own route.nodes");
     if (ok)
         scenario_digest(scenario, KEY_ROUTE_MAP, &map.numbers);
     road_map_free(&map);

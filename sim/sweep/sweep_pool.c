@@ -80,8 +80,8 @@ bool pool_give(Pool *pool, int32_t worker, int32_t point, const Scenario *scenar
     sweeper->ticks_seen = -1;
     awake_clock_advance(&pool->mailbox.clock);
     sweeper->moved_ns = pool->mailbox.clock.awake_ns;
-    sweeper->tick_patience_s = job_worker_patience_s(&job);
-    sweeper->build_patience_s = job_start_patience_s(&job);
+    sweeper->tick_timeout_s = job_worker_patience_s(&job);
+    sweeper->build_timeout_s = job_start_patience_s(&job);
     sweeper->hang_hint = scenario_hang_hint(scenario);
     return job_save(&job, job_path(pool->folder.path.text, worker).text, error) &&
            (mailbox_send(&pool->mailbox, worker, MESSAGE_POINT, 0, NULL, 0) ||
@@ -95,9 +95,8 @@ static void progress_check(Sweeper *sweeper, uint64_t now_ns) {
         sweeper->moved_ns = now_ns;
     sweeper->ticks_seen = ticks;
     const double still_s = clock_seconds_between(sweeper->moved_ns, now_ns);
-    const double patience_s =
-        sweeper->tick_patience_s + (ticks < 0 ? sweeper->build_patience_s : 0);
-    if (patience_s == 0 || still_s <= patience_s)
+    const double timeout_s = sweeper->tick_timeout_s + (ticks < 0 ? sweeper->build_timeout_s : 0);
+    if (timeout_s == 0 || still_s <= timeout_s)
         return;
     sweeper->is_done = true;
     error_fill(&sweeper->failure, STATUS_FAILED,

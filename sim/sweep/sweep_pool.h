@@ -24,9 +24,9 @@ typedef struct {
     FleetTotals totals;
     Error failure; // STATUS_OK unless that point failed
     volatile Progress *progress;
-    int32_t ticks_seen; // or -1 while it builds a kernel
-    uint64_t moved_ns;  // when that last changed, on the mailbox's awake clock
-    double tick_patience_s, build_patience_s; // 0 for any time
+    int32_t ticks_seen;                     // or -1 while it builds a kernel
+    uint64_t moved_ns;                      // when that last changed, on the mailbox's awake clock
+    double tick_timeout_s, build_timeout_s; // 0 for any time
     Text hang_hint;
 } Sweeper;
 

@@ -17,20 +17,19 @@ typedef struct {
     bool is_waiting;
 } ContactExchange;
 
-// Close the contact exchange whether or not this succeeds.
-bool contact_exchange_open(ContactExchange *contact_exchange, const Job *job, int32_t worker,
+// Close the exchange whether or not this succeeds.
+bool contact_exchange_open(ContactExchange *exchange, const Job *job, int32_t worker,
                            Mailbox *mailbox, ContactScan *scan, Error *error);
-void contact_exchange_close(ContactExchange *contact_exchange);
+void contact_exchange_close(ContactExchange *exchange);
 
 // These two are as for a BeaconExchange.
-bool contact_exchange_handle(ContactExchange *contact_exchange, const Message *message,
-                             Error *error);
-bool contact_exchange_is_greeted(const ContactExchange *contact_exchange);
+bool contact_exchange_handle(ContactExchange *exchange, const Message *message, Error *error);
+bool contact_exchange_is_greeted(const ContactExchange *exchange);
 
 // Whether a batch ends with the tick that has just been stepped and scanned.
-bool contact_exchange_is_due(const ContactExchange *contact_exchange);
+bool contact_exchange_is_due(const ContactExchange *exchange);
 
 // At the end of each batch, once contact_exchange_ready_ns has come: sends it, or on the first
 // worker finds the contacts of the batch before. `*batches` counts what is sent.
-uint64_t contact_exchange_ready_ns(const ContactExchange *contact_exchange);
-bool contact_exchange_end_batch(ContactExchange *contact_exchange, uint64_t *batches, Error *error);
+uint64_t contact_exchange_ready_ns(const ContactExchange *exchange);
+bool contact_exchange_end_batch(ContactExchange *exchange, uint64_t *batches, Error *error);

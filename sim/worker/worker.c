@@ -12,11 +12,11 @@
 
 _Static_assert((int)KERNEL_COUNT <= (int)MAX_KERNELS, "telemetry has room for every kernel");
 
-static void launcher_tell(Worker *worker, MessageType type, uint64_t value) {
+static void launcher_send(Worker *worker, MessageType type, uint64_t value) {
     mailbox_send(&worker->mailbox, NODE_LAUNCHER, type, value, NULL, 0);
 }
 
-static void order_obey(Worker *worker, const Message *order) {
+static void order_handle(Worker *worker, const Message *order) {
     switch (order->type) {
     case MESSAGE_START:
         if (worker->start_ns == CLOCK_NEVER)
@@ -25,14 +25,14 @@ static void order_obey(Worker *worker, const Message *order) {
         break;
     case MESSAGE_LISTEN:
     case MESSAGE_ADDRESSES:
-        worker_links_obey(worker, order);
+        worker_links_handle_order(worker, order);
         break;
     case MESSAGE_ORDERS:
         externals_take_orders(&worker->externals, order);
         break;
     case MESSAGE_HOLD:
         worker->hold_tick = worker->tick + worker->tick_count;
-        launcher_tell(worker, MESSAGE_HOLDING, (uint64_t)worker->hold_tick);
+        launcher_send(worker, MESSAGE_HOLDING, (uint64_t)worker->hold_tick);
         break;
     case MESSAGE_END_AT:
         worker->end_tick = worker->hold_tick = (int32_t)order->value;
@@ -47,14 +47,14 @@ static void order_obey(Worker *worker, const Message *order) {
 static void on_message(void *owner, const Message *message) {
     Worker *worker = owner;
     if (message->from == NODE_LAUNCHER || message->from < NODE_RECORDER) {
-        order_obey(worker, message);
+        order_handle(worker, message);
         return;
     }
     if (worker->failed)
         return;
     if (message->type == MESSAGE_BATCH)
         histogram_add(&worker->telemetry.latency, clock_now_ns() - message->sent_ns);
-    worker->failed = !worker_links_hear(worker, message);
+    worker->failed = !worker_links_handle(worker, message);
     worker->telemetry.lost += worker->failed && message->type == MESSAGE_BATCH;
 }
 
@@ -92,7 +92,7 @@ static void messages_serve(Worker *worker, uint64_t deadline_ns) {
         worker->failed = true;
     }
     if (worker->signals.received)
-        launcher_tell(worker, MESSAGE_STOP_WANTED, (uint64_t)worker->signals.received);
+        launcher_send(worker, MESSAGE_STOP_WANTED, (uint64_t)worker->signals.received);
     worker->signals.received = 0;
 }
 
@@ -165,7 +165,7 @@ static bool ticks_run(Worker *worker) {
         return false;
     worker->is_ready = true;
     telemetry_send(worker);
-    launcher_tell(worker, MESSAGE_READY, 0);
+    launcher_send(worker, MESSAGE_READY, 0);
     for (;;) {
         messages_serve(worker, 0);
         if (!worker_await(worker, tick_ready_ns,
@@ -197,7 +197,7 @@ static void worker_run(Worker *worker) {
         mailbox_send(&worker->mailbox, NODE_LAUNCHER, MESSAGE_FAILED, 0, error->message,
                      strlen(error->message));
     else
-        launcher_tell(worker, MESSAGE_DONE, 0);
+        launcher_send(worker, MESSAGE_DONE, 0);
     // Peers may still need what we sent, and the monitor has yet to take its last sample.
     while (!worker->dismissed)
         messages_serve(worker, CLOCK_NEVER);

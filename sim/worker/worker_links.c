@@ -16,14 +16,14 @@ static bool port_open(Worker *worker, const Message *message) {
     return true;
 }
 
-void worker_links_obey(Worker *worker, const Message *order) {
+void worker_links_handle_order(Worker *worker, const Message *order) {
     if (order->type == MESSAGE_LISTEN && order->size == sizeof(ListenOrder))
         worker->failed |= !port_open(worker, order);
     else if (order->size == (size_t)worker->job.plan.workers * sizeof(WorkerAddress))
         worker->addresses = memcpy(memory_allocate(1, order->size), order->payload, order->size);
 }
 
-bool worker_links_hear(Worker *worker, const Message *message) {
+bool worker_links_handle(Worker *worker, const Message *message) {
     if (!worker->is_linked) { // then it can only be a greeting, which has no payload
         APPEND(worker->early, worker->early_count) = *message;
         return true;
@@ -51,7 +51,7 @@ static bool peers_locate(Worker *worker) {
         if (address->folder[0])
             mailbox_redirect(mailbox, peer, address->folder);
         else
-            network_introduce(mailbox->network, peer, address->address.text, address->port);
+            network_add_peer(mailbox->network, peer, address->address.text, address->port);
     }
     return true;
 }
@@ -61,18 +61,18 @@ static uint64_t greetings_ready_ns(const Worker *worker) {
     return (!worker->rows || worker->recorder.greeted) &&
                    beacon_exchange_is_greeted(&worker->exchange) &&
                    contact_exchange_is_greeted(&worker->contact_exchange) &&
-                   (!network || network_is_in_step(network))
+                   (!network || network_clocks_are_synced(network))
                ? 0
                : CLOCK_NEVER;
 }
 
 // Later than the launchers would, since they can say more.
 void worker_links_watch(Worker *worker, bool watching) {
-    const double patience_s = job_host_patience_s(&worker->job);
+    const double timeout_s = job_host_patience_s(&worker->job);
     if (worker->mailbox.network)
-        network_set_patience(
+        network_set_timeout(
             worker->mailbox.network,
-            watching && patience_s > 0 ? patience_s + job_worker_patience_s(&worker->job) : 0);
+            watching && timeout_s > 0 ? timeout_s + job_worker_patience_s(&worker->job) : 0);
 }
 
 bool worker_links_open(Worker *worker, const ShardPlan *shard_plan) {
@@ -88,7 +88,7 @@ bool worker_links_open(Worker *worker, const ShardPlan *shard_plan) {
                outlet_open(&worker->recorder, mailbox, CHANNEL_MAIN, NODE_RECORDER, error));
     worker->is_linked = ok;
     for (size_t i = 0; ok && i < worker->early_count; i++)
-        ok = worker_links_hear(worker, &worker->early[i]);
+        ok = worker_links_handle(worker, &worker->early[i]);
     worker_links_watch(worker, true);
     ok = ok && worker_await(worker, greetings_ready_ns, &(uint64_t){0});
     worker_links_watch(worker, false); // peers fall silent while they build their kernels

@@ -63,8 +63,9 @@ bool worker_finish_contacts(Worker *worker); // after the last tick
 bool worker_links_open(Worker *worker, const ShardPlan *shard_plan);
 void worker_links_close(Worker *worker);
 
-void worker_links_obey(Worker *worker, const Message *order);   // MESSAGE_LISTEN or _ADDRESSES
-bool worker_links_hear(Worker *worker, const Message *message); // from a peer or the recorder
+// MESSAGE_LISTEN or MESSAGE_ADDRESSES.
+void worker_links_handle_order(Worker *worker, const Message *order);
+bool worker_links_handle(Worker *worker, const Message *message); // from a peer or the recorder
 
 // Whether a link to another host fails when it falls silent.
 void worker_links_watch(Worker *worker, bool watching);

@@ -100,7 +100,7 @@ static bool cars_step(Worker *worker) {
     const uint64_t earlier_ns = *waited_ns;
     lap(worker, PHASE_PROGRAM);
     for (Moment now = {worker->tick, 0}; now.step < steps; now.step++)
-        if (!externals_show(&worker->externals, now, &worker->mailbox, error) ||
+        if (!externals_send_sights(&worker->externals, now, &worker->mailbox, error) ||
             !worker_await(worker, orders_ready_ns, waited_ns) ||
             !externals_push_orders(&worker->externals, error) ||
             !simulation_advance_step(&worker->simulation, now.step, error))

@@ -79,7 +79,8 @@ def test_links_show_exactly_the_beacons_that_were_lost(qfleet, browser):
     outage = {"from": 0, "to": 2, "start": 3, "end": 5}
     qfleet.simulate({"duration": 8, "v2v.outages": [outage]})
     browser.open(page_of(qfleet.folder / "logs"))
-    script = f"""const replay = {REPLAY}; return replay.cars.flatMap((_, car) => replay.set.senders[car]
+    script = f"""const replay = {REPLAY}; return replay.cars
+        .flatMap((_, car) => replay.scene.senders[car]
         .filter((__, link) => replay.pose(car, arguments[0]).losses[link])
         .map((from) => [from, car]))"""
     assert [browser.run(script, t) for t in (2.97, 3.02, 4.97, 5.02)] == [
