@@ -48,6 +48,10 @@ void json_set_text(json_t *object, const char *key, const char *text) {
     json_object_set_new(object, key, json_text(text));
 }
 
+void json_append_text(json_t *list, const char *text) {
+    json_array_append_new(list, json_text(text));
+}
+
 double json_get_figure(const json_t *object, const char *key) {
     const json_t *value = json_object_get(object, key);
     return json_is_number(value) ? json_number_value(value) : NAN;

@@ -16,6 +16,7 @@ json_t *json_text(const char *text);
 void json_set_figure(json_t *object, const char *key, double value);
 void json_add_figure(json_t *object, const char *key, double value); // an absent key counts as 0
 void json_set_text(json_t *object, const char *key, const char *text);
+void json_append_text(json_t *list, const char *text);
 
 // NaN and "" when the key is absent or holds something else; `object` may be NULL.
 double json_get_figure(const json_t *object, const char *key);

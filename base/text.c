@@ -1,6 +1,7 @@
 #include "base/text.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 #include <locale.h>
 #include <math.h>
 #include <pthread.h>
@@ -109,6 +110,10 @@ Text text_count(double count) {
     for (size_t left = strlen(digits.text), at = 0; left > 0; left--, at++)
         text_append(&grouped, "%s%c", at && left % 3 == 0 ? "," : "", digits.text[at]);
     return grouped;
+}
+
+Text text_hex(uint64_t number) {
+    return text_format("%016" PRIx64, number);
 }
 
 Text text_time(time_t time, const char *strftime_format) {

@@ -36,6 +36,7 @@ const char *text_plural(double count);
 Text text_bytes(double bytes);                            // "81.2 MiB"
 Text text_seconds(double seconds);                        // "412 us", "1.25 ms", "30.0 s"
 Text text_count(double count);                            // "12,000"
+Text text_hex(uint64_t number);                           // 16 digits
 Text text_time(time_t time, const char *strftime_format); // local time
 
 Text text_utc_now(void); // ISO 8601

@@ -93,8 +93,10 @@ json_t *baseline_find(const char *path, const json_t *report, Error *error) {
     return entry;
 }
 
-// The file is empty when it has just been made, to be locked.
-static json_t *document_load_or_begin(const Output *output, Error *error) {
+// Locks the file, which is empty if it has just been made. Close the output even on failure.
+static json_t *document_open(Output *output, const char *path, Error *error) {
+    if (!output_open(output, path, OUTPUT_AWAIT_LOCK, error))
+        return NULL;
     return output->is_file && lseek(output->descriptor, 0, SEEK_END) > 0
                ? document_load(output->path.text, error)
                : json_pack("{si s[]}", "format", BASELINE_FORMAT, "baselines");
@@ -106,9 +108,7 @@ bool baseline_can_save(const char *path, Error *error) {
     if (!file_is_regular(path))
         return true;
     Output output;
-    json_t *document = output_open(&output, path, OUTPUT_AWAIT_LOCK, error)
-                           ? document_load_or_begin(&output, error)
-                           : NULL;
+    json_t *document = document_open(&output, path, error);
     const bool ok = document;
     json_decref(document);
     output_close(&output);
@@ -128,9 +128,7 @@ static void entry_put(json_t *document, const json_t *report, double throughput,
 bool baseline_save(const char *path, const json_t *report, double throughput, int runs,
                    Error *error) {
     Output output;
-    json_t *document = output_open(&output, path, OUTPUT_AWAIT_LOCK, error)
-                           ? document_load_or_begin(&output, error)
-                           : NULL;
+    json_t *document = document_open(&output, path, error);
     bool ok = document;
     if (ok) {
         entry_put(document, report, throughput, runs);

@@ -193,7 +193,7 @@ json_t *bench_record_failure(const BenchOptions *options, const char *commit, co
                              const char *reason, Error *error) {
     json_t *result = result_begin(options, commit);
     json_set_text(result, "verdict", verdict);
-    json_array_append_new(json_object_get(result, "reasons"), json_text(reason));
+    json_append_text(json_object_get(result, "reasons"), reason);
     return result_record(options, result, error);
 }
 

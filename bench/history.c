@@ -47,7 +47,7 @@ static void on_cell(void *text, size_t size, void *context) {
         return;
     for (char *at = cell.text; *at; at++)
         *at = (char)tolower((unsigned char)*at);
-    json_array_append_new(history->headings, json_text(cell.text));
+    json_append_text(history->headings, cell.text);
 }
 
 static void on_row_end(int terminator, void *context) {

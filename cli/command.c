@@ -118,7 +118,7 @@ bool scenario_arguments_load(ScenarioArguments *arguments, Scenario *scenario, E
 json_t *scenario_arguments_list(const ScenarioArguments *arguments) {
     json_t *list = json_array();
     for (size_t i = 0; i < arguments->count; i++)
-        json_array_append_new(list, json_text(arguments->overrides[i].assignment));
+        json_append_text(list, arguments->overrides[i].assignment);
     return list;
 }
 

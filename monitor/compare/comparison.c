@@ -49,9 +49,9 @@ static void mixture_note(json_t *notes, const RunSet *side, FactsOf *facts_of, c
         if (json_array_size(values) > 1)
             text_append(&keys, "%s%s", keys.text[0] ? ", " : "", key);
     if (keys.text[0])
-        json_array_append_new(notes, json_text(text_format("%s mixes %s: its runs differ in %s",
-                                                           side->label, what, keys.text)
-                                                   .text));
+        json_append_text(
+            notes,
+            text_format("%s mixes %s: its runs differ in %s", side->label, what, keys.text).text);
     json_decref(facts);
 }
 
@@ -59,12 +59,11 @@ static json_t *side_describe(const RunSet *side, json_t *notes) {
     mixture_note(notes, side, scenario_facts, "scenarios");
     mixture_note(notes, side, machine_facts, "machines or builds");
     if (side->incomplete)
-        json_array_append_new(
-            notes,
-            json_text(text_format("%s has %zu incomplete run%s%s", side->label, side->incomplete,
-                                  text_plural((double)side->incomplete),
-                                  side->is_complete ? ", left out of the figures" : " and no other")
-                          .text));
+        json_append_text(
+            notes, text_format("%s has %zu incomplete run%s%s", side->label, side->incomplete,
+                               text_plural((double)side->incomplete),
+                               side->is_complete ? ", left out of the figures" : " and no other")
+                       .text);
     json_t *results = run_set_facts(side, result_facts);
     json_t *description = json_pack("{so sI sI sO}", "path", json_text(side->label), "runs",
                                     (json_int_t)json_array_size(side->reports), "incomplete",
@@ -107,10 +106,9 @@ static bool metrics_weigh(json_t *comparison) {
         if (!json_is_true(json_object_get(row, "decides")))
             continue;
         if (text_equal(verdict, "missing")) {
-            json_array_append_new(
+            json_append_text(
                 json_object_get(comparison, "notes"),
-                json_text(
-                    text_format("%s is on one side only, so it could not be judged", name).text));
+                text_format("%s is on one side only, so it could not be judged", name).text);
             continue;
         }
         judged = true;

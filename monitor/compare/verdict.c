@@ -19,7 +19,7 @@ Status verdict_worse(Status a, Status b) {
 
 void verdict_lower(json_t *document, Status status, Text reason) {
     json_set_text(document, "verdict", verdict_name(verdict_worse(verdict_of(document), status)));
-    json_array_append_new(json_object_get(document, "reasons"), json_text(reason.text));
+    json_append_text(json_object_get(document, "reasons"), reason.text);
 }
 
 Text verdict_describe(const json_t *document) {

@@ -194,8 +194,7 @@ static json_t *rows_list(const View *view) {
         json_t *processes = json_copy(json_object_get(fleet, "processes"));
         json_sort(processes, process_compare, view);
         if (json_array_size(view->fleets) > 1)
-            json_array_append_new(rows,
-                                  json_text(text_format("-- %s", fleet_title(fleet).text).text));
+            json_append_text(rows, text_format("-- %s", fleet_title(fleet).text).text);
         json_array_extend(rows, processes);
         json_decref(processes);
     }

@@ -86,7 +86,7 @@ json_t *page_of_report(const json_t *whole, json_t *page_data, const json_t *sta
     const json_t *processes = json_object_get(report, "processes");
     json_t *labels = json_array();
     for (size_t i = 0; i < json_array_size(processes); i++)
-        json_array_append_new(labels, json_text(process_label(json_array_get(processes, i)).text));
+        json_append_text(labels, process_label(json_array_get(processes, i)).text);
     json_t *page = page_begin("report");
     json_object_set_new(page, "report", report);
     json_object_set_new(page, "labels", labels);

@@ -1,6 +1,5 @@
 #include "monitor/report/report.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 #include "base/build.h"
@@ -42,8 +41,7 @@ void report_end(json_t *report, Status status, const char *error) {
 }
 
 void report_add_note(json_t *report, const char *note) {
-    json_array_append_new(json_object_get(json_object_get(report, "run"), "notes"),
-                          json_text(note));
+    json_append_text(json_object_get(json_object_get(report, "run"), "notes"), note);
 }
 
 // To the nanosecond.
@@ -183,9 +181,7 @@ static void fleet_update(json_t *report, const Observation *observation,
     json_set_figure(run, "scored_ticks", (double)fleet->totals.ticks);
     json_set_figure(run, "simulated_s", (double)fleet->ticks * observation->tick_s);
     json_set_text(run, "fingerprint",
-                  totals_are_level(observation)
-                      ? text_format("%016" PRIx64, fleet->totals.fingerprint).text
-                      : NULL);
+                  totals_are_level(observation) ? text_hex(fleet->totals.fingerprint).text : NULL);
     const char *names[MAX_KERNELS];
     for (size_t kernel = 0; kernel < MAX_KERNELS; kernel++)
         names[kernel] = json_string_value(json_array_get(kernel_names, kernel));

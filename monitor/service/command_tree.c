@@ -189,7 +189,7 @@ TreeResult command_tree_run(char **command, const char *out_folder) {
     result->report = report_begin(basename(command[0]));
     json_t *words = json_array();
     for (char **word = command; *word; word++)
-        json_array_append_new(words, json_text(*word));
+        json_append_text(words, *word);
     json_object_set_new(json_object_get(result->report, "run"), "command", words);
     observation_add(&tree.observation, ROLE_COMMAND, tree.pid);
     command_follow(&tree);

@@ -27,7 +27,7 @@ typedef struct {
     Text readings[2];   // what was read as what
 } Table;
 
-#define NOTE(notes, ...) json_array_append_new(notes, json_text(text_format(__VA_ARGS__).text))
+#define NOTE(notes, ...) json_append_text(notes, text_format(__VA_ARGS__).text)
 
 // `notes` gains what may have been misread. Free `table->rows` even on failure.
 bool table_read(const char *path, const TableForm *form, Table *table, json_t *notes, Error *error);

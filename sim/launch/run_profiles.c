@@ -7,8 +7,7 @@ static bool file_add(json_t *report, const json_t *value, JsonPrinter *print, co
                      Error *error) {
     if (!json_save_as(value, print, path, error))
         return false;
-    json_array_append_new(json_object_get(json_object_get(report, "run"), "files"),
-                          json_text(path));
+    json_append_text(json_object_get(json_object_get(report, "run"), "files"), path);
     return true;
 }
 

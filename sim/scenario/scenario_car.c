@@ -2,7 +2,6 @@
 // an entry of `cars` laid over them.
 
 #include <float.h>
-#include <inttypes.h>
 #include <math.h>
 #include <sys/param.h>
 
@@ -105,7 +104,7 @@ static bool controller_choose(Scenario *scenario, Settings *settings, int32_t po
     json_set_text(scenario->inputs,
                   is_fleets ? key_specs[KEY_CONTROLLER_FILE].path
                             : text_format("cars.%d.controller.file", position).text,
-                  text_format("%016" PRIx64, text_digest(file->source)).text);
+                  text_hex(text_digest(file->source)).text);
     return true;
 }
 

@@ -1,7 +1,6 @@
 // The files of a scenario: finding them and reading them.
 
 #include <dlfcn.h>
-#include <inttypes.h>
 #include <libgen.h>
 #include <link.h>
 #include <stdlib.h>
@@ -50,7 +49,7 @@ void scenario_digest(Scenario *scenario, Key key, const Table *table) {
         memcpy(&bits, &number, sizeof bits);
         digest = hash_mix(digest + bits + 1);
     }
-    json_set_text(scenario->inputs, key_specs[key].path, text_format("%016" PRIx64, digest).text);
+    json_set_text(scenario->inputs, key_specs[key].path, text_hex(digest).text);
 }
 
 bool scenario_require_file(Scenario *scenario, Origin origin, const char *path, Error *error) {

@@ -1,7 +1,6 @@
 #include "sim/sweep/sweep_table.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -46,10 +45,6 @@ SweepTable sweep_table_make(const SweepPlan *plan, const Settings *base) {
     return table;
 }
 
-static Text hex_of(uint64_t number) {
-    return text_format("%016" PRIx64, number);
-}
-
 bool sweep_table_expect(SweepTable *table, int32_t point, const Scenario *scenario, Error *error) {
     const uint64_t digest = scenario_identity(scenario);
     if (table->digests[point])
@@ -57,7 +52,7 @@ bool sweep_table_expect(SweepTable *table, int32_t point, const Scenario *scenar
                FAIL(error, STATUS_FAILED,
                     "a file that the scenario names has changed since the sweep began");
     table->digests[point] = digest;
-    const Text name = hex_of(digest);
+    const Text name = text_hex(digest);
     if (!json_object_get(table->points, name.text))
         return json_object_set_new(table->points, name.text, json_integer(point)) == 0;
     error_fill(error, STATUS_BAD_INPUT,
@@ -102,8 +97,8 @@ bool sweep_table_add(SweepTable *table, int32_t point, const FleetTotals *totals
     json_set_figure(row, "collision_probability", values[METRIC_COLLISION_SHARE]);
     json_set_figure(row, "collision_probability_low", chance.low);
     json_set_figure(row, "collision_probability_high", chance.high);
-    json_set_text(row, "fingerprint", hex_of(totals->fingerprint).text);
-    json_set_text(row, "scenario_digest", hex_of(table->digests[point]).text);
+    json_set_text(row, "fingerprint", text_hex(totals->fingerprint).text);
+    json_set_text(row, "scenario_digest", text_hex(table->digests[point]).text);
     for (int axis = 0; axis < table->plan->axis_count; axis++)
         json_object_set_new(row, table->columns[axis],
                             yaml_node_to_json(sweep_plan_value(table->plan, point, axis)));
