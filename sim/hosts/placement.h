@@ -14,6 +14,8 @@ bool placement_check(const Scenario *scenario, Error *error);
 
 // Whether the scenario may use OpenCL, and if so which device to probe.
 bool placement_wants_probe(const Scenario *scenario, int *device);
+// Probes that device, if there is one, in a child. Fails only on a stop signal.
+bool placement_probe(const Scenario *scenario, Probe *probe, Error *error);
 
 typedef struct {
     size_t buffer_bytes[BUFFER_COUNT]; // over all workers
@@ -22,8 +24,7 @@ typedef struct {
 } Placement;
 
 // Sets the job's workers, and the engine of each of its hosts. The job gets the first's.
-bool placement_spread(Scenario *scenario, HostResources *host_resources, Placement *placement,
-                      Error *error);
+bool placement_spread(Scenario *scenario, HostResources *hosts, Placement *placement, Error *error);
 
 // The same for a point of a sweep, on this host. `probe` is read only if one was wanted.
 bool placement_choose(Scenario *scenario, const Probe *probe, Placement *placement, Error *error);

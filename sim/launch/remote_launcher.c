@@ -15,7 +15,7 @@ typedef struct {
     RunContext run_context;
     Job job;
     Probing probing;
-    bool is_probing, has_share, dismissed, has_complained;
+    bool is_probing, has_share, dismissed, has_sent_failure;
     int device; // to probe, once `wants_probe`
     bool wants_probe;
     WorkerGroup group;
@@ -25,24 +25,23 @@ typedef struct {
 } RemoteLauncher;
 
 // Rank 0 decides what follows.
-static void complain(RemoteLauncher *remote, const Error *error) {
-    if (!remote->has_complained)
-        mailbox_send(&remote->run_context.mailbox, NODE_LAUNCHER, MESSAGE_FAILED, error->status,
-                     error->message, strlen(error->message));
-    remote->has_complained = true;
+static void failure_send(RemoteLauncher *remote, const Error *error) {
+    if (!remote->has_sent_failure)
+        mailbox_send_error(&remote->run_context.mailbox, NODE_LAUNCHER, MESSAGE_FAILED, error);
+    remote->has_sent_failure = true;
 }
 
 static void job_take(RemoteLauncher *remote, const Message *message) {
     FILE *stream = memory_required(fmemopen((void *)message->payload, message->size, "rb"));
     if (!job_read(&remote->job, stream))
-        complain(remote, &(Error){STATUS_FAILED, "cannot read the scenario that rank 0 sent"});
+        failure_send(remote, &(Error){STATUS_FAILED, "cannot read the scenario that rank 0 sent"});
     fclose(stream);
     remote->job.run.rank = remote->rendezvous->rank;
 }
 
 static void on_message(void *owner, const Message *message) {
     RemoteLauncher *remote = owner;
-    worker_group_hear(&remote->group, message);
+    worker_group_handle(&remote->group, message);
     if (message->type == MESSAGE_JOB) {
         job_take(remote, message);
     } else if (message->type == MESSAGE_PROBE) {
@@ -59,8 +58,7 @@ static void on_message(void *owner, const Message *message) {
     } else if (message->type == MESSAGE_FINISH) {
         remote_sampler_finish(&remote->sampler);
     } else if (message->type == MESSAGE_EXIT) {
-        error_fill(&remote->ending, (Status)message->value, "%.*s", (int)message->size,
-                   (const char *)message->payload);
+        remote->ending = message_to_error(message);
         remote->dismissed = true;
     }
 }
@@ -70,7 +68,7 @@ static bool rank_join(RemoteLauncher *remote, Error *error) {
     Mailbox *mailbox = &remote->run_context.mailbox;
     json_t *greeting = rank_table_greeting(rendezvous, mailbox->folder.text);
     json_t *welcome =
-        rendezvous_attend(rendezvous, greeting, remote->run_context.signals.descriptor, error);
+        rendezvous_join(rendezvous, greeting, remote->run_context.signals.descriptor, error);
     AuthKey key;
     int port = 0;
     const bool ok = welcome &&
@@ -78,9 +76,9 @@ static bool rank_join(RemoteLauncher *remote, Error *error) {
                      FAIL(error, STATUS_FAILED, "rank 0 sent no key for the run")) &&
                     network_open(mailbox, rendezvous->bound.text, &key, &port, error);
     if (ok) {
-        network_introduce(mailbox->network, NODE_LAUNCHER, rendezvous->first.text,
-                          (int)json_get_figure(welcome, "port"));
-        network_set_patience(mailbox->network, json_get_figure(welcome, "patience_s"));
+        network_add_peer(mailbox->network, NODE_LAUNCHER, rendezvous->first.text,
+                         (int)json_get_figure(welcome, "port"));
+        network_set_timeout(mailbox->network, json_get_figure(welcome, "timeout_s"));
         mailbox_send(mailbox, NODE_LAUNCHER, MESSAGE_LISTENING, (uint64_t)port, NULL, 0);
     }
     json_decref(greeting);
@@ -95,7 +93,7 @@ static void device_try(RemoteLauncher *remote) {
         remote->wants_probe = false;
         remote->is_probing = true;
     }
-    if (remote->is_probing && !probe_goes_on(&remote->probing)) {
+    if (remote->is_probing && !probe_is_running(&remote->probing)) {
         remote->is_probing = false;
         mailbox_send(mailbox, NODE_LAUNCHER, MESSAGE_PROBED, 0, &remote->probing.probe,
                      sizeof(Probe));
@@ -124,7 +122,7 @@ static bool signals_answer(RemoteLauncher *remote) {
                  (uint64_t)received, NULL, 0);
     remote->stopped_ns = remote->stopped_ns ? remote->stopped_ns : clock_now_ns();
     return clock_now_ns() - remote->stopped_ns < REPEATED_SIGNAL_NS ||
-           FAIL(&remote->ending, status_of_signal(received), "%s", "");
+           stop_signal_check(received, &remote->ending);
 }
 
 static void orders_follow(RemoteLauncher *remote) {
@@ -133,15 +131,15 @@ static void orders_follow(RemoteLauncher *remote) {
     while (!remote->dismissed && signals_answer(remote)) {
         if (network_failure(mailbox->network)) {
             remote->ending = network_failure(mailbox->network)->error;
-            complain(remote, &remote->ending); // the other direction may still work
+            failure_send(remote, &remote->ending); // the other direction may still work
             return;
         }
         device_try(remote);
         if ((remote->has_share && !share_start(remote, &error)) ||
             !worker_group_check(&remote->group, &error))
-            complain(remote, &error);
+            failure_send(remote, &error);
         remote->has_share = false;
-        remote_sampler_tend(&remote->sampler);
+        remote_sampler_poll(&remote->sampler);
         mailbox_wait(mailbox, CLOCK_NEVER);
     }
 }
@@ -160,8 +158,7 @@ Error remote_launcher_run(const Rendezvous *rendezvous) {
         run_context_serve(&remote.run_context, NULL, NULL);
         if (remote.dismissed)
             mailbox_send(mailbox, NODE_LAUNCHER, MESSAGE_DONE, 0, NULL, 0);
-        for (child_kill(&remote.probing.child); remote.probing.child.running;)
-            mailbox_wait(mailbox, CLOCK_NEVER);
+        mailbox_kill_child(mailbox, &remote.probing.child);
         worker_group_end(&remote.group);
     }
     run_context_close(&remote.run_context);

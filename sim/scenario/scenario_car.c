@@ -2,7 +2,6 @@
 // an entry of `cars` laid over them.
 
 #include <float.h>
-#include <inttypes.h>
 #include <math.h>
 #include <sys/param.h>
 
@@ -62,8 +61,8 @@ static const ControllerFile *file_add(Scenario *scenario, const Settings *settin
         if (file_is_same(file->path, path.text))
             return file;
     if (scenario->controller_file_count == MAX_CONTROLLER_FILES) {
-        origin_complain(error, BLAME(settings, KEY_CONTROLLER_FILE),
-                        "more than the limit of %d controller files", MAX_CONTROLLER_FILES);
+        origin_error_fill(error, BLAME(settings, KEY_CONTROLLER_FILE),
+                          "more than the limit of %d controller files", MAX_CONTROLLER_FILES);
         return NULL;
     }
     scenario->controller_file_count++;
@@ -105,7 +104,7 @@ static bool controller_choose(Scenario *scenario, Settings *settings, int32_t po
     json_set_text(scenario->inputs,
                   is_fleets ? key_specs[KEY_CONTROLLER_FILE].path
                             : text_format("cars.%d.controller.file", position).text,
-                  text_format("%016" PRIx64, text_digest(file->source)).text);
+                  text_hex(text_digest(file->source)).text);
     return true;
 }
 

@@ -38,8 +38,7 @@ static void on_answer(void *owner, const Message *message) {
     if (message->type == MESSAGE_TOTALS)
         fleet_totals_wire(&wire, &sweeper->totals);
     else
-        error_fill(&sweeper->failure, (Status)message->value, "%.*s", (int)message->size,
-                   (const char *)message->payload);
+        sweeper->failure = message_to_error(message);
 }
 
 bool pool_open(Pool *pool, int32_t count, Error *error) {
@@ -62,9 +61,7 @@ bool pool_open(Pool *pool, int32_t count, Error *error) {
 
 void pool_close(Pool *pool) {
     for (Sweeper *sweeper = pool->sweepers; sweeper < pool->sweepers + pool->count; sweeper++) {
-        child_kill(&sweeper->child);
-        while (sweeper->child.running)
-            mailbox_wait(&pool->mailbox, CLOCK_NEVER);
+        mailbox_kill_child(&pool->mailbox, &sweeper->child);
         if (sweeper->progress)
             munmap((void *)sweeper->progress, sizeof(Progress));
     }
@@ -83,8 +80,8 @@ bool pool_give(Pool *pool, int32_t worker, int32_t point, const Scenario *scenar
     sweeper->ticks_seen = -1;
     awake_clock_advance(&pool->mailbox.clock);
     sweeper->moved_ns = pool->mailbox.clock.awake_ns;
-    sweeper->tick_patience_s = job_worker_patience_s(&job);
-    sweeper->build_patience_s = job_start_patience_s(&job);
+    sweeper->tick_timeout_s = job_worker_patience_s(&job);
+    sweeper->build_timeout_s = job_start_patience_s(&job);
     sweeper->hang_hint = scenario_hang_hint(scenario);
     return job_save(&job, job_path(pool->folder.path.text, worker).text, error) &&
            (mailbox_send(&pool->mailbox, worker, MESSAGE_POINT, 0, NULL, 0) ||
@@ -98,9 +95,8 @@ static void progress_check(Sweeper *sweeper, uint64_t now_ns) {
         sweeper->moved_ns = now_ns;
     sweeper->ticks_seen = ticks;
     const double still_s = clock_seconds_between(sweeper->moved_ns, now_ns);
-    const double patience_s =
-        sweeper->tick_patience_s + (ticks < 0 ? sweeper->build_patience_s : 0);
-    if (patience_s == 0 || still_s <= patience_s)
+    const double timeout_s = sweeper->tick_timeout_s + (ticks < 0 ? sweeper->build_timeout_s : 0);
+    if (timeout_s == 0 || still_s <= timeout_s)
         return;
     sweeper->is_done = true;
     error_fill(&sweeper->failure, STATUS_FAILED,
@@ -111,18 +107,14 @@ static void progress_check(Sweeper *sweeper, uint64_t now_ns) {
 
 bool pool_wait(Pool *pool, Error *error) {
     mailbox_wait(&pool->mailbox, clock_now_ns() + 200 * NS_PER_MS);
-    if (pool->signals.received)
-        return FAIL(error, status_of_signal(pool->signals.received), "%s", "");
+    if (!stop_signal_check(pool->signals.received, error))
+        return false;
     for (int32_t worker = 0; worker < pool->count; worker++) {
         Sweeper *sweeper = &pool->sweepers[worker];
-        const Child *child = &sweeper->child;
         if (sweeper->point != NO_POINT && !sweeper->is_done)
             progress_check(sweeper, pool->mailbox.clock.awake_ns);
-        if (child_was_stopped(child))
-            return FAIL(error, status_of_signal(child->exit_signal), "%s", "");
-        if (!child->running)
-            return FAIL(error, STATUS_FAILED, "worker %d (pid %d) %s", worker, child->process.pid,
-                        child_describe_exit(child).text);
+        if (!child_check_running(&sweeper->child, worker, error))
+            return false;
     }
     return true;
 }
@@ -169,8 +161,7 @@ static void on_point(void *owner, const Message *message) {
     if (ok)
         mailbox_send(&state->mailbox, NODE_LAUNCHER, MESSAGE_TOTALS, 0, bytes, wire.at);
     else
-        mailbox_send(&state->mailbox, NODE_LAUNCHER, MESSAGE_FAILED, error.status, error.message,
-                     strlen(error.message));
+        mailbox_send_error(&state->mailbox, NODE_LAUNCHER, MESSAGE_FAILED, &error);
 }
 
 int sweeper_main(int argc, char **argv) {
