@@ -76,7 +76,7 @@ int32_t job_replayed_cars_of(const Job *job, int32_t worker) {
 #define SILENCE_SLACK_S 1.5
 
 // A worker says nothing while it steps.
-double job_worker_patience_s(const Job *job) {
+double job_worker_timeout_s(const Job *job) {
     enum { SLOWEST_STEPS_PER_S = 1000000 };
     const double steps = (double)plan_block(&job->plan, 0).count * job->model.steps_per_tick;
     return job->run.timeout_s > 0
@@ -84,12 +84,12 @@ double job_worker_patience_s(const Job *job) {
                : 0;
 }
 
-double job_start_patience_s(const Job *job) {
+double job_start_timeout_s(const Job *job) {
     return job->run.timeout_s > 0 ? 10 * (job->run.timeout_s + SILENCE_SLACK_S) : 0;
 }
 
 // TCP doubles its wait at each retry, so after a partition it can take as long again to resume.
-double job_host_patience_s(const Job *job) {
+double job_host_timeout_s(const Job *job) {
     return job->run.timeout_s > 0 ? 2 * (job->run.timeout_s + SILENCE_SLACK_S) : 0;
 }
 

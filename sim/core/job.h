@@ -66,9 +66,9 @@ static inline Spread job_spread(const Job *job) {
 }
 
 // For how long a worker, or a link between hosts, may be silent; 0 for any time.
-double job_worker_patience_s(const Job *job);
-double job_start_patience_s(const Job *job); // for the building of a kernel
-double job_host_patience_s(const Job *job);
+double job_worker_timeout_s(const Job *job);
+double job_start_timeout_s(const Job *job); // for the building of a kernel
+double job_host_timeout_s(const Job *job);
 
 int32_t job_replayed_cars_of(const Job *job, int32_t worker);
 

@@ -73,7 +73,7 @@ void probe_start(Probing *probing, uv_loop_t *loop, int index, const Job *job) {
 }
 
 static void hang_check(Probing *probing) {
-    const double timeout_s = probing->job ? job_start_patience_s(probing->job) : LISTING_TIMEOUT_S;
+    const double timeout_s = probing->job ? job_start_timeout_s(probing->job) : LISTING_TIMEOUT_S;
     awake_clock_advance(&probing->clock);
     if (timeout_s > 0 && (double)probing->clock.awake_ns / 1e9 > timeout_s) {
         error_fill(&probing->failure, STATUS_UNAVAILABLE,

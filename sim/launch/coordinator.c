@@ -134,9 +134,9 @@ static bool ranks_gather(Coordinator *coordinator, const Job *job, Error *error)
                       error))
         return error_locate(
             error, text_format("rank 0 must run on the host of %s", rendezvous->place.text).text);
-    network_set_timeout(coordinator->mailbox->network, job_host_patience_s(job));
+    network_set_timeout(coordinator->mailbox->network, job_host_timeout_s(job));
     json_t *welcome = json_pack("{ss si sf}", "secret", coordinator->key.secret, "port", port,
-                                "timeout_s", job_host_patience_s(job));
+                                "timeout_s", job_host_timeout_s(job));
     coordinator->rank_table =
         rendezvous_accept(rendezvous, welcome, coordinator->run_context->signals.descriptor, error);
     json_decref(welcome);

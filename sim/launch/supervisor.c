@@ -122,7 +122,7 @@ static void monitor_supervise(Supervisor *supervisor) {
     const double silent_s =
         clock_seconds_between(supervisor->monitor_heard_ns, mailbox->clock.awake_ns);
     const double timeout_s =
-        supervisor->finishing ? REPORT_TIMEOUT_S : job_worker_patience_s(supervisor->job);
+        supervisor->finishing ? REPORT_TIMEOUT_S : job_worker_timeout_s(supervisor->job);
     if (timeout_s > 0 && silent_s > timeout_s)
         child_kill(&supervisor->monitor);
     if (supervisor->monitor.running || monitor_has_reported(supervisor))

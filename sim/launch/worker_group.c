@@ -42,8 +42,8 @@ static bool group_member_check(const WorkerGroup *group, GroupMember *member, Er
     if (!child_check_running(&member->child, worker, error))
         return false;
     const double silent_s = clock_seconds_between(member->heard_ns, group->mailbox->clock.awake_ns);
-    const double timeout_s = job_worker_patience_s(group->job) +
-                             (member->started ? 0 : job_start_patience_s(group->job));
+    const double timeout_s =
+        job_worker_timeout_s(group->job) + (member->started ? 0 : job_start_timeout_s(group->job));
     if (timeout_s == 0 || silent_s <= timeout_s)
         return true;
     child_kill(&member->child);

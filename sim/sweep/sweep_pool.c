@@ -80,8 +80,8 @@ bool pool_give(Pool *pool, int32_t worker, int32_t point, const Scenario *scenar
     sweeper->ticks_seen = -1;
     awake_clock_advance(&pool->mailbox.clock);
     sweeper->moved_ns = pool->mailbox.clock.awake_ns;
-    sweeper->tick_timeout_s = job_worker_patience_s(&job);
-    sweeper->build_timeout_s = job_start_patience_s(&job);
+    sweeper->tick_timeout_s = job_worker_timeout_s(&job);
+    sweeper->build_timeout_s = job_start_timeout_s(&job);
     sweeper->hang_hint = scenario_hang_hint(scenario);
     return job_save(&job, job_path(pool->folder.path.text, worker).text, error) &&
            (mailbox_send(&pool->mailbox, worker, MESSAGE_POINT, 0, NULL, 0) ||

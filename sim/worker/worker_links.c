@@ -68,11 +68,11 @@ static uint64_t greetings_ready_ns(const Worker *worker) {
 
 // Later than the launchers would, since they can say more.
 void worker_links_watch(Worker *worker, bool watching) {
-    const double timeout_s = job_host_patience_s(&worker->job);
+    const double timeout_s = job_host_timeout_s(&worker->job);
     if (worker->mailbox.network)
         network_set_timeout(
             worker->mailbox.network,
-            watching && timeout_s > 0 ? timeout_s + job_worker_patience_s(&worker->job) : 0);
+            watching && timeout_s > 0 ? timeout_s + job_worker_timeout_s(&worker->job) : 0);
 }
 
 bool worker_links_open(Worker *worker, const ShardPlan *shard_plan) {
