@@ -3,7 +3,6 @@
 #include <csv.h>
 #include <ctype.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/csv_row.h"
 #include "base/memory.h"
@@ -48,7 +47,7 @@ static void on_cell(void *text, size_t size, void *context) {
         return;
     for (char *at = cell.text; *at; at++)
         *at = (char)tolower((unsigned char)*at);
-    json_array_append_new(history->headings, json_text(cell.text));
+    json_append_text(history->headings, cell.text);
 }
 
 static void on_row_end(int terminator, void *context) {

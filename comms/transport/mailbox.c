@@ -167,12 +167,16 @@ void mailbox_close(Mailbox *mailbox) {
     if (mailbox->network)
         network_close(mailbox->network);
     else
-        auth_context_end(mailbox->context, &(AuthGuard){0});
+        socket_context_end(mailbox->context);
     mailbox->network = NULL;
     close(mailbox->alarm);
     free(mailbox->folders);
     free(mailbox->outboxes);
     mailbox->outboxes = NULL;
+}
+
+bool mailbox_send_error(Mailbox *mailbox, int32_t to, MessageType type, const Error *error) {
+    return mailbox_send(mailbox, to, type, error->status, error->message, strlen(error->message));
 }
 
 void mailbox_redirect(Mailbox *mailbox, int32_t to, const char *folder) {
@@ -215,8 +219,8 @@ bool mailbox_send(Mailbox *mailbox, int32_t to, MessageType type, uint64_t value
 
 void mailbox_wait(Mailbox *mailbox, uint64_t deadline_ns) {
     awake_clock_advance(&mailbox->clock);
-    const uint64_t tend_ns = mailbox->network ? network_tend(mailbox->network) : CLOCK_NEVER;
-    deadline_ns = MIN(deadline_ns, tend_ns);
+    const uint64_t poll_ns = mailbox->network ? network_poll(mailbox->network) : CLOCK_NEVER;
+    deadline_ns = MIN(deadline_ns, poll_ns);
     if (deadline_ns && deadline_ns != mailbox->alarm_ns) {
         const struct itimerspec when = {
             .it_value = clock_to_timespec(deadline_ns == CLOCK_NEVER ? 0 : deadline_ns)};
@@ -224,4 +228,9 @@ void mailbox_wait(Mailbox *mailbox, uint64_t deadline_ns) {
         mailbox->alarm_ns = deadline_ns;
     }
     uv_run(&mailbox->loop, deadline_ns ? UV_RUN_ONCE : UV_RUN_NOWAIT);
+}
+
+void mailbox_kill_child(Mailbox *mailbox, Child *child) {
+    for (child_kill(child); child->running;)
+        mailbox_wait(mailbox, CLOCK_NEVER);
 }

@@ -1,9 +1,9 @@
 // --profile memory
 
+#include "base/memory.h"
 #include "monitor/collect/findings.h"
 #include "monitor/metrics/columns.h"
 #include "monitor/profile/profiles.h"
-#include "monitor/report/report.h"
 
 enum { LEAST_JUDGED_S = 3 };
 

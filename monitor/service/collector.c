@@ -53,8 +53,7 @@ static void on_message(void *owner, const Message *message) {
         remote_sampler_receive(&collector->observation,
                                node_rank(collector->mailbox.spread, message->from), message);
     } else if (message->type == MESSAGE_FINISH) {
-        error_fill(&collector->ending, (Status)message->value, "%.*s", (int)message->size,
-                   (const char *)message->payload);
+        collector->ending = message_to_error(message);
         collector->finishing = true;
         if (collector->ending.status != STATUS_OK)
             collector->give_up_ns =
@@ -217,7 +216,7 @@ static bool run_conclude(Collector *collector) {
 
 int collector_main(int argc, char **argv) {
     Collector collector = {.give_up_ns = CLOCK_NEVER};
-    // When the launcher dies the workers die with it, but this process stays to tell the tale.
+    // When the launcher dies the workers die with it, but this process stays to write the report.
     if (!child_enter(argc, argv, SIGTERM, &collector.arguments))
         return STATUS_USAGE;
     Scratch folder = scratch_join(collector.arguments.folder);

@@ -9,7 +9,6 @@
 #include "base/log.h"
 #include "base/output.h"
 #include "monitor/collect/replay_buffer.h"
-#include "monitor/profile/profiles.h"
 #include "monitor/report/page.h"
 #include "monitor/report/report.h"
 #include "monitor/service/collector.h"
@@ -18,7 +17,6 @@
 #include "sim/launch/run_info.h"
 #include "sim/launch/run_profiles.h"
 #include "sim/launch/supervisor.h"
-#include "sim/launch/worker_group.h"
 #include "sim/recording/recorder.h"
 #include "sim/recording/recording.h"
 #include "sim/scenario/outputs.h"
@@ -64,7 +62,7 @@ static void report_end_here(Launcher *launcher, const json_t *stacks) {
 
 // Keeps room for the final report, should the disk fill up. The file has no name, so it cannot be
 // left behind. Not every file system can do this.
-static int room_reserve(const char *folder) {
+static int disk_space_reserve(const char *folder) {
     enum { RESERVE_BYTES = 1 << 20 };
     const int file = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
     if (file >= 0)
@@ -89,7 +87,7 @@ static bool fleet_supervise(Launcher *launcher, json_t *profiles) {
                           strlen(result->stem.text), &result->ending);
     if (ok && launcher->coordinator)
         coordinator_assign(launcher->coordinator, job);
-    const int reserve = room_reserve(launcher->options->out_folder);
+    const int reserve = disk_space_reserve(launcher->options->out_folder);
     ok = ok && supervisor_run((SupervisedRun){job, &launcher->run_context, launcher->coordinator,
                                               setup, profiles, reserve, launcher->listener,
                                               scenario_hang_hint(launcher->scenario)},
@@ -123,10 +121,11 @@ static void fleet_run(Launcher *launcher) {
     const ProfilePlaces places = {result->stem.text, launcher->options->trace_path,
                                   launcher->began_ns};
     Error error;
-    if (profiled && !run_profiles_write(job, profiles, places, result->report, &error) &&
+    json_t *functions = NULL;
+    if (profiled &&
+        !run_profiles_write(job, profiles, places, result->report, &functions, &error) &&
         !result->ending.message[0])
         result->ending = error;
-    json_t *functions = job->run.profile_functions ? cpu_profile_merge(profiles) : NULL;
     if (!reported || unsaved || profiled)
         report_end_here(launcher, json_object_get(functions, "stacks"));
     json_decref(functions);
@@ -142,11 +141,7 @@ static bool hosts_survey(Launcher *launcher, Error *error) {
     }
     launcher->here = host_resources_here();
     launcher->host_resources = &launcher->here;
-    int device = 0;
-    const int stop_signal = placement_wants_probe(scenario, &device)
-                                ? probe_in_child(device, &scenario->job, &launcher->here.probe)
-                                : 0;
-    return !stop_signal || FAIL(error, status_of_signal(stop_signal), "%s", "");
+    return placement_probe(scenario, &launcher->here.probe, error);
 }
 
 static bool serving_prepare(Launcher *launcher, Error *error) {
@@ -220,7 +215,7 @@ LaunchResult launcher_run(Scenario *scenario, const LaunchOptions *options) {
         recorder_stop(launcher.recorder);
     if (launcher.listener >= 0)
         close(launcher.listener);
-    coordinator_dismiss(launcher.coordinator, &launcher.result.ending);
+    coordinator_finish(launcher.coordinator, &launcher.result.ending);
     run_context_close(&launcher.run_context);
     log_stop();
     return launcher.result;
