@@ -46,7 +46,8 @@ static void view_set_tick(const ContactScan *scan, WorldView *view, int32_t tick
 }
 
 static inline CarState state_load(const WorldView *view, int end, uint32_t slot) {
-    const Beacon truth = beacon_load(view->truths[end] + slot / TILE_LANES, slot % TILE_LANES);
+    const int lane = (int)(slot % TILE_LANES);
+    const Beacon truth = beacon_load(view->truths[end] + slot / TILE_LANES, lane);
     return (CarState){truth.mark, truth.along, truth.speed,
                       view->outlines[end] ? view->outlines[end][slot] : (Outline){0}};
 }

@@ -126,7 +126,8 @@ bool shard_builder_build(const Job *job, const ShardPlan *shard_plan, ShardData 
 }
 
 void shard_builder_rebuild_world(const Job *job, ShardData *data, int32_t world, uint32_t number) {
-    const ShardPlan whole = {.block = {0, data->shape.cars}, .shape = data->shape};
+    ShardPlan whole = {.block = {0, data->shape.cars}, .shape = data->shape};
+    whole.shape.ghosts = 0; // whole worlds import no car
     for (int32_t position = 0; position < job->model.vehicles; position++) {
         const int32_t slot = slot_of(&whole, world * job->model.vehicles + position);
         shard_data_clear_car(data, slot);

@@ -44,8 +44,8 @@ void profile_limits_apply(Job *job, const VehicleModel *leader) {
     job->knots = NULL;
     *count = 0;
     for (const Knot *knot = given; knot < end; knot++) {
-        const Knot *next = knot + 1 < end ? knot + 1 : NULL;
-        const int64_t steps = next ? next->step - knot->step : FOR_EVER_STEPS;
+        const Knot *next = knot + 1;
+        const int64_t steps = next < end ? next->step - knot->step : FOR_EVER_STEPS;
         if (!steps && !knot->step) // nothing comes before a jump at the very start
             car.excess += knot->speed - next->speed;
         if (!steps) // the later of two at one step is the one that counts
@@ -63,9 +63,9 @@ void profile_limits_apply(Job *job, const VehicleModel *leader) {
             part.catch_up = (float)catch_up_of(&car, 0, 0);
             APPEND(job->knots, *count) = part;
         }
-        while (next && next + 1 < end && next[1].step == next->step)
+        while (end - next > 1 && next[1].step == next->step)
             next++;
-        if (next)
+        if (next < end)
             ideal_car_follow(&car,
                              (next->speed - knot->speed - knot->slope * seconds) / job->step_s,
                              job->step_s);
