@@ -29,9 +29,9 @@ static qfleet_error error;
         "fleet={vehicles: 4, initial_speed: 1.2}", "followers={headway: 0.1, standstill: 0.1}",    \
         "cars={2: {controller: consensus, model: lag}}",                                           \
         "sensors={fix_noise: 0.05, range_noise: 0.01, fix_dropout: 0.2}",                          \
-        "v2v={loss: 0.4, delay: 0.03, jitter: 0.1, burst: {enter: 0.1, leave: 0.2}, "              \
-        "outages: [{start: 2, end: 3}], falsify: [{field: speed, kind: ramp, value: 0.1, start: "  \
-        "1}]}"
+        "v2v={loss: 0.4, delay: 0.03, jitter: 0.1, burst: {enter: 0.1, leave: 0.2}}",              \
+        "v2v.outages=[{start: 2, end: 3}]",                                                        \
+        "v2v.falsify=[{field: speed, kind: ramp, value: 0.1, start: 1}]"
 
 #define MODEL(...) model_with((const char *const[]){__VA_ARGS__, NULL})
 

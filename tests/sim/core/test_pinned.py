@@ -5,7 +5,7 @@ import shutil
 
 import pinned
 import pytest
-from conftest import ROOT, SANITIZED, lean
+from conftest import ROOT, SANITIZED
 
 PINS = pinned.load()
 
@@ -16,7 +16,6 @@ def test_every_example_is_pinned():
 
 
 @pytest.mark.parametrize("number", range(1, len(PINS), 9) if SANITIZED else range(len(PINS)))
-@lean
 def test_a_pinned_scenario_keeps_its_results(qfleet, number):
     pin = PINS[number]
     shutil.copytree(pinned.FOLDER, qfleet.folder, dirs_exist_ok=True)
