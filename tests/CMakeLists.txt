@@ -35,6 +35,7 @@ endforeach()
 # Two builds of one kernel at once can corrupt PoCL's cache, so each file has a cache of its own.
 add_test(NAME kernels COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/fill-caches $<TARGET_FILE:cli> ${kernels} ${names})
 set_tests_properties(kernels PROPERTIES FIXTURES_SETUP kernels ENVIRONMENT "${environment}")
+set_property(TEST gpu.shard APPEND PROPERTY ENVIRONMENT QFLEET_KERNEL=lean) # as users get them
 
 # These would see another test's fleet, so they take turns before the rest. A compiler may run.
 set(watchers monitor.live.dashboard monitor.profile.profiles monitor.service.watching)
@@ -50,11 +51,10 @@ set_tests_properties(gpu.devices python.package sim.scenario.controller_files si
                      sim.launch.lifecycle sim.launch.faults sim.launch.namespaces sim.core.pinned
                      sim.core.one_answer viewer.report PROPERTIES COST 1000)
 set_tests_properties(agents.control.controllers cli.manual python.driving python.faults viewer.live
-                     sim.launch.chaos sim.sweep.sweep gpu.shard PROPERTIES COST 500)
+                     sim.launch.chaos sim.sweep.sweep gpu.shard sim.api.library PROPERTIES COST 500)
 
 # These run under the sanitizers even without --all, as do the C tests.
-set_tests_properties(cli.input cli.outputs comms.transport.keys monitor.live.dashboard python.faults
-                     sim.core.contacts sim.core.pinned sim.input.logs sim.input.saved_files
+set_tests_properties(cli.input comms.transport.keys python.faults sim.core.pinned sim.input.logs
                      sim.launch.chaos PROPERTIES LABELS sanitized)
 
 # The references for tests/benchmarks/speed.py, which builds them.

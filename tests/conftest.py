@@ -25,10 +25,8 @@ ALL = "QFLEET_TEST_ALL" in os.environ  # as `scripts/test --all` sets it
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 only_with_all = pytest.mark.skipif(not ALL, reason="slow, and so left to scripts/test --all")
 
-# One kernel with every feature serves most tests, since each build takes seconds. Those marked
-# `lean` get the kernels that users do. A controller file is built anew anyway, and sooner if lean.
-if not ALL:
-    os.environ["QFLEET_KERNEL"] = "whole"
+# scripts/test has the tests share one kernel with every feature. Those marked `lean` get the
+# kernels that users do. A controller file is built anew anyway, and sooner if it is lean.
 lean = pytest.mark.usefixtures("lean_kernels")
 
 

@@ -52,7 +52,11 @@ class Terminal:
 def terminal(qfleet, request):
     opened = Terminal(qfleet, getattr(request, "param", 0))
     yield opened
-    opened("kill-server")
+    try:  # a hang-up during ASan's leak check would leave the program spinning for ever
+        opened("send-keys", "q")
+        opened.shows("ended ")
+    finally:
+        opened("kill-server")
 
 
 def test_a_hundred_workers_can_be_scrolled_sorted_and_resized(qfleet, terminal):

@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from conftest import BINARY, SANITIZED, wait_for
+from conftest import BINARY, SANITIZED, only_with_all, wait_for
 from pytest import approx
 
 ENDLESS = ["studio", "--duration=0", "--backend=native"]
@@ -28,7 +28,7 @@ def only_report(folder):
     return json.loads(path.read_text())
 
 
-@pytest.mark.parametrize("backend", ["opencl", "native"])
+@pytest.mark.parametrize("backend", ["opencl", pytest.param("native", marks=only_with_all)])
 def test_cpu_seconds_agree_with_the_kernels_accounting(qfleet, backend):
     fleet = qfleet.start("bench-10k", f"--backend={backend}", "--duration=0")
     wait_for(lambda: fleet.wait_for_tick()["metrics"]["cpu.seconds"] > 6)

@@ -5,7 +5,7 @@ import json
 import random
 
 import pytest
-from conftest import PLAIN, lean, sets
+from conftest import PLAIN, sets
 
 TWELVE = {"fleet.vehicles": 12, "v2v.loss": 0.2, "duration": 1.5}
 BACKENDS = ["native", "opencl"]
@@ -54,7 +54,6 @@ def test_the_pinned_fingerprint_holds(qfleet):
 
 
 @pytest.mark.parametrize("seed", range(12))
-@lean
 def test_random_scenarios_agree_however_they_are_divided(qfleet, seed):
     pick = random.Random(seed).choice
     cars, worlds = pick([2, 3, 7, 35]), pick([1, 2, 3])
