@@ -12,6 +12,8 @@ HOSTILE = "</script><b>x"
 class Browser:
     def __init__(self):
         options = webdriver.ChromeOptions()
+        # The one in /usr/bin is a script, which the driver would end while the browser lives on.
+        options.binary_location = "/usr/lib/chromium/chromium-headless-shell"
         for option in ("headless", "no-sandbox", "disable-dev-shm-usage", "window-size=1280,900"):
             options.add_argument(f"--{option}")
         options.add_argument("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
