@@ -5,7 +5,7 @@ import os
 import subprocess
 
 import pytest
-from conftest import ROOT
+from conftest import ROOT, lean
 
 POINTS = [(4 * math.sin(i / 11), 1.6 * math.sin(i / 5.5)) for i in range(69)]
 # For each kind of table: its key, the key for its columns, their names and units, and its rows.
@@ -122,6 +122,7 @@ def test_a_scenario_as_people_save_it_gives_the_same_run(qfleet):
 
 
 @pytest.mark.parametrize("line_end", ["\r\n", "\r"])
+@lean
 def test_a_controller_file_is_the_same_with_any_line_ends(qfleet, line_end):
     def inputs(text):
         qfleet.write("c.c", text)

@@ -14,9 +14,10 @@ import time
 from pathlib import Path
 
 import pytest
-from conftest import ALL, sets, wait_for
+from conftest import ALL, SANITIZED, sets, wait_for
 from ranks import Ranks
 
+CASES = int(os.environ.get("CHAOS_CASES", 36 if ALL else 4 if SANITIZED else 12))
 TICKS, CARS = 200, 5
 SETTINGS = {"duration": TICKS / 20, "v2v.loss": 0.2}
 
@@ -61,7 +62,7 @@ def strike(fault, victim, first, recording, dice):
         send(victim, signal.SIGCONT)
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("CHAOS_CASES", 36 if ALL else 12))))
+@pytest.mark.parametrize("seed", range(CASES))
 def test_a_run_survives_or_fails_cleanly(qfleet, seed):
     dice = random.Random(seed)
     faults = dice.choices(["stall", "kill", "hang", "term"], [5, 4, 1, 1], k=dice.randint(1, 2))

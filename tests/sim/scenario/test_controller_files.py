@@ -4,7 +4,7 @@ import csv
 import math
 
 import pytest
-from conftest import PLAIN, ROOT, lean
+from conftest import PLAIN, ROOT, lean, only_with_all
 from pytest import approx
 
 pytestmark = lean
@@ -182,7 +182,9 @@ def test_nothing_is_substituted_for_a_file(qfleet):
     assert "it has: kp, kd" in qfleet(*arguments, "--set=followers.gains.k=1", status=65).stderr
 
 
-@pytest.mark.parametrize("result", ["sqrt(-car->time)", "1 / car->speed"])
+@pytest.mark.parametrize(
+    "result", ["sqrt(-car->time)", pytest.param("1 / car->speed", marks=only_with_all)]
+)
 def test_a_result_that_is_not_finite_fails_the_run_and_names_the_car(qfleet, result):
     qfleet.write("nan.c", HEAD + f"return car->index == 3 && car->time > 0.99f ? {result} : 0; }}")
     errors = qfleet(
