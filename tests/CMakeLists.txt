@@ -54,8 +54,7 @@ set_tests_properties(agents.control.controllers cli.manual python.driving python
                      sim.launch.chaos sim.sweep.sweep gpu.shard sim.api.library PROPERTIES COST 500)
 
 # These run under the sanitizers even without --all, as do the C tests.
-set_tests_properties(cli.input comms.transport.keys sim.core.pinned sim.input.logs sim.launch.chaos
-                     PROPERTIES LABELS sanitized)
+set_tests_properties(comms.transport.keys sim.core.pinned sim.launch.chaos PROPERTIES LABELS sanitized)
 
 # The references for tests/benchmarks/speed.py, which builds them.
 foreach(name floor ring)

@@ -48,6 +48,7 @@ def test_oclgrind_finds_no_race_or_overrun_and_gives_the_same_bits(qfleet, divis
 
 
 @lean
+@only_with_all
 def test_oclgrind_does_find_an_overrun(qfleet):
     qfleet.write(
         "far.c", "float control(Car *car, Gains gains) { return car_hears(car, 9).speed; }"

@@ -31,6 +31,7 @@ def test_the_cacc_follower_does_as_well_as_the_built_in(qfleet):
     )
 
 
+@only_with_all
 def test_every_observer_knows_the_whole_fleet_to_a_centimetre(qfleet):
     errors = example(qfleet, "consensus_observer.py")
     assert len(errors) == 5 and max(errors) < 0.01

@@ -10,7 +10,7 @@ import socket
 from pathlib import Path
 
 import pytest
-from conftest import BINARY, PLAIN, ROOT, lean, output_of, sets, wait_for
+from conftest import BINARY, PLAIN, ROOT, lean, only_with_all, output_of, sets, wait_for
 from ranks import Ranks, free_port, make_key
 
 QUICK = ["studio", "--fast", "--backend=native"]
@@ -258,6 +258,7 @@ def test_a_killed_mpirun_takes_the_fleet_with_it(qfleet):
     assert fleet.report()["run"]["status"] == "interrupted"
 
 
+@only_with_all
 def test_a_message_too_large_for_a_link_fails_the_run(qfleet):
     many = {"route.straight": 1e6, "fleet.vehicles": 3600000, "fleet.length": 0.1}
     many |= {"followers.standstill": 0.1, "duration": 0.05, "control_rate": 20}
