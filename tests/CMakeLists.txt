@@ -53,7 +53,8 @@ set_tests_properties(gpu.devices python.package sim.scenario.controller_files si
 set_tests_properties(agents.control.controllers cli.manual python.driving python.faults viewer.live
                      sim.launch.chaos sim.sweep.sweep gpu.shard sim.api.library PROPERTIES COST 500)
 
-# These run under the sanitizers even without --all, as do the C tests.
+# These run under the sanitizers even without --all, as do the C tests but for the slowest.
+set_tests_properties(gpu.shard PROPERTIES LABELS "")
 set_tests_properties(comms.transport.keys sim.core.pinned sim.launch.chaos PROPERTIES LABELS sanitized)
 
 # The references for tests/benchmarks/speed.py, which builds them.

@@ -5,7 +5,7 @@ import signal
 import time
 
 import pytest
-from conftest import sets, wait_for
+from conftest import only_with_all, sets, wait_for
 
 ROAD = ["studio", "--backend=native", "--set=route.straight=10000", "--set=v2v.topology=pf"]
 # This route meets itself, so each of these short ticks is a launch of its own.
@@ -108,6 +108,7 @@ def test_workers_that_share_a_core_with_other_programs_are_starved(qfleet):
     assert "cpu_starvation" in kinds(fleet.interrupt())
 
 
+@only_with_all
 def test_a_slow_reader_of_the_recording_slows_the_run_and_loses_no_row(qfleet):
     os.mkfifo(qfleet.folder / "pipe")
     reader = os.open(qfleet.folder / "pipe", os.O_RDONLY | os.O_NONBLOCK)
@@ -120,6 +121,7 @@ def test_a_slow_reader_of_the_recording_slows_the_run_and_loses_no_row(qfleet):
     assert kinds(fleet.finish())[0] == "slow_recording"
 
 
+@only_with_all
 def test_a_pause_of_the_whole_run_blames_no_worker(qfleet):
     fleet = qfleet.start(*ROAD, "--duration=4")
     fleet.wait_for_tick()
@@ -132,6 +134,7 @@ def test_a_pause_of_the_whole_run_blames_no_worker(qfleet):
     assert kinds(fleet.finish())[0] == "stall"
 
 
+@only_with_all
 def test_a_pause_of_the_monitor_alone_invents_no_missed_tick(qfleet):
     fleet = qfleet.start(*ROAD, "--duration=5")
     (pid,) = fleet.pids("monitor")

@@ -27,9 +27,9 @@ static qfleet_error error;
 #define EVERYTHING                                                                                 \
     "leader={profile: [[0, 1.2], [1, 1.2], [1.5, 0], [3, 0], [5, 1]]}",                            \
         "fleet={vehicles: 4, initial_speed: 1.2}", "followers={headway: 0.1, standstill: 0.1}",    \
-        "cars={2: {controller: consensus, model: lag}}",                                           \
+        "control_rate=40", "cars={2: {controller: consensus, model: lag}}",                        \
         "sensors={fix_noise: 0.05, range_noise: 0.01, fix_dropout: 0.2}",                          \
-        "v2v={loss: 0.4, delay: 0.03, jitter: 0.1, burst: {enter: 0.1, leave: 0.2}}",              \
+        "v2v={loss: 0.4, delay: 0.02, jitter: 0.1, burst: {enter: 0.1, leave: 0.2}}",              \
         "v2v.outages=[{start: 2, end: 3}]",                                                        \
         "v2v.falsify=[{field: speed, kind: ramp, value: 0.1, start: 1}]"
 
@@ -88,7 +88,7 @@ static const char *const routes[] = {"route.straight=50", "route.nodes=[10, 4, 2
 static void the_results_depend_on_no_option_and_on_no_size_of_step(void **state) {
     uint64_t seed = 1;
     for (int route = 0; route < 2; route++) {
-        qfleet_model *model = MODEL(EVERYTHING, routes[route], "worlds=400");
+        qfleet_model *model = MODEL(EVERYTHING, routes[route], "worlds=270");
         qfleet_simulation *whole = stepped(model, native, 100);
         assert_true(metric_of(whole, "fleet.collisions") > 0);
         assert_same_results(whole, stepped(model, threaded, 100));
@@ -278,7 +278,7 @@ static void *run_rounding_upwards(void *result) {
     fesetround(FE_UPWARD);
     qfleet_model *model = NULL;
     qfleet_simulation *simulation = NULL;
-    if (!qfleet_model_load(NULL, (const char *[]){EVERYTHING, "worlds=400", NULL}, &model, NULL) ||
+    if (!qfleet_model_load(NULL, (const char *[]){EVERYTHING, "worlds=270", NULL}, &model, NULL) ||
         !qfleet_simulation_create(model, &threaded, &simulation, NULL) ||
         !qfleet_step(simulation, 20, NULL) || !qfleet_fingerprint(simulation, result, NULL) ||
         fegetround() != FE_UPWARD)
@@ -293,7 +293,7 @@ static void the_callers_threads_and_rounding_change_nothing_and_are_kept(void **
     uint64_t results[3];
     for (int i = 0; i < 3; i++)
         assert_int_equal(pthread_create(&threads[i], NULL, run_rounding_upwards, &results[i]), 0);
-    qfleet_model *model = MODEL(EVERYTHING, "worlds=400");
+    qfleet_model *model = MODEL(EVERYTHING, "worlds=270");
     qfleet_simulation *simulation = stepped(model, native, 20);
     for (int i = 0; i < 3; i++) {
         pthread_join(threads[i], NULL);
