@@ -56,7 +56,8 @@ def test_the_function_profile_finds_the_step_in_all_workers(qfleet, backend):
     report = qfleet.report(*SMALL, *arguments, "--profile=functions")
     text, folded = ((qfleet.folder / path).read_text() for path in report["run"]["files"])
     assert re.fullmatch(r"logs/cpu_profile_\d{8}_\d{6}\.txt", report["run"]["files"][0])
-    assert re.search(r"function\n +[\d.]+% +[\d.]+% +HOT +\w*fleet_step", text)
+    if not (SANITIZED and backend == "native"):  # which does not inline the step's parts
+        assert re.search(r"function\n +[\d.]+% +[\d.]+% +HOT +\w*fleet_step", text)
     assert "of 2 workers" in text
     stacks = dict(line.rsplit(" ", 1) for line in folded.splitlines())
     sampled_s = sum(int(count) for stack, count in stacks.items() if "fleet_step" in stack) / 250
