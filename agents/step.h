@@ -17,6 +17,13 @@ INLINE bool stage_begins(const Model *model, Fleet fleet, Launch launch, Tile fi
     return stage_is_due(model, launch, stage, step);
 }
 
+INLINE void qf_stage_end(const Model *model, Fleet fleet, Tile tile, int32_t next_tick) {
+    if (qf_on_network(model))
+        qf_stage_show(model, fleet, tile, next_tick);
+    else
+        stage_publish(model, fleet, tile, next_tick);
+}
+
 #define WHEN_DUE(stage, call)                                                                      \
     if (stage_begins(model, fleet, launch, first, STAGE_##stage, step))                            \
         for (Tile tile = first; tile.index < end; tile.index++)                                    \
@@ -34,7 +41,7 @@ INLINE void tiles_step(const Model *model, Fleet fleet, Launch launch, Tile firs
         WHEN_DUE(INTEGRATE, stage_integrate(model, fleet, tile));
         WHEN_DUE(ESTIMATE, stage_estimate(model, fleet, tile, now));
         WHEN_DUE(SCORE, stage_score(fleet, tile, now.tick));
-        WHEN_DUE(PUBLISH, stage_publish(model, fleet, tile, now.tick + 1));
+        WHEN_DUE(PUBLISH, qf_stage_end(model, fleet, tile, now.tick + 1));
     }
 }
 

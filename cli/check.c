@@ -64,10 +64,29 @@ static void readings_print(json_t *readings) {
     }
 }
 
+static void network_print(const Job *job) {
+    const QfNetworkModel *counts = &job->model.network;
+    printf("  network  %.1f m of road, with %d junction%s\n", job->route.length_m,
+           counts->junction_count, text_plural(counts->junction_count));
+    for (int32_t index = 0; index < counts->junction_count; index++) {
+        const QfJunction *junction = &job->network.junctions[index];
+        const Point centre = network_point(&job->route, junction->centre);
+        int ways = 0;
+        for (int32_t road = 0; road < counts->road_count; road++)
+            ways += job->network.roads[road].junction == index;
+        printf("    %d at (%.2f, %.2f): %s, %d ways through\n", index, centre.x, centre.y,
+               key_specs[KEY_RULE].words[junction->rule], ways);
+    }
+}
+
 static void plan_print(const Scenario *scenario, const Placement *placement) {
     const Job *job = &scenario->job;
     printf("\nThe scenario is valid.\n");
-    printf("  route    %.3f m, %s\n", job->route.length_m, job->plan.closed ? "closed" : "open");
+    if (qf_on_network(&job->model))
+        network_print(job);
+    else
+        printf("  route    %.3f m, %s\n", job->route.length_m,
+               job->plan.closed ? "closed" : "open");
     printf("  fleet    %s cars in all; %s radio links in each world\n",
            text_count((double)job->plan.worlds * job->plan.topology.vehicles).text,
            text_count((double)topology_link_count(&job->plan.topology)).text);

@@ -39,14 +39,16 @@ target_link_libraries(base PUBLIC ${CSV_LIBRARY} m ${CMAKE_DL_LIBS})
 add_layer(agents/math)
 add_layer(agents/models agents.math)
 add_layer(agents/control agents.models)
-add_layer(agents/stages agents.control)
+add_layer(agents/traffic agents.models)
+add_layer(agents/stages agents.control agents.traffic)
 expose(agents.stages INTERFACE agents/step.h)
 add_layer(gpu base agents.stages PkgConfig::OpenCL)
 add_layer(comms/topology base)
 add_layer(monitor/metrics comms.topology)
 add_layer(sim/input base PkgConfig::yaml-0.1)
 add_layer(sim/road sim.input agents.models monitor.metrics)
-add_layer(sim/core sim.road gpu)
+add_layer(sim/network sim.road agents.control agents.traffic)
+add_layer(sim/core sim.network gpu)
 add_layer(sim/settings sim.core)
 add_layer(sim/scenario sim.settings)
 add_layer(sim/api sim.scenario)
@@ -80,12 +82,12 @@ set_target_properties(sim.api PROPERTIES OUTPUT_NAME qfleet EXPORT_NAME qfleet L
                       VERSION ${PROJECT_VERSION} SOVERSION 0)
 
 # The passes that these turn off rewrite a loop's selects in ways that gcc 12 cannot vectorise.
-set_source_files_properties(gpu/native_step.c PROPERTIES COMPILE_OPTIONS
+set_source_files_properties(gpu/native_step.c gpu/native_traffic.c PROPERTIES COMPILE_OPTIONS
   "$<$<C_COMPILER_ID:GNU>:-fno-tree-pre;-fno-tree-sink;-fno-thread-jumps>")
 # Checks stop it from vectorising anyway, and inlined whole with them it takes minutes to compile.
 if(QFLEET_SANITIZE)
-  set_source_files_properties(gpu/native_step.c gpu/native_lanes.c PROPERTIES COMPILE_DEFINITIONS
-                              always_inline=unused)
+  set_source_files_properties(gpu/native_step.c gpu/native_traffic.c gpu/native_lanes.c
+                              PROPERTIES COMPILE_DEFINITIONS always_inline=unused)
 endif()
 
 if(NOT QFLEET_SANITIZE) # under ASan jemalloc would be bypassed, and its statistics frozen

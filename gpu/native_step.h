@@ -1,11 +1,19 @@
-// agents/ compiled as C, in its two forms. Each is slow to compile, and so has a file of its own.
+// agents/ compiled as C, in its three forms. Each is slow to compile, and so has a file of its own.
 // The model is passed by value so that the compiler knows that no store can change it.
 #pragma once
 
 #include "agents/step.h"
 
-// part_step, with the lanes of a tile as vectors.
-void fleet_step(Model model, Fleet fleet, Launch launch, int32_t part, int32_t parts);
+// One binary for every x86-64, with wide vectors where the processor has them.
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_ADDRESS__)
+#define WIDE_WHERE_POSSIBLE __attribute__((target_clones("avx2", "default")))
+#else
+#define WIDE_WHERE_POSSIBLE
+#endif
+
+// part_step with the lanes of a tile as vectors: on a route, and on a network.
+typedef void PartStep(Model model, Fleet fleet, Launch launch, int32_t part, int32_t parts);
+PartStep fleet_step, traffic_step;
 
 // One tile of a staggered launch, a lane at a time.
 void fleet_step_lanes(Model model, Fleet fleet, Launch launch, int32_t tile);

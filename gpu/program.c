@@ -3,17 +3,20 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "agents/models/model.h"
 #include "base/memory.h"
 #include "gpu/build_log.h"
 
 extern const char kernel_source[];
 
 static Text flags_for(const Device *device, ProgramOptions options) {
-    const char *form = getenv("QFLEET_KERNEL"); // one build then serves every scenario
+    const char *form =
+        getenv("QFLEET_KERNEL"); // one build then serves every route, and one every network
     // -w would also silence the warnings that are made errors in controller files.
     return text_format(
-        "-cl-std=CL1.2 -DBUILT_FEATURES=%uu %s%s%s",
+        "-cl-std=CL1.2 -DBUILT_FEATURES=%uu -DQF_FOR_NETWORKS=%d %s%s%s",
         form && text_equal(form, "whole") ? UINT32_MAX : options.features,
+        (options.features & QF_FEATURE_NETWORK) != 0,
         options.controller_files ? "-DHAS_CONTROLLER_FILES -cl-single-precision-constant" : "-w",
         options.vectorise_lanes ? " -DVECTORISE_LANES" : "",
         device->rounds_correctly ? " -cl-fp32-correctly-rounded-divide-sqrt" : "");

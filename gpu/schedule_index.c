@@ -75,13 +75,16 @@ static bool extent_holds(Extent extent, int32_t car) {
     return car == ANY_CAR || (extent.least <= car && car <= extent.most);
 }
 
-static void inbox_fill(const RadioModel *radio, Fleet fleet, int32_t tile, int32_t inbox) {
+// On a network any link may come to have any sender.
+static void inbox_fill(const Model *model, Fleet fleet, int32_t tile, int32_t inbox) {
+    const RadioModel *radio = &model->radio;
     const Extent senders = extent_of(fleet.inboxes[inbox].sender, &fleet.inboxes[inbox]);
     const Extent receivers = extent_of(fleet.cars[tile].identity.position, &fleet.inboxes[inbox]);
     uint32_t *words = fleet.schedule_links + (size_t)inbox * qf_schedule_words(radio);
     for (int32_t i = 0; i < radio->outage_count + radio->lie_count; i++) {
         const Schedule when = schedule_of(radio, fleet.outages, fleet.lies, i);
-        if (extent_holds(senders, when.from) && extent_holds(receivers, when.to))
+        if (qf_on_network(model) ||
+            (extent_holds(senders, when.from) && extent_holds(receivers, when.to)))
             words[i / 32] |= 1U << i % 32;
     }
 }
@@ -94,6 +97,6 @@ void schedule_index_fill(const ShardData *data) {
     for (int32_t tile = 0; tile < shard_tiles(data->shape); tile++) {
         const TilePlan plan = data->fleet.plans[tile];
         for (int32_t link = 0; link < plan.link_count; link++)
-            inbox_fill(radio, data->fleet, tile, plan.first_inbox + link);
+            inbox_fill(&data->model, data->fleet, tile, plan.first_inbox + link);
     }
 }

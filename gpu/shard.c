@@ -17,6 +17,7 @@ bool shard_open(Shard *shard, ShardOptions options, Error *error) {
 
 bool shard_load(Shard *shard, Error *error) {
     assert(!(shard->data.model.features & ~shard->options.features));
+    assert(!((shard->data.model.features ^ shard->options.features) & QF_FEATURE_NETWORK));
     shard->ticks_done = 0;
     shard->is_staggered = false;
     return shard->backend->load(shard, error);

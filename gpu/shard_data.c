@@ -10,15 +10,33 @@
 #define BUFFER_NAME(type, name) #name,
 const char *const buffer_names[BUFFER_COUNT] = {FLEET_BUFFERS(BUFFER_NAME)};
 
+static void network_count(const Model *model, ShardShape shape, size_t counts[BUFFER_COUNT]) {
+    const QfNetworkModel *network = &model->network;
+    const size_t tiles = (size_t)shard_tiles(shape);
+    counts[BUFFER_roads] = counts[BUFFER_light_orders] = (size_t)network->road_count;
+    counts[BUFFER_foes] = (size_t)network->foe_count;
+    counts[BUFFER_junctions] = (size_t)network->junction_count + (size_t)network->fork_count;
+    counts[BUFFER_ways] = (size_t)network->way_count;
+    counts[BUFFER_trips] = (size_t)model->vehicles;
+    counts[BUFFER_journeys] = tiles * TILE_LANES;
+    counts[BUFFER_courses] = tiles;
+    counts[BUFFER_neighbours] = tiles * (size_t)(QF_FIRST_LINK + network->link_count);
+    counts[BUFFER_presences] = (size_t)shard_worlds(model, shape) * (size_t)model->vehicles *
+                               (size_t)model->radio.history_ticks;
+    counts[BUFFER_absent_count] = 1;
+}
+
 size_t shard_data_sizes(const Model *model, ShardShape shape, size_t bytes[BUFFER_COUNT]) {
     const size_t tiles = (size_t)shard_tiles(shape);
     const size_t channels = model_uses(model, FEATURE_CHANNEL) ? (size_t)shape.inbox_tiles : 0;
-    const size_t history = (size_t)shard_slot_tiles(shape) * (size_t)model->radio.history_ticks;
+    const bool has_network = qf_on_network(model);
+    const size_t history =
+        has_network ? 0 : (size_t)shard_slot_tiles(shape) * (size_t)model->radio.history_ticks;
     const size_t waypoints = (size_t)model->route.waypoint_count;
     const size_t schedule_words = (size_t)qf_schedule_words(&model->radio);
-    const size_t counts[BUFFER_COUNT] = {
+    size_t counts[BUFFER_COUNT] = {
         [BUFFER_waypoints] = waypoints,
-        [BUFFER_landmarks] = model_uses(model, FEATURE_RANGE) ? waypoints : 0,
+        [BUFFER_landmarks] = model_uses(model, FEATURE_RANGE) || has_network ? waypoints : 0,
         [BUFFER_knots] = (size_t)model->leader.knot_count,
         [BUFFER_models] = model_uses(model, FEATURE_MIXED) ? tiles : 0,
         [BUFFER_outages] = (size_t)model->radio.outage_count,
@@ -44,6 +62,8 @@ size_t shard_data_sizes(const Model *model, ShardShape shape, size_t bytes[BUFFE
         [BUFFER_truths] = model_uses(model, FEATURE_NOISE) ? history : 0,
         [BUFFER_outlines] = model_uses(model, FEATURE_OUTLINES) ? history * TILE_LANES : 0,
     };
+    if (has_network)
+        network_count(model, shape, counts);
     size_t total = 0;
 #define BUFFER_SIZE(type, name)                                                                    \
     total += bytes[BUFFER_##name] = counts[BUFFER_##name] * sizeof(type);
@@ -152,7 +172,8 @@ void shard_data_place_car(ShardData *data, int32_t slot, Identity identity, Plac
             &estimates->filter, lane,
             (Filter){.heading = body.heading, .speed = body.speed, .gyro_heading = body.heading});
     }
-    stage_publish(&data->model, data->fleet, (Tile){index, lane, lane + 1}, 0);
+    if (!qf_on_network(&data->model))
+        stage_publish(&data->model, data->fleet, (Tile){index, lane, lane + 1}, 0);
 }
 
 void shard_data_equip_car(ShardData *data, int32_t slot, const CarModel *model) {

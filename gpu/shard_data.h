@@ -37,6 +37,11 @@ static inline int32_t shard_tiles(ShardShape shape) {
     return tiles_for(shape.cars > grouped ? shape.cars : grouped);
 }
 
+// With a part of one as one.
+static inline int32_t shard_worlds(const Model *model, ShardShape shape) {
+    return (shape.cars + model->vehicles - 1) / model->vehicles;
+}
+
 // The ghosts' slots follow the last whole tile.
 static inline int32_t shard_first_ghost_slot(ShardShape shape) {
     return shard_tiles(shape) * TILE_LANES;

@@ -9,6 +9,7 @@ const UNIT_STEPS = {
   ms: TIME_STEPS.map(([name, size]) => [name, size * 1e3]),
   us: TIME_STEPS.map(([name, size]) => [name, size * 1e6]),
   m: [["mm", 1e-3], ["m", 1], ["km", 1e3]],
+  mps: [["m/s", 1]],
   bytes: [["B", 1], ["KiB", 2 ** 10], ["MiB", 2 ** 20], ["GiB", 2 ** 30]],
   rate: [["/s", 1], ["M/s", 1e6]],
   ratio: [["\u00d7", 1]],

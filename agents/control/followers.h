@@ -66,6 +66,7 @@ INLINE float acc_control(Car *car, AccGains gains) {
 // The intelligent driver model (Treiber et al. 2000).
 #define IDM_GAINS(X) X(a, 1, 0.001) X(b, 1.5, 0.001) X(v0, 1.5, 0.001) X(delta, 4, 0.5)
 DEFINE_GAINS(IdmGains, idm, IDM_GAINS)
+enum { QF_IDM_V0 = 2 }; // its place among them
 
 INLINE float idm_free_road(IdmGains gains, float speed) {
     return 1.0f - power(speed / gains.v0, gains.delta);
@@ -91,7 +92,7 @@ INLINE float path_control(Car *car, PathGains gains) {
            gains.wn * gains.wn * (car->gap - car->standstill);
 }
 
-// Linear feedback on every car that is heard (Zheng et al. 2016).
+// Linear feedback on every car of its platoon that is heard (Zheng et al. 2016).
 #define LINEAR_GAINS(X) X(k1, 1, 0) X(k2, 2, 0) X(k3, 1, 0)
 DEFINE_GAINS(LinearGains, linear, LINEAR_GAINS)
 
@@ -103,7 +104,8 @@ INLINE float linear_control(Car *car, LinearGains gains) {
         const float error = other.distance - (float)other.places * (car->standstill + car->length);
         const float term = gains.k1 * error + gains.k2 * (other.speed - car->speed) +
                            gains.k3 * (other.accel - car->accel);
-        sum += choose_float(mask_of(other.fresh), term, 0.0f);
+        const bool is_stranger = qf_on_network(car->inbox.model) & (other.places == 0);
+        sum += choose_float(mask_of(other.fresh & !is_stranger), term, 0.0f);
         hears_ahead |= other.fresh & (other.places > 0);
     }
     car->fall_back = !hears_ahead;

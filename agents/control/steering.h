@@ -26,12 +26,16 @@ INLINE float stanley_command(const Model *model, Place axle, Angle heading, floa
 #define PURSUIT_GAINS(X) X(lookahead, 0.5, 0.05)
 DEFINE_GAINS(PursuitGains, pursuit, PURSUIT_GAINS)
 
+// From the car's waypoint to that point.
+INLINE float qf_pursuit_reach(const Model *model, Place place) {
+    return place.along + pursuit_gains(model->steering.gains).lookahead - WHEELBASE_M / 2;
+}
+
+// `advance` is by that reach.
 INLINE float pursuit_command(const Model *model, GLOBAL const Waypoint *waypoints, Place place,
-                             Angle heading) {
-    const float reach =
-        place.along + pursuit_gains(model->steering.gains).lookahead - WHEELBASE_M / 2;
-    const Advance advance = route_advance(&model->route, place.waypoint, reach);
-    const float rest = reach - (float)advance.count * model->route.spacing_m;
+                             Angle heading, Advance advance) {
+    const float rest =
+        qf_pursuit_reach(model, place) - (float)advance.count * model->route.spacing_m;
     const Vector tangent = direction_of(waypoints[advance.waypoint].heading);
     const Vector forward = direction_of(heading);
     const float x = coordinate_difference(waypoints[advance.waypoint].x, place.origin_x) +
@@ -40,4 +44,14 @@ INLINE float pursuit_command(const Model *model, GLOBAL const Waypoint *waypoint
                     rest * tangent.y - (place.y - WHEELBASE_M / 2 * forward.y);
     const float left = settled(y * forward.x - x * forward.y);
     return arctangent(2.0f * WHEELBASE_M * left, x * x + y * y + 1e-9f);
+}
+
+INLINE float steering_limit(float wanted) {
+    return within(wanted, -STEERING_LIMIT_RAD, STEERING_LIMIT_RAD);
+}
+
+// The command that brings the servo from one angle to another in a step, as far as its limit lets
+// it. Its lag would carry a car some centimetres wide in a bend, and into the oncoming lane.
+INLINE float qf_servo_command(const Model *model, float angle, float wanted) {
+    return steering_limit(angle + (wanted - angle) * (1.0f / model->car.vehicle.servo.blend));
 }

@@ -101,6 +101,16 @@ typedef struct {
     float spacing_m, waypoints_per_m;
 } RouteModel;
 
+// A network's roads lie end to end in the waypoints of the RouteModel.
+typedef struct {
+    int32_t road_count, foe_count, way_count;
+    int32_t junction_count, fork_count; // forks, where no ways conflict, follow the junctions
+    int32_t link_count;                 // of each car
+    int32_t hears;                      // as a controller's needs
+    float clearance_m;
+    Vector origin; // the first waypoint
+} QfNetworkModel;
+
 enum { ANY_CAR = -1 };
 
 // The beacons from one car to another that are sent in a stretch of ticks.
@@ -143,7 +153,7 @@ typedef struct {
     float slack_steps, jitter_steps;
     int32_t most_jitter_steps;
     int32_t jitter_ticks; // how many beacons of one link can be waiting out their jitter
-    float range_m;        // with FEATURE_RANGE
+    float range_m;        // with FEATURE_RANGE, or on a network
     int32_t outage_count, lie_count;
     int32_t schedule_rows; // of schedule_times; 0 without outages and lies
 } RadioModel;
@@ -157,6 +167,7 @@ enum {
     FEATURE_NOISE = 1 << 4,    // on the sensors, and so a filter
     FEATURE_PURSUIT = 1 << 5,  // in place of Stanley
     FEATURE_OPEN_ROUTE = 1 << 6,
+    QF_FEATURE_NETWORK = 1 << 7,
     FEATURE_FIRST_CONTROLLER = 1 << 8, // then a bit for each Controller
 };
 
@@ -171,6 +182,7 @@ typedef struct {
     SteeringModel steering;
     SensorModel sensors;
     RouteModel route;
+    QfNetworkModel network;
     uint32_t features;
     int32_t vehicles; // in a world
     float length_m, width_m;
@@ -187,12 +199,21 @@ typedef struct {
 _Static_assert(__builtin_offsetof(Model, leader.sine_phase_per_step) + 8 == sizeof(Model),
                "leader.sine_phase_per_step must end the Model");
 _Static_assert((_Alignof(RadioModel) | _Alignof(CarModel) | _Alignof(SteeringModel) |
-                _Alignof(SensorModel) | _Alignof(RouteModel)) == 4,
+                _Alignof(SensorModel) | _Alignof(RouteModel) | _Alignof(QfNetworkModel)) == 4,
                "a 64-bit field could leave padding at the end of its struct");
 #endif
 
 INLINE bool model_uses(const Model *model, uint32_t feature) {
     return (BUILT_FEATURES & feature) && (model->features & feature);
+}
+
+// A step is compiled either for routes or for networks, so that neither pays for the other.
+INLINE bool qf_on_network(const Model *model) {
+#ifdef QF_FOR_NETWORKS
+    return QF_FOR_NETWORKS;
+#else
+    return model->features & QF_FEATURE_NETWORK;
+#endif
 }
 
 INLINE bool route_is_closed(const RouteModel *route) {

@@ -23,14 +23,21 @@ INLINE Advance route_advance(const RouteModel *route, int32_t from, float distan
     return advance;
 }
 
-// place_locate in three parts, which the stages run as separate loops. Each is one long chain of
-// latencies, and a processor overlaps only short loops' iterations.
-INLINE Place place_advance(const RouteModel *route, Place place) {
-    const Advance advance =
-        route_advance(route, place.waypoint, place.x * place.tangent_x + place.y * place.tangent_y);
+// How far a point is ahead of its waypoint.
+INLINE float qf_place_lead(Place place) {
+    return place.x * place.tangent_x + place.y * place.tangent_y;
+}
+
+INLINE Place qf_place_move(Place place, Advance advance) {
     place.waypoint = advance.waypoint;
     place.mark += (uint32_t)advance.count;
     return place;
+}
+
+// place_locate in three parts, which the stages run as separate loops. Each is one long chain of
+// latencies, and a processor overlaps only short loops' iterations.
+INLINE Place place_advance(const RouteModel *route, Place place) {
+    return qf_place_move(place, route_advance(route, place.waypoint, qf_place_lead(place)));
 }
 
 // Until place_project, `path_heading` is the waypoint's and `cross_track` holds its curvature.
@@ -63,14 +70,6 @@ INLINE Place place_project(Place place) {
 // offset in that direction: any speed is followed, and a crossing cannot capture it.
 INLINE Place place_locate(const RouteModel *route, GLOBAL const Waypoint *waypoints, Place place) {
     return place_project(place_anchor(waypoints, place_advance(route, place)));
-}
-
-// The place `distance` from another in a direction.
-INLINE Place place_beyond(const RouteModel *route, GLOBAL const Waypoint *waypoints, Place from,
-                          Vector direction, float distance) {
-    from.x += distance * direction.x;
-    from.y += distance * direction.y;
-    return place_locate(route, waypoints, from);
 }
 
 // Along the route, from `from` to the point `along` past waypoint `mark`.

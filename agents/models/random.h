@@ -14,7 +14,9 @@ typedef enum {
     STREAM_LIE,
     STREAM_RANGE,
     STREAM_ODOMETRY,
-    STREAM_FIX
+    STREAM_FIX,
+    QF_STREAM_WAY,
+    QF_STREAM_NEW_LINK
 } Stream;
 
 typedef struct {

@@ -1,7 +1,7 @@
 // A shard's arrays as the stages see them, and the loop over a tile's lanes.
 #pragma once
 
-#include "agents/models/path.h"
+#include "agents/traffic/legs.h"
 
 // X(type, name): a shard's arrays. One that the scenario does not use is empty.
 #define FLEET_BUFFERS(X)                                                                           \
@@ -30,7 +30,18 @@
     X(JitterTile, jitters)   /* a ring of radio.jitter_ticks for each of them */                   \
     X(BeaconTile, beacons)   /* a ring of the last radio.history_ticks ticks */                    \
     X(BeaconTile, truths)    /* likewise, with noise: what range sensors see */                    \
-    X(Outline, outlines)     /* likewise */
+    X(Outline, outlines)     /* likewise */                                                        \
+    X(QfRoad, roads)         /* from here on, only for a network */                                \
+    X(QfFoe, foes)                                                                                 \
+    X(QfJunction, junctions)                                                                       \
+    X(int32_t, ways)                                                                               \
+    X(QfTrip, trips)                                                                               \
+    X(int32_t, light_orders)                                                                       \
+    X(QfJourney, journeys)                                                                         \
+    X(QfCourseTile, courses)                                                                       \
+    X(QfNeighbourTile, neighbours)                                                                 \
+    X(QfPresence, presences)  /* for each world, a ring of ticks of all of its cars */             \
+    X(uint32_t, absent_count) /* one number: ticks that cars have spent off the road */
 
 #define FLEET_MEMBER(type, name) GLOBAL type *name;
 typedef struct {
@@ -94,6 +105,27 @@ INLINE GLOBAL Outline *outlines_at(const Model *model, Fleet fleet, int32_t tick
     return fleet.outlines + ring_start(model, fleet, tick) * TILE_LANES;
 }
 
+INLINE QfNetwork qf_network_of(const Model *model, Fleet fleet) {
+    const QfNetwork network = {model,          fleet.roads, fleet.foes,         fleet.junctions,
+                               fleet.ways,     fleet.trips, fleet.light_orders, fleet.waypoints,
+                               fleet.landmarks};
+    return network;
+}
+
+INLINE GLOBAL QfPresence *qf_presences_at(const Model *model, Fleet fleet, int32_t world,
+                                          int32_t tick) {
+    const int32_t ring = model->radio.history_ticks;
+    return fleet.presences + ((int64_t)world * ring + tick % ring) * model->vehicles;
+}
+
+INLINE GLOBAL QfJourney *qf_journey_of(Fleet fleet, Tile tile, int lane) {
+    return fleet.journeys + (int64_t)tile.index * TILE_LANES + lane;
+}
+
+INLINE GLOBAL QfNeighbourTile *qf_neighbours_of(const Model *model, Fleet fleet, int32_t tile) {
+    return fleet.neighbours + (int64_t)tile * (QF_FIRST_LINK + model->network.link_count);
+}
+
 // For a slot that may be absent. Any other could be one that another thread is writing.
 INLINE int32_t slot_or_own(int32_t slot, Tile tile, int lane) {
     return choose_int32_t(mask_of(slot == NO_SLOT), tile.index * TILE_LANES + lane, slot);
@@ -152,9 +184,40 @@ INLINE Belief belief_of(const Model *model, Fleet fleet, int32_t tile) {
     return truth;
 }
 
+INLINE Beacon qf_beacon_of(GLOBAL const CarTile *cars, Belief belief, int lane) {
+    const Beacon beacon = {belief.place->mark[lane], belief.place->along[lane], belief.speed[lane],
+                           cars->body.accel[lane], cars->command.accel[lane]};
+    return beacon;
+}
+
+// From a car's waypoint along the route, or on a network along its own legs.
+INLINE Advance qf_car_advance(const Model *model, Fleet fleet, Tile tile, int lane, Place place,
+                              float distance) {
+    if (qf_on_network(model))
+        return qf_course_advance(&model->route, qf_course_load(fleet.courses + tile.index, lane),
+                                 place.mark, distance);
+    return route_advance(&model->route, place.waypoint, distance);
+}
+
+// place_advance, likewise.
+INLINE Place qf_car_place_advance(const Model *model, Fleet fleet, Tile tile, int lane,
+                                  Place place) {
+    return qf_place_move(place,
+                         qf_car_advance(model, fleet, tile, lane, place, qf_place_lead(place)));
+}
+
+// A car that is not on the road takes no orders.
+INLINE Order qf_order_of(const Model *model, Fleet fleet, Tile tile, int lane) {
+    Order order = order_load(fleet.orders + tile.index, lane);
+    if (qf_on_network(model))
+        order.flags &= fleet.courses[tile.index].on_road[lane];
+    return order;
+}
+
 INLINE void places_locate(const Model *model, Fleet fleet, Tile tile, GLOBAL PlaceTile *places) {
     FOR_EACH_LANE (lane, tile) {
-        place_store(places, lane, place_advance(&model->route, place_load(places, lane)));
+        place_store(places, lane,
+                    qf_car_place_advance(model, fleet, tile, lane, place_load(places, lane)));
     }
     FOR_EACH_LANE (lane, tile) {
         place_store(places, lane, place_anchor(fleet.waypoints, place_load(places, lane)));

@@ -12,7 +12,7 @@ INLINE void lines_prefetch(GLOBAL const void *start, int32_t bytes) {
 INLINE void next_tile_prefetch(const Model *model, Fleet fleet, Launch launch, Tile tile,
                                Stage stage) {
     const int32_t next = tile.index + 1;
-    if (!launch.prefetches || next == launch.tile_count)
+    if (!launch.prefetches || qf_on_network(model) || next == launch.tile_count)
         return;
     if (stage == STAGE_SENSE)
         lines_prefetch(&fleet.cars[next].place, sizeof(PlaceTile));

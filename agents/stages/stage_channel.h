@@ -3,12 +3,16 @@
 #pragma once
 
 #include "agents/stages/schedules.h"
-#include "agents/stages/stage_radio.h"
+#include "agents/stages/stage_neighbours.h"
 
 INLINE GLOBAL JitterTile *channel_jitter(const Model *model, Fleet fleet, Links links,
                                          int32_t sent) {
     const int32_t ring = model->radio.jitter_ticks;
     return fleet.jitters + (int64_t)links.index * ring + sent % ring;
+}
+
+INLINE bool qf_is_scattered(const Model *model, Links links) {
+    return qf_on_network(model) || links.sender_tile == SCATTERED;
 }
 
 INLINE void channel_find_outages(const Model *model, Fleet fleet, Links links, int32_t sent) {
@@ -48,7 +52,7 @@ INLINE void channel_decide(const Model *model, Fleet fleet, Links links, int32_t
     GLOBAL JitterTile *jitter = channel_jitter(model, fleet, links, sent);
     if (radio->outage_count)
         channel_find_outages(model, fleet, links, sent);
-    if (model_uses(model, FEATURE_RANGE))
+    if (!qf_on_network(model) && model_uses(model, FEATURE_RANGE))
         channel_find_reach(model, fleet, links, sent);
     FOR_EACH_LANE (lane, links.tile) {
         const Draw draw =
@@ -125,7 +129,7 @@ INLINE void channel_deliver(const Model *model, Fleet fleet, Links links, Moment
     for (int32_t sent = oldest; sent <= newest; sent++) {
         const int32_t ticks = now.tick - radio->delay_ticks - sent;
         const int32_t waited = ticks * model->steps_per_tick + now.step - radio->arrival_step;
-        EITHER_WAY(scattered, links.sender_tile == SCATTERED,
+        EITHER_WAY(scattered, qf_is_scattered(model, links),
                    any |= channel_collect(model, fleet, links, sent, waited, scattered));
     }
     if (!any)
@@ -160,6 +164,9 @@ INLINE void stage_receive(const Model *model, Fleet fleet, Tile tile, Moment now
                              : now.step < radio->arrival_step ? radio->arrival_step
                                                               : model->steps_per_tick;
     const TilePlan plan = fleet.plans[tile.index];
+    const bool has_neighbours = qf_on_network(model) && plan.link_count;
+    if (has_neighbours && delay_is_over)
+        qf_stage_link(model, fleet, tile, sent);
     for (int32_t index = plan.first_inbox; index < plan.first_inbox + plan.link_count; index++) {
         const Links links = {tile,
                              &fleet.cars[tile.index].identity,
@@ -174,9 +181,11 @@ INLINE void stage_receive(const Model *model, Fleet fleet, Tile tile, Moment now
                 channel_decide(model, fleet, links, sent);
             channel_deliver(model, fleet, links, now);
         } else if (delay_is_over) {
-            EITHER_WAY(scattered, links.sender_tile == SCATTERED,
+            EITHER_WAY(scattered, qf_is_scattered(model, links),
                        links_receive(model, fleet, links, sent, scattered));
         }
         links_age(model, links, now, next_due);
     }
+    if (has_neighbours)
+        qf_stage_listen(model, fleet, tile, now);
 }

@@ -4,6 +4,7 @@
 #include "agents/control/leader.h"
 #include "agents/control/steering.h"
 #include "agents/stages/fleet.h"
+#include "agents/traffic/outlook.h"
 
 // What is the same for all of a tile's cars at one control step.
 typedef struct {
@@ -13,16 +14,47 @@ typedef struct {
     int32_t link_count;
     Moment now;
     float time_s;
+    GLOBAL const QfCourseTile *course; // the rest is for a network
+    GLOBAL const QfNeighbourTile *neighbours;
+    GLOBAL const Vector *landmarks;
 } Scene;
 
 INLINE Scene scene_of(const Model *model, Fleet fleet, int32_t tile, Moment now) {
+    const int32_t network_tile = qf_on_network(model) ? tile : 0;
     const Scene scene = {fleet.cars + tile,
                          belief_of(model, fleet, tile),
                          fleet.inboxes + fleet.plans[tile].first_inbox,
                          fleet.plans[tile].link_count,
                          now,
-                         (float)steps_until(model, now) * model->step_s};
+                         (float)steps_until(model, now) * model->step_s,
+                         fleet.courses + network_tile,
+                         qf_neighbours_of(model, fleet, network_tile),
+                         fleet.landmarks};
     return scene;
+}
+
+// What only a network has. On a route it is as on a road with no junction.
+INLINE void qf_car_orient(const Model *model, Scene scene, int lane, Car *car) {
+    const QfNextJunction none = {QF_NONE, QF_FAR_M, 0.0f, 0.0f, QF_NO_LIGHT, false};
+    car->junction = none;
+    car->ahead = car->id ? car->id - 1 : model->vehicles - 1;
+    car->wanted_speed = car->x = car->y = car->heading = 0.0f;
+    if (!qf_on_network(model))
+        return;
+    const QfCourse course = qf_course_load(scene.course, lane);
+    const int32_t waypoint = scene.belief.place->waypoint[lane];
+    car->index = course.place;
+    car->ahead = course.ahead;
+    car->wanted_speed = course.wanted_speed;
+    car->x = model->network.origin.x + (scene.landmarks[waypoint].x + scene.belief.place->x[lane]);
+    car->y = model->network.origin.y + (scene.landmarks[waypoint].y + scene.belief.place->y[lane]);
+    car->heading = angle_to_radians(scene.belief.heading[lane]);
+    car->junction.number = course.junction;
+    car->junction.distance = course.junction_distance - car->inbox.travel;
+    car->junction.length = course.junction_length;
+    car->junction.turn = course.junction_turn;
+    car->junction.light = course.light;
+    car->junction.has_right_of_way = course.has_right_of_way != 0;
 }
 
 // Whatever of this a controller does not read, the compiler leaves out.
@@ -34,9 +66,11 @@ INLINE Car car_of(const Model *model, const FollowerModel *follower, Scene scene
                          scene.now.tick,
                          scene.now.step,
                          scene.belief.place->mark[lane],
-                         scene.belief.place->along[lane]};
+                         scene.belief.place->along[lane],
+                         scene.neighbours,
+                         scene.belief.speed[lane] * ((float)scene.now.step * model->step_s)};
     Car car;
-    car.index = (int32_t)scene.cars->identity.position[lane];
+    car.index = car.id = (int32_t)scene.cars->identity.position[lane];
     car.time = scene.time_s;
     car.step = model->step_s;
     car.speed = scene.belief.speed[lane];
@@ -51,6 +85,7 @@ INLINE Car car_of(const Model *model, const FollowerModel *follower, Scene scene
     car.link_count = scene.link_count;
     car.fall_back = false;
     car.inbox = inbox;
+    qf_car_orient(model, scene, lane, &car);
     car_listen(&car);
     return car;
 }
@@ -77,21 +112,38 @@ INLINE float car_command(Fleet fleet, Tile tile, int lane, Controller controller
     return command + (command - command); // infinity becomes NaN, which no limit hides
 }
 
+// On a network ACC, and the fallback that is ACC, leave a car to cruise until it is near the one
+// ahead. They would take ten seconds over each metre that they had to make up.
+INLINE float qf_command_or_cruise(Controller controller, const FollowerModel *follower, Car *car,
+                                  float command) {
+    const float headway = controller == CONTROLLER_ACC ? car->headway : follower->fallback_s;
+    const bool is_far = car->gap > car->standstill + headway * car->speed + 0.25f * car->length;
+    const bool cruises = is_far & (car->fall_back | (controller == CONTROLLER_ACC));
+    car->fall_back &= !is_far;
+    return choose_float(mask_of(cruises), QF_FAR_M, command);
+}
+
 // For the cars that have this controller. Returns whether any car needs cars_fall_back.
 INLINE bool cars_control(const Model *model, Fleet fleet, Tile tile, Scene scene,
                          Controller controller, bool mixed) {
     GLOBAL CarTile *cars = scene.cars;
     uint32_t any_wary = 0;
     FOR_EACH_LANE (lane, tile) {
-        const CarModel own = car_model(model, fleet, tile, lane, mixed);
+        CarModel own = car_model(model, fleet, tile, lane, mixed);
         Car car = car_of(model, &own.follower, scene, lane);
         const float speed = car.speed;
+        if (qf_on_network(model) && controller == CONTROLLER_IDM)
+            own.follower.gains[QF_IDM_V0] =
+                at_most(own.follower.gains[QF_IDM_V0], car.wanted_speed);
         const uint32_t is_ours =
             mixed ? mask_of(own.follower.controller == (int32_t)controller) : ~0u;
-        const uint32_t is_used = is_ours & mask_of((car.index | model->leader.follows) != 0);
-        const float command =
-            command_limit(&own.vehicle, speed,
-                          car_command(fleet, tile, lane, controller, &own.follower, &car, is_used));
+        const uint32_t is_used =
+            is_ours & (qf_on_network(model) ? scene.course->on_road[lane]
+                                            : mask_of((car.index | model->leader.follows) != 0));
+        float wanted = car_command(fleet, tile, lane, controller, &own.follower, &car, is_used);
+        if (qf_on_network(model))
+            wanted = qf_command_or_cruise(controller, &own.follower, &car, wanted);
+        const float command = command_limit(&own.vehicle, speed, wanted);
         const uint32_t stale =
             choose_uint32_t(is_ours, (uint32_t)car.fall_back & is_used, cars->wariness.stale[lane]);
         cars->command.accel[lane] = choose_float(is_ours, command, cars->command.accel[lane]);
@@ -101,14 +153,42 @@ INLINE bool cars_control(const Model *model, Fleet fleet, Tile tile, Scene scene
     return any_wary;
 }
 
+INLINE float qf_drive_lag_s(const Model *model, const VehicleModel *vehicle) {
+    return model->step_s * (1.0f - vehicle->drive.mean_blend) / vehicle->drive.blend;
+}
+
+// On a network: whatever its controller asks, a car keeps to its speed limit, and to a speed from
+// which it can stop within its room. It reckons from where the drive's lag will have taken it, and
+// its gain makes the last of the approach critically damped.
+INLINE void qf_cars_restrain(const Model *model, Fleet fleet, Tile tile, Scene scene, bool mixed) {
+    GLOBAL CarTile *cars = scene.cars;
+    const float elapsed_s = (float)scene.now.step * model->step_s;
+    const float gain = 4.0f / qf_easing_s(model);
+    FOR_EACH_LANE (lane, tile) {
+        const CarModel own = car_model(model, fleet, tile, lane, mixed);
+        const QfCourse course = qf_course_load(scene.course, lane);
+        const float lag_s = qf_drive_lag_s(model, &own.vehicle);
+        const float speed = cars->body.speed[lane];
+        const float room = course.room - (speed - course.obstacle_speed) * (elapsed_s + lag_s);
+        const float safe = qf_safe_speed(model, own.vehicle.max_brake, room, course.obstacle_speed);
+        const float eased = gain * (safe - (speed + cars->body.drive[lane] * lag_s));
+        const float stop = choose_float(mask_of(safe < qf_standing_speed(model)),
+                                        at_most(eased, -0.125f * own.vehicle.max_brake), eased);
+        const Reference cruise = {course.speed_limit, 0.0f, 0.0f};
+        const float most = at_most(stop, reference_command(cruise, scene.belief.speed[lane]));
+        const float command =
+            command_limit(&own.vehicle, speed, at_most(cars->command.accel[lane], most));
+        cars->command.accel[lane] = choose_float(course.on_road, command, 0.0f);
+    }
+}
+
 INLINE void cars_lead(const Model *model, Fleet fleet, Tile tile, Scene scene, bool mixed) {
     GLOBAL CarTile *cars = scene.cars;
     const Reference reference = leader_reference(model, fleet.knots, steps_until(model, scene.now));
     FOR_EACH_LANE (lane, tile) {
         const CarModel own = car_model(model, fleet, tile, lane, mixed);
         const float speed = scene.belief.speed[lane];
-        const float lag_s =
-            model->step_s * (1.0f - own.vehicle.drive.mean_blend) / own.vehicle.drive.blend;
+        const float lag_s = qf_drive_lag_s(model, &own.vehicle);
         const float wanted = leader_command(model, reference, place_load(scene.belief.place, lane),
                                             speed, cars->body.drive[lane] * lag_s);
         cars->command.accel[lane] =
@@ -157,12 +237,10 @@ INLINE void stage_control(const Model *model, Fleet fleet, Tile tile, Moment now
     const Scene scene = scene_of(model, fleet, tile.index, now);
     if (fleet.plans[tile.index].has_followers)
         EITHER_WAY(mixed, differ, cars_follow(model, fleet, tile, scene, mixed));
-    if (fleet.plans[tile.index].has_leaders)
+    if (qf_on_network(model))
+        EITHER_WAY(mixed, differ, qf_cars_restrain(model, fleet, tile, scene, mixed));
+    else if (fleet.plans[tile.index].has_leaders)
         EITHER_WAY(mixed, differ, cars_lead(model, fleet, tile, scene, mixed));
-}
-
-INLINE float steering_limit(float wanted) {
-    return within(wanted, -STEERING_LIMIT_RAD, STEERING_LIMIT_RAD);
 }
 
 // `axles` is indexed from the caller's first lane, so on a GPU it is a few registers.
@@ -178,9 +256,9 @@ INLINE void cars_steer_by_stanley(const Model *model, Fleet fleet, Tile tile, Be
         PLACE_FIELDS(AXLE_STORE)                                                                   \
     }
     FOR_EACH_LANE (lane, tile) {
-        const Place axle =
-            place_advance(&model->route,
-                          stanley_front_axle(place_load(belief.place, lane), belief.heading[lane]));
+        const Place axle = qf_car_place_advance(
+            model, fleet, tile, lane,
+            stanley_front_axle(place_load(belief.place, lane), belief.heading[lane]));
         PLACE_FIELDS(AXLE_STORE)
     }
     FOR_EACH_AXLE(place_anchor(fleet.waypoints, axle))
@@ -195,8 +273,19 @@ INLINE void cars_steer_by_stanley(const Model *model, Fleet fleet, Tile tile, Be
 
 INLINE void cars_steer_by_pursuit(const Model *model, Fleet fleet, Tile tile, Belief belief) {
     FOR_EACH_LANE (lane, tile) {
-        fleet.cars[tile.index].command.steering[lane] = steering_limit(pursuit_command(
-            model, fleet.waypoints, place_load(belief.place, lane), belief.heading[lane]));
+        const Place place = place_load(belief.place, lane);
+        const Advance advance =
+            qf_car_advance(model, fleet, tile, lane, place, qf_pursuit_reach(model, place));
+        fleet.cars[tile.index].command.steering[lane] = steering_limit(
+            pursuit_command(model, fleet.waypoints, place, belief.heading[lane], advance));
+    }
+}
+
+INLINE void qf_cars_hasten_servos(const Model *model, Fleet fleet, Tile tile) {
+    GLOBAL CarTile *cars = fleet.cars + tile.index;
+    FOR_EACH_LANE (lane, tile) {
+        cars->command.steering[lane] =
+            qf_servo_command(model, cars->body.steering[lane], cars->command.steering[lane]);
     }
 }
 
@@ -204,7 +293,7 @@ INLINE void cars_steer_by_pursuit(const Model *model, Fleet fleet, Tile tile, Be
 INLINE void cars_obey(const Model *model, Fleet fleet, Tile tile) {
     GLOBAL CarTile *cars = fleet.cars + tile.index;
     for (int lane = tile.first_lane; lane < tile.end_lane; lane++) {
-        const Order order = order_load(fleet.orders + tile.index, lane);
+        const Order order = qf_order_of(model, fleet, tile, lane);
         const CarModel own = car_model(model, fleet, tile, lane, model_uses(model, FEATURE_MIXED));
         if (order.flags & ORDER_ACCEL)
             cars->command.accel[lane] =
@@ -221,6 +310,8 @@ INLINE void stage_steer(const Model *model, Fleet fleet, Tile tile) {
         cars_steer_by_pursuit(model, fleet, tile, belief);
     else
         cars_steer_by_stanley(model, fleet, tile, belief);
+    if (qf_on_network(model))
+        qf_cars_hasten_servos(model, fleet, tile);
     if (model_uses(model, FEATURE_EXTERNAL))
         cars_obey(model, fleet, tile);
 }

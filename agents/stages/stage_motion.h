@@ -20,7 +20,7 @@ INLINE void cars_drive(const Model *model, Fleet fleet, Tile tile, bool mixed) {
 INLINE void cars_drive_on_orders(const Model *model, Fleet fleet, Tile tile) {
     GLOBAL CarTile *cars = fleet.cars + tile.index;
     for (int lane = tile.first_lane; lane < tile.end_lane; lane++) {
-        const Order order = order_load(fleet.orders + tile.index, lane);
+        const Order order = qf_order_of(model, fleet, tile, lane);
         const CarModel own = car_model(model, fleet, tile, lane, model_uses(model, FEATURE_MIXED));
         const Body body = body_load(&cars->body, lane);
         if (order.flags & ORDER_THROTTLE) {

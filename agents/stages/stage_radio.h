@@ -16,6 +16,12 @@ typedef struct {
 
 INLINE Beacon link_fetch(const Model *model, Fleet fleet, Links links, int lane, int32_t sent,
                          bool scattered) {
+    if (qf_on_network(model)) {
+        const int32_t world = fleet.courses[links.tile.index].world[lane];
+        return qf_presences_at(model, fleet, world == QF_NONE ? 0 : world,
+                               sent)[links.inbox->sender[lane]]
+            .beacon;
+    }
     return beacon_fetch(fleet.beacons + ring_start(model, fleet, sent), links.sender_tile,
                         links.inbox->slot[lane], links.tile, lane, scattered);
 }
@@ -24,8 +30,9 @@ INLINE uint32_t link_is_lost(Links links, int lane, int32_t sent) {
     return links.inbox->losses[lane] >> sent % TICKS_PER_LOSS_DRAW & 1;
 }
 
+// On a network a link may have had another sender at the last draw.
 INLINE void links_draw_losses(const Model *model, Links links, int32_t sent) {
-    if (!model->radio.loss_threshold || sent % TICKS_PER_LOSS_DRAW)
+    if (!model->radio.loss_threshold || (sent % TICKS_PER_LOSS_DRAW && !qf_on_network(model)))
         return;
     FOR_EACH_LANE (lane, links.tile) {
         links.inbox->losses[lane] =
@@ -85,10 +92,7 @@ INLINE void stage_publish(const Model *model, Fleet fleet, Tile tile, int32_t ti
     const Belief belief = belief_of(model, fleet, tile.index);
     const int64_t index = ring_start(model, fleet, tick) + tile.index;
     FOR_EACH_LANE (lane, tile) {
-        const Beacon beacon = {belief.place->mark[lane], belief.place->along[lane],
-                               belief.speed[lane], cars->body.accel[lane],
-                               cars->command.accel[lane]};
-        beacon_store(fleet.beacons + index, lane, beacon);
+        beacon_store(fleet.beacons + index, lane, qf_beacon_of(cars, belief, lane));
     }
     if (model_uses(model, FEATURE_NOISE)) {
         FOR_EACH_LANE (lane, tile) {

@@ -8,6 +8,7 @@
 #include "agents/models/score.h"
 #include "agents/stages/fleet.h"
 #include "agents/stages/stage_replay.h"
+#include "agents/stages/stage_traffic.h"
 
 INLINE void ranges_sample(const Model *model, Fleet fleet, Tile tile, int32_t tick,
                           bool scattered) {
@@ -78,7 +79,7 @@ INLINE void ranges_blur(const Model *model, Fleet fleet, Tile tile, int32_t tick
     }
 }
 
-INLINE void stage_sense(const Model *model, Fleet fleet, Tile tile, int32_t tick) {
+INLINE void qf_ranges_take(const Model *model, Fleet fleet, Tile tile, int32_t tick) {
     EITHER_WAY(scattered, fleet.plans[tile.index].ahead_tile == SCATTERED,
                ranges_sample(model, fleet, tile, tick, scattered));
     if (model_uses(model, FEATURE_MIXED))
@@ -87,6 +88,13 @@ INLINE void stage_sense(const Model *model, Fleet fleet, Tile tile, int32_t tick
         ranges_score(model, fleet, tile, false, true);
     else
         ranges_score(model, fleet, tile, false, false);
+}
+
+INLINE void stage_sense(const Model *model, Fleet fleet, Tile tile, int32_t tick) {
+    if (qf_on_network(model))
+        qf_stage_traffic(model, fleet, tile, tick);
+    else
+        qf_ranges_take(model, fleet, tile, tick);
     if (model_uses(model, FEATURE_NOISE))
         ranges_blur(model, fleet, tile, tick);
     qf_stage_replay(fleet, tile, tick);

@@ -42,8 +42,13 @@ int32_t *plan_imports(const Plan *plan, int32_t worker, int32_t *count) {
         return NULL;
     const int32_t first = block.first % topology->vehicles;
     const int32_t end = first + block.count;
-    bool *listed = memory_allocate((size_t)topology->vehicles, sizeof *listed);
     int32_t *cars = NULL;
+    for (int32_t other = 0; topology->is_mobile && other < topology->vehicles; other++)
+        if (other < first || other >= end)
+            APPEND(cars, *count) = block.first - first + other;
+    if (topology->is_mobile)
+        return cars;
+    bool *listed = memory_allocate((size_t)topology->vehicles, sizeof *listed);
     for (int32_t position = first; position < end; position++) {
         const int32_t links = topology_sender_count(topology, position);
         for (int32_t link = 0; link <= links; link++) {

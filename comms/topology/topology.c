@@ -54,6 +54,8 @@ static int32_t edges_before(const Topology *topology, int32_t receiver) {
 }
 
 int32_t topology_sender_count(const Topology *topology, int32_t receiver) {
+    if (topology->is_mobile)
+        return topology->mobile_links;
     if (topology->kind == TOPOLOGY_EDGES)
         return edges_before(topology, receiver + 1) - edges_before(topology, receiver);
     const Reach reach = reach_of(topology, receiver);
@@ -82,6 +84,8 @@ static bool edges_have_link(const Topology *topology, int32_t sender, int32_t re
 }
 
 bool topology_has_link(const Topology *topology, int32_t sender, int32_t receiver) {
+    if (topology->is_mobile)
+        return topology->mobile_links && (sender < 0 || sender != receiver);
     if (topology->kind == TOPOLOGY_EDGES)
         return edges_have_link(topology, sender, receiver);
     const int32_t last = topology->vehicles - 1;
@@ -105,6 +109,8 @@ static int64_t capped_sum(int64_t count, int64_t most) {
 }
 
 int64_t topology_link_count(const Topology *topology) {
+    if (topology->is_mobile)
+        return (int64_t)topology->vehicles * topology->mobile_links;
     if (topology->kind == TOPOLOGY_EDGES)
         return topology->edge_count;
     const struct Rule rule = rules[topology->kind];

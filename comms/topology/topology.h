@@ -17,6 +17,7 @@
     X(chain, 1, 1, false, 1)                                                                       \
     X(star, 0, 0, true, ALL_CARS)                                                                  \
     X(full, ALL_CARS, ALL_CARS, true, ALL_CARS)                                                    \
+    X(range, ALL_CARS, ALL_CARS, true, ALL_CARS)                                                   \
     X(none, 0, 0, false, 0)
 
 #define TOPOLOGY_ENUMERATOR(name, ...) TOPOLOGY_##name,
@@ -34,6 +35,10 @@ typedef struct {
     bool ring;   // car 0 follows the last car, and hears it if the others hear their predecessors
     Edge *edges; // for TOPOLOGY_EDGES: distinct, and in the order of edge_compare
     int32_t edge_count;
+    // On a network links come and go, so any car may hear any other, and topology_sender has no
+    // answer. Each has room for the same number.
+    bool is_mobile;
+    int32_t mobile_links;
 } Topology;
 
 // For qsort: by receiver, and then in the order of topology_sender.

@@ -28,8 +28,10 @@ static bool values_are_constant(Values values) {
     return values.count && values.of[0] == values.of[values.count - 1];
 }
 
+// Any change in one matters. Lengths, speeds and the times of traffic must pass the threshold.
 static bool is_exact_count(MetricSpec spec) {
-    return spec.kind != KIND_TIMING && spec.unit != UNIT_M;
+    return spec.kind != KIND_TIMING && spec.unit != UNIT_M && spec.unit != UNIT_MPS &&
+           !(spec.unit == UNIT_S && spec.decides);
 }
 
 // The median would hide a collision in a few runs of many, so such counts take the mean.

@@ -51,6 +51,8 @@ Text unit_format(Unit unit, double value) {
         return text_format("%.0f", value);
     case UNIT_BYTES:
         return text_bytes(value);
+    case UNIT_MPS:
+        return text_format("%.4f m/s", value);
     case UNIT_M:
         return text_format("%.4f m", value);
     default:

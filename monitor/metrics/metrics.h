@@ -15,8 +15,9 @@
     X(MS, "ms")                                                                                    \
     X(US, "us")                                                                                    \
     X(BYTES, "bytes")                                                                              \
-    X(M, "m")   /* metres */                                                                       \
-    X(ID, "id") /* a number that names something */
+    X(M, "m")     /* metres */                                                                     \
+    X(MPS, "mps") /* metres a second */                                                            \
+    X(ID, "id")   /* a number that names something */
 
 #define UNIT_ENUMERATOR(ID, name) UNIT_##ID,
 typedef enum { UNITS(UNIT_ENUMERATOR) } Unit;
@@ -59,6 +60,14 @@ typedef enum {
     X(V2V_MEAN_AGE, "v2v.mean_age_s", S, LOWER, RESULT, GAUGE, false)                              \
     X(V2V_PEAK_AGE, "v2v.peak_age_s", S, LOWER, RESULT, GAUGE, false)                              \
     X(V2V_STALE, "v2v.stale_s", S, LOWER, RESULT, COUNTER, false)                                  \
+    X(DEPARTED, "traffic.departed", COUNT, HIGHER, RESULT, COUNTER, false)                         \
+    X(ARRIVED, "traffic.arrived", COUNT, HIGHER, RESULT, COUNTER, true)                            \
+    X(MEAN_SPEED, "traffic.mean_speed_mps", MPS, HIGHER, RESULT, GAUGE, true)                      \
+    X(MEAN_TRIP, "traffic.mean_trip_s", S, LOWER, RESULT, GAUGE, true)                             \
+    X(MAX_WAIT, "traffic.max_wait_s", S, LOWER, RESULT, GAUGE, true)                               \
+    X(RED_LIGHTS_RUN, "traffic.red_lights_run", COUNT, LOWER, RESULT, COUNTER, true)               \
+    X(GRIDLOCKS, "traffic.gridlocks", COUNT, LOWER, RESULT, GAUGE, true)                           \
+    X(LANE_CHANGES, "traffic.lane_changes", COUNT, LOWER, RESULT, COUNTER, false)                  \
     X(THROUGHPUT, "throughput.vehicle_steps_per_s", RATE, HIGHER, TIMING, GAUGE, true)             \
     X(REALTIME_FACTOR, "throughput.realtime_factor", RATIO, HIGHER, TIMING, GAUGE, false)          \
     X(WALL, "time.wall_s", S, LOWER, TIMING, GAUGE, false)                                         \

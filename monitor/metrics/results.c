@@ -21,8 +21,10 @@ static double time_to_collision_s(const CarTotals *cars) {
 }
 
 // Absent behind a car in which the disturbance has all but died, unless it comes back greater than
-// ever: what is left there is each car's own noise.
+// ever: what is left there is each car's own noise. In traffic the car ahead is not one car.
 static double amplification_at(const FleetTotals *totals, int position) {
+    if (totals->has_traffic)
+        return NAN;
     double greatest_m = 0;
     for (int other = 0; other < position; other++)
         greatest_m = fmax(greatest_m, gap_error_m(&totals->positions[other]));
@@ -65,6 +67,21 @@ static void radio_measure(const FleetTotals *totals, double *values) {
     values[METRIC_V2V_STALE] = results_seconds(totals, (double)totals->stale_steps);
 }
 
+// A map's roads have one lane each, so no car on one changes lanes.
+static void traffic_measure(const FleetTotals *totals, double *values) {
+    const double if_any = totals->has_traffic ? 0 : NAN;
+    values[METRIC_DEPARTED] = (double)totals->departed + if_any;
+    values[METRIC_ARRIVED] = (double)totals->arrived + if_any;
+    values[METRIC_MEAN_SPEED] = totals_from_fixed_point(totals->distance) /
+                                results_seconds(totals, (double)totals->road_steps);
+    values[METRIC_MEAN_TRIP] =
+        results_seconds(totals, (double)totals->trip_steps / (double)totals->arrived);
+    values[METRIC_MAX_WAIT] = results_seconds(totals, (double)totals->longest_wait_steps) + if_any;
+    values[METRIC_RED_LIGHTS_RUN] = (double)totals->red_lights_run + if_any;
+    values[METRIC_GRIDLOCKS] = (double)totals->gridlocks + if_any;
+    values[METRIC_LANE_CHANGES] = if_any;
+}
+
 void results_measure(const FleetTotals *totals, double *values) {
     const CarTotals *all = &totals->all;
     values[METRIC_COLLISIONS] = (double)all->collisions;
@@ -80,6 +97,7 @@ void results_measure(const FleetTotals *totals, double *values) {
     values[METRIC_RMS_FIX_ERROR] = totals_rms(all->squared_fix_error, all->fixes);
     values[METRIC_FALLBACK] = results_seconds(totals, (double)all->fallback_steps);
     radio_measure(totals, values);
+    traffic_measure(totals, values);
 }
 
 // Unless the leader's speed changes, errors come from each car's own bends and noise, and their
@@ -111,6 +129,25 @@ static json_t *position_to_json(const FleetTotals *totals, int position, const j
     return row;
 }
 
+static json_t *gridlocks_to_json(const FleetTotals *totals) {
+    const GridlockList *list = &totals->gridlock_list;
+    json_t *rows = json_array();
+    for (const Gridlock *own = list->items; own < list->items + list->count; own++) {
+        json_t *row = json_object();
+        json_t *cars = json_array();
+        for (uint64_t i = 0; i < own->car_count && i < LISTED_GRIDLOCKED_CARS; i++)
+            json_array_append_new(cars, json_figure((double)own->cars[i]));
+        json_set_figure(row, "t_s", results_seconds(totals, (double)own->step));
+        json_set_figure(row, "world", (double)own->world);
+        json_set_figure(row, "x", round(own->x * 1e3) / 1e3);
+        json_set_figure(row, "y", round(own->y * 1e3) / 1e3);
+        json_set_figure(row, "vehicle_count", (double)own->car_count);
+        json_object_set_new(row, "vehicles", cars);
+        json_array_append_new(rows, row);
+    }
+    return rows;
+}
+
 void results_report(const FleetTotals *totals, json_t *report) {
     json_t *vehicles = json_array();
     for (int position = 0; position < LISTED_POSITIONS; position++)
@@ -129,6 +166,8 @@ void results_report(const FleetTotals *totals, json_t *report) {
     }
     json_object_set_new(report, "vehicles", vehicles);
     json_object_set_new(report, "contacts", contacts);
+    if (totals->has_traffic)
+        json_object_set_new(report, "gridlocks", gridlocks_to_json(totals));
     json_object_set_new(json_object_get(report, "run"), "string_stable",
                         stability_of(totals, report, greatest_amplification(totals)));
 }

@@ -14,5 +14,5 @@ void results_measure(const FleetTotals *totals, double *values);
 // Of so many control steps.
 double results_seconds(const FleetTotals *totals, double steps);
 
-// Sets the report's `vehicles`, `contacts` and `run.string_stable`.
+// Sets the report's `vehicles`, `contacts`, `gridlocks` and `run.string_stable`.
 void results_report(const FleetTotals *totals, json_t *report);

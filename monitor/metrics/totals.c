@@ -4,6 +4,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/memory.h"
+
 #define SUM(a, b) ((a) + (b))
 #define WIDE_SUM(a, b) ((a) + MIN(b, ~(a))) // it stops at its greatest value
 #define TOTALS_MERGE(type, name, merge) into->name = merge(into->name, from->name);
@@ -12,8 +14,12 @@ WideSum totals_fixed_point(double value) {
     return value > 0 ? (WideSum)(fmin(value, 0x1p78) * 0x1p48) : 0;
 }
 
+double totals_from_fixed_point(WideSum sum) {
+    return (double)sum * 0x1p-48;
+}
+
 double totals_rms(WideSum squares, uint64_t samples) {
-    return sqrt((double)squares * 0x1p-48 / (double)samples);
+    return sqrt(totals_from_fixed_point(squares) / (double)samples);
 }
 
 void car_totals_merge(CarTotals *into, const CarTotals *from) {
@@ -36,14 +42,26 @@ static bool contact_precedes(Contact a, Contact b) {
     return a.other != b.other ? a.other < b.other : a.at_crossing < b.at_crossing;
 }
 
+static bool gridlock_precedes(Gridlock a, Gridlock b) {
+    return contact_precedes((Contact){a.step, a.world, .vehicle = a.cars[0]},
+                            (Contact){b.step, b.world, .vehicle = b.cars[0]});
+}
+
+#define EARLIEST_ADD(list, item, precedes)                                                         \
+    uint64_t place = (list)->count;                                                                \
+    for (; place > 0 && precedes(item, (list)->items[place - 1]); place--)                         \
+        if (place < COUNT_OF((list)->items))                                                       \
+            (list)->items[place] = (list)->items[place - 1];                                       \
+    if (place < COUNT_OF((list)->items))                                                           \
+        (list)->items[place] = item;                                                               \
+    (list)->count = MIN((list)->count + 1, COUNT_OF((list)->items))
+
 void contact_list_add(ContactList *list, Contact contact) {
-    uint64_t place = list->count;
-    for (; place > 0 && contact_precedes(contact, list->items[place - 1]); place--)
-        if (place < LISTED_CONTACTS)
-            list->items[place] = list->items[place - 1];
-    if (place < LISTED_CONTACTS)
-        list->items[place] = contact;
-    list->count = MIN(list->count + 1, LISTED_CONTACTS);
+    EARLIEST_ADD(list, contact, contact_precedes);
+}
+
+void gridlock_list_add(GridlockList *list, Gridlock gridlock) {
+    EARLIEST_ADD(list, gridlock, gridlock_precedes);
 }
 
 void fleet_totals_merge(FleetTotals *into, const FleetTotals *from) {
@@ -53,6 +71,8 @@ void fleet_totals_merge(FleetTotals *into, const FleetTotals *from) {
         car_totals_merge(&into->positions[position], &from->positions[position]);
     for (uint64_t i = 0; i < from->contacts.count; i++)
         contact_list_add(&into->contacts, from->contacts.items[i]);
+    for (uint64_t i = 0; i < from->gridlock_list.count; i++)
+        gridlock_list_add(&into->gridlock_list, from->gridlock_list.items[i]);
 }
 
 // A value of whole words.
@@ -63,6 +83,13 @@ static void value_wire(Wire *wire, void *value, size_t size) {
         wire_word(wire, &word);
         memcpy(part, &word, sizeof word);
     }
+}
+
+static void list_wire(Wire *wire, uint64_t *count, uint64_t most, void *items, size_t size) {
+    wire_word(wire, count);
+    wire->failed |= *count > most;
+    *count = MIN(*count, most);
+    value_wire(wire, items, *count * size);
 }
 
 #define TOTALS_WIRE(type, name, merge) value_wire(wire, &totals->name, sizeof totals->name);
@@ -80,8 +107,8 @@ void fleet_totals_wire(Wire *wire, FleetTotals *totals) {
     car_totals_wire(wire, &totals->all);
     for (int position = 0; position < LISTED_POSITIONS; position++)
         car_totals_wire(wire, &totals->positions[position]);
-    wire_word(wire, &totals->contacts.count);
-    wire->failed |= totals->contacts.count > LISTED_CONTACTS;
-    totals->contacts.count = MIN(totals->contacts.count, LISTED_CONTACTS);
-    value_wire(wire, totals->contacts.items, totals->contacts.count * sizeof(Contact));
+    list_wire(wire, &totals->contacts.count, LISTED_CONTACTS, totals->contacts.items,
+              sizeof(Contact));
+    list_wire(wire, &totals->gridlock_list.count, LISTED_GRIDLOCKS, totals->gridlock_list.items,
+              sizeof(Gridlock));
 }

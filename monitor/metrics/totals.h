@@ -5,6 +5,7 @@
 #include "comms/topology/wire.h"
 
 enum { LISTED_POSITIONS = 100, LISTED_CONTACTS = 100 };
+enum { LISTED_GRIDLOCKS = 10, LISTED_GRIDLOCKED_CARS = 32 };
 
 __extension__ typedef unsigned __int128 WideSum;
 
@@ -39,7 +40,16 @@ __extension__ typedef unsigned __int128 WideSum;
     X(uint64_t, link_steps, SUM) /* links x control steps */                                       \
     X(uint64_t, stale_steps, SUM)                                                                  \
     X(WideSum, age_steps, WIDE_SUM)                                                                \
-    X(double, peak_age_steps, MAX)
+    X(double, peak_age_steps, MAX)                                                                 \
+    X(uint64_t, has_traffic, MAX) /* and so the rest */                                            \
+    X(uint64_t, departed, SUM)                                                                     \
+    X(uint64_t, arrived, SUM)                                                                      \
+    X(uint64_t, road_steps, SUM)                                                                   \
+    X(uint64_t, trip_steps, SUM)   /* of the cars that arrived */                                  \
+    X(WideSum, distance, WIDE_SUM) /* in metres, from totals_fixed_point */                        \
+    X(uint64_t, longest_wait_steps, MAX)                                                           \
+    X(uint64_t, red_lights_run, SUM)                                                               \
+    X(uint64_t, gridlocks, SUM)
 
 #define TOTALS_MEMBER(type, name, merge) type name;
 
@@ -62,14 +72,30 @@ typedef struct {
     Contact items[LISTED_CONTACTS];
 } ContactList;
 
+// Cars that have each waited for the next since `step`, and the last for the first.
+typedef struct {
+    uint64_t step, world, car_count;
+    uint64_t cars[LISTED_GRIDLOCKED_CARS];
+    double x, y; // their mean
+} Gridlock;
+
+// The earliest, in order.
+typedef struct {
+    uint64_t count;
+    Gridlock items[LISTED_GRIDLOCKS];
+} GridlockList;
+
 typedef struct {
     FLEET_TOTALS(TOTALS_MEMBER)
     CarTotals all;
     CarTotals positions[LISTED_POSITIONS];
     ContactList contacts;
+    GridlockList gridlock_list;
 } FleetTotals;
 
 WideSum totals_fixed_point(double value);
+
+double totals_from_fixed_point(WideSum sum);
 
 // The root of the mean; NaN with no samples.
 double totals_rms(WideSum squares, uint64_t samples);
@@ -78,6 +104,7 @@ void car_totals_merge(CarTotals *into, const CarTotals *from);
 
 // If it is among the earliest.
 void contact_list_add(ContactList *list, Contact contact);
+void gridlock_list_add(GridlockList *list, Gridlock gridlock);
 
 void fleet_totals_merge(FleetTotals *into, const FleetTotals *from);
 void fleet_totals_wire(Wire *wire, FleetTotals *totals);

@@ -47,6 +47,32 @@ static Text collisions_verdict(const json_t *report) {
     return verdict;
 }
 
+static Text traffic_verdict(const json_t *report) {
+    enum { MOST_NAMED = 8 };
+    const double gridlocks = metric_in(report, METRIC_GRIDLOCKS);
+    const double red_lights = metric_in(report, METRIC_RED_LIGHTS_RUN);
+    const json_t *first = json_array_get(json_object_get(report, "gridlocks"), 0);
+    const json_t *cars = json_object_get(first, "vehicles");
+    Text verdict = {""};
+    if (gridlocks > 0) {
+        text_append(&verdict, "%s GRIDLOCK%s, %sof cars", text_count(gridlocks).text,
+                    gridlocks == 1 ? "" : "S", gridlocks == 1 ? "" : "first ");
+        for (size_t i = 0; i < json_array_size(cars) && i < MOST_NAMED; i++)
+            text_append(&verdict, "%s %.0f", i ? "," : "",
+                        json_number_value(json_array_get(cars, i)));
+        text_append(&verdict, "%s around (%.2f, %.2f) in world %.0f from %.10g s. ",
+                    json_array_size(cars) > MOST_NAMED ? " and more" : "",
+                    json_get_figure(first, "x"), json_get_figure(first, "y"),
+                    json_get_figure(first, "world"), json_get_figure(first, "t_s"));
+    }
+    if (red_lights > 0)
+        text_append(&verdict, "%s RED LIGHT%s RUN. ", text_count(red_lights).text,
+                    red_lights == 1 ? "" : "S");
+    if (gridlocks == 0)
+        text_append(&verdict, "Longest wait %.1f s. ", metric_in(report, METRIC_MAX_WAIT));
+    return verdict;
+}
+
 Text report_verdict(const json_t *report, bool notes_unscored) {
     const double gap_m = metric_in(report, METRIC_MIN_GAP);
     Text verdict = {""};
@@ -63,7 +89,7 @@ Text report_verdict(const json_t *report, bool notes_unscored) {
     if (notes_unscored && scored < json_get_figure(run, "ticks"))
         text_append(&verdict, "Results cover only the first %s of the %s ticks run. ",
                     text_count(scored).text, text_count(json_get_figure(run, "ticks")).text);
-    text_append(&verdict, "%s", collisions_verdict(report).text);
+    text_append(&verdict, "%s%s", collisions_verdict(report).text, traffic_verdict(report).text);
     if (!isnan(gap_m))
         text_append(&verdict, "Least gap %.3f m. ", gap_m);
     if (off_route_m > OFF_ROUTE_M)
@@ -104,9 +130,11 @@ static void run_print(const json_t *report, FILE *stream) {
     const double workers = json_get_figure(run, "workers");
     fprintf(stream, "\nRun\n  started      %s\n", json_get_text(run, "started"));
     if (!isnan(worlds))
-        fprintf(stream, "  fleet        %s world%s of %s car%s on a route of %.2f m\n",
+        fprintf(stream, "  fleet        %s world%s of %s car%s on a %s of %.2f m\n",
                 text_count(worlds).text, text_plural(worlds), text_count(vehicles).text,
-                text_plural(vehicles), json_get_figure(run, "route_length_m"));
+                text_plural(vehicles),
+                json_object_get(json_object_get(run, "config"), "network") ? "network" : "route",
+                json_get_figure(run, "route_length_m"));
     if (json_get_figure(run, "ticks") > 0)
         fprintf(stream, "  simulated    %.10g s in %s ticks\n", json_get_figure(run, "simulated_s"),
                 text_count(json_get_figure(run, "ticks")).text);

@@ -15,6 +15,19 @@ static Range range_now(const ShardData *data, int32_t slot, const CarView *car, 
         beacon_load(shard_ring_tile(data, shard_truths(data), tick, ahead), ahead % TILE_LANES));
 }
 
+// Likewise on a network, where it is also not yet known which car is ahead.
+static void ahead_find(const Job *job, const ShardData *data, int32_t car, int32_t tick,
+                       CarView *view) {
+    const int32_t position = car % job->model.vehicles;
+    const QfPresence *world =
+        qf_presences_at(&data->model, data->fleet, car / job->model.vehicles, tick);
+    const QfDriver driver = qf_driver_of(&data->model, data->fleet, job_car_model(job, position),
+                                         position, world, tick);
+    const QfOutlook outlook = qf_look_round(&driver);
+    view->ahead = outlook.ahead;
+    view->range = qf_range_of(&data->model, &outlook, view->body.speed);
+}
+
 static bool figure_find(const char *name, CarFigure *figure, Error *error) {
     const int index = text_index(car_figure_names, name);
     *figure = (CarFigure)index;
@@ -34,10 +47,13 @@ static bool state_view(qfleet_simulation *simulation, const char *name, const do
     CarFigure figure = 0;
     if (!figure_find(name, &figure, error))
         return false;
-    const bool needs_range = figure == FIGURE_GAP || figure == FIGURE_GAP_ERROR;
+    const bool needs_range =
+        figure == FIGURE_GAP || figure == FIGURE_GAP_ERROR || figure == FIGURE_AHEAD;
+    const Buffer others = qf_on_network(&job->model) ? BUFFER_presences : shard_truths(data);
     if (!shard_pull_all(shard, BUFFER_cars, error) ||
+        !shard_pull_all(shard, BUFFER_courses, error) ||
         (figure >= FIGURE_EST_X && !shard_pull_all(shard, BUFFER_estimates, error)) ||
-        (needs_range && !shard_pull_all(shard, shard_truths(data), error)))
+        (needs_range && !shard_pull_all(shard, others, error)))
         return false;
     if (!simulation->figures[figure])
         simulation->figures[figure] = memory_allocate((size_t)data->shape.cars, sizeof(double));
@@ -45,9 +61,11 @@ static bool state_view(qfleet_simulation *simulation, const char *name, const do
         const int32_t slot = layout_slot(data->shape.layout, car);
         CarView own;
         car_view_take(data, car, 0, &own);
-        if (needs_range)
-            own.range =
-                range_now(data, slot, &own, shard->ticks_done - shard_start_tick(data, slot));
+        const int32_t tick = shard->ticks_done - shard_start_tick(data, slot);
+        if (needs_range && qf_on_network(&job->model))
+            ahead_find(job, data, car, tick, &own);
+        else if (needs_range)
+            own.range = range_now(data, slot, &own, tick);
         simulation->figures[figure][car] =
             car_figure(job, car % job->model.vehicles, 0, &own, figure);
     }

@@ -5,10 +5,17 @@
 #define FIGURE_NAME(ID, name) #name,
 const char *const car_figure_names[FIGURE_COUNT + 1] = {CAR_FIGURES(FIGURE_NAME) NULL};
 
+static int32_t ahead_of(const Job *job, int32_t position, const CarView *car) {
+    return qf_on_network(&job->model) ? car->ahead : plan_car_ahead(&job->plan, position);
+}
+
 double car_figure(const Job *job, int32_t position, int64_t mark, const CarView *car,
                   CarFigure figure) {
     const bool is_belief = figure >= FIGURE_EST_X;
     const Place *place = is_belief ? &car->believed_place : &car->place;
+    const bool has_network = qf_on_network(&job->model);
+    if (car->is_absent)
+        return NAN;
     switch (figure) {
     case FIGURE_X:
     case FIGURE_EST_X:
@@ -27,11 +34,17 @@ double car_figure(const Job *job, int32_t position, int64_t mark, const CarView 
         return route_distance_m(&job->route, mark, place->mark, place->along);
     case FIGURE_GAP:
     case FIGURE_EST_GAP:
-        return plan_car_ahead(&job->plan, position) < 0 ? NAN
-               : is_belief                              ? car->measured_range.gap
-                                                        : car->range.gap;
+        return ahead_of(job, position, car) < 0 ? NAN
+               : is_belief                      ? car->measured_range.gap
+                                                : car->range.gap;
     case FIGURE_GAP_ERROR:
-        return job_gap_error_m(job, position, car->range.gap, car->body.speed);
+        return has_network && (!car->platoon_place || car->ahead < 0)
+                   ? NAN
+                   : job_gap_error_m(job, position, car->range.gap, car->body.speed);
+    case FIGURE_AHEAD:
+        return ahead_of(job, position, car) < 0 ? NAN : (double)ahead_of(job, position, car);
+    case FIGURE_PLACE:
+        return has_network ? car->platoon_place : position;
     case FIGURE_ACCEL:
         return car->body.accel;
     case FIGURE_STEERING:

@@ -20,6 +20,8 @@
     F(THROTTLE, throttle)                                                                          \
     F(STALE, stale)                                                                                \
     F(CAUTION, caution)                                                                            \
+    F(AHEAD, ahead)                                                                                \
+    F(PLACE, place)                                                                                \
     F(EST_X, est_x)                                                                                \
     F(EST_Y, est_y)                                                                                \
     F(EST_HEADING, est_heading)                                                                    \
@@ -32,6 +34,7 @@ typedef enum { CAR_FIGURES(FIGURE_ENUMERATOR) FIGURE_COUNT } CarFigure;
 
 extern const char *const car_figure_names[FIGURE_COUNT + 1]; // NULL-terminated
 
-// `mark` is near the car's own, unwrapped. NaN for a figure that this car does not have.
+// `mark` is near the car's own, unwrapped. NaN for a figure that this car does not have,
+// and for all of one that is not on the road.
 double car_figure(const Job *job, int32_t position, int64_t mark, const CarView *car,
                   CarFigure figure);

@@ -5,11 +5,36 @@ bool car_view_pull(Shard *shard, int32_t cars, Error *error) {
     const size_t tiles = (size_t)tiles_for(layout_slot(shard->data.shape.layout, cars - 1) + 1);
     const TilePlan last = fleet.plans[tiles - 1];
     const size_t estimates = model_uses(&shard->data.model, FEATURE_NOISE) ? tiles : 0;
-    return shard_pull(shard, BUFFER_cars, fleet.cars, tiles * sizeof(CarTile), error) &&
+    const Model *model = &shard->data.model;
+    const size_t courses = qf_on_network(model) ? tiles : 0;
+    const size_t neighbours = courses * (size_t)(QF_FIRST_LINK + model->network.link_count);
+    return shard_pull(shard, BUFFER_courses, fleet.courses, courses * sizeof(QfCourseTile),
+                      error) &&
+           shard_pull(shard, BUFFER_neighbours, fleet.neighbours,
+                      neighbours * sizeof(QfNeighbourTile), error) &&
+           shard_pull(shard, BUFFER_cars, fleet.cars, tiles * sizeof(CarTile), error) &&
            shard_pull(shard, BUFFER_estimates, fleet.estimates, estimates * sizeof(EstimateTile),
                       error) &&
            shard_pull(shard, BUFFER_inboxes, fleet.inboxes,
                       (size_t)(last.first_inbox + last.link_count) * sizeof(InboxTile), error);
+}
+
+static void traffic_take(const ShardData *data, int32_t tile, int lane, int32_t links,
+                         CarView *view) {
+    const QfCourse course = qf_course_load(&data->fleet.courses[tile], lane);
+    view->is_absent = !course.on_road;
+    view->ahead = course.ahead;
+    view->platoon_place = course.place;
+    for (int32_t link = 0; link < links; link++) {
+        const QfNeighbour held = qf_neighbour_load(
+            qf_neighbours_of(&data->model, data->fleet, tile) + QF_FIRST_LINK + link, lane);
+        view->inbox[link] =
+            (HeldBeacon){held.tick == QF_NONE ? NO_SENDER : held.sender,
+                         held.tick,
+                         {held.mark, held.along, held.speed, held.accel, held.command},
+                         {held.x, held.y},
+                         held.heading};
+    }
 }
 
 void car_view_take(const ShardData *data, int32_t car, int32_t links, CarView *view) {
@@ -26,13 +51,17 @@ void car_view_take(const ShardData *data, int32_t car, int32_t links, CarView *v
                       .measured_speed = belief.speed[lane],
                       .command = command_load(&cars->command, lane),
                       .wariness = wariness_load(&cars->wariness, lane)};
+    if (qf_on_network(&data->model)) {
+        traffic_take(data, tile, lane, links, view);
+        return;
+    }
     const TilePlan plan = data->fleet.plans[tile];
     for (int32_t link = 0; link < links; link++) {
         const InboxTile *inbox =
             link < plan.link_count ? &data->fleet.inboxes[plan.first_inbox + link] : NULL;
         view->inbox[link] = inbox && inbox->slot[lane] != NO_SLOT
                                 ? (HeldBeacon){(int32_t)inbox->sender[lane], inbox->tick[lane],
-                                               beacon_load(&inbox->beacon, lane)}
+                                               .beacon = beacon_load(&inbox->beacon, lane)}
                                 : (HeldBeacon){.sender = NO_SENDER};
     }
 }

@@ -9,6 +9,8 @@ typedef struct {
     int32_t sender; // its position in the fleet, or NO_SENDER
     int32_t tick;
     Beacon beacon;
+    Vector centre; // these two are for a network
+    Angle heading;
 } HeldBeacon;
 
 // Without noise, the beliefs are copies of the truth.
@@ -20,6 +22,8 @@ typedef struct {
     float measured_speed;
     Command command;
     Wariness wariness;
+    bool is_absent; // from the road. These three are for a network
+    int32_t ahead, platoon_place;
     HeldBeacon inbox[];
 } CarView;
 

@@ -125,6 +125,8 @@ static bool states_pull(const ContactScan *scan, int32_t tick, bool any_close, E
     const Block all = {0, shard_first_ghost_slot(data->shape)};
     const Block ends[] = {{0, end_cars(scan)},
                           {scan->block.count - end_cars(scan), end_cars(scan)}};
+    if (qf_on_network(&data->model)) // a part of a world is pulled at every tick, for its peers
+        return !is_whole(scan) || shard_pull_all(scan->shard, BUFFER_presences, error);
     if (scan->shard->is_staggered)
         return shard_pull_all(scan->shard, shard_truths(data), error) &&
                shard_pull_all(scan->shard, BUFFER_outlines, error);
@@ -152,6 +154,16 @@ static bool close_cars_pull(ContactScan *scan, bool *any_close, Error *error) {
 // How a world is known to have a close car.
 typedef enum { NONE_IS_CLOSE, AS_MARKED, BY_TEST } Closeness;
 
+// The first worker of a world that is shared has all its cars, but the marks of only its own.
+static void traffic_scan(ContactScan *scan, int32_t car, int32_t tick, bool is_marked) {
+    const ShardData *data = &scan->shard->data;
+    const int32_t world = car / data->model.vehicles;
+    if (is_whole(scan) ? is_marked : scan->block.first % data->model.vehicles == 0)
+        contacts_find_in_traffic(&scan->contacts, scan->block.first + car, tick,
+                                 qf_presences_at(&data->model, data->fleet, world, tick - 1),
+                                 qf_presences_at(&data->model, data->fleet, world, tick));
+}
+
 // At the shard's `tick`; or for 0, the worlds that are marked, each at the tick of its mark.
 static void worlds_scan(ContactScan *scan, int32_t tick, Closeness closeness) {
     for (int32_t car = 0; car < scan->block.count; car += scan->job->model.vehicles) {
@@ -161,6 +173,10 @@ static void worlds_scan(ContactScan *scan, int32_t tick, Closeness closeness) {
         const int32_t own = tick ? tick - start : marked;
         if (own < 1 || start + own <= scan->finished_tick)
             continue;
+        if (qf_on_network(&scan->job->model)) {
+            traffic_scan(scan, car, own, marked);
+            continue;
+        }
         view_set_tick(scan, &view, own);
         world_scan(scan, &view, closeness == BY_TEST ? has_close_car(scan, &view) : marked);
     }
@@ -183,7 +199,8 @@ bool contact_scan_tick(ContactScan *scan, Error *error) {
 // a world that has finished the leap will not write them again.
 static bool stopped_worlds_scan(ContactScan *scan, Error *error) {
     const ShardData *data = &scan->shard->data;
-    if (!shard_pull_all(scan->shard, shard_truths(data), error))
+    if (!shard_pull_all(scan->shard, shard_truths(data), error) ||
+        !shard_pull_all(scan->shard, BUFFER_presences, error))
         return false;
     worlds_scan(scan, 0, AS_MARKED);
     memset(data->fleet.close_ticks, 0, data->bytes[BUFFER_close_ticks]);
@@ -202,7 +219,7 @@ bool contact_scan_leap(ContactScan *scan, int32_t tick, int32_t count, Error *er
 
 bool contact_scan_finish(ContactScan *scan, Error *error) {
     const int32_t tick = scan->shard->ticks_done;
-    if (tick == scan->finished_tick)
+    if (tick == scan->finished_tick || qf_on_network(&scan->job->model))
         return true;
     if (!states_pull(scan, tick, true, error))
         return false;

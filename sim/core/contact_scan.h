@@ -2,7 +2,8 @@
 // whole, it also finds those contacts.
 //
 // The kernel knows that a car was close over a tick only once it has sensed at the next. So the
-// scan is a tick behind, and the last tick needs one of its own.
+// scan is a tick behind, and the last tick needs one of its own. On a network it gets none, since
+// no worker knows where the others' cars came to in it.
 #pragma once
 
 #include "gpu/shard.h"

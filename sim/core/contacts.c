@@ -73,3 +73,19 @@ void contacts_find(Contacts *contacts, const Movement *movements, int32_t count)
     if (contacts->job->zones.count)
         contacts_find_crossing(contacts, movements, count);
 }
+
+void contacts_find_in_traffic(Contacts *contacts, int32_t first_car, int32_t tick,
+                              const QfPresence *before, const QfPresence *now) {
+    const Model *model = &contacts->job->model;
+    const float reach_m = 2 * model->length_m;
+    for (int32_t car = 1; car < model->vehicles; car++) {
+        for (int32_t other = 0; other < car; other++) {
+            if (!qf_contact_begins(model, before, now, car, other))
+                continue;
+            const bool is_behind = qf_distance_ahead(&before[car], &before[other]) < reach_m;
+            const bool is_ahead = qf_distance_ahead(&before[other], &before[car]) < reach_m;
+            contacts_add(contacts, tick, first_car + (is_ahead ? other : car),
+                         first_car + (is_ahead ? car : other), !is_behind && !is_ahead);
+        }
+    }
+}

@@ -42,7 +42,13 @@ void contacts_tally(const Contacts *contacts, FleetTotals *totals);
 // through a zone, and those within CONTACT_PLACES of a close car.
 void contacts_find(Contacts *contacts, const Movement *movements, int32_t count);
 
-// Its two parts, each in a file of its own, and what they call for each contact that begins.
+// On a network, where the cars' presences tell all: those of one world, at `tick` and the tick
+// before. `first_car` is numbered across worlds.
+void contacts_find_in_traffic(Contacts *contacts, int32_t first_car, int32_t tick,
+                              const QfPresence *before, const QfPresence *now);
+
+// The two parts of contacts_find, each in a file of its own, and what they call for each contact
+// that begins.
 void contacts_find_ahead(Contacts *contacts, const Movement *movements, int32_t count);
 void contacts_find_crossing(Contacts *contacts, const Movement *movements, int32_t count);
 void contacts_add(Contacts *contacts, int32_t tick, int32_t car, int32_t other, bool at_crossing);

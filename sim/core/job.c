@@ -15,6 +15,13 @@
     X(route.waypoints, job->model.route.waypoint_count)                                            \
     X(route.points, job_needs_points(job) ? job->model.route.waypoint_count : 0)                   \
     X(zones.flags, job->zones.count)                                                               \
+    X(network.roads, job->model.network.road_count)                                                \
+    X(network.foes, job->model.network.foe_count)                                                  \
+    X(network.junctions, job->model.network.junction_count + job->model.network.fork_count)        \
+    X(network.ways, job->model.network.way_count)                                                  \
+    X(network.trips, qf_on_network(&job->model) ? job->model.vehicles : 0)                         \
+    X(network.graph_points, qf_on_network(&job->model) ? job->model.route.waypoint_count : 0)      \
+    X(network.node_ids, job->network.node_count)                                                   \
     X(knots, job->model.leader.knot_count)                                                         \
     X(outages, job->model.radio.outage_count)                                                      \
     X(lies, job->model.radio.lie_count)                                                            \
@@ -27,8 +34,7 @@ static int32_t exception_from(const Job *job, int32_t position) {
     return search_rank(job->exceptions, job->exception_count, sizeof(Exception), position);
 }
 
-// NULL for a car like the rest.
-static const Exception *exception_at(const Job *job, int32_t position) {
+const Exception *job_exception(const Job *job, int32_t position) {
     const int32_t index = exception_from(job, position);
     return index < job->exception_count && job->exceptions[index].position == position
                ? &job->exceptions[index]
@@ -36,12 +42,12 @@ static const Exception *exception_at(const Job *job, int32_t position) {
 }
 
 const CarModel *job_car_model(const Job *job, int32_t position) {
-    const Exception *exception = exception_at(job, position);
+    const Exception *exception = job_exception(job, position);
     return exception ? &exception->model : &job->model.car;
 }
 
 double job_initial_speed(const Job *job, int32_t position) {
-    const Exception *exception = exception_at(job, position);
+    const Exception *exception = job_exception(job, position);
     return exception ? exception->initial_speed : job->initial_speed;
 }
 

@@ -8,6 +8,7 @@
 #include "comms/topology/nodes.h"
 #include "comms/topology/plan.h"
 #include "sim/core/run_options.h"
+#include "sim/network/network.h"
 #include "sim/road/zones.h"
 
 enum { MAX_TICKS = INT32_MAX - 1, MAX_EXTERNAL_CARS = 1000 };
@@ -26,6 +27,7 @@ typedef struct {
     Plan plan;
     Route route;
     Zones zones;
+    RoadNetwork network;
     Knot *knots;
     Schedule *outages;
     Lie *lies;
@@ -49,7 +51,7 @@ static inline bool job_is_profiled(const Job *job) {
 
 // Otherwise workers are spared the route's `points`.
 static inline bool job_needs_points(const Job *job) {
-    return model_uses(&job->model, FEATURE_OUTLINES) || job->has_external_cars;
+    return model_uses(&job->model, FEATURE_OUTLINES | QF_FEATURE_NETWORK) || job->has_external_cars;
 }
 
 // What a worker's shard is opened with.
@@ -72,6 +74,7 @@ double job_host_timeout_s(const Job *job);
 
 int32_t job_replayed_cars_of(const Job *job, int32_t worker);
 
+const Exception *job_exception(const Job *job, int32_t position); // NULL for a car like the rest
 const CarModel *job_car_model(const Job *job, int32_t position);
 double job_initial_speed(const Job *job, int32_t position);
 bool job_car_is_external(const Job *job, int32_t position);

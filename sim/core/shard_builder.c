@@ -6,6 +6,7 @@
 
 #include "base/search.h"
 #include "gpu/schedule_index.h"
+#include "sim/core/traffic_builder.h"
 
 static int32_t position_of(const Job *job, int32_t car) {
     return car % job->plan.topology.vehicles;
@@ -51,17 +52,34 @@ static int32_t slot_of(const ShardPlan *shard_plan, int32_t car) {
            search_rank(shard_plan->imports, shard_plan->shape.ghosts, sizeof car, car);
 }
 
-// The last car stands at s = 0.
+static Place place_at(const Job *job, int32_t index, uint32_t mark, float along) {
+    const Waypoint waypoint = job->route.waypoints[index];
+    const Vector tangent = direction_of(waypoint.heading);
+    const Place at_waypoint = {index,
+                               mark,
+                               waypoint.x,
+                               waypoint.y,
+                               tangent.x,
+                               tangent.y,
+                               0.0f + along * tangent.x,
+                               .y = 0.0f + along * tangent.y}; // never -0
+    return qf_on_network(&job->model)
+               ? place_project(place_anchor(job->route.waypoints, at_waypoint))
+               : place_locate(&job->model.route, job->route.waypoints, at_waypoint);
+}
+
+// On a route the last car stands at s = 0.
 static Place starting_place(const Job *job, int32_t position) {
+    if (qf_on_network(&job->model)) {
+        const QfTrip *trip = &job->network.trips[position];
+        return place_at(job, traffic_builder_first_waypoint(job, position), trip->mark,
+                        trip->along);
+    }
     const double distance_m = job_starting_distance_m(job, position);
     const int32_t index = (int32_t)fmin(round(distance_m / job->route.spacing_m),
                                         job->model.route.waypoint_count - 1);
-    const Waypoint waypoint = job->route.waypoints[index];
-    const Vector tangent = direction_of(waypoint.heading);
-    const float along = (float)(distance_m - index * job->route.spacing_m);
-    const Place at_waypoint = {index,      (uint32_t)index, waypoint.x,
-                               waypoint.y, tangent.x,       .tangent_y = tangent.y};
-    return place_beyond(&job->model.route, job->route.waypoints, at_waypoint, tangent, along);
+    return place_at(job, index, (uint32_t)index,
+                    (float)(distance_m - index * job->route.spacing_m));
 }
 
 static void car_add(const Job *job, const ShardPlan *shard_plan, ShardData *data, int32_t slot,
@@ -70,7 +88,7 @@ static void car_add(const Job *job, const ShardPlan *shard_plan, ShardData *data
     const int32_t car = car_in(shard_plan, slot);
     const int32_t position = position_of(job, car);
     const int32_t leader = car - position;
-    const int32_t ahead = plan_car_ahead(&job->plan, position);
+    const int32_t ahead = topology->is_mobile ? -1 : plan_car_ahead(&job->plan, position);
     const Identity identity = {world_number, (uint32_t)position,
                                ahead < 0 ? NO_SLOT : slot_of(shard_plan, leader + ahead)};
     const Place place = starting_place(job, position);
@@ -82,7 +100,12 @@ static void car_add(const Job *job, const ShardPlan *shard_plan, ShardData *data
                     (Order){.flags = job_car_is_external(job, position) ? ORDER_ACCEL : 0});
     if (model_uses(&job->model, FEATURE_MIXED))
         shard_data_equip_car(data, slot, job_car_model(job, position));
-
+    if (qf_on_network(&job->model)) {
+        const int32_t own = layout_car(shard_plan->shape.layout, slot);
+        traffic_builder_add_car(job, data, slot,
+                                own < shard_plan->block.count ? own / topology->vehicles : QF_NONE);
+        return;
+    }
     const int32_t links = topology_sender_count(topology, position);
     for (int32_t link = 0; link < links; link++) {
         const int32_t sender = topology_sender(topology, position, link);
@@ -97,7 +120,10 @@ static void tables_fill(const Job *job, const ShardData *data) {
     const Fleet fleet = data->fleet;
     const Point *points = job->route.points;
     memcpy(fleet.waypoints, job->route.waypoints, data->bytes[BUFFER_waypoints]);
-    memcpy(fleet.knots, job->knots, data->bytes[BUFFER_knots]);
+    if (qf_on_network(&job->model))
+        traffic_builder_fill_tables(job, data);
+    else
+        memcpy(fleet.knots, job->knots, data->bytes[BUFFER_knots]);
     for (size_t i = 0; i < data->bytes[BUFFER_landmarks] / sizeof(Vector); i++)
         fleet.landmarks[i] =
             (Vector){(float)(points[i].x - points[0].x), (float)(points[i].y - points[0].y)};

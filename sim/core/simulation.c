@@ -9,6 +9,7 @@ bool simulation_load(Simulation *simulation, const Job *job, const ShardPlan *sh
     Shard *shard = &simulation->shard;
     simulation->job = job;
     simulation->block = shard_plan->block;
+    simulation->absent_count = 0;
     simulation->scan = contact_scan_make(job, shard_plan->block, shard);
     return shard_builder_build(job, shard_plan, &shard->data, error) &&
            (shard->backend ? shard_load(shard, error) : shard_open(shard, options, error));
@@ -56,6 +57,18 @@ bool simulation_step(Simulation *simulation, int32_t ticks, Error *error) {
         if (!simulation_advance(simulation, count, error) || !simulation_scan(simulation, error))
             return false;
     }
+    return true;
+}
+
+bool simulation_count_steps(Simulation *simulation, int32_t ticks, uint64_t *steps, Error *error) {
+    const ShardData *data = &simulation->shard.data;
+    const uint32_t before = simulation->absent_count;
+    if (!shard_pull_all(&simulation->shard, BUFFER_absent_count, error))
+        return false;
+    simulation->absent_count = qf_on_network(&data->model) ? *data->fleet.absent_count : 0;
+    *steps += ((uint64_t)ticks * (uint64_t)simulation->block.count -
+               (simulation->absent_count - before)) *
+              (uint64_t)data->model.steps_per_tick;
     return true;
 }
 

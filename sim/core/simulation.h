@@ -11,7 +11,8 @@ typedef struct {
     Block block;
     Shard shard;
     ContactScan scan;
-    bool is_scanned; // since the latest tick
+    bool is_scanned;       // since the latest tick
+    uint32_t absent_count; // as last seen
 } Simulation;
 
 // Puts the cars at tick 0. The first load opens the backend with `options`, and a later one keeps
@@ -30,6 +31,9 @@ int32_t simulation_leap_ticks(const Simulation *simulation);
 bool simulation_advance(Simulation *simulation, int32_t ticks, Error *error);
 bool simulation_advance_step(Simulation *simulation, int32_t step, Error *error);
 bool simulation_scan(Simulation *simulation, Error *error);
+
+// Of the cars that were on the road, in the `ticks` that have been stepped since the last call.
+bool simulation_count_steps(Simulation *simulation, int32_t ticks, uint64_t *steps, Error *error);
 
 // With the contacts found so far. Fails, with the totals filled in, if a car's state is not finite.
 bool simulation_tally(Simulation *simulation, FleetTotals *totals, Error *error);

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/memory.h"
+#include "sim/core/traffic_tally.h"
 
 static WideSum sum_fix(const SumTile *sums, int lane) {
     return totals_fixed_point((double)sums->total[lane] - sums->excess[lane]);
@@ -12,13 +13,27 @@ static uint64_t ticks_of(const Shard *shard, int32_t slot) {
     return (uint64_t)(shard->ticks_done - shard_start_tick(&shard->data, slot));
 }
 
+static uint64_t error_samples_of(const Job *job, const Shard *shard, int32_t slot,
+                                 int32_t position) {
+    if (qf_on_network(&job->model))
+        return (uint64_t)shard->data.fleet.journeys[slot].platoon_ticks;
+    return job_car_follows(job, position) ? ticks_of(shard, slot) : 0;
+}
+
+static uint64_t beacons_to(const Shard *shard, int32_t slot, int32_t links) {
+    if (!qf_on_network(&shard->data.model))
+        return (uint64_t)links * ticks_of(shard, slot);
+    const QfJourney *journey = &shard->data.fleet.journeys[slot];
+    return (uint64_t)journey->beacons_high << 32 | journey->beacons_low;
+}
+
 static CarTotals car_totals(const Job *job, const Shard *shard, int32_t slot, int32_t position) {
     const ScoreTile *scores = &shard->data.fleet.scores[slot / TILE_LANES];
     const int lane = slot % TILE_LANES;
     const GapScore gap = gap_score_load(&scores->gap, lane);
     const uint64_t ticks = ticks_of(shard, slot);
     CarTotals car = {.cars = 1,
-                     .error_samples = job_car_follows(job, position) ? ticks : 0,
+                     .error_samples = error_samples_of(job, shard, slot, position),
                      .fallback_steps = scores->fallback_steps[lane],
                      .squared_error = sum_fix(&scores->squared_error, lane),
                      .min_gap_m = gap.min_gap,
@@ -43,7 +58,7 @@ static void links_add(const Job *job, const Shard *shard, int32_t slot, int32_t 
     const ScoreTile *scores = &fleet.scores[tile];
     const uint64_t steps = (uint64_t)job->model.steps_per_tick;
     const int32_t links = topology_sender_count(&job->plan.topology, position);
-    const uint64_t beacons = (uint64_t)links * ticks_of(shard, slot);
+    const uint64_t beacons = beacons_to(shard, slot, links);
     totals->expected += beacons;
     for (int32_t link = 0; link < links; link++) {
         totals->delivered += fleet.inboxes[fleet.plans[tile].first_inbox + link].delivered[lane];
@@ -100,8 +115,8 @@ static bool states_check(const Job *job, Block block, const Shard *shard, Error 
 
 bool tally_shard(const Job *job, Block block, Shard *shard, const Contacts *contacts,
                  FleetTotals *totals, Error *error) {
-    static const Buffer scored[] = {BUFFER_scores, BUFFER_estimates, BUFFER_inboxes,
-                                    BUFFER_channels};
+    static const Buffer scored[] = {BUFFER_scores,   BUFFER_estimates, BUFFER_inboxes,
+                                    BUFFER_channels, BUFFER_journeys,  BUFFER_presences};
     for (size_t i = 0; i < COUNT_OF(scored); i++)
         if (!shard_pull_all(shard, scored[i], error))
             return false;
@@ -109,5 +124,7 @@ bool tally_shard(const Job *job, Block block, Shard *shard, const Contacts *cont
     contacts_tally(contacts, totals);
     for (int32_t car = block.first; car < block.first + block.count; car++)
         car_add(job, shard, block, car, totals);
+    if (qf_on_network(&job->model))
+        traffic_tally(job, block, shard, totals);
     return states_check(job, block, shard, error);
 }

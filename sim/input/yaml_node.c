@@ -194,6 +194,14 @@ bool yaml_node_to_number(const YamlNode *node, const char *what, Bounds bounds, 
     return true;
 }
 
+bool yaml_node_to_boolean(const YamlNode *node, const char *what, bool *truth, Error *error) {
+    static const char *const truths[] = {"false", "true", "no", "yes", "off", "on", NULL};
+    const int index = text_index_any_case(truths, node->kind == YAML_SCALAR ? node->text : "");
+    *truth = index % 2 == 1;
+    return index >= 0 || REFUSE(error, node->origin, "%s must be true or false, not %s", what,
+                                yaml_node_describe(node).text);
+}
+
 bool yaml_node_to_numbers(const YamlNode *node, const char *shape, size_t count,
                           const Bounds *bounds, double *numbers, Error *error) {
     if (node->kind != YAML_LIST || node->count != count)

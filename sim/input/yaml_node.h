@@ -57,6 +57,8 @@ typedef struct {
 bool yaml_node_to_number(const YamlNode *node, const char *what, Bounds bounds, double *number,
                          Error *error);
 
+bool yaml_node_to_boolean(const YamlNode *node, const char *what, bool *truth, Error *error);
+
 // A list of exactly `count` numbers, of the form shown in `shape`.
 bool yaml_node_to_numbers(const YamlNode *node, const char *shape, size_t count,
                           const Bounds *bounds, double *numbers, Error *error);

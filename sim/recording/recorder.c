@@ -61,6 +61,8 @@ static bool buffer_flush(Recorder *recorder) {
 }
 
 static bool row_write(Recorder *recorder, uint64_t tick, int32_t position, const CarView *car) {
+    if (car->is_absent)
+        return true;
     int64_t *mark = &recorder->marks[position];
     *mark = route_unwrap(*mark, car->place.mark);
     const RecordedCar recorded = {recorder->job, (int32_t)tick, position, *mark, car};

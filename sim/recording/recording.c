@@ -40,9 +40,13 @@ static void own_add(Line *line, const RecordedCar *car) {
     cell_add(line, "world", "%.0f", 0);
     cell_add(line, "vehicle", "%.0f", car->position);
     const CarFigure end = model_uses(&job->model, FEATURE_NOISE) ? FIGURE_COUNT : FIGURE_EST_X;
-    for (CarFigure figure = 0; figure < end; figure++)
-        cell_add(line, car_figure_names[figure], figure == FIGURE_STALE ? "%.0f" : "%.6f",
-                 car_figure(job, car->position, car->mark, car->view, figure));
+    for (CarFigure figure = 0; figure < end; figure++) {
+        const bool is_of_traffic = figure == FIGURE_AHEAD || figure == FIGURE_PLACE;
+        if (!is_of_traffic || qf_on_network(&job->model))
+            cell_add(line, car_figure_names[figure],
+                     is_of_traffic || figure == FIGURE_STALE ? "%.0f" : "%.6f",
+                     car_figure(job, car->position, car->mark, car->view, figure));
+    }
 }
 
 static void heard_add(Line *line, const RecordedCar *car, HeldBeacon held) {
@@ -53,6 +57,12 @@ static void heard_add(Line *line, const RecordedCar *car, HeldBeacon held) {
     figure_add(line, "speed", held.beacon.speed + if_linked);
     figure_add(line, "accel", held.beacon.accel + if_linked);
     figure_add(line, "command", held.beacon.command + if_linked);
+    if (!qf_on_network(&car->job->model))
+        return;
+    const Point centre = network_point(&car->job->route, held.centre);
+    figure_add(line, "x", centre.x + if_linked);
+    figure_add(line, "y", centre.y + if_linked);
+    figure_add(line, "heading", angle_to_radians(held.heading) + if_linked);
 }
 
 static size_t line_write(const RecordedCar *car, bool is_header, char *text) {
@@ -76,8 +86,8 @@ size_t recording_row(const RecordedCar *car, char *line) {
 void recording_choose_links(Scenario *scenario) {
     Job *job = &scenario->job;
     int32_t most = 0;
-    for (int32_t car = 0; model_uses(&job->model, FEATURE_CHANNEL) && car < job->model.vehicles;
-         car++)
+    const bool is_distorted = model_uses(&job->model, FEATURE_CHANNEL | QF_FEATURE_NETWORK);
+    for (int32_t car = 0; is_distorted && car < job->model.vehicles; car++)
         most = MAX(most, topology_sender_count(&job->plan.topology, car));
     if (most > MOST_RECORDED_LINKS)
         scenario_note(scenario,

@@ -13,7 +13,8 @@ typedef struct {
     const CarView *view;
 } RecordedCar;
 
-// Sets the job's `recorded_links`: what was heard is recorded where the radio may distort it.
+// Sets the job's `recorded_links`: what was heard is recorded where the radio may distort it, and
+// on a network, where who is heard changes.
 void recording_choose_links(Scenario *scenario);
 
 // Each writes a line of at most LONGEST_ROW bytes, and returns its length.

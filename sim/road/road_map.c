@@ -159,7 +159,7 @@ static const Road *road_take(const RoadMap *map, bool *pending, size_t first) {
 
 // Bellman and Ford's search, from the goal backwards. With `from` equal to `goal`, a loop. Roads
 // are tried in the file's order, which settles ties, but only when their end has come nearer.
-static bool shortest_add(const RoadMap *map, size_t from, size_t goal, Curve *curve) {
+static bool shortest_add(const RoadMap *map, size_t from, size_t goal, MapPath *path) {
     double to_goal_m[MAX_NODES] = {0};
     const Road *onward[MAX_NODES] = {0};
     bool pending[MAX_ROADS] = {0};
@@ -174,37 +174,52 @@ static bool shortest_add(const RoadMap *map, size_t from, size_t goal, Curve *cu
             roads_in_mark(map, road->from, pending);
         }
     }
-    for (const Road *road = onward[from]; road; road = road->to == goal ? NULL : onward[road->to]) {
-        Pose pose = map->nodes[road->from].pose;
-        pose.heading = road->heading;
-        pose = curve_add(curve, pose, road->before_m, 0);
-        pose = curve_add(curve, pose, road->arc_m, road->curvature);
-        curve_add(curve, pose, road->after_m, 0);
-    }
+    for (const Road *road = onward[from]; road; road = road->to == goal ? NULL : onward[road->to])
+        APPEND(path->roads, path->count) = (size_t)(road - map->roads);
     return onward[from];
 }
 
-bool road_map_to_curve(const RoadMap *map, const YamlNode *stops, Curve *curve, Error *error) {
+void road_map_add_to_curve(const RoadMap *map, const Road *road, Curve *curve) {
+    Pose pose = map->nodes[road->from].pose;
+    pose.heading = road->heading;
+    pose = curve_add(curve, pose, road->before_m, 0);
+    pose = curve_add(curve, pose, road->arc_m, road->curvature);
+    curve_add(curve, pose, road->after_m, 0);
+}
+
+double road_map_length_m(const RoadMap *map) {
+    double length_m = 0;
+    for (const Road *road = map->roads; road < map->roads + map->road_count; road++)
+        length_m += road->before_m + road->arc_m + road->after_m;
+    return length_m;
+}
+
+bool road_map_find_node(const RoadMap *map, const YamlNode *number, size_t *index, Error *error) {
+    double id = 0;
+    return yaml_node_to_number(number, "a node", (Bounds)NODE_BOUNDS, &id, error) &&
+           node_lookup(map, id, number->origin, index, error);
+}
+
+bool road_map_find_path(const RoadMap *map, const YamlNode *stops, const char *key, MapPath *path,
+                        Error *error) {
     if (stops->kind != YAML_LIST || stops->count < 2 || stops->count > MAX_STOPS)
-        return REFUSE(error, stops->origin, "route.nodes must be a list of 2 to %d nodes, not %s",
+        return REFUSE(error, stops->origin, "%s must be a list of 2 to %d nodes, not %s", key,
                       MAX_STOPS, yaml_node_describe(stops).text);
     size_t first = 0;
     size_t previous = 0;
     for (size_t i = 0; i < stops->count; i++) {
         const YamlNode *stop = &stops->items[i];
-        double id = 0;
         size_t index = 0;
-        if (!yaml_node_to_number(stop, "a node", (Bounds)NODE_BOUNDS, &id, error) ||
-            !node_lookup(map, id, stop->origin, &index, error))
+        if (!road_map_find_node(map, stop, &index, error))
             return false;
         const bool repeated = index == previous && stops->count > 2;
         if (i == 0)
             first = index;
-        else if (!repeated && !shortest_add(map, previous, index, curve))
-            return REFUSE(error, stop->origin, "node %.0f cannot be reached from node %d", id,
-                          map->nodes[previous].id);
+        else if (!repeated && !shortest_add(map, previous, index, path))
+            return REFUSE(error, stop->origin, "node %d cannot be reached from node %d",
+                          map->nodes[index].id, map->nodes[previous].id);
         previous = index;
     }
-    curve->closed = previous == first;
+    path->is_closed = previous == first;
     return true;
 }

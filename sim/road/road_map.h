@@ -30,5 +30,19 @@ typedef struct {
 bool road_map_read(const char *path, RoadMap *map, Error *error);
 void road_map_free(RoadMap *map);
 
-// `stops` is the scenario's list of node numbers. The curve is closed if it ends where it began.
-bool road_map_to_curve(const RoadMap *map, const YamlNode *stops, Curve *curve, Error *error);
+double road_map_length_m(const RoadMap *map);
+
+// Of a node's number as the scenario gives it.
+bool road_map_find_node(const RoadMap *map, const YamlNode *number, size_t *index, Error *error);
+
+typedef struct {
+    size_t *roads;
+    size_t count;
+    bool is_closed; // it ends where it began
+} MapPath;
+
+// `stops` is the scenario's list of node numbers, and `key` its name. Free `roads` even on failure.
+bool road_map_find_path(const RoadMap *map, const YamlNode *stops, const char *key, MapPath *path,
+                        Error *error);
+
+void road_map_add_to_curve(const RoadMap *map, const Road *road, Curve *curve);

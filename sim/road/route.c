@@ -4,8 +4,6 @@
 
 #include "base/memory.h"
 
-// Beyond this many the spacing widens instead.
-enum { MAX_WAYPOINTS = 1 << 21 };
 #define CURVED_SPACING_M 0.02
 #define STRAIGHT_SPACING_M 0.25
 
@@ -51,9 +49,12 @@ static void curvatures_fill(Route *route) {
 
 Route route_sample(const Curve *curve) {
     const bool straight = curve->count == 1 && curve->pieces[0].curvature == 0;
+    const double spacing_m = straight ? STRAIGHT_SPACING_M : CURVED_SPACING_M;
+    return route_sample_in(curve, fmin(ceil(curve_length_m(curve) / spacing_m), MAX_WAYPOINTS));
+}
+
+Route route_sample_in(const Curve *curve, double steps) {
     const double length_m = curve_length_m(curve);
-    const double steps =
-        fmin(ceil(length_m / (straight ? STRAIGHT_SPACING_M : CURVED_SPACING_M)), MAX_WAYPOINTS);
     const int32_t count = (int32_t)steps + !curve->closed;
     Route route = {
         .model = {count, curve->closed, (float)(length_m / steps), (float)(steps / length_m)},

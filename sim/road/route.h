@@ -27,6 +27,7 @@ double curve_length_m(const Curve *curve);
 // From -pi to pi.
 double angle_wrap(double radians);
 
+enum { MAX_WAYPOINTS = 1 << 21 }; // beyond which a route's spacing widens instead
 #define MAX_ROUTE_M 1e7
 #define TIGHTEST_RADIUS_M 0.4 // a little under what a QCar can turn
 
@@ -44,6 +45,7 @@ typedef struct {
 
 // The curve must have a length, of at most MAX_ROUTE_M. The caller frees the two arrays.
 Route route_sample(const Curve *curve);
+Route route_sample_in(const Curve *curve, double steps); // with that whole number of them
 
 // A Place's mark wraps at 2^32. This is the whole count for one that is near `near`.
 static inline int64_t route_unwrap(int64_t near, uint32_t mark) {

@@ -14,8 +14,11 @@ static ShardOptions options_for(const Job *job, int index) {
 
 // Brief, but it starts, turns, loses beacons, divides and takes square roots.
 bool device_trial_run(const Job *job, int index, Error *error) {
-    static const char *const settings[] = {"route.circle=1.5", "duration=1.5", "control_rate=20",
-                                           "v2v.loss=0.3", "leader.sine.period=1"};
+    const bool has_network = options_for(job, index).features & QF_FEATURE_NETWORK;
+    const char *const settings[] = {has_network ? "traffic=[{roam: true, vehicles: 12}]"
+                                                : "route.circle=1.5",
+                                    has_network ? "network.rule=arrival" : "leader.sine.period=1",
+                                    "duration=1.5", "control_rate=20", "v2v.loss=0.3"};
     Scenario scenario = {0};
     bool ok = settings_read(&scenario.settings, NULL, error);
     for (size_t i = 0; ok && i < COUNT_OF(settings); i++)

@@ -60,8 +60,12 @@ bool scenario_resolve(Scenario *scenario, Error *error) {
     scenario->inputs = json_object();
     scenario->readings = json_object();
     scenario->files = json_array();
-    return timing_resolve(scenario, error) && scenario_resolve_route(scenario, error) &&
-           scenario_resolve_leader(scenario, error) && scenario_resolve_fleet(scenario, error) &&
+    return timing_resolve(scenario, error) &&
+           (scenario_has_network(&scenario->settings)
+                ? scenario_resolve_network(scenario, error)
+                : scenario_resolve_route(scenario, error) &&
+                      scenario_resolve_leader(scenario, error) &&
+                      scenario_resolve_fleet(scenario, error)) &&
            scenario_resolve_sensors(scenario, error) && scenario_resolve_radio(scenario, error) &&
            scenario_resolve_schedules(scenario, error);
 }
@@ -94,6 +98,7 @@ void scenario_free(Scenario *scenario) {
     json_decref(scenario->inputs);
     json_decref(scenario->readings);
     json_decref(scenario->files);
+    free(scenario->groups);
     for (int i = 0; i < scenario->controller_file_count; i++)
         controller_file_free(&scenario->controller_files[i]);
 }

@@ -6,6 +6,25 @@
 #include "sim/scenario/controller_file.h"
 #include "sim/settings/settings.h"
 
+// X(key, what a car's entry calls it). Those from the controller on are a follower's.
+#define CAR_KEYS(X)                                                                                \
+    X(MODEL, model)                                                                                \
+    X(INITIAL_SPEED, initial_speed)                                                                \
+    X(LAG, lag)                                                                                    \
+    X(MAX_SPEED, max_speed)                                                                        \
+    X(MAX_ACCEL, max_accel)                                                                        \
+    X(MAX_BRAKE, max_brake)                                                                        \
+    X(CONTROLLER, controller)                                                                      \
+    X(HEADWAY, headway) X(STANDSTILL, standstill) X(GAINS, gains) X(INITIAL_GAP, initial_gap)
+
+// An entry of `traffic`.
+typedef struct {
+    const YamlNode *entry;
+    const YamlNode *nodes; // NULL if it roams
+    int32_t first, count;  // of its cars
+    double speed, depart_s, every_s, at_m;
+} Group;
+
 typedef struct {
     Settings settings;
     Job job;               // its workers, backend and device are settled later, by placement
@@ -16,6 +35,8 @@ typedef struct {
     json_t *files;         // the paths that were read
     ControllerFile controller_files[MAX_CONTROLLER_FILES];
     int controller_file_count;
+    Group *groups;
+    int32_t group_count;
 } Scenario;
 
 // A path, or else the name of an example.
@@ -49,7 +70,13 @@ bool scenario_require_file(Scenario *scenario, Origin origin, const char *path, 
 bool scenario_read_table(Scenario *scenario, Key file, Key places, TableForm form, Table *table,
                          Error *error);
 
-// The parts of scenario_resolve, in its order. Each has a file of its own.
+// Reads and digests the map that `key` names. Free it even on failure.
+bool scenario_read_map(Scenario *scenario, Key key, RoadMap *map, Error *error);
+
+// The parts of scenario_resolve, in its order. Each has a file of its own. A network stands in
+// place of the route, the leader and the fleet.
+bool scenario_has_network(const Settings *settings);
+bool scenario_resolve_network(Scenario *scenario, Error *error);
 bool scenario_resolve_route(Scenario *scenario, Error *error);
 bool scenario_resolve_leader(Scenario *scenario, Error *error);
 bool scenario_resolve_fleet(Scenario *scenario, Error *error);
@@ -57,12 +84,21 @@ bool scenario_resolve_sensors(Scenario *scenario, Error *error);
 bool scenario_resolve_radio(Scenario *scenario, Error *error);
 bool scenario_resolve_schedules(Scenario *scenario, Error *error);
 
+// The parts of a network. scenario_resolve_cars is also the part of a fleet that needs no road.
+bool scenario_resolve_groups(Scenario *scenario, Error *error);
+bool scenario_resolve_cars(Scenario *scenario, Error *error);
+bool scenario_resolve_trips(Scenario *scenario, const RoadMap *map, const RoadGraph *graph,
+                            Error *error);
+
+const Group *scenario_group_of(const Scenario *scenario, int32_t car); // NULL on a route
+double scenario_top_speed(const Scenario *scenario);                   // of any car of any group
+
 // The vehicle and the follower that `settings` describe, which are one car's, or for ANY_CAR the
 // fleet's.
 bool scenario_resolve_car(Scenario *scenario, Settings *settings, int32_t position, CarModel *car,
                           Error *error);
 
-// The `cars` section, once the rest of the fleet is known.
+// The `cars` section and the like keys of groups, once the rest of the fleet is known.
 bool scenario_resolve_exceptions(Scenario *scenario, Error *error);
 
 // Rounded, so that the figure in a report can be typed back in and give the same run.

@@ -161,6 +161,17 @@ static bool idm_check(Scenario *scenario, const Settings *settings, int32_t posi
     return true;
 }
 
+// On a network a car wants the lesser of v0 and its group's speed, so v0 is no limit unless given.
+static void idm_unlimit(const Scenario *scenario, Settings *settings, FollowerModel *follower) {
+    if (yaml_node_given(settings->of[KEY_GAINS].node, "v0"))
+        return;
+    double fastest = 0.001;
+    for (int32_t i = 0; i < scenario->group_count; i++)
+        fastest = fmax(fastest, scenario->groups[i].speed);
+    follower->gains[QF_IDM_V0] = (float)fastest;
+    json_set_figure(settings->of[KEY_GAINS].value, "v0", fastest);
+}
+
 double scenario_steady_gap_m(const CarModel *car, double speed) {
     return round(1e6 * follower_spacing(&car->follower, (float)speed, true)) / 1e6;
 }
@@ -170,13 +181,19 @@ bool scenario_resolve_car(Scenario *scenario, Settings *settings, int32_t positi
     const bool follows = position == ANY_CAR ? scenario->job.model.vehicles > 1
                                              : job_car_follows(&scenario->job, position);
     if (!vehicle_resolve(scenario, settings, &car->vehicle, error) ||
-        !follower_resolve(scenario, settings, position, &car->follower, error) ||
-        (follows && car->follower.controller == CONTROLLER_IDM &&
-         !idm_check(scenario, settings, position, idm_gains(car->follower.gains), error)))
+        !follower_resolve(scenario, settings, position, &car->follower, error))
         return false;
+    CarModel spaced = *car;
+    if (car->follower.controller == CONTROLLER_IDM && qf_on_network(&scenario->job.model)) {
+        idm_unlimit(scenario, settings, &car->follower);
+        spaced.follower.controller = CONTROLLER_ACC; // at its wanted speed IDM has no steady gap
+    } else if (car->follower.controller == CONTROLLER_IDM && follows &&
+               !idm_check(scenario, settings, position, idm_gains(car->follower.gains), error)) {
+        return false;
+    }
     settings_derive(
         settings, KEY_INITIAL_GAP,
-        json_real(scenario_steady_gap_m(car, settings_number(settings, KEY_INITIAL_SPEED))),
+        json_real(scenario_steady_gap_m(&spaced, settings_number(settings, KEY_INITIAL_SPEED))),
         "the controller's steady gap at initial_speed");
     scenario->job.model.features |= FEATURE_FIRST_CONTROLLER << car->follower.controller;
     return true;

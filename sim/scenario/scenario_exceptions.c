@@ -6,24 +6,13 @@
 #include "base/memory.h"
 #include "sim/scenario/scenario.h"
 
-// X(key, what a car's entry calls it). Those from the controller on are a follower's.
-#define CAR_KEYS(X)                                                                                \
-    X(MODEL, model)                                                                                \
-    X(INITIAL_SPEED, initial_speed)                                                                \
-    X(LAG, lag)                                                                                    \
-    X(MAX_SPEED, max_speed)                                                                        \
-    X(MAX_ACCEL, max_accel)                                                                        \
-    X(MAX_BRAKE, max_brake)                                                                        \
-    X(CONTROLLER, controller)                                                                      \
-    X(HEADWAY, headway) X(STANDSTILL, standstill) X(GAINS, gains) X(INITIAL_GAP, initial_gap)
-
 #define CAR_KEY(ID, name) KEY_##ID,
 #define CAR_KEY_NAME(ID, name) #name,
 static const Key car_keys[] = {CAR_KEYS(CAR_KEY)};
 static const char *const car_key_names[] = {CAR_KEYS(CAR_KEY_NAME) NULL};
 
 static bool key_suits(Job *job, int32_t position, Key key, const YamlNode *given, Error *error) {
-    if (position == 0 && key == KEY_INITIAL_GAP)
+    if (position == 0 && key == KEY_INITIAL_GAP && !qf_on_network(&job->model))
         return REFUSE(error, given->key_origin,
                       "car 0 starts ahead of the others, and has no initial_gap");
     const bool is_external = given->kind == YAML_SCALAR && strcasecmp(given->text, "external") == 0;
@@ -39,22 +28,55 @@ static bool key_suits(Job *job, int32_t position, Key key, const YamlNode *given
 // Another model does not take the fleet's max_speed, nor another controller its gains.
 static bool entry_apply(Scenario *scenario, const YamlNode *entry, int32_t position, Settings *own,
                         Error *error) {
-    const Settings *fleet = &scenario->settings;
     for (size_t i = 0; i < COUNT_OF(car_keys); i++) {
         const Key key = car_keys[i];
         const YamlNode *given = yaml_node_given(entry, car_key_names[i]);
         if (!given)
             continue;
-        if (!key_suits(&scenario->job, position, key, given, error) ||
-            !settings_assign(own, key_specs[key].path, given->key_origin, given, error))
-            return false;
         const Key named =
             key == KEY_CONTROLLER && given->kind == YAML_MAP ? KEY_CONTROLLER_FILE : key;
-        const bool differs = !json_equal(own->of[named].value, fleet->of[named].value);
+        json_t *before = json_incref(own->of[named].value);
+        const bool ok = key_suits(&scenario->job, position, key, given, error) &&
+                        settings_assign(own, key_specs[key].path, given->key_origin, given, error);
+        const bool differs = !json_equal(own->of[named].value, before);
+        json_decref(before);
+        if (!ok)
+            return false;
         if (differs && (key == KEY_MODEL || key == KEY_CONTROLLER))
             settings_drop(own, key == KEY_MODEL ? KEY_MAX_SPEED : KEY_GAINS);
     }
     return true;
+}
+
+// A car of the fleet, with the keys of its group and then those of `entry`. Either may be absent.
+static bool exception_resolve(Scenario *scenario, const YamlNode *entry, Settings *own,
+                              Exception *exception, Error *error) {
+    const int32_t position = exception->position;
+    const Group *group = scenario_group_of(scenario, position);
+    const bool ok = entry_apply(scenario, group ? group->entry : NULL, position, own, error) &&
+                    entry_apply(scenario, entry, position, own, error) &&
+                    scenario_resolve_car(scenario, own, position, &exception->model, error);
+    exception->initial_speed = settings_number(own, KEY_INITIAL_SPEED);
+    exception->initial_gap_m = settings_number(own, KEY_INITIAL_GAP);
+    return ok;
+}
+
+// For those of its cars that are not in `shown`, and so in `cars`.
+static bool group_exceptions_add(Scenario *scenario, const Group *group, const json_t *shown,
+                                 Error *error) {
+    bool has_keys = false;
+    for (size_t i = 0; i < COUNT_OF(car_keys); i++)
+        has_keys |= yaml_node_given(group->entry, car_key_names[i]) != NULL;
+    if (!has_keys || !group->count)
+        return true;
+    Settings own = settings_fork(&scenario->settings);
+    Exception exception = {.position = group->first};
+    const bool ok = exception_resolve(scenario, NULL, &own, &exception, error);
+    settings_free(&own);
+    for (; ok && exception.position < group->first + group->count; exception.position++)
+        if (!json_object_get(shown, text_format("%d", exception.position).text))
+            APPEND(scenario->job.exceptions, scenario->job.exception_count) = exception;
+    return ok;
 }
 
 // `shown` gets the car's effective values.
@@ -72,9 +94,7 @@ static bool exception_add(Scenario *scenario, const YamlNode *entry, json_t *sho
     if (json_object_get(shown, label.text))
         return REFUSE(error, entry->key_origin, "car %d is listed twice", exception.position);
     Settings own = settings_fork(&scenario->settings);
-    const bool ok =
-        entry_apply(scenario, entry, exception.position, &own, error) &&
-        scenario_resolve_car(scenario, &own, exception.position, &exception.model, error);
+    const bool ok = exception_resolve(scenario, entry, &own, &exception, error);
     json_t *values = json_object();
     for (size_t i = 0; i < COUNT_OF(car_keys); i++)
         if (yaml_node_given(entry, car_key_names[i]) ||
@@ -84,8 +104,6 @@ static bool exception_add(Scenario *scenario, const YamlNode *entry, json_t *sho
         json_object_set_new(values, "controller",
                             yaml_node_to_json(yaml_node_given(entry, "controller")));
     json_object_set_new(shown, label.text, values);
-    exception.initial_speed = settings_number(&own, KEY_INITIAL_SPEED);
-    exception.initial_gap_m = settings_number(&own, KEY_INITIAL_GAP);
     APPEND(job->exceptions, job->exception_count) = exception;
     settings_free(&own);
     return ok;
@@ -108,10 +126,13 @@ bool scenario_resolve_exceptions(Scenario *scenario, Error *error) {
         if (!yaml_node_is_empty(&map->items[i]) &&
             !exception_add(scenario, &map->items[i], shown, error))
             return false;
-    if (!job->exception_count) {
+    for (int32_t i = 0; i < scenario->group_count; i++)
+        if (!group_exceptions_add(scenario, &scenario->groups[i], shown, error))
+            return false;
+    if (!json_object_size(shown))
         settings_drop(&scenario->settings, KEY_CARS);
+    if (!job->exception_count)
         return true;
-    }
     qsort(job->exceptions, (size_t)job->exception_count, sizeof(Exception), exception_compare);
     for (int32_t i = 0; i < job->exception_count; i++) {
         // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): equal bits are what is asked

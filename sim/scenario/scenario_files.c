@@ -83,3 +83,28 @@ bool scenario_read_table(Scenario *scenario, Key file, Key places, TableForm for
     scenario_digest(scenario, file, table);
     return true;
 }
+
+static bool map_find(const Settings *settings, Key key, Path *path, Error *error) {
+    const char *name = settings_text(settings, key);
+    if (strpbrk(name, "./")) {
+        *path = settings_path(settings, key);
+        return true;
+    }
+    const Path file = path_format("maps/%s.yaml", name);
+    *path = path_join(path_folder(settings->path).text, file.text);
+    return file_exists(path->text) || scenario_find_shipped(file.text, path) ||
+           REFUSE(error, BLAME(settings, key),
+                  "unknown map '%s': there is no %s beside the scenario or in qfleet's configs",
+                  name, file.text);
+}
+
+bool scenario_read_map(Scenario *scenario, Key key, RoadMap *map, Error *error) {
+    const Settings *settings = &scenario->settings;
+    Path path;
+    if (!map_find(settings, key, &path, error) ||
+        !scenario_require_file(scenario, BLAME(settings, key), path.text, error) ||
+        !road_map_read(path.text, map, error))
+        return false;
+    scenario_digest(scenario, key, &map->numbers);
+    return true;
+}

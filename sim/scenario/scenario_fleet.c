@@ -126,11 +126,12 @@ static void growth_warn(Scenario *scenario) {
                       speed, platoon_m, job->route.length_m);
 }
 
-bool scenario_resolve_fleet(Scenario *scenario, Error *error) {
+bool scenario_resolve_cars(Scenario *scenario, Error *error) {
     Settings *settings = &scenario->settings;
     Job *job = &scenario->job;
     Model *model = &job->model;
-    const double vehicles = settings_number(settings, KEY_VEHICLES);
+    const double vehicles =
+        qf_on_network(model) ? model->vehicles : settings_number(settings, KEY_VEHICLES);
     const double worlds = settings_number(settings, KEY_WORLDS);
     if (vehicles * worlds > MAX_CARS)
         return REFUSE(error, BLAME(settings, KEY_WORLDS, KEY_VEHICLES),
@@ -147,18 +148,24 @@ bool scenario_resolve_fleet(Scenario *scenario, Error *error) {
         !scenario_resolve_car(scenario, settings, ANY_CAR, &model->car, error) ||
         !scenario_resolve_exceptions(scenario, error))
         return false;
-    profile_limits_apply(job, &job_car_model(job, 0)->vehicle);
-    model->leader.stop_brake = job_car_model(job, 0)->vehicle.max_brake / 5;
     job->controller_files =
         controller_files_join(scenario->controller_files, scenario->controller_file_count);
     job->controller_files_size =
         job->controller_files ? (int32_t)strlen(job->controller_files) + 1 : 0;
-    if (!gaps_resolve(scenario, error) || !room_check(scenario, error) ||
-        !external_check(scenario, error))
+    return external_check(scenario, error);
+}
+
+bool scenario_resolve_fleet(Scenario *scenario, Error *error) {
+    Job *job = &scenario->job;
+    Model *model = &job->model;
+    if (!scenario_resolve_cars(scenario, error) || !gaps_resolve(scenario, error) ||
+        !room_check(scenario, error))
         return false;
+    profile_limits_apply(job, &job_car_model(job, 0)->vehicle);
+    model->leader.stop_brake = job_car_model(job, 0)->vehicle.max_brake / 5;
     growth_warn(scenario);
     bunching_warn(scenario);
-    if (vehicles > 1)
+    if (model->vehicles > 1)
         job->zones = zones_find(&job->route, model);
     model->features |= job->zones.count ? FEATURE_OUTLINES : 0;
     return true;

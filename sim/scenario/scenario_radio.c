@@ -96,6 +96,59 @@ static bool topology_resolve(Scenario *scenario, Error *error) {
     return !has_edges || edges_read(settings->of[KEY_EDGES].node, topology, error);
 }
 
+// What a car on a network hears under each topology that has a meaning there, or else -1.
+static int hears_of(TopologyKind kind) {
+    switch (kind) {
+    case TOPOLOGY_none:
+        return 0;
+    case TOPOLOGY_pf:
+        return HEARS_PREDECESSOR;
+    case TOPOLOGY_plf:
+        return HEARS_PREDECESSOR | HEARS_LEADER;
+    case TOPOLOGY_full:
+    case TOPOLOGY_range:
+        return HEARS_PREDECESSOR | HEARS_LEADER | HEARS_ANYONE;
+    default:
+        return -1;
+    }
+}
+
+// A controller that may listen turns the radio on, unless the scenario has chosen a topology.
+static bool mobile_topology_resolve(Scenario *scenario, int *needs, Error *error) {
+    enum { USUAL_NEIGHBOURS = 16 };
+    Settings *settings = &scenario->settings;
+    Job *job = &scenario->job;
+    Topology *topology = &job->plan.topology;
+    for (int32_t car = 0; car < job->model.vehicles; car++)
+        *needs |= needs_of(job, car);
+    if (*needs || model_uses(&job->model, FEATURE_FILES) || job->has_external_cars)
+        settings_derive(settings, KEY_TOPOLOGY, json_string("range"), "the default on a network");
+    if (!topology_resolve(scenario, error))
+        return false;
+    const int hears = job->model.network.hears = hears_of(topology->kind);
+    const Origin origin = BLAME(settings, KEY_TOPOLOGY, KEY_EDGES);
+    if (hears < 0)
+        return REFUSE(error, origin,
+                      "on a network cars have no fixed order, so v2v.topology is one of range, pf, "
+                      "plf and none");
+    if ((*needs & ~hears & ~HEARS_ANYONE) || (*needs && !hears))
+        return REFUSE(error, origin,
+                      "a car's controller needs beacons that topology %s does not bring it; use "
+                      "range, or the controller acc or idm",
+                      topology_names[topology->kind]);
+    if (hears & HEARS_ANYONE)
+        settings_derive(settings, KEY_NEIGHBOURS, json_integer(USUAL_NEIGHBOURS), "default");
+    const int32_t most = hears & HEARS_ANYONE ? (int32_t)settings_number(settings, KEY_NEIGHBOURS)
+                                              : (hears != 0) + (hears > HEARS_PREDECESSOR);
+    topology->mobile_links = job->model.network.link_count = MIN(most, job->model.vehicles - 1);
+    if ((hears & HEARS_ANYONE) && most < job->model.vehicles - 1 &&
+        !settings_given(settings, KEY_NEIGHBOURS))
+        scenario_note(scenario,
+                      "of the cars in range, each hears the nearest %d; v2v.neighbours sets that",
+                      most);
+    return true;
+}
+
 static uint32_t threshold_of(double probability) {
     return (uint32_t)round(probability * 0x1p31);
 }
@@ -178,7 +231,7 @@ static void radio_warn(Scenario *scenario, bool is_needed) {
                       "beacons go stale even without loss");
     int32_t count = 0;
     const int32_t first = topology_first_unreached(topology, &count);
-    if (count && (is_needed || topology->kind != TOPOLOGY_none))
+    if (count && !topology->is_mobile && (is_needed || topology->kind != TOPOLOGY_none))
         scenario_note(scenario, "car %d has no path from the leader over the radio%s", first,
                       count > 1 ? text_format(", nor do %d more", count - 1).text : "");
 }
@@ -189,15 +242,20 @@ bool scenario_resolve_radio(Scenario *scenario, Error *error) {
     model->radio = delays_resolve(scenario);
     model->radio.loss_threshold = threshold_of(settings_number(settings, KEY_LOSS));
     model->features |= model->radio.most_jitter_steps ? FEATURE_CHANNEL : 0;
-    if (settings_given(settings, KEY_RANGE)) {
-        model->radio.range_m = (float)settings_number(settings, KEY_RANGE);
+    const bool is_mobile = scenario->job.plan.topology.is_mobile;
+    model->radio.range_m = (float)fmin(settings_number(settings, KEY_RANGE), 1e9);
+    if (settings_given(settings, KEY_RANGE) && !is_mobile)
         model->features |= FEATURE_CHANNEL | FEATURE_RANGE | FEATURE_OUTLINES;
-    }
     int needs = 0;
-    if (!burst_resolve(settings, model, error) || !topology_resolve(scenario, error) ||
-        !links_check(scenario, &needs, error))
+    if (!burst_resolve(settings, model, error) ||
+        !(is_mobile ? mobile_topology_resolve(scenario, &needs, error)
+                    : topology_resolve(scenario, error) && links_check(scenario, &needs, error)))
         return false;
+    if (settings_given(settings, KEY_NEIGHBOURS) && !(model->network.hears & HEARS_ANYONE))
+        scenario_note(scenario, "%s: v2v.neighbours is used only on a network, by topology range",
+                      origin_describe(BLAME(settings, KEY_NEIGHBOURS)).text);
     radio_warn(scenario, needs);
-    spacings_warn(scenario);
+    if (!is_mobile)
+        spacings_warn(scenario);
     return true;
 }

@@ -2,43 +2,26 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/memory.h"
 #include "sim/input/geodesy.h"
-#include "sim/road/road_map.h"
 #include "sim/road/track.h"
 #include "sim/scenario/scenario.h"
 
-static bool map_find(const Settings *settings, Path *path, Error *error) {
-    const char *name = settings_text(settings, KEY_ROUTE_MAP);
-    if (strpbrk(name, "./")) {
-        *path = settings_path(settings, KEY_ROUTE_MAP);
-        return true;
-    }
-    const Path file = path_format("maps/%s.yaml", name);
-    *path = path_join(path_folder(settings->path).text, file.text);
-    return file_exists(path->text) || scenario_find_shipped(file.text, path) ||
-           REFUSE(error, BLAME(settings, KEY_ROUTE_MAP),
-                  "unknown map '%s': there is no %s beside the scenario or in qfleet's configs",
-                  name, file.text);
-}
-
 static bool map_curve(Scenario *scenario, Curve *curve, Error *error) {
     const Settings *settings = &scenario->settings;
-    Path path;
+    const YamlNode *stops = settings->of[KEY_ROUTE_NODES].node;
     RoadMap map = {0};
-    const bool is_read =
-        map_find(settings, &path, error) &&
-        scenario_require_file(scenario, BLAME(settings, KEY_ROUTE_MAP), path.text, error) &&
-        road_map_read(path.text, &map, error);
-    const bool ok =
-        is_read && road_map_to_curve(&map, settings->of[KEY_ROUTE_NODES].node, curve, error);
+    MapPath path = {0};
+    const bool is_read = scenario_read_map(scenario, KEY_ROUTE_MAP, &map, error);
+    const bool ok = is_read && road_map_find_path(&map, stops, "route.nodes", &path, error);
     if (is_read && !ok && !settings_given(settings, KEY_ROUTE_NODES))
         origin_error_fill(error, BLAME(settings, KEY_ROUTE_MAP),
                           "this map needs its own route.nodes");
-    if (ok)
-        scenario_digest(scenario, KEY_ROUTE_MAP, &map.numbers);
+    for (size_t i = 0; ok && i < path.count; i++)
+        road_map_add_to_curve(&map, &map.roads[path.roads[i]], curve);
+    curve->closed = path.is_closed;
+    free(path.roads);
     road_map_free(&map);
     return ok;
 }

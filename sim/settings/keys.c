@@ -8,6 +8,8 @@
 
 #define CONTROLLER_NAME(ID, name, ...) #name,
 static const char *const controller_names[] = {CONTROLLERS(CONTROLLER_NAME) NULL};
+#define RULE_NAME(ID, name) #name,
+static const char *const rule_names[] = {QF_RULES(RULE_NAME) NULL};
 static const char *const steering_names[] = {"stanley", "pure_pursuit", NULL};
 static const char *const worker_words[] = {"auto", "per_vehicle", NULL};
 static const char *const gap_words[] = {"even", NULL};

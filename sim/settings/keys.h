@@ -23,6 +23,18 @@ enum { MAX_WORKERS = 512, MAX_CARS = 100000000 };
     X(ROUTE_CIRCLE, "route.circle", NULL, "m", "The radius of a circular route", NUMBER(0.5, 1e6)) \
     X(ROUTE_STRAIGHT, "route.straight", NULL, "m", "The length of a straight route",               \
       NUMBER(0.5, 1e7))                                                                            \
+    X(NETWORK_MAP, "network.map", NULL, "", "In place of a route: a map for traffic",              \
+      .type = VALUE_TEXT)                                                                          \
+    X(RULE, "network.rule", NULL, "", "Of its junctions", WORDS(rule_names))                       \
+    X(GREEN, "network.green", NULL, "s", "Of each phase of its lights", NUMBER(0.001, 1e4))        \
+    X(AMBER, "network.amber", NULL, "s", "After each green", NUMBER(0, 1e4))                       \
+    X(CLEARANCE, "network.clearance", NULL, "m", "Between cars that may pass each other",          \
+      NUMBER(0, 10))                                                                               \
+    X(JUNCTIONS, "network.junctions", NULL, "", "A list of {at, rule, green, amber, major}",       \
+      .type = VALUE_STRUCTURE)                                                                     \
+    X(TRAFFIC, "traffic", NULL, "",                                                                \
+      "On a network, a list of {nodes or roam, vehicles, speed, depart, every, at}",               \
+      .type = VALUE_STRUCTURE)                                                                     \
     X(VEHICLES, "fleet.vehicles", "5", "", "Cars in each world", INTEGER(1, MAX_CARS))             \
     X(MODEL, "fleet.model", "qcar2", "", "The vehicle model", WORDS(vehicle_model_names))          \
     X(INITIAL_SPEED, "fleet.initial_speed", "0", "m/s", "Of every car", NUMBER(0, 100))            \
@@ -84,6 +96,8 @@ enum { MAX_WORKERS = 512, MAX_CARS = 100000000 };
     X(BURST_LEAVE, "v2v.burst.leave", NULL, "", "The probability that it ends", NUMBER(0, 1))      \
     X(BURST_LOSS, "v2v.burst.loss", NULL, "", "The probability of loss within it", NUMBER(0, 1))   \
     X(RANGE, "v2v.range", NULL, "m", "Beyond which nothing is heard", NUMBER(0, 1e8))              \
+    X(NEIGHBOURS, "v2v.neighbours", NULL, "", "The most cars that one hears on a network",         \
+      INTEGER(1, 256))                                                                             \
     X(OUTAGES, "v2v.outages", NULL, "", "A list of {from, to, start, end}",                        \
       .type = VALUE_STRUCTURE)                                                                     \
     X(LIES, "v2v.falsify", NULL, "", "A list of {from, to, field, kind, value, start, end}",       \

@@ -22,7 +22,6 @@ static bool word_refuse(const KeySpec *spec, const YamlNode *node, Error *error)
 }
 
 static bool value_parse(const KeySpec *spec, const YamlNode *node, json_t **value, Error *error) {
-    static const char *const truths[] = {"false", "true", "no", "yes", "off", "on", NULL};
     const char *text = node->kind == YAML_SCALAR ? node->text : "";
     const int word = text_index_any_case(spec->words, text);
     double number = 0;
@@ -35,10 +34,10 @@ static bool value_parse(const KeySpec *spec, const YamlNode *node, json_t **valu
             return false;
         *value = json_figure(number);
     } else if (spec->type == VALUE_BOOLEAN) {
-        if (text_index_any_case(truths, text) < 0)
-            return REFUSE(error, node->origin, "%s must be true or false, not %s", spec->path,
-                          yaml_node_describe(node).text);
-        *value = json_boolean(text_index_any_case(truths, text) % 2);
+        bool truth = false;
+        if (!yaml_node_to_boolean(node, spec->path, &truth, error))
+            return false;
+        *value = json_boolean(truth);
     } else if (spec->type == VALUE_TEXT) {
         if (!text[0] || strlen(text) > LONGEST_TEXT)
             return REFUSE(error, node->origin, "%s must be text of 1 to %d bytes, not %s",

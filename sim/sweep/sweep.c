@@ -108,6 +108,9 @@ static bool point_resolve(Sweep *sweep, int32_t point, Scenario *scenario, Error
          !sweep_plan_locate(sweep->plan, point, error)) ||
         !files_check(sweep, scenario, error))
         return false;
+    if (sweep->features && ((sweep->features ^ scenario->job.model.features) & QF_FEATURE_NETWORK))
+        return FAIL(error, STATUS_BAD_INPUT,
+                    "a sweep's points must all have a route, or all a network");
     notes_show(sweep, scenario);
     sweep->features |= scenario->job.model.features;
     sweep->largest_bytes = MAX(sweep->largest_bytes, bytes);

@@ -15,7 +15,12 @@ static Block cars_within(const int32_t *cars, int32_t count, Block block) {
 }
 
 static size_t batch_bytes(const BeaconExchange *exchange, int32_t cars) {
-    return (size_t)cars * (sizeof(Signal) + exchange->outline_bytes);
+    return (size_t)cars * (exchange->sends_presences ? sizeof(QfPresence)
+                                                     : sizeof(Signal) + exchange->outline_bytes);
+}
+
+static QfPresence *presences_at(const BeaconExchange *exchange, int32_t tick) {
+    return qf_presences_at(&exchange->shard->data.model, exchange->shard->data.fleet, 0, tick);
 }
 
 static bool import_add(BeaconExchange *exchange, const ShardPlan *shard_plan, int32_t peer,
@@ -25,6 +30,7 @@ static bool import_add(BeaconExchange *exchange, const ShardPlan *shard_plan, in
         return true;
     Import *import = &APPEND(exchange->imports, exchange->import_count);
     import->slots = (Block){shard_first_ghost_slot(shard_plan->shape) + ghosts.first, ghosts.count};
+    import->first_position = theirs.first % shard_plan->shape.layout.group_tiles;
     return inlet_open(&import->link, exchange->mailbox, CHANNEL_MAIN, peer,
                       batch_bytes(exchange, ghosts.count), error);
 }
@@ -77,6 +83,8 @@ bool beacon_exchange_open(BeaconExchange *exchange, const Job *job, const ShardP
     *exchange =
         (BeaconExchange){.mailbox = mailbox,
                          .shard = shard,
+                         .first_position = ours.first % job->model.vehicles,
+                         .sends_presences = qf_on_network(&job->model),
                          .outline_bytes = model_uses(&job->model, FEATURE_RANGE) * sizeof(Outline)};
     int32_t sharers = 0;
     const int32_t first = plan_world_workers(plan, mailbox->node, &sharers);
@@ -161,19 +169,42 @@ static void signal_store(const ShardData *data, int32_t tick, int32_t slot, Sign
                  signal.beacon);
 }
 
-bool beacon_exchange_send(BeaconExchange *exchange, int32_t tick, uint64_t *bytes, Error *error) {
+static const void *batch_pack(const BeaconExchange *exchange, const Export *export, int32_t tick) {
     const ShardData *data = &exchange->shard->data;
+    if (exchange->sends_presences)
+        return presences_at(exchange, tick) + exchange->first_position;
+    Signal *signals = exchange->batch;
+    Outline *outlines = (Outline *)(signals + export->count);
+    for (int32_t k = 0; k < export->count; k++) {
+        signals[k] = signal_load(data, tick, export->slots[k]);
+        if (exchange->outline_bytes)
+            outlines[k] = outlines_at(&data->model, data->fleet, tick)[export->slots[k]];
+    }
+    return signals;
+}
+
+static void batch_unpack(const BeaconExchange *exchange, const Import *import, int32_t tick) {
+    const ShardData *data = &exchange->shard->data;
+    const Signal *signals = inlet_batch(&import->link);
+    const size_t count = (size_t)import->slots.count;
+    if (exchange->sends_presences) {
+        memcpy(presences_at(exchange, tick) + import->first_position, inlet_batch(&import->link),
+               count * sizeof(QfPresence));
+        return;
+    }
+    for (int32_t k = 0; k < import->slots.count; k++)
+        signal_store(data, tick, import->slots.first + k, signals[k]);
+    if (exchange->outline_bytes)
+        memcpy(outlines_at(&data->model, data->fleet, tick) + import->slots.first, signals + count,
+               count * sizeof(Outline));
+}
+
+bool beacon_exchange_send(BeaconExchange *exchange, int32_t tick, uint64_t *bytes, Error *error) {
     for (size_t i = 0; i < exchange->export_count; i++) {
         Export *export = &exchange->exports[i];
-        Signal *signals = exchange->batch;
-        Outline *outlines = (Outline *)(signals + export->count);
-        for (int32_t k = 0; k < export->count; k++) {
-            signals[k] = signal_load(data, tick, export->slots[k]);
-            if (exchange->outline_bytes)
-                outlines[k] = outlines_at(&data->model, data->fleet, tick)[export->slots[k]];
-        }
         const size_t size = batch_bytes(exchange, export->count);
-        if (!outlet_send(&export->link, exchange->mailbox, exchange->batch, size, error))
+        if (!outlet_send(&export->link, exchange->mailbox, batch_pack(exchange, export, tick), size,
+                         error))
             return false;
         *bytes += WIRE_HEADER_BYTES + size;
     }
@@ -184,6 +215,9 @@ static bool slots_copy(const BeaconExchange *exchange, ShardCopy *copy, int32_t 
                        Error *error) {
     Shard *shard = exchange->shard;
     const ShardData *data = &shard->data;
+    if (exchange->sends_presences)
+        return !slots.count || copy(shard, BUFFER_presences, presences_at(exchange, tick),
+                                    batch_bytes(exchange, data->model.vehicles), error);
     const size_t bytes = (size_t)(tiles_for(slots.first + slots.count) - slots.first / TILE_LANES) *
                          sizeof(BeaconTile);
     return copy(shard, BUFFER_beacons, shard_ring_tile(data, BUFFER_beacons, tick, slots.first),
@@ -200,13 +234,7 @@ bool beacon_exchange_upload(BeaconExchange *exchange, int32_t tick, Error *error
     const ShardData *data = &exchange->shard->data;
     for (size_t i = 0; i < exchange->import_count; i++) {
         Import *import = &exchange->imports[i];
-        const Signal *signals = inlet_batch(&import->link);
-        const size_t count = (size_t)import->slots.count;
-        for (int32_t k = 0; k < import->slots.count; k++)
-            signal_store(data, tick, import->slots.first + k, signals[k]);
-        if (exchange->outline_bytes)
-            memcpy(outlines_at(&data->model, data->fleet, tick) + import->slots.first,
-                   signals + count, count * sizeof(Outline));
+        batch_unpack(exchange, import, tick);
         if (!inlet_release_for_later(&import->link, exchange->mailbox, error))
             return false;
     }

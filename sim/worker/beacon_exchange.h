@@ -20,6 +20,7 @@ typedef struct {
 typedef struct {
     Inlet link;
     Block slots; // a peer's ghosts lie side by side
+    int32_t first_position;
 } Import;
 
 typedef struct {
@@ -29,8 +30,10 @@ typedef struct {
     Import *imports;
     Block *spans; // of slots, covering every exported car
     size_t export_count, import_count, span_count;
-    size_t outline_bytes; // for each car; 0 unless the radio has a range
-    void *batch;          // signals, and then outlines
+    int32_t first_position; // of its own cars
+    bool sends_presences;   // on a network, in place of signals: those of all its cars
+    size_t outline_bytes;   // for each car; 0 unless the radio has a range
+    void *batch;            // signals, and then outlines
 } BeaconExchange;
 
 // Greets every peer. Close the exchange whether or not this succeeds.

@@ -17,7 +17,11 @@ static int32_t batch_ticks_for(const Job *job, int32_t sharers) {
 bool contact_exchange_open(ContactExchange *exchange, const Job *job, int32_t worker,
                            Mailbox *mailbox, ContactScan *scan, Error *error) {
     int32_t sharers = 0;
-    const int32_t first = plan_world_workers(&job->plan, worker, &sharers);
+    int32_t first = plan_world_workers(&job->plan, worker, &sharers);
+    if (qf_on_network(&job->model)) { // where every worker of a world knows all of its cars
+        first = worker;
+        sharers = 1;
+    }
     *exchange =
         (ContactExchange){mailbox, scan, batch_ticks_for(job, sharers), .sends = worker != first};
     if (exchange->sends)

@@ -113,7 +113,9 @@ static bool cars_step(Worker *worker) {
 static bool results_download(Worker *worker) {
     return replay_capture_follow(&worker->capture, worker->tick + worker->tick_count, false,
                                  &worker->error) &&
-           beacon_exchange_download(&worker->exchange, worker->tick + 1, &worker->error);
+           beacon_exchange_download(&worker->exchange, worker->tick + 1, &worker->error) &&
+           simulation_count_steps(&worker->simulation, worker->tick_count,
+                                  &worker->telemetry.car_steps, &worker->error);
 }
 
 static bool contacts_share(Worker *worker) {
@@ -143,8 +145,6 @@ static void tick_account(Worker *worker, uint64_t began_ns) {
     const bool missed = job->run.realtime && now_ns > worker_due_ns(worker, worker->tick + 1);
     const uint64_t ticks = (uint64_t)worker->tick_count;
     telemetry->ticks += ticks;
-    telemetry->car_steps +=
-        ticks * (uint64_t)worker->simulation.block.count * (uint64_t)job->model.steps_per_tick;
     telemetry->missed += missed;
     telemetry->last_tick_ns = now_ns;
     if (!job->run.monitoring)

@@ -1,0 +1,87 @@
+#include "sim/core/traffic_tally.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "base/memory.h"
+
+// Longer than any wait for which the rules have an end, such as for an overdue request.
+#define GRIDLOCK_S 20.0
+
+static void journey_add(const Job *job, const QfJourney *journey, FleetTotals *totals) {
+    const uint64_t steps = (uint64_t)job->model.steps_per_tick;
+    totals->departed += journey->state != QF_WAITING;
+    totals->arrived += journey->state == QF_ARRIVED;
+    totals->road_steps += (uint64_t)journey->road_ticks * steps;
+    totals->trip_steps += journey->state == QF_ARRIVED ? (uint64_t)journey->road_ticks * steps : 0;
+    totals->distance +=
+        totals_fixed_point((double)journey->distance.total - journey->distance.excess);
+    totals->longest_wait_steps =
+        MAX(totals->longest_wait_steps, (uint64_t)journey->longest_wait_ticks * steps);
+    totals->red_lights_run += (uint64_t)journey->red_lights_run;
+}
+
+// The car for which one that has long stood is waiting, or QF_NONE.
+static int32_t awaited_by(const Job *job, const QfPresence *car) {
+    return car->state == QF_DRIVING && car->stood_ticks * job->tick_s >= GRIDLOCK_S ? car->awaited
+                                                                                    : QF_NONE;
+}
+
+// Of the cars that wait for each other in a ring with `member`. It is told from the lowest.
+static Gridlock gridlock_of(const Job *job, const QfPresence *world, int32_t member, int32_t tick) {
+    int32_t lowest = member;
+    for (int32_t car = world[member].awaited; car != member; car = world[car].awaited)
+        lowest = MIN(lowest, car);
+    Gridlock gridlock = {0};
+    int32_t stood_ticks = INT32_MAX;
+    for (int32_t car = lowest; !gridlock.car_count || car != lowest; car = world[car].awaited) {
+        const Point point = network_point(&job->route, world[car].centre);
+        if (gridlock.car_count < LISTED_GRIDLOCKED_CARS)
+            gridlock.cars[gridlock.car_count] = (uint64_t)car;
+        gridlock.car_count++;
+        gridlock.x += point.x;
+        gridlock.y += point.y;
+        stood_ticks = MIN(stood_ticks, world[car].stood_ticks);
+    }
+    gridlock.x /= (double)gridlock.car_count;
+    gridlock.y /= (double)gridlock.car_count;
+    gridlock.step = (uint64_t)steps_until(&job->model, (Moment){tick - stood_ticks, 0});
+    return gridlock;
+}
+
+// A gridlock never ends, so the last tick shows them all. Each car waits for at most one, so a walk
+// from it ends, or joins an earlier walk, or comes round to itself.
+static void gridlocks_add(const Job *job, const QfPresence *world, int32_t number, int32_t tick,
+                          int32_t *walks, FleetTotals *totals) {
+    for (int32_t car = 0; car < job->model.vehicles; car++)
+        walks[car] = QF_NONE;
+    for (int32_t first = 0; first < job->model.vehicles; first++) {
+        int32_t car = first;
+        for (; car != QF_NONE && walks[car] == QF_NONE; car = awaited_by(job, &world[car]))
+            walks[car] = first;
+        if (car == QF_NONE || walks[car] != first)
+            continue;
+        Gridlock gridlock = gridlock_of(job, world, car, tick);
+        gridlock.world = (uint64_t)number;
+        gridlock_list_add(&totals->gridlock_list, gridlock);
+        totals->gridlocks++;
+    }
+}
+
+void traffic_tally(const Job *job, Block block, const Shard *shard, FleetTotals *totals) {
+    const ShardData *data = &shard->data;
+    const int32_t vehicles = job->model.vehicles;
+    int32_t *walks = memory_allocate((size_t)vehicles, sizeof *walks);
+    totals->has_traffic = true;
+    for (int32_t car = 0; car < block.count; car++) {
+        const int32_t slot = layout_slot(data->shape.layout, car);
+        // Other workers' cars are known only as they were before the last tick.
+        const int32_t tick = shard->ticks_done - shard_start_tick(data, slot) - 1;
+        journey_add(job, &data->fleet.journeys[slot], totals);
+        if ((block.first + car) % vehicles == 0 && tick >= 0)
+            gridlocks_add(job, qf_presences_at(&data->model, data->fleet, car / vehicles, tick),
+                          (block.first + car) / vehicles, tick, walks, totals);
+    }
+    free(walks);
+}
