@@ -116,7 +116,7 @@ INLINE void qf_meet(const QfDriver *driver, QfOutlook *outlook, const QfMeeting 
     GLOBAL const QfPresence *other = meeting->other;
     const int32_t held = driver->own->claim.legs;
     if (meeting->its_leg == 0 && meeting->its_at_m > meeting->at_m &&
-        meeting->its_at_m < meeting->foe.parted_m)
+        meeting->its_at_m < meeting->foe.parted_m && meeting->at_m < meeting->reverse.parted_m)
         qf_follow(driver, outlook, meeting->car, meeting->its_at_m - meeting->at_m, other->speed);
     if (meeting->foe.conflict == QF_NO_CONFLICT || meeting->its_at_m > meeting->foe.clear_m ||
         meeting->at_m > meeting->reverse.clear_m)
@@ -170,11 +170,12 @@ INLINE void qf_look_at_queue(const QfDriver *driver, QfOutlook *outlook, int32_t
     for (int32_t leg = 0; leg < own->claim.legs && leg + 1 < outlook->behind_leg; leg++) {
         if (own->legs[leg] != other->legs[its_last])
             continue;
-        const bool merges_first = leg > 0 && its_last > 0 &&
-                                  qf_is_earlier(other->claim.ticks[its_last - 1], car,
-                                                own->claim.ticks[leg - 1], driver->id) &&
-                                  other->legs[its_last - 1] != own->legs[leg - 1];
-        if (merges_first || other->starts_m[its_last + 1] < own->starts_m[leg + 1])
+        const bool is_by_claim = leg > 0 && its_last > 0 &&
+                                 other->legs[its_last - 1] != own->legs[leg - 1] &&
+                                 qf_rule_at(driver->network, own->legs[leg - 1]) != QF_RULE_NONE;
+        if (is_by_claim ? qf_is_earlier(other->claim.ticks[its_last - 1], car,
+                                        own->claim.ticks[leg - 1], driver->id)
+                        : other->starts_m[its_last + 1] < own->starts_m[leg + 1])
             outlook->behind_leg = leg + 1;
     }
 }
