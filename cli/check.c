@@ -79,34 +79,77 @@ static void plan_print(const Scenario *scenario, const Placement *placement) {
         log_line("note: %s", json_string_value(json_array_get(scenario->notes, i)));
 }
 
+// With the digits that give the same doubles as a program gets in a run, where JSON has the
+// lengths.
+static void waypoints_print(const Route *route) {
+    printf("s,x,y,heading,curvature\n");
+    const int32_t count = route->model.waypoint_count;
+    for (int32_t i = 0; i < count + route->model.closed; i++) {
+        const Waypoint waypoint = route->waypoints[i % count];
+        const bool is_last = i == count - !route->model.closed;
+        printf("%.15g,%.17g,%.17g,%.17g,%.17g\n", is_last ? route->length_m : i * route->spacing_m,
+               route->points[i % count].x, route->points[i % count].y,
+               angle_to_radians(waypoint.heading), waypoint.curvature);
+    }
+}
+
+typedef struct {
+    ScenarioArguments scenario;
+    bool prints_waypoints;
+} CheckArguments;
+
+enum { OPTION_WAYPOINTS = 2000 };
+
+static error_t option_parse(int option, char *value, struct argp_state *state) {
+    CheckArguments *arguments = state->input;
+    if (option == ARGP_KEY_INIT)
+        state->child_inputs[0] = &arguments->scenario;
+    else if (option == OPTION_WAYPOINTS)
+        arguments->prints_waypoints = true;
+    else
+        return ARGP_ERR_UNKNOWN;
+    return 0;
+}
+
+static bool scenario_check(Scenario *scenario, Error *error) {
+    Placement placement;
+    HostResources resources = host_resources_here();
+    int device = 0;
+    if (!placement_check(scenario, error))
+        return false;
+    if (placement_wants_probe(scenario, &device)) {
+        scenario->job.run.kernel_features = scenario->job.model.features;
+        probe_in_child(device, scenario->job.controller_files ? &scenario->job : NULL,
+                       &resources.probe);
+    }
+    if (!placement_spread(scenario, &resources, &placement, error))
+        return false;
+    settings_print(&scenario->settings);
+    readings_print(scenario->readings);
+    plan_print(scenario, &placement);
+    return true;
+}
+
 int command_check(int argc, char **argv) {
     const struct argp parser = {
+        .options = (struct argp_option[]){{"waypoints", OPTION_WAYPOINTS, 0, 0,
+                                           "Print only the route's waypoints, as CSV", 0},
+                                          {0}},
+        .parser = option_parse,
         .args_doc = "CONFIG",
         .doc =
             "Validate a scenario. Print every effective value and where it came from, and predict "
             "the run's memory.\vExample: qfleet check studio --set fleet.vehicles=8",
         .children = (struct argp_child[]){{.argp = &scenario_argp}, {0}}};
-    ScenarioArguments arguments = {0};
+    CheckArguments arguments = {0};
     argp_parse(&parser, argc, argv, 0, NULL, &arguments);
     Scenario scenario;
-    Placement placement;
-    HostResources resources = host_resources_here();
     Error error;
-    int device = 0;
-    bool ok = scenario_arguments_load(&arguments, &scenario, &error) &&
-              placement_check(&scenario, &error);
-    if (ok && placement_wants_probe(&scenario, &device)) {
-        scenario.job.run.kernel_features = scenario.job.model.features;
-        probe_in_child(device, scenario.job.controller_files ? &scenario.job : NULL,
-                       &resources.probe);
-    }
-    ok = ok && placement_spread(&scenario, &resources, &placement, &error);
-    if (ok) {
-        settings_print(&scenario.settings);
-        readings_print(scenario.readings);
-        plan_print(&scenario, &placement);
-    }
+    const bool ok = scenario_arguments_load(&arguments.scenario, &scenario, &error) &&
+                    (arguments.prints_waypoints || scenario_check(&scenario, &error));
+    if (ok && arguments.prints_waypoints)
+        waypoints_print(&scenario.job.route);
     scenario_free(&scenario);
-    scenario_arguments_free(&arguments);
+    scenario_arguments_free(&arguments.scenario);
     return ok ? STATUS_OK : command_fail(&error);
 }

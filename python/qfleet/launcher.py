@@ -80,6 +80,31 @@ def _as_yaml(value: object) -> str:
     return json.dumps(value, default=plain, ensure_ascii=False)
 
 
+def _command(name: str, settings: Settings) -> list[str]:
+    program = shutil.which(os.environ.get("QFLEET", "qfleet"))
+    if not program:
+        raise RunError("cannot find the qfleet program; put it on PATH, or its path in QFLEET")
+    return [program, name, *(f"--set={key}={_as_yaml(value)}" for key, value in settings.items())]
+
+
+def _failure(status: int, errors: str) -> RunError:
+    return RunError(errors.strip() if status > 0 else f"qfleet was killed by signal {-status}")
+
+
+def check(scenario: PathLike, settings: Settings, arguments: Sequence[str]) -> str:
+    """What `qfleet check` prints."""
+    done = subprocess.run(
+        [*_command("check", settings), *arguments, "--", scenario],
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        errors="replace",
+        check=False,
+    )
+    if done.returncode:
+        raise _failure(done.returncode, done.stderr)
+    return done.stdout
+
+
 class OwnLauncher(Launcher):
     def __init__(
         self,
@@ -88,11 +113,7 @@ class OwnLauncher(Launcher):
         fast: bool,
         arguments: Sequence[str],
     ) -> None:
-        program = shutil.which(os.environ.get("QFLEET", "qfleet"))
-        if not program:
-            raise RunError("cannot find the qfleet program; put it on PATH, or its path in QFLEET")
-        command = [program, "run", "--json", *(["--fast"] if fast else [])]
-        command += [f"--set={key}={_as_yaml(value)}" for key, value in settings.items()]
+        command = [*_command("run", settings), "--json", *(["--fast"] if fast else [])]
         # Files, since nobody reads a pipe while the cars are being driven.
         self._output, self._errors = (tempfile.TemporaryFile() for _ in range(2))  # noqa: SIM115
         self._process = subprocess.Popen(
@@ -118,9 +139,7 @@ class OwnLauncher(Launcher):
             self._errors.seek(0)
             output, errors = self._output.read(), self._errors.read().decode(errors="replace")
         if status < 0 or not output:
-            raise RunError(
-                errors.strip() if status > 0 else f"qfleet was killed by signal {-status}"
-            )
+            raise _failure(status, errors)
         report: Report = json.loads(output)
         for note in report["run"]["notes"]:
             logging.getLogger("qfleet").warning("note: %s", note)

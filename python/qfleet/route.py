@@ -1,10 +1,14 @@
 """The route, as evenly spaced waypoints."""
 
 import math
+import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+
+from qfleet.launcher import PathLike, check
 
 
 @dataclass(frozen=True)
@@ -14,6 +18,24 @@ class Route:
     closed: bool
     waypoints: NDArray[np.float64]
     """A row for each: x, y, heading, and curvature (positive to the left)."""
+
+    @classmethod
+    def from_nodes(cls, nodes: Iterable[int], map: PathLike = "sdcs") -> "Route":
+        """The route of a run on `route: {map, nodes}`, without the run.
+
+        `map` is a shipped map's name, or a file. Raises RunError if qfleet refuses either.
+        """
+        settings = {
+            "route.map": map if isinstance(map, str) else os.path.join(".", map),
+            "route.nodes": list(nodes),
+            "fleet.vehicles": 1,  # which fits on any route
+        }
+        lines = check(os.devnull, settings, ["--waypoints"]).splitlines()
+        rows = np.loadtxt(lines, delimiter=",", skiprows=1)
+        closed = np.array_equal(rows[0, 1:], rows[-1, 1:])
+        waypoints = rows[: len(rows) - closed, 1:].copy()
+        waypoints.flags.writeable = False
+        return cls(float(rows[-1, 0]), float(rows[1, 0]), closed, waypoints)
 
     def pose(self, s: float) -> tuple[float, float, float]:
         """The x, y and heading at a distance along it. Past an open end it runs straight on."""

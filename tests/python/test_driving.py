@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import PLAIN, wait_for
+from conftest import PLAIN, ROOT, wait_for
 from pytest import approx
 
 import qfleet as client
@@ -270,3 +270,26 @@ def test_run_takes_the_values_that_a_script_has_and_returns_the_report(qfleet):
 def test_a_refusal_is_raised_with_its_cause(attempt, cause):
     with pytest.raises(client.RunError, match=cause):
         attempt()
+
+
+@pytest.mark.parametrize("nodes", [[10, 4, 20, 10], [10, 4, 20]])
+def test_a_route_from_nodes_is_that_of_a_run(qfleet, nodes):
+    with start({"route": {"map": "sdcs", "nodes": nodes}, "duration": 0.1}, [0]) as fleet:
+        run = fleet.route
+    qfleet.write("mine", (ROOT / "configs/maps/sdcs.yaml").read_text())
+    for made in [
+        client.Route.from_nodes(nodes),
+        client.Route.from_nodes(np.array(nodes), map="./mine"),
+        client.Route.from_nodes(iter(nodes), map=Path("mine")),
+    ]:
+        assert (made.length, made.spacing, made.closed) == (run.length, run.spacing, run.closed)
+        assert np.array_equal(made.waypoints, run.waypoints)
+
+
+@pytest.mark.parametrize(
+    ("nodes", "name", "message"),
+    [([10, 99], "sdcs", "unknown node 99"), ([10, 4], "moon", "unknown map 'moon'")],
+)
+def test_a_bad_node_or_map_is_refused_with_qfleets_message(nodes, name, message):
+    with pytest.raises(client.RunError, match=message):
+        client.Route.from_nodes(nodes, map=name)
