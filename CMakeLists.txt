@@ -75,6 +75,7 @@ list(TRANSFORM kernel_sources PREPEND ${RANDOM123}/)
 foreach(header math/portable math/arithmetic models/model models/state models/random models/path
                models/vehicle models/sensors models/filter models/radio control/car
                control/followers control/leader control/steering models/score stages/fleet
+               stages/strays stages/strays_sight
                stages/schedules stages/stage_radio stages/stage_channel stages/stage_replay
                stages/stage_sensors stages/stage_control stages/stage_motion stages/launch
                stages/prefetch step)

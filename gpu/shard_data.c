@@ -18,7 +18,7 @@ size_t shard_data_sizes(const Model *model, ShardShape shape, size_t bytes[BUFFE
     const size_t schedule_words = (size_t)qf_schedule_words(&model->radio);
     const size_t counts[BUFFER_COUNT] = {
         [BUFFER_waypoints] = waypoints,
-        [BUFFER_landmarks] = model_uses(model, FEATURE_RANGE) ? waypoints : 0,
+        [BUFFER_landmarks] = model_uses(model, FEATURE_RANGE | QF_FEATURE_STRAYS) ? waypoints : 0,
         [BUFFER_knots] = (size_t)model->leader.knot_count,
         [BUFFER_models] = model_uses(model, FEATURE_MIXED) ? tiles : 0,
         [BUFFER_outages] = (size_t)model->radio.outage_count,
@@ -29,6 +29,9 @@ size_t shard_data_sizes(const Model *model, ShardShape shape, size_t bytes[BUFFE
         [BUFFER_estimates] = model_uses(model, FEATURE_NOISE) ? tiles : 0,
         [BUFFER_memories] = model_uses(model, FEATURE_FILES) ? tiles : 0,
         [BUFFER_orders] = model_uses(model, FEATURE_EXTERNAL) ? tiles : 0,
+        [BUFFER_strays] = model_uses(model, QF_FEATURE_STRAYS) ? tiles * TILE_LANES : 0,
+        [BUFFER_externals] = model_uses(model, QF_FEATURE_STRAYS) ? (size_t)model->vehicles + 1 : 0,
+        [BUFFER_world_slots] = model_uses(model, QF_FEATURE_STRAYS) ? (size_t)model->vehicles : 0,
         [BUFFER_scores] = tiles,
         [BUFFER_close_ticks] = tiles * TILE_LANES,
         [BUFFER_close_count] = 1,

@@ -1,8 +1,8 @@
 // The dialect of agents/, which compiles both as C11 and as OpenCL C 1.2.
 //
 // Code here uses integers, float32 + - * / and sqrt, with contraction off, and nothing else. IEEE
-// 754 fixes those results, which is why every backend gives the same bits. It has no loop whose
-// length depends on a car, which is why it vectorises.
+// 754 fixes those results, which is why every backend gives the same bits. But for external cars,
+// it has no loop whose length depends on a car, which is why it vectorises.
 #pragma once
 
 #include <Random123/threefry.h> // in OpenCL, also the source of uint32_t and uint64_t

@@ -158,6 +158,7 @@ enum {
     FEATURE_PURSUIT = 1 << 5,  // in place of Stanley
     FEATURE_OPEN_ROUTE = 1 << 6,
     FEATURE_FIRST_CONTROLLER = 1 << 8, // then a bit for each Controller
+    QF_FEATURE_STRAYS = 1 << 24,       // external cars, which may leave the route
 };
 
 // An OpenCL kernel is built with no more than it needs, which shortens the build.

@@ -152,6 +152,31 @@ typedef struct {
     Angle heading;
 } Outline;
 
+// What an external car has done at some time since the start. With QF_FEATURE_STRAYS these are also
+// the lowest bits of an Outline's heading, which are worth nanoradians.
+enum {
+    QF_SWERVED = 1, // far enough to pass a car, so its contacts are those of its outline
+    QF_STRAYED = 2, // off the route, so it has no place in the fleet's order
+};
+
+// What a range sensor has found: what it would in a world without strays, another car, or none.
+enum { QF_SEES_USUAL, QF_SEES_OTHER, QF_SEES_NONE };
+
+// In 2^-32 m, along the map's axes.
+typedef struct {
+    int64_t x, y;
+} qf_Fine;
+
+// With QF_FEATURE_STRAYS each car has one of these.
+typedef struct {
+    qf_Fine offset; // from the waypoint; these three only once it has QF_STRAYED
+    int32_t waypoint;
+    uint32_t mark;
+    uint32_t flags;
+    int32_t sight;
+    int32_t first_slot, stride; // a car of its world is in first_slot + stride * world_slots[car]
+} qf_Stray;
+
 // One radio link for each lane of a CarTile. A car's first link is to its predecessor and the next
 // to the leader, of those two that it hears.
 typedef struct {

@@ -17,6 +17,9 @@
     X(EstimateTile, estimates)                                                                     \
     X(MemoryTile, memories)                                                                        \
     X(OrderTile, orders)                                                                           \
+    X(qf_Stray, strays)                                                                            \
+    X(int32_t, externals)   /* their positions in the fleet, and then -1 */                        \
+    X(int32_t, world_slots) /* see qf_Stray */                                                     \
     X(ScoreTile, scores)                                                                           \
     X(int32_t, close_ticks)  /* for each car, the latest tick if qf_is_close then, or else 0 */    \
     X(uint32_t, close_count) /* one number, which changes when any of those is set */              \

@@ -3,7 +3,7 @@
 
 #include "agents/control/leader.h"
 #include "agents/control/steering.h"
-#include "agents/stages/fleet.h"
+#include "agents/stages/strays_sight.h"
 
 // What is the same for all of a tile's cars at one control step.
 typedef struct {
@@ -148,6 +148,8 @@ INLINE void cars_follow(const Model *model, Fleet fleet, Tile tile, Scene scene,
         CONTROL_WITH(FIRST_FILE + file, , , , )
     }
 #endif
+    if (model_uses(model, QF_FEATURE_STRAYS))
+        any_wary |= qf_strays_make_wary(model, fleet, tile, mixed);
     if (any_wary)
         cars_fall_back(model, fleet, tile, scene, mixed);
 }

@@ -4,7 +4,7 @@
 #include "agents/control/followers.h"
 #include "agents/models/score.h"
 #include "agents/models/vehicle.h"
-#include "agents/stages/fleet.h"
+#include "agents/stages/strays.h"
 
 INLINE void cars_drive(const Model *model, Fleet fleet, Tile tile, bool mixed) {
     GLOBAL CarTile *cars = fleet.cars + tile.index;
@@ -43,6 +43,8 @@ INLINE void stage_integrate(const Model *model, Fleet fleet, Tile tile) {
         cars_drive_on_orders(model, fleet, tile);
     else
         EITHER_WAY(mixed, model_uses(model, FEATURE_MIXED), cars_drive(model, fleet, tile, mixed));
+    if (model_uses(model, QF_FEATURE_STRAYS))
+        qf_strays_shift(model, fleet, tile);
     FOR_EACH_LANE (lane, tile) {
         const Motion motion =
             body_move(model, body_load(&cars->body, lane), cars->command.steering[lane]);
@@ -51,6 +53,8 @@ INLINE void stage_integrate(const Model *model, Fleet fleet, Tile tile) {
         cars->place.y[lane] += motion.shift.y;
     }
     places_locate(model, fleet, tile, &cars->place);
+    if (model_uses(model, QF_FEATURE_STRAYS))
+        qf_strays_locate(model, fleet, tile);
 }
 
 INLINE void stage_score(Fleet fleet, Tile tile, int32_t tick) {

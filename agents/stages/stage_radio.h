@@ -2,7 +2,7 @@
 #pragma once
 
 #include "agents/models/radio.h"
-#include "agents/stages/fleet.h"
+#include "agents/stages/strays.h"
 
 // One link of a tile's cars.
 typedef struct {
@@ -105,4 +105,6 @@ INLINE void stage_publish(const Model *model, Fleet fleet, Tile tile, int32_t ti
                                  cars->place.y[lane], cars->body.heading[lane]};
         outlines[lane] = outline;
     }
+    if (model_uses(model, QF_FEATURE_STRAYS))
+        qf_strays_publish(fleet, tile, outlines);
 }

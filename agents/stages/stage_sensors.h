@@ -8,6 +8,7 @@
 #include "agents/models/score.h"
 #include "agents/stages/fleet.h"
 #include "agents/stages/stage_replay.h"
+#include "agents/stages/strays_sight.h"
 
 INLINE void ranges_sample(const Model *model, Fleet fleet, Tile tile, int32_t tick,
                           bool scattered) {
@@ -53,6 +54,14 @@ INLINE void ranges_score(const Model *model, Fleet fleet, Tile tile, bool mixed,
     }
 }
 
+INLINE void qf_ranges_score_but(const Model *model, Fleet fleet, Tile tile, uint32_t unscored) {
+    for (int lane = tile.first_lane; lane < tile.end_lane; lane++) {
+        const Tile car = {tile.index, lane, lane + 1};
+        if (!(unscored >> lane & 1))
+            ranges_score(model, fleet, car, model_uses(model, FEATURE_MIXED), true);
+    }
+}
+
 INLINE Draw car_draw(const Model *model, Stream stream, GLOBAL const CarTile *cars, int lane,
                      Moment now) {
     return random_draw(model, stream, cars->identity.world[lane], cars->identity.position[lane],
@@ -81,7 +90,11 @@ INLINE void ranges_blur(const Model *model, Fleet fleet, Tile tile, int32_t tick
 INLINE void stage_sense(const Model *model, Fleet fleet, Tile tile, int32_t tick) {
     EITHER_WAY(scattered, fleet.plans[tile.index].ahead_tile == SCATTERED,
                ranges_sample(model, fleet, tile, tick, scattered));
-    if (model_uses(model, FEATURE_MIXED))
+    const uint32_t unscored =
+        model_uses(model, QF_FEATURE_STRAYS) ? qf_strays_sense(model, fleet, tile, tick) : 0;
+    if (unscored)
+        qf_ranges_score_but(model, fleet, tile, unscored);
+    else if (model_uses(model, FEATURE_MIXED))
         ranges_score(model, fleet, tile, true, true);
     else if (model_uses(model, FEATURE_FIRST_CONTROLLER << CONTROLLER_IDM))
         ranges_score(model, fleet, tile, false, true);
@@ -153,7 +166,11 @@ INLINE void estimates_correct(const Model *model, Fleet fleet, Tile tile, Moment
 
 INLINE void stage_estimate(const Model *model, Fleet fleet, Tile tile, Moment now) {
     estimates_predict(model, fleet, tile, now);
+    if (model_uses(model, QF_FEATURE_STRAYS))
+        qf_strays_anchor_estimates(model, fleet, tile);
     if (fix_is_due(&model->sensors, steps_until(model, now)))
         estimates_correct(model, fleet, tile, now);
     places_locate(model, fleet, tile, &fleet.estimates[tile.index].place);
+    if (model_uses(model, QF_FEATURE_STRAYS))
+        qf_strays_anchor_estimates(model, fleet, tile);
 }

@@ -1,6 +1,7 @@
 #include "comms/topology/plan.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "base/memory.h"
@@ -34,6 +35,25 @@ static int car_compare(const void *a, const void *b) {
     return *(const int32_t *)a - *(const int32_t *)b;
 }
 
+// An external car may turn up in front of any car, or behind any. And when it leaves the route, its
+// follower sees the car beyond it.
+static void strays_list(const Plan *plan, int32_t first, int32_t end, bool *listed) {
+    bool has_external = false;
+    for (int32_t i = 0; i < plan->external_count; i++) {
+        listed[plan->externals[i]] = true;
+        has_external |= plan->externals[i] >= first && plan->externals[i] < end;
+    }
+    if (has_external) {
+        memset(listed, true, (size_t)plan->topology.vehicles * sizeof *listed);
+        return;
+    }
+    int32_t ahead = plan_car_ahead(plan, first);
+    while (ahead >= 0 && listed[ahead])
+        ahead = plan_car_ahead(plan, ahead);
+    if (ahead >= 0)
+        listed[ahead] = true;
+}
+
 int32_t *plan_imports(const Plan *plan, int32_t worker, int32_t *count) {
     const Topology *topology = &plan->topology;
     const Block block = plan_block(plan, worker);
@@ -44,6 +64,12 @@ int32_t *plan_imports(const Plan *plan, int32_t worker, int32_t *count) {
     const int32_t end = first + block.count;
     bool *listed = memory_allocate((size_t)topology->vehicles, sizeof *listed);
     int32_t *cars = NULL;
+    if (plan->external_count) {
+        strays_list(plan, first, end, listed);
+        for (int32_t other = 0; other < topology->vehicles; other++)
+            if (listed[other] && (other < first || other >= end))
+                APPEND(cars, *count) = block.first - first + other;
+    }
     for (int32_t position = first; position < end; position++) {
         const int32_t links = topology_sender_count(topology, position);
         for (int32_t link = 0; link <= links; link++) {

@@ -9,6 +9,9 @@ typedef struct {
     int32_t worlds;
     int32_t workers; // at most one a car
     bool closed;     // so the leader's range sensor sees the last car
+    // The positions of the cars that programs drive, ascending.
+    int32_t *externals;
+    int32_t external_count;
 } Plan;
 
 // Whole worlds, unless there are more workers than worlds; then a part of one.
@@ -27,5 +30,6 @@ int32_t plan_world_workers(const Plan *plan, int32_t worker, int32_t *count);
 // The position that a range sensor sees, or -1.
 int32_t plan_car_ahead(const Plan *plan, int32_t position);
 
-// The cars outside a worker's block that its cars hear or see, ascending, for the caller to free.
+// The cars outside a worker's block that its cars hear or may see, ascending, for the caller to
+// free.
 int32_t *plan_imports(const Plan *plan, int32_t worker, int32_t *count);

@@ -15,6 +15,28 @@ static Range range_now(const ShardData *data, int32_t slot, const CarView *car, 
         beacon_load(shard_ring_tile(data, shard_truths(data), tick, ahead), ahead % TILE_LANES));
 }
 
+static void strays_see(const ShardData *data, int32_t slot, CarView *car, int32_t tick) {
+    const Model *model = &data->model;
+    if (!model_uses(model, QF_FEATURE_STRAYS) ||
+        !(qf_world_flags(data->fleet, outlines_at(model, data->fleet, tick),
+                         &data->fleet.strays[slot]) &
+          QF_STRAYED)) {
+        car->sight = QF_SEES_USUAL;
+        return;
+    }
+    const qf_Sighting seen = qf_sighting(model, data->fleet, (Tile){.index = slot / TILE_LANES},
+                                         slot % TILE_LANES, tick);
+    car->range = seen.range;
+    car->sight = seen.sight;
+}
+
+static bool ranges_pull(Shard *shard, Error *error) {
+    return shard_pull_all(shard, shard_truths(&shard->data), error) &&
+           (!model_uses(&shard->data.model, QF_FEATURE_STRAYS) ||
+            (shard_pull_all(shard, BUFFER_outlines, error) &&
+             shard_pull_all(shard, BUFFER_strays, error)));
+}
+
 static bool figure_find(const char *name, CarFigure *figure, Error *error) {
     const int index = text_index(car_figure_names, name);
     *figure = (CarFigure)index;
@@ -37,7 +59,7 @@ static bool state_view(qfleet_simulation *simulation, const char *name, const do
     const bool needs_range = figure == FIGURE_GAP || figure == FIGURE_GAP_ERROR;
     if (!shard_pull_all(shard, BUFFER_cars, error) ||
         (figure >= FIGURE_EST_X && !shard_pull_all(shard, BUFFER_estimates, error)) ||
-        (needs_range && !shard_pull_all(shard, shard_truths(data), error)))
+        (needs_range && !ranges_pull(shard, error)))
         return false;
     if (!simulation->figures[figure])
         simulation->figures[figure] = memory_allocate((size_t)data->shape.cars, sizeof(double));
@@ -45,9 +67,11 @@ static bool state_view(qfleet_simulation *simulation, const char *name, const do
         const int32_t slot = layout_slot(data->shape.layout, car);
         CarView own;
         car_view_take(data, car, 0, &own);
-        if (needs_range)
-            own.range =
-                range_now(data, slot, &own, shard->ticks_done - shard_start_tick(data, slot));
+        if (needs_range) {
+            const int32_t tick = shard->ticks_done - shard_start_tick(data, slot);
+            own.range = range_now(data, slot, &own, tick);
+            strays_see(data, slot, &own, tick);
+        }
         simulation->figures[figure][car] =
             car_figure(job, car % job->model.vehicles, 0, &own, figure);
     }

@@ -27,11 +27,13 @@ double car_figure(const Job *job, int32_t position, int64_t mark, const CarView 
         return route_distance_m(&job->route, mark, place->mark, place->along);
     case FIGURE_GAP:
     case FIGURE_EST_GAP:
-        return plan_car_ahead(&job->plan, position) < 0 ? NAN
-               : is_belief                              ? car->measured_range.gap
-                                                        : car->range.gap;
+        return !car_view_sees_a_car(car, plan_car_ahead(&job->plan, position) >= 0) ? NAN
+               : is_belief ? car->measured_range.gap
+                           : car->range.gap;
     case FIGURE_GAP_ERROR:
-        return job_gap_error_m(job, position, car->range.gap, car->body.speed);
+        return car->sight == QF_SEES_NONE
+                   ? NAN
+                   : job_gap_error_m(job, position, car->range.gap, car->body.speed);
     case FIGURE_ACCEL:
         return car->body.accel;
     case FIGURE_STEERING:

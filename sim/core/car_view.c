@@ -5,8 +5,11 @@ bool car_view_pull(Shard *shard, int32_t cars, Error *error) {
     const size_t tiles = (size_t)tiles_for(layout_slot(shard->data.shape.layout, cars - 1) + 1);
     const TilePlan last = fleet.plans[tiles - 1];
     const size_t estimates = model_uses(&shard->data.model, FEATURE_NOISE) ? tiles : 0;
+    const size_t strays = model_uses(&shard->data.model, QF_FEATURE_STRAYS) ? tiles : 0;
     return shard_pull(shard, BUFFER_cars, fleet.cars, tiles * sizeof(CarTile), error) &&
            shard_pull(shard, BUFFER_estimates, fleet.estimates, estimates * sizeof(EstimateTile),
+                      error) &&
+           shard_pull(shard, BUFFER_strays, fleet.strays, strays * TILE_LANES * sizeof(qf_Stray),
                       error) &&
            shard_pull(shard, BUFFER_inboxes, fleet.inboxes,
                       (size_t)(last.first_inbox + last.link_count) * sizeof(InboxTile), error);
@@ -26,6 +29,8 @@ void car_view_take(const ShardData *data, int32_t car, int32_t links, CarView *v
                       .measured_speed = belief.speed[lane],
                       .command = command_load(&cars->command, lane),
                       .wariness = wariness_load(&cars->wariness, lane)};
+    if (model_uses(&data->model, QF_FEATURE_STRAYS))
+        view->sight = data->fleet.strays[tile * TILE_LANES + lane].sight;
     const TilePlan plan = data->fleet.plans[tile];
     for (int32_t link = 0; link < links; link++) {
         const InboxTile *inbox =

@@ -15,6 +15,7 @@ typedef struct {
 typedef struct {
     Place place, believed_place;
     Range range, measured_range;
+    int32_t sight; // a QF_SEES_
     Body body;
     Angle believed_heading;
     float measured_speed;
@@ -25,6 +26,10 @@ typedef struct {
 
 static inline size_t car_view_size(int32_t links) {
     return sizeof(CarView) + (size_t)links * sizeof(HeldBeacon);
+}
+
+static inline bool car_view_sees_a_car(const CarView *car, bool has_predecessor) {
+    return car->sight == QF_SEES_USUAL ? has_predecessor : car->sight == QF_SEES_OTHER;
 }
 
 // Brings the first so many cars, which are of one world, from the device.

@@ -17,13 +17,17 @@ static bool is_whole(const ContactScan *scan) {
     return scan->block.count >= scan->job->model.vehicles;
 }
 
+static bool may_stray(const ContactScan *scan) {
+    return model_uses(&scan->job->model, QF_FEATURE_STRAYS);
+}
+
 // What the shard has of one world, over the tick that ends at `tick`.
 typedef struct {
     int32_t tick;
     int32_t first_car, count;
     int32_t first_slot, stride;
     const BeaconTile *truths[2];
-    const Outline *outlines[2]; // NULL without zones
+    const Outline *outlines[2]; // NULL without zones or external cars
 } WorldView;
 
 // `car` is that world's first, counted from the shard's. The view has no tick yet.
@@ -40,7 +44,7 @@ static void view_set_tick(const ContactScan *scan, WorldView *view, int32_t tick
     view->tick = tick;
     for (int end = 0; end < 2; end++) {
         view->truths[end] = shard_ring_tile(data, shard_truths(data), tick - 1 + end, 0);
-        if (scan->job->zones.count)
+        if (scan->job->zones.count || may_stray(scan))
             view->outlines[end] = outlines_at(&data->model, data->fleet, tick - 1 + end);
     }
 }
@@ -69,6 +73,8 @@ static int32_t close_tick(const ContactScan *scan, const WorldView *view) {
 
 // The same test, for the last tick. The first car of a part of a world is at its end in any case.
 static bool has_close_car(const ContactScan *scan, const WorldView *view) {
+    if (may_stray(scan)) // the car that has swerved may be in another part
+        return true;
     const bool is_ring = is_whole(scan) && plan_car_ahead(&scan->job->plan, 0) > 0;
     Movement ahead = movement_load(view, is_ring ? view->count - 1 : 0);
     for (int32_t index = !is_ring; index < view->count; index++) {
@@ -119,6 +125,10 @@ static bool truths_pull(const ContactScan *scan, int32_t tick, Block slots, Erro
                       tiles * sizeof(BeaconTile), error);
 }
 
+static bool outlines_pull(const ContactScan *scan, Error *error) {
+    return !may_stray(scan) || shard_pull_all(scan->shard, BUFFER_outlines, error);
+}
+
 // With zones every tick is pulled, so the one before is here already.
 static bool states_pull(const ContactScan *scan, int32_t tick, bool any_close, Error *error) {
     const ShardData *data = &scan->shard->data;
@@ -134,7 +144,8 @@ static bool states_pull(const ContactScan *scan, int32_t tick, bool any_close, E
                           outlines_at(&data->model, data->fleet, tick),
                           (size_t)all.count * sizeof(Outline), error);
     if (any_close)
-        return truths_pull(scan, tick - 1, all, error) && truths_pull(scan, tick, all, error);
+        return truths_pull(scan, tick - 1, all, error) && truths_pull(scan, tick, all, error) &&
+               outlines_pull(scan, error);
     return is_whole(scan) ||
            (truths_pull(scan, tick, ends[0], error) && truths_pull(scan, tick, ends[1], error));
 }
@@ -183,7 +194,7 @@ bool contact_scan_tick(ContactScan *scan, Error *error) {
 // a world that has finished the leap will not write them again.
 static bool stopped_worlds_scan(ContactScan *scan, Error *error) {
     const ShardData *data = &scan->shard->data;
-    if (!shard_pull_all(scan->shard, shard_truths(data), error))
+    if (!shard_pull_all(scan->shard, shard_truths(data), error) || !outlines_pull(scan, error))
         return false;
     worlds_scan(scan, 0, AS_MARKED);
     memset(data->fleet.close_ticks, 0, data->bytes[BUFFER_close_ticks]);

@@ -63,13 +63,15 @@ void contacts_tally(const Contacts *contacts, FleetTotals *totals) {
 void contacts_find(Contacts *contacts, const Movement *movements, int32_t count) {
     if (count < 2)
         return;
+    const Job *job = contacts->job;
     if ((size_t)count > contacts->capacity) {
         working_space_free(contacts);
         contacts->capacity = (size_t)count + (size_t)count / 2;
         contacts->candidates = memory_allocate(contacts->capacity, sizeof *contacts->candidates);
-        contacts->grid = grid_make(contacts->job->zones.count ? (int32_t)contacts->capacity : 0);
+        contacts->grid =
+            grid_make(job->zones.count || job->has_external_cars ? (int32_t)contacts->capacity : 0);
     }
     contacts_find_ahead(contacts, movements, count);
-    if (contacts->job->zones.count)
+    if (job->zones.count || movements_have_swerved(&job->model, movements, count))
         contacts_find_crossing(contacts, movements, count);
 }

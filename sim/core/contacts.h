@@ -39,10 +39,13 @@ void contacts_forget(Contacts *contacts, int32_t world);
 void contacts_tally(const Contacts *contacts, FleetTotals *totals);
 
 // The movements are of one world and one tick, ascending by car. They must include those that pass
-// through a zone, and those within CONTACT_PLACES of a close car.
+// through a zone, and those within CONTACT_PLACES of a close car; and all, once a car has swerved.
 void contacts_find(Contacts *contacts, const Movement *movements, int32_t count);
 
 // Its two parts, each in a file of its own, and what they call for each contact that begins.
 void contacts_find_ahead(Contacts *contacts, const Movement *movements, int32_t count);
 void contacts_find_crossing(Contacts *contacts, const Movement *movements, int32_t count);
 void contacts_add(Contacts *contacts, int32_t tick, int32_t car, int32_t other, bool at_crossing);
+
+// Whether two cars are in a contact along the route.
+bool contacts_overlap_ahead(const Model *model, CarState own, CarState other);

@@ -39,8 +39,16 @@ static void turns_find(Cubic cubic, double times[2]) {
     times[1] = roots[in_order];
 }
 
+bool contacts_overlap_ahead(const Model *model, CarState own, CarState other) {
+    const uint32_t laps = laps_between(&model->route, own, other);
+    return fabs(gap_m(model, own, other, laps) + model->length_m) <= model->length_m;
+}
+
 static void run_into(Contacts *contacts, const Movement *own, const Movement *other) {
     const Job *job = contacts->job;
+    if (car_state_has_swerved(&job->model, own->to) ||
+        car_state_has_swerved(&job->model, other->to))
+        return;
     const uint32_t laps = laps_between(&job->model.route, own->from, other->from);
     const double first_m = gap_m(&job->model, own->from, other->from, laps);
     if (own->tick == 1 && first_m <= 0 && first_m > -job->model.length_m)

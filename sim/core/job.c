@@ -20,6 +20,7 @@
     X(lies, job->model.radio.lie_count)                                                            \
     X(controller_files, job->controller_files_size)                                                \
     X(exceptions, job->exception_count)                                                            \
+    X(plan.externals, job->plan.external_count)                                                    \
     X(plan.topology.edges, job->plan.topology.edge_count)
 
 // The first at or behind a position; exception_count if there is none.

@@ -15,6 +15,13 @@ Movement *movements_extend(Movements *list, size_t count) {
     return list->items + list->count - count;
 }
 
+bool movements_have_swerved(const Model *model, const Movement *movements, int32_t count) {
+    for (int32_t i = 0; model_uses(model, QF_FEATURE_STRAYS) && i < count; i++)
+        if (car_state_has_swerved(model, movements[i].to))
+            return true;
+    return false;
+}
+
 double movement_distance_m(const Route *route, const Movement *movement) {
     return (int32_t)(movement->to.mark - movement->from.mark) * route->spacing_m +
            ((double)movement->to.along - movement->from.along);

@@ -8,7 +8,7 @@
 typedef struct {
     uint32_t mark;
     float along, speed;
-    Outline outline; // only on a route with zones
+    Outline outline; // only with zones or external cars
 } CarState;
 
 typedef struct {
@@ -33,6 +33,14 @@ typedef struct {
 static inline double cubic_at(Cubic cubic, double t) {
     return t * (cubic.c[0] + t * (cubic.c[1] + t * cubic.c[2]));
 }
+
+// Whether the car's contacts are those of its outline, wherever it is.
+static inline bool car_state_has_swerved(const Model *model, CarState state) {
+    return model_uses(model, QF_FEATURE_STRAYS) && (state.outline.heading & QF_SWERVED);
+}
+
+// Whether any of them has, by the end of the tick.
+bool movements_have_swerved(const Model *model, const Movement *movements, int32_t count);
 
 // Along the route.
 double movement_distance_m(const Route *route, const Movement *movement);

@@ -64,6 +64,24 @@ static Place starting_place(const Job *job, int32_t position) {
     return place_beyond(&job->model.route, job->route.waypoints, at_waypoint, tangent, along);
 }
 
+static qf_Stray stray_of(const Job *job, const ShardPlan *shard_plan, int32_t leader) {
+    if (shard_plan->block.count < job->model.vehicles)
+        return (qf_Stray){.stride = 1};
+    return (qf_Stray){
+        .first_slot = slot_of(shard_plan, leader),
+        .stride = layout_stride(shard_plan->shape.layout, leader - shard_plan->block.first)};
+}
+
+// In a part of a world, the entries of cars that it does not import are never read.
+static void world_slots_fill(const Job *job, const ShardPlan *shard_plan, Fleet fleet) {
+    const int32_t leader = shard_plan->block.first - position_of(job, shard_plan->block.first);
+    const bool is_whole = shard_plan->block.count >= job->model.vehicles;
+    for (int32_t position = 0; position < job->model.vehicles; position++)
+        fleet.world_slots[position] = is_whole ? position : slot_of(shard_plan, leader + position);
+    for (int32_t i = 0; i <= job->plan.external_count; i++)
+        fleet.externals[i] = i < job->plan.external_count ? job->plan.externals[i] : -1;
+}
+
 static void car_add(const Job *job, const ShardPlan *shard_plan, ShardData *data, int32_t slot,
                     uint32_t world_number) {
     const Topology *topology = &job->plan.topology;
@@ -74,6 +92,8 @@ static void car_add(const Job *job, const ShardPlan *shard_plan, ShardData *data
     const Identity identity = {world_number, (uint32_t)position,
                                ahead < 0 ? NO_SLOT : slot_of(shard_plan, leader + ahead)};
     const Place place = starting_place(job, position);
+    if (model_uses(&job->model, QF_FEATURE_STRAYS))
+        data->fleet.strays[slot] = stray_of(job, shard_plan, leader);
     shard_data_place_car(
         data, slot, identity, place,
         (Body){.heading = place.path_heading, .speed = (float)job_initial_speed(job, position)});
@@ -112,6 +132,8 @@ bool shard_builder_build(const Job *job, const ShardPlan *shard_plan, ShardData 
     if (!shard_data_allocate(data, &job->model, shard_plan->shape, error))
         return false;
     tables_fill(job, data);
+    if (model_uses(&job->model, QF_FEATURE_STRAYS))
+        world_slots_fill(job, shard_plan, data->fleet);
     for (int32_t tile = 0, first = 0; tile < shard_tiles(shard_plan->shape); tile++) {
         const int32_t links = tile_link_count(job, shard_plan, tile);
         data->fleet.plans[tile] = (TilePlan){.first_inbox = first, .link_count = links};

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "sim/scenario/profile_limits.h"
 #include "sim/scenario/scenario.h"
 #include "sim/settings/gains.h"
@@ -98,13 +99,16 @@ static bool external_check(Scenario *scenario, Error *error) {
     const Settings *settings = &scenario->settings;
     Job *job = &scenario->job;
     const Origin origin = BLAME(settings, KEY_CARS, KEY_CONTROLLER);
-    int32_t count = 0;
     for (int32_t car = 0; model_uses(&job->model, FEATURE_EXTERNAL) && car < job->model.vehicles;
-         car++)
-        if (job_car_is_external(job, car) && ++count > MAX_EXTERNAL_CARS)
+         car++) {
+        if (job_car_is_external(job, car))
+            APPEND(job->plan.externals, job->plan.external_count) = car;
+        if (job->plan.external_count > MAX_EXTERNAL_CARS)
             return REFUSE(error, origin, "more than the limit of %d external cars",
                           MAX_EXTERNAL_CARS);
-    job->has_external_cars = count;
+    }
+    job->has_external_cars = job->plan.external_count;
+    job->model.features |= job->has_external_cars ? QF_FEATURE_STRAYS | FEATURE_OUTLINES : 0;
     job->run.program_timeout_s = settings_number(settings, KEY_PROGRAM_TIMEOUT);
     return true;
 }

@@ -74,10 +74,11 @@ bool beacon_exchange_open(BeaconExchange *exchange, const Job *job, const ShardP
                           Mailbox *mailbox, Shard *shard, Error *error) {
     const Plan *plan = &job->plan;
     const Block ours = shard_plan->block;
-    *exchange =
-        (BeaconExchange){.mailbox = mailbox,
-                         .shard = shard,
-                         .outline_bytes = model_uses(&job->model, FEATURE_RANGE) * sizeof(Outline)};
+    *exchange = (BeaconExchange){.mailbox = mailbox,
+                                 .shard = shard,
+                                 .outline_bytes =
+                                     model_uses(&job->model, FEATURE_RANGE | QF_FEATURE_STRAYS) *
+                                     sizeof(Outline)};
     int32_t sharers = 0;
     const int32_t first = plan_world_workers(plan, mailbox->node, &sharers);
     for (int32_t peer = first; peer < first + sharers; peer++) {

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pinned
 import pytest
-from conftest import BINARY, ROOT, SANITIZED, lean, output_of
+from conftest import BINARY, ROOT, SANITIZED, lean, only_with_all, output_of
 from pytest import approx
 
 pytestmark = pytest.mark.skipif(SANITIZED, reason="a program must be built with ASan to load it")
@@ -164,3 +164,37 @@ except RuntimeError as failure:
     print(failure)"""
     fingerprint, failure = in_python(qfleet, code).split("\n", 1)
     assert fingerprint == qfleet.fingerprint() and "bad.c:2" in failure
+
+
+@pytest.mark.parametrize(
+    "backend", [1, pytest.param(2, marks=only_with_all)], ids=["native", "opencl"]
+)
+def test_cars_that_are_steered_off_the_road_touch_only_what_they_hit(qfleet, backend):
+    """Car 1 starts 1 m behind a parked car, and misses it in the worlds where it swerves."""
+    code = f"""
+settings = {{"route.straight": 20, "fleet.vehicles": 2, "worlds": 35, "leader.speed": 0,
+    "fleet.initial_speed": 0, "fleet.initial_gap": 1, "cars.1.controller": "external"}}
+model, _ = start("studio", settings)
+simulation = ctypes.c_void_p()
+call("simulation_create", model, (ctypes.c_int * 4)({backend}),
+     byref(simulation))
+ACCEL, STEERING = 0, 2
+Orders = ctypes.c_double * 35
+def figures(function, kind, *name):
+    values = ctypes.POINTER(kind)()
+    call(function, simulation, *name, byref(values))
+    return values[1:70:2]
+def episode(first):
+    call("order", simulation, 1, ACCEL, Orders(*[0.2] * 35))
+    steering = Orders(*[0.1 * (world % 2 == first) for world in range(35)])
+    call("order", simulation, 1, STEERING, steering)
+    call("step", simulation, 90)
+    gaps = figures("state", ctypes.c_double, b"gap")
+    return figures("collisions", ctypes.c_uint32), [gap != gap for gap in gaps]
+found = [episode(0)]
+call("reset", simulation, None, None, ctypes.c_size_t(34))
+print(json.dumps(found + [episode(1)]))
+"""
+    for first, (collisions, sees_none) in enumerate(json.loads(in_python(qfleet, code))):
+        assert sees_none[:34] == [world % 2 == first for world in range(34)]
+        assert collisions[:34] == [world % 2 != first for world in range(34)]
