@@ -17,7 +17,15 @@ enum { QF_RULES(QF_RULE_ENUMERATOR) };
 
 enum { QF_NO_LIGHT, QF_GREEN, QF_AMBER, QF_RED };
 
+// A set of roads has a bit for each, modulo 64. So it can only rule a road out.
+typedef uint64_t QfRoadSet;
+
+INLINE QfRoadSet qf_road_set(int32_t road) {
+    return (QfRoadSet)(road != QF_NONE) << (road & 63);
+}
+
 typedef struct {
+    QfRoadSet conflicting, forking; // of a connector: those of each kind among its foes
     int32_t first_waypoint, waypoint_count;
     int32_t first_next, next_count; // the roads that follow it
     int32_t capacity;               // of a lane: how many cars can wait on it
@@ -29,6 +37,7 @@ typedef struct {
     int32_t rank;      // the lower has priority
     int32_t phase;     // of the lights, in which it has green
     float turn;        // in radians, positive to the left
+    int32_t spare;     // in place of padding
 } QfRoad;
 
 enum { QF_NO_CONFLICT, QF_CROSSES, QF_MERGES };
@@ -83,11 +92,12 @@ typedef struct {
 
 // All that a car shows to others at one tick. Cars read no other state of each other.
 typedef struct {
-    Vector centre; // from the first waypoint. These three are true
+    QfRoadSet claimed; // of its legs
+    float reach_m;     // of its body from its centre, over the last tick
+    Vector centre;     // from the first waypoint. These three are true
     Angle heading;
     float speed;
     int32_t state;
-    uint32_t junction_bits;      // a bit for the junction of each leg, modulo 32
     int32_t legs[QF_LEGS];       // QF_NONE after the last
     float starts_m[QF_LEGS + 1]; // from the car's centre to the start of each, and to their end
     QfClaim claim;

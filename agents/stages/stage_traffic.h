@@ -7,6 +7,7 @@
 #include "agents/models/score.h"
 #include "agents/stages/fleet.h"
 #include "agents/traffic/entry.h"
+#include "agents/traffic/look_round.h"
 
 // To close up on its platoon, a car may go this many times as fast as it wants.
 #define QF_CLOSING_UP 1.25f
@@ -225,7 +226,7 @@ INLINE Vector qf_centre_of(Fleet fleet, GLOBAL const PlaceTile *place, int lane)
 
 INLINE void qf_presence_show_legs(const Model *model, Fleet fleet, GLOBAL const QfJourney *journey,
                                   int32_t marks, float along, GLOBAL QfPresence *shown) {
-    uint32_t junction_bits = 0;
+    QfRoadSet claimed = 0;
     for (int32_t leg = 0; leg <= QF_LEGS; leg++) {
         shown->starts_m[leg] = (float)marks * model->route.spacing_m - along;
         if (leg == QF_LEGS)
@@ -234,10 +235,9 @@ INLINE void qf_presence_show_legs(const Model *model, Fleet fleet, GLOBAL const 
         if (road == QF_NONE)
             continue;
         marks += fleet.roads[road].waypoint_count;
-        if (fleet.roads[road].junction != QF_NONE)
-            junction_bits |= 1u << fleet.roads[road].junction % 32;
+        claimed |= leg < journey->claim.legs ? qf_road_set(road) : 0;
     }
-    shown->junction_bits = junction_bits;
+    shown->claimed = claimed;
 }
 
 // As it is at the start of `tick`.
@@ -245,9 +245,15 @@ INLINE void qf_presence_show(const Model *model, Fleet fleet, Tile tile, int lan
     GLOBAL const CarTile *cars = fleet.cars + tile.index;
     GLOBAL const QfCourseTile *course = fleet.courses + tile.index;
     GLOBAL const QfJourney *journey = qf_journey_of(fleet, tile, lane);
-    GLOBAL QfPresence *shown =
-        qf_presences_at(model, fleet, course->world[lane], tick) + cars->identity.position[lane];
+    const uint32_t id = cars->identity.position[lane];
+    GLOBAL QfPresence *shown = qf_presences_at(model, fleet, course->world[lane], tick) + id;
     shown->centre = qf_centre_of(fleet, &cars->place, lane);
+    const Vector moved =
+        qf_offset(qf_presences_at(model, fleet, course->world[lane], tick - (tick > 0))[id].centre,
+                  shown->centre);
+    const Vector size = {model->length_m, model->width_m};
+    shown->reach_m = 0.501f * SQUARE_ROOT(size.x * size.x + size.y * size.y) +
+                     (magnitude(moved.x) + magnitude(moved.y));
     shown->heading = cars->body.heading[lane];
     shown->speed = cars->body.speed[lane];
     shown->state = journey->state;

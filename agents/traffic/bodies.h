@@ -66,9 +66,7 @@ INLINE QfSeparation qf_separation_of(const Model *model, GLOBAL const QfPresence
 // Whether a contact of two cars begins between two ticks. `before` and `now` are their world's.
 INLINE bool qf_contact_begins(const Model *model, GLOBAL const QfPresence *before,
                               GLOBAL const QfPresence *now, int32_t a, int32_t b) {
-    const float speeds = magnitude(now[a].speed) + magnitude(now[b].speed) +
-                         magnitude(before[a].speed) + magnitude(before[b].speed);
-    const float reach = model->length_m + model->width_m + speeds * qf_tick_s(model);
+    const float reach = now[a].reach_m + now[b].reach_m;
     if (!(qf_squared_distance(now[a].centre, now[b].centre) <= reach * reach) ||
         !qf_is_on_road(now[a].state) || !qf_is_on_road(now[b].state))
         return false;

@@ -1,7 +1,7 @@
 // Whether there is room for a car to enter the road.
 #pragma once
 
-#include "agents/traffic/right_of_way.h"
+#include "agents/traffic/claims.h"
 
 // Whether the other holds a connector that it has not yet cleared of the one on which this starts.
 INLINE bool qf_holds_foe(const QfDriver *driver, GLOBAL const QfPresence *other) {

@@ -28,25 +28,38 @@ typedef struct {
     int32_t foe;                 // a car for which it may not have that connector
 } QfOutlook;
 
+INLINE bool qf_is_earlier(int32_t tick, int32_t car, int32_t other_tick, int32_t other_car) {
+    return tick != other_tick ? tick < other_tick : car < other_car;
+}
+
 INLINE float qf_easing_s(const Model *model) {
     return at_least(QF_EASING_S, 6.0f * model->step_s);
 }
 
+// It rises with qf_safe_speed, and so compares obstacles without a root.
+INLINE float qf_leeway(const Model *model, float max_brake, float room, float obstacle_speed) {
+    const float sum = 0.5f * max_brake * qf_easing_s(model) + obstacle_speed;
+    return sum * sum + max_brake * room;
+}
+
 // The most at which a car can still come down to an obstacle's speed within `room`.
 INLINE float qf_safe_speed(const Model *model, float max_brake, float room, float obstacle_speed) {
-    const float eased = 0.5f * max_brake * qf_easing_s(model);
-    const float sum = eased + obstacle_speed;
-    return SQUARE_ROOT(at_least(sum * sum + max_brake * room, 0.0f)) - eased;
+    return SQUARE_ROOT(at_least(qf_leeway(model, max_brake, room, obstacle_speed), 0.0f)) -
+           0.5f * max_brake * qf_easing_s(model);
 }
 
 INLINE float qf_driver_safe_speed(const QfDriver *driver, float room, float obstacle_speed) {
     return qf_safe_speed(driver->network.model, driver->max_brake, room, obstacle_speed);
 }
 
+INLINE float qf_driver_leeway(const QfDriver *driver, float room, float obstacle_speed) {
+    return qf_leeway(driver->network.model, driver->max_brake, room, obstacle_speed);
+}
+
 INLINE void qf_mind(const QfDriver *driver, QfOutlook *outlook, int32_t obstacle, float room,
                     float speed) {
-    if (qf_driver_safe_speed(driver, room, speed) >=
-        qf_driver_safe_speed(driver, outlook->room, outlook->obstacle_speed))
+    if (qf_driver_leeway(driver, room, speed) >=
+        qf_driver_leeway(driver, outlook->room, outlook->obstacle_speed))
         return;
     outlook->obstacle = obstacle;
     outlook->room = room;

@@ -136,11 +136,15 @@ void foes_find(const SweptArea *area, const int32_t *points, int32_t first, int3
                                memory_allocate((size_t)count * (size_t)count, sizeof(Overlaps))};
     overlaps_find(&junction);
     for (int32_t own = 0; own < count; own++) {
-        network->roads[first + own].first_foe = counts->foe_count - first;
-        for (int32_t other = 0; other < count; other++)
-            APPEND(network->foes, counts->foe_count) =
-                foe_of(&junction, &network->roads[first + own], &network->roads[first + other],
-                       junction.pairs[own * count + other]);
+        QfRoad *road = &network->roads[first + own];
+        road->first_foe = counts->foe_count - first;
+        for (int32_t other = 0; other < count; other++) {
+            const QfFoe foe = foe_of(&junction, road, &network->roads[first + other],
+                                     junction.pairs[own * count + other]);
+            APPEND(network->foes, counts->foe_count) = foe;
+            road->conflicting |= foe.conflict != QF_NO_CONFLICT ? qf_road_set(first + other) : 0;
+            road->forking |= foe.parted_m > 0 ? qf_road_set(first + other) : 0;
+        }
     }
     free(junction.pairs);
 }

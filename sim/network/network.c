@@ -25,7 +25,9 @@ double network_spacing_m(double length_m) {
 
 static QfRoad *road_add(Builder *builder, int32_t junction) {
     QfRoad *road = &APPEND(builder->network->roads, builder->counts->road_count);
-    *road = (QfRoad){builder->points.count, builder->path.count, .junction = junction,
+    *road = (QfRoad){.first_waypoint = builder->points.count,
+                     .waypoint_count = builder->path.count,
+                     .junction = junction,
                      .entry = QF_NONE};
     for (int32_t i = 0; i < builder->path.count; i++)
         APPEND(builder->points.items, builder->points.count) = builder->path.items[i];

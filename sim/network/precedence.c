@@ -130,7 +130,8 @@ void precedence_settle(const Model *model, const Route *route, RoadNetwork *netw
     const int32_t rule = network->junctions[junction].rule;
     Approach *approaches = NULL;
     const int32_t count = approaches_list(model, roads, junction, major, &approaches);
-    network->junctions[junction].phases = MAX(phases_assign(roads, approaches, count), 2);
+    const int32_t phases = phases_assign(roads, approaches, count);
+    network->junctions[junction].phases = MAX(phases, 2);
     for (const Approach *own = approaches; own < approaches + count; own++) {
         const bool circulates = !major && is_on_roundabout(roads, roads.roads[own->first].entry);
         const int32_t standing = circulates ? 0 : own->phase == 0 ? 1 : 2;

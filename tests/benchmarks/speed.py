@@ -2,7 +2,7 @@
 """Measures each speed target beside its reference, in turns. Exits 1 if one is missed.
 
 Needs Debian's `sumo`, and for the Python cars `python3-zmq` and `python3-numpy`. It takes about
-five minutes.
+eight minutes.
 """
 
 import argparse
@@ -88,6 +88,25 @@ def against_sumo(rounds):
     judge("ploeg.c, of the built-in's rate", rates["file"] / rates["opencl"], least=0.9)
 
 
+def traffic(rounds):
+    def metrics(backend, worlds=1000, duration=600):
+        size = [f"--set=worlds={worlds}", f"--duration={duration}"]
+        return report("studio-traffic", "--fast", f"--backend={backend}", *size)["metrics"]
+
+    sumo.prepare(Path())
+    rates = in_turns(
+        min(rounds, 5),
+        sumo=lambda: sumo.rate(Path()),
+        opencl=lambda: metrics("opencl")["throughput.vehicle_steps_per_s"],
+        native=lambda: metrics("native")["throughput.vehicle_steps_per_s"],
+    )
+    judge("traffic on OpenCL, times SUMO", rates["opencl"] / rates["sumo"], least=25)
+    judge("traffic natively, times SUMO", rates["native"] / rates["sumo"], least=25)
+    # The processes themselves would be most of the memory of 8,000 cars.
+    few, many = (metrics("native", worlds, 10)["memory.peak_bytes"] for worlds in [1000, 21000])
+    judge("bytes for each car more", (many - few) / (8 * 20000), most=2048)
+
+
 def sweep(rounds):
     sumo.prepare(Path())
     times = in_turns(
@@ -170,7 +189,7 @@ def python(rounds):
 def main():
     parts = {
         f.__name__: f
-        for f in [floor, against_sumo, sweep, million, scaling, processes, start, python]
+        for f in [floor, against_sumo, traffic, sweep, million, scaling, processes, start, python]
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", action="append", choices=parts, help="repeatable")
