@@ -59,8 +59,8 @@ INLINE float file_atan2(float y, float x) {
 #undef tanh
 #undef fmin
 #undef fmax
-#define sin(x) (file_direction(x).y)
-#define cos(x) (file_direction(x).x)
+#define sin(radians) (file_direction(radians).y)
+#define cos(radians) (file_direction(radians).x)
 #define atan(x) arctangent(x, 1.0f)
 #define atan2 file_atan2
 #define exp file_exp

@@ -134,7 +134,7 @@ INLINE bool cars_control(const Model *model, Fleet fleet, Tile tile, Scene scene
         const float speed = car.speed;
         if (qf_on_network(model) && controller == CONTROLLER_IDM)
             own.follower.gains[QF_IDM_V0] =
-                at_most(own.follower.gains[QF_IDM_V0], car.wanted_speed);
+                at_most(own.follower.gains[QF_IDM_V0], at_least(car.wanted_speed, 1e-3f));
         const uint32_t is_ours =
             mixed ? mask_of(own.follower.controller == (int32_t)controller) : ~0u;
         const uint32_t is_used =

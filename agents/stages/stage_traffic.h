@@ -21,7 +21,8 @@ INLINE QfDriver qf_driver_of(const Model *model, Fleet fleet, const CarModel *ca
                              at_most(fleet.trips[id].speed, car->vehicle.max_speed),
                              car->vehicle.max_brake,
                              car->follower.standstill_m,
-                             car->follower.headway_s};
+                             car->follower.headway_s,
+                             car->follower.controller == CONTROLLER_EXTERNAL};
     return driver;
 }
 
@@ -95,9 +96,9 @@ INLINE float qf_speed_limit(const QfDriver *driver, const QfOutlook *outlook, in
     const bool closes_up =
         is_in_platoon && outlook->ahead != QF_NONE &&
         driver->network.trips[outlook->ahead].speed <= driver->network.trips[driver->id].speed;
-    const float limit = controller == CONTROLLER_IDM ? QF_FAR_M
-                        : closes_up                  ? QF_CLOSING_UP * driver->wanted_speed
-                                                     : driver->wanted_speed;
+    const float limit = controller == CONTROLLER_IDM && driver->wanted_speed > 0.0f ? QF_FAR_M
+                        : closes_up ? QF_CLOSING_UP * driver->wanted_speed
+                                    : driver->wanted_speed;
     return at_most(limit, outlook->speed_limit);
 }
 
@@ -199,7 +200,10 @@ INLINE void qf_car_progress(const Model *model, Fleet fleet, Tile tile, int lane
     const Identity who = identity_load(&cars->identity, lane);
     const float speed = magnitude(cars->body.speed[lane]);
     const float was =
-        magnitude(qf_presences_at(model, fleet, course->world[lane], tick)[who.position].speed);
+        journey->road_ticks
+            ? magnitude(
+                  qf_presences_at(model, fleet, course->world[lane], tick)[who.position].speed)
+            : fleet.trips[who.position].initial_speed;
     journey->road_ticks++;
     journey->distance = sum_add(journey->distance, 0.5f * (was + speed) * qf_tick_s(model));
     journey->stood_ticks = speed < qf_standing_speed(model) ? journey->stood_ticks + 1 : 0;

@@ -23,11 +23,12 @@ INLINE void qf_look_at_queue(const QfDriver *driver, QfOutlook *outlook, int32_t
     }
 }
 
-// Whether a car may yet have to wait on a lane. Before a light, it may give up its claim.
+// Whether a car may yet have to wait on a lane. One that holds the connector beyond will
+// leave it, unless it stands still, or a light makes it give that up.
 INLINE bool qf_occupies(QfNetwork network, GLOBAL const QfPresence *other, int32_t road) {
     for (int32_t leg = 0; leg < other->claim.legs; leg++)
         if (other->legs[leg] == road &&
-            (leg == other->claim.legs - 1 ||
+            (leg == other->claim.legs - 1 || other->stood_ticks ||
              qf_rule_at(network, other->legs[leg + 1]) == QF_RULE_LIGHTS))
             return true;
     return false;
@@ -40,12 +41,23 @@ INLINE bool qf_can_stop(const QfDriver *driver, float distance) {
     return speed * (answer_s + 0.5f * speed / driver->max_brake) <= distance;
 }
 
-// Gives up connectors before which the light has changed, or another car has come in.
+// Whether a program has kept its car standing for some seconds, with the right of way and a clear
+// road.
+INLINE bool qf_stalls(const QfDriver *driver, const QfOutlook *outlook, int32_t leg) {
+    const Model *model = driver->network.model;
+    const int32_t ticks = 1 + (int32_t)(5.0f / qf_tick_s(model));
+    return driver->is_external && driver->own->stood_ticks >= ticks &&
+           driver->tick - driver->own->claim.ticks[leg] >= ticks &&
+           outlook->room > 0.5f * model->length_m;
+}
+
+// Gives up connectors before which the light has changed or another car has come in, and those
+// that it does not use.
 INLINE void qf_claim_review(const QfDriver *driver, const QfOutlook *outlook,
                             GLOBAL QfClaim *claim) {
     GLOBAL const QfPresence *own = driver->own;
     for (int32_t leg = claim->legs - 2; leg > 0; leg -= 2) {
-        if ((leg < outlook->behind_leg &&
+        if ((leg < outlook->behind_leg && !qf_stalls(driver, outlook, leg) &&
              qf_light(driver->network, own->legs[leg], driver->tick) <= QF_GREEN) ||
             qf_rule_at(driver->network, own->legs[leg]) == QF_RULE_NONE ||
             !qf_can_stop(driver, own->starts_m[leg]))
@@ -60,7 +72,8 @@ INLINE void qf_claim_review(const QfDriver *driver, const QfOutlook *outlook,
 INLINE int32_t qf_connector_wanted(const QfDriver *driver) {
     GLOBAL const QfPresence *own = driver->own;
     const int32_t leg = own->claim.legs;
-    return own->state == QF_DRIVING && leg < QF_LEGS - 1 && own->starts_m[leg] <= qf_horizon(driver)
+    return own->state == QF_DRIVING && (driver->wanted_speed > 0.0f || driver->is_external) &&
+                   leg < QF_LEGS - 1 && own->starts_m[leg] <= qf_horizon(driver)
                ? own->legs[leg]
                : QF_NONE;
 }

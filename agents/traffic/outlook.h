@@ -13,6 +13,7 @@ typedef struct {
     GLOBAL const QfPresence *own;
     int32_t id, tick;
     float wanted_speed, max_brake, standstill, headway;
+    bool is_external;
 } QfDriver;
 
 typedef struct {

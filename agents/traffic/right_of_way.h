@@ -45,14 +45,15 @@ INLINE void qf_give_way(const QfDriver *driver, QfOutlook *outlook, const QfMeet
     const float distance = qf_meeting_distance(meeting);
     const float before = meeting->foe.enter_m - meeting->at_m - qf_stop_margin(model);
     const float behind = qf_room_behind(driver, distance);
-    if (qf_driver_leeway(driver, before, 0.0f) > qf_driver_leeway(driver, behind, speed))
+    const float gap = distance - model->length_m;
+    if (gap <= 0.0f ||
+        qf_driver_leeway(driver, before, 0.0f) > qf_driver_leeway(driver, behind, speed))
         qf_mind(driver, outlook, meeting->car, before, 0.0f);
     else
         qf_mind(driver, outlook, meeting->car, behind, speed);
     if (meeting->foe.conflict != QF_MERGES)
         return;
-    const float gap = distance - model->length_m;
-    if (gap >= driver->standstill || (before < 0.0f && gap > 0.0f)) {
+    if (gap >= driver->standstill || (meeting->at_m >= meeting->foe.enter_m && gap > 0.0f)) {
         qf_note_ahead(outlook, meeting->car, distance, speed);
         return;
     }

@@ -105,17 +105,27 @@ static int32_t approaches_list(const Model *model, Roads roads, int32_t junction
     return count;
 }
 
-// Each approach shares its phase with the one that faces it, unless there are only those two.
-static int32_t phases_assign(Roads roads, Approach *approaches, int32_t count) {
+static bool approaches_conflict(const RoadNetwork *network, Approach a, Approach b) {
+    for (int32_t own = a.first; own < a.first + a.count; own++)
+        for (int32_t other = b.first; other < b.first + b.count; other++)
+            if (network->foes[network->roads[own].first_foe + other].conflict != QF_NO_CONFLICT)
+                return true;
+    return false;
+}
+
+// An approach shares its phase with another that it faces, or with which it has no conflict, unless
+// there are only those two.
+static int32_t phases_assign(const RoadNetwork *network, Roads roads, Approach *approaches,
+                             int32_t count) {
     int32_t phases = 0;
-    for (int32_t i = 0; i < count; i++) {
-        if (approaches[i].phase != QF_NONE)
+    for (Approach *own = approaches; own < approaches + count; own++) {
+        if (own->phase != QF_NONE)
             continue;
-        approaches[i].phase = phases++;
-        for (int32_t k = i + 1; count > 2 && k < count; k++) {
-            if (approaches[k].phase == QF_NONE &&
-                angle_between(roads, approaches[i], approaches[k]) > ONCOMING_RAD) {
-                approaches[k].phase = approaches[i].phase;
+        own->phase = phases++;
+        for (Approach *other = own + 1; count > 2 && other < approaches + count; other++) {
+            if (other->phase == QF_NONE && (angle_between(roads, *own, *other) > ONCOMING_RAD ||
+                                            !approaches_conflict(network, *own, *other))) {
+                other->phase = own->phase;
                 break;
             }
         }
@@ -130,7 +140,7 @@ void precedence_settle(const Model *model, const Route *route, RoadNetwork *netw
     const int32_t rule = network->junctions[junction].rule;
     Approach *approaches = NULL;
     const int32_t count = approaches_list(model, roads, junction, major, &approaches);
-    const int32_t phases = phases_assign(roads, approaches, count);
+    const int32_t phases = phases_assign(network, roads, approaches, count);
     network->junctions[junction].phases = MAX(phases, 2);
     for (const Approach *own = approaches; own < approaches + count; own++) {
         const bool circulates = !major && is_on_roundabout(roads, roads.roads[own->first].entry);

@@ -18,6 +18,7 @@ def test_the_tutorial_runs_and_says_what_happens(qfleet):
         output, errors = shell.communicate(timeout=600)
         assert shell.returncode == (command == "compare"), errors
         said.setdefault(command, output)
+    assert output.startswith("junction: completed\n1 COLLISION")
     assert said["run"].startswith("studio: completed\nNo collisions. Least gap 0.300 m. Real time")
     assert "fleet.rms_gap_error_m is worse" in " ".join(said["compare"].split())
     assert {page.name for page in qfleet.folder.glob("*.html")} == {"change.html", "grid.html"}

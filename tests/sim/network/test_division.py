@@ -3,7 +3,7 @@
 import pytest
 from conftest import PLAIN, sets
 from ranks import Ranks
-from traffic import MIDDLE, results
+from traffic import EAST, MIDDLE, NORTH, results
 
 HOSTILE = {
     "duration": 25,
@@ -11,8 +11,10 @@ HOSTILE = {
     "traffic": [
         {"nodes": [10, 4, 20, 10], "vehicles": 2, "controller": "path"},
         {"nodes": [4, 13, 9], "speed": 0.7, "vehicles": 2, "every": 3, "model": "qcar1"},
-        {"roam": True, "vehicles": 7},
-        {"roam": True, "controller": "idm", "depart": 4},
+        {"nodes": NORTH},
+        {"nodes": EAST, "at": 1.8},
+        {"roam": True, "vehicles": 4, "depart": 3},
+        {"roam": True, "controller": "idm"},
     ],
     "sensors": {"fix_noise": 0.03, "fix_dropout": 0.1, "gyro_noise": 0.01, "range_noise": 0.01},
     "v2v": {"range": 3, "neighbours": 4, "loss": 0.2, "delay": 0.03, "jitter": 0.12},

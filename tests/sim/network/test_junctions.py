@@ -136,10 +136,11 @@ def test_cars_in_opposite_lanes_do_not_slow_each_other(qfleet):
 
 
 def test_wider_cars_take_turns_in_a_bend(qfleet):
-    settings = {"traffic": [{"nodes": [20, 22]}, {"nodes": [23, 21]}], "fleet.width": 0.215}
-    metrics = qfleet.simulate(settings)["metrics"]
-    assert metrics["traffic.max_wait_s"] > 0 and metrics["traffic.arrived"] == 2
-    assert metrics["fleet.collisions"] == 0
+    groups = [{"nodes": [20, 22]}, {"nodes": [8, 23, 21], "at": 2}]
+    settings = {"traffic": groups, "fleet.width": 0.215}
+    report, cars = qfleet.record(settings | {"fleet.initial_speed": 0.4})
+    assert min(column(rows, "speed").min() for rows in cars) < 0.1
+    assert (report["metrics"]["traffic.arrived"], report["metrics"]["fleet.collisions"]) == (2, 0)
     assert qfleet.simulate(settings | {"network.rule": "none"})["metrics"]["fleet.collisions"] == 1
 
 

@@ -77,7 +77,7 @@ def test_a_platoon_opens_for_a_merging_car_and_closes_when_it_turns_off(qfleet):
     report, cars = qfleet.record({}, scenario="merge")
     assert contacts_in(cars) == [] and report["metrics"]["traffic.max_wait_s"] == 0
     places = [[next(r["place"] for r in rows if r["x"] > x) for rows in cars] for x in [4, 17, 26]]
-    assert places == [[0, 1, 2, 3, 0], [0, 1, 2, 4, 3], [0, 1, 2, 3, 0]]
+    assert places == [[0, 1, 2, 3, 0], [0, 1, 3, 4, 2], [0, 1, 2, 3, 0]]
     assert min(column(rows, "speed").min() for rows in cars) > 0.19
 
 

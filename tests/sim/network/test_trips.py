@@ -37,7 +37,7 @@ def test_a_lone_car_drives_the_route_that_a_platoon_would(qfleet, nodes):
     _, (alone,) = qfleet.record({"traffic": [{"nodes": nodes}], "duration": 80})
     _, (leader,) = qfleet.record({"route.nodes": nodes, "fleet.vehicles": 1, "duration": 80})
     theirs = np.column_stack([column(leader, "x"), column(leader, "y")])
-    for row in alone[::10]:
+    for row in (row for row in alone[::10] if row["s"] < leader[-1]["s"]):
         near = theirs[np.abs(column(leader, "s") - row["s"]) < 0.2]
         assert np.hypot(*(near - [row["x"], row["y"]]).T).min() < 0.05
     assert len(alone) > 200
@@ -66,7 +66,7 @@ def test_the_car_ahead_is_whichever_is_there_across_forks_and_merges(qfleet):
                 assert row["gap"] == approx(other["x"] - row["x"] - 0.425, abs=0.03)
         ahead = [row.get("ahead") for row in rows if row["x"] < 26]
         changes.append([a for a, b in zip(ahead, [0.5, *ahead], strict=False) if a != b])
-    assert changes[:4] == [[None], [0], [1], [2, 4, 2]]
+    assert changes[:4] == [[None], [0], [1, 4, 1], [2]]
 
 
 def test_a_group_has_the_keys_of_a_car_and_cars_overrides_them(qfleet):
@@ -101,9 +101,9 @@ def test_a_route_has_no_traffic_metrics(qfleet):
         ("traffic:\n- nodes: [16, 17, 16]\n  vehicles: 9", "3:13", "at most 5 fit"),
         ("traffic:\n- {roam: true, vehicles: 90}", "2:3", "fit on this map"),
         ("traffic:\n- {roam: true, vehicles: 10001}", "2:26", "vehicles must be"),
-        ("traffic:\n- {nodes: [0, 2], at: 5}", "2:23", "this route is 1.8"),
+        ("traffic:\n- {nodes: [0, 2], at: 5}", "2:23", "this route is 1.96 m"),
         ("traffic:\n- {roam: true, nodes: [0, 2]}", "2:3", "not both"),
-        ("traffic:\n- {roam: true, sped: 1}", "2:16", "'speed'"),
+        ("traffic:\n- {roam: true, sped: 1}", "2:16", "no 'sped'"),
         ("traffic:\n- {roam: true, at: 1}", "2:16", "no 'at'"),
         ("traffic: []", "1:10", "no car"),
         ("network: {map: sdcs}", "1:16", "needs traffic"),
