@@ -24,6 +24,7 @@ static void network_count(const Model *model, ShardShape shape, size_t counts[BU
     counts[BUFFER_presences] = (size_t)shard_worlds(model, shape) * (size_t)model->vehicles *
                                (size_t)model->radio.history_ticks;
     counts[BUFFER_absent_count] = 1;
+    counts[BUFFER_traffic_samples] = (size_t)shape.replayed * QF_REPLAY_TICKS;
 }
 
 size_t shard_data_sizes(const Model *model, ShardShape shape, size_t bytes[BUFFER_COUNT]) {
@@ -52,7 +53,7 @@ size_t shard_data_sizes(const Model *model, ShardShape shape, size_t bytes[BUFFE
         [BUFFER_close_count] = 1,
         [BUFFER_unit_ticks] = (size_t)shape.layout.group_count + 1,
         [BUFFER_start_ticks] = shape.is_resettable ? tiles * TILE_LANES : 0,
-        [BUFFER_replay_samples] = (size_t)shape.replayed * QF_REPLAY_TICKS,
+        [BUFFER_replay_samples] = has_network ? 0 : (size_t)shape.replayed * QF_REPLAY_TICKS,
         [BUFFER_plans] = tiles,
         [BUFFER_sender_tiles] = (size_t)shape.inbox_tiles,
         [BUFFER_inboxes] = (size_t)shape.inbox_tiles,

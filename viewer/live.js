@@ -17,14 +17,14 @@ async function liveFollow(main, show) {
     ending = null;
   };
   for (let isRunning = true; isRunning;) {
+    const askedMs = performance.now(); // a large map's replay is slow to send, too
     const page = last || await documentFetch("live.json") || last;
     isRunning = !page || page.report.run.status === "running";
     if (page && isRunning) ending = ending || endAwait();
     trouble.textContent = page ? "" : "The run does not answer. This is its last known state.";
     trouble.parentNode.hidden = Boolean(page);
-    const beganMs = performance.now();
     if (page) show(page, isRunning);
-    const restMs = Math.max(page ? POLL_MS : 4 * POLL_MS, 2 * (performance.now() - beganMs));
+    const restMs = Math.max(page ? POLL_MS : 4 * POLL_MS, 2 * (performance.now() - askedMs));
     await new Promise((resolve) => setTimeout(resolve, restMs));
   }
 }

@@ -1,14 +1,13 @@
-// The scene, its controls, and the cars' charts, all on one time cursor.
-
-const MOST_CHART_FRAMES = 8200; // over all cars; more would make a live page slow
-const LEAST_CAR_PX = 14; // a route on which cars would be smaller starts by following them
+// The scene, its controls, and the cars' charts, all on one time cursor. A subclass gives
+// dataRead, viewsOffer, captionWrite, plotsDraw and sceneDraw.
 
 class Replay {
-  constructor() {
+  // `plots` are [name, title, description].
+  constructor(description, views, plots) {
     this.time = 0;
     this.canvas = element("canvas.scene");
     this.canvas.setAttribute("role", "img");
-    this.canvas.setAttribute("aria-label", "The route and the cars of world 0");
+    this.canvas.setAttribute("aria-label", description);
     this.button = element("button", "Play");
     this.button.addEventListener("click", () => this.play(!this.playing));
     this.slider = Object.assign(element("input"), { type: "range", min: 0, value: 0 });
@@ -17,23 +16,21 @@ class Replay {
     this.clock = element("output");
     const speeds = [0.25, 1, 4, 16, 64, 256].map((speed) => [speed, `${speed}\u00d7`]);
     this.speed = Object.assign(choice("Speed", speeds, () => { this.following = false; }), { value: 1 });
-    this.view = choice("View", [["route", "Whole route"], ["platoon", "Follow the cars"]],
-      () => this.draw());
+    this.view = choice("View", views, () => this.draw());
     this.liveButton = element("button", "Live");
     this.liveButton.addEventListener("click", () => this.follow());
     this.caption = element("div");
-    this.plots = { speed: this.plotMake("Speed"), error: this.plotMake("Gap error") };
+    this.plots = Object.fromEntries(plots.map(([name, , text]) => [name, this.plotMake(text)]));
     const { button, slider, clock, speed, view, liveButton } = this;
     this.box = element("div.stack",
       card(null, this.canvas, element("div.controls", button, slider, clock, speed, view, liveButton),
         this.caption),
-      card("Speed", this.plots.speed.box),
-      card("Gap error", this.plots.error.box));
+      plots.map(([name, title]) => card(title, this.plots[name].box)));
     new ResizeObserver(() => requestAnimationFrame(() => this.draw())).observe(this.canvas);
   }
 
-  plotMake(title) {
-    const plot = new Plot(`${title} of each car over time`, 200);
+  plotMake(description) {
+    const plot = new Plot(description, 200);
     plot.cursor = plot.box.appendChild(element("div.cursor"));
     const scrub = (event) => event.buttons
       && this.seek(plot.chart.scales.x.getValueForPixel(event.offsetX));
@@ -43,7 +40,7 @@ class Replay {
   }
 
   show({ page_data, report }, isLive) {
-    const replay = page_data && new ReplayData(page_data);
+    const replay = page_data && this.dataRead(page_data);
     this.box.hidden = !(replay && replay.end >= 0);
     if (this.box.hidden) return;
     const isFirst = !this.replay;
@@ -56,67 +53,28 @@ class Replay {
     this.liveButton.hidden = !isLive;
     if (isFirst) this.viewsOffer();
     this.captionWrite(report);
-    this.plotDraw("speed", "speed (m/s)", null);
-    this.plotDraw("error", "gap error", "m");
+    this.plotsDraw();
     if (isFirst && isLive) this.follow();
     this.draw();
   }
 
-  viewsOffer() {
-    const { replay, canvas } = this;
-    replay.cars.forEach((_, car) => this.view.add(new Option(`Follow car ${car}`, car)));
-    const ys = replay.scene.route.map(([, , y]) => y);
-    canvas.classList.toggle("flat", greatest(ys) - least(ys) < replay.scene.length_m);
-    const viewport = routeViewport(replay, canvas.clientWidth, canvas.clientHeight);
-    this.view.value = viewport.scale * replay.scene.length_m < LEAST_CAR_PX ? "platoon" : "route";
+  // A button that goes to the time of some trouble.
+  markMake(text, t) {
+    const button = element("button.bad", `${text} at ${t.toFixed(2)} s`);
+    button.addEventListener("click", () => this.seek(t));
+    return button;
   }
 
-  captionWrite({ run, contacts }) {
-    const { cars, ticksPerFrame, scene } = this.replay;
-    const hasUnseen = contacts.some((contact) => contact.world === 0 && contact.vehicle >= cars.length);
-    const marks = this.contacts.slice(0, 8).map((contact) => {
-      const button = element("button.bad", `Collision of car ${contact.car} at ${contact.t.toFixed(2)} s`);
-      button.addEventListener("click", () => this.seek(contact.t));
-      return button;
-    });
-    refill(this.caption,
-      legend(cars.map((_, car) => ({ label: `car ${car}`, colour: seriesColour(car, cars.length) }))),
-      element("p.quiet",
-        run.worlds > 1 && `World 0 of ${figure(run.worlds)}. `,
-        cars.length < run.vehicles && `The first ${cars.length} of ${figure(run.vehicles)} cars. `,
-        hasUnseen && element("span.bad", "Later cars collided: see the earliest contacts, below. "),
-        scene.senders.some((senders) => senders.length)
-          && "Arcs are radio links, up to four a car; a dashed one is losing beacons. ",
-        marks.length > 0 && "Stars are collisions. ",
-        ticksPerFrame > 1 && `Thinned to a frame each ${figure(ticksPerFrame * scene.tick_s, "s")}: `
-          + "the charts keep peaks, but places between frames are interpolated."),
-      marks.length > 0 && element("div.controls", marks));
-  }
-
-  plotDraw(field, title, unit) {
-    const { replay } = this;
-    const group = Math.ceil(replay.cars.flat().length / MOST_CHART_FRAMES);
-    const traces = replay.cars.map((_, car) => replay.trace(car, field, group));
-    this.plots[field].box.parentNode.hidden = !traces.some((points) => points.length);
-    const [y, step] = measuredAxis(title, unit, traces.flat().map((point) => point.y),
-      { afterFit: (scale) => { scale.width = 72; } }); // so that the two time axes line up
-    Object.assign(y, { suggestedMin: 0, suggestedMax: 1e-3 / step }); // rounding is not worth a chart
-    const lines = traces.map((points, car) => line(`car ${car}`, seriesColour(car, traces.length),
-      points.map((point) => ({ x: point.x, y: point.y / step })), { parsing: false }));
-    const marks = this.contacts.filter(({ car }) => traces[car].length).map(({ t, car }) => {
-      const near = traces[car][stretchOf(traces[car], (point) => point.x, t)];
-      return { x: t, y: near.y / step, note: `collision of car ${car} at ${t.toFixed(2)} s` };
-    });
-    const colour = themeColour("bad");
-    lines.unshift({ data: marks, pointStyle: "star", pointRadius: 8, borderWidth: 2, borderColor: colour });
-    const max = Math.max(replay.end, replay.scene.tick_s);
+  // All have an axis of one width, so that their times line up.
+  plotFill(name, lines, y) {
+    const max = Math.max(this.replay.end, this.replay.scene.tick_s);
     const x = axis("simulated time (s)", { min: 0, max, ticks: { includeBounds: false } });
-    this.plots[field].draw(lines, x, y);
+    this.plots[name].draw(lines, x, { ...y, afterFit: (scale) => { scale.width = 72; } });
   }
 
   draw() {
     if (!this.replay || this.box.hidden) return;
-    sceneDraw(this.canvas, this.replay, this.contacts, this.time, this.view.value);
+    this.sceneDraw();
     this.slider.value = this.time;
     this.clock.textContent = `${this.time.toFixed(2)} of ${this.replay.end.toFixed(2)} s`;
     for (const { chart, cursor } of Object.values(this.plots)) {

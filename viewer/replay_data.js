@@ -1,4 +1,4 @@
-// The replay of world 0: where each car was at any time, and what its radio lost.
+// The replay of world 0 on a route: where each car was at any time, and what its radio lost.
 
 // A Frame of monitor/collect/replay_buffer.h.
 const FRAME_BYTES = 56;
@@ -10,6 +10,14 @@ function frameRead(view, at, tickS) {
     dropped: [20, 24, 28, 32].map((offset) => view.getUint32(at + offset, true)),
     gap: float(36), speed: [float(40), float(44)], error: [float(48), float(52)],
   };
+}
+
+function bytesRead(base64) {
+  if (Uint8Array.fromBase64) return new DataView(Uint8Array.fromBase64(base64).buffer);
+  const text = atob(base64);
+  const bytes = new Uint8Array(text.length);
+  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
+  return new DataView(bytes.buffer);
 }
 
 // The index of the last item whose key is at most `value`, but short of the very last.
@@ -27,9 +35,7 @@ class ReplayData {
   constructor({ scene, replay_buffers }) {
     this.scene = scene;
     this.cars = replay_buffers.flatMap((buffer) => {
-      const text = atob(buffer.frames);
-      const view = new DataView(new ArrayBuffer(text.length));
-      for (let i = 0; i < text.length; i++) view.setUint8(i, text.charCodeAt(i));
+      const view = bytesRead(buffer.frames);
       const length = view.byteLength / FRAME_BYTES / buffer.cars;
       return Array.from({ length: buffer.cars }, (_, car) => Array.from({ length }, (__, frame) =>
         frameRead(view, (frame * buffer.cars + car) * FRAME_BYTES, scene.tick_s)));

@@ -11,6 +11,16 @@ const HEADLINES = [
   ["Peak memory", "memory.peak_bytes"],
 ];
 
+const TRAFFIC_HEADLINES = [
+  ["Collisions", "fleet.collisions"],
+  ["Gridlocks", "traffic.gridlocks"],
+  ["Mean speed", "traffic.mean_speed_mps"],
+  ["Longest wait", "traffic.max_wait_s"],
+  ["Mean trip", "traffic.mean_trip_s"],
+  ["Red lights run", "traffic.red_lights_run"],
+  ...HEADLINES.slice(3),
+];
+
 const PROCESS_COLUMNS = [
   ["host", "host"], ["pid", "pid", "id"], ["cars", "cars"], ["CPU", "cpu_seconds", "s"],
   ["PSS", "pss_bytes", "bytes"], ["threads", "threads"], ["peak queue", "queue_max_depth"],
@@ -27,6 +37,9 @@ const REPORT_TABLES = [
   ["contacts", "The earliest contacts", [
     ["time", "t_s", "s"], ["world", "world", "id"], ["car", "vehicle", "id"],
     ["with car", "other", "id"], ["where", "kind"]]],
+  ["gridlocks", "The earliest gridlocks", [
+    ["since", "t_s", "s"], ["world", "world", "id"], ["x (m)", "x", "id"], ["y (m)", "y", "id"],
+    ["cars", "vehicle_count"], ["which", "vehicles"]]],
   ["hosts", "Hosts", [
     ["host", "name"], ["rank", "rank", "id"], ["backend", "backend"], ["device", "device"],
     ["workers", "workers"], ["CPU", "cpu_seconds", "s"], ["PSS", "pss_bytes", "bytes"],
@@ -36,16 +49,19 @@ const REPORT_TABLES = [
 ];
 
 function keyedColumns(columns) {
-  return columns.map(([title, key, unit]) =>
-    [title, (row) => (typeof row[key] === "string" ? row[key] : figure(row[key], unit))]);
+  const cell = (value, unit) =>
+    (typeof value === "string" ? value : Array.isArray(value) ? value.join(", ") : figure(value, unit));
+  return columns.map(([title, key, unit]) => [title, (row) => cell(row[key], unit)]);
 }
 
-function runSummary({ report: { run, metrics, hosts }, verdict, stability }) {
+function runSummary({ report: { run, metrics, hosts }, verdict, stability, on_network: onNetwork }) {
   const tone = { completed: "good", running: "good", interrupted: "warn" }[run.status] || "bad";
-  const isAlarming = metrics["fleet.collisions"] > 0 || run.status === "failed";
+  const isAlarming = run.status === "failed"
+    || ["fleet.collisions", "traffic.gridlocks", "traffic.red_lights_run"].some((name) => metrics[name] > 0);
   const fleet = run.worlds > 1 ? `${counted(run.worlds, "world")} of ` : "";
   const facts = [
-    `${fleet}${counted(run.vehicles, "car")} on a route of ${figure(run.route_length_m, "m")}`,
+    `${fleet}${counted(run.vehicles, "car")} on a ${onNetwork ? "network" : "route"} of ${
+      figure(run.route_length_m, "m")}`,
     run.ticks > 0 && `${figure(run.simulated_s, "s")} simulated`,
     run.backend && `${counted(run.workers, `${run.backend} worker`)} on ${
       hosts.length > 1 ? `${hosts.length} hosts` : run.device}`,
@@ -62,10 +78,11 @@ function runSummary({ report: { run, metrics, hosts }, verdict, stability }) {
   ];
 }
 
-function headlineFigures({ report: { metrics }, specs }) {
+function headlineFigures({ report: { metrics }, specs, on_network: onNetwork }) {
   const text = (name) => (name === "v2v.loss_ratio" ? figure(100 * metrics[name], "percent")
     : figure(metrics[name], specs[name].unit));
-  return element("div.figures", HEADLINES.filter(([, name]) => metrics[name] !== null).slice(0, 6)
+  const measured = (onNetwork ? TRAFFIC_HEADLINES : HEADLINES).filter(([, name]) => metrics[name] !== null);
+  return element("div.figures", measured.slice(0, 6)
     .map(([title, name]) => card(null, element("span.quiet", title), element("b", text(name)))));
 }
 
@@ -86,7 +103,7 @@ function detailTables({ report, labels, specs }) {
     ["Processes", processes.length > 0
       && table(keyedColumns([["process", "label"], ...PROCESS_COLUMNS]), processes)],
     ...REPORT_TABLES.map(([key, title, columns]) =>
-      [title, report[key].length > 0 && table(keyedColumns(columns), report[key])]),
+      [title, (report[key] || []).length > 0 && table(keyedColumns(columns), report[key])]),
     ["Every metric", metrics.length > 0 && table([["metric", ([name]) => name],
       ["value", ([name, value]) => figure(value, metricUnit(specs, name))]], metrics)],
     ["The scenario", element("pre", report.run.config.name ? JSON.stringify(report.run.config, null, 2)
@@ -95,9 +112,9 @@ function detailTables({ report, labels, specs }) {
 }
 
 class ReportView {
-  constructor(main) {
+  constructor(main, page) {
     this.top = element("header");
-    this.replay = new Replay();
+    this.replay = page.on_network ? new TrafficReplay() : new RouteReplay();
     this.machine = new Machine();
     this.findings = element("div");
     this.details = element("div");

@@ -93,8 +93,8 @@ function inkOn(pen, colour) {
   return 0.3 * red + 0.6 * green + 0.1 * blue > 125 ? "#000" : "#fff";
 }
 
-function carDraw(pen, replay, viewport, pose, car) {
-  const [length, width] = [replay.scene.length_m, replay.scene.width_m].map((m) => m * viewport.scale / 2);
+function carDraw(pen, scene, viewport, pose, car, colour) {
+  const [length, width] = [scene.length_m, scene.width_m].map((m) => m * viewport.scale / 2);
   const [x, y] = toPixels(viewport, pose);
   pen.save();
   pen.translate(x, y);
@@ -107,20 +107,22 @@ function carDraw(pen, replay, viewport, pose, car) {
     [[-length, -width], [nose, -width], [length, -width / 2], [length, width / 2], [nose, width],
       [-length, width]].forEach((corner) => pen.lineTo(...corner));
   }
-  pen.fillStyle = seriesColour(car, replay.cars.length);
+  pen.fillStyle = colour;
   pen.fill();
   pen.restore();
   if (width < 5.5) return;
-  Object.assign(pen, { fillStyle: inkOn(pen, seriesColour(car, replay.cars.length)), textAlign: "center" });
+  Object.assign(pen, { fillStyle: inkOn(pen, colour), textAlign: "center" });
   pen.fillText(String(car), x, y);
 }
 
 function contactDraw(pen, replay, viewport, contact, t) {
   const pose = replay.pose(contact.car, contact.t);
   const ahead = replay.scene.length_m / 2;
-  const [x, y] = toPixels(viewport, {
-    x: pose.x + ahead * Math.cos(pose.heading), y: pose.y + ahead * Math.sin(pose.heading),
-  });
+  const nose = { x: pose.x + ahead * Math.cos(pose.heading), y: pose.y + ahead * Math.sin(pose.heading) };
+  starDraw(pen, toPixels(viewport, nose), t >= contact.t);
+}
+
+function starDraw(pen, [x, y], isFilled) {
   pen.beginPath();
   for (let corner = 0; corner < 16; corner++) {
     const radius = corner % 2 ? 6 : 13;
@@ -128,7 +130,7 @@ function contactDraw(pen, replay, viewport, contact, t) {
   }
   pen.closePath();
   Object.assign(pen, { fillStyle: themeColour("bad"), strokeStyle: themeColour("ink"), lineWidth: 1 });
-  if (t >= contact.t) pen.fill();
+  if (isFilled) pen.fill();
   pen.stroke();
 }
 
@@ -143,13 +145,19 @@ function scaleBarDraw(pen, viewport) {
   return lengthM;
 }
 
-// `view` is "route", "platoon", or a car's position.
-function sceneDraw(canvas, replay, contacts, t, view) {
-  const [width, height] = [canvas.clientWidth, canvas.clientHeight];
+// Clears the canvas, and gives a pen that works in the page's pixels.
+function penFor(canvas, width, height) {
   Object.assign(canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
   const pen = canvas.getContext("2d");
   pen.scale(devicePixelRatio, devicePixelRatio);
   Object.assign(pen, { font: `bold 11px ${Chart.defaults.font.family}`, textBaseline: "middle" });
+  return pen;
+}
+
+// `view` is "route", "platoon", or a car's position.
+function sceneDraw(canvas, replay, contacts, t, view) {
+  const [width, height] = [canvas.clientWidth, canvas.clientHeight];
+  const pen = penFor(canvas, width, height);
   const poses = replay.cars.map((_, car) => replay.pose(car, t));
   const followed = poses[view] ? Number(view) : poses.findIndex(Boolean);
   const viewport = view === "route" ? routeViewport(replay, width, height)
@@ -160,6 +168,7 @@ function sceneDraw(canvas, replay, contacts, t, view) {
   const barM = scaleBarDraw(pen, viewport);
   if (view !== "route" || !replay.scene.closed) postsDraw(pen, replay, viewport, aroundM, 2 * barM);
   linksDraw(pen, replay, viewport, poses);
-  poses.forEach((pose, car) => pose && carDraw(pen, replay, viewport, pose, car));
+  poses.forEach((pose, car) => pose
+    && carDraw(pen, replay.scene, viewport, pose, car, seriesColour(car, poses.length)));
   contacts.forEach((contact) => contactDraw(pen, replay, viewport, contact, t));
 }

@@ -8,7 +8,7 @@ addEventListener("DOMContentLoaded", () => {
   const show = () => {
     chartsFollowTheme();
     if (page.view === "report") {
-      report = report || new ReportView(main);
+      report = report || new ReportView(main, page);
       report.show(page, isLive);
     } else if (page.view !== "live") {
       chartsDiscard(main);

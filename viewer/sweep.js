@@ -1,7 +1,8 @@
 // The view of `qfleet sweep`: curves over one key, or a heat map over two.
 
-const FIRST_RESULTS =
-  ["collision_probability", "fleet.min_gap_m", "fleet.rms_gap_error_m", "fleet.peak_gap_error_m"];
+const FIRST_RESULTS = ["collision_probability", "traffic.mean_speed_mps", "traffic.mean_trip_s",
+  "traffic.max_wait_s", "traffic.arrived", "traffic.gridlocks", "traffic.red_lights_run",
+  "fleet.min_gap_m", "fleet.rms_gap_error_m", "fleet.peak_gap_error_m"];
 const UNCHARTED = /^(seeds|fleet.collided_world_share|collision_probability_(low|high))$/;
 
 function keyTitle({ key, unit }) {

@@ -25,6 +25,16 @@ typedef struct {
     uint32_t dropped[QF_REPLAY_LINKS];
 } qf_ReplaySample;
 
+// The same on a network.
+typedef struct {
+    int32_t state, waypoint;
+    uint32_t mark;
+    float x, y; // from the waypoint
+    Angle heading;
+    float speed;
+    int32_t predecessor; // in its platoon; negative if it has none
+} QfTrafficSample;
+
 #define IDENTITY_FIELDS(X)                                                                         \
     X(uint32_t, world)                                                                             \
     X(uint32_t, position)  /* in the fleet; 0 leads */                                             \

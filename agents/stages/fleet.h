@@ -39,6 +39,7 @@
     X(int32_t, light_orders)                                                                       \
     X(QfJourney, journeys)                                                                         \
     X(QfCourseTile, courses)                                                                       \
+    X(QfTrafficSample, traffic_samples) /* in place of replay_samples */                           \
     X(QfNeighbourTile, neighbours)                                                                 \
     X(QfPresence, presences)  /* for each world, a ring of ticks of all of its cars */             \
     X(uint32_t, absent_count) /* one number: ticks that cars have spent off the road */

@@ -21,3 +21,24 @@ INLINE void qf_stage_replay(Fleet fleet, Tile tile, int32_t tick) {
             sample->dropped[link] = fleet.inboxes[plan.first_inbox + link].dropped[lane];
     }
 }
+
+INLINE void qf_stage_replay_traffic(const Model *model, Fleet fleet, Tile tile, int32_t tick) {
+    const TilePlan plan = fleet.plans[tile.index];
+    GLOBAL const CarTile *cars = fleet.cars + tile.index;
+    for (int lane = tile.first_lane; lane < tile.end_lane && lane < plan.replayed_lanes; lane++) {
+        GLOBAL QfTrafficSample *sample = fleet.traffic_samples +
+                                         (plan.first_replayed + lane) * QF_REPLAY_TICKS +
+                                         tick % QF_REPLAY_TICKS;
+        sample->state = qf_journey_of(fleet, tile, lane)->state;
+        sample->waypoint = cars->place.waypoint[lane];
+        sample->mark = cars->place.mark[lane];
+        sample->x = cars->place.x[lane];
+        sample->y = cars->place.y[lane];
+        sample->heading = cars->body.heading[lane];
+        sample->speed = cars->body.speed[lane];
+        sample->predecessor =
+            fleet.courses[tile.index].place[lane] > 0
+                ? qf_neighbours_of(model, fleet, tile.index)[QF_PREDECESSOR].sender[lane]
+                : QF_NONE;
+    }
+}

@@ -97,7 +97,10 @@ INLINE void stage_sense(const Model *model, Fleet fleet, Tile tile, int32_t tick
         qf_ranges_take(model, fleet, tile, tick);
     if (model_uses(model, FEATURE_NOISE))
         ranges_blur(model, fleet, tile, tick);
-    qf_stage_replay(fleet, tile, tick);
+    if (qf_on_network(model))
+        qf_stage_replay_traffic(model, fleet, tile, tick);
+    else
+        qf_stage_replay(fleet, tile, tick);
 }
 
 INLINE void estimate_apply(GLOBAL EstimateTile *own, int lane, FilterStep step) {

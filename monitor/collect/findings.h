@@ -19,6 +19,7 @@
     X(MORE_WORLDS, "more worlds")                                                                  \
     X(FEWER_WORLDS, "fewer worlds")                                                                \
     X(FEWER_VEHICLES, "fewer fleet.vehicles")                                                      \
+    X(LESS_TRAFFIC, "fewer vehicles in the groups of traffic")                                     \
     X(FAST, "--fast, which does not depend on the clock")                                          \
     X(PROFILE_KERNELS, "--profile kernels to see which stage costs most")                          \
     X(PROFILE_MEMORY, "--profile memory to see the course of the growth")
@@ -32,7 +33,7 @@ typedef uint32_t Remedies; // a set of them
 #define BOTTLENECKS(X)                                                                             \
     X(COMPUTE, "compute_bound", "Stepping the cars sets the pace.",                                \
       REMEDY(MORE_WORKERS) | REMEDY(GPU) | REMEDY(LOWER_CONTROL_RATE) | REMEDY(FEWER_WORLDS) |     \
-          REMEDY(FEWER_VEHICLES) | REMEDY(PROFILE_KERNELS))                                        \
+          REMEDY(FEWER_VEHICLES) | REMEDY(LESS_TRAFFIC) | REMEDY(PROFILE_KERNELS))                 \
     X(LAUNCH, "launch_overhead", "There is too little work in each launch.",                       \
       REMEDY(NATIVE) | REMEDY(FEWER_WORKERS) | REMEDY(MORE_WORLDS))                                \
     X(TRANSFER, "transfer", "Moving data costs more than stepping the cars.",                      \
@@ -46,7 +47,7 @@ typedef uint32_t Remedies; // a set of them
     X(STARVATION, "cpu_starvation", "There is more work than cores. See what else is running.",    \
       REMEDY(FEWER_WORKERS) | REMEDY(CPU_LIMIT))                                                   \
     X(RECORDING, "slow_recording", "Give --record a faster disk or reader, or leave it out.",      \
-      REMEDY(LOWER_V2V_RATE) | REMEDY(FEWER_VEHICLES))                                             \
+      REMEDY(LOWER_V2V_RATE) | REMEDY(FEWER_VEHICLES) | REMEDY(LESS_TRAFFIC))                      \
     X(PROGRAM, "slow_program",                                                                     \
       "Time its parts with qfleet.timed, or move the controller into a C file.",                   \
       REMEDY(LOWER_CONTROL_RATE))                                                                  \

@@ -10,7 +10,7 @@
 //   other_cpu_s   of processes that have already ended
 //   realtime, tick_s, planned_ticks, kernel_names
 //   monitoring    false to sample only at the start and the end
-//   workers       [{rank, cars, replayed, device}]
+//   workers       [{rank, cars, replay, device}], where `replay` is a ReplayShape
 //   scene         for the page data; null without monitoring
 //   listener      with --serve: the descriptor of the socket, which the monitor inherits
 //   pids          of those on this host; added once they are started, which is after the monitor

@@ -13,11 +13,13 @@ typedef struct ProcessSeries {
 PageData page_data_make(const json_t *setup) {
     PageData page_data = {.scene = json_object_get(setup, "scene")};
     const json_t *workers = json_object_get(setup, "workers");
-    for (double cars;
-         (cars = json_get_figure(json_array_get(workers, page_data.replay_buffer_count),
-                                 "replayed")) > 0;)
-        APPEND(page_data.replay_buffers, page_data.replay_buffer_count) =
-            replay_buffer_make((int32_t)cars);
+    for (size_t i = 0; i < json_array_size(workers); i++) {
+        const ReplayShape shape =
+            replay_shape_from_json(json_object_get(json_array_get(workers, i), "replay"));
+        if (!shape.cars)
+            break;
+        APPEND(page_data.replay_buffers, page_data.replay_buffer_count) = replay_buffer_make(shape);
+    }
     return page_data;
 }
 

@@ -1,6 +1,6 @@
 // The motion of world 0's first cars, in constant space: when a buffer is full, neighbouring frames
-// merge, keeping their peaks, and each later frame covers twice the ticks. The first is tick 0
-// alone. A worker fills one for its own cars, and the monitor keeps a copy.
+// merge, and each later frame covers twice the ticks. The first is tick 0 alone. A worker fills one
+// for its own cars, and the monitor keeps a copy.
 #pragma once
 
 #include "base/json.h"
@@ -8,7 +8,8 @@
 
 enum { REPLAYED_CARS = 32, REPLAYED_LINKS = 4, REPLAY_FRAMES = 1 + 1024 };
 
-// One car over some ticks. viewer/replay_data.js reads these as they lie.
+// One car on a route over some ticks, with their peaks. viewer/replay_data.js reads these as they
+// lie.
 typedef struct {
     double s_m; // these five are of the last of the ticks
     int32_t tick;
@@ -17,23 +18,35 @@ typedef struct {
     float least_gap_m, speed_low, speed_high, error_low_m, error_high_m; // NaN where there is none
 } Frame;
 
+typedef struct {
+    int32_t cars;
+    int32_t frame_bytes; // for all of them
+    int32_t most_frames; // one more than a power of two
+    // A route's frame is a Frame for each car. A network's is of the last of its ticks alone.
+    bool keeps_peaks;
+} ReplayShape;
+
 // All zero is a buffer of no cars.
 typedef struct {
-    int32_t cars, count; // of frames
+    ReplayShape shape;
+    int32_t count; // of frames
     uint32_t halvings;
     int32_t sent, sendings; // frames that the monitor has for good; messages
-    Frame *frames;          // by frame, and then by car
+    char *frames;
 } ReplayBuffer;
 
-ReplayBuffer replay_buffer_make(int32_t cars);
+json_t *replay_shape_to_json(ReplayShape shape);
+ReplayShape replay_shape_from_json(const json_t *json); // of no cars, for NULL
+
+ReplayBuffer replay_buffer_make(ReplayShape shape);
 void replay_buffer_free(ReplayBuffer *buffer);
 
-// The next tick, as a frame for each car.
-void replay_buffer_add(ReplayBuffer *buffer, const Frame *cars);
+// Each tick in turn.
+void replay_buffer_add(ReplayBuffer *buffer, int32_t tick, const void *frame);
 
 // Sends what is new. Now and then, and with `whole`, it sends all, for a monitor that missed some.
 void replay_buffer_publish(ReplayBuffer *buffer, Mailbox *mailbox, bool whole);
 void replay_buffer_receive(ReplayBuffer *buffer, const Message *message);
 
-// {cars, frames: in base 64}
+// {cars, frame_bytes, frames: in base 64}
 json_t *replay_buffer_to_json(const ReplayBuffer *buffer);

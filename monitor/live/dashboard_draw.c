@@ -141,6 +141,9 @@ static int summary_draw(const View *view, const json_t *fleet, int y, int lines)
         }
         y++;
     }
+    y = wrapped_put(y, MIN(end - y - 1, 2),
+                    metric_in(fleet, METRIC_GRIDLOCKS) > 0 ? alert : A_NORMAL,
+                    live_traffic(fleet).text);
     y = wrapped_put(y, MIN(end - y - 1, 2), A_NORMAL, live_hosts(fleet).text);
     y = wrapped_put(y, MIN(end - y - 1, 2), A_NORMAL, live_timers(fleet).text);
     if (!worst)

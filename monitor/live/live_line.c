@@ -46,6 +46,26 @@ Text live_timers(const json_t *sample) {
     return text_printable(line.text);
 }
 
+Text live_traffic(const json_t *sample) {
+    const double departed = metric_in(sample, METRIC_DEPARTED);
+    const double arrived = metric_in(sample, METRIC_ARRIVED);
+    const double gridlocks = metric_in(sample, METRIC_GRIDLOCKS);
+    const double red_lights = metric_in(sample, METRIC_RED_LIGHTS_RUN);
+    Text line = {""};
+    if (isnan(departed))
+        return line;
+    if (gridlocks > 0)
+        text_append(&line, "%s GRIDLOCK%s, ", text_count(gridlocks).text, gridlocks > 1 ? "S" : "");
+    if (red_lights > 0)
+        text_append(&line, "%s RED LIGHT%s RUN, ", text_count(red_lights).text,
+                    red_lights > 1 ? "S" : "");
+    text_append(&line, "%s on the road, %s arrived, mean speed %s, longest wait %s",
+                text_count(departed - arrived).text, text_count(arrived).text,
+                unit_format(UNIT_MPS, metric_in(sample, METRIC_MEAN_SPEED)).text,
+                unit_format(UNIT_S, metric_in(sample, METRIC_MAX_WAIT)).text);
+    return line;
+}
+
 Text live_hosts(const json_t *sample) {
     const json_t *hosts = json_object_get(sample, "hosts");
     Text line = {""};
@@ -78,6 +98,8 @@ Text live_line(const json_t *sample) {
     if (worst)
         text_append(&line, ", bottleneck %s (pid %.0f)", json_get_text(worst, "kind"),
                     json_get_figure(worst, "pid"));
+    if (live_traffic(sample).text[0])
+        text_append(&line, "; %s", live_traffic(sample).text);
     if (live_hosts(sample).text[0])
         text_append(&line, "; %s", live_hosts(sample).text);
     if (live_timers(sample).text[0])

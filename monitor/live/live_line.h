@@ -14,6 +14,9 @@ double live_memory_bytes(const json_t *sample);
 
 Text live_line(const json_t *sample);
 
+// How the traffic on a network goes, trouble first; or nothing.
+Text live_traffic(const json_t *sample);
+
 // Each host with its CPU, or nothing if there is only one.
 Text live_hosts(const json_t *sample);
 

@@ -90,6 +90,7 @@ json_t *page_of_report(const json_t *whole, json_t *page_data, const json_t *sta
     json_t *page = page_begin("report");
     json_object_set_new(page, "report", report);
     json_object_set_new(page, "labels", labels);
+    json_object_set_new(page, "on_network", json_boolean(report_is_of_network(whole)));
     // While a run goes its results are always a moment behind, which is no news.
     const char *status = json_get_text(json_object_get(report, "run"), "status");
     json_set_text(page, "verdict", report_verdict(report, !text_equal(status, "running")).text);

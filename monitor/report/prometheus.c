@@ -11,13 +11,10 @@ static Text name_of(const char *ours, bool counts, double *scale) {
     static const struct {
         const char *ours, *theirs;
         double scale;
-    } units[] = {{"_per_s", "_per_second", 1},
-                 {"_s", "_seconds", 1},
-                 {"_ms", "_seconds", 1e-3},
-                 {"_us", "_seconds", 1e-6},
-                 {"_m", "_meters", 1},
-                 {"percent", "ratio", 1e-2},
-                 {"", "", 1}};
+    } units[] = {{"_per_s", "_per_second", 1}, {"_s", "_seconds", 1},
+                 {"_ms", "_seconds", 1e-3},    {"_us", "_seconds", 1e-6},
+                 {"_m", "_meters", 1},         {"_mps", "_meters_per_second", 1},
+                 {"percent", "ratio", 1e-2},   {"", "", 1}};
     size_t unit = 0;
     while (!text_ends_with(ours, units[unit].ours))
         unit++;

@@ -34,6 +34,8 @@ bool report_save(const json_t *report, const char *stem, Error *error);
 // Refuses a file that is truncated, foreign or of a newer format.
 json_t *report_load(const char *path, Error *error);
 
+bool report_is_of_network(const json_t *report);
+
 void report_print(const json_t *report, FILE *stream);
 void report_print_summary(const json_t *report, FILE *stream); // its opening alone
 

@@ -6,6 +6,10 @@
 #include "monitor/metrics/results.h"
 #include "monitor/report/report.h"
 
+bool report_is_of_network(const json_t *report) {
+    return json_object_get(json_object_get(json_object_get(report, "run"), "config"), "network");
+}
+
 static Text clock_verdict(const json_t *report) {
     const double missed = metric_in(report, METRIC_TICK_MISSED);
     const double ticks = json_get_figure(json_object_get(report, "run"), "ticks");
@@ -47,24 +51,32 @@ static Text collisions_verdict(const json_t *report) {
     return verdict;
 }
 
-static Text traffic_verdict(const json_t *report) {
+static Text gridlock_cars(const json_t *gridlock) {
     enum { MOST_NAMED = 8 };
+    const json_t *cars = json_object_get(gridlock, "vehicles");
+    Text names = {""};
+    for (size_t i = 0; i < json_array_size(cars) && i < MOST_NAMED; i++)
+        text_append(&names, "%s%.0f", i ? ", " : "", json_number_value(json_array_get(cars, i)));
+    text_append(&names, "%s", json_array_size(cars) > MOST_NAMED ? " and more" : "");
+    return names;
+}
+
+static Text gridlock_place(const json_t *gridlock) {
+    return text_format("(%.2f, %.2f)", json_get_figure(gridlock, "x"),
+                       json_get_figure(gridlock, "y"));
+}
+
+static Text traffic_verdict(const json_t *report) {
     const double gridlocks = metric_in(report, METRIC_GRIDLOCKS);
     const double red_lights = metric_in(report, METRIC_RED_LIGHTS_RUN);
     const json_t *first = json_array_get(json_object_get(report, "gridlocks"), 0);
-    const json_t *cars = json_object_get(first, "vehicles");
     Text verdict = {""};
-    if (gridlocks > 0) {
-        text_append(&verdict, "%s GRIDLOCK%s, %sof cars", text_count(gridlocks).text,
-                    gridlocks == 1 ? "" : "S", gridlocks == 1 ? "" : "first ");
-        for (size_t i = 0; i < json_array_size(cars) && i < MOST_NAMED; i++)
-            text_append(&verdict, "%s %.0f", i ? "," : "",
-                        json_number_value(json_array_get(cars, i)));
-        text_append(&verdict, "%s around (%.2f, %.2f) in world %.0f from %.10g s. ",
-                    json_array_size(cars) > MOST_NAMED ? " and more" : "",
-                    json_get_figure(first, "x"), json_get_figure(first, "y"),
-                    json_get_figure(first, "world"), json_get_figure(first, "t_s"));
-    }
+    if (gridlocks > 0)
+        text_append(&verdict, "%s GRIDLOCK%s, %sof cars %s around %s in world %.0f from %.10g s. ",
+                    text_count(gridlocks).text, gridlocks == 1 ? "" : "S",
+                    gridlocks == 1 ? "" : "first ", gridlock_cars(first).text,
+                    gridlock_place(first).text, json_get_figure(first, "world"),
+                    json_get_figure(first, "t_s"));
     if (red_lights > 0)
         text_append(&verdict, "%s RED LIGHT%s RUN. ", text_count(red_lights).text,
                     red_lights == 1 ? "" : "S");
@@ -132,8 +144,7 @@ static void run_print(const json_t *report, FILE *stream) {
     if (!isnan(worlds))
         fprintf(stream, "  fleet        %s world%s of %s car%s on a %s of %.2f m\n",
                 text_count(worlds).text, text_plural(worlds), text_count(vehicles).text,
-                text_plural(vehicles),
-                json_object_get(json_object_get(run, "config"), "network") ? "network" : "route",
+                text_plural(vehicles), report_is_of_network(report) ? "network" : "route",
                 json_get_figure(run, "route_length_m"));
     if (json_get_figure(run, "ticks") > 0)
         fprintf(stream, "  simulated    %.10g s in %s ticks\n", json_get_figure(run, "simulated_s"),
@@ -182,6 +193,12 @@ static const TextColumn contact_columns[] = {
     {"time", "t_s", UNIT_S, false},     {"world", "world", UNIT_ID, false},
     {"car", "vehicle", UNIT_ID, false}, {"with car", "other", UNIT_ID, false},
     {"where", "kind", UNIT_ID, true},
+};
+
+static const TextColumn gridlock_columns[] = {
+    {"since", "t_s", UNIT_S, false},    {"world", "world", UNIT_ID, false},
+    {"around", "place", UNIT_ID, true}, {"cars", "vehicle_count", UNIT_COUNT, false},
+    {"which", "names", UNIT_ID, true},
 };
 
 static const TextColumn process_columns[] = {
@@ -240,6 +257,20 @@ void timers_print(const json_t *report, FILE *stream) {
                   COUNT_OF(time_columns));
 }
 
+static void gridlocks_print(const json_t *report, FILE *stream) {
+    json_t *rows = json_deep_copy(json_object_get(report, "gridlocks"));
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        json_t *row = json_array_get(rows, i);
+        json_set_text(row, "place", gridlock_place(row).text);
+        json_set_text(row, "names", gridlock_cars(row).text);
+    }
+    if (json_array_size(rows)) {
+        fputs("\nThe earliest gridlocks\n", stream);
+        columns_print(stream, gridlock_columns, COUNT_OF(gridlock_columns), rows);
+    }
+    json_decref(rows);
+}
+
 void report_print_summary(const json_t *report, FILE *stream) {
     verdict_print(report, stream);
     bottlenecks_print(json_object_get(report, "bottlenecks"), 1, stream);
@@ -268,4 +299,5 @@ void report_print(const json_t *report, FILE *stream) {
                   vehicle_columns, COUNT_OF(vehicle_columns));
     section_print(report, stream, "contacts", "The earliest contacts", contact_columns,
                   COUNT_OF(contact_columns));
+    gridlocks_print(report, stream);
 }

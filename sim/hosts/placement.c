@@ -43,7 +43,7 @@ static int32_t workers_asked(const Scenario *scenario) {
 static Text smaller_fleet(const Job *job) {
     const Topology *topology = &job->plan.topology;
     Text ways = text_format("fewer cars%s", job->plan.worlds > 1 ? " or worlds" : "");
-    if (topology_link_count(topology) > topology->vehicles)
+    if (!topology->is_mobile && topology_link_count(topology) > topology->vehicles)
         text_append(&ways, ", or a sparser topology");
     if (job->model.radio.delay_ticks > 1)
         text_append(&ways, ", or a shorter delay");
@@ -53,7 +53,8 @@ static Text smaller_fleet(const Job *job) {
 static bool memory_check(const Scenario *scenario, double needed_bytes, double usable_bytes,
                          Error *error) {
     return !(needed_bytes > usable_bytes) ||
-           REFUSE(error, BLAME(&scenario->settings, KEY_WORLDS, KEY_VEHICLES, KEY_DELAY),
+           REFUSE(error,
+                  BLAME(&scenario->settings, KEY_WORLDS, KEY_VEHICLES, KEY_TRAFFIC, KEY_DELAY),
                   "%s cars and their links need %s of memory, but %s is available; use %s",
                   text_count(car_count(&scenario->job)).text, text_bytes(needed_bytes).text,
                   text_bytes(usable_bytes).text, smaller_fleet(&scenario->job).text);
@@ -235,9 +236,9 @@ static Text excess_describe(double bytes, double limit, const char *where) {
 static bool excess_check(const Scenario *scenario, Text excess, bool suggests_workers,
                          const char *other_way, Error *error) {
     return !excess.text[0] ||
-           REFUSE(error, BLAME(&scenario->settings, KEY_WORLDS, KEY_VEHICLES), "%s; use %s%s%s",
-                  excess.text, suggests_workers ? "more workers, or " : "", other_way,
-                  smaller_fleet(&scenario->job).text);
+           REFUSE(error, BLAME(&scenario->settings, KEY_WORLDS, KEY_VEHICLES, KEY_TRAFFIC),
+                  "%s; use %s%s%s", excess.text, suggests_workers ? "more workers, or " : "",
+                  other_way, smaller_fleet(&scenario->job).text);
 }
 
 static bool workers_can_grow(const Job *job, const HostResources *host) {

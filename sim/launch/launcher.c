@@ -8,7 +8,6 @@
 
 #include "base/log.h"
 #include "base/output.h"
-#include "monitor/collect/replay_buffer.h"
 #include "monitor/report/page.h"
 #include "monitor/report/report.h"
 #include "monitor/service/collector.h"
@@ -19,6 +18,7 @@
 #include "sim/launch/supervisor.h"
 #include "sim/recording/recorder.h"
 #include "sim/recording/recording.h"
+#include "sim/recording/replay_capture.h"
 #include "sim/scenario/outputs.h"
 
 typedef struct {
@@ -204,7 +204,7 @@ LaunchResult launcher_run(Scenario *scenario, const LaunchOptions *options) {
     job->run.profile_memory = options->profile_memory;
     job->run.monitoring = job_is_profiled(job) || options->serve_port >= 0 || !monitoring ||
                           !text_equal(monitoring, "off");
-    job->run.replayed_cars = job->run.monitoring ? MIN(job->model.vehicles, REPLAYED_CARS) : 0;
+    job->run.replayed_cars = job->run.monitoring ? replay_capture_car_count(job) : 0;
     if (!job->run.monitoring)
         scenario_note(scenario,
                       "QFLEET_MONITORING=off, so nothing is timed or sampled during the run");

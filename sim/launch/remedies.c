@@ -13,6 +13,7 @@ Remedies remedies_open(const Scenario *scenario, const HostResources *host_resou
     const int32_t vehicles = job->plan.topology.vehicles;
     const bool opencl = job->run.engine.backend == BACKEND_OPENCL;
     const bool gpu = opencl && !host_resources[0].probe.device.is_cpu;
+    const bool on_network = qf_on_network(&job->model);
     int32_t room = 0; // for workers that have cores, or a GPU, to themselves
     for (int32_t rank = 0; rank < job->run.hosts; rank++)
         room += gpu ? host_resources[rank].engine.devices.count
@@ -27,10 +28,13 @@ Remedies remedies_open(const Scenario *scenario, const HostResources *host_resou
             opencl && !job->controller_files && isnan(settings_number(settings, KEY_DEVICE)),
         [REMEDY_GPU] = !gpu,
         [REMEDY_CPU_LIMIT] = !isnan(host_cgroup_limits().cores),
-        // A controller may need two links for each car.
+        // A controller may need two links for each car. On a network, workers send each other every
+        // car whatever the radio.
         [REMEDY_SPARSER_TOPOLOGY] =
-            (double)topology_link_count(&job->plan.topology) > 2.0 * vehicles,
+            !on_network && (double)topology_link_count(&job->plan.topology) > 2.0 * vehicles,
+        // To give any key of v2v would turn on a radio that a network has not got.
         [REMEDY_LOWER_V2V_RATE] =
+            (!on_network || job->model.network.link_count) &&
             settings_number(settings, KEY_V2V_RATE) / 2 >= key_specs[KEY_V2V_RATE].bounds.least,
         [REMEDY_LOWER_CONTROL_RATE] =
             job->model.steps_per_tick > 1 &&
@@ -38,7 +42,8 @@ Remedies remedies_open(const Scenario *scenario, const HostResources *host_resou
                 key_specs[KEY_CONTROL_RATE].bounds.least,
         [REMEDY_MORE_WORLDS] = !job->has_external_cars,
         [REMEDY_FEWER_WORLDS] = worlds > 1,
-        [REMEDY_FEWER_VEHICLES] = vehicles > 1,
+        [REMEDY_FEWER_VEHICLES] = vehicles > 1 && !on_network,
+        [REMEDY_LESS_TRAFFIC] = vehicles > 1 && on_network,
         [REMEDY_FAST] = job->run.realtime,
         [REMEDY_PROFILE_KERNELS] = !job->run.profile_kernels,
         [REMEDY_PROFILE_MEMORY] = !job->run.profile_memory,

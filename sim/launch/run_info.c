@@ -49,11 +49,11 @@ static json_t *workers_to_json(const Job *job, const HostResources *host_resourc
     json_t *workers = json_array();
     for (int32_t worker = 0; worker < job->plan.workers; worker++) {
         const int32_t rank = node_rank(job_spread(job), worker);
-        json_array_append_new(workers,
-                              json_pack("{si si si si}", "rank", rank, "replayed",
-                                        job_replayed_cars_of(job, worker), "device",
-                                        engine_device(&host_resources[rank].engine, worker), "cars",
-                                        plan_block(&job->plan, worker).count));
+        json_array_append_new(
+            workers, json_pack("{si so si si}", "rank", rank, "replay",
+                               replay_shape_to_json(replay_capture_shape(job, worker)), "device",
+                               engine_device(&host_resources[rank].engine, worker), "cars",
+                               plan_block(&job->plan, worker).count));
     }
     return workers;
 }

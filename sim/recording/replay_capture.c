@@ -1,15 +1,42 @@
 #include "sim/recording/replay_capture.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+
+#include "base/memory.h"
+#include "sim/recording/traffic_scene.h"
 
 _Static_assert((int)REPLAYED_LINKS == (int)QF_REPLAY_LINKS && (int)REPLAYED_CARS <= (int)TILE_LANES,
                "a frame is made from a replay sample, and the replayed cars lie in one tile");
 
+int32_t replay_capture_car_count(const Job *job) {
+    return MIN(job->model.vehicles,
+               qf_on_network(&job->model) ? (int32_t)REPLAYED_TRAFFIC : (int32_t)REPLAYED_CARS);
+}
+
+ReplayShape replay_capture_shape(const Job *job, int32_t worker) {
+    const int32_t cars = job_replayed_cars_of(job, worker);
+    return qf_on_network(&job->model)
+               ? traffic_frame_shape(job, worker)
+               : (ReplayShape){cars, cars * (int32_t)sizeof(Frame), REPLAY_FRAMES, true};
+}
+
 ReplayCapture replay_capture_make(const Job *job, int32_t worker, Shard *shard) {
-    return (ReplayCapture){job, shard, plan_block(&job->plan, worker).first,
-                           .replay_buffer = replay_buffer_make(job_replayed_cars_of(job, worker))};
+    const ReplayShape shape = replay_capture_shape(job, worker);
+    ReplayCapture capture = {job, shard, plan_block(&job->plan, worker).first,
+                             .replay_buffer = replay_buffer_make(shape)};
+    if (shape.cars && qf_on_network(&job->model)) {
+        capture.traffic = memory_allocate(1, (size_t)shape.frame_bytes);
+        capture.speed_step = traffic_frame_speed_step(job);
+    }
+    return capture;
+}
+
+void replay_capture_free(ReplayCapture *capture) {
+    free(capture->traffic);
+    replay_buffer_free(&capture->replay_buffer);
 }
 
 static Frame frame_of(ReplayCapture *capture, int32_t car) {
@@ -34,18 +61,37 @@ static Frame frame_of(ReplayCapture *capture, int32_t car) {
     return frame;
 }
 
-bool replay_capture_follow(ReplayCapture *capture, int32_t end_tick, bool now, Error *error) {
-    if (!capture->replay_buffer.cars ||
-        end_tick - capture->tick < (now ? 1 : QF_REPLAY_TICKS - MOST_LEAP_TICKS))
-        return true;
-    if (!shard_pull_all(capture->shard, BUFFER_replay_samples, error))
-        return false;
-    for (; capture->tick < end_tick; capture->tick++) {
-        Frame frames[REPLAYED_CARS];
-        for (int32_t car = 0; car < capture->replay_buffer.cars; car++)
-            frames[car] = frame_of(capture, car);
-        replay_buffer_add(&capture->replay_buffer, frames);
+static void tick_capture(ReplayCapture *capture) {
+    ReplayBuffer *buffer = &capture->replay_buffer;
+    if (capture->traffic) {
+        traffic_frame_advance(capture->traffic, buffer->shape, capture->job, capture->speed_step,
+                              capture->shard->data.fleet.traffic_samples, capture->tick);
+        replay_buffer_add(buffer, capture->tick, capture->traffic);
+        return;
     }
+    Frame frames[REPLAYED_CARS];
+    for (int32_t car = 0; car < buffer->shape.cars; car++)
+        frames[car] = frame_of(capture, car);
+    replay_buffer_add(buffer, capture->tick, frames);
+}
+
+bool replay_capture_follow(ReplayCapture *capture, int32_t end_tick, bool now, Error *error) {
+    const ReplayShape shape = capture->replay_buffer.shape;
+    if (!shape.cars)
+        return true;
+    const int32_t *orders = capture->shard->data.fleet.light_orders;
+    // The ticks that are still in the ring had the old orders, so they go first.
+    const bool lights_change =
+        !now && capture->traffic && !traffic_frame_has_orders(capture->traffic, shape, orders);
+    if (!lights_change && end_tick - capture->tick < (now ? 1 : QF_REPLAY_TICKS - MOST_LEAP_TICKS))
+        return true;
+    if (!shard_pull_all(capture->shard,
+                        capture->traffic ? BUFFER_traffic_samples : BUFFER_replay_samples, error))
+        return false;
+    for (; capture->tick < end_tick; capture->tick++)
+        tick_capture(capture);
+    if (lights_change)
+        traffic_frame_set_orders(capture->traffic, shape, orders, end_tick);
     return true;
 }
 
@@ -76,6 +122,8 @@ static json_t *route_outline(const Route *route, double turn_rad) {
 }
 
 json_t *replay_capture_describe_scene(const Job *job) {
+    if (qf_on_network(&job->model))
+        return traffic_scene_describe(job);
     json_t *route = NULL;
     for (int doublings = 0; !route; doublings++)
         route = route_outline(&job->route, ldexp(0.03, doublings));

@@ -26,17 +26,32 @@ static char *line_of(const SweepTable *table, const json_t *row) {
     return line;
 }
 
+static bool is_of_traffic(const char *name) {
+    return !strncmp(name, "traffic", strlen("traffic"));
+}
+
+// The points all have a network, or none has.
+static bool sweeps_network(const SweepPlan *plan, const Settings *base) {
+    bool has_network = scenario_has_network(base);
+    for (const Axis *axis = plan->axes; axis < plan->axes + plan->axis_count; axis++)
+        has_network |=
+            is_of_traffic(axis->key.text) || !strncmp(axis->key.text, "network", strlen("network"));
+    return has_network;
+}
+
 SweepTable sweep_table_make(const SweepPlan *plan, const Settings *base) {
     SweepTable table = {.plan = plan,
                         .base = base,
                         .points = json_object(),
                         .digests = memory_allocate((size_t)plan->point_count, sizeof(uint64_t)),
                         .rows = memory_allocate((size_t)plan->point_count, sizeof(char *))};
+    const bool has_network = sweeps_network(plan, base);
     size_t count = 0;
     for (int axis = 0; axis < plan->axis_count; axis++)
         APPEND(table.columns, count) = plan->axes[axis].key.text;
     for (Metric metric = 0; metric < METRIC_COUNT; metric++)
-        if (metric_specs[metric].kind == KIND_RESULT)
+        if (metric_specs[metric].kind == KIND_RESULT &&
+            (has_network || !is_of_traffic(metric_specs[metric].name)))
             APPEND(table.columns, count) = metric_specs[metric].name;
     for (size_t i = 0; i < COUNT_OF(last_columns); i++)
         APPEND(table.columns, count) = last_columns[i];

@@ -222,7 +222,7 @@ int worker_main(int argc, char **argv) {
     }
     mailbox_close(&worker.mailbox);
     worker_links_close(&worker);
-    replay_buffer_free(&worker.capture.replay_buffer);
+    replay_capture_free(&worker.capture);
     externals_free(&worker.externals);
     simulation_close(&worker.simulation);
     job_free(&worker.job);

@@ -1,0 +1,88 @@
+#include "sim/recording/traffic_frame.h"
+
+#include <sys/param.h>
+
+_Static_assert(sizeof(ReplayedCar) == 24 && sizeof(ReplayedOrder) == 8 && QF_ARRIVED == 3,
+               "as in viewer/traffic_data.js");
+
+static size_t frame_bytes(const Job *job, int32_t cars, bool is_first) {
+    size_t lanes = 0;
+    for (int32_t road = 0; road < job->model.network.road_count; road++)
+        lanes += job->network.roads[road].junction == QF_NONE;
+    return sizeof(TrafficFrame) + (size_t)cars * sizeof(ReplayedCar) +
+           (is_first && job->has_external_cars ? lanes * sizeof(ReplayedOrder) : 0);
+}
+
+ReplayShape traffic_frame_shape(const Job *job, int32_t worker) {
+    // Base 64 makes 18 MB of this. A road takes about as much of the page as ROAD_BYTES would.
+    enum { MOST_BYTES = 13500000, ROAD_BYTES = 50, LEAST_STRETCHES = 16 };
+    const int32_t cars = job_replayed_cars_of(job, worker);
+    if (!cars)
+        return (ReplayShape){0};
+    const double room = MOST_BYTES - (double)ROAD_BYTES * job->model.network.road_count;
+    const double all_bytes = (double)frame_bytes(job, job->run.replayed_cars, true);
+    int32_t stretches = REPLAY_FRAMES - 1;
+    while (stretches > LEAST_STRETCHES &&
+           ((stretches + 1) * all_bytes > room || stretches / 2 >= job->ticks))
+        stretches /= 2;
+    return (ReplayShape){cars, (int32_t)frame_bytes(job, cars, worker == 0), stretches + 1, false};
+}
+
+double traffic_frame_speed_step(const Job *job) {
+    double top = 0;
+    for (int32_t car = 0; car < job->run.replayed_cars; car++)
+        top = fmax(top, job_car_model(job, car)->vehicle.max_speed);
+    return 2 * top / INT16_MAX;
+}
+
+static void car_advance(ReplayedCar *car, const Job *job, double speed_step,
+                        const QfTrafficSample *seen, int32_t tick) {
+    const uint32_t was = car->waypoint_state % 4;
+    const Point *points = job->route.points;
+    if (was == QF_ARRIVED)
+        return;
+    car->x = (float)(points[seen->waypoint].x - points[0].x + seen->x);
+    car->y = (float)(points[seen->waypoint].y - points[0].y + seen->y);
+    car->waypoint_state = 4 * (uint32_t)seen->waypoint + (uint32_t)seen->state;
+    car->mark = (uint16_t)seen->mark;
+    car->heading = (uint16_t)(seen->heading >> 16);
+    if (was == QF_WAITING)
+        car->departed_tick = tick;
+    car->speed = (int16_t)lrint(fmax(fmin(seen->speed / speed_step, INT16_MAX), INT16_MIN));
+    car->predecessor =
+        (int16_t)(seen->predecessor < job->run.replayed_cars ? seen->predecessor : QF_NONE);
+    if (seen->state == QF_ARRIVED)
+        car->arrived_tick = tick;
+}
+
+void traffic_frame_advance(TrafficFrame *frame, ReplayShape shape, const Job *job,
+                           double speed_step, const QfTrafficSample *samples, int32_t tick) {
+    frame->tick = tick;
+    for (int32_t car = 0; car < shape.cars; car++)
+        car_advance(&frame->cars[car], job, speed_step,
+                    &samples[car * QF_REPLAY_TICKS + tick % QF_REPLAY_TICKS], tick);
+}
+
+static ReplayedOrder *orders_of(TrafficFrame *frame, ReplayShape shape, size_t *count) {
+    char *first = (char *)(frame->cars + shape.cars);
+    *count = (size_t)((char *)frame + shape.frame_bytes - first) / sizeof(ReplayedOrder);
+    return (ReplayedOrder *)first;
+}
+
+bool traffic_frame_has_orders(TrafficFrame *frame, ReplayShape shape, const int32_t *light_orders) {
+    size_t count = 0;
+    const ReplayedOrder *orders = orders_of(frame, shape, &count);
+    for (size_t lane = 0; lane < count; lane++)
+        if (orders[lane].light != light_orders[lane])
+            return false;
+    return true;
+}
+
+void traffic_frame_set_orders(TrafficFrame *frame, ReplayShape shape, const int32_t *light_orders,
+                              int32_t since_tick) {
+    size_t count = 0;
+    ReplayedOrder *orders = orders_of(frame, shape, &count);
+    for (size_t lane = 0; lane < count; lane++)
+        if (orders[lane].light != light_orders[lane])
+            orders[lane] = (ReplayedOrder){light_orders[lane], since_tick};
+}
