@@ -169,6 +169,7 @@ enum {
     FEATURE_OPEN_ROUTE = 1 << 6,
     QF_FEATURE_NETWORK = 1 << 7,
     FEATURE_FIRST_CONTROLLER = 1 << 8, // then a bit for each Controller
+    QF_FEATURE_STRAYS = 1 << 24,       // external cars, which may leave the route
 };
 
 // An OpenCL kernel is built with no more than it needs, which shortens the build.
@@ -203,8 +204,15 @@ _Static_assert((_Alignof(RadioModel) | _Alignof(CarModel) | _Alignof(SteeringMod
                "a 64-bit field could leave padding at the end of its struct");
 #endif
 
+#if defined(QF_FOR_NETWORKS) && QF_FOR_NETWORKS
+#define QF_UNBUILT_FEATURES (FEATURE_RANGE | FEATURE_OUTLINES | QF_FEATURE_STRAYS)
+#else
+#define QF_UNBUILT_FEATURES 0
+#endif
+
 INLINE bool model_uses(const Model *model, uint32_t feature) {
-    return (BUILT_FEATURES & feature) && (model->features & feature);
+    return (BUILT_FEATURES & ~(uint32_t)QF_UNBUILT_FEATURES & feature) &&
+           (model->features & feature);
 }
 
 // A step is compiled either for routes or for networks, so that neither pays for the other.

@@ -52,7 +52,7 @@ INLINE void channel_decide(const Model *model, Fleet fleet, Links links, int32_t
     GLOBAL JitterTile *jitter = channel_jitter(model, fleet, links, sent);
     if (radio->outage_count)
         channel_find_outages(model, fleet, links, sent);
-    if (!qf_on_network(model) && model_uses(model, FEATURE_RANGE))
+    if (model_uses(model, FEATURE_RANGE))
         channel_find_reach(model, fleet, links, sent);
     FOR_EACH_LANE (lane, links.tile) {
         const Draw draw =

@@ -28,6 +28,29 @@ static void ahead_find(const Job *job, const ShardData *data, int32_t car, int32
     view->range = qf_range_of(&data->model, &outlook, view->body.speed);
 }
 
+static void strays_see(const ShardData *data, int32_t slot, CarView *car, int32_t tick) {
+    const Model *model = &data->model;
+    if (!model_uses(model, QF_FEATURE_STRAYS) ||
+        !(qf_world_flags(data->fleet, outlines_at(model, data->fleet, tick),
+                         &data->fleet.strays[slot]) &
+          QF_STRAYED)) {
+        car->sight = QF_SEES_USUAL;
+        return;
+    }
+    const qf_Sighting seen = qf_sighting(model, data->fleet, (Tile){.index = slot / TILE_LANES},
+                                         slot % TILE_LANES, tick);
+    car->range = seen.range;
+    car->sight = seen.sight;
+}
+
+static bool ranges_pull(Shard *shard, Error *error) {
+    return shard_pull_all(shard, BUFFER_presences, error) &&
+           shard_pull_all(shard, shard_truths(&shard->data), error) &&
+           (!model_uses(&shard->data.model, QF_FEATURE_STRAYS) ||
+            (shard_pull_all(shard, BUFFER_outlines, error) &&
+             shard_pull_all(shard, BUFFER_strays, error)));
+}
+
 static bool figure_find(const char *name, CarFigure *figure, Error *error) {
     const int index = text_index(car_figure_names, name);
     *figure = (CarFigure)index;
@@ -49,11 +72,10 @@ static bool state_view(qfleet_simulation *simulation, const char *name, const do
         return false;
     const bool needs_range =
         figure == FIGURE_GAP || figure == FIGURE_GAP_ERROR || figure == FIGURE_AHEAD;
-    const Buffer others = qf_on_network(&job->model) ? BUFFER_presences : shard_truths(data);
     if (!shard_pull_all(shard, BUFFER_cars, error) ||
         !shard_pull_all(shard, BUFFER_courses, error) ||
         (figure >= FIGURE_EST_X && !shard_pull_all(shard, BUFFER_estimates, error)) ||
-        (needs_range && !shard_pull_all(shard, others, error)))
+        (needs_range && !ranges_pull(shard, error)))
         return false;
     if (!simulation->figures[figure])
         simulation->figures[figure] = memory_allocate((size_t)data->shape.cars, sizeof(double));
@@ -62,10 +84,12 @@ static bool state_view(qfleet_simulation *simulation, const char *name, const do
         CarView own;
         car_view_take(data, car, 0, &own);
         const int32_t tick = shard->ticks_done - shard_start_tick(data, slot);
-        if (needs_range && qf_on_network(&job->model))
+        if (needs_range && qf_on_network(&job->model)) {
             ahead_find(job, data, car, tick, &own);
-        else if (needs_range)
+        } else if (needs_range) {
             own.range = range_now(data, slot, &own, tick);
+            strays_see(data, slot, &own, tick);
+        }
         simulation->figures[figure][car] =
             car_figure(job, car % job->model.vehicles, 0, &own, figure);
     }
