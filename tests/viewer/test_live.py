@@ -14,8 +14,8 @@ from conftest import wait_for
 
 
 class Served:
-    def __init__(self, qfleet, *arguments):
-        endless = ["studio", "--duration=0", "--backend=native"]
+    def __init__(self, qfleet, *arguments, scenario="studio"):
+        endless = [scenario, "--duration=0", "--backend=native"]
         self.fleet = qfleet.start(*endless, "--serve=0", *arguments)
         self.url = self.fleet.process.stderr.readline().split()[-1]
         self.port = int(self.url.split(":")[-1].strip("/"))
