@@ -110,7 +110,7 @@ function carDraw(pen, scene, viewport, pose, car, colour) {
   pen.fillStyle = colour;
   pen.fill();
   pen.restore();
-  if (width < 5.5) return;
+  if (width < (car < 100 ? 5.5 : 12)) return;
   Object.assign(pen, { fillStyle: inkOn(pen, colour), textAlign: "center" });
   pen.fillText(String(car), x, y);
 }
@@ -122,10 +122,10 @@ function contactDraw(pen, replay, viewport, contact, t) {
   starDraw(pen, toPixels(viewport, nose), t >= contact.t);
 }
 
-function starDraw(pen, [x, y], isFilled) {
+function starDraw(pen, [x, y], isFilled, size = 1) {
   pen.beginPath();
   for (let corner = 0; corner < 16; corner++) {
-    const radius = corner % 2 ? 6 : 13;
+    const radius = size * (corner % 2 ? 6 : 13);
     pen.lineTo(x + radius * Math.cos(corner * Math.PI / 8), y + radius * Math.sin(corner * Math.PI / 8));
   }
   pen.closePath();

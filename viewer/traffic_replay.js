@@ -1,6 +1,6 @@
 // The replay of traffic on a network, with a view that can be moved and can follow a car.
 
-const FOLLOWED_CAR_PX = 36; // its length, when the view begins to follow it
+const FOLLOWED_CAR_PX = 56; // its length, when the view begins to follow it
 const MOST_CAR_PX = 300;
 
 class TrafficReplay extends Replay {

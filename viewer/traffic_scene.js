@@ -6,6 +6,7 @@ const RULE_TINTS = { priority: "#0072b2", arrival: "#009e73", stop: "#d55e00", l
   none: "#cc79a7" };
 const [MOVING_COLOUR, STANDING_COLOUR] = ["#2b8ccc", "#b04fc0"];
 const MOST_COLOURED_CARS = 16; // more are told apart only by whether they move
+const FRESH_CONTACT_S = 1;
 
 function isInSight({ x, y, scale, width, height }, [low, high], spareM) {
   const [wide, tall] = [width / 2 / scale + spareM, height / 2 / scale + spareM];
@@ -114,11 +115,14 @@ function gridlockDraw(pen, replay, viewport, gridlock, t) {
 
 function trafficDraw(pen, replay, viewport, poses, { contacts, gridlocks }, t) {
   const { scene } = replay;
+  // Collisions gather at junctions, where they would hide the cars, so only a fresh one is on top.
+  const isFresh = (contact) => t >= contact.t && t < contact.t + FRESH_CONTACT_S;
+  contacts.forEach((contact) => starDraw(pen, toPixels(viewport, contact), t >= contact.t, 0.5));
   lightsDraw(pen, replay, viewport, t);
   platoonsDraw(pen, viewport, poses);
   poses.forEach((pose, car) => pose && isInSight(viewport, [pose, pose], scene.length_m)
     && carDraw(pen, scene, viewport, pose, car, trafficColour(replay, car, pose)));
   gridlocks.forEach((gridlock) => gridlockDraw(pen, replay, viewport, gridlock, t));
-  contacts.forEach((contact) => starDraw(pen, toPixels(viewport, contact), t >= contact.t));
+  contacts.filter(isFresh).forEach((contact) => starDraw(pen, toPixels(viewport, contact), true));
   scaleBarDraw(pen, viewport);
 }

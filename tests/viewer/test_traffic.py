@@ -7,18 +7,17 @@ import math
 import re
 
 import pytest
-from conftest import output_of, wait_for
+from conftest import ROOT, output_of, wait_for
 from test_live import Served
 
 TRAFFIC = "studio-traffic"
 REPLAY = "new TrafficData(JSON.parse(document.getElementById('document').textContent).page_data)"
 LENGTH, WIDTH, TICK = 0.425, 0.192, 0.05
-RED, GREEN, FIRST_CAR = "e3122c", "00b050", "0072b2"
+RED, GREEN, BAD, FIRST_CAR = "e3122c", "00b050", "c24a00", "0072b2"
 COMING_AND_GOING = [
     {"nodes": [10, 2, 4, 14], "vehicles": 3, "depart": 1.3, "every": 3.1, "speed": 0.8},
     {"roam": True, "vehicles": 3},
 ]
-JAMMED = {"network.rule": "none", "traffic.0.vehicles": 30, "duration": 100}
 
 
 def open_page(qfleet, browser):
@@ -76,13 +75,16 @@ def grid_map(size, block):
     [
         ({}, ["--workers=4"]),
         ({"worlds": 70}, []),  # many ticks a launch
-        ({"worlds": 2, "sensors.fix_noise": 0.02}, ["--backend=opencl", "--workers=3"]),
+        ({"worlds": 2, "sensors.fix_noise": 0.02}, ["--backend=opencl"]),  # as on a GPU
     ],
 )
 def test_cars_are_where_and_when_the_recording_has_them(qfleet, browser, settings, arguments):
     settings = settings | {"duration": 25, "traffic": COMING_AND_GOING}
     report, cars = qfleet.record(settings, "--out=recorded", scenario=TRAFFIC)
     assert cars[0][0]["t"] > 1 and cars[0][-1]["t"] < 24 and report["metrics"]["traffic.arrived"]
+    if "--backend=opencl" in arguments:
+        mock = qfleet.compile_library("mock.so", (ROOT / "tests/data/mock_driver.c").read_text())
+        qfleet.env |= {"LD_PRELOAD": str(mock), "MOCK_GPUS": "0"}
     qfleet.simulate(settings, *arguments, scenario=TRAFFIC)
     open_page(qfleet, browser)
     places, headings = errors_against(browser, cars, range(500))
@@ -178,21 +180,34 @@ def test_only_cars_in_a_platoon_are_joined(qfleet, browser):
     assert linked == [[-1, -1, -1], [-1, -1, -1], [-1, 0, 1], [-1, 0, -1]]
 
 
-def test_collisions_and_gridlocks_are_marked_and_listed(qfleet, browser):
-    report, cars = qfleet.record(JAMMED, scenario=TRAFFIC)
-    page = open_page(qfleet, browser)
-    gridlock, contact = report["gridlocks"][0], report["contacts"][0]
-    names = ", ".join(map(str, gridlock["vehicles"][:8]))
-    assert "GRIDLOCK" in browser.text(".verdict.bad") and "on a network of" in browser.text("header")
-    assert "Gridlocks" in browser.text(".figures") and "Gap error" not in browser.text("h3")
-    assert re.search(f"The earliest gridlocks.*{names}", browser.text("details"))
-    assert re.search(f"The earliest gridlocks\n.*\n.*{names}", page.with_suffix(".txt").read_text())
-    browser.click(f"Gridlock of {gridlock['vehicle_count']} cars at {gridlock['t_s']:.2f} s")
-    assert browser.time() == pytest.approx(gridlock["t_s"], abs=0.01)
+def test_a_collision_is_marked_between_its_cars(qfleet, browser):
+    report, cars = qfleet.record({"network.rule": "none", "traffic.0.vehicles": 20}, scenario=TRAFFIC)
+    open_page(qfleet, browser)
+    contact = report["contacts"][0]
     star, *_ = browser.run(f"return {REPLAY}.contacts(arguments[0])", report["contacts"])
     for car in (contact["vehicle"], contact["other"]):
         row = cars[car][round(contact["t_s"] / TICK)]
         assert math.dist((star["x"], star["y"]), (row["x"], row["y"])) < 0.6 * LENGTH
+    assert not browser.car_pixel(BAD)
+    browser.click("Collision of cars {other} and {vehicle} at {t_s:.2f} s".format(**contact))
+    assert browser.car_pixel(BAD)
+
+
+def test_a_gridlock_is_marked_and_listed(qfleet, browser):
+    # The roundabout is too short for the gaps that they want.
+    ring = {"traffic": [{"nodes": [16, 17, 16], "vehicles": 5}], "fleet.initial_gap": 0.3}
+    report = qfleet.simulate(ring | {"followers.standstill": 1, "duration": 30}, scenario=TRAFFIC)
+    page = open_page(qfleet, browser)
+    (gridlock,) = report["gridlocks"]
+    names = ", ".join(map(str, gridlock["vehicles"]))
+    assert "GRIDLOCK" in browser.text(".verdict.bad") and "a network of" in browser.text("header")
+    assert "Gridlocks1" in browser.text(".figures") and "Gap error" not in browser.text("h3")
+    assert re.search(f"The earliest gridlocks.*{names}", browser.text("details"))
+    assert re.search(f"The earliest gridlocks\n.*\n.*{names}", page.with_suffix(".txt").read_text())
+    browser.scrub(20)
+    assert math.dist(browser.car_pixel(BAD), browser.car_pixel(FIRST_CAR)) < 120
+    browser.click(f"Gridlock of 5 cars at {gridlock['t_s']:.2f} s")
+    assert browser.time() == pytest.approx(gridlock["t_s"], abs=0.01)
 
 
 def test_the_view_follows_a_car_and_zooms(qfleet, browser):
@@ -218,14 +233,16 @@ def test_two_thousand_cars_on_a_grid_fit_in_a_page(qfleet, browser):
     qfleet.write("grid.yaml", grid_map(11, 8.0))
     scenario = """{duration: 25.6, control_rate: 40, v2v: {rate: 10, topology: none},
         network: {map: grid.yaml, rule: lights}, traffic: [{roam: true, vehicles: 2010}]}"""
-    _, cars = qfleet.record({}, "--workers=2", scenario=qfleet.write("city.yaml", scenario))
+    city = qfleet.write("city.yaml", scenario)
+    _, cars = qfleet.record({"duration": 2}, "--out=recorded", scenario=city)
+    qfleet.simulate({}, "--workers=2", scenario=city)
     page = open_page(qfleet, browser)
     assert 16e6 < page.stat().st_size < 20e6  # with nearly all the frames that there is room for
     assert "The first 2,000 of 2,010 cars" in browser.text() and "Thinned" not in browser.text()
     assert "117 junctions: lights" in browser.text(".legend")
-    (poses,) = poses_at(browser, [20])
+    (poses,) = poses_at(browser, [1.9])
     for pose, rows in zip(poses, cars[:2000], strict=True):
-        assert math.dist((pose["x"], pose["y"]), (rows[200]["x"], rows[200]["y"])) < 1e-4
+        assert math.dist((pose["x"], pose["y"]), (rows[19]["x"], rows[19]["y"])) < 1e-4
 
 
 def test_the_live_page_the_metrics_and_the_monitor_show_traffic(qfleet, browser):
@@ -265,3 +282,9 @@ def test_a_comparison_fails_on_slower_traffic(qfleet, browser):
     assert row["verdict"] == "worse"
     browser.open(qfleet.folder / "c.html")
     assert "traffic.mean_speed_mps of every run" in browser.charts()
+
+
+def test_advice_names_no_key_that_a_network_refuses(qfleet):
+    report = qfleet.simulate({"worlds": 300, "duration": 100}, scenario=TRAFFIC)
+    advice = {row["kind"]: row["advice"] for row in report["bottlenecks"]}["compute_bound"]
+    assert "groups of traffic" in advice and "fleet.vehicles" not in advice
