@@ -24,6 +24,8 @@ class RoadMap {
     this.box = boxAround(this.roads.flatMap((road) => road.box));
     this.approaches = this.roads.filter((road) => road.isLane && road.nextCount)
       .map((lane) => this.approachOf(lane)).filter((approach) => approach.junction);
+    this.lights = this.approaches.filter(({ junction }) => junction.rule === "lights")
+      .map((approach, index) => ({ ...approach, index }));
   }
 
   // A car stops with its centre at the end of the lane, so the line is half its length further.
@@ -31,7 +33,7 @@ class RoadMap {
     const { junction, phase } = this.roads[lane.firstNext];
     const end = this.place([lane], lane.length);
     const ahead = this.scene.length_m / 2;
-    return { lane: lane.index, junction, phase, heading: end.heading,
+    return { junction, phase, heading: end.heading,
       x: end.x + ahead * Math.cos(end.heading), y: end.y + ahead * Math.sin(end.heading) };
   }
 

@@ -124,21 +124,20 @@ class TrafficData {
   }
 
   // What a program had set at that tick, as an index into LIGHTS.
-  order(lane, tick) {
+  order(light, tick) {
     const { cars, frameBytes, view, ticks } = this.buffers[0];
-    const offset = FRAME_HEAD_BYTES + cars * CAR_BYTES + lane * ORDER_BYTES;
-    if (offset >= frameBytes || !ticks.length) return 0;
+    const offset = FRAME_HEAD_BYTES + cars * CAR_BYTES + light * ORDER_BYTES;
+    if (!ticks.length) return 0;
     const index = stretchOf(ticks, (value) => value, tick);
     const [from, to] = [index, Math.min(index + 1, ticks.length - 1)].map((i) => i * frameBytes + offset);
     return view.getInt32(tick >= view.getInt32(to + 4, true) ? to : from, true);
   }
 
-  // One of LIGHTS, as qf_light gives it.
-  light({ lane, junction: { rule, phases, green, amber }, phase }, t) {
-    if (rule !== "lights") return null;
+  // The colour of one of the map's lights, as qf_light gives it.
+  light({ index, junction: { phases, green, amber }, phase }, t) {
     const tick = Math.floor(this.tickAt(t));
     const period = green + amber;
-    return LIGHTS[this.order(lane, tick)]
+    return LIGHTS[this.order(index, tick)]
       || (Math.floor(tick / period) % phases !== phase ? "red" : tick % period < green ? "green" : "amber");
   }
 

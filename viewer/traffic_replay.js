@@ -134,8 +134,7 @@ class TrafficReplay extends Replay {
         run.worlds > 1 && `World 0 of ${figure(run.worlds)}. `,
         cars.length < run.vehicles && `The first ${figure(cars.length)} of ${figure(run.vehicles)} cars. `,
         "Drag the map to move it, or click a car to follow it. ",
-        map.junctions.some(({ rule }) => rule === "lights")
-          && "A green light is round, an amber one a triangle and a red one square. ",
+        map.lights.length > 0 && "A green light is round, an amber one a triangle and a red one square. ",
         metrics["v2v.expected"] > 0 && "A line joins a car to the one that it follows in a platoon. ",
         this.contacts.length > 0 && "Stars are collisions. ",
         metrics["fleet.collisions"] > contacts.length

@@ -68,7 +68,7 @@ function lightsDraw(pen, replay, viewport, t) {
   const { scene, map } = replay;
   const widthPx = scene.width_m * viewport.scale;
   const radius = Math.min(0.35 * widthPx, 9);
-  for (const approach of map.approaches) {
+  for (const approach of map.lights) {
     const light = isInSight(viewport, [approach, approach], scene.length_m) && replay.light(approach, t);
     if (!light) continue;
     const [colour, count] = LAMPS[light];

@@ -82,7 +82,8 @@ bool replay_capture_follow(ReplayCapture *capture, int32_t end_tick, bool now, E
     const int32_t *orders = capture->shard->data.fleet.light_orders;
     // The ticks that are still in the ring had the old orders, so they go first.
     const bool lights_change =
-        !now && capture->traffic && !traffic_frame_has_orders(capture->traffic, shape, orders);
+        !now && capture->traffic &&
+        !traffic_frame_has_orders(capture->traffic, shape, capture->job, orders);
     if (!lights_change && end_tick - capture->tick < (now ? 1 : QF_REPLAY_TICKS - MOST_LEAP_TICKS))
         return true;
     if (!shard_pull_all(capture->shard,
@@ -91,7 +92,7 @@ bool replay_capture_follow(ReplayCapture *capture, int32_t end_tick, bool now, E
     for (; capture->tick < end_tick; capture->tick++)
         tick_capture(capture);
     if (lights_change)
-        traffic_frame_set_orders(capture->traffic, shape, orders, end_tick);
+        traffic_frame_set_orders(capture->traffic, shape, capture->job, orders, end_tick);
     return true;
 }
 

@@ -5,12 +5,21 @@
 _Static_assert(sizeof(ReplayedCar) == 24 && sizeof(ReplayedOrder) == 8 && QF_ARRIVED == 3,
                "as in viewer/traffic_data.js");
 
+static bool has_light(const Job *job, int32_t index) {
+    const QfRoad *roads = job->network.roads;
+    if (roads[index].junction != QF_NONE || !roads[index].next_count)
+        return false;
+    const int32_t junction = roads[roads[index].first_next].junction;
+    return junction != QF_NONE && junction < job->model.network.junction_count &&
+           job->network.junctions[junction].rule == QF_RULE_LIGHTS;
+}
+
 static size_t frame_bytes(const Job *job, int32_t cars, bool is_first) {
-    size_t lanes = 0;
-    for (int32_t road = 0; road < job->model.network.road_count; road++)
-        lanes += job->network.roads[road].junction == QF_NONE;
+    size_t lights = 0;
+    for (int32_t road = 0; is_first && road < job->model.network.road_count; road++)
+        lights += has_light(job, road);
     return sizeof(TrafficFrame) + (size_t)cars * sizeof(ReplayedCar) +
-           (is_first && job->has_external_cars ? lanes * sizeof(ReplayedOrder) : 0);
+           lights * sizeof(ReplayedOrder);
 }
 
 ReplayShape traffic_frame_shape(const Job *job, int32_t worker) {
@@ -63,26 +72,23 @@ void traffic_frame_advance(TrafficFrame *frame, ReplayShape shape, const Job *jo
                     &samples[car * QF_REPLAY_TICKS + tick % QF_REPLAY_TICKS], tick);
 }
 
-static ReplayedOrder *orders_of(TrafficFrame *frame, ReplayShape shape, size_t *count) {
-    char *first = (char *)(frame->cars + shape.cars);
-    *count = (size_t)((char *)frame + shape.frame_bytes - first) / sizeof(ReplayedOrder);
-    return (ReplayedOrder *)first;
-}
-
-bool traffic_frame_has_orders(TrafficFrame *frame, ReplayShape shape, const int32_t *light_orders) {
-    size_t count = 0;
-    const ReplayedOrder *orders = orders_of(frame, shape, &count);
-    for (size_t lane = 0; lane < count; lane++)
-        if (orders[lane].light != light_orders[lane])
+bool traffic_frame_has_orders(const TrafficFrame *frame, ReplayShape shape, const Job *job,
+                              const int32_t *light_orders) {
+    const ReplayedOrder *order = (const ReplayedOrder *)(frame->cars + shape.cars);
+    for (int32_t road = 0; (const char *)order < (const char *)frame + shape.frame_bytes; road++)
+        if (has_light(job, road) && (order++)->light != light_orders[road])
             return false;
     return true;
 }
 
-void traffic_frame_set_orders(TrafficFrame *frame, ReplayShape shape, const int32_t *light_orders,
-                              int32_t since_tick) {
-    size_t count = 0;
-    ReplayedOrder *orders = orders_of(frame, shape, &count);
-    for (size_t lane = 0; lane < count; lane++)
-        if (orders[lane].light != light_orders[lane])
-            orders[lane] = (ReplayedOrder){light_orders[lane], since_tick};
+void traffic_frame_set_orders(TrafficFrame *frame, ReplayShape shape, const Job *job,
+                              const int32_t *light_orders, int32_t since_tick) {
+    ReplayedOrder *order = (ReplayedOrder *)(frame->cars + shape.cars);
+    for (int32_t road = 0; (char *)order < (char *)frame + shape.frame_bytes; road++) {
+        if (!has_light(job, road))
+            continue;
+        if (order->light != light_orders[road])
+            *order = (ReplayedOrder){light_orders[road], since_tick};
+        order++;
+    }
 }

@@ -25,7 +25,7 @@ typedef struct {
     int32_t light, since_tick;
 } ReplayedOrder;
 
-// In a run with programs, the first worker's cars are followed by an order for each lane.
+// The first worker's cars are followed by an order for each lane that ends at a light.
 typedef struct {
     int32_t tick;
     ReplayedCar cars[];
@@ -41,6 +41,7 @@ double traffic_frame_speed_step(const Job *job);
 void traffic_frame_advance(TrafficFrame *frame, ReplayShape shape, const Job *job,
                            double speed_step, const QfTrafficSample *samples, int32_t tick);
 
-bool traffic_frame_has_orders(TrafficFrame *frame, ReplayShape shape, const int32_t *light_orders);
-void traffic_frame_set_orders(TrafficFrame *frame, ReplayShape shape, const int32_t *light_orders,
-                              int32_t since_tick);
+bool traffic_frame_has_orders(const TrafficFrame *frame, ReplayShape shape, const Job *job,
+                              const int32_t *light_orders);
+void traffic_frame_set_orders(TrafficFrame *frame, ReplayShape shape, const Job *job,
+                              const int32_t *light_orders, int32_t since_tick);

@@ -7,7 +7,7 @@ import math
 import re
 
 import pytest
-from conftest import ROOT, output_of, wait_for
+from conftest import ROOT, only_with_all, output_of, wait_for
 from test_live import Served
 
 TRAFFIC = "studio-traffic"
@@ -75,7 +75,8 @@ def grid_map(size, block):
     [
         ({}, ["--workers=4"]),
         ({"worlds": 70}, []),  # many ticks a launch
-        ({"worlds": 2, "sensors.fix_noise": 0.02}, ["--backend=opencl"]),  # as on a GPU
+        ({"worlds": 2, "sensors.fix_noise": 0.02}, ["--workers=3"]),
+        pytest.param({"worlds": 33}, ["--backend=opencl"], marks=only_with_all),  # as on a GPU
     ],
 )
 def test_cars_are_where_and_when_the_recording_has_them(qfleet, browser, settings, arguments):
@@ -116,7 +117,7 @@ def test_lights_have_the_colours_that_the_cars_obeyed(qfleet, browser):
     grid = {"network.map": str(qfleet.write("grid.yaml", grid_map(3, 4.0))), "duration": 120}
     _, cars = qfleet.record(lights | grid, scenario=TRAFFIC)
     open_page(qfleet, browser)
-    script = f"""const replay = {REPLAY}; return replay.map.approaches.map((line) => [line.x, line.y,
+    script = f"""const replay = {REPLAY}; return replay.map.lights.map((line) => [line.x, line.y,
         line.heading, Array.from({{ length: 2400 }}, (_, k) => replay.light(line, k * 0.05))])"""
     crossed, waited = [], []
     for x, y, heading, colours in browser.run(script):
@@ -181,7 +182,9 @@ def test_only_cars_in_a_platoon_are_joined(qfleet, browser):
 
 
 def test_a_collision_is_marked_between_its_cars(qfleet, browser):
-    report, cars = qfleet.record({"network.rule": "none", "traffic.0.vehicles": 20}, scenario=TRAFFIC)
+    report, cars = qfleet.record(
+        {"network.rule": "none", "traffic.0.vehicles": 20}, scenario=TRAFFIC
+    )
     open_page(qfleet, browser)
     contact = report["contacts"][0]
     star, *_ = browser.run(f"return {REPLAY}.contacts(arguments[0])", report["contacts"])
@@ -233,16 +236,16 @@ def test_two_thousand_cars_on_a_grid_fit_in_a_page(qfleet, browser):
     qfleet.write("grid.yaml", grid_map(11, 8.0))
     scenario = """{duration: 25.6, control_rate: 40, v2v: {rate: 10, topology: none},
         network: {map: grid.yaml, rule: lights}, traffic: [{roam: true, vehicles: 2010}]}"""
-    city = qfleet.write("city.yaml", scenario)
-    _, cars = qfleet.record({"duration": 2}, "--out=recorded", scenario=city)
-    qfleet.simulate({}, "--workers=2", scenario=city)
+    late = {"traffic.0.depart": 23.5}  # which is quick, and makes as many frames
+    _, cars = qfleet.record(late, "--workers=2", scenario=qfleet.write("city.yaml", scenario))
     page = open_page(qfleet, browser)
     assert 16e6 < page.stat().st_size < 20e6  # with nearly all the frames that there is room for
     assert "The first 2,000 of 2,010 cars" in browser.text() and "Thinned" not in browser.text()
     assert "117 junctions: lights" in browser.text(".legend")
-    (poses,) = poses_at(browser, [1.9])
+    (poses,) = poses_at(browser, [25.4])
     for pose, rows in zip(poses, cars[:2000], strict=True):
-        assert math.dist((pose["x"], pose["y"]), (rows[19]["x"], rows[19]["y"])) < 1e-4
+        (row,) = [row for row in rows if round(row["t"], 3) == 25.4]
+        assert math.dist((pose["x"], pose["y"]), (row["x"], row["y"])) < 1e-4
 
 
 def test_the_live_page_the_metrics_and_the_monitor_show_traffic(qfleet, browser):
