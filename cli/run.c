@@ -33,8 +33,8 @@ static const struct argp_option options[] = {
     {"serve", OPTION_SERVE, "PORT", 0, "Serve a live page and /metrics on loopback; 0 picks a port",
      0},
     {"json", OPTION_JSON, NULL, 0, "Print the JSON report, and nothing else", 0},
-    {"need-programs", OPTION_NEED_PROGRAMS, NULL, 0, "Refuse a scenario that has no external car",
-     0},
+    {"need-programs", OPTION_NEED_PROGRAMS, NULL, 0,
+     "Wait for a program; refuse a route that has no external car", 0},
     {0},
 };
 
@@ -104,10 +104,13 @@ static int result_print(const LaunchResult *result, bool json) {
 }
 
 static bool scenario_load(Arguments *arguments, Scenario *scenario, Error *error) {
-    return scenario_arguments_load(&arguments->scenario, scenario, error) &&
-           (scenario->job.has_external_cars || !arguments->needs_programs ||
-            FAIL(error, STATUS_BAD_INPUT, "%s has no external car for a program to drive",
-                 arguments->scenario.path.text));
+    Job *job = &scenario->job;
+    if (!scenario_arguments_load(&arguments->scenario, scenario, error))
+        return false;
+    job->run.is_managed = arguments->needs_programs && !job->has_external_cars;
+    return !job->run.is_managed || qf_on_network(&job->model) ||
+           FAIL(error, STATUS_BAD_INPUT, "%s has no external car for a program to drive",
+                arguments->scenario.path.text);
 }
 
 int command_run(int argc, char **argv) {

@@ -38,10 +38,10 @@ typedef enum {
     MESSAGE_JOB,   // payload: as from job_write
     MESSAGE_PROBE, // value: the device
     MESSAGE_SHARE, // value: the workers of the run; payload: that host's Engine
-    // Between a worker with external cars and the launcher
+    // Between a worker that waits for programs and the launcher
     MESSAGE_SIGHTS, // value: the control step; payload: what each sees, as in
                     // sim/external/protocol.h
-    MESSAGE_ORDERS, // payload: an Order for each
+    MESSAGE_ORDERS, // payload: an Order for each, and then any Directives
     // Between a sweep and its workers
     MESSAGE_POINT,  // there is a new job in this worker's file
     MESSAGE_TOTALS, // payload: that job's FleetTotals

@@ -3,19 +3,24 @@
 from qfleet.car import QCar, QCarGPS
 from qfleet.fleet import Fleet, attach, start
 from qfleet.launcher import Report, RunError, run
+from qfleet.network import Approach, Junction, NextJunction, TrafficCar
 from qfleet.protocol import MAX_PAYLOAD_BYTES, Heard
 from qfleet.route import Route
 from qfleet.timers import timed
 
 __all__ = [
     "MAX_PAYLOAD_BYTES",
+    "Approach",
     "Fleet",
     "Heard",
+    "Junction",
+    "NextJunction",
     "QCar",
     "QCarGPS",
     "Report",
     "Route",
     "RunError",
+    "TrafficCar",
     "attach",
     "run",
     "start",

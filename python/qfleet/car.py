@@ -6,7 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qfleet import protocol
-from qfleet.protocol import Heard, Sight
+from qfleet.network import STATES, Network, NextJunction, State, number_or_none
+from qfleet.protocol import Heard, Journey, Sight, WaySight
+from qfleet.route import Route
 
 
 class QCarGPS:
@@ -32,7 +34,13 @@ class QCar:
     """A car that this program drives. SI units; left is positive. An order holds until the next."""
 
     def __init__(
-        self, index: int, headway: float, standstill: float, step: Callable[[], bool]
+        self,
+        index: int,
+        headway: float,
+        standstill: float,
+        step: Callable[[], bool],
+        roads: Route | Network,
+        vehicles: int,
     ) -> None:
         self.index = index
         """Its position in the fleet."""
@@ -40,9 +48,17 @@ class QCar:
         self.standstill = standstill
         self.gps = QCarGPS()
         self.inbox: dict[int, Heard] = {}
-        """The newest beacon from each car that it hears, by that car's index."""
+        """The newest beacon from each car that it hears, by that car's index.
+
+        On a network a car is in it only while its beacon is fresh.
+        """
         self._step = step
         self._sight: Sight | None = None
+        self._links: list[Heard] = []
+        self._roads = roads
+        self._vehicles = vehicles
+        self._journey: Journey | None = None
+        self._way: WaySight | Route | None = None  # made into a Route once that is wanted
         self._is_read = True
         self._order = (protocol.ACCEL, 0.0, 0.0)
         self._payload: bytes | None = None
@@ -133,16 +149,103 @@ class QCar:
         sight = self._seen()
         return sight.gap_rate if sight.flags & protocol.HAS_CAR_AHEAD else 0.0
 
+    @property
+    def state(self) -> State:
+        """On a network it may be waiting to depart, straying from its way, or have arrived."""
+        journey = self._seen_journey()
+        return STATES[journey.state] if journey else "driving"
+
+    @property
+    def on_road(self) -> bool:
+        """While it is not, it takes no orders, and sees and hears nobody."""
+        return self.state in ("driving", "straying")
+
+    @property
+    def route(self) -> Route:
+        """Its own, along which `s` runs. For a car that roams it is only the next few roads."""
+        if isinstance(self._roads, Route):
+            return self._roads
+        self._seen()
+        if isinstance(self._way, WaySight):
+            self._way = self._roads.way(self._way)
+        assert self._way
+        return self._way
+
+    @property
+    def wanted_speed(self) -> float:
+        """On a free road of a network; infinite on a route."""
+        journey = self._seen_journey()
+        return journey.wanted_speed if journey else np.inf
+
+    @property
+    def safe_speed(self) -> float:
+        """The most that a network would let a built-in car do here; infinite on a route."""
+        journey = self._seen_journey()
+        return journey.safe_speed if journey else np.inf
+
+    @property
+    def junction(self) -> NextJunction | None:
+        """The one that it is in, or else the next in sight."""
+        journey = self._seen_journey()
+        return (
+            self._roads.next_junction(journey)
+            if journey and isinstance(self._roads, Network)
+            else None
+        )
+
+    @property
+    def ahead(self) -> int | None:
+        """The index of the car that `gap` is measured to."""
+        if journey := self._seen_journey():
+            return number_or_none(journey.ahead)
+        has_one = self._seen().flags & protocol.HAS_CAR_AHEAD
+        return (self.index - 1) % self._vehicles if has_one else None
+
+    @property
+    def place(self) -> int:
+        """In its platoon, whose leader has 0. On a route it is `index`."""
+        journey = self._seen_journey()
+        return journey.place if journey else self.index
+
+    @property
+    def predecessor(self) -> Heard | None:
+        """The beacon of the car ahead, if it is fresh."""
+        journey = self._seen_journey()
+        return self._fresh(journey.predecessor if journey else self.ahead)
+
+    @property
+    def leader(self) -> Heard | None:
+        """The beacon of its platoon's leader, if that is another car and it is fresh."""
+        journey = self._seen_journey()
+        return self._fresh(journey.leader if journey else 0)
+
+    def _fresh(self, sender: int | None) -> Heard | None:
+        heard = None if sender is None else self.inbox.get(sender)
+        return heard if heard and heard.fresh else None
+
+    def _seen_journey(self) -> Journey | None:
+        self._seen()
+        return self._journey
+
     def _seen(self) -> Sight:
         if self._sight is None:
             raise RuntimeError(f"car {self.index} has measured nothing yet; call read() first")
         return self._sight
 
     def _see(self, message: bytes, at: int) -> int:
-        self._sight, at = protocol.read_car(message, at, self.inbox)
+        self._sight, self._links, at = protocol.read_car(message, at, self.inbox)
         self._is_read = False
         if self._sight.flags & protocol.HAS_FIX:
             self.gps._unread = self._sight
+        return at
+
+    def _see_journey(self, message: bytes, at: int) -> int:
+        self._journey, way, at = protocol.read_journey(message, at, self._links)
+        if way.roads:
+            self._way = way
+        for heard in self._links:
+            if self.inbox.get(heard.sender) is heard and not heard.fresh:
+                del self.inbox[heard.sender]
         return at
 
     def _pack_order(self) -> bytes:

@@ -3,6 +3,8 @@
 import atexit
 import contextlib
 import json
+import math
+import operator
 import os
 import sys
 import time
@@ -11,6 +13,7 @@ from typing import Any
 
 import numpy as np
 import zmq
+from numpy.typing import NDArray
 
 from qfleet import protocol, timers
 from qfleet.car import QCar
@@ -24,6 +27,7 @@ from qfleet.launcher import (
     Settings,
     endpoints,
 )
+from qfleet.network import Junction, Light, Network, Pose, TrafficCar
 from qfleet.route import Route
 
 PATIENCE_MS = 200  # between looks at whether the launcher still lives
@@ -44,7 +48,9 @@ class Fleet:
         self._socket.linger = 0
         self._socket.connect(endpoint)
         try:
-            welcome, path = self._join(None if cars is None else [int(car) for car in cars])
+            welcome = self._join(None if cars is None else [int(car) for car in cars])
+            path = self._receive_waypoints()
+            roads = self._receive_waypoints() if "network" in welcome else None
         except BaseException:
             self._socket.close()
             raise
@@ -56,14 +62,18 @@ class Fleet:
         self.time = 0.0
         """Simulated seconds, at the present control step."""
         route = welcome["route"]
-        self.route = Route(
-            route["length_m"],
-            route["spacing_m"],
-            route["closed"],
-            np.frombuffer(path, "<f8").reshape(-1, 4),
+        self.route = Route(route["length_m"], route["spacing_m"], route["closed"], path)
+        """On a network, where each car has its own, the one with which our first car starts."""
+        self._network = (
+            None if roads is None else Network(welcome["network"], route["spacing_m"], roads)
         )
+        self.junctions: list[Junction] = self._network.junctions if self._network else []
+        self.nodes: dict[int, Pose] = self._network.nodes if self._network else {}
+        """Of a network's map, by their numbers."""
+        own_roads = self._network or self.route
+        vehicles = self._network.vehicles if self._network else self.config["fleet"]["vehicles"]
         self.cars = [
-            QCar(car["car"], car["headway"], car["standstill"], self.step)
+            QCar(car["car"], car["headway"], car["standstill"], self.step, own_roads, vehicles)
             for car in welcome["cars"]
         ]
         """Those that this program drives, in the fleet's order."""
@@ -93,12 +103,49 @@ class Fleet:
         self.time = round(protocol.STEP.unpack(self._step_number)[0] * self.dt, 9)
         for car in self.cars:
             at = car._see(message, at)
+        if self._network:
+            for car in self.cars:
+                at = car._see_journey(message, at)
+            self._network.see(message, at)
         return True
 
     def steps(self) -> Iterator[float]:
         """The time of each control step, until the run is over."""
         while self.step():
             yield self.time
+
+    @property
+    def traffic(self) -> list[TrafficCar]:
+        """Every car of a network, as it truly was when this tick began."""
+        return self._on_network().traffic()
+
+    def junction_near(self, x: float, y: float) -> Junction:
+        if not self.junctions:
+            raise ValueError("this scenario has no junction")
+        return min(self.junctions, key=lambda junction: math.hypot(junction.x - x, junction.y - y))
+
+    def set_destination(self, car: int, node: int) -> None:
+        """Sends any car by the shortest way to a node, where it leaves the road.
+
+        It holds from the next tick. Raises ValueError, and changes nothing, if it cannot be done.
+        """
+        self._request(b"D", {"car": operator.index(car), "node": operator.index(node)})
+
+    def set_lights(self, junction: int, lights: Iterable[Light | None]) -> None:
+        """One for each approach, from the next tick until further notice; None is the timed light.
+
+        Raises ValueError, and changes nothing, if it cannot be done.
+        """
+        if isinstance(lights, str):
+            raise ValueError(f"lights must be a list with one for each approach, not {lights!r}")
+        self._request(b"L", {"junction": operator.index(junction), "lights": list(lights)})
+
+    def release_lights(self, junction: int) -> None:
+        """Gives a junction its timed lights again."""
+        known = junction in range(len(self.junctions))  # the run says what is wrong with another
+        self.set_lights(
+            junction, [None] * len(self.junctions[junction].approaches) if known else []
+        )
 
     @property
     def report(self) -> Report:
@@ -130,6 +177,22 @@ class Fleet:
     def __exit__(self, kind: object, failure: BaseException | None, traceback: object) -> None:
         self.close(failure)
 
+    def _on_network(self) -> Network:
+        if self._network is None:
+            raise ValueError("traffic, destinations and lights need a scenario with a network")
+        return self._network
+
+    def _request(self, tag: bytes, body: dict[str, Any]) -> None:
+        self._on_network()
+        if not self._is_open:
+            raise RunError("the run is over", self._report)
+        self._socket.send(tag + json.dumps(body).encode())
+        answer = self._receive()
+        if answer[:1] == b"R":
+            raise ValueError(answer[1:].decode(errors="replace"))
+        if answer[:1] != b"A":  # the run has ended meanwhile, as the next step() will say
+            self._leave()
+
     def _orders(self) -> bytes:
         """For the step that is waiting for them, if one is."""
         number, self._step_number = self._step_number, b""
@@ -147,15 +210,19 @@ class Fleet:
                 if not self._launcher.is_running():
                     return b""
 
-    def _join(self, cars: list[int] | None) -> tuple[dict[str, Any], bytes]:
-        hello = {"protocol": protocol.VERSION, "pid": os.getpid(), "cars": cars}
+    def _join(self, cars: list[int] | None) -> dict[str, Any]:
+        hello = {"protocol": protocol.VERSION, "pid": os.getpid(), "cars": cars, "network": True}
         self._socket.send(b"H" + json.dumps(hello).encode())
         answer = self._receive()
         if answer[:1] != b"W":
             raise RunError(
                 answer[1:].decode(errors="replace") or "the run ended before it could be joined"
             )
-        return json.loads(answer[1:]), self._receive()[1:]
+        welcome: dict[str, Any] = json.loads(answer[1:])
+        return welcome
+
+    def _receive_waypoints(self) -> NDArray[np.float64]:
+        return np.frombuffer(self._receive()[1:], "<f8").reshape(-1, 4)
 
     def _send_timers(self) -> None:
         self._timers_due = time.monotonic() + TIMERS_PERIOD_S
@@ -188,7 +255,8 @@ def start(
 ) -> Fleet:
     """Starts a run, and joins it to drive `cars`, which are made external.
 
-    By default it drives all that the scenario makes external. The rest is as for `run`.
+    By default it drives all that the scenario makes external, which on a network may be none. The
+    rest is as for `run`.
     """
     cars = None if cars is None else list(cars)
     external = {f"cars.{car}.controller": "external" for car in cars or []}

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 VERSION = 1
 MAX_PAYLOAD_BYTES = 4096
-UNCHANGED = -1
+UNCHANGED = NONE = -1
 HAS_FIX, HAS_CAR_AHEAD = 1, 2
 ACCEL, THROTTLE, STEERING = 1, 2, 4
 
@@ -13,6 +13,10 @@ STEP = struct.Struct("<Q")
 SIGHT = struct.Struct("<iiQ15d")
 LINK = struct.Struct("<4i6d")
 ORDER = struct.Struct("<iIddi4x")
+JOURNEY = struct.Struct("<9i4x5d")
+LINK_POSE = struct.Struct("<2i3d")
+WAY = struct.Struct("<3i4xq")
+TRAFFIC = struct.Struct("<4i6d")
 
 
 class Sight(NamedTuple):
@@ -38,9 +42,7 @@ class Sight(NamedTuple):
     fix_heading: float
 
 
-class Heard(NamedTuple):
-    """The newest beacon from one car."""
-
+class Link(NamedTuple):
     sender: int
     tick: int
     """In which it was sent."""
@@ -56,10 +58,69 @@ class Heard(NamedTuple):
     command: float
 
 
-def read_car(message: bytes, at: int, inbox: dict[int, Heard]) -> tuple[Sight, int]:
-    """Updates `inbox`, and returns the sight and where the next car starts."""
+class Heard(Link):
+    """The newest beacon from one car. What only a network adds is no part of the tuple."""
+
+    pose: tuple[float, float, float] | None = None
+    """The sender's x, y and heading as it sent the beacon."""
+    places: int | None = None
+    """By which the sender is ahead in this car's platoon; 0 if it is not in that."""
+    is_along: bool = True
+    """False if the two share no road, so that `distance` is a straight line's."""
+
+
+class Journey(NamedTuple):
+    """What one car knows of its journey through a network, in one control step."""
+
+    state: int
+    ahead: int
+    place: int
+    predecessor: int
+    leader: int
+    junction: int
+    approach: int
+    light: int
+    has_right_of_way: int
+    wanted_speed: float
+    safe_speed: float
+    junction_distance: float
+    junction_length: float
+    junction_turn: float
+
+
+class WaySight(NamedTuple):
+    roads: tuple[int, ...]
+    closed: bool
+    end: int
+    first_mark: int
+
+
+class TrafficSight(NamedTuple):
+    state: int
+    destination: int
+    junction: int
+    approach: int
+    x: float
+    y: float
+    heading: float
+    speed: float
+    distance: float
+    stood: float
+
+
+class Traffic(NamedTuple):
+    records: bytes
+    lights: bytes
+
+    def cars(self) -> list[TrafficSight]:
+        return [TrafficSight._make(fields) for fields in TRAFFIC.iter_unpack(self.records)]
+
+
+def read_car(message: bytes, at: int, inbox: dict[int, Heard]) -> tuple[Sight, list[Heard], int]:
+    """Updates `inbox`, and returns the sight, its links and where the next car starts."""
     sight = Sight._make(SIGHT.unpack_from(message, at))
     at += SIGHT.size
+    links = []
     for _ in range(sight.link_count):
         sender, tick, fresh, size, *figures = LINK.unpack_from(message, at)
         at += LINK.size
@@ -69,4 +130,23 @@ def read_car(message: bytes, at: int, inbox: dict[int, Heard]) -> tuple[Sight, i
             payload = message[at : at + size]
             at += size
         inbox[sender] = Heard(sender, tick, bool(fresh), payload, *figures)
-    return sight, at
+        links.append(inbox[sender])
+    return sight, links, at
+
+
+def read_journey(message: bytes, at: int, links: list[Heard]) -> tuple[Journey, WaySight, int]:
+    """Completes `links`. The way has no roads if it is as before."""
+    journey = Journey._make(JOURNEY.unpack_from(message, at))
+    at += JOURNEY.size
+    for heard in links:
+        heard.places, is_along, x, y, heading = LINK_POSE.unpack_from(message, at)
+        heard.is_along, heard.pose = bool(is_along), (x, y, heading)
+        at += LINK_POSE.size
+    count, closed, end, first_mark = WAY.unpack_from(message, at)
+    roads = struct.unpack_from(f"<{count}i", message, at + WAY.size)
+    return journey, WaySight(roads, bool(closed), end, first_mark), at + WAY.size + 4 * count
+
+
+def read_traffic(message: bytes, at: int, vehicles: int) -> Traffic:
+    end = at + vehicles * TRAFFIC.size
+    return Traffic(message[at:end], message[end:])

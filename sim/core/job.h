@@ -49,6 +49,10 @@ static inline bool job_is_profiled(const Job *job) {
            job->run.tracing;
 }
 
+static inline bool job_has_programs(const Job *job) {
+    return job->has_external_cars || job->run.is_managed;
+}
+
 // Otherwise workers are spared the route's `points`.
 static inline bool job_needs_points(const Job *job) {
     return model_uses(&job->model, FEATURE_OUTLINES | QF_FEATURE_NETWORK) || job->has_external_cars;

@@ -18,6 +18,7 @@ static inline int engine_device(const Engine *engine, int32_t worker) {
 
 typedef struct {
     bool realtime;
+    bool is_managed;                     // by a program that drives no car, for which the run waits
     double timeout_s, program_timeout_s; // 0 for none
     int32_t hosts, rank; // the latter, and the engine, are of the host that has this copy
     Engine engine;

@@ -92,6 +92,9 @@ bool placement_check(const Scenario *scenario, Error *error) {
     if (job->has_external_cars && job->plan.worlds > 1)
         return REFUSE(error, BLAME(&scenario->settings, KEY_WORLDS),
                       "external cars need worlds: 1; for many worlds, use a controller file");
+    if (job->run.is_managed && job->plan.worlds > 1)
+        return REFUSE(error, BLAME(&scenario->settings, KEY_WORLDS),
+                      "a program that manages the traffic needs worlds: 1");
     if (workers > car_count(job))
         return REFUSE(error, origin, "%d workers for %d car%s; each worker needs at least one",
                       workers, car_count(job), text_plural(car_count(job)));
@@ -188,7 +191,7 @@ static int32_t workers_choose(const Scenario *scenario, const HostResources *hos
     const int32_t cars = car_count(job);
     if (workers_asked(scenario))
         return workers_asked(scenario);
-    if (job->has_external_cars) // each worker more is a message more in every step
+    if (job_has_programs(job)) // each worker more is a message more in every step
         return 1;
     int32_t each = MAX_WORKERS / job->run.hosts; // shares are equal, so the weakest host decides
     for (int32_t rank = 0; rank < job->run.hosts; rank++)

@@ -38,7 +38,7 @@ typedef struct {
     bool abandoned;      // so no orderly end is waited for
     bool amended;        // after a monitor was told how the run ended
     Error *ending;
-    ProgramServer *program_server; // NULL without external cars
+    ProgramServer *program_server; // NULL without programs
     Telemetry *telemetry;
     uint64_t publish_ns;
 } Supervisor;
@@ -272,7 +272,7 @@ bool supervisor_run(SupervisedRun run, Error *ending) {
     bool reported = false;
     awake_clock_advance(&mailbox->clock);
     run_context_serve(run.run_context, on_message, &supervisor);
-    if (run.job->has_external_cars)
+    if (job_has_programs(run.job))
         supervisor.program_server =
             program_server_make(run.job, mailbox, json_object_get(run.setup, "report"));
     if ((!supervisor.program_server || program_server_open(supervisor.program_server, ending)) &&

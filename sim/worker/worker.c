@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "comms/transport/network.h"
 #include "gpu/devices.h"
+#include "sim/core/redirection.h"
 #include "sim/worker/worker_state.h"
 
 _Static_assert((int)KERNEL_COUNT <= (int)MAX_KERNELS, "telemetry has room for every kernel");
@@ -131,6 +132,8 @@ static bool worker_prepare(Worker *worker, Error *error) {
     options.launch_latency = job->run.monitoring ? &telemetry->launch_latency : NULL;
     devices_configure(job->run.engine.cpu_threads);
     ShardPlan shard_plan = shard_builder_plan(job, worker->arguments.index);
+    if (job_has_programs(job) && qf_on_network(&job->model))
+        redirection_reserve(&worker->job, shard_plan.block.count);
     worker->end_tick = worker->hold_tick = job->ticks;
     if (job->run.recording)
         worker->recorded_cars =

@@ -89,12 +89,12 @@ static uint64_t orders_ready_ns(const Worker *worker) {
     return worker->externals.ordered_ns;
 }
 
-// With external cars each control step waits for their programs. A tick's timeline shows those
+// In a run with programs each control step waits for them. A tick's timeline shows those
 // waits as one, ahead of the rest.
 static bool cars_step(Worker *worker) {
     const int32_t steps = worker->job.model.steps_per_tick;
     Error *error = &worker->error;
-    if (!worker->externals.count)
+    if (!worker->externals.waits)
         return simulation_advance(&worker->simulation, worker->tick_count, error);
     uint64_t *waited_ns = &worker->telemetry.program_ns;
     const uint64_t earlier_ns = *waited_ns;
@@ -107,7 +107,7 @@ static bool cars_step(Worker *worker) {
             return false;
     if (worker->job.run.monitoring)
         worker->laps.laps[worker->laps.lap_count - 1].ended_ns += *waited_ns - earlier_ns;
-    return true;
+    return externals_push_lights(&worker->externals, error);
 }
 
 static bool results_download(Worker *worker) {
@@ -164,7 +164,7 @@ static void tick_account(Worker *worker, uint64_t began_ns) {
 // Several go in one launch if nothing outside the kernel needs them one by one.
 static int32_t ticks_at_once(const Worker *worker) {
     const Job *job = &worker->job;
-    if (job->run.realtime || job->run.tracing || worker->recorded_cars || worker->externals.count)
+    if (job->run.realtime || job->run.tracing || worker->recorded_cars || worker->externals.waits)
         return 1;
     const int32_t left = MIN(worker->end_tick, worker->hold_tick) - worker->tick;
     return MIN(simulation_leap_ticks(&worker->simulation), left);
