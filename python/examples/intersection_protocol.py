@@ -12,10 +12,11 @@ import math
 import qfleet
 
 CENTRE = [0.14, 0.96]
+# A car for each approach. A second would queue in the junction before, and could lock the map.
 LOOPS = [  # northwards, eastwards, westwards and southwards through the centre
-    [5, 3, 1, 13, 19, 17, 15, 5],
-    [20, 22, 9, 7, 14, 20],
-    [21, 16, 17, 15, 6, 8, 23, 21],
+    [3, 1, 13, 19, 17, 15, 5, 3],
+    [22, 9, 7, 14, 20, 22],
+    [15, 6, 8, 23, 21, 16, 17, 15],
     [18, 11, 12, 0, 2, 4, 14, 16, 18],
 ]
 ASKING_M, WAITING_M = 1.0, 0.12  # before the stop line
@@ -41,8 +42,7 @@ class Negotiator:
         if self.ticket and distance > 2 * ASKING_M:  # it is through
             self.ticket = 0
             self.crossings += 1
-        # Only the first of a queue asks, or it could be kept waiting for the car behind it.
-        if not self.ticket and distance < min(ASKING_M, car.gap):
+        if not self.ticket and distance < ASKING_M:
             self.ticket = self.clock = self.clock + 1
             self.awaited = set(range(len(self.granted))) - {car.index}
         for sender, heard in car.inbox.items():
@@ -69,12 +69,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--no-protocol", action="store_true", help="cross without agreeing")
     parser.add_argument("--loss", type=float, default=0.3, help="the share of beacons lost")
-    parser.add_argument("--duration", type=float, default=120, help="in seconds")
+    parser.add_argument("--duration", type=float, default=90, help="in seconds")
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     settings = {
         "network.junctions": [{"at": CENTRE, "rule": "none"}],
-        "traffic": [{"nodes": loop, "vehicles": 2} for loop in LOOPS],
+        "traffic": [{"nodes": loop, "speed": 0.6} for loop in LOOPS],
         "followers.controller": "external",
         "v2v": {"loss": options.loss, "delay": 0.05},
         "control_rate": 40,

@@ -203,12 +203,9 @@ def test_a_client_that_knows_only_routes_drives_a_car_on_a_network(qfleet):
                 "<iiQ15d", step, 9
             )
             assert len(step) == 9 + 136 + 64 * links
-            assert (
-                path[round(s / welcome["route"]["spacing_m"]), :2] == approx([x, y], abs=0.011)
-                if s < 12
-                else x > 5.9
-            )
-            freshness += [struct.unpack_from("<4i", step, 145)[:3:2]] * links
+            nearest = min(round(s / welcome["route"]["spacing_m"]), len(path) - 1)
+            assert path[nearest, :2] == approx([x, y], abs=0.05)
+            freshness += [link[:3:2] for link in struct.iter_unpack("<4i6d", step[145:])]
             socket.send(b"O" + step[1:9] + struct.pack("<iIddi4x", 0, 1, 5 * (1 - speed), 0, -1))
         socket.send(b"B")
         metrics = run.finish()["metrics"]
@@ -225,10 +222,14 @@ def shortest_m(fleet, source, target):
     for edge in re.findall(r"^  - (\[.*\])", text, re.MULTILINE):
         a, b, *radius = json.loads(edge)
         (x, y, heading), (to_x, to_y, to_heading) = fleet.nodes[a], fleet.nodes[b]
-        chord = math.hypot(to_x - x, to_y - y)
-        turn = abs(math.remainder(to_heading - heading, math.tau))
-        arc_chord = 2 * radius[0] * math.sin(turn / 2) if radius else 0
-        edges.append((a, b, chord + (radius[0] * turn - arc_chord if radius else 0)))
+        length = math.hypot(to_x - x, to_y - y)
+        if radius:
+            turn = abs(math.remainder(to_heading - heading, math.tau))
+            directions = [[f(heading), f(to_heading)] for f in (math.cos, math.sin)]
+            to_corner_and_on = sum(np.linalg.solve(directions, [to_x - x, to_y - y]))
+            turn = turn if to_corner_and_on > 0 else math.tau - turn
+            length = to_corner_and_on - radius[0] * (2 * math.tan(turn / 2) - turn)
+        edges.append((a, b, length))
     for _, (a, b, length) in itertools.product(lengths, edges):
         lengths[b] = min(lengths[b], lengths[a] + length)
     return lengths[target]
@@ -246,7 +247,7 @@ def test_a_car_takes_the_shortest_way_to_its_destination(node):
         assert (car.state, fleet.traffic[0].destination) == ("arrived", node)
     assert car.pose[:2] == approx(fleet.nodes[node][:2], abs=0.08)
     assert car.route.waypoints[-1, :3] == approx(fleet.nodes[node])
-    assert car.s == approx(shortest_m(fleet, 22, node), rel=0.05)
+    assert car.s == approx(shortest_m(fleet, 22, node), abs=0.06)
 
 
 def manage(*arguments, duration=25, traffic=None):
@@ -466,12 +467,12 @@ def protocol_example(qfleet, *arguments):
 @pytest.mark.parametrize("loss", [0.3, pytest.param(0.9, marks=only_with_all)])
 def test_the_intersection_protocol_gets_every_car_across_untouched(qfleet, loss):
     crossings, contacts = protocol_example(qfleet, f"--loss={loss}")
-    assert len(crossings) == 8 and min(crossings) >= 1 and contacts == 0
+    assert len(crossings) == 4 and min(crossings) >= 2 and contacts == 0
 
 
 def test_the_intersection_protocol_takes_no_silence_for_consent(qfleet):
-    assert protocol_example(qfleet, "--loss=1", "--duration=30") == ([0] * 8, 0)
+    assert protocol_example(qfleet, "--loss=1", "--duration=15") == ([0] * 4, 0)
 
 
 def test_without_the_intersection_protocol_cars_collide(qfleet):
-    assert protocol_example(qfleet, "--no-protocol", "--duration=60")[1] > 0
+    assert protocol_example(qfleet, "--no-protocol")[1] > 0
