@@ -34,15 +34,18 @@ double car_figure(const Job *job, int32_t position, int64_t mark, const CarView 
         return route_distance_m(&job->route, mark, place->mark, place->along);
     case FIGURE_GAP:
     case FIGURE_EST_GAP:
-        return ahead_of(job, position, car) < 0 ? NAN
-               : is_belief                      ? car->measured_range.gap
-                                                : car->range.gap;
+        return !car_view_sees_a_car(car, ahead_of(job, position, car) >= 0) ? NAN
+               : is_belief ? car->measured_range.gap
+                           : car->range.gap;
     case FIGURE_GAP_ERROR:
-        return has_network && (!car->platoon_place || car->ahead < 0)
+        return car->sight == QF_SEES_NONE ||
+                       (has_network && (!car->platoon_place || car->ahead < 0))
                    ? NAN
                    : job_gap_error_m(job, position, car->range.gap, car->body.speed);
     case FIGURE_AHEAD:
-        return ahead_of(job, position, car) < 0 ? NAN : (double)ahead_of(job, position, car);
+        return ahead_of(job, position, car) < 0 || car->sight != QF_SEES_USUAL
+                   ? NAN
+                   : (double)ahead_of(job, position, car);
     case FIGURE_PLACE:
         return has_network ? car->platoon_place : position;
     case FIGURE_ACCEL:
