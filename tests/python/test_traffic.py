@@ -457,6 +457,17 @@ def test_a_stray_has_a_contact_only_where_the_outlines_meet(aside, contacts):
     assert fleet.report["metrics"]["fleet.collisions"] == overlaps == contacts
 
 
+def test_the_code_in_the_docs_runs(qfleet):
+    page = (ROOT / "docs/python.md").read_text()
+    blocks = re.findall(r"```python\n([^`]*studio-traffic[^`]*)```", page)
+    blocks = [
+        block.replace("fast=True", "fast=True, arguments=['--backend=native']") for block in blocks
+    ]
+    driver, manager = (output_of(qfleet.script(block)).splitlines() for block in blocks)
+    assert len(json.loads(driver[0])) > 1
+    assert sum(json.loads(manager[0])) > 0 and manager[1] == "arrived"
+
+
 def protocol_example(qfleet, *arguments):
     script = ROOT / "python/examples/intersection_protocol.py"
     output = output_of(qfleet.spawn([sys.executable, script, *arguments]))
