@@ -406,20 +406,25 @@ def test_of_two_programs_requests_that_of_the_later_car_holds(qfleet):
     assert [car.destination for car in manager.traffic] == [1, 2]
 
 
+def test_a_manager_that_leaves_or_fails_ends_the_run_on_every_worker():
+    traffic = [{"roam": True, "vehicles": 3}]
+    with start(traffic, 60, arguments=["--workers=3"]) as fleet:
+        while fleet.step() and fleet.time < 1:
+            fleet.set_destination(2, 20)
+    assert (fleet.report["run"]["status"], fleet.report["run"]["ticks"]) == ("interrupted", 21)
+    with pytest.raises(ValueError), start(traffic, 60, arguments=["--workers=3"]) as fleet:
+        fleet.step()
+        fleet.set_destination(2, 99)
+    assert re.search("program of the traffic .* no node 99", fleet.report["run"]["error"])
+
+
 @pytest.mark.parametrize("heeds, run", [(True, 0), (False, 1)])
 def test_nothing_stops_an_external_car_at_a_red_light(heeds, run):
     with on_the_cross([NORTH], 7, {"network.rule": "lights"}, cars=[0]) as fleet:
         car = fleet.car(0)
         while car.read():
             fleet.set_lights(0, ["red", "red"])
-            drive(
-                car,
-                min(car.safe_speed * 2, 1)
-                if not heeds and fleet.time < 1
-                else None
-                if heeds
-                else 1,
-            )
+            drive(car, None if heeds else 1)
     assert fleet.report["metrics"]["traffic.red_lights_run"] == run
     assert (car.junction and car.junction.light) == ("red" if heeds else None)
 
