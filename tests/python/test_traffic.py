@@ -407,12 +407,12 @@ def test_of_two_programs_requests_that_of_the_later_car_holds(qfleet):
 
 
 def test_a_manager_that_leaves_or_fails_ends_the_run_on_every_worker():
-    traffic = [{"roam": True, "vehicles": 3}]
-    with start(traffic, 60, arguments=["--workers=3"]) as fleet:
+    traffic = [EAST | {"vehicles": 3}]
+    with on_the_cross(traffic, 60, arguments=["--workers=3"]) as fleet:
         while fleet.step() and fleet.time < 1:
-            fleet.set_destination(2, 20)
+            fleet.set_destination(2, 1)
     assert (fleet.report["run"]["status"], fleet.report["run"]["ticks"]) == ("interrupted", 21)
-    with pytest.raises(ValueError), start(traffic, 60, arguments=["--workers=3"]) as fleet:
+    with pytest.raises(ValueError), on_the_cross(traffic, 60, arguments=["--workers=3"]) as fleet:
         fleet.step()
         fleet.set_destination(2, 99)
     assert re.search("program of the traffic .* no node 99", fleet.report["run"]["error"])
