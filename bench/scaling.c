@@ -53,10 +53,16 @@ static bool devices_find(Scaling *scaling, Error *error) {
     return true;
 }
 
+// Traffic keeps its own cars.
+static int vehicles_of(const Scenario *scenario) {
+    return qf_on_network(&scenario->job.model) ? scenario->job.model.vehicles : SCALING_VEHICLES;
+}
+
 static json_t *settings_for(const Scaling *scaling, int worlds, int device) {
     const Settings *settings = &scaling->scenario->settings;
     const double suited =
-        fmin(fmax(VEHICLE_STEPS / (worlds * SCALING_VEHICLES), FEWEST_STEPS), MOST_STEPS);
+        fmin(fmax(VEHICLE_STEPS / ((double)worlds * vehicles_of(scaling->scenario)), FEWEST_STEPS),
+             MOST_STEPS);
     const double duration_s = ceil(scaling->steps > 0 ? scaling->steps : suited) /
                               settings_number(settings, KEY_CONTROL_RATE);
     const Text extra[] = {
@@ -71,18 +77,17 @@ static json_t *settings_for(const Scaling *scaling, int worlds, int device) {
                         ? "auto"
                         : text_format("%.0f", settings_number(settings, KEY_WORKERS)).text)};
     json_t *list = json_copy(scaling->options->workload.settings);
-    for (size_t i = 0; i < COUNT_OF(extra); i++)
+    for (size_t i = qf_on_network(&scaling->scenario->job.model); i < COUNT_OF(extra); i++)
         json_array_append_new(list, json_string(extra[i].text));
     return list;
 }
 
-static json_t *row_of(const Candidate *candidate, int worlds, int device) {
+static json_t *row_of(const Candidate *candidate, int cars, int device) {
     static const Metric shown[] = {METRIC_THROUGHPUT, METRIC_TICK_P50, METRIC_PEAK_MEMORY};
     const json_t *run = json_object_get(json_array_get(candidate->reports, 0), "run");
     json_t *row =
-        json_pack("{si sO? so sO? sO?}", "cars", worlds * SCALING_VEHICLES, "backend",
-                  json_object_get(run, "backend"), "device_index",
-                  json_figure(device == NATIVE ? NAN : (double)device), "device",
+        json_pack("{si sO? so sO? sO?}", "cars", cars, "backend", json_object_get(run, "backend"),
+                  "device_index", json_figure(device == NATIVE ? NAN : (double)device), "device",
                   json_object_get(run, "device"), "workers", json_object_get(run, "workers"));
     RunSet side = run_set_of("", candidate->reports);
     for (size_t i = 0; i < COUNT_OF(shown); i++) {
@@ -104,15 +109,17 @@ static bool size_measure(Scaling *scaling, int worlds, Error *error) {
             device == NATIVE ? text_format("native") : text_format("opencl%d", device);
         const Workload workload = {scaling->options->workload.config,
                                    settings_for(scaling, worlds, device)};
-        candidates[i] = candidate_of(scaling->binary, workload,
-                                     path_format("%s/scaling/%d-%s", scaling->options->out_folder,
-                                                 worlds * SCALING_VEHICLES, name.text));
+        candidates[i] =
+            candidate_of(scaling->binary, workload,
+                         path_format("%s/scaling/%d-%s", scaling->options->out_folder,
+                                     worlds * vehicles_of(scaling->scenario), name.text));
     }
     const bool ok = candidates_run_interleaved(candidates, count, scaling->options->runs, error);
     for (int i = 0; i < count; i++) {
         if (ok)
             json_array_append_new(scaling->rows,
-                                  row_of(&candidates[i], worlds, scaling->devices[i]));
+                                  row_of(&candidates[i], worlds * vehicles_of(scaling->scenario),
+                                         scaling->devices[i]));
         json_decref(candidates[i].workload.settings);
         candidate_free(&candidates[i]);
     }
@@ -151,7 +158,9 @@ json_t *scaling_run(const BenchOptions *options, const char *binary, const Scena
                     int most_worlds, double steps, Error *error) {
     Scaling scaling = {options, binary, scenario, steps, .rows = json_array()};
     bool ok = devices_find(&scaling, error);
-    for (int worlds = 2; ok && worlds <= most_worlds; worlds *= 4)
+    for (int worlds = 2; ok && worlds <= most_worlds &&
+                         worlds * vehicles_of(scenario) <= SCALING_VEHICLES * SCALING_MOST_WORLDS;
+         worlds *= 4)
         ok = size_measure(&scaling, worlds, error);
     json_t *result = ok ? json_pack("{ss sO so}", "verdict", verdict_name(STATUS_OK), "rows",
                                     scaling.rows, "crossovers", crossovers_find(&scaling))
@@ -170,7 +179,7 @@ void scaling_print(const json_t *result, FILE *stream) {
         {"of native", "of_native", UNIT_RATIO, false},
         {"tick", metric_specs[METRIC_TICK_P50].name, UNIT_MS, false},
         {"memory", metric_specs[METRIC_PEAK_MEMORY].name, UNIT_BYTES, false}};
-    fprintf(stream, "Scaling, in worlds of %d cars; medians\n", SCALING_VEHICLES);
+    fprintf(stream, "Scaling, by the number of worlds; medians\n");
     columns_print(stream, columns, COUNT_OF(columns), json_object_get(result, "rows"));
     const json_t *crossovers = json_object_get(result, "crossovers");
     for (size_t i = 0; i < json_array_size(crossovers); i++) {

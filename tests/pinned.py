@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """The pinned scenarios, whose results every backend, machine and later release must give.
 
-data/pinned/released.jsonl has one on each line, with the results that the first release gave.
+data/pinned/released.jsonl has one on each line, with the results with which it was first released.
 corrected.json has those results that were wrong there, each with the reason.
 
 Options other than --every go to `qfleet run`. QFLEET may name the command that stands for qfleet.
@@ -43,7 +43,8 @@ def arguments_of(pin):
 
 def results_of(report):
     """The rows of the cars are pinned as a digest, less their contacts, which have a list."""
-    exact = {k: v for k, v in report["metrics"].items() if k.startswith(("fleet.", "v2v."))}
+    kinds = ("fleet.", "v2v.", "traffic.")
+    exact = {k: v for k, v in report["metrics"].items() if k.startswith(kinds)}
     columns = ["min_gap_m", "min_time_to_collision_s", "rms_gap_error_m", "peak_gap_error_m"]
     columns += ["amplification", "max_cross_track_m", "rms_estimate_error_m", "fallback_s"]
     rows = json.dumps([[row[column] for column in columns] for row in report["vehicles"]])

@@ -7,7 +7,6 @@
 #include "agents/models/score.h"
 #include "agents/stages/fleet.h"
 #include "agents/traffic/entry.h"
-#include "agents/traffic/look_round.h"
 
 // To close up on its platoon, a car may go this many times as fast as it wants.
 #define QF_CLOSING_UP 1.25f

@@ -1,7 +1,7 @@
 // Whether there is room for a car to enter the road.
 #pragma once
 
-#include "agents/traffic/claims.h"
+#include "agents/traffic/look_round.h"
 
 // Whether the other holds a connector that it has not yet cleared of the one on which this starts.
 INLINE bool qf_holds_foe(const QfDriver *driver, GLOBAL const QfPresence *other) {
@@ -32,11 +32,9 @@ INLINE bool qf_bars_entry(const QfDriver *driver, int32_t car, GLOBAL const QfPr
     if (other->state != QF_DRIVING)
         return other->state == QF_STRAYING && is_near;
     const float speed = network.trips[driver->id].initial_speed;
-    const float ahead = qf_room_behind(driver, qf_distance_ahead(own, other));
     const float behind = qf_room_behind(driver, qf_distance_ahead(other, own));
-    return at_most(ahead, behind) < 0.0f ||
+    return behind < 0.0f ||
            (is_near && qf_is_within(qf_separation_of(network.model, own, other), 0.0f)) ||
-           qf_driver_safe_speed(driver, ahead, at_least(other->speed, 0.0f)) < speed ||
            qf_driver_safe_speed(driver, behind, speed) < other->speed ||
            qf_holds_foe(driver, other);
 }
@@ -53,5 +51,10 @@ INLINE bool qf_may_enter(const QfDriver *driver, GLOBAL const QfPresence *world)
         occupants += lane != QF_NONE && world[car].state == QF_DRIVING &&
                      qf_occupies(driver->network, world + car, lane);
     }
-    return lane == QF_NONE || occupants < driver->network.roads[lane].capacity;
+    if (lane != QF_NONE && occupants >= driver->network.roads[lane].capacity)
+        return false;
+    const QfOutlook outlook = qf_look_round(driver);
+    return outlook.room >= 0.0f &&
+           qf_driver_safe_speed(driver, outlook.room, outlook.obstacle_speed) >=
+               driver->network.trips[driver->id].initial_speed;
 }

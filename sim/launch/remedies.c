@@ -40,7 +40,7 @@ Remedies remedies_open(const Scenario *scenario, const HostResources *host_resou
             job->model.steps_per_tick > 1 &&
             settings_number(settings, KEY_CONTROL_RATE) - settings_number(settings, KEY_V2V_RATE) >=
                 key_specs[KEY_CONTROL_RATE].bounds.least,
-        [REMEDY_MORE_WORLDS] = !job->has_external_cars,
+        [REMEDY_MORE_WORLDS] = !job_has_programs(job),
         [REMEDY_FEWER_WORLDS] = worlds > 1,
         [REMEDY_FEWER_VEHICLES] = vehicles > 1 && !on_network,
         [REMEDY_LESS_TRAFFIC] = vehicles > 1 && on_network,

@@ -41,6 +41,10 @@ static const char *const texts[] = {
           "1731500000000000000,-0.01\n1731500001000000000,0.4\n",
     SMALL "leader: {profile: other.csv, profile_columns: [1, 3]}" THEN
           "<stamp.sec,stamp.nanosec,a_mph\n1731500000,5,1\n1731500001,0,2\n",
+    "network: {map: other.yaml, junctions: [{at: [0, 0], rule: lights, green: 2, major: 2}]}\n"
+    "traffic: [{nodes: [0, 1], vehicles: 2, every: 1, controller: ploeg}, {roam: true}]" THEN
+    "<nodes: {0: [-2, 0, 0], 1: [2, 0, 0], 2: [0, -2, 90], 3: [0, 2, 90]}\n"
+    "edges: [[0, 1], [2, 3], [2, 1, 1]]",
     "route.file: other.csv" THEN "<x,y\n0,0\n3,0\n3,3\n0,3\n0,0.1\n",
 };
 
@@ -83,7 +87,14 @@ static void scenario_check(const Scenario *scenario) {
     json_decref(config);
     const Job *job = &scenario->job;
     REQUIRE(job->ticks > 0 && job->model.steps_per_tick > 0 && job->model.radio.history_ticks > 0);
-    REQUIRE(job->model.route.waypoint_count > 1 && job->model.leader.knot_count > 0);
+    REQUIRE(job->model.route.waypoint_count > 1);
+    REQUIRE(qf_on_network(&job->model) == !job->model.leader.knot_count);
+    for (int32_t car = 0; qf_on_network(&job->model) && car < job->model.vehicles; car++) {
+        const QfTrip *trip = &job->network.trips[car];
+        REQUIRE(trip->road >= 0 && trip->road < job->model.network.road_count);
+        REQUIRE(trip->waypoint >= 0 &&
+                trip->waypoint < job->network.roads[trip->road].waypoint_count);
+    }
 }
 
 void target_run(Span input) {

@@ -32,21 +32,22 @@ def compiler(request, qfleet):
     return request.param
 
 
-def build(qfleet, source, status=69):
+def build(qfleet, source, status=69, scenario=PLAIN):
     """PoCL has no program afterwards, so even a good build ends the run."""
     setting = [f"--set=followers.controller.file={source}"] if source else []
-    return qfleet("run", PLAIN, "--backend=opencl", *setting, status=status).stderr
+    return qfleet("run", scenario, "--backend=opencl", *setting, status=status).stderr
 
 
-@pytest.mark.parametrize("source", [None, "mine.c"])
+@pytest.mark.parametrize("source, scenario", [(None, PLAIN), ("mine.c", PLAIN), ("mine.c", "merge")])
 @pytest.mark.parametrize("gpus", ["0", ""])
-def test_the_whole_kernel_builds_in_both_forms(qfleet, compiler, gpus, source):
+def test_the_whole_kernel_builds_in_both_forms(qfleet, compiler, gpus, source, scenario):
     qfleet.write("mine.c", FILE)
     qfleet.env |= {"QFLEET_KERNEL": "whole", "MOCK_GPUS": gpus}
-    errors = build(qfleet, source)
+    errors = build(qfleet, source, scenario=scenario)
     assert "could not create the kernel" in errors
     options, _, ptx = (qfleet.folder / "built").read_text().partition("\n")
     assert f"BUILT_FEATURES={2**32 - 1}u" in options
+    assert f"FOR_NETWORKS={int(scenario != PLAIN)}" in options
     assert ("VECTORISE_LANES" in options, "CONTROLLER_FILES" in options) == (not gpus, bool(source))
     if compiler == "nvidia":
         found = set(re.findall(r"\b(?:fma|mad|div|rcp|r?sqrt)[.\w]*\.f\d+", ptx))

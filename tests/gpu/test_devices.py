@@ -48,6 +48,16 @@ def test_oclgrind_finds_no_race_or_overrun_and_gives_the_same_bits(qfleet, divis
 
 
 @lean
+def test_oclgrind_finds_none_in_traffic(qfleet):
+    groups = [{"nodes": [4, 14], "vehicles": 2, "at": 0.1}, {"nodes": [7, 14], "depart": 0.05}]
+    settings = {key: EVERYTHING[key] for key in ["sensors", "v2v", "v2v.falsify"]}
+    settings |= {"traffic": groups, "duration": 0.25, "control_rate": 20, "run.workers": 2}
+    report, findings = under_oclgrind(qfleet, settings)
+    assert findings == "" and "Oclgrind" in report["run"]["device"]
+    assert report["run"]["fingerprint"] == qfleet.simulate(settings)["run"]["fingerprint"]
+
+
+@lean
 @only_with_all
 def test_oclgrind_does_find_an_overrun(qfleet):
     qfleet.write(

@@ -291,3 +291,29 @@ def test_advice_names_no_key_that_a_network_refuses(qfleet):
     report = qfleet.simulate({"worlds": 300, "duration": 100}, scenario=TRAFFIC)
     advice = {row["kind"]: row["advice"] for row in report["bottlenecks"]}["compute_bound"]
     assert "groups of traffic" in advice and "fleet.vehicles" not in advice
+
+
+def test_lights_that_a_program_sets_are_shown_to_the_tick(qfleet, browser):
+    qfleet.write("grid.yaml", grid_map(3, 4.0))
+    program = """
+        import os
+        settings = {"duration": 120, "network.rule": "lights", "network.green": 1000,
+                    "network.map": os.path.abspath("grid.yaml")}
+        arguments = ["--backend=native", "--workers=2", "--out=logs"]
+        with qfleet.start("studio-traffic", settings, fast=True, arguments=arguments) as fleet:
+            count = len(fleet.junctions[1].approaches)
+            while fleet.step():
+                if round(fleet.time * 100) == 1000:
+                    fleet.set_lights(1, ["amber"] * count)
+                if round(fleet.time * 100) == 1105:
+                    fleet.release_lights(1)
+    """
+    output_of(qfleet.script(program))
+    open_page(qfleet, browser)
+    script = f"""const replay = {REPLAY}; return replay.map.lights.map((light) => [
+        light.junction === replay.map.junctions[1],
+        [...Array(2400).keys()].filter((tick) => replay.light(light, tick * 0.05) === "amber")])"""
+    lights = browser.run(script)
+    assert "a frame each 200" in browser.text() and any(is_set for is_set, _ in lights)
+    for is_set, ticks in lights:
+        assert ticks == (list(range(201, 222)) if is_set else [])

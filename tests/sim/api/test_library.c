@@ -188,6 +188,39 @@ static void a_restored_simulation_goes_on_as_the_saved_one_does(void **state) {
     }
 }
 
+static void traffic_is_reset_and_restored_and_shows_only_the_cars_on_the_road(void **state) {
+    qfleet_model *model =
+        MODEL("traffic=[{roam: true, vehicles: 6}, {nodes: [20, 22], vehicles: 2, depart: 1}]",
+              "v2v={range: 2, neighbours: 2, loss: 0.3, jitter: 0.1}", "sensors.fix_noise=0.02",
+              "network.rule=none", "worlds=50");
+    qfleet_simulation *first = stepped(model, native, 19);
+    assert_true(isnan(state_of(first, "x")[7]) && !isnan(state_of(first, "x")[5]));
+    SUCCEED(qfleet_step(first, 40, &error));
+    const double ahead = state_of(first, "ahead")[7];
+    const double apart_m = state_of(first, "s")[6] - state_of(first, "s")[7];
+    assert_near(ahead, 6, 0);
+    assert_near(state_of(first, "gap")[7], apart_m - 0.425, 1e-5);
+    SUCCEED(qfleet_reset(first, &(int32_t){3}, NULL, 1, &error));
+    SUCCEED(qfleet_step(first, 300, &error));
+    qfleet_simulation *fresh = stepped(model, threaded, 300);
+    assert_memory_equal(state_of(first, "x") + 24, state_of(fresh, "x") + 24, 6 * sizeof(double));
+    assert_true(metric_of(fresh, "fleet.collisions") > 0);
+
+    void *bytes = NULL;
+    size_t size = 0;
+    SUCCEED(qfleet_save(first, &bytes, &size, &error));
+    SUCCEED(qfleet_restore(fresh, bytes, size, &error));
+    SUCCEED(qfleet_step(first, 60, &error));
+    SUCCEED(qfleet_step(fresh, 60, &error));
+    assert_same_results(first, fresh);
+    SUCCEED(qfleet_reset(first, NULL, NULL, 50, &error));
+    SUCCEED(qfleet_step(first, 200, &error));
+    assert_same_results(first, stepped(model, native, 200));
+    qfleet_bytes_free(bytes);
+    qfleet_simulation_free(first);
+    qfleet_model_free(model);
+}
+
 static void bytes_that_are_refused_change_nothing(void **state) {
     qfleet_model *model = MODEL("seed=1");
     qfleet_model *other = MODEL("seed=2");
@@ -309,6 +342,7 @@ int main(void) {
         cmocka_unit_test(worlds_that_are_reset_end_as_new_ones_would),
         cmocka_unit_test(a_reset_forgets_one_worlds_results_and_may_give_it_another_number),
         cmocka_unit_test(a_restored_simulation_goes_on_as_the_saved_one_does),
+        cmocka_unit_test(traffic_is_reset_and_restored_and_shows_only_the_cars_on_the_road),
         cmocka_unit_test(bytes_that_are_refused_change_nothing),
         cmocka_unit_test(each_world_obeys_its_own_orders),
         cmocka_unit_test(mistakes_are_named_and_leave_the_simulation_whole),

@@ -40,12 +40,12 @@ GAIN(x, -0.7f)
 #define HALF 0.5
 static float clamp(float x) { return HALF * x; }
 float control(Car *car, Gains gains) {
-    float x = gains.x, sum = 0;
+    float x = gains.x, y = x, sum = 0;
     for (int i = 0; i < car->link_count; i++)
         sum += car_hears(car, i).fresh ? car_hears(car, i).places : 0;
     car->memory[7] += car->step;
     const float answers[] = {car->memory[7], car->time, sum, car->leader.distance, clamp(x),
-        sinf(9 * x), cos(x), expf(x), logf(-x), powf(x, 3), pow(-x, 1.5), tanhf(x), atan2f(0.3f, x),
+        sinf(9 * gains.x), cos(y), expf(x), logf(-x), powf(x, 3), pow(-x, 1.5), tanhf(x), atan2f(0.3f, x),
         atan(x), sqrtf(2), fabsf(x), fminf(x, 0), floorf(x), pow(0, 0.1), fmax(NAN, 1),
         isnan(pow(NAN, 2)) && isnan(sin(NAN)) && isnan(exp(NAN)) && isnan(log(-1))};
     return answers[car->index - 1];
