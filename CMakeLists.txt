@@ -76,7 +76,7 @@ foreach(header math/portable math/arithmetic models/model models/state models/ra
                models/vehicle models/sensors models/filter models/radio models/network control/car
                control/followers control/leader control/steering models/score traffic/bodies
                traffic/legs traffic/outlook traffic/right_of_way traffic/claims traffic/look_round
-               traffic/entry stages/fleet stages/strays stages/strays_sight
+               traffic/entry traffic/full_lanes stages/fleet stages/strays stages/strays_sight
                stages/schedules stages/stage_radio stages/stage_neighbours stages/stage_channel
                stages/stage_replay stages/stage_traffic
                stages/stage_sensors stages/stage_control stages/stage_motion stages/launch

@@ -92,7 +92,8 @@ INLINE float path_control(Car *car, PathGains gains) {
            gains.wn * gains.wn * (car->gap - car->standstill);
 }
 
-// Linear feedback on every car of its platoon that is heard (Zheng et al. 2016).
+// Linear feedback on every car that is heard (Zheng et al. 2016). On a network it leaves out other
+// platoons, and the cars behind, which may be held at a junction that it must clear for them.
 #define LINEAR_GAINS(X) X(k1, 1, 0) X(k2, 2, 0) X(k3, 1, 0)
 DEFINE_GAINS(LinearGains, linear, LINEAR_GAINS)
 
@@ -104,8 +105,8 @@ INLINE float linear_control(Car *car, LinearGains gains) {
         const float error = other.distance - (float)other.places * (car->standstill + car->length);
         const float term = gains.k1 * error + gains.k2 * (other.speed - car->speed) +
                            gains.k3 * (other.accel - car->accel);
-        const bool is_stranger = qf_on_network(car->inbox.model) & (other.places == 0);
-        sum += choose_float(mask_of(other.fresh & !is_stranger), term, 0.0f);
+        const bool is_ignored = qf_on_network(car->inbox.model) & (other.places <= 0);
+        sum += choose_float(mask_of(other.fresh & !is_ignored), term, 0.0f);
         hears_ahead |= other.fresh & (other.places > 0);
     }
     car->fall_back = !hears_ahead;

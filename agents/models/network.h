@@ -100,6 +100,8 @@ typedef struct {
     int32_t state;
     int32_t legs[QF_LEGS];       // QF_NONE after the last
     float starts_m[QF_LEGS + 1]; // from the car's centre to the start of each, and to their end
+    QfWay way;                   // these two are as in its journey
+    int32_t leg;
     QfClaim claim;
     int32_t awaited;     // the car that it waits for, or QF_NONE
     int32_t stood_ticks; // on end

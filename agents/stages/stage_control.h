@@ -112,13 +112,15 @@ INLINE float car_command(Fleet fleet, Tile tile, int lane, Controller controller
     return command + (command - command); // infinity becomes NaN, which no limit hides
 }
 
-// On a network ACC, and the fallback that is ACC, leave a car to cruise until it is near the one
-// ahead. They would take ten seconds over each metre that they had to make up.
+// On a network most controllers, and the fallback, leave a car to cruise until it is near the one
+// ahead. They are made for small errors, and would take ten seconds or more over each metre.
 INLINE float qf_command_or_cruise(Controller controller, const FollowerModel *follower, Car *car,
                                   float command) {
-    const float headway = controller == CONTROLLER_ACC ? car->headway : follower->fallback_s;
+    const float headway = choose_float(mask_of(car->fall_back), follower->fallback_s, car->headway);
     const bool is_far = car->gap > car->standstill + headway * car->speed + 0.25f * car->length;
-    const bool cruises = is_far & (car->fall_back | (controller == CONTROLLER_ACC));
+    const bool closes_by_itself = controller == CONTROLLER_PLOEG || controller == CONTROLLER_IDM ||
+                                  controller >= CONTROLLER_EXTERNAL;
+    const bool cruises = is_far & (car->fall_back | !closes_by_itself);
     car->fall_back &= !is_far;
     return choose_float(mask_of(cruises), QF_FAR_M, command);
 }

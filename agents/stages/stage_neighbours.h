@@ -226,9 +226,11 @@ INLINE void qf_neighbours_read(const QfReceiver *receiver, Tile tile, Moment now
     qf_neighbour_store(receiver->neighbours + QF_PREDECESSOR, lane, ahead);
     qf_neighbour_store(receiver->neighbours + QF_LEADER, lane, nobody);
     for (int32_t link = 0; link < model->network.link_count; link++) {
-        const bool is_mate = links[link].tick[lane] != QF_NONE &&
-                             links[link].leader[lane] == receiver->journey->leader &&
-                             links[link].is_along[lane] != 0.0f;
+        const bool is_mate =
+            links[link].tick[lane] != QF_NONE &&
+            links[link].leader[lane] == receiver->journey->leader &&
+            links[link].is_along[lane] != 0.0f &&
+            (links[link].distance[lane] > 0.0f) == (links[link].place[lane] < place);
         links[link].places[lane] = is_mate ? place - links[link].place[lane] : 0;
         if (is_mate && place && links[link].sender[lane] == receiver->journey->leader)
             qf_neighbour_store(receiver->neighbours + QF_LEADER, lane,

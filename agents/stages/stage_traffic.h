@@ -7,6 +7,7 @@
 #include "agents/models/score.h"
 #include "agents/stages/fleet.h"
 #include "agents/traffic/entry.h"
+#include "agents/traffic/full_lanes.h"
 
 // To close up on its platoon, a car may go this many times as fast as it wants.
 #define QF_CLOSING_UP 1.25f
@@ -50,22 +51,25 @@ INLINE void qf_car_decide(const QfDriver *driver, QfOutlook *outlook, Fleet flee
     int32_t awaited = QF_NONE;
     qf_claim_review(driver, outlook, &journey->claim);
     if (journey->claim.legs == own->claim.legs && qf_connector_wanted(driver) != QF_NONE) {
-        const int32_t exit = own->legs[own->claim.legs + 1];
-        const bool has_room = exit == QF_NONE || outlook->occupants < network.roads[exit].capacity;
+        const int32_t occupant = qf_room_taken_by(driver, outlook);
+        const bool has_room = occupant == QF_NONE;
         qf_claim_ask(driver, outlook, has_room, &journey->claim);
-        awaited = !has_room ? outlook->occupant : journey->claim.is_ready ? outlook->foe : QF_NONE;
+        awaited = !has_room ? occupant : journey->claim.is_ready ? outlook->foe : QF_NONE;
         if (!has_room && journey->claim.ticket != QF_NONE)
             qf_try_another_way(driver, fleet, tile, lane);
     } else {
         journey->claim.is_ready = false;
     }
-    const int32_t held = journey->claim.legs;
+    // It has yet to look at those to whom it gives way under a new claim, so it keeps its line.
+    const int32_t held =
+        journey->claim.legs < own->claim.legs ? journey->claim.legs : own->claim.legs;
     const bool has_line = own->legs[held < QF_LEGS ? held : QF_LEGS - 1] != QF_NONE;
     if (has_line)
         qf_mind(driver, outlook, QF_NONE, own->starts_m[held] - qf_stop_margin(network.model),
                 0.0f);
     journey->ahead = outlook->ahead;
-    journey->is_parted = has_line && own->starts_m[held] < outlook->ahead_m;
+    journey->is_parted =
+        has_line && held == journey->claim.legs && own->starts_m[held] < outlook->ahead_m;
     journey->awaited = outlook->obstacle == QF_NONE ? awaited : outlook->obstacle;
 }
 
@@ -263,6 +267,8 @@ INLINE void qf_presence_show(const Model *model, Fleet fleet, Tile tile, int lan
     qf_presence_show_legs(model, fleet, journey,
                           (int32_t)(course->first_mark[lane] - cars->place.mark[lane]),
                           cars->place.along[lane], shown);
+    shown->way = journey->way;
+    shown->leg = journey->leg;
     shown->claim = journey->claim;
     shown->awaited = journey->awaited;
     shown->stood_ticks = journey->stood_ticks;

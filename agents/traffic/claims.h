@@ -34,6 +34,18 @@ INLINE bool qf_occupies(QfNetwork network, GLOBAL const QfPresence *other, int32
     return false;
 }
 
+// Room on a short lane may only ever come free while one car's light is red. So once that car has
+// waited long, cars that came later leave it a place.
+INLINE bool qf_is_promised(const QfDriver *driver, GLOBAL const QfPresence *other, int32_t exit) {
+    const int32_t ticket = other->claim.ticket;
+    const int32_t own_ticket = driver->own->claim.ticket;
+    const int32_t leg = other->claim.legs;
+    return ticket != QF_NONE && (own_ticket == QF_NONE || ticket < own_ticket) &&
+           qf_is_overdue(driver, ticket) && leg < QF_LEGS - 1 && other->legs[leg + 1] == exit &&
+           qf_rule_at(driver->network, other->legs[leg]) == QF_RULE_LIGHTS &&
+           !driver->network.light_orders[other->legs[leg - 1]];
+}
+
 // With all the power of its brakes, after the time that they take to answer.
 INLINE bool qf_can_stop(const QfDriver *driver, float distance) {
     const float speed = driver->own->speed;

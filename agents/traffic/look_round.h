@@ -11,16 +11,33 @@ typedef struct {
     QfRoadSet conflicting, lanes; // if it has claimed them
     QfRoadSet barring;            // or will ask for them next
     int32_t exit;                 // of the connector that this one asks for, or QF_NONE
+    int32_t last_leg;             // where its way ends among its legs, or else QF_NONE
 } QfConcern;
+
+// A car that has passed the end of another's way can still be in front of it: on a road after its
+// last, or if that is a connector, after its exit.
+INLINE float qf_distance_beyond(const QfDriver *driver, int32_t last_leg,
+                                GLOBAL const QfPresence *other) {
+    const QfNetwork network = driver->network;
+    GLOBAL const QfRoad *road = network.roads + driver->own->legs[last_leg];
+    float distance = driver->own->starts_m[last_leg + 1] - other->starts_m[0];
+    if (road->junction != QF_NONE && road->next_count && road->first_next != other->legs[0]) {
+        road = network.roads + road->first_next;
+        distance += (float)road->waypoint_count * network.model->route.spacing_m;
+    }
+    const int32_t index = other->legs[0] - road->first_next;
+    return index >= 0 && index < road->next_count ? distance : QF_FAR_M;
+}
 
 INLINE QfConcern qf_concern_of(const QfDriver *driver) {
     GLOBAL const QfPresence *own = driver->own;
     const int32_t wanted = qf_connector_wanted(driver);
-    QfConcern concern = {0, 0, 0, own->claimed, 0, QF_NONE};
+    QfConcern concern = {0, 0, 0, own->claimed, 0, QF_NONE, QF_NONE};
     for (int32_t leg = 0; leg < QF_LEGS && own->legs[leg] != QF_NONE; leg++) {
         GLOBAL const QfRoad *road = driver->network.roads + own->legs[leg];
         concern.legs |= qf_road_set(own->legs[leg]);
         concern.forking |= road->forking;
+        concern.last_leg = own->legs[QF_LEGS - 1] == QF_NONE ? leg : QF_NONE;
         concern.conflicting |= leg < own->claim.legs ? road->conflicting : 0;
     }
     if (wanted == QF_NONE)
@@ -42,6 +59,11 @@ INLINE void qf_look_at(const QfDriver *driver, const QfConcern *concern, QfOutlo
                                   (concern->conflicting & other->claimed) |
                                   (concern->barring & next);
     const QfRoadSet on_lane = concern->lanes & other->claimed;
+    const float beyond = concern->last_leg == QF_NONE
+                             ? QF_FAR_M
+                             : qf_distance_beyond(driver, concern->last_leg, other);
+    if (beyond > 0.0f && beyond < QF_FAR_M)
+        qf_follow(driver, outlook, car, beyond, other->speed);
     if (!((concern->legs & first) | in_junction | on_lane))
         return;
     const float distance = concern->legs & first ? qf_distance_ahead(driver->own, other) : QF_FAR_M;
@@ -49,10 +71,11 @@ INLINE void qf_look_at(const QfDriver *driver, const QfConcern *concern, QfOutlo
         qf_follow(driver, outlook, car, distance, other->speed);
     if (in_junction)
         qf_look_at_junctions(driver, outlook, car, other);
-    if (!on_lane)
-        return;
-    qf_look_at_queue(driver, outlook, car, other);
-    if (concern->exit != QF_NONE && qf_occupies(driver->network, other, concern->exit) &&
+    if (on_lane)
+        qf_look_at_queue(driver, outlook, car, other);
+    if (concern->exit != QF_NONE &&
+        ((on_lane && qf_occupies(driver->network, other, concern->exit)) ||
+         qf_is_promised(driver, other, concern->exit)) &&
         !outlook->occupants++)
         outlook->occupant = car;
 }

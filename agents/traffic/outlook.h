@@ -33,6 +33,14 @@ INLINE bool qf_is_earlier(int32_t tick, int32_t car, int32_t other_tick, int32_t
     return tick != other_tick ? tick < other_tick : car < other_car;
 }
 
+// A request that is this old goes before all that are not, whatever their priority.
+#define QF_OVERDUE_S 15.0f
+
+INLINE bool qf_is_overdue(const QfDriver *driver, int32_t ticket) {
+    return ticket != QF_NONE &&
+           (float)(driver->tick - ticket) * qf_tick_s(driver->network.model) >= QF_OVERDUE_S;
+}
+
 INLINE float qf_easing_s(const Model *model) {
     return at_least(QF_EASING_S, 6.0f * model->step_s);
 }

@@ -7,9 +7,6 @@
 
 #include "agents/traffic/outlook.h"
 
-// A request that is this old goes before all that are not, whatever their priority.
-#define QF_OVERDUE_S 15.0f
-
 // Two cars, and a connector of each in one junction.
 typedef struct {
     int32_t car;
@@ -62,11 +59,6 @@ INLINE void qf_give_way(const QfDriver *driver, QfOutlook *outlook, const QfMeet
     outlook->speed_limit =
         at_most(at_least(speed * room / (room + lacking), 0.5f * driver->wanted_speed),
                 outlook->speed_limit);
-}
-
-INLINE bool qf_is_overdue(const QfDriver *driver, int32_t ticket) {
-    return ticket != QF_NONE &&
-           (float)(driver->tick - ticket) * qf_tick_s(driver->network.model) >= QF_OVERDUE_S;
 }
 
 // Requests are in one order for all cars: overdue ones, then by rank, then by ticket.

@@ -116,6 +116,10 @@ SweptArea swept_area_measure(const RoadGraph *graph, const Model *model, double 
         area.first_poses[point] = -1;
     for (size_t edge = 0; edge < graph->edge_count; edge++)
         edge_drive(&area, graph->edges[edge], top_speed);
+    // Pure pursuit cuts bends by so much that a car which starts on its road is somewhere else.
+    for (int32_t point = 0; model_uses(model, FEATURE_PURSUIT) && point < graph->count; point++)
+        if (area.first_poses[point] >= 0)
+            pose_add(&area, point, (Vector){0, 0}, graph->points[point].waypoint.heading);
     const double clearance_m = model->network.clearance_m;
     area.reach_m =
         2 * area.reach_m + hypot(model->length_m + clearance_m, model->width_m + clearance_m);

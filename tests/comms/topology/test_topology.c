@@ -23,7 +23,8 @@ static void a_link_exists_just_if_its_receiver_lists_its_sender(void **state) {
         for (int32_t vehicles = 1; vehicles < 8; vehicles++)
             for (int ring = 0; ring < 2; ring++)
                 links_check(&(Topology){kind, vehicles, .ring = ring});
-    links_check(&(Topology){TOPOLOGY_EDGES, 5, false, (Edge[]){{0, 3}, {2, 1}, {2, 4}}, 3});
+    links_check(
+        &(Topology){TOPOLOGY_EDGES, 5, false, (Edge[]){{0, 3}, {2, 1}, {2, 4}}, .edge_count = 3});
 }
 
 int main(void) {

@@ -55,11 +55,12 @@ def test_random_traffic_is_safe(qfleet, seed):
         "worlds": 8,
         "duration": 120,
         "control_rate": pick([20, 100]),
+        "v2v.rate": pick([20, 20, 5]),
         "network.rule": pick(RULES),
         "followers.controller": controller,
         "fleet.model": pick(["qcar2", "qcar1", "lag"]),
         "traffic": [
-            {"roam": True, "vehicles": pick([2, 5]), "speed": pick([0.2, 0.4, 0.9])},
+            {"roam": True, "vehicles": pick([2, 5]), "speed": pick([0.2, 0.4, 0.9, 1.3])},
             {"roam": True, "vehicles": 3, "speed": 0.6, "depart": 5, "every": 7},
             {"nodes": pick([[10, 4, 20, 10], [4, 13, 9, 4], [16, 17, 16], [0, 20]]), "vehicles": 2},
         ],
@@ -149,6 +150,15 @@ def test_one_junction_can_be_left_to_the_cars(qfleet):
     assert qfleet.simulate({}, scenario="junction")["metrics"]["fleet.collisions"] == 0
     (contact,) = qfleet.simulate(none, scenario="junction")["contacts"]
     assert contact["kind"] == "crossing"
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_cars_that_come_to_a_block_leave_a_place_free_round_it(qfleet, rule):
+    laps = [1, 7, 5, 3, 1, 7, 5, 3, 1, 13]  # twice round, and away
+    groups = [{"nodes": [entry, *laps], "vehicles": 5, "every": 2} for entry in [10, 15]]
+    report = qfleet.simulate({"traffic": groups, "network.rule": rule, "duration": 900})
+    assert_safe(report)
+    assert report["metrics"]["traffic.arrived"] == 10
 
 
 def test_a_gridlock_is_reported_with_its_cars_and_place_and_stays(qfleet):

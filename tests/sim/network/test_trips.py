@@ -69,6 +69,14 @@ def test_the_car_ahead_is_whichever_is_there_across_forks_and_merges(qfleet):
     assert changes[:4] == [[None], [0], [1, 4, 1], [2]]
 
 
+@pytest.mark.parametrize("nodes", [[4, 6], [10, 2], [3, 1]])
+def test_a_car_sees_one_that_stands_just_beyond_the_end_of_its_route(qfleet, nodes):
+    onward = {6: [6, 8], 2: [2, 4], 1: [1, 13]}[nodes[-1]]
+    groups = [{"nodes": nodes, "speed": 1}, {"nodes": onward, "at": 0.25, "speed": 0}]
+    report, cars = qfleet.record({"traffic": groups, "duration": 15})
+    assert contacts_in(cars) == [] and report["metrics"]["traffic.arrived"] == 0
+
+
 def test_a_group_has_the_keys_of_a_car_and_cars_overrides_them(qfleet):
     groups = [
         {"nodes": [0, 1], "at": 6, "speed": 0.3},
