@@ -87,7 +87,8 @@ typedef struct {
     int32_t legs;           // it may drive on so many, of which the last is a lane
     int32_t ticks[QF_LEGS]; // at which it was given each connector among them
     int32_t ticket;         // since when it has asked for the next, or QF_NONE
-    int32_t is_ready;       // its light is green, and its exit has room
+    int32_t has_room;       // beyond that, if it has a ticket
+    int32_t is_ready;       // and its light is green
 } QfClaim;
 
 // All that a car shows to others at one tick. Cars read no other state of each other.

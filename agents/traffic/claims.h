@@ -40,8 +40,9 @@ INLINE bool qf_is_promised(const QfDriver *driver, GLOBAL const QfPresence *othe
     const int32_t ticket = other->claim.ticket;
     const int32_t own_ticket = driver->own->claim.ticket;
     const int32_t leg = other->claim.legs;
-    return ticket != QF_NONE && (own_ticket == QF_NONE || ticket < own_ticket) &&
-           qf_is_overdue(driver, ticket) && leg < QF_LEGS - 1 && other->legs[leg + 1] == exit &&
+    return ticket != QF_NONE && other->claim.has_room &&
+           (own_ticket == QF_NONE || ticket < own_ticket) && qf_is_overdue(driver, ticket) &&
+           leg < QF_LEGS - 1 && other->legs[leg + 1] == exit &&
            qf_rule_at(driver->network, other->legs[leg]) == QF_RULE_LIGHTS &&
            !driver->network.light_orders[other->legs[leg - 1]];
 }
@@ -104,6 +105,7 @@ INLINE void qf_claim_ask(const QfDriver *driver, const QfOutlook *outlook, bool 
         claim->ticket = QF_NONE;
     else if (claim->ticket == QF_NONE && (rule != QF_RULE_STOP || has_stopped))
         claim->ticket = driver->tick;
+    claim->has_room = has_room;
     claim->is_ready = claim->ticket != QF_NONE && has_room &&
                       qf_light(network, own->legs[leg], driver->tick) <= QF_GREEN;
     if (rule != QF_RULE_NONE &&

@@ -48,8 +48,9 @@ INLINE bool qf_may_enter(const QfDriver *driver, GLOBAL const QfPresence *world)
             continue;
         if (qf_bars_entry(driver, car, world + car))
             return false;
-        occupants += lane != QF_NONE && world[car].state == QF_DRIVING &&
-                     qf_occupies(driver->network, world + car, lane);
+        // Even one that holds the way on from the lane may have to stop behind this car.
+        for (int32_t leg = 0; world[car].state == QF_DRIVING && leg < world[car].claim.legs; leg++)
+            occupants += world[car].legs[leg] == lane;
     }
     if (lane != QF_NONE && occupants >= driver->network.roads[lane].capacity)
         return false;

@@ -22,10 +22,37 @@ static void journey_add(const Job *job, const QfJourney *journey, FleetTotals *t
     totals->red_lights_run += (uint64_t)journey->red_lights_run;
 }
 
-// The car for which one that has long stood is waiting, or QF_NONE.
-static int32_t awaited_by(const Job *job, const QfPresence *car) {
-    return car->state == QF_DRIVING && car->stood_ticks * job->tick_s >= GRIDLOCK_S ? car->awaited
-                                                                                    : QF_NONE;
+// Whether a car that roams, and has no room on the way that it has chosen, may yet find some on
+// another, where a car is not stuck.
+static bool may_turn_away(const Job *job, const QfPresence *world, const bool *is_stuck,
+                          const QfPresence *car) {
+    if (car->way.count || car->claim.ticket == QF_NONE || car->claim.has_room)
+        return false;
+    const QfRoad *lane = &job->network.roads[car->legs[car->claim.legs - 1]];
+    for (int32_t way = lane->first_next; way < lane->first_next + lane->next_count; way++)
+        for (int32_t other = 0; other < job->model.vehicles; other++)
+            if (!is_stuck[other] && world[other].state == QF_DRIVING &&
+                world[other].legs[world[other].claim.legs - 1] ==
+                    network_exit(&job->network.roads[way]))
+                return true;
+    return false;
+}
+
+// The cars that have long stood, and wait only for others of their kind.
+static void stuck_cars_find(const Job *job, const QfPresence *world, bool *is_stuck) {
+    for (int32_t car = 0; car < job->model.vehicles; car++)
+        is_stuck[car] = world[car].state == QF_DRIVING && world[car].awaited != QF_NONE &&
+                        world[car].stood_ticks * job->tick_s >= GRIDLOCK_S;
+    for (bool has_changed = true; has_changed;) {
+        has_changed = false;
+        for (int32_t car = 0; car < job->model.vehicles; car++) {
+            if (is_stuck[car] && (!is_stuck[world[car].awaited] ||
+                                  may_turn_away(job, world, is_stuck, &world[car]))) {
+                is_stuck[car] = false;
+                has_changed = true;
+            }
+        }
+    }
 }
 
 // Of the cars that wait for each other in a ring with `member`. It is told from the lowest.
@@ -50,17 +77,18 @@ static Gridlock gridlock_of(const Job *job, const QfPresence *world, int32_t mem
     return gridlock;
 }
 
-// A gridlock never ends, so the last tick shows them all. Each car waits for at most one, so a walk
-// from it ends, or joins an earlier walk, or comes round to itself.
+// A gridlock never ends, so the last tick shows them all. Each stuck car waits for another, so a
+// walk from it joins an earlier walk, or comes round to itself.
 static void gridlocks_add(const Job *job, const QfPresence *world, int32_t number, int32_t tick,
-                          int32_t *walks, FleetTotals *totals) {
+                          int32_t *walks, bool *is_stuck, FleetTotals *totals) {
     for (int32_t car = 0; car < job->model.vehicles; car++)
         walks[car] = QF_NONE;
+    stuck_cars_find(job, world, is_stuck);
     for (int32_t first = 0; first < job->model.vehicles; first++) {
         int32_t car = first;
-        for (; car != QF_NONE && walks[car] == QF_NONE; car = awaited_by(job, &world[car]))
+        for (; is_stuck[car] && walks[car] == QF_NONE; car = world[car].awaited)
             walks[car] = first;
-        if (car == QF_NONE || walks[car] != first)
+        if (walks[car] != first)
             continue;
         Gridlock gridlock = gridlock_of(job, world, car, tick);
         gridlock.world = (uint64_t)number;
@@ -73,6 +101,7 @@ void traffic_tally(const Job *job, Block block, const Shard *shard, FleetTotals 
     const ShardData *data = &shard->data;
     const int32_t vehicles = job->model.vehicles;
     int32_t *walks = memory_allocate((size_t)vehicles, sizeof *walks);
+    bool *is_stuck = memory_allocate((size_t)vehicles, sizeof *is_stuck);
     totals->has_traffic = true;
     for (int32_t car = 0; car < block.count; car++) {
         const int32_t slot = layout_slot(data->shape.layout, car);
@@ -81,7 +110,8 @@ void traffic_tally(const Job *job, Block block, const Shard *shard, FleetTotals 
         journey_add(job, &data->fleet.journeys[slot], totals);
         if ((block.first + car) % vehicles == 0 && tick >= 0)
             gridlocks_add(job, qf_presences_at(&data->model, data->fleet, car / vehicles, tick),
-                          (block.first + car) / vehicles, tick, walks, totals);
+                          (block.first + car) / vehicles, tick, walks, is_stuck, totals);
     }
     free(walks);
+    free(is_stuck);
 }
