@@ -38,7 +38,9 @@ def build(qfleet, source, status=69, scenario=PLAIN):
     return qfleet("run", scenario, "--backend=opencl", *setting, status=status).stderr
 
 
-@pytest.mark.parametrize("source, scenario", [(None, PLAIN), ("mine.c", PLAIN), ("mine.c", "merge")])
+@pytest.mark.parametrize(
+    "source, scenario", [(None, PLAIN), ("mine.c", PLAIN), ("mine.c", "merge")]
+)
 @pytest.mark.parametrize("gpus", ["0", ""])
 def test_the_whole_kernel_builds_in_both_forms(qfleet, compiler, gpus, source, scenario):
     qfleet.write("mine.c", FILE)

@@ -165,7 +165,9 @@ def test_a_gridlock_is_reported_with_its_cars_and_place_and_stays(qfleet):
     block = {"nodes": [1, 7, 5, 3, 1], "vehicles": 6, "initial_gap": "even"}  # its lanes hold five
     report, cars = qfleet.record({"traffic": [block], "duration": 90})
     (gridlock,) = report["gridlocks"]
-    assert report["metrics"]["traffic.gridlocks"] == 1 and report["metrics"]["fleet.collisions"] == 0
+    assert (
+        report["metrics"]["traffic.gridlocks"] == 1 and report["metrics"]["fleet.collisions"] == 0
+    )
     assert len(gridlock["vehicles"]) == gridlock["vehicle_count"] >= 3
     locked = [cars[number] for number in gridlock["vehicles"]]
     assert gridlock["x"] == approx(np.mean([rows[-1]["x"] for rows in locked]), abs=0.01)

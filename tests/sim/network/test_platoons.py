@@ -127,5 +127,7 @@ def test_a_controller_file_sees_its_light_and_its_right_of_way(qfleet):
     settings = on_map(qfleet, CROSSROADS, rule="lights") | {"traffic": [{"nodes": [2, 3]}]}
     settings["followers.controller.file"] = str(qfleet.write("signal.c", SIGNAL))
     _, (rows,) = qfleet.record(settings | {"duration": 45}, "--backend=opencl")
-    assert column(rows, "speed")[[150, 300, 500, 640, 890]] == approx([0.2, 0.1, 0.2, 0.3, 0.35], 0.02)
+    assert column(rows, "speed")[[150, 300, 500, 640, 890]] == approx(
+        [0.2, 0.1, 0.2, 0.3, 0.35], 0.02
+    )
     assert np.isnan(column(rows, "ahead")).all()

@@ -89,7 +89,9 @@ def test_a_group_has_the_keys_of_a_car_and_cars_overrides_them(qfleet):
 
 def test_a_reports_config_repeats_the_run(qfleet):
     groups = [{"roam": True, "vehicles": 4, "controller": "ploeg"}, {"nodes": NORTH, "depart": 2}]
-    first = qfleet.simulate({"traffic": groups, "network.junctions": [{"at": [0, 1], "rule": "stop"}]})
+    first = qfleet.simulate(
+        {"traffic": groups, "network.junctions": [{"at": [0, 1], "rule": "stop"}]}
+    )
     again = qfleet.report(qfleet.write("again.yaml", json.dumps(first["run"]["config"])))
     assert results(again) == results(first)
 
@@ -144,7 +146,9 @@ def test_a_node_that_cannot_be_reached_is_refused(qfleet):
 def test_maps_that_begin_or_end_in_a_junction_or_have_none(qfleet, road_map):
     loops = len(road_map["nodes"]) == 2
     routes = [[0, 0]] if loops else [edge[:2] for edge in road_map["edges"]]
-    groups = [{"nodes": nodes, "vehicles": 3, "every": 4, "depart": n} for n, nodes in enumerate(routes)]
+    groups = [
+        {"nodes": nodes, "vehicles": 3, "every": 4, "depart": n} for n, nodes in enumerate(routes)
+    ]
     groups.append({"roam": True, "vehicles": 2, "depart": 3})
     report, cars = qfleet.record(on_map(qfleet, road_map) | {"traffic": groups, "duration": 90})
     assert report["metrics"]["traffic.arrived"] == (0 if loops else 8) and contacts_in(cars) == []
