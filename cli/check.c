@@ -26,7 +26,11 @@ static void rows_add(json_t *rows, const char *path, const json_t *value, const 
                  given ? given->origin : (Origin){.source = "default"});
     }
     json_decref(places);
-    if (!value || json_is_object(value))
+    const bool has_groups = text_equal(path, key_specs[KEY_TRAFFIC].path);
+    for (size_t i = 0; has_groups && node && i < json_array_size(value); i++)
+        rows_add(rows, text_format("%s.%zu", path, i).text, json_array_get(value, i),
+                 &node->items[i], origin);
+    if (!value || json_is_object(value) || has_groups)
         return;
     char *text = json_to_text(value);
     const bool is_long = json_is_array(value) && strlen(text) > LONGEST_SHOWN;

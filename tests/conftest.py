@@ -205,6 +205,14 @@ def qfleet(tmp_path):
 
 
 @pytest.fixture
+def in_the_tests_folder(qfleet, monkeypatch):
+    """For tests that use the Python package in their own process."""
+    monkeypatch.chdir(qfleet.folder)
+    for name, value in qfleet.env.items():
+        monkeypatch.setenv(name, value)
+
+
+@pytest.fixture
 def lean_kernels(qfleet):
     qfleet.env.pop("QFLEET_KERNEL", None)
 

@@ -101,8 +101,10 @@ typedef struct {
     int32_t state;
     int32_t legs[QF_LEGS];       // QF_NONE after the last
     float starts_m[QF_LEGS + 1]; // from the car's centre to the start of each, and to their end
-    QfWay way;                   // these two are as in its journey
-    int32_t leg;
+    // The lane to which it must go on from the last that it holds, and the one after that. QF_NONE
+    // where its way ends, or where it roams and has a choice.
+    int32_t bound_lanes[2];
+    int32_t roams;
     QfClaim claim;
     int32_t awaited;     // the car that it waits for, or QF_NONE
     int32_t stood_ticks; // on end

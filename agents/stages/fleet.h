@@ -1,6 +1,7 @@
 // A shard's arrays as the stages see them, and the loop over a tile's lanes.
 #pragma once
 
+#include "agents/control/followers.h"
 #include "agents/traffic/legs.h"
 
 // X(type, name): a shard's arrays. One that the scenario does not use is empty.
@@ -218,6 +219,18 @@ INLINE Order qf_order_of(const Model *model, Fleet fleet, Tile tile, int lane) {
     return order;
 }
 
+// place_project allows for a road's curvature in a way that holds only near the road.
+INLINE void qf_strays_straighten(Fleet fleet, Tile tile, GLOBAL PlaceTile *places) {
+    for (int lane = tile.first_lane; lane < tile.end_lane; lane++) {
+        if (qf_journey_of(fleet, tile, lane)->state != QF_STRAYING)
+            continue;
+        const Place place = place_load(places, lane);
+        places->along[lane] = qf_place_lead(place);
+        places->cross_track[lane] = place.y * place.tangent_x - place.x * place.tangent_y;
+        places->path_heading[lane] = fleet.waypoints[place.waypoint].heading;
+    }
+}
+
 INLINE void places_locate(const Model *model, Fleet fleet, Tile tile, GLOBAL PlaceTile *places) {
     FOR_EACH_LANE (lane, tile) {
         place_store(places, lane,
@@ -229,4 +242,6 @@ INLINE void places_locate(const Model *model, Fleet fleet, Tile tile, GLOBAL Pla
     FOR_EACH_LANE (lane, tile) {
         place_store(places, lane, place_project(place_load(places, lane)));
     }
+    if (qf_on_network(model) && model_uses(model, FEATURE_EXTERNAL))
+        qf_strays_straighten(fleet, tile, places);
 }

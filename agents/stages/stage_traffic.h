@@ -210,7 +210,8 @@ INLINE void qf_car_progress(const Model *model, Fleet fleet, Tile tile, int lane
     journey->road_ticks++;
     journey->distance = sum_add(journey->distance, 0.5f * (was + speed) * qf_tick_s(model));
     journey->stood_ticks = speed < qf_standing_speed(model) ? journey->stood_ticks + 1 : 0;
-    if (journey->stood_ticks > journey->longest_wait_ticks)
+    const bool is_parked = fleet.trips[who.position].speed == 0.0f;
+    if (journey->stood_ticks > journey->longest_wait_ticks && !is_parked)
         journey->longest_wait_ticks = journey->stood_ticks;
     journey->state = qf_strays(model, fleet, tile, lane) ? QF_STRAYING : QF_DRIVING;
     while ((int32_t)(cars->place.mark[lane] - course->first_mark[lane]) >=
@@ -267,8 +268,10 @@ INLINE void qf_presence_show(const Model *model, Fleet fleet, Tile tile, int lan
     qf_presence_show_legs(model, fleet, journey,
                           (int32_t)(course->first_mark[lane] - cars->place.mark[lane]),
                           cars->place.along[lane], shown);
-    shown->way = journey->way;
-    shown->leg = journey->leg;
+    for (int32_t lanes = 0; lanes < 2; lanes++)
+        shown->bound_lanes[lanes] = qf_lane_after(qf_network_of(model, fleet), journey,
+                                                  journey->claim.legs - 1 + 2 * lanes);
+    shown->roams = !journey->way.count;
     shown->claim = journey->claim;
     shown->awaited = journey->awaited;
     shown->stood_ticks = journey->stood_ticks;

@@ -19,23 +19,31 @@ INLINE bool qf_holds_foe(const QfDriver *driver, GLOBAL const QfPresence *other)
     return false;
 }
 
-// Of two that are due in one place, the one that was due first enters first.
+// Whether a car could not keep behind another that is `distance` ahead.
+INLINE bool qf_is_too_close(const QfDriver *driver, float distance, float speed, float its_speed) {
+    const float room = qf_room_behind(driver, distance);
+    return room < 0.0f || qf_driver_safe_speed(driver, room, its_speed) < speed;
+}
+
+// Of two that are due and would be in each other's way, the one that was due first enters first.
 INLINE bool qf_bars_entry(const QfDriver *driver, int32_t car, GLOBAL const QfPresence *other) {
     const QfNetwork network = driver->network;
     GLOBAL const QfPresence *own = driver->own;
     const float reach = network.model->length_m + network.model->width_m;
     const bool is_near = qf_squared_distance(own->centre, other->centre) < reach * reach;
-    if (other->state == QF_WAITING)
-        return qf_is_earlier(network.trips[car].depart_tick, car,
-                             network.trips[driver->id].depart_tick, driver->id) &&
-               (is_near || qf_holds_foe(driver, other));
-    if (other->state != QF_DRIVING)
+    const bool waits = other->state == QF_WAITING;
+    if (other->state == QF_STRAYING || other->state == QF_ARRIVED)
         return other->state == QF_STRAYING && is_near;
+    if (waits && !qf_is_earlier(network.trips[car].depart_tick, car,
+                                network.trips[driver->id].depart_tick, driver->id))
+        return false;
     const float speed = network.trips[driver->id].initial_speed;
-    const float behind = qf_room_behind(driver, qf_distance_ahead(other, own));
-    return behind < 0.0f ||
+    const float its_speed = waits ? network.trips[car].initial_speed : other->speed;
+    if (waits &&
+        (is_near || qf_is_too_close(driver, qf_distance_ahead(own, other), speed, its_speed)))
+        return true;
+    return qf_is_too_close(driver, qf_distance_ahead(other, own), its_speed, speed) ||
            (is_near && qf_is_within(qf_separation_of(network.model, own, other), 0.0f)) ||
-           qf_driver_safe_speed(driver, behind, speed) < other->speed ||
            qf_holds_foe(driver, other);
 }
 

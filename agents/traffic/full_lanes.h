@@ -1,29 +1,17 @@
-// Keeps a place free round a roundabout or a block. Were a car to take the last place of a ring of
-// lanes, on each of which the first car is bound for the next, none of them could ever move.
+// Rings of full lanes, as round a roundabout or a block, on each of which the first car is bound
+// for the next. No car from outside may take the last place of one. A car within one may go on
+// although its exit is full, since the place that it leaves lets every other move up.
 #pragma once
 
 #include "agents/traffic/claims.h"
 
 enum { QF_LONGEST_RING = 32 };
 
-// The lane to which a car must go on from the lane that is its leg `leg`. QF_NONE if its way ends
-// first, or if it roams and has a choice.
-INLINE int32_t qf_lane_after(QfNetwork network, GLOBAL const QfPresence *car, int32_t leg) {
-    const QfWay way = car->way;
-    const int32_t index = car->leg + leg + 2;
-    if (way.count)
-        return way.is_closed || index < way.count ? network.ways[way.first + index % way.count]
-                                                  : QF_NONE;
-    GLOBAL const QfRoad *lane = network.roads + car->legs[leg];
-    return lane->next_count == 1 && network.roads[lane->first_next].next_count
-               ? network.roads[lane->first_next].first_next
-               : QF_NONE;
-}
-
 // The cars that will come to stand on a lane, and the first of them.
 typedef struct {
     int32_t count;
-    int32_t first, leg; // the lane is that leg of that car
+    int32_t first;
+    bool has_yet_to_claim; // the way to the lane
 } QfQueue;
 
 // As if this car had its claim, and so had those that asked before it and may get theirs now.
@@ -31,7 +19,7 @@ INLINE QfQueue qf_queue_on(const QfDriver *driver, int32_t lane) {
     GLOBAL const QfPresence *world = driver->own - driver->id;
     const int32_t ticket =
         driver->own->claim.ticket == QF_NONE ? driver->tick : driver->own->claim.ticket;
-    QfQueue queue = {0, QF_NONE, 0};
+    QfQueue queue = {0, QF_NONE, false};
     float least_m = 0.0f;
     for (int32_t car = 0; car < driver->network.model->vehicles; car++) {
         GLOBAL const QfPresence *other = world + car;
@@ -47,38 +35,64 @@ INLINE QfQueue qf_queue_on(const QfDriver *driver, int32_t lane) {
         if (!queue.count++ || distance < least_m) {
             least_m = distance;
             queue.first = car;
-            queue.leg = joins ? last + 2 : last;
+            queue.has_yet_to_claim = joins;
         }
     }
     return queue;
 }
 
-// For a car that asks for the connector to `exit`: a car of the ring that it would fill, or
-// QF_NONE.
-INLINE int32_t qf_ring_filled(const QfDriver *driver, int32_t exit) {
-    const QfNetwork network = driver->network;
+// Where a car's way leads from lane to full lane, by the first car on each.
+typedef struct {
+    bool comes_back;      // to the car's own lane, which it leaves a place on
+    QfRoadSet connectors; // that those cars would take
+    int32_t locked;       // or else a car of the ring that it would fill, or QF_NONE
+} QfRing;
+
+INLINE QfRing qf_ring_from(const QfDriver *driver, int32_t exit) {
     GLOBAL const QfPresence *world = driver->own - driver->id;
+    QfRing ring = {false, 0, QF_NONE};
     int32_t member = QF_NONE;
     for (int32_t lane = exit, steps = 0; steps < QF_LONGEST_RING; steps++) {
+        ring.comes_back = lane == driver->own->legs[driver->own->claim.legs - 1];
+        if (ring.comes_back)
+            break;
         const QfQueue queue = qf_queue_on(driver, lane);
-        if (queue.count < network.roads[lane].capacity)
-            return QF_NONE;
-        const int32_t next = qf_lane_after(network, world + queue.first, queue.leg);
-        if (next == QF_NONE || next == lane) // a car always has room on the lane that it leaves
-            return QF_NONE;
+        if (queue.count < driver->network.roads[lane].capacity)
+            break;
+        const int32_t next = world[queue.first].bound_lanes[queue.has_yet_to_claim];
+        if (next == QF_NONE || next == lane)
+            break;
+        if (world[queue.first].claim.legs < QF_LEGS)
+            ring.connectors |= qf_road_set(world[queue.first].legs[world[queue.first].claim.legs]);
         member = member == QF_NONE && queue.first != driver->id ? queue.first : member;
-        if (next == exit)
-            return member;
+        if (next == exit) {
+            ring.locked = member;
+            break;
+        }
         lane = next;
     }
-    return QF_NONE;
+    return ring;
+}
+
+// Only a car that drives a loop, if no car of the ring can move otherwise, and if it will be in
+// none's way while it waits in its junction. Any other can wait, or turn away.
+INLINE bool qf_may_turn_ring(const QfDriver *driver, QfRing ring) {
+    GLOBAL const QfPresence *own = driver->own;
+    GLOBAL const QfRoad *roads = driver->network.roads;
+    const int32_t lane = own->legs[own->claim.legs - 1];
+    return ring.comes_back && driver->network.trips[driver->id].way.is_closed &&
+           !(ring.connectors & roads[own->legs[own->claim.legs]].conflicting) &&
+           qf_queue_on(driver, lane).count + 1 >= roads[lane].capacity;
 }
 
 // The car for which one that asks for a connector has no room beyond it, or QF_NONE if it has.
 INLINE int32_t qf_room_taken_by(const QfDriver *driver, const QfOutlook *outlook) {
     const int32_t exit = driver->own->legs[driver->own->claim.legs + 1];
-    if (exit == QF_NONE)
+    if (exit == QF_NONE || driver->network.roads[exit].capacity - outlook->occupants > 2)
         return QF_NONE;
+    const QfRing ring = qf_ring_from(driver, exit);
     const int32_t places = driver->network.roads[exit].capacity - outlook->occupants;
-    return places <= 0 ? outlook->occupant : places <= 2 ? qf_ring_filled(driver, exit) : QF_NONE;
+    if (places > 0)
+        return ring.locked;
+    return places == 0 && qf_may_turn_ring(driver, ring) ? QF_NONE : outlook->occupant;
 }

@@ -95,6 +95,21 @@ INLINE bool qf_is_at_end(QfNetwork network, GLOBAL const QfJourney *journey, int
                                            : network.roads[journey->legs[0]].waypoint_count - 1);
 }
 
+// The lane to which a car must go on from the lane that is, or will be, its leg `leg`.
+INLINE int32_t qf_lane_after(QfNetwork network, GLOBAL const QfJourney *journey, int32_t leg) {
+    const QfWay way = journey->way;
+    const int32_t index = journey->leg + leg + 2;
+    if (way.count)
+        return way.is_closed || index < way.count ? network.ways[way.first + index % way.count]
+                                                  : QF_NONE;
+    if (leg >= QF_LEGS || journey->legs[leg] == QF_NONE)
+        return QF_NONE;
+    GLOBAL const QfRoad *lane = network.roads + journey->legs[leg];
+    return lane->next_count == 1 && network.roads[lane->first_next].next_count
+               ? network.roads[lane->first_next].first_next
+               : QF_NONE;
+}
+
 // From centre to centre along the legs of `own`, if `other` is ahead on them; or else QF_FAR_M.
 INLINE float qf_distance_ahead(GLOBAL const QfPresence *own, GLOBAL const QfPresence *other) {
     float least = QF_FAR_M;

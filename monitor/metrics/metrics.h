@@ -61,6 +61,7 @@ typedef enum {
     X(V2V_PEAK_AGE, "v2v.peak_age_s", S, LOWER, RESULT, GAUGE, false)                              \
     X(V2V_STALE, "v2v.stale_s", S, LOWER, RESULT, COUNTER, false)                                  \
     X(DEPARTED, "traffic.departed", COUNT, HIGHER, RESULT, COUNTER, false)                         \
+    X(HELD_BACK, "traffic.waiting_to_depart", COUNT, LOWER, RESULT, GAUGE, false)                  \
     X(ARRIVED, "traffic.arrived", COUNT, HIGHER, RESULT, COUNTER, true)                            \
     X(MEAN_SPEED, "traffic.mean_speed_mps", MPS, HIGHER, RESULT, GAUGE, true)                      \
     X(MEAN_TRIP, "traffic.mean_trip_s", S, LOWER, RESULT, GAUGE, true)                             \

@@ -71,6 +71,7 @@ static void radio_measure(const FleetTotals *totals, double *values) {
 static void traffic_measure(const FleetTotals *totals, double *values) {
     const double if_any = totals->has_traffic ? 0 : NAN;
     values[METRIC_DEPARTED] = (double)totals->departed + if_any;
+    values[METRIC_HELD_BACK] = (double)totals->held_back + if_any;
     values[METRIC_ARRIVED] = (double)totals->arrived + if_any;
     values[METRIC_MEAN_SPEED] = totals_from_fixed_point(totals->distance) /
                                 results_seconds(totals, (double)totals->road_steps);

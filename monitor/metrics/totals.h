@@ -43,6 +43,7 @@ __extension__ typedef unsigned __int128 WideSum;
     X(double, peak_age_steps, MAX)                                                                 \
     X(uint64_t, has_traffic, MAX) /* and so the rest */                                            \
     X(uint64_t, departed, SUM)                                                                     \
+    X(uint64_t, held_back, SUM)                                                                    \
     X(uint64_t, arrived, SUM)                                                                      \
     X(uint64_t, road_steps, SUM)                                                                   \
     X(uint64_t, trip_steps, SUM)   /* of the cars that arrived */                                  \

@@ -80,6 +80,11 @@ static Text traffic_verdict(const json_t *report) {
     if (red_lights > 0)
         text_append(&verdict, "%s RED LIGHT%s RUN. ", text_count(red_lights).text,
                     red_lights == 1 ? "" : "S");
+    if (metric_in(report, METRIC_HELD_BACK) > 0)
+        text_append(&verdict, "%s due to depart found no room. ",
+                    text_format("%s car%s", text_count(metric_in(report, METRIC_HELD_BACK)).text,
+                                text_plural(metric_in(report, METRIC_HELD_BACK)))
+                        .text);
     if (gridlocks == 0)
         text_append(&verdict, "Longest wait %.1f s. ", metric_in(report, METRIC_MAX_WAIT));
     return verdict;

@@ -34,6 +34,10 @@ PATIENCE_MS = 200  # between looks at whether the launcher still lives
 TIMERS_PERIOD_S = 0.5
 
 
+def _number_of(junction: Junction | int) -> int:
+    return junction.number if isinstance(junction, Junction) else operator.index(junction)
+
+
 class Fleet:
     """From `start` or `attach`. Leaving its `with` block ends the run, if that is still going."""
 
@@ -131,17 +135,18 @@ class Fleet:
         """
         self._request(b"D", {"car": operator.index(car), "node": operator.index(node)})
 
-    def set_lights(self, junction: int, lights: Iterable[Light | None]) -> None:
+    def set_lights(self, junction: Junction | int, lights: Iterable[Light | None]) -> None:
         """One for each approach, from the next tick until further notice; None is the timed light.
 
         Raises ValueError, and changes nothing, if it cannot be done.
         """
         if isinstance(lights, str):
             raise ValueError(f"lights must be a list with one for each approach, not {lights!r}")
-        self._request(b"L", {"junction": operator.index(junction), "lights": list(lights)})
+        self._request(b"L", {"junction": _number_of(junction), "lights": list(lights)})
 
-    def release_lights(self, junction: int) -> None:
+    def release_lights(self, junction: Junction | int) -> None:
         """Gives a junction its timed lights again."""
+        junction = _number_of(junction)
         known = junction in range(len(self.junctions))  # the run says what is wrong with another
         self.set_lights(
             junction, [None] * len(self.junctions[junction].approaches) if known else []

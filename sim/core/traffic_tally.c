@@ -9,9 +9,11 @@
 // Longer than any wait for which the rules have an end, such as for an overdue request.
 #define GRIDLOCK_S 20.0
 
-static void journey_add(const Job *job, const QfJourney *journey, FleetTotals *totals) {
+static void journey_add(const Job *job, const QfJourney *journey, bool is_due,
+                        FleetTotals *totals) {
     const uint64_t steps = (uint64_t)job->model.steps_per_tick;
     totals->departed += journey->state != QF_WAITING;
+    totals->held_back += journey->state == QF_WAITING && is_due;
     totals->arrived += journey->state == QF_ARRIVED;
     totals->road_steps += (uint64_t)journey->road_ticks * steps;
     totals->trip_steps += journey->state == QF_ARRIVED ? (uint64_t)journey->road_ticks * steps : 0;
@@ -26,7 +28,7 @@ static void journey_add(const Job *job, const QfJourney *journey, FleetTotals *t
 // another, where a car is not stuck.
 static bool may_turn_away(const Job *job, const QfPresence *world, const bool *is_stuck,
                           const QfPresence *car) {
-    if (car->way.count || car->claim.ticket == QF_NONE || car->claim.has_room)
+    if (!car->roams || car->claim.ticket == QF_NONE || car->claim.has_room)
         return false;
     const QfRoad *lane = &job->network.roads[car->legs[car->claim.legs - 1]];
     for (int32_t way = lane->first_next; way < lane->first_next + lane->next_count; way++)
@@ -107,7 +109,8 @@ void traffic_tally(const Job *job, Block block, const Shard *shard, FleetTotals 
         const int32_t slot = layout_slot(data->shape.layout, car);
         // Other workers' cars are known only as they were before the last tick.
         const int32_t tick = shard->ticks_done - shard_start_tick(data, slot) - 1;
-        journey_add(job, &data->fleet.journeys[slot], totals);
+        journey_add(job, &data->fleet.journeys[slot],
+                    job->network.trips[(block.first + car) % vehicles].depart_tick <= tick, totals);
         if ((block.first + car) % vehicles == 0 && tick >= 0)
             gridlocks_add(job, qf_presences_at(&data->model, data->fleet, car / vehicles, tick),
                           (block.first + car) / vehicles, tick, walks, is_stuck, totals);

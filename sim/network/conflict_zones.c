@@ -9,7 +9,7 @@
 typedef struct {
     const RoadGraph *graph;
     int32_t *parents; // NO_ZONE outside any
-    int32_t *visits;  // the point from which each was last found to be in line, plus one
+    int32_t *visits;  // from which point and way each was last found to be in line
 } Zoning;
 
 static int32_t root_of(const Zoning *zoning, int32_t point) {
@@ -26,12 +26,23 @@ static void points_join(const Zoning *zoning, int32_t a, int32_t b) {
     parents[root_of(zoning, a)] = root_of(zoning, b);
 }
 
-static void line_visit(const Zoning *zoning, int32_t origin, int32_t point, int way, int32_t left) {
-    zoning->visits[point] = origin + 1;
-    if (!left)
-        return;
-    FOR_EACH_LINK (link, zoning->graph, point, way)
-        line_visit(zoning, origin, zoning->graph->links[link].to, way, left - 1);
+// Breadth first, to `depth` points on. `queue` has room for every point.
+static void line_visit(const Zoning *zoning, int32_t origin, int way, int32_t depth,
+                       int32_t *queue) {
+    const int32_t mark = 2 * origin + way + 1;
+    int32_t count = 0;
+    queue[count++] = origin;
+    zoning->visits[origin] = mark;
+    for (int32_t done = 0; depth > 0 && done < count; depth--) {
+        for (const int32_t end = count; done < end; done++) {
+            FOR_EACH_LINK (link, zoning->graph, queue[done], way) {
+                const int32_t next = zoning->graph->links[link].to;
+                if (zoning->visits[next] != mark)
+                    queue[count++] = next;
+                zoning->visits[next] = mark;
+            }
+        }
+    }
 }
 
 int32_t conflict_zones_in_line(const SweptArea *area) {
@@ -43,7 +54,7 @@ static void conflicts_join(const Zoning *zoning, const SweptArea *area) {
     Indices near = {memory_allocate((size_t)graph->count, sizeof(int32_t)), 0};
     for (int32_t point = 0; point < graph->count; point++) {
         for (int way = FORWARDS; way <= BACKWARDS; way++) {
-            line_visit(zoning, point, point, way, conflict_zones_in_line(area));
+            line_visit(zoning, point, way, conflict_zones_in_line(area), near.items);
             FOR_EACH_LINK (link, graph, point, way)
                 if (road_graph_degree(graph, point, way) > 1)
                     points_join(zoning, graph->links[link].to,
@@ -51,11 +62,36 @@ static void conflicts_join(const Zoning *zoning, const SweptArea *area) {
         }
         swept_area_near(area, point, &near);
         for (const int32_t *other = near.items; other < near.items + near.count; other++)
-            if (*other > point && zoning->visits[*other] != point + 1 &&
+            if (*other > point && zoning->visits[*other] <= 2 * point &&
                 swept_area_overlaps(area, point, *other))
                 points_join(zoning, point, *other);
     }
     free(near.items);
+}
+
+// A short edge from a fork to a merge is a way through a junction, even where nothing touches it.
+// Only what it shares with other edges, before the fork or after the merge, is road to wait on.
+static void turns_join(const Zoning *zoning, double car_points) {
+    enum { LONGEST_IN_CARS = 12 };
+    const RoadGraph *graph = zoning->graph;
+    struct Use {
+        int32_t edges, starts, ends;
+    } *uses = memory_allocate((size_t)graph->count, sizeof *uses);
+    for (const Indices *edge = graph->edges; edge < graph->edges + graph->edge_count; edge++) {
+        uses[edge->items[0]].starts++;
+        uses[edge->items[edge->count - 1]].ends++;
+        for (int32_t i = 0; i < edge->count; i++)
+            uses[edge->items[i]].edges++;
+    }
+    for (const Indices *edge = graph->edges; edge < graph->edges + graph->edge_count; edge++) {
+        const bool is_turn = uses[edge->items[0]].starts > 1 &&
+                             uses[edge->items[edge->count - 1]].ends > 1 &&
+                             edge->count <= LONGEST_IN_CARS * car_points;
+        for (int32_t i = 0; is_turn && i < edge->count; i++)
+            if (uses[edge->items[i]].edges == 1)
+                points_join(zoning, edge->items[i], edge->items[i]);
+    }
+    free(uses);
 }
 
 // Of a point outside the zones, its only neighbour that is outside them too, or -1.
@@ -104,6 +140,7 @@ int32_t *conflict_zones_find(const SweptArea *area, int32_t *count) {
         zoning.parents[point] = NO_ZONE;
     conflicts_join(&zoning, area);
     const double car_points = area->model->length_m / graph->spacing_m;
+    turns_join(&zoning, car_points);
     runs_mend(&zoning, (int32_t)ceil(0.2 * car_points), (int32_t)ceil(car_points));
     for (int32_t point = 0; point < graph->count; point++)
         FOR_EACH_LINK (link, graph, point, FORWARDS)

@@ -25,7 +25,8 @@ typedef struct {
     const QfRoad *roads;
     const int32_t *points;
     int32_t first, count;
-    int32_t near; // in points: as far apart as cars in line can touch
+    int32_t near;    // in points: as far apart as cars in line can touch
+    int32_t in_line; // as from conflict_zones_in_line
     Overlaps *pairs;
 } Junction;
 
@@ -39,7 +40,7 @@ static bool leads_to(const Junction *junction, Passing from, Passing to) {
     const int32_t lane = network_exit(own);
     return lane != QF_NONE && lane == junction->roads[to.connector].entry &&
            own->waypoint_count - from.index + junction->roads[lane].waypoint_count + to.index <=
-               conflict_zones_in_line(junction->area);
+               junction->in_line;
 }
 
 static bool start_together(const Junction *junction, const QfRoad *a, const QfRoad *b) {
@@ -133,6 +134,7 @@ void foes_find(const SweptArea *area, const int32_t *points, int32_t first, int3
                                first,
                                count,
                                (int32_t)ceil(near_m / area->graph->spacing_m),
+                               conflict_zones_in_line(area),
                                memory_allocate((size_t)count * (size_t)count, sizeof(Overlaps))};
     overlaps_find(&junction);
     for (int32_t own = 0; own < count; own++) {

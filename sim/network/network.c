@@ -8,6 +8,10 @@
 #include "sim/network/foes.h"
 
 enum { MAX_CONNECTORS = 512 }; // of one junction
+#define MOST_FOE_WORK 1e7      // its connectors times their waypoints, with which that time grows
+
+#define RULE_NAME(ID, name) #name,
+const char *const network_rule_names[] = {QF_RULES(RULE_NAME) NULL};
 
 typedef struct {
     const RoadGraph *graph;
@@ -107,7 +111,7 @@ static bool connectors_add(Builder *builder, int32_t zone, int32_t lane_count, i
     const RoadGraph *graph = builder->graph;
     int64_t budget = 2 * (int64_t)MAX_CONNECTORS;
     bool ok = true;
-    for (int32_t lane = 0; lane < lane_count; lane++) {
+    for (int32_t lane = 0; lane < lane_count && builder->points.items; lane++) {
         const QfRoad road = builder->network->roads[lane];
         const int32_t last = builder->points.items[road.first_waypoint + road.waypoint_count - 1];
         FOR_EACH_LINK (link, graph, last, FORWARDS)
@@ -124,12 +128,14 @@ static bool junction_add(Builder *builder, const SweptArea *area, int32_t zone, 
                          Error *error) {
     RoadNetwork *network = builder->network;
     const int32_t first = builder->counts->road_count;
+    const int32_t first_waypoint = builder->points.count;
     const bool is_searched = connectors_add(builder, zone, lane_count, network->node_count);
     const int32_t count = builder->counts->road_count - first;
     if (!count && is_searched)
         return true;
     const Point centre = count ? centre_of(builder, first) : (Point){0, 0};
-    if (!is_searched || count > MAX_CONNECTORS || builder->points.count > MAX_WAYPOINTS)
+    if (!is_searched || count > MAX_CONNECTORS || builder->points.count > MAX_WAYPOINTS ||
+        (double)count * (builder->points.count - first_waypoint) > MOST_FOE_WORK)
         return FAIL(error, STATUS_BAD_INPUT,
                     "the junction around (%.2f, %.2f) has too many ways through it, since cars of "
                     "this size and steering have nowhere to wait clear of each other; use smaller "

@@ -17,6 +17,8 @@ typedef struct {
     int32_t node_count;
 } RoadNetwork;
 
+extern const char *const network_rule_names[]; // NULL-terminated
+
 // Of the waypoints of a network for cars of this length.
 double network_spacing_m(double length_m);
 

@@ -11,7 +11,7 @@ enum { LEAST_SHARED = 5 };
 #define PARALLEL_RAD 0.05
 
 static int32_t point_add(RoadGraph *graph, const Route *samples, int32_t index) {
-    APPEND(graph->points, graph->count) =
+    graph->points[graph->count++] =
         (GraphPoint){samples->waypoints[index], samples->points[index], {-1, -1}};
     return graph->count - 1;
 }
@@ -24,7 +24,7 @@ static bool is_linked(const RoadGraph *graph, int32_t from, int32_t to) {
 }
 
 static void link_add(RoadGraph *graph, int32_t from, int32_t to, int way) {
-    APPEND(graph->links, graph->link_count) = (GraphLink){to, graph->points[from].first_links[way]};
+    graph->links[graph->link_count++] = (GraphLink){to, graph->points[from].first_links[way]};
     graph->points[from].first_links[way] = graph->link_count - 1;
 }
 
@@ -116,10 +116,12 @@ RoadGraph road_graph_make(const RoadMap *map, double spacing_m, double tolerance
     RoadGraph graph = {spacing_m, .edges = memory_allocate(map->road_count, sizeof(Indices))};
     const int32_t most = (int32_t)(road_map_length_m(map) / spacing_m) +
                          (int32_t)(map->node_count + map->road_count);
+    graph.points = memory_allocate((size_t)most, sizeof *graph.points);
+    graph.links = memory_allocate(2 * (size_t)most, sizeof *graph.links);
     Grid grid = grid_make(most);
     grid_reset(&grid, most, spacing_m + tolerance_m);
     for (size_t node = 0; node < map->node_count; node++)
-        APPEND(graph.points, graph.count) = (GraphPoint){.first_links = {-1, -1}};
+        graph.points[graph.count++] = (GraphPoint){.first_links = {-1, -1}};
     for (const Road *road = map->roads; road < map->roads + map->road_count; road++) {
         Curve curve = {0};
         road_map_add_to_curve(map, road, &curve);

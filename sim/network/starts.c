@@ -49,10 +49,49 @@ int32_t starts_find_overlap(const Model *model, const Route *route, const RoadNe
                             int32_t car) {
     const QfTrip *trips = network->trips;
     for (int32_t other = 0; other < car; other++)
-        if (trips[other].depart_tick == trips[car].depart_tick &&
+        if (!trips[other].depart_tick && !trips[car].depart_tick &&
             trips_overlap(model, route, network, &trips[car], &trips[other], 0))
             return other;
     return QF_NONE;
+}
+
+// Whether `own` is within its conflict with the connector of `other`, and not safely behind that
+// car.
+static bool is_in_conflict(const Model *model, const Route *route, const RoadNetwork *network,
+                           const QfTrip *own, const QfTrip *other) {
+    const QfFoe foe = network->foes[network->roads[own->road].first_foe + other->road];
+    const double at_m = own->waypoint * route->spacing_m;
+    const double its_at_m = other->waypoint * route->spacing_m;
+    return foe.conflict != QF_NO_CONFLICT && at_m >= foe.enter_m - qf_stop_margin(model) &&
+           its_at_m <= foe.clear_m && its_at_m - at_m + foe.shift_m <= model->length_m;
+}
+
+bool starts_in_conflict(const Model *model, const Route *route, const RoadNetwork *network,
+                        int32_t car) {
+    const QfTrip *own = &network->trips[car];
+    const int32_t junction = network->roads[own->road].junction;
+    if (own->depart_tick || junction == QF_NONE ||
+        network->junctions[junction].rule == QF_RULE_NONE)
+        return false;
+    for (const QfTrip *other = network->trips; other < own; other++)
+        if (!other->depart_tick && network->roads[other->road].junction == junction &&
+            is_in_conflict(model, route, network, own, other) &&
+            is_in_conflict(model, route, network, other, own))
+            return true;
+    return false;
+}
+
+double starts_room_m(const Route *route, const RoadNetwork *network, const QfTrip *trip) {
+    const QfRoad *road = &network->roads[trip->road];
+    double room_m = network_road_m(route, road) - trip->waypoint * route->spacing_m - trip->along;
+    if (road->junction != QF_NONE && road->next_count) {
+        road = &network->roads[road->first_next];
+        room_m += network_road_m(route, road);
+    }
+    const bool has_line =
+        road->next_count &&
+        network->junctions[network->roads[road->first_next].junction].rule != QF_RULE_NONE;
+    return has_line ? fmax(room_m, 0) : INFINITY;
 }
 
 static bool is_taken(const Model *model, const Route *route, const RoadNetwork *network,

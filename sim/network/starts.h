@@ -12,7 +12,14 @@ void starts_set_capacities(const Model *model, const Route *route, RoadNetwork *
 int32_t starts_spread(const Model *model, const Route *route, RoadNetwork *network, double pitch_m,
                       double braking_m);
 
-// A car before this one that departs in the same tick and overlaps it, or QF_NONE.
+// From a car's start to the first line at which it may have to stop; infinite if there is none.
+double starts_room_m(const Route *route, const RoadNetwork *network, const QfTrip *trip);
+
+// Whether a car starts in a junction where it and one before it could not get past each other.
+bool starts_in_conflict(const Model *model, const Route *route, const RoadNetwork *network,
+                        int32_t car);
+
+// A car before this one that overlaps it at tick 0, or QF_NONE.
 int32_t starts_find_overlap(const Model *model, const Route *route, const RoadNetwork *network,
                             int32_t car);
 

@@ -11,12 +11,13 @@
 
 // In which a car settles on its line before an edge, and which it looks at beyond.
 #define RUN_UP_M 2.0
+#define SHORTEST_STEP_S 0.01f
 
 // Poses that differ by under a tenth of the clearance are as one.
 static void pose_add(SweptArea *area, int32_t point, Vector offset, Angle heading) {
     const Vector direction = direction_of(heading);
     const float slack_m = 0.1f * fmaxf(area->model->network.clearance_m, 0.01f);
-    for (int32_t i = area->first_poses[point]; i >= 0; i = area->poses[i].next) {
+    for (int32_t i = area->first_poses[point]; i >= 0 && area->poses; i = area->poses[i].next) {
         const SweptPose *known = &area->poses[i];
         const float turned = sqrtf(qf_squared_distance(known->direction, direction));
         if (sqrtf(qf_squared_distance(known->offset, offset)) + turned * area->model->length_m / 2 <
@@ -27,6 +28,18 @@ static void pose_add(SweptArea *area, int32_t point, Vector offset, Angle headin
         (SweptPose){offset, direction, area->first_poses[point]};
     area->first_poses[point] = area->pose_count - 1;
     area->reach_m = fmax(area->reach_m, hypotf(offset.x, offset.y));
+}
+
+// Finer steps would change no pose that matters, and so must change no junction.
+static Model trial_model(const Model *model) {
+    Model trial = *model;
+    if (model->step_s >= SHORTEST_STEP_S)
+        return trial;
+    const double lags =
+        -log1p(-(double)model->car.vehicle.servo.blend) * SHORTEST_STEP_S / model->step_s;
+    trial.step_s = SHORTEST_STEP_S;
+    trial.car.vehicle.servo = (Lag){(float)-expm1(-lags), (float)(1 + expm1(-lags) / lags)};
+    return trial;
 }
 
 static float steering_wanted(const Model *model, const Waypoint *waypoints, Place place,
@@ -43,7 +56,7 @@ static float steering_wanted(const Model *model, const Waypoint *waypoints, Plac
 // Along `path`, keeping the poses at the points from `first` to `last`. A pose is taken back to
 // where the car was level with its point.
 static void path_drive(SweptArea *area, Indices path, int32_t first, int32_t last, float speed) {
-    Model model = *area->model;
+    Model model = trial_model(area->model);
     model.route = (RouteModel){path.count, false, (float)area->graph->spacing_m,
                                (float)(1 / area->graph->spacing_m)};
     Waypoint *waypoints = memory_allocate((size_t)path.count, sizeof *waypoints);
@@ -91,12 +104,13 @@ static void edge_drive(SweptArea *area, Indices edge, double top_speed) {
     enum { BRANCHES = 4 };
     const RoadGraph *graph = area->graph;
     const int32_t run_up = (int32_t)ceil(RUN_UP_M / graph->spacing_m);
-    const double slowest = graph->spacing_m / 10 / area->model->step_s;
+    const double slowest = graph->spacing_m / 10 / trial_model(area->model).step_s;
     for (int drive = 0; drive < 2 * BRANCHES; drive++) {
         const Indices before = branch_follow(graph, edge.items[0], BACKWARDS, run_up, drive / 2);
         const Indices after =
             branch_follow(graph, edge.items[edge.count - 1], FORWARDS, run_up, drive / 2);
-        Indices path = {memory_allocate((size_t)(edge.count + 2 * run_up), sizeof(int32_t)), 0};
+        Indices path = {memory_allocate((size_t)edge.count + 2 * (size_t)run_up, sizeof(int32_t)),
+                        0};
         for (int32_t i = before.count - 1; i >= 0; i--)
             path.items[path.count++] = before.items[i];
         for (int32_t i = 0; i < edge.count + after.count; i++)

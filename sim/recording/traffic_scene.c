@@ -2,9 +2,6 @@
 
 #include "sim/recording/traffic_frame.h"
 
-#define RULE_NAME(ID, name) #name,
-static const char *const rule_names[] = {QF_RULES(RULE_NAME)};
-
 typedef struct {
     const Job *job;
     double unit_m, tolerance_m;
@@ -87,7 +84,7 @@ static json_t *junctions_describe(const Job *job, double unit_m) {
     for (int32_t index = 0; index < job->model.network.junction_count; index++) {
         const QfJunction *own = &job->network.junctions[index];
         json_array_append_new(junctions,
-                              json_pack("[sIIiii]", rule_names[own->rule],
+                              json_pack("[sIIiii]", network_rule_names[own->rule],
                                         (json_int_t)llround(own->centre.x / unit_m),
                                         (json_int_t)llround(own->centre.y / unit_m), own->phases,
                                         own->green_ticks, own->amber_ticks));

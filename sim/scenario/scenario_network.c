@@ -42,11 +42,11 @@ static void defaults_derive(Settings *settings) {
         settings_derive(settings, KEY_CONTROLLER, json_string("idm"), "the default with no radio");
 }
 
-// The lights are timed in whole ticks.
+// The lights are timed in whole ticks, and a car needs three to be let in.
 static void junction_rule(const Scenario *scenario, int rule, double green_s, double amber_s,
                           QfJunction *junction) {
     junction->rule = rule;
-    junction->green_ticks = (int32_t)fmax(round(green_s / scenario->job.tick_s), 1);
+    junction->green_ticks = (int32_t)fmax(round(green_s / scenario->job.tick_s), 3);
     junction->amber_ticks = (int32_t)round(amber_s / scenario->job.tick_s);
 }
 
@@ -95,9 +95,9 @@ static bool entry_apply(Scenario *scenario, const RoadMap *map, const YamlNode *
     return true;
 }
 
-// `lines` has, for each junction, the line of the entry that has named it, plus one.
-static bool entry_read(Scenario *scenario, const RoadMap *map, const YamlNode *entry, int *lines,
-                       Error *error) {
+// `is_named` tells, for each junction, whether an earlier entry has it.
+static bool entry_read(Scenario *scenario, const RoadMap *map, const YamlNode *entry,
+                       bool *is_named, Error *error) {
     static const char *const keys[] = {"at", "rule", "green", "amber", "major", NULL};
     static const Bounds bounds[] = {{-1e6, 1e6, false}, {-1e6, 1e6, false}};
     const Job *job = &scenario->job;
@@ -113,11 +113,14 @@ static bool entry_read(Scenario *scenario, const RoadMap *map, const YamlNode *e
         return REFUSE(error, entry->origin,
                       "this map has no junction: no two of its ways conflict");
     const Point centre = network_point(&job->route, job->network.junctions[junction].centre);
-    if (lines[junction])
+    if (is_named[junction])
         return REFUSE(error, entry->origin,
                       "the nearest junction is the one at (%.2f, %.2f), which an earlier entry has",
                       centre.x, centre.y);
-    lines[junction] = entry->origin.line + 1;
+    is_named[junction] = true;
+    if (hypot(centre.x - at[0], centre.y - at[1]) > 6 * job->model.length_m)
+        scenario_note(scenario, "%s: the nearest junction is far from this point, at (%.2f, %.2f)",
+                      origin_describe(entry->origin).text, centre.x, centre.y);
     return entry_apply(scenario, map, entry, junction, error);
 }
 
@@ -142,13 +145,40 @@ static bool rules_resolve(Scenario *scenario, const RoadMap *map, Error *error) 
                       yaml_node_describe(list).text);
     if (!list || !list->count)
         settings_drop(settings, KEY_JUNCTIONS);
-    int *lines = memory_allocate((size_t)counts->junction_count, sizeof *lines);
+    bool *is_named = memory_allocate((size_t)counts->junction_count, sizeof *is_named);
     bool ok = true;
     for (size_t i = 0; ok && list && i < list->count; i++)
         ok = list->items[i].kind == YAML_NULL ||
-             entry_read(scenario, map, &list->items[i], lines, error);
-    free(lines);
+             entry_read(scenario, map, &list->items[i], is_named, error);
+    free(is_named);
     return ok;
+}
+
+static bool sizes_check(const Scenario *scenario, Error *error) {
+    const Settings *settings = &scenario->settings;
+    const Model *model = &scenario->job.model;
+    if (model->width_m > model->length_m)
+        return REFUSE(error, BLAME(settings, KEY_WIDTH, KEY_LENGTH),
+                      "on a network a car may not be wider than it is long");
+    return (float)settings_number(settings, KEY_CLEARANCE) <= model->width_m ||
+           REFUSE(error, BLAME(settings, KEY_CLEARANCE, KEY_WIDTH),
+                  "network.clearance may be at most a car's width, which is %g m", model->width_m);
+}
+
+static void network_warn(Scenario *scenario) {
+    const Settings *settings = &scenario->settings;
+    const Job *job = &scenario->job;
+    bool has_lights = false;
+    for (int32_t junction = 0; junction < job->model.network.junction_count; junction++)
+        has_lights |= job->network.junctions[junction].rule == QF_RULE_LIGHTS;
+    if (!has_lights && first_given(settings, KEY_GREEN, KEY_AMBER) != KEY_COUNT)
+        scenario_note(scenario,
+                      "network.green and network.amber are not used, since no junction has lights");
+    if (scenario_top_speed(scenario) * job->tick_s > 0.6 * job->model.length_m)
+        scenario_note(scenario,
+                      "cars look at each other once a tick, and may go %.2f m in one, so they may "
+                      "collide; raise v2v.rate",
+                      scenario_top_speed(scenario) * job->tick_s);
 }
 
 static bool roads_resolve(Scenario *scenario, const RoadMap *map, Error *error) {
@@ -188,9 +218,11 @@ bool scenario_resolve_network(Scenario *scenario, Error *error) {
     job->model.leader.follows = job->plan.topology.is_mobile = true;
     RoadMap map = {0};
     const bool ok = scenario_resolve_groups(scenario, error) &&
-                    scenario_resolve_cars(scenario, error) &&
+                    scenario_resolve_cars(scenario, error) && sizes_check(scenario, error) &&
                     scenario_read_map(scenario, KEY_NETWORK_MAP, &map, error) &&
                     roads_resolve(scenario, &map, error);
     road_map_free(&map);
+    if (ok)
+        network_warn(scenario);
     return ok;
 }

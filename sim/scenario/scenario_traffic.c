@@ -3,7 +3,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "agents/stages/stage_traffic.h"
 #include "base/memory.h"
 #include "sim/network/starts.h"
 #include "sim/network/ways.h"
@@ -61,6 +60,8 @@ bool scenario_resolve_groups(Scenario *scenario, Error *error) {
     Settings *settings = &scenario->settings;
     const YamlNode *list = settings->of[KEY_TRAFFIC].node;
     const Origin origin = list ? list->origin : BLAME(settings, KEY_NETWORK_MAP, KEY_RULE);
+    if (list && list->kind == YAML_MAP && list->count)
+        return REFUSE(error, origin, "traffic is a list of groups, so each needs a '-' before it");
     if (!list || list->kind != YAML_LIST)
         return REFUSE(error, origin,
                       "a network needs traffic: a list of groups, such as [{nodes: [10, 4, 20, "
@@ -107,8 +108,6 @@ static double pitch_of(const Scenario *scenario, const Group *group, Itinerary i
     const Exception *exception = job_exception(&scenario->job, car);
     const double gap_m = exception ? exception->initial_gap_m
                                    : settings_number(&scenario->settings, KEY_INITIAL_GAP);
-    if (group->every_s > 0)
-        return 0;
     const double room_m = itinerary.length_m - (itinerary.way.is_closed ? 0 : group->at_m);
     return isnan(gap_m) ? room_m / group->count : scenario->job.model.length_m + gap_m;
 }
@@ -121,19 +120,20 @@ static bool group_place(Scenario *scenario, const Group *group, Itinerary itiner
     const bool is_closed = itinerary.way.is_closed;
     const int32_t last = group->first + group->count - 1;
     double needed_m = is_closed ? pitch_of(scenario, group, itinerary, group->first) : group->at_m;
-    int32_t fitting = 1;
+    const bool takes_turns = group->every_s > 0;
+    int32_t fitting = takes_turns && !is_closed ? group->count : 1;
     for (int32_t car = last; car > group->first; car--)
         fitting += (needed_m += pitch_of(scenario, group, itinerary, car)) <
                    itinerary.length_m + (is_closed ? 1e-6 : -1e-6);
     if (fitting < group->count)
         return REFUSE(error, yaml_node_find(group->entry, "vehicles")->origin,
-                      "%d cars need %.1f m but this route is %.1f m long; at most %d fit, unless "
-                      "'every' has them depart in turn",
-                      group->count, needed_m, itinerary.length_m, fitting);
+                      "%d cars need %.1f m but this route is %.1f m long; at most %d fit%s",
+                      group->count, needed_m, itinerary.length_m, fitting,
+                      is_closed ? "" : ", unless 'every' has them depart in turn");
     double distance_m = group->at_m;
     for (int32_t car = last; car >= group->first; car--) {
         ways_place(&job->network, &job->route, itinerary, distance_m, &job->network.trips[car]);
-        distance_m += pitch_of(scenario, group, itinerary, car);
+        distance_m += takes_turns ? 0 : pitch_of(scenario, group, itinerary, car);
     }
     return true;
 }
@@ -171,7 +171,7 @@ static void group_schedule(Scenario *scenario, const Group *group) {
         trip->speed = (float)group->speed;
         trip->initial_speed = (float)job_initial_speed(job, car);
         if (trip->speed > max_speed)
-            scenario_note(scenario, "%s: this group wants %g m/s, but max_speed is %.3g m/s",
+            scenario_note(scenario, "%s: this group wants %g m/s, but max_speed is %g m/s",
                           origin_describe(group->entry->origin).text, group->speed, max_speed);
         if (trip->depart_tick >= job->ticks)
             scenario_note(scenario, "%s: the run ends before %s of this group departs",
@@ -206,12 +206,41 @@ static bool roaming_cars_place(Scenario *scenario, Error *error) {
     return true;
 }
 
-static bool starts_check(const Scenario *scenario, Error *error) {
+// A car has no claim as it enters, so it must be able to stop at its first line.
+static void initial_speed_limit(Scenario *scenario, int32_t car) {
+    const Job *job = &scenario->job;
+    const VehicleModel *vehicle = &job_car_model(job, car)->vehicle;
+    QfTrip *trip = &job->network.trips[car];
+    const double lost = vehicle->max_brake * (qf_drive_lag_s(&job->model, vehicle) + job->tick_s);
+    const double room_m = starts_room_m(&job->route, &job->network, trip);
+    const double most = sqrt(lost * lost + 2 * vehicle->max_brake * room_m) - lost;
+    if (trip->initial_speed <= most)
+        return;
+    trip->initial_speed = (float)most;
+    scenario_note(scenario,
+                  "car %d starts at %.2f m/s, so that it can stop at the line %.2f m ahead", car,
+                  most, room_m);
+}
+
+// Flows may share a start. The later then waits for room, as any car does after tick 0.
+static bool starts_check(Scenario *scenario, Error *error) {
     const Job *job = &scenario->job;
     for (int32_t car = 0; car < job->model.vehicles; car++) {
         const int32_t other = starts_find_overlap(&job->model, &job->route, &job->network, car);
+        initial_speed_limit(scenario, car);
+        if (other == QF_NONE && starts_in_conflict(&job->model, &job->route, &job->network, car)) {
+            job->network.trips[car].depart_tick = 1;
+            scenario_note(scenario,
+                          "car %d would start across another in a junction, so it waits for room",
+                          car);
+        }
         if (other == QF_NONE)
             continue;
+        if (scenario_group_of(scenario, car)->every_s > 0 ||
+            scenario_group_of(scenario, other)->every_s > 0) {
+            job->network.trips[car].depart_tick = 1;
+            continue;
+        }
         const Point point = starts_point(&job->route, &job->network, &job->network.trips[car]);
         return REFUSE(error, scenario_group_of(scenario, car)->entry->origin,
                       "car %d starts on top of car %d, at (%.2f, %.2f); give one of them another "

@@ -4,12 +4,11 @@
 
 #include "comms/topology/topology.h"
 #include "gpu/shard.h"
+#include "sim/network/network.h"
 #include "sim/settings/vehicle_models.h"
 
 #define CONTROLLER_NAME(ID, name, ...) #name,
 static const char *const controller_names[] = {CONTROLLERS(CONTROLLER_NAME) NULL};
-#define RULE_NAME(ID, name) #name,
-static const char *const rule_names[] = {QF_RULES(RULE_NAME) NULL};
 static const char *const steering_names[] = {"stanley", "pure_pursuit", NULL};
 static const char *const worker_words[] = {"auto", "per_vehicle", NULL};
 static const char *const gap_words[] = {"even", NULL};

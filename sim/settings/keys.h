@@ -25,7 +25,7 @@ enum { MAX_WORKERS = 512, MAX_CARS = 100000000 };
       NUMBER(0.5, 1e7))                                                                            \
     X(NETWORK_MAP, "network.map", NULL, "", "In place of a route: a map for traffic",              \
       .type = VALUE_TEXT)                                                                          \
-    X(RULE, "network.rule", NULL, "", "Of its junctions", WORDS(rule_names))                       \
+    X(RULE, "network.rule", NULL, "", "Of its junctions", WORDS(network_rule_names))               \
     X(GREEN, "network.green", NULL, "s", "Of each phase of its lights", NUMBER(0.001, 1e4))        \
     X(AMBER, "network.amber", NULL, "s", "After each green", NUMBER(0, 1e4))                       \
     X(CLEARANCE, "network.clearance", NULL, "m", "Between cars that may pass each other",          \

@@ -69,14 +69,20 @@ static void track_try(double longest_m) {
 static void map_try(const char *nodes, double longest_m) {
     RoadMap map;
     YamlNode stops = {0};
+    MapPath path = {0};
     Curve curve = {0};
     Error error = {0};
     if (road_map_read("route.yaml", &map, &error) &&
         document_parse_argument("route.nodes", nodes, &stops, &error) &&
-        road_map_to_curve(&map, &stops, &curve, &error))
+        road_map_find_path(&map, &stops, "route.nodes", &path, &error)) {
+        for (size_t i = 0; i < path.count; i++)
+            road_map_add_to_curve(&map, &map.roads[path.roads[i]], &curve);
+        curve.closed = path.is_closed;
         curve_check(&curve, longest_m);
-    else
+    } else {
         refusal_check(&error);
+    }
+    free(path.roads);
     free(curve.pieces);
     yaml_node_free(&stops);
     road_map_free(&map);

@@ -23,11 +23,7 @@ ROUGH = {
 ALONE = {"route.straight": 50, "fleet.vehicles": 1}
 
 
-@pytest.fixture(autouse=True)
-def in_the_tests_folder(qfleet, monkeypatch):
-    monkeypatch.chdir(qfleet.folder)
-    for name, value in qfleet.env.items():
-        monkeypatch.setenv(name, value)
+pytestmark = pytest.mark.usefixtures("in_the_tests_folder")
 
 
 def start(settings, cars, *arguments, scenario=PLAIN):

@@ -17,11 +17,7 @@ STRAIGHT, CIRCLE, STUDIO = {"route.straight": 60}, {"route.circle": 2}, {"route.
 PARKED = {"leader.speed": 0, "fleet.initial_speed": 0}
 
 
-@pytest.fixture(autouse=True)
-def in_the_tests_folder(qfleet, monkeypatch):
-    monkeypatch.chdir(qfleet.folder)
-    for name, value in qfleet.env.items():
-        monkeypatch.setenv(name, value)
+pytestmark = pytest.mark.usefixtures("in_the_tests_folder")
 
 
 def drive(settings, drivers, *arguments):

@@ -1,9 +1,11 @@
 """Programs on a network: what their cars see, and how they direct the traffic."""
 
+import contextlib
 import csv
 import itertools
 import json
 import math
+import random
 import re
 import struct
 import sys
@@ -28,10 +30,7 @@ CENTRE = [0.14, 0.96]  # of the Studio
 
 
 @pytest.fixture(autouse=True)
-def in_the_tests_folder(qfleet, monkeypatch):
-    monkeypatch.chdir(qfleet.folder)
-    for name, value in qfleet.env.items():
-        monkeypatch.setenv(name, value)
+def beside_a_map(qfleet, in_the_tests_folder):
     qfleet.write("cross.yaml", CROSS)
 
 
@@ -283,6 +282,20 @@ def manage(*arguments, duration=25, traffic=None):
 def test_a_manager_has_one_answer_on_any_workers_and_both_backends():
     ways = [["--workers=1"], ["--workers=8"], ["--workers=2", "--backend=opencl"]]
     assert len({manage(*way) for way in ways}) == 1
+
+
+def test_workers_agree_on_a_crowded_map_whose_cars_are_sent_elsewhere():
+    def fingerprint(workers):
+        pick = random.Random(1)
+        traffic = [{"roam": True, "vehicles": 25}]
+        with start(traffic, 40, {"control_rate": 20}, arguments=[f"--workers={workers}"]) as fleet:
+            for step, _ in enumerate(fleet.steps()):
+                for car in range(25 * (step % 100 == 0)):
+                    with contextlib.suppress(ValueError):
+                        fleet.set_destination(car, pick.randrange(24))
+        return fleet.report["run"]["fingerprint"]
+
+    assert fingerprint(1) == fingerprint(2)
 
 
 def test_a_manager_that_only_watches_sees_the_truth_and_changes_nothing(qfleet):

@@ -46,7 +46,7 @@ def test_any_workers_and_backend_give_one_answer(qfleet, backend, workers, world
 
 
 def test_two_hosts_give_that_answer_and_the_same_gridlock(qfleet):
-    block = {"nodes": [1, 7, 5, 3, 1], "vehicles": 6, "initial_gap": "even"}
+    block = {"nodes": [1, 7, 5, 3, 1], "vehicles": 8, "initial_gap": "even"}
     for settings in [HOSTILE, {"traffic": [block], "duration": 60}]:
         spread = [PLAIN, "--fast", "--backend=native", "--workers=4", *sets(settings)]
         report = Ranks(qfleet, 2).start(*spread).finish()

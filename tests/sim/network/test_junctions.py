@@ -1,10 +1,11 @@
 """Junctions keep cars apart and moving, and each rule lets them through in its own order."""
 
 import random
+import re
 
 import numpy as np
 import pytest
-from conftest import ALL
+from conftest import ALL, PLAIN, sets
 from pytest import approx
 from traffic import CROSSROADS, EAST, MIDDLE, NORTH, column, contacts_in, on_map, roaming, time_at
 
@@ -145,6 +146,57 @@ def test_wider_cars_take_turns_in_a_bend(qfleet):
     assert qfleet.simulate(settings | {"network.rule": "none"})["metrics"]["fleet.collisions"] == 1
 
 
+def junctions_of(qfleet, settings):
+    listed = qfleet("check", PLAIN, "--backend=native", *sets(settings)).stdout
+    return re.findall(r"at \(.*\): .* (\d+) ways through", listed)
+
+
+@pytest.mark.parametrize("mouth", [0.8, 1, 1.5, 2])
+def test_a_t_junction_of_any_size_is_one_with_one_line_on_each_approach(qfleet, mouth):
+    arms = [(-1, 0, 0), (1, 0, 180), (0, -1, 90)]  # each has a far and a near node, in and out
+    nodes = {
+        4 * arm + 2 * leaves + is_near: [
+            x * far - side * y,
+            y * far + side * x,
+            heading - 180 * leaves,
+        ]
+        for arm, (x, y, heading) in enumerate(arms)
+        for leaves, side in enumerate([0.15, -0.15])
+        for is_near, far in enumerate([6, mouth])
+    }
+    edges = [[4 * arm, 4 * arm + 1] for arm in range(3)] + [
+        [4 * arm + 3, 4 * arm + 2] for arm in range(3)
+    ]
+    right, left = mouth - 0.15, mouth + 0.15
+    edges += [[1, 7], [5, 3], [1, 11, right], [9, 7, right], [5, 11, left], [9, 3, left]]
+    settings = on_map(qfleet, {"nodes": nodes, "edges": edges}, rule="stop")
+    settings |= {"traffic": [{"nodes": [4, 2]}], "duration": 40}
+    assert junctions_of(qfleet, settings) == ["6"]
+    _, (rows,) = qfleet.record(settings)
+    stops = [row["x"] for row in rows[1:] if row["speed"] == 0]
+    assert stops and stops == approx([mouth] * len(stops), abs=0.15)
+
+
+def test_a_finer_step_changes_no_junction(qfleet):
+    rates = [junctions_of(qfleet, roaming() | {"control_rate": rate}) for rate in [100, 4000]]
+    assert rates[0] == rates[1] and len(rates[0]) == 5
+
+
+@pytest.mark.parametrize("nodes, cars", [([1, 7, 5, 3, 1], 6), ([16, 17, 16], 3)])
+def test_a_loop_keeps_moving_with_more_cars_than_its_lanes_hold(qfleet, nodes, cars):
+    group = {"nodes": nodes, "vehicles": cars, "initial_gap": "even"}
+    report = qfleet.simulate({"traffic": [group], "duration": 120})
+    assert_safe(report)
+    assert report["metrics"]["traffic.mean_speed_mps"] > 0.2
+
+
+def test_a_car_that_would_start_across_another_in_a_junction_waits(qfleet):
+    crowd = {"nodes": [10, 4, 20, 13, 10], "vehicles": 24, "initial_gap": "even"}
+    report, cars = qfleet.record({"traffic": [crowd], "duration": 2})
+    assert "car 8 would start across" in report["run"]["notes"][0]
+    assert not cars.pop(8) and contacts_in(cars) == []
+
+
 def test_one_junction_can_be_left_to_the_cars(qfleet):
     none = {"network.junctions": [{"at": MIDDLE, "rule": "none"}]}
     assert qfleet.simulate({}, scenario="junction")["metrics"]["fleet.collisions"] == 0
@@ -162,7 +214,7 @@ def test_cars_that_come_to_a_block_leave_a_place_free_round_it(qfleet, rule):
 
 
 def test_a_gridlock_is_reported_with_its_cars_and_place_and_stays(qfleet):
-    block = {"nodes": [1, 7, 5, 3, 1], "vehicles": 6, "initial_gap": "even"}  # its lanes hold five
+    block = {"nodes": [1, 7, 5, 3, 1, 8, 10, 1], "vehicles": 8, "initial_gap": "even"}  # two loops
     report, cars = qfleet.record({"traffic": [block], "duration": 90})
     (gridlock,) = report["gridlocks"]
     assert (

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from conftest import PLAIN, sets
 from pytest import approx
-from traffic import EAST, NORTH, STRAIGHT, column, contacts_in, on_map, results, roaming
+from traffic import CROSSROADS, EAST, NORTH, STRAIGHT, column, contacts_in, on_map, results, roaming
 
 
 def test_a_car_enters_at_its_time_and_leaves_at_the_end_of_its_route(qfleet):
@@ -77,6 +77,27 @@ def test_a_car_sees_one_that_stands_just_beyond_the_end_of_its_route(qfleet, nod
     assert contacts_in(cars) == [] and report["metrics"]["traffic.arrived"] == 0
 
 
+def test_flows_may_share_a_start_and_cars_that_find_no_room_are_reported(qfleet):
+    flow = {"nodes": [0, 1], "vehicles": 30, "every": 2}
+    report, cars = qfleet.record(on_map(qfleet, STRAIGHT) | {"traffic": [flow, flow]})
+    metrics = report["metrics"]
+    assert contacts_in([rows for rows in cars if rows]) == []
+    assert metrics["traffic.departed"] + metrics["traffic.waiting_to_depart"] == 30
+    said = f"{metrics['traffic.waiting_to_depart']} cars due to depart found no room"
+    assert said in " ".join(next(qfleet.folder.glob("logs/*.txt")).read_text().split())
+
+
+def test_a_fast_car_enters_clear_of_a_slow_one_that_is_due_with_it_and_of_its_line(qfleet):
+    fast = {"nodes": [0, 1], "speed": 1.5, "initial_speed": 1.5, "depart": 1}
+    groups = [{"nodes": [0, 1], "at": 0.9, "speed": 0.1, "depart": 1}, fast]
+    groups += [fast | {"nodes": [2, 3], "at": 4.5}, {"nodes": [2, 3], "speed": 0}]
+    report = qfleet.simulate(on_map(qfleet, CROSSROADS, rule="lights") | {"traffic": groups})
+    metrics = report["metrics"]
+    assert [metrics["fleet.collisions"], metrics["traffic.red_lights_run"]] == [0, 0]
+    assert metrics["traffic.departed"] == 4 and metrics["traffic.max_wait_s"] < 10  # one is parked
+    assert any("car 2 starts at 0." in note for note in report["run"]["notes"])
+
+
 def test_a_group_has_the_keys_of_a_car_and_cars_overrides_them(qfleet):
     groups = [
         {"nodes": [0, 1], "at": 6, "speed": 0.3},
@@ -115,6 +136,9 @@ def test_a_route_has_no_traffic_metrics(qfleet):
         ("traffic:\n- {roam: true, nodes: [0, 2]}", "2:3", "not both"),
         ("traffic:\n- {roam: true, sped: 1}", "2:16", "no 'sped'"),
         ("traffic:\n- {roam: true, at: 1}", "2:16", "no 'at'"),
+        ("traffic:\n- {nodes: [16, 17, 16], vehicles: 9, every: 1}", "2:35", "at most 5 fit"),
+        ("traffic: {roam: true}", "1:10", "needs a '-'"),
+        ("traffic: [roam: true]\nnetwork: {clearance: 2}", "2:22", "at most a car's width"),
         ("traffic: []", "1:10", "no car"),
         ("network: {map: sdcs}", "1:16", "needs traffic"),
         ("traffic: [roam: true]\nfleet: {vehicles: 3}", "2:19", "fleet.vehicles does not go"),

@@ -45,9 +45,9 @@ float control(Car *car, Gains gains) {
         sum += car_hears(car, i).fresh ? car_hears(car, i).places : 0;
     car->memory[7] += car->step;
     const float answers[] = {car->memory[7], car->time, sum, car->leader.distance, clamp(x),
-        sinf(9 * gains.x), cos(y), expf(x), logf(-x), powf(x, 3), pow(-x, 1.5), tanhf(x), atan2f(0.3f, x),
-        atan(x), sqrtf(2), fabsf(x), fminf(x, 0), floorf(x), pow(0, 0.1), fmax(NAN, 1),
-        isnan(pow(NAN, 2)) && isnan(sin(NAN)) && isnan(exp(NAN)) && isnan(log(-1))};
+        sinf(9 * gains.x), cos(y), expf(x), logf(-x), powf(x, 3), pow(-x, 1.5), tanhf(x),
+        atan2f(0.3f, x), atan(x), sqrtf(2), fabsf(x), fminf(x, 0), floorf(x), pow(0, 0.1),
+        fmax(NAN, 1), isnan(pow(NAN, 2)) && isnan(sin(NAN)) && isnan(exp(NAN)) && isnan(log(-1))};
     return answers[car->index - 1];
 }
 """
