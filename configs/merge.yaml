@@ -7,7 +7,7 @@ name: merge
 duration: 80
 
 network:
-  map: merge        # maps/merge.yaml
+  map: slip-road    # qfleet examples maps/slip-road.yaml copies it
   rule: arrival     # with priority, the slip road waits for the whole platoon
 
 fleet:

@@ -64,7 +64,7 @@ def test_each_command_has_an_example_and_is_in_the_man_page(qfleet, prefix, comm
     [
         ("s", ["schema", "sweep"]),
         ("run --se", ["--seed", "--serve", "--set"]),
-        ("run st", ["string-stability", "studio", "stuff.yaml"]),
+        ("run st", ["string-stability", "studio", "studio-traffic", "stuff.yaml"]),
         ("run mi", ["mine.yaml"]),
         ("run studio --set v2v.lo", ["v2v.loss="]),
         ("run studio --backend n", ["native"]),

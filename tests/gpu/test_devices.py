@@ -48,6 +48,7 @@ def test_oclgrind_finds_no_race_or_overrun_and_gives_the_same_bits(qfleet, divis
 
 
 @lean
+@only_with_all
 def test_oclgrind_finds_none_in_traffic(qfleet):
     groups = [{"nodes": [4, 14], "vehicles": 2, "at": 0.1}, {"nodes": [7, 14], "depart": 0.05}]
     settings = {key: EVERYTHING[key] for key in ["sensors", "v2v", "v2v.falsify"]}
@@ -186,4 +187,4 @@ def test_the_gpu_script_fails_without_a_gpu(qfleet):
 
 def test_the_gpu_script_passes_each_check_that_a_mock_can(qfleet, two_gpus):
     output = output_of(qfleet.spawn([ROOT / "scripts/check-gpu", "--seconds=0.1", "--target=0"]))
-    assert output.count("ok ") == 8 and "FAILED" not in output
+    assert output.count("ok ") == 9 and "FAILED" not in output

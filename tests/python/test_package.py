@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from conftest import BINARY, ROOT, SANITIZED, lean, only_with_all, output_of
+from conftest import ALL, BINARY, ROOT, SANITIZED, lean, only_with_all, output_of
 
 EXAMPLES = ROOT / "python/examples"
 
@@ -40,8 +40,13 @@ def test_every_observer_knows_the_whole_fleet_to_a_centimetre(qfleet):
 @lean
 def test_the_code_in_the_docs_runs(qfleet):
     page = (ROOT / "docs/controllers.md").read_text()
-    blocks = dict(re.findall(r"```(\w+)\n(.*?)```", page, re.DOTALL))
-    assert len(blocks) == page.count("```") // 2
+    *first, (_, crawl) = re.findall(r"```(\w+)\n(.*?)```", page, re.DOTALL)
+    blocks = dict(first)
+    assert len(blocks) + 1 == page.count("```") // 2
+    if ALL:
+        settings = {"followers.controller.file": str(qfleet.write("crawl.c", crawl))}
+        metrics = qfleet.simulate(settings, "--backend=opencl", scenario="junction")["metrics"]
+        assert metrics["fleet.collisions"] == 0 and 0.1 < metrics["traffic.mean_speed_mps"] < 0.3
     qfleet.write("mine.c", blocks["c"])
     qfleet.write("mine.py", blocks["python"])
     path = {"PATH": f"{Path(BINARY).parent}:{qfleet.env['PATH']}"}

@@ -19,13 +19,14 @@ static bool hears(TopologyKind kind, int receiver, int sender) {
         [TOPOLOGY_chain] = neighbour,
         [TOPOLOGY_star] = leader || (!follower && sender > 0),
         [TOPOLOGY_full] = ahead != 0,
+        [TOPOLOGY_range] = ahead != 0,
         [TOPOLOGY_none] = false,
     };
     return answers[kind];
 }
 
 static void ten_followers_have_the_published_number_of_links(void **state) {
-    static const int links[] = {10, 19, 19, 28, 19, 27, 20, 20, 110, 0};
+    static const int links[] = {10, 19, 19, 28, 19, 27, 20, 20, 110, 110, 0};
     for (TopologyKind kind = 0; kind < TOPOLOGY_EDGES; kind++)
         assert_int_equal(topology_link_count(&(Topology){kind, .vehicles = 11}), links[kind]);
 }

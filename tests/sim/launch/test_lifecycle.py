@@ -30,7 +30,8 @@ def test_the_studio_example_runs_for_its_duration_and_leaves_its_reports(qfleet)
     assert run["ticks"] == 600
     assert metrics["time.wall_s"] >= 29.95
     assert metrics["fleet.collisions"] == metrics["transport.lost"] == 0
-    assert not [n for n, v in metrics.items() if v is None and not (SANITIZED and "heap" in n)]
+    absent = [n for n, v in metrics.items() if v is None and not (SANITIZED and "heap" in n)]
+    assert absent == [name for name in metrics if name.startswith("traffic.")]
     for row in report["processes"]:
         assert row["cpu_seconds"] > 0 and row["pss_bytes"] > 0 and row["threads"] > 1
         assert (row["heap_allocated_bytes"] is None) == SANITIZED
