@@ -1,5 +1,5 @@
 // Preloaded, it keeps built programs in the folder BUILD_CACHE, for a driver that keeps none. They
-// are known by their text alone, so the device and the options must not vary.
+// are known by their text and options, so the device must not vary. A process uses one at a time.
 #define _GNU_SOURCE
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
@@ -10,33 +10,19 @@
 
 #define REAL(name) ((typeof(&name))dlsym(RTLD_NEXT, #name))
 
-static char path[4096];
 static unsigned char binary[1 << 27];
+static cl_program loaded; // which stands in for the program that the process last asked to build
 
-cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const char **texts,
-                                     const size_t *lengths, cl_int *code) {
+static unsigned long digest_of(const char *text) {
     unsigned long digest = 0;
-    for (const char *c = texts[0]; *c; c++)
+    for (const char *c = text; *c; c++)
         digest = digest * 1099511628211 ^ (unsigned char)*c;
-    snprintf(path, sizeof path, "%s/%lx", getenv("BUILD_CACHE"), digest);
-    FILE *file = fopen(path, "rb");
-    if (!file)
-        return REAL(clCreateProgramWithSource)(context, count, texts, lengths, code);
-    const size_t size = fread(binary, 1, sizeof binary, file);
-    fclose(file);
-    cl_device_id device;
-    clGetContextInfo(context, CL_CONTEXT_DEVICES, sizeof device, &device, NULL);
-    return clCreateProgramWithBinary(context, 1, &device, &size, &(const unsigned char *){binary},
-                                     NULL, code);
+    return digest;
 }
 
-cl_int clBuildProgram(cl_program program, cl_uint count, const cl_device_id *devices,
-                      const char *options, void (*notify)(cl_program, void *), void *data) {
-    const cl_int code = REAL(clBuildProgram)(program, count, devices, options, notify, data);
-    if (code != CL_SUCCESS || access(path, F_OK) == 0)
-        return code;
+static void keep(cl_program program, const char *path) {
     size_t size = 0;
-    char draft[sizeof path + 16];
+    char draft[4200];
     snprintf(draft, sizeof draft, "%s.%d", path, getpid());
     clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL);
     clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof(void *), &(void *){binary}, NULL);
@@ -44,5 +30,31 @@ cl_int clBuildProgram(cl_program program, cl_uint count, const cl_device_id *dev
     fwrite(binary, 1, size, file);
     fclose(file);
     rename(draft, path);
-    return code;
+}
+
+cl_int clBuildProgram(cl_program program, cl_uint count, const cl_device_id *devices,
+                      const char *options, void (*notify)(cl_program, void *), void *data) {
+    char path[4096];
+    clGetProgramInfo(program, CL_PROGRAM_SOURCE, sizeof binary, binary, NULL);
+    snprintf(path, sizeof path, "%s/%lx-%lx", getenv("BUILD_CACHE"), digest_of((char *)binary),
+             digest_of(options));
+    loaded = NULL;
+    FILE *file = fopen(path, "rb");
+    if (!file) {
+        const cl_int code = REAL(clBuildProgram)(program, count, devices, options, notify, data);
+        if (code == CL_SUCCESS)
+            keep(program, path);
+        return code;
+    }
+    const size_t size = fread(binary, 1, sizeof binary, file);
+    fclose(file);
+    cl_context context;
+    clGetProgramInfo(program, CL_PROGRAM_CONTEXT, sizeof context, &context, NULL);
+    loaded = clCreateProgramWithBinary(context, 1, devices, &size, &(const unsigned char *){binary},
+                                       NULL, NULL);
+    return REAL(clBuildProgram)(loaded, count, devices, options, notify, data);
+}
+
+cl_kernel clCreateKernel(cl_program program, const char *name, cl_int *code) {
+    return REAL(clCreateKernel)(loaded ? loaded : program, name, code);
 }
