@@ -99,6 +99,7 @@ void scenario_free(Scenario *scenario) {
     json_decref(scenario->readings);
     json_decref(scenario->files);
     free(scenario->groups);
+    walls_free(&scenario->walls);
     for (int i = 0; i < scenario->controller_file_count; i++)
         controller_file_free(&scenario->controller_files[i]);
 }

@@ -3,6 +3,7 @@
 
 #include "sim/core/job.h"
 #include "sim/input/csv_table.h"
+#include "sim/obstacles/walls.h"
 #include "sim/scenario/controller_file.h"
 #include "sim/settings/settings.h"
 
@@ -37,6 +38,7 @@ typedef struct {
     int controller_file_count;
     Group *groups;
     int32_t group_count;
+    Walls walls; // all that `obstacles` describes
 } Scenario;
 
 // A path, or else the name of an example.
