@@ -7,6 +7,7 @@
 
 #include "agents/stages/prefetch.h"
 #include "agents/stages/stage_control.h"
+#include "agents/stages/stage_estimate.h"
 #include "agents/stages/stage_motion.h"
 #include "agents/stages/stage_sensors.h"
 

@@ -9,14 +9,18 @@
 
 extern const char kernel_source[];
 
+// A whole kernel serves every route, or every network. What few scenarios use is in a second one.
+static uint32_t features_built(uint32_t needed) {
+    const uint32_t rare = QF_FEATURE_TYRES | QF_FEATURE_FIX_DELAY;
+    const char *form = getenv("QFLEET_KERNEL");
+    return !form || !text_equal(form, "whole") ? needed : needed & rare ? UINT32_MAX : ~rare;
+}
+
 static Text flags_for(const Device *device, ProgramOptions options) {
-    const char *form =
-        getenv("QFLEET_KERNEL"); // one build then serves every route, and one every network
     // -w would also silence the warnings that are made errors in controller files.
     return text_format(
         "-cl-std=CL1.2 -DBUILT_FEATURES=%uu -DQF_FOR_NETWORKS=%d %s%s%s",
-        form && text_equal(form, "whole") ? UINT32_MAX : options.features,
-        (options.features & QF_FEATURE_NETWORK) != 0,
+        features_built(options.features), (options.features & QF_FEATURE_NETWORK) != 0,
         options.controller_files ? "-DHAS_CONTROLLER_FILES -cl-single-precision-constant" : "-w",
         options.vectorise_lanes ? " -DVECTORISE_LANES" : "",
         device->rounds_correctly ? " -cl-fp32-correctly-rounded-divide-sqrt" : "");

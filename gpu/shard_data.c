@@ -42,11 +42,14 @@ size_t shard_data_sizes(const Model *model, ShardShape shape, size_t bytes[BUFFE
                                                                                       : 0,
         [BUFFER_knots] = (size_t)model->leader.knot_count,
         [BUFFER_models] = model_uses(model, FEATURE_MIXED) ? tiles : 0,
+        [BUFFER_parts] = model_uses(model, QF_FEATURE_MIXED_PARTS) ? tiles : 1,
         [BUFFER_outages] = (size_t)model->radio.outage_count,
         [BUFFER_lies] = (size_t)model->radio.lie_count,
         [BUFFER_schedule_times] = (size_t)model->radio.schedule_rows * (schedule_words + 1),
         [BUFFER_schedule_links] = (size_t)shape.inbox_tiles * schedule_words,
         [BUFFER_cars] = tiles,
+        [BUFFER_slips] = model_uses(model, QF_FEATURE_TYRES) ? tiles : 0,
+        [BUFFER_pending_fixes] = tiles * TILE_LANES * (size_t)model->pending_fixes,
         [BUFFER_estimates] = model_uses(model, FEATURE_NOISE) ? tiles : 0,
         [BUFFER_memories] = model_uses(model, FEATURE_FILES) ? tiles : 0,
         [BUFFER_orders] = model_uses(model, FEATURE_EXTERNAL) ? tiles : 0,
@@ -155,6 +158,8 @@ void shard_data_clear_car(ShardData *data, int32_t slot) {
         lane_clear(&fleet.estimates[tile], offsetof(EstimateTile, fixes), lane);
         fleet.estimates[tile].fixes[lane] = 0;
     }
+    if (model_uses(&data->model, QF_FEATURE_TYRES))
+        lane_clear(&fleet.slips[tile], sizeof(QfSlipTile), lane);
     if (model_uses(&data->model, FEATURE_FILES))
         lane_clear(&fleet.memories[tile], sizeof(MemoryTile), lane);
     links_clear(&data->model, fleet, fleet.plans[tile], lane);
@@ -190,6 +195,13 @@ void shard_data_equip_car(ShardData *data, int32_t slot, const CarModel *model) 
     FOLLOWER_FIELDS(TILED_STORE)
     for (int gain = 0; gain < MAX_GAINS; gain++)
         tile->gains[gain][lane] = value.gains[gain];
+}
+
+void shard_data_fit_parts(ShardData *data, int32_t slot, const QfParts *parts) {
+    QfPartsTile *tile = &data->fleet.parts[slot / TILE_LANES];
+    qf_chassis_store(&tile->chassis, slot % TILE_LANES, parts->chassis);
+    qf_tyres_store(&tile->tyres, slot % TILE_LANES, parts->tyres);
+    qf_sensors_store(&tile->sensors, slot % TILE_LANES, parts->sensors);
 }
 
 void shard_data_link_car(ShardData *data, int32_t slot, int32_t link, uint32_t sender,

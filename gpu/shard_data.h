@@ -85,6 +85,9 @@ void shard_data_place_car(ShardData *data, int32_t slot, Identity identity, Plac
 // With FEATURE_MIXED.
 void shard_data_equip_car(ShardData *data, int32_t slot, const CarModel *model);
 
+// For the slots of the first tile, or with QF_FEATURE_MIXED_PARTS for all.
+void shard_data_fit_parts(ShardData *data, int32_t slot, const QfParts *parts);
+
 // Sets link number `link` of a car, whose inbox starts with `beacon`.
 void shard_data_link_car(ShardData *data, int32_t slot, int32_t link, uint32_t sender,
                          int32_t sender_slot, Beacon beacon);

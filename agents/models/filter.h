@@ -14,14 +14,14 @@ typedef struct {
 } FilterStep;
 
 // `travel` and `turn` are this control step's, as measured. A car knows its own steering angle.
-INLINE FilterStep filter_predict(const Model *model, Filter was, float travel, float turn,
-                                 float steering) {
+INLINE FilterStep filter_predict(const Model *model, const SensorModel *sensors, Filter was,
+                                 float travel, float turn, float steering) {
     const Angle half_angle = angle_from_radians(0.5f * turn);
     const Vector course = course_shift(direction_of(was.heading + half_angle),
                                        slip_of(0.5f * (was.steering + steering)), 1.0f);
     const Vector shift = {travel * course.x, travel * course.y};
-    const float travel_noise = model->sensors.encoder_m_per_s * model->step_s;
-    const float turn_noise = model->sensors.gyro_rad_per_s * model->step_s;
+    const float travel_noise = sensors->encoder_m_per_s * model->step_s;
+    const float turn_noise = sensors->gyro_rad_per_s * model->step_s;
     const float along = travel_noise * travel_noise;
     const float drift = DRIFT_M2_PER_M * magnitude(travel) + LEAST_VARIANCE;
 

@@ -2,9 +2,9 @@
 // change of gains or loss compiles nothing. SI units; no bool, whose size OpenCL leaves open.
 #pragma once
 
-#include "agents/math/arithmetic.h"
+#include "agents/models/parts.h"
 
-// The QCar's published geometry and steering. The body origin is midway between the axles.
+// A QCar's, for controller files that name them. Each car has its own, in its QfChassis.
 #define WHEELBASE_M 0.256f
 #define STEERING_LIMIT_RAD (PI_F / 6)
 
@@ -20,7 +20,6 @@ typedef struct {
     X(float, max_accel)                                                                            \
     X(float, max_brake)                                                                            \
     X(Lag, drive)                                                                                  \
-    X(Lag, servo)                                                                                  \
     X(int32_t, has_motor)                                                                          \
     X(float, motor_gain)                                                                           \
     X(float, motor_dead_band)                                                                      \
@@ -57,13 +56,6 @@ typedef struct {
 typedef struct {
     float gains[2];
 } SteeringModel;
-
-// Standard deviations.
-typedef struct {
-    float fix_m, heading_rad, encoder_m_per_s, gyro_rad_per_s, gap_m, gap_rate_m_per_s;
-    uint32_t dropout_threshold;  // of 2^16
-    uint32_t fix_phase_per_step; // in 2^-31 of the time between fixes
-} SensorModel;
 
 // From control step `step` until the next knot, the leader's reference speed follows this line.
 typedef struct {
@@ -170,6 +162,9 @@ enum {
     QF_FEATURE_NETWORK = 1 << 7,
     FEATURE_FIRST_CONTROLLER = 1 << 8, // then a bit for each Controller
     QF_FEATURE_STRAYS = 1 << 24,       // external cars, which may leave the route
+    QF_FEATURE_MIXED_PARTS = 1 << 25,  // cars differ in their QfParts
+    QF_FEATURE_TYRES = 1 << 26,
+    QF_FEATURE_FIX_DELAY = 1 << 27,
 };
 
 // An OpenCL kernel is built with no more than it needs, which shortens the build.
@@ -181,7 +176,7 @@ typedef struct {
     RadioModel radio;
     CarModel car; // every car's, but for FEATURE_MIXED
     SteeringModel steering;
-    SensorModel sensors;
+    QfChassis chassis; // the fleet's, for the host
     RouteModel route;
     QfNetworkModel network;
     uint32_t features;
@@ -191,6 +186,9 @@ typedef struct {
     uint32_t seed_low, seed_high;
     int32_t steps_per_tick;
     float step_s, steps_per_s;
+    int32_t substeps; // of a control step, with QF_FEATURE_TYRES
+    float substep_s;
+    int32_t pending_fixes; // the most that one car can have on their way
     LeaderModel leader;
 } Model;
 
@@ -200,7 +198,7 @@ typedef struct {
 _Static_assert(__builtin_offsetof(Model, leader.sine_phase_per_step) + 8 == sizeof(Model),
                "leader.sine_phase_per_step must end the Model");
 _Static_assert((_Alignof(RadioModel) | _Alignof(CarModel) | _Alignof(SteeringModel) |
-                _Alignof(SensorModel) | _Alignof(RouteModel) | _Alignof(QfNetworkModel)) == 4,
+                _Alignof(QfChassis) | _Alignof(RouteModel) | _Alignof(QfNetworkModel)) == 4,
                "a 64-bit field could leave padding at the end of its struct");
 #endif
 

@@ -17,10 +17,23 @@ INLINE Range range_sample(const Model *model, Identity identity, Place place, fl
     return range;
 }
 
-// At the end of a control step, counted from the start of the run.
+// Whether a sensor takes a sample at the end of a control step, counted from the start of the run.
+INLINE bool qf_is_due(uint32_t phase_per_step, int64_t step) {
+    return ((uint32_t)step * phase_per_step & 0x7FFFFFFFu) + phase_per_step >= 0x80000000u;
+}
+
+// Whether a fix arrives then.
 INLINE bool fix_is_due(const SensorModel *sensors, int64_t step) {
-    const uint32_t phase = (uint32_t)step * sensors->fix_phase_per_step & 0x7FFFFFFFu;
-    return phase + sensors->fix_phase_per_step >= 0x80000000u;
+    const int32_t early_step = (int32_t)(step < 0x7FFFFFFF ? step : 0x7FFFFFFF);
+    return (early_step >= sensors->fix_delay_steps) &
+           qf_is_due(sensors->fix_phase_per_step,
+                     (uint32_t)step - (uint32_t)sensors->fix_delay_steps);
+}
+
+// How many are taken before a step.
+INLINE int64_t qf_fixes_until(const SensorModel *sensors, int64_t step) {
+    const int64_t phase = sensors->fix_phase_per_step;
+    return (step >> 31) * phase + ((step & 0x7FFFFFFF) * phase >> 31);
 }
 
 // Whether a contact along the route may have begun between a car's last two samples, of which

@@ -120,6 +120,13 @@ DEFINE_TILED(Filter, filter, FILTER_FIELDS)
     X(float, heading)
 DEFINE_TILED(Fix, fix, FIX_FIELDS)
 
+// The true pose at which a fix was taken, until it arrives.
+typedef struct {
+    Coordinate origin_x, origin_y;
+    float x, y;
+    Angle heading;
+} QfPendingFix;
+
 // What cars believe, with FEATURE_NOISE.
 typedef struct {
     PlaceTile place;

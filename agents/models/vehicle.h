@@ -85,16 +85,16 @@ typedef struct {
 } Motion;
 
 // The rest of that step: the centre travels along the arc of the step's mean steering angle.
-INLINE Motion body_move(const Model *model, Body body, float steering_command) {
-    const Lag servo = model->car.vehicle.servo;
+INLINE Motion body_move(QfChassis chassis, Body body, float steering_command) {
     const float to_steer = steering_command - body.steering;
-    const Vector slip = slip_of(body.steering + to_steer * servo.mean_blend);
-    const float half_turn = body.travel * slip.y * (1.0f / WHEELBASE_M);
+    const Vector slip =
+        slip_of(body.steering + to_steer * chassis.servo_mean_blend + chassis.steering_bias);
+    const float half_turn = body.travel * slip.y * chassis.inverse_wheelbase;
     const Angle half_angle = angle_from_radians(half_turn);
     const float chord = body.travel * (1.0f - half_turn * half_turn * (1.0f / 6));
     Motion motion;
     motion.body = body;
-    motion.body.steering = settled(body.steering + to_steer * servo.blend);
+    motion.body.steering = settled(body.steering + to_steer * chassis.servo_blend);
     motion.body.heading = body.heading + 2 * half_angle;
     motion.shift = course_shift(direction_of(body.heading + half_angle), slip, chord);
     return motion;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "agents/control/followers.h"
+#include "agents/models/tyres.h"
 #include "agents/traffic/legs.h"
 
 // X(type, name): a shard's arrays. One that the scenario does not use is empty.
@@ -10,11 +11,14 @@
     X(Vector, landmarks) /* each waypoint from the first, where Coordinates would wrap */          \
     X(Knot, knots)                                                                                 \
     X(CarModelTile, models)                                                                        \
+    X(QfPartsTile, parts)                                                                          \
     X(Schedule, outages)                                                                           \
     X(Lie, lies)                                                                                   \
     X(uint32_t, schedule_times) /* these two are described in schedules.h */                       \
     X(uint32_t, schedule_links)                                                                    \
     X(CarTile, cars)                                                                               \
+    X(QfSlipTile, slips)                                                                           \
+    X(QfPendingFix, pending_fixes) /* a ring for each car */                                       \
     X(EstimateTile, estimates)                                                                     \
     X(MemoryTile, memories)                                                                        \
     X(OrderTile, orders)                                                                           \
@@ -168,6 +172,20 @@ INLINE CarModel car_model(const Model *model, Fleet fleet, Tile tile, int lane, 
         FOLLOWER_COPY(float, gains[gain])
     }
     return own;
+}
+
+INLINE GLOBAL const QfPartsTile *qf_parts_of(const Model *model, Fleet fleet, Tile tile) {
+    return fleet.parts + (model_uses(model, QF_FEATURE_MIXED_PARTS) ? tile.index : 0);
+}
+
+INLINE QfChassis qf_chassis_of(const Model *model, Fleet fleet, Tile tile, int lane) {
+    return qf_chassis_load(&qf_parts_of(model, fleet, tile)->chassis, lane);
+}
+
+INLINE Draw car_draw(const Model *model, Stream stream, GLOBAL const CarTile *cars, int lane,
+                     Moment now) {
+    return random_draw(model, stream, cars->identity.world[lane], cars->identity.position[lane],
+                       (uint32_t)now.step, now.tick);
 }
 
 // What a tile's cars take for their own state: the estimates, or without noise the truth.

@@ -262,7 +262,8 @@ INLINE void cars_steer_by_stanley(const Model *model, Fleet fleet, Tile tile, Be
     FOR_EACH_LANE (lane, tile) {
         const Place axle = qf_car_place_advance(
             model, fleet, tile, lane,
-            stanley_front_axle(place_load(belief.place, lane), belief.heading[lane]));
+            stanley_front_axle(qf_chassis_of(model, fleet, tile, lane),
+                               place_load(belief.place, lane), belief.heading[lane]));
         PLACE_FIELDS(AXLE_STORE)
     }
     FOR_EACH_AXLE(place_anchor(fleet.waypoints, axle))
@@ -271,17 +272,20 @@ INLINE void cars_steer_by_stanley(const Model *model, Fleet fleet, Tile tile, Be
         Place axle;
         PLACE_FIELDS(AXLE_LOAD)
         fleet.cars[tile.index].command.steering[lane] =
-            steering_limit(stanley_command(model, axle, belief.heading[lane], belief.speed[lane]));
+            steering_limit(qf_chassis_of(model, fleet, tile, lane),
+                           stanley_command(model, axle, belief.heading[lane], belief.speed[lane]));
     }
 }
 
 INLINE void cars_steer_by_pursuit(const Model *model, Fleet fleet, Tile tile, Belief belief) {
     FOR_EACH_LANE (lane, tile) {
+        const QfChassis chassis = qf_chassis_of(model, fleet, tile, lane);
         const Place place = place_load(belief.place, lane);
-        const Advance advance =
-            qf_car_advance(model, fleet, tile, lane, place, qf_pursuit_reach(model, place));
-        fleet.cars[tile.index].command.steering[lane] = steering_limit(
-            pursuit_command(model, fleet.waypoints, place, belief.heading[lane], advance));
+        const Advance advance = qf_car_advance(model, fleet, tile, lane, place,
+                                               qf_pursuit_reach(model, chassis, place));
+        fleet.cars[tile.index].command.steering[lane] =
+            steering_limit(chassis, pursuit_command(model, chassis, fleet.waypoints, place,
+                                                    belief.heading[lane], advance));
     }
 }
 
@@ -289,7 +293,8 @@ INLINE void qf_cars_hasten_servos(const Model *model, Fleet fleet, Tile tile) {
     GLOBAL CarTile *cars = fleet.cars + tile.index;
     FOR_EACH_LANE (lane, tile) {
         cars->command.steering[lane] =
-            qf_servo_command(model, cars->body.steering[lane], cars->command.steering[lane]);
+            qf_servo_command(qf_chassis_of(model, fleet, tile, lane), cars->body.steering[lane],
+                             cars->command.steering[lane]);
     }
 }
 
@@ -303,7 +308,8 @@ INLINE void cars_obey(const Model *model, Fleet fleet, Tile tile) {
             cars->command.accel[lane] =
                 command_limit(&own.vehicle, cars->body.speed[lane], order.drive);
         if (order.flags & ORDER_STEERING)
-            cars->command.steering[lane] = steering_limit(order.steering);
+            cars->command.steering[lane] =
+                steering_limit(qf_chassis_of(model, fleet, tile, lane), order.steering);
     }
 }
 

@@ -36,23 +36,67 @@ INLINE void cars_drive_on_orders(const Model *model, Fleet fleet, Tile tile) {
     }
 }
 
-// Short loops: a processor overlaps their iterations, which hides each one's chain of latencies.
-INLINE void stage_integrate(const Model *model, Fleet fleet, Tile tile) {
+INLINE void qf_cars_roll(const Model *model, Fleet fleet, Tile tile) {
     GLOBAL CarTile *cars = fleet.cars + tile.index;
-    if (model_uses(model, FEATURE_EXTERNAL))
-        cars_drive_on_orders(model, fleet, tile);
-    else
-        EITHER_WAY(mixed, model_uses(model, FEATURE_MIXED), cars_drive(model, fleet, tile, mixed));
-    if (model_uses(model, QF_FEATURE_STRAYS))
-        qf_strays_shift(model, fleet, tile);
     FOR_EACH_LANE (lane, tile) {
-        const Motion motion =
-            body_move(model, body_load(&cars->body, lane), cars->command.steering[lane]);
+        const Motion motion = body_move(qf_chassis_of(model, fleet, tile, lane),
+                                        body_load(&cars->body, lane), cars->command.steering[lane]);
         body_store(&cars->body, lane, motion.body);
         cars->place.x[lane] += motion.shift.x;
         cars->place.y[lane] += motion.shift.y;
     }
-    places_locate(model, fleet, tile, &cars->place);
+}
+
+INLINE void qf_cars_begin_slip(Fleet fleet, Tile tile) {
+    GLOBAL QfSlipTile *slips = fleet.slips + tile.index;
+    FOR_EACH_LANE (lane, tile) {
+        qf_slip_store(
+            slips, lane,
+            qf_slip_begin(qf_slip_load(slips, lane), fleet.cars[tile.index].body.speed[lane]));
+    }
+}
+
+INLINE void qf_cars_slip(const Model *model, Fleet fleet, Tile tile) {
+    GLOBAL CarTile *cars = fleet.cars + tile.index;
+    GLOBAL QfSlipTile *slips = fleet.slips + tile.index;
+    GLOBAL const QfPartsTile *parts = qf_parts_of(model, fleet, tile);
+    FOR_EACH_LANE (lane, tile) {
+        body_store(&cars->body, lane,
+                   qf_body_grip(model, qf_tyres_load(&parts->tyres, lane),
+                                body_load(&cars->body, lane), slips->first_speed[lane]));
+    }
+    for (int32_t substep = 0; substep < model->substeps; substep++) {
+        FOR_EACH_LANE (lane, tile) {
+            const QfSlipping next =
+                qf_body_slip(model, qf_chassis_load(&parts->chassis, lane),
+                             qf_tyres_load(&parts->tyres, lane), body_load(&cars->body, lane),
+                             qf_slip_load(slips, lane), cars->command.steering[lane], substep);
+            body_store(&cars->body, lane, next.body);
+            qf_slip_store(slips, lane, next.slip);
+        }
+    }
+    FOR_EACH_LANE (lane, tile) {
+        cars->place.x[lane] += slips->shift_x[lane];
+        cars->place.y[lane] += slips->shift_y[lane];
+    }
+}
+
+// Short loops: a processor overlaps their iterations, which hides each one's chain of latencies.
+INLINE void stage_integrate(const Model *model, Fleet fleet, Tile tile) {
+    const bool has_tyres = model_uses(model, QF_FEATURE_TYRES);
+    if (has_tyres)
+        qf_cars_begin_slip(fleet, tile);
+    if (model_uses(model, FEATURE_EXTERNAL))
+        cars_drive_on_orders(model, fleet, tile);
+    else
+        EITHER_WAY(mixed, model_uses(model, FEATURE_MIXED), cars_drive(model, fleet, tile, mixed));
+    if (has_tyres)
+        qf_cars_slip(model, fleet, tile);
+    if (model_uses(model, QF_FEATURE_STRAYS))
+        qf_strays_shift(model, fleet, tile);
+    if (!has_tyres)
+        qf_cars_roll(model, fleet, tile);
+    places_locate(model, fleet, tile, &fleet.cars[tile.index].place);
     if (model_uses(model, QF_FEATURE_STRAYS))
         qf_strays_locate(model, fleet, tile);
 }

@@ -148,15 +148,22 @@ INLINE void qf_strays_anchor_estimates(const Model *model, Fleet fleet, Tile til
     }
 }
 
-// Before the cars move.
+// After cars with tyres have moved, and before others do.
 INLINE void qf_strays_shift(const Model *model, Fleet fleet, Tile tile) {
     GLOBAL const CarTile *cars = fleet.cars + tile.index;
     for (int lane = tile.first_lane; lane < tile.end_lane; lane++) {
         GLOBAL qf_Stray *stray = qf_stray_at(fleet, tile, lane);
         if (!(stray->flags & QF_STRAYED))
             continue;
-        const Vector shift =
-            body_move(model, body_load(&cars->body, lane), cars->command.steering[lane]).shift;
+        Vector shift;
+        if (model_uses(model, QF_FEATURE_TYRES)) {
+            shift.x = fleet.slips[tile.index].shift_x[lane];
+            shift.y = fleet.slips[tile.index].shift_y[lane];
+        } else {
+            shift = body_move(qf_chassis_of(model, fleet, tile, lane), body_load(&cars->body, lane),
+                              cars->command.steering[lane])
+                        .shift;
+        }
         stray->offset.x += qf_fine_from_metres(shift.x);
         stray->offset.y += qf_fine_from_metres(shift.y);
     }

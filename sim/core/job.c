@@ -47,6 +47,11 @@ const CarModel *job_car_model(const Job *job, int32_t position) {
     return exception ? &exception->model : &job->model.car;
 }
 
+const Equipment *job_equipment(const Job *job, int32_t position) {
+    const Exception *exception = job_exception(job, position);
+    return exception ? &exception->equipment : &job->equipment;
+}
+
 double job_initial_speed(const Job *job, int32_t position) {
     const Exception *exception = job_exception(job, position);
     return exception ? exception->initial_speed : job->initial_speed;

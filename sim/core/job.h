@@ -13,6 +13,21 @@
 
 enum { MAX_TICKS = INT32_MAX - 1, MAX_EXTERNAL_CARS = 1000 };
 
+// SI units. The gain is 0 for a car that has none.
+typedef struct {
+    double gain, dead_band, lag_s;
+    double ohms, volts_per_speed;
+} Motor;
+
+// All that a car has besides its CarModel.
+typedef struct {
+    char model_name[16];
+    QfParts parts;
+    QfLidarModel lidar;
+    Motor motor;
+    double accelerometer_noise;
+} Equipment;
+
 // A car that the scenario sets apart from the rest.
 typedef struct {
     int32_t position;
@@ -20,10 +35,12 @@ typedef struct {
     double initial_gap_m; // NaN for `even`, until that is worked out
     double extra_gaps_m;  // at the start: over the usual, summed over this car and those behind it
     CarModel model;
+    Equipment equipment;
 } Exception;
 
 typedef struct {
     Model model;
+    Equipment equipment; // of a car that is no exception
     Plan plan;
     Route route;
     Zones zones;
@@ -80,6 +97,7 @@ int32_t job_replayed_cars_of(const Job *job, int32_t worker);
 
 const Exception *job_exception(const Job *job, int32_t position); // NULL for a car like the rest
 const CarModel *job_car_model(const Job *job, int32_t position);
+const Equipment *job_equipment(const Job *job, int32_t position);
 double job_initial_speed(const Job *job, int32_t position);
 bool job_car_is_external(const Job *job, int32_t position);
 bool job_car_follows(const Job *job, int32_t position);

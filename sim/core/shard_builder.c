@@ -120,6 +120,8 @@ static void car_add(const Job *job, const ShardPlan *shard_plan, ShardData *data
                     (Order){.flags = job_car_is_external(job, position) ? ORDER_ACCEL : 0});
     if (model_uses(&job->model, FEATURE_MIXED))
         shard_data_equip_car(data, slot, job_car_model(job, position));
+    if (slot < TILE_LANES || model_uses(&job->model, QF_FEATURE_MIXED_PARTS))
+        shard_data_fit_parts(data, slot, &job_equipment(job, position)->parts);
     if (qf_on_network(&job->model)) {
         const int32_t own = layout_car(shard_plan->shape.layout, slot);
         traffic_builder_add_car(job, data, slot,

@@ -36,20 +36,21 @@ static Model trial_model(const Model *model) {
     if (model->step_s >= SHORTEST_STEP_S)
         return trial;
     const double lags =
-        -log1p(-(double)model->car.vehicle.servo.blend) * SHORTEST_STEP_S / model->step_s;
+        -log1p(-(double)model->chassis.servo_blend) * SHORTEST_STEP_S / model->step_s;
     trial.step_s = SHORTEST_STEP_S;
-    trial.car.vehicle.servo = (Lag){(float)-expm1(-lags), (float)(1 + expm1(-lags) / lags)};
+    trial.chassis.servo_blend = (float)-expm1(-lags);
+    trial.chassis.servo_mean_blend = (float)(1 + expm1(-lags) / lags);
     return trial;
 }
 
 static float steering_wanted(const Model *model, const Waypoint *waypoints, Place place,
                              Body body) {
     if (model_uses(model, FEATURE_PURSUIT))
-        return pursuit_command(
-            model, waypoints, place, body.heading,
-            route_advance(&model->route, place.waypoint, qf_pursuit_reach(model, place)));
-    const Place axle =
-        place_locate(&model->route, waypoints, stanley_front_axle(place, body.heading));
+        return pursuit_command(model, model->chassis, waypoints, place, body.heading,
+                               route_advance(&model->route, place.waypoint,
+                                             qf_pursuit_reach(model, model->chassis, place)));
+    const Place axle = place_locate(&model->route, waypoints,
+                                    stanley_front_axle(model->chassis, place, body.heading));
     return stanley_command(model, axle, body.heading, body.speed);
 }
 
@@ -75,9 +76,10 @@ static void path_drive(SweptArea *area, Indices path, int32_t first, int32_t las
             pose_add(area, path.items[first], (Vector){off_m * across.x, off_m * across.y},
                      waypoints[first].heading + (is_lost ? 0 : body.heading - place.path_heading));
         }
-        const float wanted = steering_limit(steering_wanted(&model, waypoints, place, body));
+        const float wanted =
+            steering_limit(model.chassis, steering_wanted(&model, waypoints, place, body));
         const Motion motion =
-            body_move(&model, body, qf_servo_command(&model, body.steering, wanted));
+            body_move(model.chassis, body, qf_servo_command(model.chassis, body.steering, wanted));
         body = motion.body;
         place.x += motion.shift.x;
         place.y += motion.shift.y;

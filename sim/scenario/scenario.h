@@ -15,8 +15,20 @@
     X(MAX_SPEED, max_speed)                                                                        \
     X(MAX_ACCEL, max_accel)                                                                        \
     X(MAX_BRAKE, max_brake)                                                                        \
+    X(WHEELBASE, wheelbase)                                                                        \
+    X(STEERING_LIMIT, steering_limit)                                                              \
+    X(STEERING_BIAS, steering_bias)                                                                \
+    X(STEERING_RATE, steering_rate)                                                                \
+    X(SERVO_LAG, servo_lag)                                                                        \
     X(CONTROLLER, controller)                                                                      \
     X(HEADWAY, headway) X(STANDSTILL, standstill) X(GAINS, gains) X(INITIAL_GAP, initial_gap)
+
+// X(path, what a car's entry calls it)
+#define CAR_SECTIONS(X)                                                                            \
+    X("fleet.motor", motor) X("fleet.tyres", tyres) X("fleet.mass", mass) X("sensors", sensors)
+
+#define CAR_KEY_NAME(key, name) #name,
+#define CAR_ENTRY_NAMES CAR_KEYS(CAR_KEY_NAME) CAR_SECTIONS(CAR_KEY_NAME) NULL
 
 // An entry of `traffic`.
 typedef struct {
@@ -82,7 +94,6 @@ bool scenario_resolve_network(Scenario *scenario, Error *error);
 bool scenario_resolve_route(Scenario *scenario, Error *error);
 bool scenario_resolve_leader(Scenario *scenario, Error *error);
 bool scenario_resolve_fleet(Scenario *scenario, Error *error);
-bool scenario_resolve_sensors(Scenario *scenario, Error *error);
 bool scenario_resolve_radio(Scenario *scenario, Error *error);
 bool scenario_resolve_schedules(Scenario *scenario, Error *error);
 
@@ -95,10 +106,15 @@ bool scenario_resolve_trips(Scenario *scenario, const RoadMap *map, const RoadGr
 const Group *scenario_group_of(const Scenario *scenario, int32_t car); // NULL on a route
 double scenario_top_speed(const Scenario *scenario);                   // of any car of any group
 
-// The vehicle and the follower that `settings` describe, which are one car's, or for ANY_CAR the
-// fleet's.
+// The car that `settings` describe, which are its own, or for ANY_CAR the fleet's; and its parts.
 bool scenario_resolve_car(Scenario *scenario, Settings *settings, int32_t position, CarModel *car,
-                          Error *error);
+                          Equipment *equipment, Error *error);
+bool scenario_resolve_vehicle(Scenario *scenario, Settings *settings, VehicleModel *vehicle,
+                              Equipment *equipment, Error *error);
+void scenario_resolve_sensors(Scenario *scenario, const Settings *settings, Equipment *equipment);
+
+// For qf_is_due. A sensor takes at most one sample in a control step.
+uint32_t scenario_phase_per_step(const Scenario *scenario, double rate_hz);
 
 // The `cars` section and the like keys of groups, once the rest of the fleet is known.
 bool scenario_resolve_exceptions(Scenario *scenario, Error *error);

@@ -1,57 +1,12 @@
-// One car's vehicle and controller: from the `fleet` and `followers` sections, or from those with
-// an entry of `cars` laid over them.
+// One car, and its controller: from the `fleet`, `followers` and `sensors` sections, or from those
+// with an entry of `cars` laid over them.
 
-#include <float.h>
 #include <math.h>
 #include <sys/param.h>
 
 #include "sim/scenario/scenario.h"
 #include "sim/settings/gains.h"
 #include "sim/settings/vehicle_models.h"
-
-static Lag lag_of(const Settings *settings, double time_constant_s) {
-    const double steps = time_constant_s * settings_number(settings, KEY_CONTROL_RATE);
-    const double blend = steps > 0 ? -expm1(-1 / steps) : 1;
-    return (Lag){(float)blend, (float)(1 - blend * steps)};
-}
-
-static bool vehicle_resolve(Scenario *scenario, Settings *settings, VehicleModel *vehicle,
-                            Error *error) {
-    const Motor motor = vehicle_model_motors[settings_word(settings, KEY_MODEL)];
-    const bool has_motor = motor.gain > 0;
-    if (has_motor)
-        settings_derive(
-            settings, KEY_MAX_SPEED,
-            json_real(round(1e6 * motor.gain * (USUAL_MAX_THROTTLE - motor.dead_band)) / 1e6),
-            "the model, at its usual throttle limit");
-    const double max_speed = fmin(settings_number(settings, KEY_MAX_SPEED), FLT_MAX);
-    // A higher top speed opens the throttle; a lower one leaves acceleration as it was.
-    const double throttle = has_motor ? max_speed / motor.gain + motor.dead_band : 0;
-    if (throttle > 1)
-        return REFUSE(error, BLAME(settings, KEY_MAX_SPEED),
-                      "at full throttle a %s reaches %.2f m/s; for more, use fleet.model: lag",
-                      settings_text(settings, KEY_MODEL), motor.gain * (1 - motor.dead_band));
-    if (settings_number(settings, KEY_INITIAL_SPEED) > max_speed)
-        return REFUSE(error, BLAME(settings, KEY_INITIAL_SPEED, KEY_MAX_SPEED, KEY_MODEL),
-                      "initial_speed (%g m/s) is above max_speed (%.3g m/s)",
-                      settings_number(settings, KEY_INITIAL_SPEED), max_speed);
-    if (scenario->cruising_speed > max_speed)
-        scenario_note(scenario, "the leader aims for %g m/s, but max_speed is %.3g m/s",
-                      scenario->cruising_speed, max_speed);
-    *vehicle = (VehicleModel){
-        .max_speed = (float)max_speed,
-        .max_accel = (float)settings_number(settings, KEY_MAX_ACCEL),
-        .max_brake = (float)settings_number(settings, KEY_MAX_BRAKE),
-        .drive = lag_of(settings, settings_number(settings, KEY_LAG)),
-        .servo = lag_of(settings, SERVO_TIME_CONSTANT_S),
-        .has_motor = has_motor,
-        .motor_gain = has_motor ? (float)motor.gain : 1,
-        .motor_dead_band = (float)motor.dead_band,
-        .max_throttle = (float)fmax(throttle, USUAL_MAX_THROTTLE),
-        .motor = lag_of(settings, motor.time_constant_s),
-    };
-    return true;
-}
 
 // Each file joins the job once, however many cars use it. Returns NULL on failure.
 static const ControllerFile *file_add(Scenario *scenario, const Settings *settings, Error *error) {
@@ -115,13 +70,13 @@ static bool follower_resolve(Scenario *scenario, Settings *settings, int32_t pos
         return false;
     const Controller controller = choice.controller;
     const double headway_s = choice.has_headway ? settings_number(settings, KEY_HEADWAY) : 0;
-    *follower =
-        (FollowerModel){.controller = controller,
-                        .headway_s = (float)headway_s,
-                        .standstill_m = (float)settings_number(settings, KEY_STANDSTILL),
-                        .headway_blend = lag_of(settings, headway_s).blend,
-                        .fallback_s = (float)(settings_number(settings, KEY_HEADWAY) +
-                                              settings_number(settings, KEY_FALLBACK_WIDENING))};
+    *follower = (FollowerModel){
+        .controller = controller,
+        .headway_s = (float)headway_s,
+        .standstill_m = (float)settings_number(settings, KEY_STANDSTILL),
+        .headway_blend = lag_make(headway_s, settings_number(settings, KEY_CONTROL_RATE)).blend,
+        .fallback_s = (float)(settings_number(settings, KEY_HEADWAY) +
+                              settings_number(settings, KEY_FALLBACK_WIDENING))};
     if (!choice.has_headway && settings->of[KEY_HEADWAY].rank >= settings->of[KEY_CONTROLLER].rank)
         scenario_note(scenario,
                       "%s keeps a constant gap, so its headway matters only on stale data",
@@ -177,10 +132,11 @@ double scenario_steady_gap_m(const CarModel *car, double speed) {
 }
 
 bool scenario_resolve_car(Scenario *scenario, Settings *settings, int32_t position, CarModel *car,
-                          Error *error) {
+                          Equipment *equipment, Error *error) {
     const bool follows = position == ANY_CAR ? scenario->job.model.vehicles > 1
                                              : job_car_follows(&scenario->job, position);
-    if (!vehicle_resolve(scenario, settings, &car->vehicle, error) ||
+    scenario_resolve_sensors(scenario, settings, equipment);
+    if (!scenario_resolve_vehicle(scenario, settings, &car->vehicle, equipment, error) ||
         !follower_resolve(scenario, settings, position, &car->follower, error))
         return false;
     CarModel spaced = *car;

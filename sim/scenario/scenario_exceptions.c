@@ -7,9 +7,10 @@
 #include "sim/scenario/scenario.h"
 
 #define CAR_KEY(ID, name) KEY_##ID,
-#define CAR_KEY_NAME(ID, name) #name,
+#define CAR_SECTION(path, name) path,
 static const Key car_keys[] = {CAR_KEYS(CAR_KEY)};
-static const char *const car_key_names[] = {CAR_KEYS(CAR_KEY_NAME) NULL};
+static const char *const car_sections[] = {CAR_SECTIONS(CAR_SECTION)};
+static const char *const car_key_names[] = {CAR_ENTRY_NAMES};
 
 static bool key_suits(Job *job, int32_t position, Key key, const YamlNode *given, Error *error) {
     if (position == 0 && key == KEY_INITIAL_GAP && !qf_on_network(&job->model))
@@ -25,7 +26,13 @@ static bool key_suits(Job *job, int32_t position, Key key, const YamlNode *given
     return true;
 }
 
-// Another model does not take the fleet's max_speed, nor another controller its gains.
+static void model_figures_drop(Settings *own) {
+    settings_drop(own, KEY_MAX_SPEED);
+    for (Key key = KEY_WHEELBASE; key <= KEY_FRONT_SHARE; key++)
+        settings_drop(own, key);
+}
+
+// Another model does not take the figures given for the fleet's, nor another controller its gains.
 static bool entry_apply(Scenario *scenario, const YamlNode *entry, int32_t position, Settings *own,
                         Error *error) {
     for (size_t i = 0; i < COUNT_OF(car_keys); i++) {
@@ -42,8 +49,15 @@ static bool entry_apply(Scenario *scenario, const YamlNode *entry, int32_t posit
         json_decref(before);
         if (!ok)
             return false;
-        if (differs && (key == KEY_MODEL || key == KEY_CONTROLLER))
-            settings_drop(own, key == KEY_MODEL ? KEY_MAX_SPEED : KEY_GAINS);
+        if (differs && key == KEY_MODEL)
+            model_figures_drop(own);
+        if (differs && key == KEY_CONTROLLER)
+            settings_drop(own, KEY_GAINS);
+    }
+    for (size_t i = 0; i < COUNT_OF(car_sections); i++) {
+        const YamlNode *given = yaml_node_given(entry, car_key_names[COUNT_OF(car_keys) + i]);
+        if (given && !settings_assign(own, car_sections[i], given->key_origin, given, error))
+            return false;
     }
     return true;
 }
@@ -55,7 +69,8 @@ static bool exception_resolve(Scenario *scenario, const YamlNode *entry, Setting
     const Group *group = scenario_group_of(scenario, position);
     const bool ok = entry_apply(scenario, group ? group->entry : NULL, position, own, error) &&
                     entry_apply(scenario, entry, position, own, error) &&
-                    scenario_resolve_car(scenario, own, position, &exception->model, error);
+                    scenario_resolve_car(scenario, own, position, &exception->model,
+                                         &exception->equipment, error);
     exception->initial_speed = settings_number(own, KEY_INITIAL_SPEED);
     exception->initial_gap_m = settings_number(own, KEY_INITIAL_GAP);
     return ok;
@@ -65,7 +80,7 @@ static bool exception_resolve(Scenario *scenario, const YamlNode *entry, Setting
 static bool group_exceptions_add(Scenario *scenario, const Group *group, const json_t *shown,
                                  Error *error) {
     bool has_keys = false;
-    for (size_t i = 0; i < COUNT_OF(car_keys); i++)
+    for (size_t i = 0; car_key_names[i]; i++)
         has_keys |= yaml_node_given(group->entry, car_key_names[i]) != NULL;
     if (!has_keys || !group->count)
         return true;
@@ -100,6 +115,9 @@ static bool exception_add(Scenario *scenario, const YamlNode *entry, json_t *sho
         if (yaml_node_given(entry, car_key_names[i]) ||
             (car_keys[i] == KEY_INITIAL_GAP && exception.position))
             json_object_set(values, car_key_names[i], own.of[car_keys[i]].value);
+    for (const char *const *part = car_key_names + COUNT_OF(car_keys); *part; part++)
+        if (yaml_node_given(entry, *part))
+            json_object_set_new(values, *part, yaml_node_to_json(yaml_node_given(entry, *part)));
     if (own.of[KEY_CONTROLLER_FILE].value && yaml_node_given(entry, "controller"))
         json_object_set_new(values, "controller",
                             yaml_node_to_json(yaml_node_given(entry, "controller")));
@@ -138,6 +156,10 @@ bool scenario_resolve_exceptions(Scenario *scenario, Error *error) {
         // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): equal bits are what is asked
         if (memcmp(&job->exceptions[i].model, &job->model.car, sizeof(CarModel)) != 0)
             job->model.features |= FEATURE_MIXED;
+        // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison)
+        if (memcmp(&job->exceptions[i].equipment.parts, &job->equipment.parts, sizeof(QfParts)) !=
+            0)
+            job->model.features |= QF_FEATURE_MIXED_PARTS;
     }
     return true;
 }

@@ -144,15 +144,16 @@ bool scenario_resolve_cars(Scenario *scenario, Error *error) {
                       text_count(vehicles * worlds).text, text_count(MAX_CARS).text);
     model->vehicles = job->plan.topology.vehicles = (int32_t)vehicles;
     job->plan.worlds = (int32_t)worlds;
-    model->length_m = (float)settings_number(settings, KEY_LENGTH);
-    model->width_m = (float)settings_number(settings, KEY_WIDTH);
     model->caution_per_step =
         (float)fmin(job->step_s / settings_number(settings, KEY_FALLBACK_TIME), 1);
     job->initial_speed = settings_number(settings, KEY_INITIAL_SPEED);
     if (!steering_resolve(settings, model, error) ||
-        !scenario_resolve_car(scenario, settings, ANY_CAR, &model->car, error) ||
+        !scenario_resolve_car(scenario, settings, ANY_CAR, &model->car, &job->equipment, error) ||
         !scenario_resolve_exceptions(scenario, error))
         return false;
+    model->length_m = (float)settings_number(settings, KEY_LENGTH);
+    model->width_m = (float)settings_number(settings, KEY_WIDTH);
+    model->chassis = job->equipment.parts.chassis;
     job->controller_files =
         controller_files_join(scenario->controller_files, scenario->controller_file_count);
     job->controller_files_size =

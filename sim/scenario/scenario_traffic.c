@@ -37,9 +37,8 @@ static bool kind_read(const YamlNode *entry, Group *group, Error *error) {
 
 // `shown` gets the defaults of what it leaves out.
 static bool group_read(const YamlNode *entry, Group *group, json_t *shown, Error *error) {
-#define CAR_KEY_NAME(ID, name) #name,
     static const char *const keys[] = {"nodes", "roam",   "vehicles", "speed",
-                                       "at",    "depart", "every",    CAR_KEYS(CAR_KEY_NAME) NULL};
+                                       "at",    "depart", "every",    CAR_ENTRY_NAMES};
     const Bounds time = {0, 1e8, false};
     double vehicles = 1;
     *group = (Group){entry, .speed = 0.4};

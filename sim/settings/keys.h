@@ -46,6 +46,30 @@ enum { MAX_WORKERS = 512, MAX_CARS = 100000000 };
     X(MAX_SPEED, "fleet.max_speed", NULL, "m/s", "In place of the model's", NUMBER(0.001, 1000))   \
     X(MAX_ACCEL, "fleet.max_accel", "1.5", "m/s2", "The most acceleration", NUMBER(0.001, 1000))   \
     X(MAX_BRAKE, "fleet.max_brake", "1.5", "m/s2", "The most deceleration", NUMBER(0.001, 1000))   \
+    X(WHEELBASE, "fleet.wheelbase", NULL, "m", "In place of the model's", NUMBER(0.01, 50))        \
+    X(STEERING_LIMIT, "fleet.steering_limit", NULL, "rad", "Of the servo, either way",             \
+      NUMBER(0.001, 0.8))                                                                          \
+    X(STEERING_BIAS, "fleet.steering_bias", NULL, "rad", "Of the wheels, from the servo's angle",  \
+      NUMBER(-0.3, 0.3))                                                                           \
+    X(STEERING_RATE, "fleet.steering_rate", NULL, "rad/s", "The servo's most; 0 for no limit",     \
+      NUMBER(0, 1000))                                                                             \
+    X(SERVO_LAG, "fleet.servo_lag", NULL, "s", "Of the steering", NUMBER(0, 10))                   \
+    X(MOTOR_GAIN, "fleet.motor.gain", NULL, "m/s", "Steady speed for each unit of throttle",       \
+      NUMBER(0.01, 1000))                                                                          \
+    X(MOTOR_DEAD_BAND, "fleet.motor.dead_band", NULL, "", "The throttle that moves nothing",       \
+      NUMBER(0, 0.29))                                                                             \
+    X(MOTOR_LAG, "fleet.motor.lag", NULL, "s", "Of the speed, behind the throttle",                \
+      NUMBER(0.001, 100))                                                                          \
+    X(FRICTION, "fleet.tyres.friction", NULL, "", "The most force for each unit of load",          \
+      NUMBER(0.01, 10))                                                                            \
+    X(FRONT_STIFFNESS, "fleet.tyres.front_stiffness", NULL, "1/rad",                               \
+      "The share of that for each radian of slip", NUMBER(0.1, 200))                               \
+    X(REAR_STIFFNESS, "fleet.tyres.rear_stiffness", NULL, "1/rad", "Likewise", NUMBER(0.1, 200))   \
+    X(MASS, "fleet.mass.total", NULL, "kg", "Of a car whose tyres slip", NUMBER(0.01, 1e5))        \
+    X(INERTIA, "fleet.mass.inertia", NULL, "kg m2", "About the vertical", NUMBER(1e-5, 1e7))       \
+    X(MASS_HEIGHT, "fleet.mass.height", NULL, "m", "Of its centre", NUMBER(0, 10))                 \
+    X(FRONT_SHARE, "fleet.mass.front_share", NULL, "", "Of the weight, on the front axle at rest", \
+      NUMBER(0.05, 0.95))                                                                          \
     X(LEADER_SPEED, "leader.speed", "0.4", "m/s", "That the leader aims for", NUMBER(0, 100))      \
     X(SINE_AMPLITUDE, "leader.sine.amplitude", NULL, "m/s", "Of a wave added to that speed",       \
       NUMBER(0, 100))                                                                              \
@@ -78,9 +102,13 @@ enum { MAX_WORKERS = 512, MAX_CARS = 100000000 };
     X(HEADING_NOISE, "sensors.heading_noise", "0", "rad", "That of a fix's heading", NUMBER(0, 1)) \
     X(FIX_DROPOUT, "sensors.fix_dropout", "0", "", "The probability that a fix is lost",           \
       NUMBER(0, 1))                                                                                \
+    X(FIX_DELAY, "sensors.fix_delay", NULL, "s", "From taking a fix to its arrival", NUMBER(0, 2)) \
     X(ENCODER_NOISE, "sensors.encoder_noise", "0", "m/s", "The standard deviation of speed",       \
       NUMBER(0, 10))                                                                               \
     X(GYRO_NOISE, "sensors.gyro_noise", "0", "rad/s", "That of the yaw rate", NUMBER(0, 1))        \
+    X(GYRO_BIAS, "sensors.gyro_bias", NULL, "rad/s", "Added to the yaw rate", NUMBER(-1, 1))       \
+    X(ACCELEROMETER_NOISE, "sensors.accelerometer_noise", NULL, "m/s2",                            \
+      "The standard deviation on each axis", NUMBER(0, 100))                                       \
     X(RANGE_NOISE, "sensors.range_noise", "0", "m", "That of the gap", NUMBER(0, 100))             \
     X(RANGE_RATE_NOISE, "sensors.range_rate_noise", "0", "m/s", "That of the gap's rate",          \
       NUMBER(0, 10))                                                                               \

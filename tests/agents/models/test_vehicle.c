@@ -78,7 +78,7 @@ static void steady_steering_traces_the_bicycles_circle(void **state) {
     double x = 0;
     double y = 0;
     for (int step = 1; step <= 200; step++) {
-        const Motion motion = body_move(&model, body, (float)steering);
+        const Motion motion = body_move(model.chassis, body, (float)steering);
         body = motion.body;
         x += motion.shift.x;
         y += motion.shift.y;

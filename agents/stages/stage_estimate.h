@@ -1,0 +1,121 @@
+// The stage in which, with noise, a car measures its own motion after each control step.
+#pragma once
+
+#include "agents/models/filter.h"
+#include "agents/models/score.h"
+#include "agents/stages/strays.h"
+
+INLINE void estimate_apply(GLOBAL EstimateTile *own, int lane, FilterStep step) {
+    filter_store(&own->filter, lane, step.filter);
+    own->place.x[lane] += step.shift.x;
+    own->place.y[lane] += step.shift.y;
+}
+
+// An encoder that does not turn gives no counts, so a car knows when it is at rest.
+INLINE void estimates_predict(const Model *model, Fleet fleet, Tile tile, Moment now) {
+    GLOBAL const CarTile *cars = fleet.cars + tile.index;
+    GLOBAL const QfPartsTile *parts = qf_parts_of(model, fleet, tile);
+    GLOBAL EstimateTile *own = fleet.estimates + tile.index;
+    FOR_EACH_LANE (lane, tile) {
+        const SensorModel sensors = qf_sensors_load(&parts->sensors, lane);
+        const Draw draw = car_draw(model, STREAM_ODOMETRY, cars, lane, now);
+        const Vector noise = random_normals(draw.a, draw.b);
+        const Body body = body_load(&cars->body, lane);
+        const float slip =
+            choose_float(mask_of(body.speed != 0.0f), sensors.encoder_m_per_s * noise.x, 0.0f);
+        Filter filter = filter_load(&own->filter, lane);
+        filter.speed = body.speed + slip;
+        filter.yaw_rate =
+            angle_to_radians(body.heading - filter.gyro_heading) * model->steps_per_s +
+            sensors.gyro_rad_per_s * noise.y + sensors.gyro_bias;
+        filter.gyro_heading = body.heading;
+        estimate_apply(own, lane,
+                       filter_predict(model, &sensors, filter, body.travel + slip * model->step_s,
+                                      filter.yaw_rate * model->step_s, body.steering));
+    }
+}
+
+INLINE GLOBAL QfPendingFix *qf_pending_fix(const Model *model, Fleet fleet, Tile tile, int lane,
+                                           int64_t number) {
+    return fleet.pending_fixes + ((int64_t)tile.index * TILE_LANES + lane) * model->pending_fixes +
+           number % model->pending_fixes;
+}
+
+// Keeps the pose at which each fix is taken. As the fix arrives, how far that lies from the present
+// pose is left in it, as the first part of its errors.
+INLINE void qf_fixes_delay(const Model *model, Fleet fleet, Tile tile, int64_t step) {
+    GLOBAL const CarTile *cars = fleet.cars + tile.index;
+    for (int lane = tile.first_lane; lane < tile.end_lane; lane++) {
+        const SensorModel sensors =
+            qf_sensors_load(&qf_parts_of(model, fleet, tile)->sensors, lane);
+        const Place place = place_load(&cars->place, lane);
+        const QfPendingFix here = {place.origin_x, place.origin_y, place.x, place.y,
+                                   cars->body.heading[lane]};
+        if (qf_is_due(sensors.fix_phase_per_step, step))
+            *qf_pending_fix(model, fleet, tile, lane, qf_fixes_until(&sensors, step)) = here;
+        const QfPendingFix taken =
+            fix_is_due(&sensors, step)
+                ? *qf_pending_fix(model, fleet, tile, lane,
+                                  qf_fixes_until(&sensors, step - sensors.fix_delay_steps))
+                : here;
+        const Fix lag = {0,
+                         coordinate_difference(taken.origin_x, here.origin_x) + (taken.x - here.x),
+                         coordinate_difference(taken.origin_y, here.origin_y) + (taken.y - here.y),
+                         angle_to_radians(taken.heading - here.heading)};
+        fix_store(&fleet.estimates[tile.index].fix, lane, lag);
+    }
+}
+
+INLINE void estimates_correct(const Model *model, Fleet fleet, Tile tile, Moment now) {
+    GLOBAL const CarTile *cars = fleet.cars + tile.index;
+    GLOBAL const QfPartsTile *parts = qf_parts_of(model, fleet, tile);
+    GLOBAL EstimateTile *own = fleet.estimates + tile.index;
+    const uint32_t is_late = mask_of(model_uses(model, QF_FEATURE_FIX_DELAY));
+    FOR_EACH_LANE (lane, tile) {
+        const SensorModel sensors = qf_sensors_load(&parts->sensors, lane);
+        const Draw draw = car_draw(model, STREAM_FIX, cars, lane, now);
+        const Vector noise = random_normals(draw.a, draw.b);
+        const Fix lag = fix_load(&own->fix, lane);
+        // The last word's top half is an angle for the heading's noise, and the rest is for
+        // dropouts.
+        const Fix fix = {((draw.d & 0xFFFFu) >= sensors.dropout_threshold) &
+                             fix_is_due(&sensors, steps_until(model, now)),
+                         sensors.fix_m * noise.x + choose_float(is_late, lag.x, 0.0f),
+                         sensors.fix_m * noise.y + choose_float(is_late, lag.y, 0.0f),
+                         sensors.heading_rad * random_normals(draw.c, draw.d & 0xFFFF0000u).x +
+                             choose_float(is_late, lag.heading, 0.0f)};
+        const float squared_error = choose_float(-fix.arrived, fix.x * fix.x + fix.y * fix.y, 0.0f);
+        fix_store(&own->fix, lane, fix);
+        sum_store(&own->squared_fix_error, lane,
+                  sum_add(sum_load(&own->squared_fix_error, lane), squared_error));
+        own->fixes[lane] += fix.arrived;
+    }
+    FOR_EACH_LANE (lane, tile) {
+        const SensorModel sensors = qf_sensors_load(&parts->sensors, lane);
+        const Fix fix = fix_load(&own->fix, lane);
+        const Filter filter = filter_load(&own->filter, lane);
+        const Vector off =
+            place_offset_to(place_load(&own->place, lane), place_load(&cars->place, lane));
+        const Triple residual = {settled(off.x + fix.x), settled(off.y + fix.y),
+                                 angle_to_radians(cars->body.heading[lane] - filter.heading) +
+                                     fix.heading};
+        estimate_apply(own, lane,
+                       filter_correct(&sensors, filter, residual, (float)(int32_t)fix.arrived));
+    }
+}
+
+// Where cars differ, each is corrected in every step, if only by a fix that has not come. That
+// may round its covariance, which must not depend on the cars that share its tile.
+INLINE void stage_estimate(const Model *model, Fleet fleet, Tile tile, Moment now) {
+    const SensorModel usual = qf_sensors_load(&fleet.parts->sensors, 0);
+    estimates_predict(model, fleet, tile, now);
+    if (model_uses(model, QF_FEATURE_STRAYS))
+        qf_strays_anchor_estimates(model, fleet, tile);
+    if (model_uses(model, QF_FEATURE_FIX_DELAY))
+        qf_fixes_delay(model, fleet, tile, steps_until(model, now));
+    if (model_uses(model, QF_FEATURE_MIXED_PARTS) || fix_is_due(&usual, steps_until(model, now)))
+        estimates_correct(model, fleet, tile, now);
+    places_locate(model, fleet, tile, &fleet.estimates[tile.index].place);
+    if (model_uses(model, QF_FEATURE_STRAYS))
+        qf_strays_anchor_estimates(model, fleet, tile);
+}
