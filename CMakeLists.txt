@@ -73,13 +73,15 @@ add_dependencies(base describe_build)
 set(kernel_sources features/openclfeatures.h features/compilerfeatures.h array.h threefry.h)
 list(TRANSFORM kernel_sources PREPEND ${RANDOM123}/)
 foreach(header math/portable math/arithmetic models/parts models/model models/state models/random models/path
-               models/vehicle models/tyres models/sensors models/filter models/radio models/network control/car
+               models/vehicle models/tyres models/sensors models/filter models/radio models/walls models/lidar
+               models/network control/car
                control/followers control/leader control/steering models/score traffic/bodies
                traffic/legs traffic/outlook traffic/right_of_way traffic/claims traffic/look_round
                traffic/entry traffic/full_lanes stages/fleet stages/strays stages/strays_sight
                stages/schedules stages/stage_radio stages/stage_neighbours stages/stage_channel
                stages/stage_replay stages/stage_traffic
-               stages/stage_sensors stages/stage_estimate stages/stage_control stages/stage_motion stages/launch
+               stages/stage_sensors stages/stage_estimate stages/stage_surroundings
+               stages/stage_control stages/stage_motion stages/launch
                stages/prefetch step)
   list(APPEND kernel_sources ${PROJECT_SOURCE_DIR}/agents/${header}.h)
 endforeach()

@@ -37,9 +37,10 @@ INLINE void tiles_step(const Model *model, Fleet fleet, Launch launch, Tile firs
         const Moment now = {launch.tick, step};
         WHEN_DUE(SENSE, stage_sense(model, fleet, tile, now.tick));
         WHEN_DUE(RECEIVE, stage_receive(model, fleet, tile, now));
+        WHEN_DUE(SCAN, qf_stage_scan(model, fleet, tile, now));
         WHEN_DUE(CONTROL, stage_control(model, fleet, tile, now));
         WHEN_DUE(STEER, stage_steer(model, fleet, tile));
-        WHEN_DUE(INTEGRATE, stage_integrate(model, fleet, tile));
+        WHEN_DUE(INTEGRATE, stage_integrate(model, fleet, tile, now.tick));
         WHEN_DUE(ESTIMATE, stage_estimate(model, fleet, tile, now));
         WHEN_DUE(SCORE, stage_score(fleet, tile, now.tick));
         WHEN_DUE(PUBLISH, qf_stage_end(model, fleet, tile, now.tick + 1));

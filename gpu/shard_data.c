@@ -27,6 +27,19 @@ static void network_count(const Model *model, ShardShape shape, size_t counts[BU
     counts[BUFFER_traffic_samples] = (size_t)shape.replayed * QF_REPLAY_TICKS;
 }
 
+static void surroundings_count(const Model *model, ShardShape shape, size_t counts[BUFFER_COUNT]) {
+    const QfSurroundingsModel *surroundings = &model->surroundings;
+    const size_t slots = (size_t)shard_first_ghost_slot(shape);
+    if (model_uses(model, QF_FEATURE_WALLS)) {
+        counts[BUFFER_wall_chains] = (size_t)surroundings->chain_count;
+        counts[BUFFER_wall_nodes] = 2 * counts[BUFFER_wall_chains] - 1;
+        counts[BUFFER_wall_contacts] = slots;
+    }
+    counts[BUFFER_lidars] = model_uses(model, QF_FEATURE_LIDAR) ? slots : 0;
+    counts[BUFFER_beam_directions] = (size_t)surroundings->direction_count;
+    counts[BUFFER_scans] = (size_t)shape.cars * (size_t)surroundings->most_beams;
+}
+
 size_t shard_data_sizes(const Model *model, ShardShape shape, size_t bytes[BUFFER_COUNT]) {
     const size_t tiles = (size_t)shard_tiles(shape);
     const size_t channels = model_uses(model, FEATURE_CHANNEL) ? (size_t)shape.inbox_tiles : 0;
@@ -37,9 +50,7 @@ size_t shard_data_sizes(const Model *model, ShardShape shape, size_t bytes[BUFFE
     const size_t schedule_words = (size_t)qf_schedule_words(&model->radio);
     size_t counts[BUFFER_COUNT] = {
         [BUFFER_waypoints] = waypoints,
-        [BUFFER_landmarks] =
-            model_uses(model, FEATURE_RANGE | QF_FEATURE_STRAYS | QF_FEATURE_NETWORK) ? waypoints
-                                                                                      : 0,
+        [BUFFER_landmarks] = model_uses(model, FEATURE_RANGE | QF_FEATURE_STRAYS | QF_FEATURE_NETWORK | QF_FEATURE_WALLS | QF_FEATURE_LIDAR) ? waypoints : 0,
         [BUFFER_knots] = (size_t)model->leader.knot_count,
         [BUFFER_models] = model_uses(model, FEATURE_MIXED) ? tiles : 0,
         [BUFFER_parts] = model_uses(model, QF_FEATURE_MIXED_PARTS) ? tiles : 1,
@@ -53,9 +64,9 @@ size_t shard_data_sizes(const Model *model, ShardShape shape, size_t bytes[BUFFE
         [BUFFER_estimates] = model_uses(model, FEATURE_NOISE) ? tiles : 0,
         [BUFFER_memories] = model_uses(model, FEATURE_FILES) ? tiles : 0,
         [BUFFER_orders] = model_uses(model, FEATURE_EXTERNAL) ? tiles : 0,
-        [BUFFER_strays] = model_uses(model, QF_FEATURE_STRAYS) ? tiles * TILE_LANES : 0,
-        [BUFFER_externals] = model_uses(model, QF_FEATURE_STRAYS) ? (size_t)model->vehicles + 1 : 0,
-        [BUFFER_world_slots] = model_uses(model, QF_FEATURE_STRAYS) ? (size_t)model->vehicles : 0,
+        [BUFFER_strays] = shard_has_world_slots(model) ? tiles * TILE_LANES : 0,
+        [BUFFER_externals] = shard_has_world_slots(model) ? (size_t)model->vehicles + 1 : 0,
+        [BUFFER_world_slots] = shard_has_world_slots(model) ? (size_t)model->vehicles : 0,
         [BUFFER_scores] = tiles,
         [BUFFER_close_ticks] = tiles * TILE_LANES,
         [BUFFER_close_count] = 1,
@@ -73,6 +84,7 @@ size_t shard_data_sizes(const Model *model, ShardShape shape, size_t bytes[BUFFE
     };
     if (has_network)
         network_count(model, shape, counts);
+    surroundings_count(model, shape, counts);
     size_t total = 0;
 #define BUFFER_SIZE(type, name)                                                                    \
     total += bytes[BUFFER_##name] = counts[BUFFER_##name] * sizeof(type);
@@ -127,6 +139,11 @@ void *shard_data_buffer(const ShardData *data, Buffer buffer) {
     return addresses[buffer];
 }
 
+void shard_data_fill(const ShardData *data, Buffer buffer, const void *table) {
+    if (data->bytes[buffer])
+        memcpy(shard_data_buffer(data, buffer), table, data->bytes[buffer]);
+}
+
 // For the part of a tile whose fields are all of 32 bits.
 static void lane_clear(void *tile, size_t bytes, int lane) {
     for (size_t at = lane * sizeof(uint32_t); at < bytes; at += TILE_LANES * sizeof(uint32_t))
@@ -160,6 +177,8 @@ void shard_data_clear_car(ShardData *data, int32_t slot) {
     }
     if (model_uses(&data->model, QF_FEATURE_TYRES))
         lane_clear(&fleet.slips[tile], sizeof(QfSlipTile), lane);
+    if (model_uses(&data->model, QF_FEATURE_WALLS))
+        fleet.wall_contacts[slot] = (QfWallContacts){0};
     if (model_uses(&data->model, FEATURE_FILES))
         lane_clear(&fleet.memories[tile], sizeof(MemoryTile), lane);
     links_clear(&data->model, fleet, fleet.plans[tile], lane);

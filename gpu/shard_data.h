@@ -51,6 +51,11 @@ static inline int32_t shard_slot_tiles(ShardShape shape) {
     return shard_tiles(shape) + tiles_for(shape.ghosts);
 }
 
+// By which a car on a route finds any other of its world.
+static inline bool shard_has_world_slots(const Model *model) {
+    return !qf_on_network(model) && model_uses(model, QF_FEATURE_STRAYS | QF_FEATURE_LIDAR);
+}
+
 // Fills in each buffer's size and returns their sum.
 size_t shard_data_sizes(const Model *model, ShardShape shape, size_t bytes[BUFFER_COUNT]);
 
@@ -58,6 +63,9 @@ bool shard_data_allocate(ShardData *data, const Model *model, ShardShape shape, 
 void shard_data_free(ShardData *data);
 
 void *shard_data_buffer(const ShardData *data, Buffer buffer);
+
+// `table` may be NULL if the buffer is empty.
+void shard_data_fill(const ShardData *data, Buffer buffer, const void *table);
 
 // The ring of cars' true states. Without noise that is the beacons.
 static inline Buffer shard_truths(const ShardData *data) {

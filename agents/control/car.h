@@ -1,6 +1,7 @@
 // What a follower's controller sees: measurements and beacons, never the truth. SI units.
 #pragma once
 
+#include "agents/models/lidar.h"
 #include "agents/models/network.h"
 #include "agents/models/sensors.h"
 
@@ -25,6 +26,14 @@ typedef struct {
     int32_t light;  // QF_NO_LIGHT, QF_GREEN, QF_AMBER or QF_RED
     bool has_right_of_way;
 } QfNextJunction;
+
+// The newest scan. qf_lidar_distance and qf_lidar_angle give its beams.
+typedef struct {
+    int32_t beams; // 0 for a car that has no lidar
+    float age;
+    float first_angle, angle_step;
+    GLOBAL const float *distances;
+} QfLatestScan;
 
 // The workings of car_hears.
 typedef struct {
@@ -51,6 +60,8 @@ typedef struct {
     Heard predecessor, leader;
     int32_t link_count; // for car_hears; some of the links may be absent, and are never fresh
 
+    QfLatestScan lidar;
+
     // On a network.
     int32_t ahead; // the number of the car ahead, or -1
     float wanted_speed;
@@ -61,6 +72,16 @@ typedef struct {
     bool fall_back;              // set by a controller that lacks the data that it needs
     Inbox inbox;
 } Car;
+
+// From ahead, positive to the left.
+INLINE float qf_lidar_angle(const Car *car, int32_t beam) {
+    return car->lidar.first_angle + (float)beam * car->lidar.angle_step;
+}
+
+// Infinite for no return, or no such beam.
+INLINE float qf_lidar_distance(const Car *car, int32_t beam) {
+    return beam >= 0 && beam < car->lidar.beams ? car->lidar.distances[beam] : QF_NO_RETURN;
+}
 
 // Of a beacon that was sent at tick `sent`.
 INLINE float qf_age_steps(const Model *model, int32_t tick, int32_t step, int32_t sent) {

@@ -101,7 +101,14 @@ typedef struct {
     int32_t hears;                      // as a controller's needs
     float clearance_m;
     Vector origin; // the first waypoint
+    int32_t has_placed_cars; // see QfTrip
 } QfNetworkModel;
+
+typedef struct {
+    int32_t chain_count;     // of the walls
+    int32_t direction_count; // of the beams of every kind of lidar
+    int32_t most_beams;      // of any, and so the length of each car's row of the scans
+} QfSurroundingsModel;
 
 enum { ANY_CAR = -1 };
 
@@ -165,6 +172,8 @@ enum {
     QF_FEATURE_MIXED_PARTS = 1 << 25,  // cars differ in their QfParts
     QF_FEATURE_TYRES = 1 << 26,
     QF_FEATURE_FIX_DELAY = 1 << 27,
+    QF_FEATURE_WALLS = 1 << 28,
+    QF_FEATURE_LIDAR = 1 << 29,
 };
 
 // An OpenCL kernel is built with no more than it needs, which shortens the build.
@@ -179,6 +188,7 @@ typedef struct {
     QfChassis chassis; // the fleet's, for the host
     RouteModel route;
     QfNetworkModel network;
+    QfSurroundingsModel surroundings;
     uint32_t features;
     int32_t vehicles; // in a world
     float length_m, width_m;
@@ -198,7 +208,7 @@ typedef struct {
 _Static_assert(__builtin_offsetof(Model, leader.sine_phase_per_step) + 8 == sizeof(Model),
                "leader.sine_phase_per_step must end the Model");
 _Static_assert((_Alignof(RadioModel) | _Alignof(CarModel) | _Alignof(SteeringModel) |
-                _Alignof(QfChassis) | _Alignof(RouteModel) | _Alignof(QfNetworkModel)) == 4,
+                _Alignof(QfChassis) | _Alignof(RouteModel) | _Alignof(QfNetworkModel) | _Alignof(QfSurroundingsModel)) == 4,
                "a 64-bit field could leave padding at the end of its struct");
 #endif
 

@@ -75,6 +75,11 @@ typedef struct {
     int32_t depart_tick;
     float speed; // that it wants
     float initial_speed;
+    // Such a car starts at this pose. It has no way, and so strays from the start. Its Place stays
+    // at the first waypoint of its road.
+    int32_t is_placed;
+    Vector centre;
+    Angle heading;
 } QfTrip;
 
 enum { QF_WAITING, QF_DRIVING, QF_STRAYING, QF_ARRIVED };

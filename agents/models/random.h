@@ -16,7 +16,9 @@ typedef enum {
     STREAM_ODOMETRY,
     STREAM_FIX,
     QF_STREAM_WAY,
-    QF_STREAM_NEW_LINK
+    QF_STREAM_NEW_LINK,
+    QF_STREAM_LIDAR,
+    QF_STREAM_ACCELEROMETER
 } Stream;
 
 typedef struct {

@@ -1,4 +1,4 @@
-// The range sensor, and when position fixes come.
+// The range sensor, and when position fixes and scans come.
 #pragma once
 
 #include "agents/models/path.h"
@@ -30,7 +30,12 @@ INLINE bool fix_is_due(const SensorModel *sensors, int64_t step) {
                      (uint32_t)step - (uint32_t)sensors->fix_delay_steps);
 }
 
-// How many are taken before a step.
+// A lidar scans as a control step begins.
+INLINE bool qf_scan_is_due(GLOBAL const QfLidarModel *lidar, int64_t step) {
+    return lidar->beams && (!step || qf_is_due(lidar->phase_per_step, step - 1));
+}
+
+// How many fixes are taken before a step.
 INLINE int64_t qf_fixes_until(const SensorModel *sensors, int64_t step) {
     const int64_t phase = sensors->fix_phase_per_step;
     return (step >> 31) * phase + ((step & 0x7FFFFFFF) * phase >> 31);

@@ -184,7 +184,7 @@ typedef struct {
     int64_t x, y;
 } qf_Fine;
 
-// With QF_FEATURE_STRAYS each car has one of these.
+// On a route with QF_FEATURE_STRAYS or QF_FEATURE_LIDAR, each car has one of these.
 typedef struct {
     qf_Fine offset; // from the waypoint; these three only once it has QF_STRAYED
     int32_t waypoint;

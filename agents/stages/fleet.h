@@ -2,6 +2,7 @@
 #pragma once
 
 #include "agents/control/followers.h"
+#include "agents/models/lidar.h"
 #include "agents/models/tyres.h"
 #include "agents/traffic/legs.h"
 
@@ -39,6 +40,12 @@
     X(BeaconTile, beacons)   /* a ring of the last radio.history_ticks ticks */                    \
     X(BeaconTile, truths)    /* likewise, with noise: what range sensors see */                    \
     X(Outline, outlines)     /* likewise */                                                        \
+    X(QfWallNode, wall_nodes) \
+    X(QfChain, wall_chains) \
+    X(QfWallContacts, wall_contacts) \
+    X(QfLidar, lidars) \
+    X(Vector, beam_directions) \
+    X(float, scans) \
     X(QfRoad, roads)         /* from here on, only for a network */                                \
     X(QfFoe, foes)                                                                                 \
     X(QfJunction, junctions)                                                                       \
@@ -112,6 +119,11 @@ INLINE int64_t ring_start(const Model *model, Fleet fleet, int32_t tick) {
 
 INLINE GLOBAL Outline *outlines_at(const Model *model, Fleet fleet, int32_t tick) {
     return fleet.outlines + ring_start(model, fleet, tick) * TILE_LANES;
+}
+
+INLINE GLOBAL const BeaconTile *qf_truths_at(const Model *model, Fleet fleet, int32_t tick) {
+    return (model_uses(model, FEATURE_NOISE) ? fleet.truths : fleet.beacons) +
+           ring_start(model, fleet, tick);
 }
 
 INLINE QfNetwork qf_network_of(const Model *model, Fleet fleet) {
@@ -237,14 +249,21 @@ INLINE Order qf_order_of(const Model *model, Fleet fleet, Tile tile, int lane) {
     return order;
 }
 
-// place_project allows for a road's curvature in a way that holds only near the road.
-INLINE void qf_strays_straighten(Fleet fleet, Tile tile, GLOBAL PlaceTile *places) {
+INLINE bool qf_is_placed(const Model *model, Fleet fleet, Tile tile, int lane) {
+    return model->network.has_placed_cars &&
+           fleet.trips[fleet.cars[tile.index].identity.position[lane]].is_placed;
+}
+
+// place_project allows for a road's curvature in a way that holds only near the road. A placed
+// car has no road to be along or beside.
+INLINE void qf_strays_straighten(const Model *model, Fleet fleet, Tile tile, GLOBAL PlaceTile *places) {
     for (int lane = tile.first_lane; lane < tile.end_lane; lane++) {
         if (qf_journey_of(fleet, tile, lane)->state != QF_STRAYING)
             continue;
         const Place place = place_load(places, lane);
-        places->along[lane] = qf_place_lead(place);
-        places->cross_track[lane] = place.y * place.tangent_x - place.x * place.tangent_y;
+        const bool has_way = !qf_is_placed(model, fleet, tile, lane);
+        places->along[lane] = has_way ? qf_place_lead(place) : 0.0f;
+        places->cross_track[lane] = has_way ? place.y * place.tangent_x - place.x * place.tangent_y : 0.0f;
         places->path_heading[lane] = fleet.waypoints[place.waypoint].heading;
     }
 }
@@ -260,6 +279,6 @@ INLINE void places_locate(const Model *model, Fleet fleet, Tile tile, GLOBAL Pla
     FOR_EACH_LANE (lane, tile) {
         place_store(places, lane, place_project(place_load(places, lane)));
     }
-    if (qf_on_network(model) && model_uses(model, FEATURE_EXTERNAL))
-        qf_strays_straighten(fleet, tile, places);
+    if (qf_on_network(model) && (model_uses(model, FEATURE_EXTERNAL) || model->network.has_placed_cars))
+        qf_strays_straighten(model, fleet, tile, places);
 }

@@ -7,6 +7,7 @@
 #define STAGES(X)                                                                                  \
     X(SENSE, sense)                                                                                \
     X(RECEIVE, receive)                                                                            \
+    X(SCAN, scan) \
     X(CONTROL, control)                                                                            \
     X(STEER, steer)                                                                                \
     X(INTEGRATE, integrate)                                                                        \
@@ -42,6 +43,8 @@ INLINE bool stage_is_due(const Model *model, Launch launch, Stage stage, int32_t
         return step == 0;
     if (stage == STAGE_RECEIVE)
         return receive_is_due(model, step);
+    if (stage == STAGE_SCAN)
+        return model_uses(model, QF_FEATURE_LIDAR);
     if (stage == STAGE_ESTIMATE)
         return model_uses(model, FEATURE_NOISE);
     if (stage == STAGE_SCORE || stage == STAGE_PUBLISH)

@@ -96,11 +96,25 @@ INLINE float command_limit(const VehicleModel *vehicle, float speed, float wante
     return settled(within(wanted, least, vehicle->max_accel));
 }
 
-// A controller file has memory, which changes only if the mask `is_used` is set.
+INLINE QfLatestScan qf_latest_scan(const Model *model, Fleet fleet, Tile tile, int lane, Inbox now) {
+    QfLatestScan scan = {0, 0.0f, 0.0f, 0.0f, fleet.scans};
+    if (!model_uses(model, QF_FEATURE_LIDAR))
+        return scan;
+    GLOBAL const QfLidar *lidar = fleet.lidars + (int64_t)tile.index * TILE_LANES + lane;
+    scan.beams = lidar->model.beams;
+    scan.age = qf_age_steps(model, now.tick, now.step - lidar->step, lidar->tick) * model->step_s;
+    scan.first_angle = lidar->model.first_angle;
+    scan.angle_step = lidar->model.angle_step;
+    scan.distances += (int64_t)lidar->row * model->surroundings.most_beams;
+    return scan;
+}
+
+// A controller file has scans. It also has memory, which changes only if the mask `is_used` is set.
 INLINE float car_command(Fleet fleet, Tile tile, int lane, Controller controller,
                          const FollowerModel *follower, Car *car, uint32_t is_used) {
     if (controller < CONTROLLER_FIRST_FILE)
         return follower_command(controller, car, follower->gains);
+    car->lidar = qf_latest_scan(car->inbox.model, fleet, tile, lane, car->inbox);
     GLOBAL MemoryTile *kept = fleet.memories + tile.index;
     UNROLLED for (int i = 0; i < MEMORY_FLOATS; i++) {
         car->memory[i] = kept->floats[i][lane];
@@ -298,6 +312,12 @@ INLINE void qf_cars_hasten_servos(const Model *model, Fleet fleet, Tile tile) {
     }
 }
 
+INLINE void qf_placed_cars_go_straight(const Model *model, Fleet fleet, Tile tile) {
+    for (int lane = tile.first_lane; lane < tile.end_lane; lane++)
+        if (qf_is_placed(model, fleet, tile, lane))
+            fleet.cars[tile.index].command.steering[lane] = 0.0f;
+}
+
 // External cars wait for a program at every step, so their loops are not written to vectorise.
 INLINE void cars_obey(const Model *model, Fleet fleet, Tile tile) {
     GLOBAL CarTile *cars = fleet.cars + tile.index;
@@ -322,6 +342,8 @@ INLINE void stage_steer(const Model *model, Fleet fleet, Tile tile) {
         cars_steer_by_stanley(model, fleet, tile, belief);
     if (qf_on_network(model))
         qf_cars_hasten_servos(model, fleet, tile);
+    if (qf_on_network(model) && model->network.has_placed_cars)
+        qf_placed_cars_go_straight(model, fleet, tile);
     if (model_uses(model, FEATURE_EXTERNAL))
         cars_obey(model, fleet, tile);
 }

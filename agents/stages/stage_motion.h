@@ -4,7 +4,7 @@
 #include "agents/control/followers.h"
 #include "agents/models/score.h"
 #include "agents/models/vehicle.h"
-#include "agents/stages/strays.h"
+#include "agents/stages/stage_surroundings.h"
 
 INLINE void cars_drive(const Model *model, Fleet fleet, Tile tile, bool mixed) {
     GLOBAL CarTile *cars = fleet.cars + tile.index;
@@ -82,7 +82,7 @@ INLINE void qf_cars_slip(const Model *model, Fleet fleet, Tile tile) {
 }
 
 // Short loops: a processor overlaps their iterations, which hides each one's chain of latencies.
-INLINE void stage_integrate(const Model *model, Fleet fleet, Tile tile) {
+INLINE void stage_integrate(const Model *model, Fleet fleet, Tile tile, int32_t tick) {
     const bool has_tyres = model_uses(model, QF_FEATURE_TYRES);
     if (has_tyres)
         qf_cars_begin_slip(fleet, tile);
@@ -99,6 +99,8 @@ INLINE void stage_integrate(const Model *model, Fleet fleet, Tile tile) {
     places_locate(model, fleet, tile, &fleet.cars[tile.index].place);
     if (model_uses(model, QF_FEATURE_STRAYS))
         qf_strays_locate(model, fleet, tile);
+    if (model_uses(model, QF_FEATURE_WALLS))
+        qf_cars_touch_walls(model, fleet, tile, tick);
 }
 
 INLINE void stage_score(Fleet fleet, Tile tile, int32_t tick) {

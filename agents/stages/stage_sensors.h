@@ -12,9 +12,7 @@
 INLINE void ranges_sample(const Model *model, Fleet fleet, Tile tile, int32_t tick,
                           bool scattered) {
     GLOBAL CarTile *cars = fleet.cars + tile.index;
-    GLOBAL const BeaconTile *truths =
-        (model_uses(model, FEATURE_NOISE) ? fleet.truths : fleet.beacons) +
-        ring_start(model, fleet, tick);
+    GLOBAL const BeaconTile *truths = qf_truths_at(model, fleet, tick);
     const int32_t from = fleet.plans[tile.index].ahead_tile;
     GLOBAL int32_t *close_ticks = fleet.close_ticks + (int64_t)tile.index * TILE_LANES;
     int32_t any_close = 0;

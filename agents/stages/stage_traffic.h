@@ -184,11 +184,13 @@ INLINE void qf_stage_traffic(const Model *model, Fleet fleet, Tile tile, int32_t
     }
 }
 
-// Only a program can steer a car off its way.
+// Only a program can steer a car off its way, if it has one.
 INLINE bool qf_strays(const Model *model, Fleet fleet, Tile tile, int lane) {
     GLOBAL const CarTile *cars = fleet.cars + tile.index;
     const Place place = place_load(&cars->place, lane);
     const float reach = 0.5f * model->width_m + model->route.spacing_m;
+    if (qf_is_placed(model, fleet, tile, lane))
+        return true;
     return model_uses(model, FEATURE_EXTERNAL) && fleet.orders[tile.index].flags[lane] &&
            (place.x * place.x + place.y * place.y > reach * reach ||
             magnitude(angle_to_radians(cars->body.heading[lane] - place.path_heading)) > 0.7f);

@@ -169,6 +169,14 @@ INLINE void qf_strays_shift(const Model *model, Fleet fleet, Tile tile) {
     }
 }
 
+INLINE void qf_stray_leave(GLOBAL qf_Stray *stray, Place place) {
+    stray->flags = QF_SWERVED | QF_STRAYED;
+    stray->waypoint = place.waypoint;
+    stray->mark = place.mark;
+    stray->offset.x = qf_fine_from_metres(place.x);
+    stray->offset.y = qf_fine_from_metres(place.y);
+}
+
 // For an external car that has not strayed yet.
 INLINE void qf_stray_notice(const Model *model, GLOBAL qf_Stray *stray, Place place, Angle heading,
                             bool is_steered) {
@@ -177,11 +185,7 @@ INLINE void qf_stray_notice(const Model *model, GLOBAL qf_Stray *stray, Place pl
         stray->flags |= QF_SWERVED;
     if (off_m <= QF_ON_ROUTE_M && qf_is_aligned(heading, place.path_heading))
         return;
-    stray->flags = QF_SWERVED | QF_STRAYED;
-    stray->waypoint = place.waypoint;
-    stray->mark = place.mark;
-    stray->offset.x = qf_fine_from_metres(place.x);
-    stray->offset.y = qf_fine_from_metres(place.y);
+    qf_stray_leave(stray, place);
 }
 
 // After places_locate, whose answer for a stray this replaces.

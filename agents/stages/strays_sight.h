@@ -157,8 +157,7 @@ INLINE qf_Sighting qf_sighting(const Model *model, Fleet fleet, Tile tile, int l
                             qf_stray_at(fleet, tile, lane)->first_slot,
                             qf_stray_at(fleet, tile, lane)->stride,
                             outlines_at(model, fleet, tick),
-                            (model_uses(model, FEATURE_NOISE) ? fleet.truths : fleet.beacons) +
-                                ring_start(model, fleet, tick)};
+                            qf_truths_at(model, fleet, tick)};
     const bool is_stray = (qf_stray_at(fleet, tile, lane)->flags & QF_STRAYED) != 0;
     qf_Sighting seen = is_stray ? qf_free_road(model, own) : qf_next_in_line(model, fleet, own);
     seen.is_off_road =

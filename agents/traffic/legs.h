@@ -39,7 +39,7 @@ INLINE void qf_legs_fill(QfNetwork network, GLOBAL QfJourney *journey, Identity 
     }
     course->second_mark[lane] = marks[1];
     course->third_mark[lane] = marks[2];
-    course->last_mark[lane] = marks[3] - 1;
+    course->last_mark[lane] = network.trips[who.position].is_placed ? 0 : marks[3] - 1;
     course->first_shift[lane] = shifts[0];
     course->second_shift[lane] = shifts[1];
     course->third_shift[lane] = shifts[2];

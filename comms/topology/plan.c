@@ -63,10 +63,11 @@ int32_t *plan_imports(const Plan *plan, int32_t worker, int32_t *count) {
     const int32_t first = block.first % topology->vehicles;
     const int32_t end = first + block.count;
     int32_t *cars = NULL;
-    for (int32_t other = 0; topology->is_mobile && other < topology->vehicles; other++)
+    const bool needs_all = topology->is_mobile || plan->cars_see_all;
+    for (int32_t other = 0; needs_all && other < topology->vehicles; other++)
         if (other < first || other >= end)
             APPEND(cars, *count) = block.first - first + other;
-    if (topology->is_mobile)
+    if (needs_all)
         return cars;
     bool *listed = memory_allocate((size_t)topology->vehicles, sizeof *listed);
     if (plan->external_count) {

@@ -124,7 +124,7 @@ const char *qfleet_metric_name(size_t index);
 
 typedef struct {
     double time_s;
-    int32_t world, vehicle, other;
+    int32_t world, vehicle, other; // `other` is -1 for a wall
     bool at_crossing; // or else `vehicle` ran into `other` along the route
 } qfleet_contact;
 

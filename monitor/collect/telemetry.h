@@ -23,7 +23,7 @@ typedef enum { PHASES(PHASE_ENUMERATOR) PHASE_COUNT } Phase;
 
 extern const char *const phase_names[PHASE_COUNT];
 
-enum { MAX_KERNELS = 9 };
+enum { MAX_KERNELS = 10 };
 
 // X(name, how workers' values merge)
 #define TELEMETRY_COUNTERS(X)                                                                      \

@@ -86,7 +86,7 @@ static void traffic_measure(const FleetTotals *totals, double *values) {
 void results_measure(const FleetTotals *totals, double *values) {
     const CarTotals *all = &totals->all;
     values[METRIC_COLLISIONS] = (double)all->collisions;
-    values[METRIC_COLLISION_SHARE] = (double)totals->collided_worlds / (double)totals->worlds;
+    values[METRIC_COLLISION_SHARE] = (double)totals_collided_worlds(totals) / (double)totals->worlds;
     values[METRIC_MIN_GAP] = all->min_gap_m;
     values[METRIC_MIN_TIME_TO_COLLISION] = time_to_collision_s(all);
     values[METRIC_RMS_GAP_ERROR] = gap_error_m(all);
@@ -150,6 +150,7 @@ static json_t *gridlocks_to_json(const FleetTotals *totals) {
 }
 
 void results_report(const FleetTotals *totals, json_t *report) {
+    static const char *const kinds[] = {"ahead", "crossing", "wall"};
     json_t *vehicles = json_array();
     for (int position = 0; position < LISTED_POSITIONS; position++)
         if (totals->positions[position].cars)
@@ -161,8 +162,8 @@ void results_report(const FleetTotals *totals, json_t *report) {
         json_set_figure(row, "t_s", results_seconds(totals, (double)contact->step));
         json_set_figure(row, "world", (double)contact->world);
         json_set_figure(row, "vehicle", (double)contact->vehicle);
-        json_set_figure(row, "other", (double)contact->other);
-        json_set_text(row, "kind", contact->at_crossing ? "crossing" : "ahead");
+        json_set_figure(row, "other", contact->kind == CONTACT_WALL ? NAN : (double)contact->other);
+        json_set_text(row, "kind", kinds[contact->kind]);
         json_array_append_new(contacts, row);
     }
     json_object_set_new(report, "vehicles", vehicles);

@@ -22,6 +22,13 @@ double totals_rms(WideSum squares, uint64_t samples) {
     return sqrt(totals_from_fixed_point(squares) / (double)samples);
 }
 
+uint64_t totals_collided_worlds(const FleetTotals *totals) {
+    uint64_t count = totals->collided_worlds;
+    for (size_t i = 0; i < COUNT_OF(totals->collided_shared_worlds); i++)
+        count += (uint64_t)__builtin_popcountll(totals->collided_shared_worlds[i]);
+    return count;
+}
+
 void car_totals_merge(CarTotals *into, const CarTotals *from) {
     into->collisions += from->collisions;
     if (!from->cars)
@@ -39,7 +46,7 @@ static bool contact_precedes(Contact a, Contact b) {
         return a.world < b.world;
     if (a.vehicle != b.vehicle)
         return a.vehicle < b.vehicle;
-    return a.other != b.other ? a.other < b.other : a.at_crossing < b.at_crossing;
+    return a.other != b.other ? a.other < b.other : a.kind < b.kind;
 }
 
 static bool gridlock_precedes(Gridlock a, Gridlock b) {
@@ -66,6 +73,8 @@ void gridlock_list_add(GridlockList *list, Gridlock gridlock) {
 
 void fleet_totals_merge(FleetTotals *into, const FleetTotals *from) {
     FLEET_TOTALS(TOTALS_MERGE)
+    for (size_t i = 0; i < COUNT_OF(into->collided_shared_worlds); i++)
+        into->collided_shared_worlds[i] |= from->collided_shared_worlds[i];
     car_totals_merge(&into->all, &from->all);
     for (int position = 0; position < LISTED_POSITIONS; position++)
         car_totals_merge(&into->positions[position], &from->positions[position]);
@@ -104,11 +113,14 @@ static void car_totals_wire(Wire *wire, CarTotals *totals) {
 
 void fleet_totals_wire(Wire *wire, FleetTotals *totals) {
     FLEET_TOTALS(TOTALS_WIRE)
+    value_wire(wire, totals->collided_shared_worlds, sizeof totals->collided_shared_worlds);
     car_totals_wire(wire, &totals->all);
     for (int position = 0; position < LISTED_POSITIONS; position++)
         car_totals_wire(wire, &totals->positions[position]);
     list_wire(wire, &totals->contacts.count, LISTED_CONTACTS, totals->contacts.items,
               sizeof(Contact));
+    for (uint64_t i = 0; i < totals->contacts.count; i++)
+        wire->failed |= totals->contacts.items[i].kind > CONTACT_WALL;
     list_wire(wire, &totals->gridlock_list.count, LISTED_GRIDLOCKS, totals->gridlock_list.items,
               sizeof(Gridlock));
 }

@@ -5,6 +5,7 @@
 #include "comms/topology/wire.h"
 
 enum { LISTED_POSITIONS = 100, LISTED_CONTACTS = 100 };
+enum { MAX_SHARED_WORLDS = 512 };
 enum { LISTED_GRIDLOCKS = 10, LISTED_GRIDLOCKED_CARS = 32 };
 
 __extension__ typedef unsigned __int128 WideSum;
@@ -28,7 +29,7 @@ __extension__ typedef unsigned __int128 WideSum;
     X(double, step_s, MAX)                                                                         \
     X(uint64_t, fingerprint, SUM)                                                                  \
     X(uint64_t, worlds, SUM)                                                                       \
-    X(uint64_t, collided_worlds, SUM)                                                              \
+    X(uint64_t, collided_worlds, SUM) /* of those that one worker has whole */                                                              \
     X(uint64_t, expected, SUM) /* beacons */                                                       \
     X(uint64_t, delivered, SUM)                                                                    \
     X(uint64_t, dropped, SUM)                                                                      \
@@ -61,10 +62,14 @@ typedef struct {
     CAR_TOTALS(TOTALS_MEMBER)
 } CarTotals;
 
-// `vehicle` ran into `other` along the route, or else is the later in the fleet of two that met at
-// a crossing.
+typedef enum {
+    CONTACT_AHEAD,    // `vehicle` ran into `other` along the route
+    CONTACT_CROSSING, // it is the later in the fleet of two that met at a crossing
+    CONTACT_WALL,     // and `other` is 0
+} ContactKind;
+
 typedef struct {
-    uint64_t step, world, vehicle, other, at_crossing;
+    uint64_t step, world, vehicle, other, kind;
 } Contact;
 
 // The earliest, in order.
@@ -88,6 +93,7 @@ typedef struct {
 
 typedef struct {
     FLEET_TOTALS(TOTALS_MEMBER)
+    uint64_t collided_shared_worlds[MAX_SHARED_WORLDS / 64]; // a bit for each of the others
     CarTotals all;
     CarTotals positions[LISTED_POSITIONS];
     ContactList contacts;
@@ -100,6 +106,8 @@ double totals_from_fixed_point(WideSum sum);
 
 // The root of the mean; NaN with no samples.
 double totals_rms(WideSum squares, uint64_t samples);
+
+uint64_t totals_collided_worlds(const FleetTotals *totals);
 
 void car_totals_merge(CarTotals *into, const CarTotals *from);
 

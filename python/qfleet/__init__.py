@@ -1,7 +1,8 @@
 """Start qfleet simulations, and drive their cars."""
 
-from qfleet.car import QCar, QCarGPS
+from qfleet.car import QCar
 from qfleet.fleet import Fleet, attach, start
+from qfleet.instruments import Lidar, Motor, QCarGPS
 from qfleet.launcher import Report, RunError, run
 from qfleet.network import Approach, Junction, NextJunction, TrafficCar
 from qfleet.protocol import MAX_PAYLOAD_BYTES, Heard
@@ -14,6 +15,8 @@ __all__ = [
     "Fleet",
     "Heard",
     "Junction",
+    "Lidar",
+    "Motor",
     "NextJunction",
     "QCar",
     "QCarGPS",

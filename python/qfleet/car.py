@@ -1,33 +1,16 @@
 """One external car. Where Quanser's classes have a name for something, it has theirs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from qfleet import protocol
+from qfleet.instruments import Lidar, Motor, QCarGPS
 from qfleet.network import STATES, Network, NextJunction, State, number_or_none
-from qfleet.protocol import Heard, Journey, Sight, WaySight
+from qfleet.protocol import Heard, Journey, Sensors, Sight, WaySight
 from qfleet.route import Route
-
-
-class QCarGPS:
-    """The raw position fix."""
-
-    def __init__(self) -> None:
-        self.position: NDArray[np.float64] = np.zeros(3)
-        """x, y and 0, in metres."""
-        self.orientation: NDArray[np.float64] = np.zeros(3)
-        """0, 0 and the heading, in radians anticlockwise from the x axis."""
-        self._unread: Sight | None = None
-
-    def readGPS(self) -> bool:
-        """Takes the newest fix, and says whether there was a new one."""
-        fix, self._unread = self._unread, None
-        if fix:
-            self.position = np.array([fix.fix_x, fix.fix_y, 0.0])
-            self.orientation = np.array([0.0, 0.0, fix.fix_heading])
-        return fix is not None
 
 
 class QCar:
@@ -35,18 +18,19 @@ class QCar:
 
     def __init__(
         self,
-        index: int,
-        headway: float,
-        standstill: float,
+        described: Mapping[str, Any],
         step: Callable[[], bool],
         roads: Route | Network,
         vehicles: int,
     ) -> None:
-        self.index = index
+        self.index: int = described["car"]
         """Its position in the fleet."""
-        self.headway = headway
-        self.standstill = standstill
+        self.headway: float = described["headway"]
+        self.standstill: float = described["standstill"]
         self.gps = QCarGPS()
+        self.lidar = Lidar(**described["lidar"]) if "lidar" in described else None
+        """None unless the scenario gives it `sensors.lidar`."""
+        self.motor = Motor(**described["motor"]) if "motor" in described else None
         self.inbox: dict[int, Heard] = {}
         """The newest beacon from each car that it hears, by that car's index.
 
@@ -54,6 +38,7 @@ class QCar:
         """
         self._step = step
         self._sight: Sight | None = None
+        self._sensors: Sensors | None = None
         self._links: list[Heard] = []
         self._roads = roads
         self._vehicles = vehicles
@@ -106,6 +91,40 @@ class QCar:
     def gyroscope(self) -> NDArray[np.float64]:
         """0, 0 and the yaw rate, in rad/s."""
         return np.array([0.0, 0.0, self._seen().yaw_rate])
+
+    @property
+    def accelerometer(self) -> NDArray[np.float64]:
+        """Ahead, to the left and up, in m/s2. At rest it reads gravity."""
+        sensors = self._sensed()
+        return np.array([sensors.accel_x, sensors.accel_y, sensors.accel_z])
+
+    @property
+    def motorEncoder(self) -> NDArray[np.int32]:
+        """The counts since the start, which wrap as the real counter's do."""
+        return np.array([self._sensed().encoder_counts]).astype(np.int32)
+
+    @property
+    def motorCurrent(self) -> float:
+        return self._sensed().motor_amps
+
+    @property
+    def batteryVoltage(self) -> float:
+        return self._sensed().battery_volts
+
+    @property
+    def true_pose(self) -> tuple[float, float, float]:
+        """x, y and heading as they are, which no real car knows."""
+        sensors = self._sensed()
+        return sensors.x, sensors.y, sensors.heading
+
+    @property
+    def front_hit(self) -> bool:
+        """Whether its front half touched a wall or a car as this tick began."""
+        return bool(self._sensed().flags & protocol.TOUCH_FRONT)
+
+    @property
+    def rear_hit(self) -> bool:
+        return bool(self._sensed().flags & protocol.TOUCH_REAR)
 
     @property
     def accel(self) -> float:
@@ -232,11 +251,21 @@ class QCar:
             raise RuntimeError(f"car {self.index} has measured nothing yet; call read() first")
         return self._sight
 
-    def _see(self, message: bytes, at: int) -> int:
+    def _sensed(self) -> Sensors:
+        self._seen()
+        if self._sensors is None:
+            raise RuntimeError("the qfleet program is older than this package, and lacks that")
+        return self._sensors
+
+    def _see(self, message: bytes, at: int, time: float) -> int:
         self._sight, self._links, at = protocol.read_car(message, at, self.inbox)
         self._is_read = False
         if self._sight.flags & protocol.HAS_FIX:
             self.gps._unread = self._sight
+        if self._sight.flags & protocol.HAS_SENSORS:
+            self._sensors, scan, at = protocol.read_sensors(message, at)
+            if scan and self.lidar:
+                self.lidar._see(scan, time)
         return at
 
     def _see_journey(self, message: bytes, at: int) -> int:

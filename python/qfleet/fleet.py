@@ -76,10 +76,7 @@ class Fleet:
         """Of a network's map, by their numbers."""
         own_roads = self._network or self.route
         vehicles = self._network.vehicles if self._network else self.config["fleet"]["vehicles"]
-        self.cars = [
-            QCar(car["car"], car["headway"], car["standstill"], self.step, own_roads, vehicles)
-            for car in welcome["cars"]
-        ]
+        self.cars = [QCar(car, self.step, own_roads, vehicles) for car in welcome["cars"]]
         """Those that this program drives, in the fleet's order."""
         self._timings = timers.Timings()
         atexit.register(self._close_at_exit)
@@ -106,7 +103,7 @@ class Fleet:
         self._step_number = message[1:at]
         self.time = round(protocol.STEP.unpack(self._step_number)[0] * self.dt, 9)
         for car in self.cars:
-            at = car._see(message, at)
+            at = car._see(message, at, self.time)
         if self._network:
             for car in self.cars:
                 at = car._see_journey(message, at)
@@ -216,8 +213,9 @@ class Fleet:
                     return b""
 
     def _join(self, cars: list[int] | None) -> dict[str, Any]:
-        hello = {"protocol": protocol.VERSION, "pid": os.getpid(), "cars": cars, "network": True}
-        self._socket.send(b"H" + json.dumps(hello).encode())
+        hello = {"protocol": protocol.VERSION, "pid": os.getpid(), "cars": cars}
+        wanted = {"network": True, "sensors": True}
+        self._socket.send(b"H" + json.dumps(hello | wanted).encode())
         answer = self._receive()
         if answer[:1] != b"W":
             raise RunError(

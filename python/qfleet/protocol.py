@@ -6,12 +6,14 @@ from typing import NamedTuple
 VERSION = 1
 MAX_PAYLOAD_BYTES = 4096
 UNCHANGED = NONE = -1
-HAS_FIX, HAS_CAR_AHEAD = 1, 2
+HAS_FIX, HAS_CAR_AHEAD, HAS_SENSORS = 1, 2, 4
+TOUCH_FRONT, TOUCH_REAR = 1, 2
 ACCEL, THROTTLE, STEERING = 1, 2, 4
 
 STEP = struct.Struct("<Q")
 SIGHT = struct.Struct("<iiQ15d")
 LINK = struct.Struct("<4i6d")
+SENSORS = struct.Struct("<iIq8d")
 ORDER = struct.Struct("<iIddi4x")
 JOURNEY = struct.Struct("<9i4x5d")
 LINK_POSE = struct.Struct("<2i3d")
@@ -40,6 +42,22 @@ class Sight(NamedTuple):
     fix_x: float
     fix_y: float
     fix_heading: float
+
+
+class Sensors(NamedTuple):
+    """What one car's own instruments read in one control step."""
+
+    beams: int
+    flags: int
+    encoder_counts: int
+    accel_x: float
+    accel_y: float
+    accel_z: float
+    motor_amps: float
+    battery_volts: float
+    x: float
+    y: float
+    heading: float
 
 
 class Link(NamedTuple):
@@ -132,6 +150,13 @@ def read_car(message: bytes, at: int, inbox: dict[int, Heard]) -> tuple[Sight, l
         inbox[sender] = Heard(sender, tick, bool(fresh), payload, *figures)
         links.append(inbox[sender])
     return sight, links, at
+
+
+def read_sensors(message: bytes, at: int) -> tuple[Sensors, bytes, int]:
+    """Also returns the scan, which is empty unless it is new."""
+    sensors = Sensors._make(SENSORS.unpack_from(message, at))
+    end = at + SENSORS.size + 4 * sensors.beams
+    return sensors, message[at + SENSORS.size : end], end
 
 
 def read_journey(message: bytes, at: int, links: list[Heard]) -> tuple[Journey, WaySight, int]:

@@ -63,7 +63,7 @@ static bool contacts_read(qfleet_simulation *simulation, const qfleet_contact **
         const Contact found = list->items[i];
         simulation->contacts[i] = (qfleet_contact){
             results_seconds(&simulation->totals, (double)found.step), (int32_t)found.world,
-            (int32_t)found.vehicle, (int32_t)found.other, found.at_crossing};
+            (int32_t)found.vehicle, found.kind == CONTACT_WALL ? -1 : (int32_t)found.other, found.kind == CONTACT_CROSSING};
     }
     *contacts = simulation->contacts;
     *count = list->count;

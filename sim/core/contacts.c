@@ -25,7 +25,7 @@ void contacts_add(Contacts *contacts, int32_t tick, int32_t car, int32_t other, 
     const Model *model = &contacts->job->model;
     const Contact contact = {(uint64_t)steps_until(model, (Moment){tick, 0}),
                              (uint64_t)(car / model->vehicles), (uint64_t)(car % model->vehicles),
-                             (uint64_t)(other % model->vehicles), at_crossing};
+                             (uint64_t)(other % model->vehicles), at_crossing ? CONTACT_CROSSING : CONTACT_AHEAD};
     if (!contacts->counts)
         contacts->counts = memory_allocate((size_t)contacts->cars.count, sizeof *contacts->counts);
     contacts->counts[car - contacts->cars.first]++;
@@ -46,17 +46,47 @@ void contacts_forget(Contacts *contacts, int32_t world) {
     list->count = kept;
 }
 
-void contacts_tally(const Contacts *contacts, FleetTotals *totals) {
-    const int32_t vehicles = contacts->job->model.vehicles;
+// NULL without walls, or for a car that another worker has.
+static const QfWallContacts *wall_contacts_of(const ShardData *data, Block block, int32_t car) {
+    const bool is_known = model_uses(&data->model, QF_FEATURE_WALLS) && car >= block.first &&
+                          car < block.first + block.count;
+    return is_known ? &data->fleet.wall_contacts[layout_slot(data->shape.layout, car - block.first)] : NULL;
+}
+
+uint32_t contacts_count(const Contacts *contacts, const ShardData *data, Block block, int32_t car) {
+    const QfWallContacts *walls = wall_contacts_of(data, block, car);
+    return (contacts->counts ? contacts->counts[car - contacts->cars.first] : 0) +
+           (walls ? walls->count : 0);
+}
+
+static void wall_contacts_list(const Model *model, const QfWallContacts *walls, int32_t car,
+                               ContactList *list) {
+    for (uint32_t i = 0; walls && i < MIN(walls->count, QF_KEPT_WALL_CONTACTS); i++)
+        contact_list_add(list, (Contact){(uint64_t)steps_until(model, (Moment){walls->ticks[i], 0}),
+                                         (uint64_t)(car / model->vehicles),
+                                         (uint64_t)(car % model->vehicles), .kind = CONTACT_WALL});
+}
+
+void contacts_tally(const Contacts *contacts, const ShardData *data, Block block, FleetTotals *totals) {
+    const int32_t vehicles = data->model.vehicles;
+    const Block cars = contacts->cars;
     totals->contacts = contacts->earliest;
-    for (int32_t first = 0; contacts->counts && first < contacts->cars.count; first += vehicles) {
+    if (!contacts->counts && !model_uses(&data->model, QF_FEATURE_WALLS))
+        return;
+    for (int32_t first = cars.first; first < cars.first + cars.count; first += vehicles) {
         const uint64_t before = totals->all.collisions;
-        for (int32_t position = 0; position < vehicles; position++) {
-            totals->all.collisions += contacts->counts[first + position];
-            if (position < LISTED_POSITIONS)
-                totals->positions[position].collisions += contacts->counts[first + position];
+        for (int32_t car = first; car < first + vehicles; car++) {
+            const uint32_t count = contacts_count(contacts, data, block, car);
+            totals->all.collisions += count;
+            if (car - first < LISTED_POSITIONS)
+                totals->positions[car - first].collisions += count;
+            wall_contacts_list(&data->model, wall_contacts_of(data, block, car), car, &totals->contacts);
         }
-        totals->collided_worlds += totals->all.collisions > before;
+        const uint64_t has_collided = totals->all.collisions > before;
+        if (block.count >= vehicles)
+            totals->collided_worlds += has_collided;
+        else
+            totals->collided_shared_worlds[first / vehicles / 64] |= has_collided << first / vehicles % 64;
     }
 }
 

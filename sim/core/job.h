@@ -9,6 +9,7 @@
 #include "comms/topology/plan.h"
 #include "sim/core/run_options.h"
 #include "sim/network/network.h"
+#include "sim/obstacles/wall_index.h"
 #include "sim/road/zones.h"
 
 enum { MAX_TICKS = INT32_MAX - 1, MAX_EXTERNAL_CARS = 1000 };
@@ -24,6 +25,7 @@ typedef struct {
     char model_name[16];
     QfParts parts;
     QfLidarModel lidar;
+    double lidar_fov;
     Motor motor;
     double accelerometer_noise;
 } Equipment;
@@ -36,6 +38,9 @@ typedef struct {
     double extra_gaps_m;  // at the start: over the usual, summed over this car and those behind it
     CarModel model;
     Equipment equipment;
+    bool has_pose; // at which it starts
+    Pose pose;
+    int32_t anchor; // the waypoint from which that is held
 } Exception;
 
 typedef struct {
@@ -45,6 +50,8 @@ typedef struct {
     Route route;
     Zones zones;
     RoadNetwork network;
+    WallIndex walls;
+    Vector *beam_directions;
     Knot *knots;
     Schedule *outages;
     Lie *lies;
@@ -72,7 +79,7 @@ static inline bool job_has_programs(const Job *job) {
 
 // Otherwise workers are spared the route's `points`.
 static inline bool job_needs_points(const Job *job) {
-    return model_uses(&job->model, FEATURE_OUTLINES | QF_FEATURE_NETWORK) || job->has_external_cars;
+    return model_uses(&job->model, FEATURE_OUTLINES | QF_FEATURE_NETWORK | QF_FEATURE_WALLS) || job->has_external_cars;
 }
 
 // What a worker's shard is opened with.

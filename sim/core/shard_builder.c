@@ -1,7 +1,6 @@
 #include "sim/core/shard_builder.h"
 
 #include <math.h>
-#include <string.h>
 #include <sys/param.h>
 
 #include "base/search.h"
@@ -68,8 +67,30 @@ static Place place_at(const Job *job, int32_t index, uint32_t mark, float along)
                : place_locate(&job->model.route, job->route.waypoints, at_waypoint);
 }
 
+static const Exception *posed_car(const Job *job, int32_t position) {
+    const Exception *car = job_exception(job, position);
+    return car && car->has_pose ? car : NULL;
+}
+
+// On a route the car is a stray, whose place is made anew in its first step.
+static Place posed_place(const Job *job, const Exception *car) {
+    const Waypoint waypoint = job->route.waypoints[car->anchor];
+    const Point origin = job->route.points[car->anchor];
+    const bool on_network = qf_on_network(&job->model);
+    Place place = place_project((Place){car->anchor, on_network ? 0 : (uint32_t)car->anchor,
+                                        waypoint.x, waypoint.y,
+                                        .x = (float)(car->pose.x - origin.x),
+                                        .y = (float)(car->pose.y - origin.y),
+                                        .path_heading = waypoint.heading});
+    if (on_network)
+        place.along = place.cross_track = 0;
+    return place;
+}
+
 // On a route the last car stands at s = 0.
 static Place starting_place(const Job *job, int32_t position) {
+    if (posed_car(job, position))
+        return posed_place(job, posed_car(job, position));
     if (qf_on_network(&job->model)) {
         const QfTrip *trip = &job->network.trips[position];
         return place_at(job, traffic_builder_first_waypoint(job, position), trip->mark,
@@ -110,11 +131,18 @@ static void car_add(const Job *job, const ShardPlan *shard_plan, ShardData *data
     const Identity identity = {world_number, (uint32_t)position,
                                ahead < 0 ? NO_SLOT : slot_of(shard_plan, leader + ahead)};
     const Place place = starting_place(job, position);
-    if (model_uses(&job->model, QF_FEATURE_STRAYS))
+    const Exception *posed = posed_car(job, position);
+    const int32_t own = layout_car(shard_plan->shape.layout, slot);
+    const bool is_spare = own >= shard_plan->block.count;
+    if (shard_has_world_slots(&job->model))
         data->fleet.strays[slot] = stray_of(job, shard_plan, leader);
+    if (posed && !qf_on_network(&job->model))
+        qf_stray_leave(&data->fleet.strays[slot], place);
+    if (model_uses(&job->model, QF_FEATURE_LIDAR) && !is_spare)
+        data->fleet.lidars[slot] = (QfLidar){job_equipment(job, position)->lidar, .row = own};
     shard_data_place_car(
         data, slot, identity, place,
-        (Body){.heading = place.path_heading, .speed = (float)job_initial_speed(job, position)});
+        (Body){.heading = posed ? angle_of(posed->pose.heading) : place.path_heading, .speed = (float)job_initial_speed(job, position)});
     if (model_uses(&job->model, FEATURE_EXTERNAL))
         order_store(&data->fleet.orders[slot / TILE_LANES], slot % TILE_LANES,
                     (Order){.flags = job_car_is_external(job, position) ? ORDER_ACCEL : 0});
@@ -123,9 +151,8 @@ static void car_add(const Job *job, const ShardPlan *shard_plan, ShardData *data
     if (slot < TILE_LANES || model_uses(&job->model, QF_FEATURE_MIXED_PARTS))
         shard_data_fit_parts(data, slot, &job_equipment(job, position)->parts);
     if (qf_on_network(&job->model)) {
-        const int32_t own = layout_car(shard_plan->shape.layout, slot);
         traffic_builder_add_car(job, data, slot,
-                                own < shard_plan->block.count ? own / topology->vehicles : QF_NONE);
+                                is_spare ? QF_NONE : own / topology->vehicles);
         return;
     }
     const int32_t links = topology_sender_count(topology, position);
@@ -141,18 +168,18 @@ static void car_add(const Job *job, const ShardPlan *shard_plan, ShardData *data
 static void tables_fill(const Job *job, const ShardData *data) {
     const Fleet fleet = data->fleet;
     const Point *points = job->route.points;
-    memcpy(fleet.waypoints, job->route.waypoints, data->bytes[BUFFER_waypoints]);
+    shard_data_fill(data, BUFFER_waypoints, job->route.waypoints);
+    shard_data_fill(data, BUFFER_knots, job->knots);
+    shard_data_fill(data, BUFFER_outages, job->outages);
+    shard_data_fill(data, BUFFER_lies, job->lies);
+    shard_data_fill(data, BUFFER_wall_nodes, job->walls.nodes);
+    shard_data_fill(data, BUFFER_wall_chains, job->walls.chains);
+    shard_data_fill(data, BUFFER_beam_directions, job->beam_directions);
     if (qf_on_network(&job->model))
         traffic_builder_fill_tables(job, data);
-    else
-        memcpy(fleet.knots, job->knots, data->bytes[BUFFER_knots]);
     for (size_t i = 0; i < data->bytes[BUFFER_landmarks] / sizeof(Vector); i++)
         fleet.landmarks[i] =
             (Vector){(float)(points[i].x - points[0].x), (float)(points[i].y - points[0].y)};
-    for (int32_t i = 0; i < job->model.radio.outage_count; i++)
-        fleet.outages[i] = job->outages[i];
-    for (int32_t i = 0; i < job->model.radio.lie_count; i++)
-        fleet.lies[i] = job->lies[i];
 }
 
 bool shard_builder_build(const Job *job, const ShardPlan *shard_plan, ShardData *data,
@@ -160,7 +187,7 @@ bool shard_builder_build(const Job *job, const ShardPlan *shard_plan, ShardData 
     if (!shard_data_allocate(data, &job->model, shard_plan->shape, error))
         return false;
     tables_fill(job, data);
-    if (model_uses(&job->model, QF_FEATURE_STRAYS))
+    if (shard_has_world_slots(&job->model))
         world_slots_fill(job, shard_plan, data->fleet);
     for (int32_t tile = 0, first = 0; tile < shard_tiles(shard_plan->shape); tile++) {
         const int32_t links = tile_link_count(job, shard_plan, tile);

@@ -116,12 +116,12 @@ static bool states_check(const Job *job, Block block, const Shard *shard, Error 
 bool tally_shard(const Job *job, Block block, Shard *shard, const Contacts *contacts,
                  FleetTotals *totals, Error *error) {
     static const Buffer scored[] = {BUFFER_scores,   BUFFER_estimates, BUFFER_inboxes,
-                                    BUFFER_channels, BUFFER_journeys,  BUFFER_presences};
+                                    BUFFER_channels, BUFFER_journeys,  BUFFER_presences, BUFFER_wall_contacts};
     for (size_t i = 0; i < COUNT_OF(scored); i++)
         if (!shard_pull_all(shard, scored[i], error))
             return false;
     *totals = (FleetTotals){.ticks = (uint64_t)shard->ticks_done, .step_s = job->step_s};
-    contacts_tally(contacts, totals);
+    contacts_tally(contacts, &shard->data, block, totals);
     for (int32_t car = block.first; car < block.first + block.count; car++)
         car_add(job, shard, block, car, totals);
     if (qf_on_network(&job->model))

@@ -1,18 +1,11 @@
 #include "sim/core/traffic_builder.h"
 
-#include <string.h>
-
-static void table_fill(const ShardData *data, Buffer buffer, const void *table) {
-    if (data->bytes[buffer])
-        memcpy(shard_data_buffer(data, buffer), table, data->bytes[buffer]);
-}
-
 void traffic_builder_fill_tables(const Job *job, const ShardData *data) {
-    table_fill(data, BUFFER_roads, job->network.roads);
-    table_fill(data, BUFFER_foes, job->network.foes);
-    table_fill(data, BUFFER_junctions, job->network.junctions);
-    table_fill(data, BUFFER_ways, job->network.ways);
-    table_fill(data, BUFFER_trips, job->network.trips);
+    shard_data_fill(data, BUFFER_roads, job->network.roads);
+    shard_data_fill(data, BUFFER_foes, job->network.foes);
+    shard_data_fill(data, BUFFER_junctions, job->network.junctions);
+    shard_data_fill(data, BUFFER_ways, job->network.ways);
+    shard_data_fill(data, BUFFER_trips, job->network.trips);
 }
 
 int32_t traffic_builder_first_waypoint(const Job *job, int32_t position) {
@@ -30,7 +23,7 @@ void traffic_builder_add_car(const Job *job, ShardData *data, int32_t slot, int3
     const bool drives = world != QF_NONE && !trip->depart_tick;
     QfJourney *journey = qf_journey_of(fleet, tile, lane);
     QfCourseTile *course = &fleet.courses[tile.index];
-    *journey = (QfJourney){drives ? QF_DRIVING : QF_WAITING,
+    *journey = (QfJourney){!drives ? QF_WAITING : trip->is_placed ? QF_STRAYING : QF_DRIVING,
                            trip->way,
                            trip->leg,
                            {trip->road},

@@ -19,10 +19,12 @@ static int32_t waypoint_of(const RoadNetwork *network, const QfTrip *trip) {
 }
 
 static Vector direction_at(const Route *route, const RoadNetwork *network, const QfTrip *trip) {
-    return direction_of(route->waypoints[waypoint_of(network, trip)].heading);
+    return direction_of(trip->is_placed ? trip->heading : route->waypoints[waypoint_of(network, trip)].heading);
 }
 
 Point starts_point(const Route *route, const RoadNetwork *network, const QfTrip *trip) {
+    if (trip->is_placed)
+        return network_point(route, trip->centre);
     const Point point = route->points[waypoint_of(network, trip)];
     const Vector forward = direction_at(route, network, trip);
     return (Point){point.x + trip->along * forward.x, point.y + trip->along * forward.y};
@@ -33,7 +35,7 @@ static bool trips_overlap(const Model *model, const Route *route, const RoadNetw
                           const QfTrip *a, const QfTrip *b, double gap_m) {
     const Point from = route->points[waypoint_of(network, a)];
     const Point to = route->points[waypoint_of(network, b)];
-    if (fabs(to.x - from.x) + fabs(to.y - from.y) > 2 * (model->length_m + model->width_m + gap_m))
+    if (!a->is_placed && !b->is_placed && fabs(to.x - from.x) + fabs(to.y - from.y) > 2 * (model->length_m + model->width_m + gap_m))
         return false;
     const Point own = starts_point(route, network, a);
     const Point other = starts_point(route, network, b);
@@ -82,6 +84,8 @@ bool starts_in_conflict(const Model *model, const Route *route, const RoadNetwor
 }
 
 double starts_room_m(const Route *route, const RoadNetwork *network, const QfTrip *trip) {
+    if (trip->is_placed)
+        return INFINITY;
     const QfRoad *road = &network->roads[trip->road];
     double room_m = network_road_m(route, road) - trip->waypoint * route->spacing_m - trip->along;
     if (road->junction != QF_NONE && road->next_count) {
@@ -97,7 +101,7 @@ double starts_room_m(const Route *route, const RoadNetwork *network, const QfTri
 static bool is_taken(const Model *model, const Route *route, const RoadNetwork *network,
                      const QfTrip *place, double pitch_m) {
     for (const QfTrip *trip = network->trips; trip < network->trips + model->vehicles; trip++)
-        if (trip->way.count && !trip->depart_tick &&
+        if (!starts_roams(trip) && !trip->depart_tick &&
             trips_overlap(model, route, network, place, trip, 0.75 * (pitch_m - model->length_m)))
             return true;
     return false;
@@ -134,10 +138,10 @@ int32_t starts_spread(const Model *model, const Route *route, RoadNetwork *netwo
     }
     int64_t roaming = 0;
     for (int32_t car = 0; car < model->vehicles; car++)
-        roaming += !network->trips[car].way.count;
+        roaming += starts_roams(&network->trips[car]);
     for (int64_t car = 0, placed = 0; places && roaming <= count && placed < roaming; car++) {
         QfTrip *trip = &network->trips[car];
-        if (trip->way.count)
+        if (!starts_roams(trip))
             continue;
         const QfTrip *place = &places[(2 * placed++ + 1) * count / (2 * roaming)];
         trip->road = place->road;

@@ -3,6 +3,10 @@
 
 #include "sim/network/network.h"
 
+static inline bool starts_roams(const QfTrip *trip) {
+    return !trip->way.count && !trip->is_placed;
+}
+
 // Sets the lanes' capacities, for cars that stand `pitch_m` from centre to centre.
 void starts_set_capacities(const Model *model, const Route *route, RoadNetwork *network,
                            double pitch_m);

@@ -7,6 +7,10 @@
 #define CURVED_SPACING_M 0.02
 #define STRAIGHT_SPACING_M 0.25
 
+Angle angle_of(double radians) {
+    return (Angle)llround(radians / (2 * M_PI) * 0x1p32);
+}
+
 double angle_wrap(double radians) {
     return remainder(radians, 2 * M_PI);
 }
@@ -76,7 +80,7 @@ Route route_sample_in(const Curve *curve, double steps) {
         route.points[i] =
             (Point){(double)x * METRES_PER_COORDINATE, (double)y * METRES_PER_COORDINATE};
         route.waypoints[i] = (Waypoint){(Coordinate)x, (Coordinate)y,
-                                        (Angle)llround(pose.heading / (2 * M_PI) * 0x1p32), 0};
+                                        angle_of(pose.heading), 0};
     }
     curvatures_fill(&route);
     return route;

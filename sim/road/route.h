@@ -26,6 +26,7 @@ double curve_length_m(const Curve *curve);
 
 // From -pi to pi.
 double angle_wrap(double radians);
+Angle angle_of(double radians);
 
 enum { MAX_WAYPOINTS = 1 << 21 }; // beyond which a route's spacing widens instead
 #define MAX_ROUTE_M 1e7

@@ -28,12 +28,12 @@
     X("fleet.motor", motor) X("fleet.tyres", tyres) X("fleet.mass", mass) X("sensors", sensors)
 
 #define CAR_KEY_NAME(key, name) #name,
-#define CAR_ENTRY_NAMES CAR_KEYS(CAR_KEY_NAME) CAR_SECTIONS(CAR_KEY_NAME) NULL
+#define CAR_ENTRY_NAMES CAR_KEYS(CAR_KEY_NAME) CAR_SECTIONS(CAR_KEY_NAME) "pose", NULL
 
 // An entry of `traffic`.
 typedef struct {
     const YamlNode *entry;
-    const YamlNode *nodes; // NULL if it roams
+    const YamlNode *nodes; // NULL if it roams, or has a pose
     int32_t first, count;  // of its cars
     double speed, depart_s, every_s, at_m;
 } Group;
@@ -75,6 +75,7 @@ PRINTF_LIKE(2) void scenario_note(Scenario *scenario, const char *format, ...);
 
 // Enters the contents of the file that `key` names under `inputs`.
 void scenario_digest(Scenario *scenario, Key key, const Table *table);
+uint64_t scenario_digest_add(uint64_t digest, double number);
 
 // Fails, pointing at `origin`, unless there is such a file.
 bool scenario_require_file(Scenario *scenario, Origin origin, const char *path, Error *error);
@@ -94,6 +95,7 @@ bool scenario_resolve_network(Scenario *scenario, Error *error);
 bool scenario_resolve_route(Scenario *scenario, Error *error);
 bool scenario_resolve_leader(Scenario *scenario, Error *error);
 bool scenario_resolve_fleet(Scenario *scenario, Error *error);
+bool scenario_resolve_obstacles(Scenario *scenario, Error *error);
 bool scenario_resolve_radio(Scenario *scenario, Error *error);
 bool scenario_resolve_schedules(Scenario *scenario, Error *error);
 
@@ -112,6 +114,11 @@ bool scenario_resolve_car(Scenario *scenario, Settings *settings, int32_t positi
 bool scenario_resolve_vehicle(Scenario *scenario, Settings *settings, VehicleModel *vehicle,
                               Equipment *equipment, Error *error);
 void scenario_resolve_sensors(Scenario *scenario, const Settings *settings, Equipment *equipment);
+bool scenario_resolve_lidar(Scenario *scenario, Settings *settings, Equipment *equipment, Error *error);
+
+// A car's `pose`; and once the road is known, where on that each such car is anchored.
+bool scenario_read_pose(const YamlNode *node, Exception *car, Error *error);
+bool scenario_resolve_poses(Scenario *scenario, Error *error);
 
 // For qf_is_due. A sensor takes at most one sample in a control step.
 uint32_t scenario_phase_per_step(const Scenario *scenario, double rate_hz);

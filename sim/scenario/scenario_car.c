@@ -137,6 +137,7 @@ bool scenario_resolve_car(Scenario *scenario, Settings *settings, int32_t positi
                                              : job_car_follows(&scenario->job, position);
     scenario_resolve_sensors(scenario, settings, equipment);
     if (!scenario_resolve_vehicle(scenario, settings, &car->vehicle, equipment, error) ||
+        !scenario_resolve_lidar(scenario, settings, equipment, error) ||
         !follower_resolve(scenario, settings, position, &car->follower, error))
         return false;
     CarModel spaced = *car;

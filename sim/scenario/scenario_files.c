@@ -41,14 +41,17 @@ bool scenario_find(const char *name, Path *path, Error *error) {
                 name);
 }
 
+uint64_t scenario_digest_add(uint64_t digest, double number) {
+    const double plain = number + 0.0; // -0 becomes 0
+    uint64_t bits = 0;
+    memcpy(&bits, &plain, sizeof bits);
+    return hash_mix(digest + bits + 1);
+}
+
 void scenario_digest(Scenario *scenario, Key key, const Table *table) {
     uint64_t digest = 0;
-    for (size_t i = 0; i < 2 * table->count; i++) {
-        const double number = table->rows[i / 2].values[i % 2] + 0.0; // -0 becomes 0
-        uint64_t bits = 0;
-        memcpy(&bits, &number, sizeof bits);
-        digest = hash_mix(digest + bits + 1);
-    }
+    for (size_t i = 0; i < 2 * table->count; i++)
+        digest = scenario_digest_add(digest, table->rows[i / 2].values[i % 2]);
     json_set_text(scenario->inputs, key_specs[key].path, text_hex(digest).text);
 }
 

@@ -165,7 +165,7 @@ bool scenario_resolve_fleet(Scenario *scenario, Error *error) {
     Job *job = &scenario->job;
     Model *model = &job->model;
     if (!scenario_resolve_cars(scenario, error) || !gaps_resolve(scenario, error) ||
-        !room_check(scenario, error))
+        !room_check(scenario, error) || !scenario_resolve_poses(scenario, error))
         return false;
     profile_limits_apply(job, &job_car_model(job, 0)->vehicle);
     model->leader.stop_brake = job_car_model(job, 0)->vehicle.max_brake / 5;

@@ -26,10 +26,15 @@ static bool kind_read(const YamlNode *entry, Group *group, Error *error) {
     if (roam && !yaml_node_to_boolean(roam, "roam", &roams, error))
         return false;
     group->nodes = yaml_node_given(entry, "nodes");
+    const bool is_placed = yaml_node_given(entry, "pose");
+    if (is_placed && (roams || group->nodes || yaml_node_given(entry, "at")))
+        return REFUSE(error, entry->origin, "a group with a 'pose' has no 'nodes', 'roam' or 'at'");
+    if (is_placed)
+        return true;
     if (roams == (group->nodes != NULL))
         return REFUSE(error, entry->origin,
                       "a group of traffic has either 'nodes: [...]' or 'roam: true'%s",
-                      roams ? ", not both" : "");
+                      roams ? ", not both" : ", or else a 'pose'");
     return !roams || !yaml_node_given(entry, "at") ||
            REFUSE(error, yaml_node_given(entry, "at")->key_origin,
                   "cars that roam are spread over the map, so they have no 'at'");
@@ -188,7 +193,7 @@ static bool roaming_cars_place(Scenario *scenario, Error *error) {
     double braking_m = 0;
     for (int32_t car = 0; car < model->vehicles; car++) {
         const CarModel *own = job_car_model(job, car);
-        const double speed = job->network.trips[car].way.count ? 0 : job_initial_speed(job, car);
+        const double speed = starts_roams(&job->network.trips[car]) ? job_initial_speed(job, car) : 0;
         gap_m = fmax(gap_m, own->follower.standstill_m);
         braking_m = fmax(braking_m, speed * (QF_EASING_S + speed / own->vehicle.max_brake));
     }
@@ -196,12 +201,15 @@ static bool roaming_cars_place(Scenario *scenario, Error *error) {
     starts_set_capacities(model, &job->route, &job->network, pitch_m);
     const int32_t room = starts_spread(model, &job->route, &job->network, pitch_m, braking_m);
     int32_t roaming = 0;
-    for (const Group *own = scenario->groups; own < scenario->groups + scenario->group_count; own++)
-        if (!own->nodes && (roaming += own->count) > room)
+    for (const Group *own = scenario->groups; own < scenario->groups + scenario->group_count; own++) {
+        for (int32_t car = own->first; car < own->first + own->count; car++)
+            roaming += starts_roams(&job->network.trips[car]);
+        if (roaming > room)
             return REFUSE(error, own->entry->origin,
                           "%d cars are to roam, but at most %d fit on this map outside its "
                           "junctions",
                           roaming, room);
+    }
     return true;
 }
 
@@ -221,11 +229,26 @@ static void initial_speed_limit(Scenario *scenario, int32_t car) {
                   most, room_m);
 }
 
+// Such a car is there from the start, so another that would be on top of it waits for room.
+static bool make_way_for_placed(Scenario *scenario, int32_t car, int32_t other) {
+    QfTrip *trips = scenario->job.network.trips;
+    if (trips[car].is_placed == trips[other].is_placed)
+        return false;
+    const int32_t placed = trips[car].is_placed ? car : other;
+    trips[car + other - placed].depart_tick = 1;
+    scenario_note(scenario, "car %d would start on top of car %d, so it waits for room",
+                  car + other - placed, placed);
+    return true;
+}
+
 // Flows may share a start. The later then waits for room, as any car does after tick 0.
 static bool starts_check(Scenario *scenario, Error *error) {
     const Job *job = &scenario->job;
     for (int32_t car = 0; car < job->model.vehicles; car++) {
-        const int32_t other = starts_find_overlap(&job->model, &job->route, &job->network, car);
+        int32_t other = QF_NONE;
+        do
+            other = starts_find_overlap(&job->model, &job->route, &job->network, car);
+        while (other != QF_NONE && make_way_for_placed(scenario, car, other));
         initial_speed_limit(scenario, car);
         if (other == QF_NONE && starts_in_conflict(&job->model, &job->route, &job->network, car)) {
             job->network.trips[car].depart_tick = 1;
@@ -235,16 +258,17 @@ static bool starts_check(Scenario *scenario, Error *error) {
         }
         if (other == QF_NONE)
             continue;
-        if (scenario_group_of(scenario, car)->every_s > 0 ||
-            scenario_group_of(scenario, other)->every_s > 0) {
+        const bool is_placed = job->network.trips[car].is_placed;
+        if (!is_placed && (scenario_group_of(scenario, car)->every_s > 0 ||
+            scenario_group_of(scenario, other)->every_s > 0)) {
             job->network.trips[car].depart_tick = 1;
             continue;
         }
         const Point point = starts_point(&job->route, &job->network, &job->network.trips[car]);
         return REFUSE(error, scenario_group_of(scenario, car)->entry->origin,
                       "car %d starts on top of car %d, at (%.2f, %.2f); give one of them another "
-                      "'at' or 'depart'",
-                      car, other, point.x, point.y);
+                      "%s",
+                      car, other, point.x, point.y, is_placed ? "'pose'" : "'at' or 'depart'");
     }
     return true;
 }
@@ -259,5 +283,5 @@ bool scenario_resolve_trips(Scenario *scenario, const RoadMap *map, const RoadGr
             return false;
         group_schedule(scenario, own);
     }
-    return roaming_cars_place(scenario, error) && starts_check(scenario, error);
+    return scenario_resolve_poses(scenario, error) && roaming_cars_place(scenario, error) && starts_check(scenario, error);
 }

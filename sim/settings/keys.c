@@ -4,6 +4,7 @@
 
 #include "comms/topology/topology.h"
 #include "gpu/shard.h"
+#include "monitor/metrics/totals.h"
 #include "sim/network/network.h"
 #include "sim/settings/vehicle_models.h"
 
@@ -19,6 +20,8 @@ static const char *const clock_names[] = {"realtime", "fast", NULL};
 #define INTEGER(least, most) .type = VALUE_NUMBER, .bounds = {least, most, true}
 #define WORDS(names) .type = VALUE_WORD, .words = names
 #define KEY_SPEC(ID, path, usual, ...) [KEY_##ID] = {path, usual, __VA_ARGS__},
+
+_Static_assert((int)MAX_WORKERS <= (int)MAX_SHARED_WORLDS, "totals have a bit for each");
 
 const KeySpec key_specs[KEY_COUNT] = {SCENARIO_KEYS(KEY_SPEC)};
 

@@ -106,7 +106,7 @@ bool sweep_table_add(SweepTable *table, int32_t point, const FleetTotals *totals
     metrics_clear(values);
     results_measure(totals, values);
     const Interval chance =
-        proportion_interval((double)totals->collided_worlds, (double)totals->worlds);
+        proportion_interval((double)totals_collided_worlds(totals), (double)totals->worlds);
     json_t *row = json_object();
     json_set_figure(row, "seeds", (double)totals->worlds);
     json_set_figure(row, "collision_probability", values[METRIC_COLLISION_SHARE]);
