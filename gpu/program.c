@@ -11,7 +11,8 @@ extern const char kernel_source[];
 
 // A whole kernel serves every route, or every network. What few scenarios use is in a second one.
 static uint32_t features_built(uint32_t needed) {
-    const uint32_t rare = QF_FEATURE_TYRES | QF_FEATURE_FIX_DELAY | QF_FEATURE_WALLS | QF_FEATURE_LIDAR;
+    const uint32_t rare =
+        QF_FEATURE_TYRES | QF_FEATURE_FIX_DELAY | QF_FEATURE_WALLS | QF_FEATURE_LIDAR;
     const char *form = getenv("QFLEET_KERNEL");
     return !form || !text_equal(form, "whole") ? needed : needed & rare ? UINT32_MAX : ~rare;
 }

@@ -120,7 +120,8 @@ bool shard_leap(Shard *shard, int32_t tick, int32_t count, Error *error) {
 }
 
 bool shard_perceive(Shard *shard, Moment now, Error *error) {
-    const bool is_due = !shard->has_perceived && (receive_is_due(&shard->data.model, now.step) || model_uses(&shard->data.model, QF_FEATURE_LIDAR));
+    const bool is_due = !shard->has_perceived && (receive_is_due(&shard->data.model, now.step) ||
+                                                  model_uses(&shard->data.model, QF_FEATURE_LIDAR));
     shard->has_perceived = true;
     return !is_due ||
            steps_launch(shard, now, (Moment){now.tick + 1, now.step + 1}, PERCEPTION, error);

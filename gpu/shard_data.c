@@ -50,7 +50,11 @@ size_t shard_data_sizes(const Model *model, ShardShape shape, size_t bytes[BUFFE
     const size_t schedule_words = (size_t)qf_schedule_words(&model->radio);
     size_t counts[BUFFER_COUNT] = {
         [BUFFER_waypoints] = waypoints,
-        [BUFFER_landmarks] = model_uses(model, FEATURE_RANGE | QF_FEATURE_STRAYS | QF_FEATURE_NETWORK | QF_FEATURE_WALLS | QF_FEATURE_LIDAR) ? waypoints : 0,
+        [BUFFER_landmarks] =
+            model_uses(model, FEATURE_RANGE | QF_FEATURE_STRAYS | QF_FEATURE_NETWORK |
+                                  QF_FEATURE_WALLS | QF_FEATURE_LIDAR)
+                ? waypoints
+                : 0,
         [BUFFER_knots] = (size_t)model->leader.knot_count,
         [BUFFER_models] = model_uses(model, FEATURE_MIXED) ? tiles : 0,
         [BUFFER_parts] = model_uses(model, QF_FEATURE_MIXED_PARTS) ? tiles : 1,

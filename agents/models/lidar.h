@@ -38,7 +38,8 @@ INLINE float qf_bearing(float x, float y) {
 // The first beam at or after a bearing; `beams` if there is none.
 INLINE int32_t qf_beam_from(const QfLidarModel *lidar, float bearing) {
     const float place = at_least(
-        convertible((bearing - lidar->first_angle) * lidar->beams_per_rad, (float)lidar->beams), 0.0f);
+        convertible((bearing - lidar->first_angle) * lidar->beams_per_rad, (float)lidar->beams),
+        0.0f);
     const int32_t whole = (int32_t)place;
     return whole + ((float)whole < place);
 }
@@ -50,7 +51,8 @@ INLINE void qf_beams_shorten(const QfScan *scan, int32_t first, int32_t end, Vec
         const Vector way = scan->directions[beam];
         const float part = (start.x * way.y - start.y * way.x) / (way.x * edge.y - way.y * edge.x);
         const float held = at_least(convertible(part, 1.0f), 0.0f);
-        const float distance = (start.x + held * edge.x) * way.x + (start.y + held * edge.y) * way.y;
+        const float distance =
+            (start.x + held * edge.x) * way.x + (start.y + held * edge.y) * way.y;
         scan->distances[beam] = at_most(scan->distances[beam], distance);
     }
 }

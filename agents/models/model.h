@@ -100,7 +100,7 @@ typedef struct {
     int32_t link_count;                 // of each car
     int32_t hears;                      // as a controller's needs
     float clearance_m;
-    Vector origin; // the first waypoint
+    Vector origin;           // the first waypoint
     int32_t has_placed_cars; // see QfTrip
 } QfNetworkModel;
 
@@ -208,7 +208,8 @@ typedef struct {
 _Static_assert(__builtin_offsetof(Model, leader.sine_phase_per_step) + 8 == sizeof(Model),
                "leader.sine_phase_per_step must end the Model");
 _Static_assert((_Alignof(RadioModel) | _Alignof(CarModel) | _Alignof(SteeringModel) |
-                _Alignof(QfChassis) | _Alignof(RouteModel) | _Alignof(QfNetworkModel) | _Alignof(QfSurroundingsModel)) == 4,
+                _Alignof(QfChassis) | _Alignof(RouteModel) | _Alignof(QfNetworkModel) |
+                _Alignof(QfSurroundingsModel)) == 4,
                "a 64-bit field could leave padding at the end of its struct");
 #endif
 

@@ -40,13 +40,13 @@
     X(BeaconTile, beacons)   /* a ring of the last radio.history_ticks ticks */                    \
     X(BeaconTile, truths)    /* likewise, with noise: what range sensors see */                    \
     X(Outline, outlines)     /* likewise */                                                        \
-    X(QfWallNode, wall_nodes) \
-    X(QfChain, wall_chains) \
-    X(QfWallContacts, wall_contacts) \
-    X(QfLidar, lidars) \
-    X(Vector, beam_directions) \
-    X(float, scans) \
-    X(QfRoad, roads)         /* from here on, only for a network */                                \
+    X(QfWallNode, wall_nodes)                                                                      \
+    X(QfChain, wall_chains)                                                                        \
+    X(QfWallContacts, wall_contacts)                                                               \
+    X(QfLidar, lidars)                                                                             \
+    X(Vector, beam_directions)                                                                     \
+    X(float, scans)                                                                                \
+    X(QfRoad, roads) /* from here on, only for a network */                                        \
     X(QfFoe, foes)                                                                                 \
     X(QfJunction, junctions)                                                                       \
     X(int32_t, ways)                                                                               \
@@ -256,14 +256,16 @@ INLINE bool qf_is_placed(const Model *model, Fleet fleet, Tile tile, int lane) {
 
 // place_project allows for a road's curvature in a way that holds only near the road. A placed
 // car has no road to be along or beside.
-INLINE void qf_strays_straighten(const Model *model, Fleet fleet, Tile tile, GLOBAL PlaceTile *places) {
+INLINE void qf_strays_straighten(const Model *model, Fleet fleet, Tile tile,
+                                 GLOBAL PlaceTile *places) {
     for (int lane = tile.first_lane; lane < tile.end_lane; lane++) {
         if (qf_journey_of(fleet, tile, lane)->state != QF_STRAYING)
             continue;
         const Place place = place_load(places, lane);
         const bool has_way = !qf_is_placed(model, fleet, tile, lane);
         places->along[lane] = has_way ? qf_place_lead(place) : 0.0f;
-        places->cross_track[lane] = has_way ? place.y * place.tangent_x - place.x * place.tangent_y : 0.0f;
+        places->cross_track[lane] =
+            has_way ? place.y * place.tangent_x - place.x * place.tangent_y : 0.0f;
         places->path_heading[lane] = fleet.waypoints[place.waypoint].heading;
     }
 }
@@ -279,6 +281,7 @@ INLINE void places_locate(const Model *model, Fleet fleet, Tile tile, GLOBAL Pla
     FOR_EACH_LANE (lane, tile) {
         place_store(places, lane, place_project(place_load(places, lane)));
     }
-    if (qf_on_network(model) && (model_uses(model, FEATURE_EXTERNAL) || model->network.has_placed_cars))
+    if (qf_on_network(model) &&
+        (model_uses(model, FEATURE_EXTERNAL) || model->network.has_placed_cars))
         qf_strays_straighten(model, fleet, tile, places);
 }

@@ -7,7 +7,7 @@
 #define STAGES(X)                                                                                  \
     X(SENSE, sense)                                                                                \
     X(RECEIVE, receive)                                                                            \
-    X(SCAN, scan) \
+    X(SCAN, scan)                                                                                  \
     X(CONTROL, control)                                                                            \
     X(STEER, steer)                                                                                \
     X(INTEGRATE, integrate)                                                                        \

@@ -96,7 +96,8 @@ INLINE float command_limit(const VehicleModel *vehicle, float speed, float wante
     return settled(within(wanted, least, vehicle->max_accel));
 }
 
-INLINE QfLatestScan qf_latest_scan(const Model *model, Fleet fleet, Tile tile, int lane, Inbox now) {
+INLINE QfLatestScan qf_latest_scan(const Model *model, Fleet fleet, Tile tile, int lane,
+                                   Inbox now) {
     QfLatestScan scan = {0, 0.0f, 0.0f, 0.0f, fleet.scans};
     if (!model_uses(model, QF_FEATURE_LIDAR))
         return scan;

@@ -31,7 +31,8 @@ INLINE bool qf_other_frame(const Model *model, Fleet fleet, Tile tile, int lane,
     float speed = 0.0f;
     if (qf_on_network(model)) {
         GLOBAL const QfPresence *other =
-            qf_presences_at(model, fleet, fleet.courses[tile.index].world[lane], now.tick) + position;
+            qf_presences_at(model, fleet, fleet.courses[tile.index].world[lane], now.tick) +
+            position;
         if (!qf_is_on_road(other->state))
             return false;
         body->origin = other->centre;

@@ -151,13 +151,11 @@ INLINE qf_Sighting qf_look_for(const Model *model, Fleet fleet, qf_Lookout own, 
 // What the car in a lane sees at the start of a tick.
 INLINE qf_Sighting qf_sighting(const Model *model, Fleet fleet, Tile tile, int lane, int32_t tick) {
     GLOBAL const CarTile *cars = fleet.cars + tile.index;
-    const qf_Lookout own = {identity_load(&cars->identity, lane),
-                            place_load(&cars->place, lane),
-                            body_load(&cars->body, lane),
-                            qf_stray_at(fleet, tile, lane)->first_slot,
-                            qf_stray_at(fleet, tile, lane)->stride,
-                            outlines_at(model, fleet, tick),
-                            qf_truths_at(model, fleet, tick)};
+    const qf_Lookout own = {
+        identity_load(&cars->identity, lane),   place_load(&cars->place, lane),
+        body_load(&cars->body, lane),           qf_stray_at(fleet, tile, lane)->first_slot,
+        qf_stray_at(fleet, tile, lane)->stride, outlines_at(model, fleet, tick),
+        qf_truths_at(model, fleet, tick)};
     const bool is_stray = (qf_stray_at(fleet, tile, lane)->flags & QF_STRAYED) != 0;
     qf_Sighting seen = is_stray ? qf_free_road(model, own) : qf_next_in_line(model, fleet, own);
     seen.is_off_road =

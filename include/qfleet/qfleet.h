@@ -125,7 +125,7 @@ const char *qfleet_metric_name(size_t index);
 typedef struct {
     double time_s;
     int32_t world, vehicle, other; // `other` is -1 for a wall
-    bool at_crossing; // or else `vehicle` ran into `other` along the route
+    bool at_crossing;              // or else `vehicle` ran into `other` along the route
 } qfleet_contact;
 
 // Each car's count of contacts, laid out and kept as qfleet_state's arrays are.

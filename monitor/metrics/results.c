@@ -86,7 +86,8 @@ static void traffic_measure(const FleetTotals *totals, double *values) {
 void results_measure(const FleetTotals *totals, double *values) {
     const CarTotals *all = &totals->all;
     values[METRIC_COLLISIONS] = (double)all->collisions;
-    values[METRIC_COLLISION_SHARE] = (double)totals_collided_worlds(totals) / (double)totals->worlds;
+    values[METRIC_COLLISION_SHARE] =
+        (double)totals_collided_worlds(totals) / (double)totals->worlds;
     values[METRIC_MIN_GAP] = all->min_gap_m;
     values[METRIC_MIN_TIME_TO_COLLISION] = time_to_collision_s(all);
     values[METRIC_RMS_GAP_ERROR] = gap_error_m(all);

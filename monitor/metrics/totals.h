@@ -29,8 +29,8 @@ __extension__ typedef unsigned __int128 WideSum;
     X(double, step_s, MAX)                                                                         \
     X(uint64_t, fingerprint, SUM)                                                                  \
     X(uint64_t, worlds, SUM)                                                                       \
-    X(uint64_t, collided_worlds, SUM) /* of those that one worker has whole */                                                              \
-    X(uint64_t, expected, SUM) /* beacons */                                                       \
+    X(uint64_t, collided_worlds, SUM) /* of those that one worker has whole */                     \
+    X(uint64_t, expected, SUM)        /* beacons */                                                \
     X(uint64_t, delivered, SUM)                                                                    \
     X(uint64_t, dropped, SUM)                                                                      \
     X(uint64_t, burst_drops, SUM)                                                                  \

@@ -63,7 +63,8 @@ static bool contacts_read(qfleet_simulation *simulation, const qfleet_contact **
         const Contact found = list->items[i];
         simulation->contacts[i] = (qfleet_contact){
             results_seconds(&simulation->totals, (double)found.step), (int32_t)found.world,
-            (int32_t)found.vehicle, found.kind == CONTACT_WALL ? -1 : (int32_t)found.other, found.kind == CONTACT_CROSSING};
+            (int32_t)found.vehicle, found.kind == CONTACT_WALL ? -1 : (int32_t)found.other,
+            found.kind == CONTACT_CROSSING};
     }
     *contacts = simulation->contacts;
     *count = list->count;
@@ -77,14 +78,15 @@ bool qfleet_contacts(qfleet_simulation *simulation, const qfleet_contact **conta
 }
 
 static bool collisions_read(qfleet_simulation *simulation, const uint32_t **counts, Error *error) {
-    const Contacts *contacts = &simulation->core.scan.contacts;
-    if (!contact_scan_finish(&simulation->core.scan, error))
+    Simulation *core = &simulation->core;
+    const Contacts *contacts = &core->scan.contacts;
+    if (!contact_scan_finish(&core->scan, error) ||
+        !shard_pull_all(&core->shard, BUFFER_wall_contacts, error))
         return false;
     if (!simulation->collisions)
         simulation->collisions = memory_allocate((size_t)contacts->cars.count, sizeof(uint32_t));
-    if (contacts->counts)
-        memcpy(simulation->collisions, contacts->counts,
-               (size_t)contacts->cars.count * sizeof(uint32_t));
+    for (int32_t car = 0; car < contacts->cars.count; car++)
+        simulation->collisions[car] = contacts_count(contacts, &core->shard.data, core->block, car);
     *counts = simulation->collisions;
     return true;
 }

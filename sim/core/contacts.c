@@ -25,7 +25,8 @@ void contacts_add(Contacts *contacts, int32_t tick, int32_t car, int32_t other, 
     const Model *model = &contacts->job->model;
     const Contact contact = {(uint64_t)steps_until(model, (Moment){tick, 0}),
                              (uint64_t)(car / model->vehicles), (uint64_t)(car % model->vehicles),
-                             (uint64_t)(other % model->vehicles), at_crossing ? CONTACT_CROSSING : CONTACT_AHEAD};
+                             (uint64_t)(other % model->vehicles),
+                             at_crossing ? CONTACT_CROSSING : CONTACT_AHEAD};
     if (!contacts->counts)
         contacts->counts = memory_allocate((size_t)contacts->cars.count, sizeof *contacts->counts);
     contacts->counts[car - contacts->cars.first]++;
@@ -50,7 +51,8 @@ void contacts_forget(Contacts *contacts, int32_t world) {
 static const QfWallContacts *wall_contacts_of(const ShardData *data, Block block, int32_t car) {
     const bool is_known = model_uses(&data->model, QF_FEATURE_WALLS) && car >= block.first &&
                           car < block.first + block.count;
-    return is_known ? &data->fleet.wall_contacts[layout_slot(data->shape.layout, car - block.first)] : NULL;
+    return is_known ? &data->fleet.wall_contacts[layout_slot(data->shape.layout, car - block.first)]
+                    : NULL;
 }
 
 uint32_t contacts_count(const Contacts *contacts, const ShardData *data, Block block, int32_t car) {
@@ -67,7 +69,8 @@ static void wall_contacts_list(const Model *model, const QfWallContacts *walls, 
                                          (uint64_t)(car % model->vehicles), .kind = CONTACT_WALL});
 }
 
-void contacts_tally(const Contacts *contacts, const ShardData *data, Block block, FleetTotals *totals) {
+void contacts_tally(const Contacts *contacts, const ShardData *data, Block block,
+                    FleetTotals *totals) {
     const int32_t vehicles = data->model.vehicles;
     const Block cars = contacts->cars;
     totals->contacts = contacts->earliest;
@@ -80,13 +83,15 @@ void contacts_tally(const Contacts *contacts, const ShardData *data, Block block
             totals->all.collisions += count;
             if (car - first < LISTED_POSITIONS)
                 totals->positions[car - first].collisions += count;
-            wall_contacts_list(&data->model, wall_contacts_of(data, block, car), car, &totals->contacts);
+            wall_contacts_list(&data->model, wall_contacts_of(data, block, car), car,
+                               &totals->contacts);
         }
         const uint64_t has_collided = totals->all.collisions > before;
         if (block.count >= vehicles)
             totals->collided_worlds += has_collided;
         else
-            totals->collided_shared_worlds[first / vehicles / 64] |= has_collided << first / vehicles % 64;
+            totals->collided_shared_worlds[first / vehicles / 64] |= has_collided
+                                                                     << first / vehicles % 64;
     }
 }
 

@@ -38,7 +38,8 @@ void contacts_forget(Contacts *contacts, int32_t world);
 // These two add the contacts with walls, which the kernel counts for the cars of `block`, and which
 // must have been pulled. The second sets the totals' collisions and contacts.
 uint32_t contacts_count(const Contacts *contacts, const ShardData *data, Block block, int32_t car);
-void contacts_tally(const Contacts *contacts, const ShardData *data, Block block, FleetTotals *totals);
+void contacts_tally(const Contacts *contacts, const ShardData *data, Block block,
+                    FleetTotals *totals);
 
 // The movements are of one world and one tick, ascending by car. They must include those that pass
 // through a zone, and those within CONTACT_PLACES of a close car; and all, once a car has swerved.

@@ -77,11 +77,10 @@ static Place posed_place(const Job *job, const Exception *car) {
     const Waypoint waypoint = job->route.waypoints[car->anchor];
     const Point origin = job->route.points[car->anchor];
     const bool on_network = qf_on_network(&job->model);
-    Place place = place_project((Place){car->anchor, on_network ? 0 : (uint32_t)car->anchor,
-                                        waypoint.x, waypoint.y,
-                                        .x = (float)(car->pose.x - origin.x),
-                                        .y = (float)(car->pose.y - origin.y),
-                                        .path_heading = waypoint.heading});
+    Place place = place_project(
+        (Place){car->anchor, on_network ? 0 : (uint32_t)car->anchor, waypoint.x, waypoint.y,
+                .x = (float)(car->pose.x - origin.x), .y = (float)(car->pose.y - origin.y),
+                .path_heading = waypoint.heading});
     if (on_network)
         place.along = place.cross_track = 0;
     return place;
@@ -142,7 +141,8 @@ static void car_add(const Job *job, const ShardPlan *shard_plan, ShardData *data
         data->fleet.lidars[slot] = (QfLidar){job_equipment(job, position)->lidar, .row = own};
     shard_data_place_car(
         data, slot, identity, place,
-        (Body){.heading = posed ? angle_of(posed->pose.heading) : place.path_heading, .speed = (float)job_initial_speed(job, position)});
+        (Body){.heading = posed ? angle_of(posed->pose.heading) : place.path_heading,
+               .speed = (float)job_initial_speed(job, position)});
     if (model_uses(&job->model, FEATURE_EXTERNAL))
         order_store(&data->fleet.orders[slot / TILE_LANES], slot % TILE_LANES,
                     (Order){.flags = job_car_is_external(job, position) ? ORDER_ACCEL : 0});
@@ -151,8 +151,7 @@ static void car_add(const Job *job, const ShardPlan *shard_plan, ShardData *data
     if (slot < TILE_LANES || model_uses(&job->model, QF_FEATURE_MIXED_PARTS))
         shard_data_fit_parts(data, slot, &job_equipment(job, position)->parts);
     if (qf_on_network(&job->model)) {
-        traffic_builder_add_car(job, data, slot,
-                                is_spare ? QF_NONE : own / topology->vehicles);
+        traffic_builder_add_car(job, data, slot, is_spare ? QF_NONE : own / topology->vehicles);
         return;
     }
     const int32_t links = topology_sender_count(topology, position);

@@ -115,8 +115,9 @@ static bool states_check(const Job *job, Block block, const Shard *shard, Error 
 
 bool tally_shard(const Job *job, Block block, Shard *shard, const Contacts *contacts,
                  FleetTotals *totals, Error *error) {
-    static const Buffer scored[] = {BUFFER_scores,   BUFFER_estimates, BUFFER_inboxes,
-                                    BUFFER_channels, BUFFER_journeys,  BUFFER_presences, BUFFER_wall_contacts};
+    static const Buffer scored[] = {BUFFER_scores,       BUFFER_estimates, BUFFER_inboxes,
+                                    BUFFER_channels,     BUFFER_journeys,  BUFFER_presences,
+                                    BUFFER_wall_contacts};
     for (size_t i = 0; i < COUNT_OF(scored); i++)
         if (!shard_pull_all(shard, scored[i], error))
             return false;

@@ -23,7 +23,9 @@ void traffic_builder_add_car(const Job *job, ShardData *data, int32_t slot, int3
     const bool drives = world != QF_NONE && !trip->depart_tick;
     QfJourney *journey = qf_journey_of(fleet, tile, lane);
     QfCourseTile *course = &fleet.courses[tile.index];
-    *journey = (QfJourney){!drives ? QF_WAITING : trip->is_placed ? QF_STRAYING : QF_DRIVING,
+    *journey = (QfJourney){!drives           ? QF_WAITING
+                           : trip->is_placed ? QF_STRAYING
+                                             : QF_DRIVING,
                            trip->way,
                            trip->leg,
                            {trip->road},

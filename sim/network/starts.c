@@ -19,7 +19,8 @@ static int32_t waypoint_of(const RoadNetwork *network, const QfTrip *trip) {
 }
 
 static Vector direction_at(const Route *route, const RoadNetwork *network, const QfTrip *trip) {
-    return direction_of(trip->is_placed ? trip->heading : route->waypoints[waypoint_of(network, trip)].heading);
+    return direction_of(trip->is_placed ? trip->heading
+                                        : route->waypoints[waypoint_of(network, trip)].heading);
 }
 
 Point starts_point(const Route *route, const RoadNetwork *network, const QfTrip *trip) {
@@ -35,7 +36,8 @@ static bool trips_overlap(const Model *model, const Route *route, const RoadNetw
                           const QfTrip *a, const QfTrip *b, double gap_m) {
     const Point from = route->points[waypoint_of(network, a)];
     const Point to = route->points[waypoint_of(network, b)];
-    if (!a->is_placed && !b->is_placed && fabs(to.x - from.x) + fabs(to.y - from.y) > 2 * (model->length_m + model->width_m + gap_m))
+    if (!a->is_placed && !b->is_placed &&
+        fabs(to.x - from.x) + fabs(to.y - from.y) > 2 * (model->length_m + model->width_m + gap_m))
         return false;
     const Point own = starts_point(route, network, a);
     const Point other = starts_point(route, network, b);

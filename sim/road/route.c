@@ -79,8 +79,7 @@ Route route_sample_in(const Curve *curve, double steps) {
         const long long y = llround(pose.y / METRES_PER_COORDINATE);
         route.points[i] =
             (Point){(double)x * METRES_PER_COORDINATE, (double)y * METRES_PER_COORDINATE};
-        route.waypoints[i] = (Waypoint){(Coordinate)x, (Coordinate)y,
-                                        angle_of(pose.heading), 0};
+        route.waypoints[i] = (Waypoint){(Coordinate)x, (Coordinate)y, angle_of(pose.heading), 0};
     }
     curvatures_fill(&route);
     return route;

@@ -66,7 +66,8 @@ bool scenario_resolve(Scenario *scenario, Error *error) {
                 : scenario_resolve_route(scenario, error) &&
                       scenario_resolve_leader(scenario, error) &&
                       scenario_resolve_fleet(scenario, error)) &&
-           scenario_resolve_obstacles(scenario, error) && scenario_resolve_radio(scenario, error) && scenario_resolve_schedules(scenario, error);
+           scenario_resolve_obstacles(scenario, error) && scenario_resolve_radio(scenario, error) &&
+           scenario_resolve_schedules(scenario, error);
 }
 
 uint64_t scenario_identity(const Scenario *scenario) {

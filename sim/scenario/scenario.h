@@ -114,7 +114,8 @@ bool scenario_resolve_car(Scenario *scenario, Settings *settings, int32_t positi
 bool scenario_resolve_vehicle(Scenario *scenario, Settings *settings, VehicleModel *vehicle,
                               Equipment *equipment, Error *error);
 void scenario_resolve_sensors(Scenario *scenario, const Settings *settings, Equipment *equipment);
-bool scenario_resolve_lidar(Scenario *scenario, Settings *settings, Equipment *equipment, Error *error);
+bool scenario_resolve_lidar(Scenario *scenario, Settings *settings, Equipment *equipment,
+                            Error *error);
 
 // A car's `pose`; and once the road is known, where on that each such car is anchored.
 bool scenario_read_pose(const YamlNode *node, Exception *car, Error *error);

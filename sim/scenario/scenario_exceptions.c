@@ -69,7 +69,8 @@ static bool exception_resolve(Scenario *scenario, const YamlNode *entry, Setting
     const Group *group = scenario_group_of(scenario, position);
     const YamlNode *pose = yaml_node_given(entry, "pose");
     pose = pose ? pose : yaml_node_given(group ? group->entry : NULL, "pose");
-    const bool ok = (!pose || scenario_read_pose(pose, exception, error)) && entry_apply(scenario, group ? group->entry : NULL, position, own, error) &&
+    const bool ok = (!pose || scenario_read_pose(pose, exception, error)) &&
+                    entry_apply(scenario, group ? group->entry : NULL, position, own, error) &&
                     entry_apply(scenario, entry, position, own, error) &&
                     scenario_resolve_car(scenario, own, position, &exception->model,
                                          &exception->equipment, error);

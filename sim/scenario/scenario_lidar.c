@@ -44,9 +44,10 @@ static bool spec_read(const YamlNode *map, LidarSpec *spec, Error *error) {
 #define FIGURE_NAME(name, ...) #name,
     static const char *const keys[] = {"model", LIDAR_FIGURES(FIGURE_NAME) "offset", NULL};
     if (map->kind == YAML_SCALAR)
-        return REFUSE(error, map->origin,
-                      "sensors.lidar must be a map, such as {model: rplidar-a2} or {beams: 360}, not %s",
-                      yaml_node_describe(map).text);
+        return REFUSE(
+            error, map->origin,
+            "sensors.lidar must be a map, such as {model: rplidar-a2} or {beams: 360}, not %s",
+            yaml_node_describe(map).text);
     const YamlNode *model = yaml_node_given(map, "model");
     const YamlNode *offset = yaml_node_given(map, "offset");
     const Bounds reach = {-100, 100, false};
@@ -56,19 +57,22 @@ static bool spec_read(const YamlNode *map, LidarSpec *spec, Error *error) {
         return false;
     *spec = models[chosen];
 #define FIGURE_READ(name, ...) figure_read(map, #name, (Bounds){__VA_ARGS__}, &spec->name, error) &&
-    return LIDAR_FIGURES(FIGURE_READ)(!offset || yaml_node_to_numbers(offset, "[ahead, left]", 2, (Bounds[]){reach, reach},
-                                            spec->offset, error)) &&
+    return LIDAR_FIGURES(FIGURE_READ)(!offset || yaml_node_to_numbers(offset, "[ahead, left]", 2,
+                                                                      (Bounds[]){reach, reach},
+                                                                      spec->offset, error)) &&
            (spec->min_range < spec->range ||
-            REFUSE(error, map->origin, "the lidar's min_range (%g m) must be below its range (%g m)",
-                   spec->min_range, spec->range));
+            REFUSE(error, map->origin,
+                   "the lidar's min_range (%g m) must be below its range (%g m)", spec->min_range,
+                   spec->range));
 }
 
 static json_t *spec_to_json(const LidarSpec *spec) {
     json_t *shown = json_object();
 #define FIGURE_SHOW(name, ...) json_set_figure(shown, #name, spec->name);
     LIDAR_FIGURES(FIGURE_SHOW)
-    json_object_set_new(shown, "offset",
-                        json_pack("[oo]", json_figure(spec->offset[0]), json_figure(spec->offset[1])));
+    json_object_set_new(
+        shown, "offset",
+        json_pack("[oo]", json_figure(spec->offset[0]), json_figure(spec->offset[1])));
     return shown;
 }
 
@@ -104,18 +108,20 @@ bool scenario_resolve_lidar(Scenario *scenario, Settings *settings, Equipment *e
         return REFUSE(error, map->origin, "with a lidar, a world has at most %s cars",
                       text_count(MAX_SCANNED_CARS).text);
     if (spec.rate > settings_number(settings, KEY_CONTROL_RATE))
-        scenario_note(scenario, "the lidar's rate is above control_rate, so it scans in every control step");
+        scenario_note(scenario,
+                      "the lidar's rate is above control_rate, so it scans in every control step");
     equipment->lidar_fov = spec.fov;
-    equipment->lidar = (QfLidarModel){.beams = (int32_t)spec.beams,
-                                      .first_angle = (float)(-spec.fov / 2),
-                                      .angle_step = (float)(spec.fov / spec.beams),
-                                      .beams_per_rad = (float)(spec.beams / spec.fov),
-                                      .range_m = (float)spec.range,
-                                      .min_range_m = (float)spec.min_range,
-                                      .noise_m = (float)spec.noise,
-                                      .relative_noise = (float)spec.relative_noise,
-                                      .offset = {(float)spec.offset[0], (float)spec.offset[1]},
-                                      .phase_per_step = scenario_phase_per_step(scenario, spec.rate)};
+    equipment->lidar =
+        (QfLidarModel){.beams = (int32_t)spec.beams,
+                       .first_angle = (float)(-spec.fov / 2),
+                       .angle_step = (float)(spec.fov / spec.beams),
+                       .beams_per_rad = (float)(spec.beams / spec.fov),
+                       .range_m = (float)spec.range,
+                       .min_range_m = (float)spec.min_range,
+                       .noise_m = (float)spec.noise,
+                       .relative_noise = (float)spec.relative_noise,
+                       .offset = {(float)spec.offset[0], (float)spec.offset[1]},
+                       .phase_per_step = scenario_phase_per_step(scenario, spec.rate)};
     equipment->lidar.first_direction = directions_add(job, equipment);
     Model *model = &job->model;
     model->surroundings.most_beams = MAX(model->surroundings.most_beams, equipment->lidar.beams);

@@ -10,8 +10,10 @@
 // A float holds a point to a quarter of a millimetre within this distance of the first waypoint.
 #define EXACT_REACH_M 2048
 
-#define COORDINATE {-1e7, 1e7, false}
-#define SIZE {1e-4, 1e4, false}
+#define COORDINATE                                                                                 \
+    { -1e7, 1e7, false }
+#define SIZE                                                                                       \
+    { 1e-4, 1e4, false }
 
 static Point *wall_add(Walls *walls, int32_t count) {
     Point *points = memory_allocate((size_t)count, sizeof *points);
@@ -53,11 +55,16 @@ static const struct Shape {
     void (*add)(Walls *walls, const double *numbers);
 } shapes[] = {
     {KEY_WALLS, "[x1, y1, x2, y2]", 4, {COORDINATE, COORDINATE, COORDINATE, COORDINATE}, line_add},
-    {KEY_BOXES, "[x, y, length, width, heading]", 5, {COORDINATE, COORDINATE, SIZE, SIZE, {-100, 100, false}}, box_add},
+    {KEY_BOXES,
+     "[x, y, length, width, heading]",
+     5,
+     {COORDINATE, COORDINATE, SIZE, SIZE, {-100, 100, false}},
+     box_add},
     {KEY_CIRCLES, "[x, y, radius]", 3, {COORDINATE, COORDINATE, SIZE}, circle_add},
 };
 
-static bool shapes_read(Scenario *scenario, const struct Shape *shape, int64_t *edges, Error *error) {
+static bool shapes_read(Scenario *scenario, const struct Shape *shape, int64_t *edges,
+                        Error *error) {
     const YamlNode *list = scenario->settings.of[shape->key].node;
     Walls *walls = &scenario->walls;
     if (list && !yaml_node_is_empty(list) &&
@@ -70,7 +77,8 @@ static bool shapes_read(Scenario *scenario, const struct Shape *shape, int64_t *
         double numbers[COUNT_OF(shape->bounds)];
         if (list->items[i].kind == YAML_NULL)
             continue;
-        if (!yaml_node_to_numbers(&list->items[i], shape->form, shape->count, shape->bounds, numbers, error))
+        if (!yaml_node_to_numbers(&list->items[i], shape->form, shape->count, shape->bounds,
+                                  numbers, error))
             return false;
         shape->add(walls, numbers);
         if ((*edges += walls->items[walls->count - 1].count - 1) > MAX_WALL_EDGES)
@@ -99,7 +107,8 @@ static bool map_read(Scenario *scenario, Error *error) {
             digest = scenario_digest_add(scenario_digest_add(digest, point->x), point->y);
     json_set_text(scenario->inputs, key_specs[KEY_OBSTACLE_MAP].path, text_hex(digest).text);
     if (!walls->count)
-        scenario_note(scenario, "%s has no occupied cell; see its negate and occupied_thresh", path.text);
+        scenario_note(scenario, "%s has no occupied cell; see its negate and occupied_thresh",
+                      path.text);
     return true;
 }
 
@@ -121,7 +130,8 @@ bool scenario_resolve_obstacles(Scenario *scenario, Error *error) {
     const QfWallNode all = job->walls.nodes[0];
     if (hypotf(all.centre.x, all.centre.y) + all.radius > EXACT_REACH_M)
         scenario_note(scenario,
-                      "obstacles lie up to %.1f km from the first waypoint, where they are not exact to a millimetre",
+                      "obstacles lie up to %.1f km from the first waypoint, where they are not "
+                      "exact to a millimetre",
                       (hypotf(all.centre.x, all.centre.y) + all.radius) / 1000);
     return true;
 }

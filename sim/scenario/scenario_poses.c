@@ -10,7 +10,8 @@ bool scenario_read_pose(const YamlNode *node, Exception *car, Error *error) {
     const Bounds coordinate = {-1e7, 1e7, false};
     double numbers[3];
     if (!yaml_node_to_numbers(node, "[x, y, heading]", 3,
-                              (Bounds[]){coordinate, coordinate, {-100, 100, false}}, numbers, error))
+                              (Bounds[]){coordinate, coordinate, {-100, 100, false}}, numbers,
+                              error))
         return false;
     car->has_pose = true;
     car->pose = (Pose){numbers[0], numbers[1], numbers[2]};
@@ -37,10 +38,12 @@ static double distance_m(const Job *job, int32_t waypoint, Pose pose) {
 // anchor, which is the start of a lane.
 static void anchor_choose(Job *job, Exception *car) {
     const bool on_network = qf_on_network(&job->model);
-    const int32_t count = on_network ? job->model.network.road_count : job->model.route.waypoint_count;
+    const int32_t count =
+        on_network ? job->model.network.road_count : job->model.route.waypoint_count;
     int32_t nearest = 0;
     car->anchor = on_network ? job->network.roads[0].first_waypoint : 0;
-    for (int32_t i = 1; i < count && (!on_network || job->network.roads[i].junction == QF_NONE); i++) {
+    for (int32_t i = 1; i < count && (!on_network || job->network.roads[i].junction == QF_NONE);
+         i++) {
         const int32_t waypoint = on_network ? job->network.roads[i].first_waypoint : i;
         if (distance_m(job, waypoint, car->pose) < distance_m(job, car->anchor, car->pose)) {
             car->anchor = waypoint;
@@ -50,7 +53,8 @@ static void anchor_choose(Job *job, Exception *car) {
     if (on_network)
         job->network.trips[car->position] =
             (QfTrip){.road = nearest,
-                     .initial_speed = job_car_is_external(job, car->position) ? (float)car->initial_speed : 0,
+                     .initial_speed =
+                         job_car_is_external(job, car->position) ? (float)car->initial_speed : 0,
                      .is_placed = true,
                      .centre = {(float)(car->pose.x - job->route.points[0].x),
                                 (float)(car->pose.y - job->route.points[0].y)},
@@ -68,7 +72,8 @@ bool scenario_resolve_poses(Scenario *scenario, Error *error) {
                           "on a route only an external car can have a pose, and car %d is not one",
                           car->position);
         if (qf_on_network(&job->model) && job->network.trips[car->position].depart_tick)
-            return REFUSE(error, origin, "a car with a pose is there from the start, so it cannot depart later");
+            return REFUSE(error, origin,
+                          "a car with a pose is there from the start, so it cannot depart later");
         anchor_choose(job, car);
         if (distance_m(job, car->anchor, car->pose) > FURTHEST_M)
             return REFUSE(error, origin, "this pose is %.0f m from the road; the limit is %d m",

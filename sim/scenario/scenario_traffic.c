@@ -193,7 +193,8 @@ static bool roaming_cars_place(Scenario *scenario, Error *error) {
     double braking_m = 0;
     for (int32_t car = 0; car < model->vehicles; car++) {
         const CarModel *own = job_car_model(job, car);
-        const double speed = starts_roams(&job->network.trips[car]) ? job_initial_speed(job, car) : 0;
+        const double speed =
+            starts_roams(&job->network.trips[car]) ? job_initial_speed(job, car) : 0;
         gap_m = fmax(gap_m, own->follower.standstill_m);
         braking_m = fmax(braking_m, speed * (QF_EASING_S + speed / own->vehicle.max_brake));
     }
@@ -201,7 +202,8 @@ static bool roaming_cars_place(Scenario *scenario, Error *error) {
     starts_set_capacities(model, &job->route, &job->network, pitch_m);
     const int32_t room = starts_spread(model, &job->route, &job->network, pitch_m, braking_m);
     int32_t roaming = 0;
-    for (const Group *own = scenario->groups; own < scenario->groups + scenario->group_count; own++) {
+    for (const Group *own = scenario->groups; own < scenario->groups + scenario->group_count;
+         own++) {
         for (int32_t car = own->first; car < own->first + own->count; car++)
             roaming += starts_roams(&job->network.trips[car]);
         if (roaming > room)
@@ -260,7 +262,7 @@ static bool starts_check(Scenario *scenario, Error *error) {
             continue;
         const bool is_placed = job->network.trips[car].is_placed;
         if (!is_placed && (scenario_group_of(scenario, car)->every_s > 0 ||
-            scenario_group_of(scenario, other)->every_s > 0)) {
+                           scenario_group_of(scenario, other)->every_s > 0)) {
             job->network.trips[car].depart_tick = 1;
             continue;
         }
@@ -283,5 +285,6 @@ bool scenario_resolve_trips(Scenario *scenario, const RoadMap *map, const RoadGr
             return false;
         group_schedule(scenario, own);
     }
-    return scenario_resolve_poses(scenario, error) && roaming_cars_place(scenario, error) && starts_check(scenario, error);
+    return scenario_resolve_poses(scenario, error) && roaming_cars_place(scenario, error) &&
+           starts_check(scenario, error);
 }

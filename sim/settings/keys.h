@@ -33,7 +33,7 @@ enum { MAX_WORKERS = 512, MAX_CARS = 100000000 };
     X(JUNCTIONS, "network.junctions", NULL, "", "A list of {at, rule, green, amber, major}",       \
       .type = VALUE_STRUCTURE)                                                                     \
     X(TRAFFIC, "traffic", NULL, "",                                                                \
-      "On a network, a list of {nodes, roam or pose, vehicles, speed, depart, every, at}",               \
+      "On a network, a list of {nodes, roam or pose, vehicles, speed, depart, every, at}",         \
       .type = VALUE_STRUCTURE)                                                                     \
     X(VEHICLES, "fleet.vehicles", "5", "", "Cars in each world", INTEGER(1, MAX_CARS))             \
     X(MODEL, "fleet.model", "qcar2", "", "The vehicle model", WORDS(vehicle_model_names))          \
@@ -112,11 +112,16 @@ enum { MAX_WORKERS = 512, MAX_CARS = 100000000 };
     X(RANGE_NOISE, "sensors.range_noise", "0", "m", "That of the gap", NUMBER(0, 100))             \
     X(RANGE_RATE_NOISE, "sensors.range_rate_noise", "0", "m/s", "That of the gap's rate",          \
       NUMBER(0, 10))                                                                               \
-    X(LIDAR, "sensors.lidar", NULL, "", "{model, beams, fov, range, min_range, rate, noise, relative_noise, offset}", .type = VALUE_MAP) \
-    X(OBSTACLE_MAP, "obstacles.map", NULL, "", "The YAML file of a ROS occupancy map", .type = VALUE_TEXT) \
-    X(WALLS, "obstacles.walls", NULL, "m", "A list of [x1, y1, x2, y2]", .type = VALUE_STRUCTURE) \
-    X(BOXES, "obstacles.boxes", NULL, "", "A list of [x, y, length, width, heading]", .type = VALUE_STRUCTURE) \
-    X(CIRCLES, "obstacles.circles", NULL, "m", "A list of [x, y, radius]", .type = VALUE_STRUCTURE) \
+    X(LIDAR, "sensors.lidar", NULL, "",                                                            \
+      "{model, beams, fov, range, min_range, rate, noise, relative_noise, offset}",                \
+      .type = VALUE_MAP)                                                                           \
+    X(OBSTACLE_MAP, "obstacles.map", NULL, "", "The YAML file of a ROS occupancy map",             \
+      .type = VALUE_TEXT)                                                                          \
+    X(WALLS, "obstacles.walls", NULL, "m", "A list of [x1, y1, x2, y2]", .type = VALUE_STRUCTURE)  \
+    X(BOXES, "obstacles.boxes", NULL, "", "A list of [x, y, length, width, heading]",              \
+      .type = VALUE_STRUCTURE)                                                                     \
+    X(CIRCLES, "obstacles.circles", NULL, "m", "A list of [x, y, radius]",                         \
+      .type = VALUE_STRUCTURE)                                                                     \
     X(V2V_RATE, "v2v.rate", "20", "Hz", "Of beacons, and so of ticks", NUMBER(0.1, 10000))         \
     X(TOPOLOGY, "v2v.topology", "plf", "", "Who hears whom", WORDS(topology_names),                \
       .other = ", or {edges: [[from, to], ...]}")                                                  \

@@ -80,13 +80,14 @@ bool beacon_exchange_open(BeaconExchange *exchange, const Job *job, const ShardP
                           Mailbox *mailbox, Shard *shard, Error *error) {
     const Plan *plan = &job->plan;
     const Block ours = shard_plan->block;
-    *exchange = (BeaconExchange){.mailbox = mailbox,
-                                 .shard = shard,
-                                 .first_position = ours.first % job->model.vehicles,
-                                 .sends_presences = qf_on_network(&job->model),
-                                 .outline_bytes =
-                                     model_uses(&job->model, FEATURE_RANGE | QF_FEATURE_STRAYS | QF_FEATURE_LIDAR) *
-                                     sizeof(Outline)};
+    *exchange = (BeaconExchange){
+        .mailbox = mailbox,
+        .shard = shard,
+        .first_position = ours.first % job->model.vehicles,
+        .sends_presences = qf_on_network(&job->model),
+        .outline_bytes =
+            model_uses(&job->model, FEATURE_RANGE | QF_FEATURE_STRAYS | QF_FEATURE_LIDAR) *
+            sizeof(Outline)};
     int32_t sharers = 0;
     const int32_t first = plan_world_workers(plan, mailbox->node, &sharers);
     for (int32_t peer = first; peer < first + sharers; peer++) {
