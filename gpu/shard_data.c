@@ -57,7 +57,7 @@ size_t shard_data_sizes(const Model *model, ShardShape shape, size_t bytes[BUFFE
                 : 0,
         [BUFFER_knots] = (size_t)model->leader.knot_count,
         [BUFFER_models] = model_uses(model, FEATURE_MIXED) ? tiles : 0,
-        [BUFFER_parts] = model_uses(model, QF_FEATURE_MIXED_PARTS) ? tiles : 1,
+        [BUFFER_car_parts] = model_uses(model, QF_FEATURE_MIXED_PARTS) ? tiles : 1,
         [BUFFER_outages] = (size_t)model->radio.outage_count,
         [BUFFER_lies] = (size_t)model->radio.lie_count,
         [BUFFER_schedule_times] = (size_t)model->radio.schedule_rows * (schedule_words + 1),
@@ -221,7 +221,7 @@ void shard_data_equip_car(ShardData *data, int32_t slot, const CarModel *model) 
 }
 
 void shard_data_fit_parts(ShardData *data, int32_t slot, const QfParts *parts) {
-    QfPartsTile *tile = &data->fleet.parts[slot / TILE_LANES];
+    QfPartsTile *tile = &data->fleet.car_parts[slot / TILE_LANES];
     qf_chassis_store(&tile->chassis, slot % TILE_LANES, parts->chassis);
     qf_tyres_store(&tile->tyres, slot % TILE_LANES, parts->tyres);
     qf_sensors_store(&tile->sensors, slot % TILE_LANES, parts->sensors);

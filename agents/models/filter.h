@@ -14,7 +14,7 @@ typedef struct {
 } FilterStep;
 
 // `travel` and `turn` are this control step's, as measured. A car knows its own steering angle.
-INLINE FilterStep filter_predict(const Model *model, const SensorModel *sensors, Filter was,
+INLINE FilterStep filter_predict(const Model *model, const QfSensors *sensors, Filter was,
                                  float travel, float turn, float steering) {
     const Angle half_angle = angle_from_radians(0.5f * turn);
     const Vector course = course_shift(direction_of(was.heading + half_angle),
@@ -73,7 +73,7 @@ INLINE Correction filter_observe(Correction so_far, Triple column, float weight,
 
 // `residual` is the fix less the estimate. Its three parts have independent noise, so they are
 // taken one at a time and no matrix is inverted. `arrived` is 1, or 0 for a dropout.
-INLINE FilterStep filter_correct(const SensorModel *sensors, Filter filter, Triple residual,
+INLINE FilterStep filter_correct(const QfSensors *sensors, Filter filter, Triple residual,
                                  float arrived) {
     const float fix_variance = sensors->fix_m * sensors->fix_m;
     const float heading_variance = sensors->heading_rad * sensors->heading_rad;

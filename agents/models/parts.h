@@ -42,18 +42,18 @@ DEFINE_TILED(QfTyres, qf_tyres, QF_TYRES_FIELDS)
     X(uint32_t, dropout_threshold)  /* of 2^16 */                                                  \
     X(uint32_t, fix_phase_per_step) /* in 2^-31 of the time between fixes */                       \
     X(int32_t, fix_delay_steps)
-DEFINE_TILED(SensorModel, qf_sensors, QF_SENSOR_FIELDS)
+DEFINE_TILED(QfSensors, qf_sensors, QF_SENSOR_FIELDS)
 
 typedef struct {
     QfChassis chassis;
     QfTyres tyres;
-    SensorModel sensors;
+    QfSensors sensors;
 } QfParts;
 
 typedef struct {
     QfChassisTile chassis;
     QfTyresTile tyres;
-    SensorModelTile sensors;
+    QfSensorsTile sensors;
 } QfPartsTile;
 
 // Beam i points at first_angle + i * angle_step from ahead, positive to the left.

@@ -23,7 +23,7 @@ INLINE bool qf_is_due(uint32_t phase_per_step, int64_t step) {
 }
 
 // Whether a fix arrives then.
-INLINE bool fix_is_due(const SensorModel *sensors, int64_t step) {
+INLINE bool fix_is_due(const QfSensors *sensors, int64_t step) {
     const int32_t early_step = (int32_t)(step < 0x7FFFFFFF ? step : 0x7FFFFFFF);
     return (early_step >= sensors->fix_delay_steps) &
            qf_is_due(sensors->fix_phase_per_step,
@@ -36,7 +36,7 @@ INLINE bool qf_scan_is_due(GLOBAL const QfLidarModel *lidar, int64_t step) {
 }
 
 // How many fixes are taken before a step.
-INLINE int64_t qf_fixes_until(const SensorModel *sensors, int64_t step) {
+INLINE int64_t qf_fixes_until(const QfSensors *sensors, int64_t step) {
     const int64_t phase = sensors->fix_phase_per_step;
     return (step >> 31) * phase + ((step & 0x7FFFFFFF) * phase >> 31);
 }

@@ -12,7 +12,7 @@
     X(Vector, landmarks) /* each waypoint from the first, where Coordinates would wrap */          \
     X(Knot, knots)                                                                                 \
     X(CarModelTile, models)                                                                        \
-    X(QfPartsTile, parts)                                                                          \
+    X(QfPartsTile, car_parts)                                                                      \
     X(Schedule, outages)                                                                           \
     X(Lie, lies)                                                                                   \
     X(uint32_t, schedule_times) /* these two are described in schedules.h */                       \
@@ -187,7 +187,7 @@ INLINE CarModel car_model(const Model *model, Fleet fleet, Tile tile, int lane, 
 }
 
 INLINE GLOBAL const QfPartsTile *qf_parts_of(const Model *model, Fleet fleet, Tile tile) {
-    return fleet.parts + (model_uses(model, QF_FEATURE_MIXED_PARTS) ? tile.index : 0);
+    return fleet.car_parts + (model_uses(model, QF_FEATURE_MIXED_PARTS) ? tile.index : 0);
 }
 
 INLINE QfChassis qf_chassis_of(const Model *model, Fleet fleet, Tile tile, int lane) {

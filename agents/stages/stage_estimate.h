@@ -17,7 +17,7 @@ INLINE void estimates_predict(const Model *model, Fleet fleet, Tile tile, Moment
     GLOBAL const QfPartsTile *parts = qf_parts_of(model, fleet, tile);
     GLOBAL EstimateTile *own = fleet.estimates + tile.index;
     FOR_EACH_LANE (lane, tile) {
-        const SensorModel sensors = qf_sensors_load(&parts->sensors, lane);
+        const QfSensors sensors = qf_sensors_load(&parts->sensors, lane);
         const Draw draw = car_draw(model, STREAM_ODOMETRY, cars, lane, now);
         const Vector noise = random_normals(draw.a, draw.b);
         const Body body = body_load(&cars->body, lane);
@@ -46,8 +46,7 @@ INLINE GLOBAL QfPendingFix *qf_pending_fix(const Model *model, Fleet fleet, Tile
 INLINE void qf_fixes_delay(const Model *model, Fleet fleet, Tile tile, int64_t step) {
     GLOBAL const CarTile *cars = fleet.cars + tile.index;
     for (int lane = tile.first_lane; lane < tile.end_lane; lane++) {
-        const SensorModel sensors =
-            qf_sensors_load(&qf_parts_of(model, fleet, tile)->sensors, lane);
+        const QfSensors sensors = qf_sensors_load(&qf_parts_of(model, fleet, tile)->sensors, lane);
         const Place place = place_load(&cars->place, lane);
         const QfPendingFix here = {place.origin_x, place.origin_y, place.x, place.y,
                                    cars->body.heading[lane]};
@@ -72,7 +71,7 @@ INLINE void estimates_correct(const Model *model, Fleet fleet, Tile tile, Moment
     GLOBAL EstimateTile *own = fleet.estimates + tile.index;
     const uint32_t is_late = mask_of(model_uses(model, QF_FEATURE_FIX_DELAY));
     FOR_EACH_LANE (lane, tile) {
-        const SensorModel sensors = qf_sensors_load(&parts->sensors, lane);
+        const QfSensors sensors = qf_sensors_load(&parts->sensors, lane);
         const Draw draw = car_draw(model, STREAM_FIX, cars, lane, now);
         const Vector noise = random_normals(draw.a, draw.b);
         const Fix lag = fix_load(&own->fix, lane);
@@ -91,7 +90,7 @@ INLINE void estimates_correct(const Model *model, Fleet fleet, Tile tile, Moment
         own->fixes[lane] += fix.arrived;
     }
     FOR_EACH_LANE (lane, tile) {
-        const SensorModel sensors = qf_sensors_load(&parts->sensors, lane);
+        const QfSensors sensors = qf_sensors_load(&parts->sensors, lane);
         const Fix fix = fix_load(&own->fix, lane);
         const Filter filter = filter_load(&own->filter, lane);
         const Vector off =
@@ -107,7 +106,7 @@ INLINE void estimates_correct(const Model *model, Fleet fleet, Tile tile, Moment
 // Where cars differ, each is corrected in every step, if only by a fix that has not come. That
 // may round its covariance, which must not depend on the cars that share its tile.
 INLINE void stage_estimate(const Model *model, Fleet fleet, Tile tile, Moment now) {
-    const SensorModel usual = qf_sensors_load(&fleet.parts->sensors, 0);
+    const QfSensors usual = qf_sensors_load(&fleet.car_parts->sensors, 0);
     estimates_predict(model, fleet, tile, now);
     if (model_uses(model, QF_FEATURE_STRAYS))
         qf_strays_anchor_estimates(model, fleet, tile);

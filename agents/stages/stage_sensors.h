@@ -63,7 +63,7 @@ INLINE void qf_ranges_score_but(const Model *model, Fleet fleet, Tile tile, uint
 INLINE void ranges_blur(const Model *model, Fleet fleet, Tile tile, int32_t tick) {
     GLOBAL const CarTile *cars = fleet.cars + tile.index;
     GLOBAL EstimateTile *own = fleet.estimates + tile.index;
-    GLOBAL const SensorModelTile *sensors = &qf_parts_of(model, fleet, tile)->sensors;
+    GLOBAL const QfSensorsTile *sensors = &qf_parts_of(model, fleet, tile)->sensors;
     const Moment now = {tick, 0};
     FOR_EACH_LANE (lane, tile) {
         const Draw draw = car_draw(model, STREAM_RANGE, cars, lane, now);

@@ -23,7 +23,7 @@ void scenario_resolve_sensors(Scenario *scenario, const Settings *settings, Equi
         scenario_note(
             scenario,
             "sensors.fix_rate is above control_rate, so there is a fix in every control step");
-    const SensorModel sensors = {
+    const QfSensors sensors = {
         .fix_m = (float)settings_number(settings, KEY_FIX_NOISE),
         .heading_rad = (float)settings_number(settings, KEY_HEADING_NOISE),
         .encoder_m_per_s = (float)settings_number(settings, KEY_ENCODER_NOISE),
