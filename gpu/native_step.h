@@ -2,14 +2,15 @@
 // The model is passed by value so that the compiler knows that no store can change it.
 #pragma once
 
-#include "agents/step.h"
-
 // One binary for every x86-64, with wide vectors where the processor has them.
 #if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_ADDRESS__)
 #define WIDE_WHERE_POSSIBLE __attribute__((target_clones("avx2", "default")))
 #else
 #define WIDE_WHERE_POSSIBLE
 #endif
+
+#define QF_APART static __attribute__((noinline, unused)) WIDE_WHERE_POSSIBLE
+#include "agents/step.h"
 
 // part_step with the lanes of a tile as vectors: on a route, and on a network.
 typedef void PartStep(Model model, Fleet fleet, Launch launch, int32_t part, int32_t parts);

@@ -35,6 +35,13 @@ typedef long int64_t;
 
 #define INLINE static inline __attribute__((always_inline))
 
+// For a large part of the step that few scenarios use. gcc's time grows with the square of a
+// function's size, so the native backend compiles these apart. They take the Model by value, or the
+// rest of the step could no longer keep it in registers.
+#ifndef QF_APART
+#define QF_APART INLINE
+#endif
+
 // State is stored in tiles of this many cars, each field contiguous within a tile: whole vectors
 // for a CPU, a whole warp for a GPU.
 enum { TILE_LANES = 32 };

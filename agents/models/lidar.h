@@ -175,9 +175,8 @@ INLINE uint32_t qf_scan_finish(const Model *model, const QfScan *scan, uint32_t 
         scan->distances[beam] = choose_float(mask_of(returns), distance, QF_NO_RETURN);
     }
     const int32_t noisy = lidar.noise_m > 0.0f || lidar.relative_noise > 0.0f ? lidar.beams : 0;
-    const Model keys = *model; // which no store to the scan can change
     for (int32_t beam = 0; beam < noisy; beam++) {
-        const Draw draw = random_draw(&keys, QF_STREAM_LIDAR, world, car,
+        const Draw draw = random_draw(model, QF_STREAM_LIDAR, world, car,
                                       (uint32_t)(step * lidar.beams + beam), tick);
         const Vector noise = random_normals(draw.a, draw.b);
         const float distance = scan->distances[beam];

@@ -43,7 +43,8 @@ INLINE GLOBAL QfPendingFix *qf_pending_fix(const Model *model, Fleet fleet, Tile
 
 // Keeps the pose at which each fix is taken. As the fix arrives, how far that lies from the present
 // pose is left in it, as the first part of its errors.
-INLINE void qf_fixes_delay(const Model *model, Fleet fleet, Tile tile, int64_t step) {
+QF_APART void qf_fixes_delay(const Model own, Fleet fleet, Tile tile, int64_t step) {
+    const Model *model = &own;
     GLOBAL const CarTile *cars = fleet.cars + tile.index;
     for (int lane = tile.first_lane; lane < tile.end_lane; lane++) {
         const QfSensors sensors = qf_sensors_load(&qf_parts_of(model, fleet, tile)->sensors, lane);
@@ -111,7 +112,7 @@ INLINE void stage_estimate(const Model *model, Fleet fleet, Tile tile, Moment no
     if (model_uses(model, QF_FEATURE_STRAYS))
         qf_strays_anchor_estimates(model, fleet, tile);
     if (model_uses(model, QF_FEATURE_FIX_DELAY))
-        qf_fixes_delay(model, fleet, tile, steps_until(model, now));
+        qf_fixes_delay(*model, fleet, tile, steps_until(model, now));
     if (model_uses(model, QF_FEATURE_MIXED_PARTS) || fix_is_due(&usual, steps_until(model, now)))
         estimates_correct(model, fleet, tile, now);
     places_locate(model, fleet, tile, &fleet.estimates[tile.index].place);

@@ -56,7 +56,8 @@ INLINE void qf_cars_begin_slip(Fleet fleet, Tile tile) {
     }
 }
 
-INLINE void qf_cars_slip(const Model *model, Fleet fleet, Tile tile) {
+QF_APART void qf_cars_slip(const Model own, Fleet fleet, Tile tile) {
+    const Model *model = &own;
     GLOBAL CarTile *cars = fleet.cars + tile.index;
     GLOBAL QfSlipTile *slips = fleet.slips + tile.index;
     GLOBAL const QfPartsTile *parts = qf_parts_of(model, fleet, tile);
@@ -91,7 +92,7 @@ INLINE void stage_integrate(const Model *model, Fleet fleet, Tile tile, int32_t 
     else
         EITHER_WAY(mixed, model_uses(model, FEATURE_MIXED), cars_drive(model, fleet, tile, mixed));
     if (has_tyres)
-        qf_cars_slip(model, fleet, tile);
+        qf_cars_slip(*model, fleet, tile);
     if (model_uses(model, QF_FEATURE_STRAYS))
         qf_strays_shift(model, fleet, tile);
     if (!has_tyres)
@@ -100,7 +101,7 @@ INLINE void stage_integrate(const Model *model, Fleet fleet, Tile tile, int32_t 
     if (model_uses(model, QF_FEATURE_STRAYS))
         qf_strays_locate(model, fleet, tile);
     if (model_uses(model, QF_FEATURE_WALLS))
-        qf_cars_touch_walls(model, fleet, tile, tick);
+        qf_cars_touch_walls(*model, fleet, tile, tick);
 }
 
 INLINE void stage_score(Fleet fleet, Tile tile, int32_t tick) {

@@ -79,7 +79,8 @@ INLINE void qf_car_scan(const Model *model, Fleet fleet, Tile tile, int lane, Mo
     lidar->step = now.step;
 }
 
-INLINE void qf_stage_scan(const Model *model, Fleet fleet, Tile tile, Moment now) {
+QF_APART void qf_stage_scan(const Model own, Fleet fleet, Tile tile, Moment now) {
+    const Model *model = &own;
     for (int lane = tile.first_lane; lane < tile.end_lane; lane++)
         if (qf_scan_is_due(&fleet.lidars[(int64_t)tile.index * TILE_LANES + lane].model,
                            steps_until(model, now)))
@@ -88,7 +89,8 @@ INLINE void qf_stage_scan(const Model *model, Fleet fleet, Tile tile, Moment now
 
 // After the cars have moved. One that went further than its length is stretched back to where it
 // was, so that it cannot jump a wall.
-INLINE void qf_cars_touch_walls(const Model *model, Fleet fleet, Tile tile, int32_t tick) {
+QF_APART void qf_cars_touch_walls(const Model own, Fleet fleet, Tile tile, int32_t tick) {
+    const Model *model = &own;
     for (int lane = tile.first_lane; lane < tile.end_lane; lane++) {
         const float travel = fleet.cars[tile.index].body.travel[lane];
         const float skipped = 0.5f * at_least(magnitude(travel) - model->length_m, 0.0f);
