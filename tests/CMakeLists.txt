@@ -44,7 +44,9 @@ list(REMOVE_ITEM names ${watchers})
 set_tests_properties(${names} PROPERTIES DEPENDS "${watchers}")
 # This one names whatever holds a run up, so it has the machine to itself, at the end.
 list(REMOVE_ITEM names monitor.collect.bottlenecks)
-set_tests_properties(monitor.collect.bottlenecks PROPERTIES RUN_SERIAL ON DEPENDS "${watchers};${names}")
+add_test(NAME quiet COMMAND flock ${PROJECT_BINARY_DIR}/busy.lock true) # .ci/run holds it for its linters
+set_tests_properties(quiet PROPERTIES TIMEOUT 1200 DEPENDS "${watchers};${names}")
+set_tests_properties(monitor.collect.bottlenecks PROPERTIES RUN_SERIAL ON DEPENDS "${watchers};${names};quiet")
 
 # The longest start first, so that none is left running alone.
 set_tests_properties(gpu.devices python.package sim.scenario.controller_files sim.launch.ranks
