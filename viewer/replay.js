@@ -5,6 +5,7 @@ class Replay {
   // `plots` are [name, title, description].
   constructor(description, views, plots) {
     this.time = 0;
+    this.backdrop = new Backdrop();
     this.canvas = element("canvas.scene");
     this.canvas.setAttribute("role", "img");
     this.canvas.setAttribute("aria-label", description);

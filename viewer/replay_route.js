@@ -11,11 +11,17 @@ class RouteReplay extends Replay {
   }
 
   dataRead(pageData) {
-    return new ReplayData(pageData);
+    return new ReplayData(pageData, this.replay && this.replay.walls);
   }
 
   sceneDraw() {
-    sceneDraw(this.canvas, this.replay, this.contacts, this.time, this.view.value);
+    this.canvasShape();
+    sceneDraw(this.canvas, this.backdrop, this.replay, this.contacts, this.time, this.view.value);
+  }
+
+  canvasShape() {
+    const { box: [low, high], scene } = this.replay;
+    this.canvas.classList.toggle("flat", high.y - low.y < scene.length_m);
   }
 
   plotsDraw() {
@@ -26,16 +32,16 @@ class RouteReplay extends Replay {
   viewsOffer() {
     const { replay, canvas } = this;
     replay.cars.forEach((_, car) => this.view.add(new Option(`Follow car ${car}`, car)));
-    const ys = replay.scene.route.map(([, , y]) => y);
-    canvas.classList.toggle("flat", greatest(ys) - least(ys) < replay.scene.length_m);
+    this.canvasShape();
     const viewport = routeViewport(replay, canvas.clientWidth, canvas.clientHeight);
     this.view.value = viewport.scale * replay.scene.length_m < LEAST_CAR_PX ? "platoon" : "route";
   }
 
   captionWrite({ run, contacts }) {
-    const { cars, ticksPerFrame, scene } = this.replay;
+    const { cars, ticksPerFrame, scene, walls } = this.replay;
     const hasUnseen = contacts.some((contact) => contact.world === 0 && contact.vehicle >= cars.length);
-    const marks = this.contacts.slice(0, 8).map(({ car, t }) => this.markMake(`Collision of car ${car}`, t));
+    const marks = this.contacts.slice(0, 8).map(({ car, t, isWall }) =>
+      this.markMake(`Collision of car ${car}${isWall ? " and a wall" : ""}`, t));
     refill(this.caption,
       legend(cars.map((_, car) => ({ label: `car ${car}`, colour: seriesColour(car, cars.length) }))),
       element("p.quiet",
@@ -45,6 +51,7 @@ class RouteReplay extends Replay {
         scene.senders.some((senders) => senders.length)
           && "Arcs are radio links, up to four a car; a dashed one is losing beacons. ",
         marks.length > 0 && "Stars are collisions. ",
+        walls.note,
         ticksPerFrame > 1 && `Thinned to a frame each ${figure(ticksPerFrame * scene.tick_s, "s")}: `
           + "the charts keep peaks, but places between frames are interpolated."),
       marks.length > 0 && element("div.controls", marks));
@@ -59,7 +66,9 @@ class RouteReplay extends Replay {
     Object.assign(y, { suggestedMin: 0, suggestedMax: 1e-3 / step }); // rounding is not worth a chart
     const lines = traces.map((points, car) => line(`car ${car}`, seriesColour(car, traces.length),
       points.map((point) => ({ x: point.x, y: point.y / step })), { parsing: false }));
-    const marks = this.contacts.filter(({ car }) => traces[car].length).map(({ t, car }) => {
+    const charted = this.contacts.filter(({ car, isWall }) =>
+      traces[car].length && (field === "speed" || !isWall));
+    const marks = charted.map(({ t, car }) => {
       const near = traces[car][stretchOf(traces[car], (point) => point.x, t)];
       return { x: t, y: near.y / step, note: `collision of car ${car} at ${t.toFixed(2)} s` };
     });

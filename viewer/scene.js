@@ -17,8 +17,7 @@ function toPixels(viewport, { x, y }) {
 }
 
 function routeViewport(replay, width, height) {
-  const points = replay.scene.route.map(([, x, y]) => ({ x, y }));
-  return viewportFor(points, replay.scene.width_m, width, height);
+  return viewportFor(replay.box, replay.scene.width_m, width, height);
 }
 
 // The scale depends only on how long the platoon is, so that it holds still in bends.
@@ -115,13 +114,6 @@ function carDraw(pen, scene, viewport, pose, car, colour) {
   pen.fillText(String(car), x, y);
 }
 
-function contactDraw(pen, replay, viewport, contact, t) {
-  const pose = replay.pose(contact.car, contact.t);
-  const ahead = replay.scene.length_m / 2;
-  const nose = { x: pose.x + ahead * Math.cos(pose.heading), y: pose.y + ahead * Math.sin(pose.heading) };
-  starDraw(pen, toPixels(viewport, nose), t >= contact.t);
-}
-
 function starDraw(pen, [x, y], isFilled, size = 1) {
   pen.beginPath();
   for (let corner = 0; corner < 16; corner++) {
@@ -154,15 +146,34 @@ function penFor(canvas, width, height) {
   return pen;
 }
 
+// What does not change with time, which is painted again only when the view does.
+class Backdrop {
+  constructor() {
+    this.image = element("canvas");
+  }
+
+  draw(pen, viewport, paint) {
+    const { width, height } = viewport;
+    const key = JSON.stringify([viewport, devicePixelRatio, themeColour("road")]);
+    if (!width || !height) return;
+    if (key !== this.key) paint(penFor(this.image, width, height));
+    this.key = key;
+    pen.drawImage(this.image, 0, 0, width, height);
+  }
+}
+
 // `view` is "route", "platoon", or a car's position.
-function sceneDraw(canvas, replay, contacts, t, view) {
+function sceneDraw(canvas, backdrop, replay, contacts, t, view) {
   const [width, height] = [canvas.clientWidth, canvas.clientHeight];
   const pen = penFor(canvas, width, height);
   const poses = replay.cars.map((_, car) => replay.pose(car, t));
   const followed = poses[view] ? Number(view) : poses.findIndex(Boolean);
   const viewport = view === "route" ? routeViewport(replay, width, height)
     : platoonViewport(replay, poses[view] ? [poses[view]] : poses.filter(Boolean), width, height);
-  roadDraw(pen, replay, viewport);
+  backdrop.draw(pen, viewport, (ownPen) => {
+    roadDraw(ownPen, replay, viewport);
+    replay.walls.draw(ownPen, viewport);
+  });
   const frames = replay.cars[followed];
   const aroundM = frames[stretchOf(frames, (frame) => frame.t, t)].s;
   const barM = scaleBarDraw(pen, viewport);
@@ -170,5 +181,5 @@ function sceneDraw(canvas, replay, contacts, t, view) {
   linksDraw(pen, replay, viewport, poses);
   poses.forEach((pose, car) => pose
     && carDraw(pen, replay.scene, viewport, pose, car, seriesColour(car, poses.length)));
-  contacts.forEach((contact) => contactDraw(pen, replay, viewport, contact, t));
+  contacts.forEach((contact) => starDraw(pen, toPixels(viewport, contact), t >= contact.t));
 }

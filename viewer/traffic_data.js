@@ -16,9 +16,9 @@ function eased(share, firstSlope, lastSlope) {
 }
 
 class TrafficData {
-  // `map` may be that of an earlier replay of the same run.
-  constructor({ scene, replay_buffers }, map = new RoadMap(scene)) {
-    Object.assign(this, { scene, map });
+  // `map` and `walls` may be those of an earlier replay of the same run.
+  constructor({ scene, replay_buffers }, { map = new RoadMap(scene), walls = new Walls(scene.walls) } = {}) {
+    Object.assign(this, { scene, map, walls });
     this.buffers = replay_buffers.map(({ cars, frame_bytes: frameBytes, frames }) => {
       const view = bytesRead(frames);
       const ticks = Array.from({ length: view.byteLength / frameBytes },
@@ -141,10 +141,13 @@ class TrafficData {
       || (Math.floor(tick / period) % phases !== phase ? "red" : tick % period < green ? "green" : "amber");
   }
 
-  // Those of world 0 that the report lists, each halfway between such of its cars as are replayed.
+  // Those of world 0 that the report lists, each on its wall, or halfway between such of its cars as are
+  // replayed.
   contacts(listed) {
-    return listed.filter(({ world }) => world === 0).flatMap(({ t_s: t, vehicle: car, other }) => {
+    return listed.filter(({ world }) => world === 0).flatMap(({ t_s: t, vehicle: car, other, kind }) => {
       const poses = [car, other].map((each) => this.pose(each, Math.min(t, this.end))).filter(Boolean);
+      if (kind === "wall")
+        return poses.map((pose) => ({ t, car, isWall: true, ...this.walls.touch(pose, this.scene) }));
       const mean = (key) => poses.reduce((sum, pose) => sum + pose[key], 0) / poses.length;
       return poses.length ? [{ t, car, other, x: mean("x"), y: mean("y") }] : [];
     });

@@ -9,7 +9,6 @@ class TrafficReplay extends Replay {
       [["cars", "Cars", "Cars on the road, standing and arrived over time"],
         ["speed", "Speed", "Speed of the cars over time"]]);
     this.canvas.classList.add("map");
-    this.mapImage = element("canvas");
     this.view.options[1].hidden = true;
     this.view.addEventListener("change", () => this.viewChoose(this.view.value));
     this.view.after(...[["+", "Zoom in", 2], ["\u2212", "Zoom out", 0.5]].map(([text, name, factor]) => {
@@ -74,7 +73,7 @@ class TrafficReplay extends Replay {
   }
 
   dataRead(pageData) {
-    return new TrafficData(pageData, this.replay && this.replay.map);
+    return new TrafficData(pageData, this.replay);
   }
 
   viewsOffer() {
@@ -83,15 +82,15 @@ class TrafficReplay extends Replay {
 
   // It has room for a car that a program has driven off the map.
   wholeViewport() {
-    const { map, scene } = this.replay;
+    const { map, scene, walls } = this.replay;
     const strays = this.poses.filter((pose) => pose && [0, 1].some((end) =>
       ["x", "y"].some((key) => (pose[key] - map.box[end][key]) * (end ? 1 : -1) > scene.width_m)));
-    return viewportFor([...map.box, ...strays], scene.width_m, this.canvas.clientWidth,
+    return viewportFor([...map.box, ...walls.box, ...strays], scene.width_m, this.canvas.clientWidth,
       this.canvas.clientHeight);
   }
 
   sceneDraw() {
-    const { canvas, replay, time, mapImage } = this;
+    const { canvas, replay, time } = this;
     const [width, height] = [canvas.clientWidth, canvas.clientHeight];
     if (width <= 2 * SCENE_MARGIN_PX || height <= 2 * SCENE_MARGIN_PX) return;
     this.poses = replay.cars.map((_, car) => replay.pose(car, time));
@@ -99,11 +98,11 @@ class TrafficReplay extends Replay {
     if (followed && this.camera) Object.assign(this.camera, { x: followed.x, y: followed.y });
     this.viewport = this.view.value === "map" || !this.camera ? this.wholeViewport()
       : { ...this.camera, width, height };
-    const mapKey = JSON.stringify([this.viewport, devicePixelRatio, themeColour("road")]);
-    if (mapKey !== this.mapKey) mapDraw(penFor(mapImage, width, height), replay.map, this.viewport);
-    this.mapKey = mapKey;
     const pen = penFor(canvas, width, height);
-    pen.drawImage(mapImage, 0, 0, width, height);
+    this.backdrop.draw(pen, this.viewport, (ownPen) => {
+      mapDraw(ownPen, replay.map, this.viewport);
+      replay.walls.draw(ownPen, this.viewport);
+    });
     trafficDraw(pen, replay, this.viewport, this.poses, this, time);
     if (followed) ringDraw(pen, this.viewport, followed, 0.7 * replay.scene.length_m, "quiet", []);
   }
@@ -122,13 +121,13 @@ class TrafficReplay extends Replay {
   }
 
   captionWrite({ run, metrics, contacts, gridlocks }) {
-    const { cars, map, ticksPerFrame, scene } = this.replay;
+    const { cars, map, ticksPerFrame, scene, walls } = this.replay;
     this.gridlocks = (gridlocks || []).filter(({ world }) => world === 0);
     const marks = [
       ...this.gridlocks.map(({ vehicle_count: count, t_s: t }) =>
         this.markMake(`Gridlock of ${counted(count, "car")}`, t)),
-      ...this.contacts.slice(0, 8).map(({ car, other, t }) =>
-        this.markMake(`Collision of cars ${other} and ${car}`, t))];
+      ...this.contacts.slice(0, 8).map(({ car, other, t, isWall }) =>
+        this.markMake(`Collision of ${isWall ? `car ${car} and a wall` : `cars ${other} and ${car}`}`, t))];
     refill(this.caption, this.legendMake(),
       element("p.quiet",
         run.worlds > 1 && `World 0 of ${figure(run.worlds)}. `,
@@ -140,6 +139,7 @@ class TrafficReplay extends Replay {
         metrics["fleet.collisions"] > contacts.length
           && `Only the run's earliest ${contacts.length} collisions can be marked. `,
         this.gridlocks.length > 0 && "Rings are gridlocks. ",
+        walls.note,
         ticksPerFrame > 1 && `Thinned to a frame each ${figure(ticksPerFrame * scene.tick_s, "s")}: `
           + "places between frames are interpolated along the roads."),
       marks.length > 0 && element("div.controls", marks));

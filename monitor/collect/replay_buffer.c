@@ -7,7 +7,7 @@
 
 #include "base/memory.h"
 
-_Static_assert(sizeof(Frame) == 56, "as in viewer/replay_data.js");
+_Static_assert(sizeof(Frame) == 64, "as in viewer/replay_data.js");
 
 json_t *replay_shape_to_json(ReplayShape shape) {
     return json_pack("[iiib]", shape.cars, shape.frame_bytes, shape.most_frames, shape.keeps_peaks);

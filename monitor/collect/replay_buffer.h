@@ -16,6 +16,7 @@ typedef struct {
     float cross_track_m, heading_rad;
     uint32_t dropped[REPLAYED_LINKS]; // before it, on each of the car's first links
     float least_gap_m, speed_low, speed_high, error_low_m, error_high_m; // NaN where there is none
+    float x_m, y_m; // at the last tick, from the route's start, for a car that has left the route
 } Frame;
 
 typedef struct {

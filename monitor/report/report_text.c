@@ -43,7 +43,10 @@ static Text collisions_verdict(const json_t *report) {
         text_append(&verdict, " in %s of %s worlds",
                     text_count(round(metric_in(report, METRIC_COLLISION_SHARE) * worlds)).text,
                     text_count(worlds).text);
-    if (first)
+    if (first && text_equal(json_get_text(first, "kind"), "wall"))
+        text_append(&verdict, ", first of car %.0f and a wall at %.10g s",
+                    json_get_figure(first, "vehicle"), json_get_figure(first, "t_s"));
+    else if (first)
         text_append(&verdict, ", first of cars %.0f and %.0f at %.10g s",
                     json_get_figure(first, "other"), json_get_figure(first, "vehicle"),
                     json_get_figure(first, "t_s"));
