@@ -78,11 +78,13 @@ def marcher_for(path):
 
 
 def scenario_write(path, map_path, route_path):
+    """A kinematic car that scans in every step, since tyres would cost more than the scans."""
     lidar = {"beams": BEAMS, "fov": FOV_RAD, "range": RANGE_M, "rate": RATE_HZ, "noise": NOISE_M}
     scenario = {
+        "control_rate": RATE_HZ,
         "route": {"file": str(route_path), "closed": True},
         "obstacles": {"map": str(map_path)},
-        "fleet": {"vehicles": 1, "model": "f1tenth"},
+        "fleet": {"vehicles": 1, "model": "lag"},
         "leader": {"speed": 2},
         "sensors": {"lidar": lidar},
         "v2v": {"rate": RATE_HZ},
