@@ -37,6 +37,8 @@ endfunction()
 add_layer(base PkgConfig::jansson Threads::Threads)
 target_link_libraries(base PUBLIC ${CSV_LIBRARY} m ${CMAKE_DL_LIBS})
 add_layer(agents/math)
+# Threefry uses no intrinsics, and reading their headers is most of the work on a small file.
+target_compile_definitions(agents.math INTERFACE R123_USE_SSE=0)
 add_layer(agents/models agents.math)
 add_layer(agents/control agents.models)
 add_layer(agents/traffic agents.models)
