@@ -39,20 +39,6 @@ void replay_capture_free(ReplayCapture *capture) {
     replay_buffer_free(&capture->replay_buffer);
 }
 
-// The page has only an outline of the route, from which a car far to the side would be misplaced.
-static Point sample_locate(const Route *route, int64_t mark, const qf_ReplaySample *seen) {
-    const int64_t count = route->model.waypoint_count;
-    const int64_t waypoint =
-        route->model.closed ? (mark % count + count) % count : MIN(MAX(mark, 0), count - 1);
-    const double ahead_m =
-        seen->along + (route->model.closed ? 0 : (double)(mark - waypoint) * route->spacing_m);
-    const Vector tangent = direction_of(route->waypoints[waypoint].heading);
-    const Point from = route->points[waypoint];
-    return (Point){
-        from.x - route->points[0].x + ahead_m * tangent.x - seen->cross_track * tangent.y,
-        from.y - route->points[0].y + ahead_m * tangent.y + seen->cross_track * tangent.x};
-}
-
 static Frame frame_of(ReplayCapture *capture, int32_t car) {
     const Job *job = capture->job;
     const int32_t position = capture->first_position + car;
@@ -61,7 +47,7 @@ static Frame frame_of(ReplayCapture *capture, int32_t car) {
              .replay_samples[car * QF_REPLAY_TICKS + capture->tick % QF_REPLAY_TICKS];
     const float error_m = job_gap_error_m(job, position, seen->gap, seen->speed);
     capture->marks[car] = route_unwrap(capture->marks[car], seen->mark);
-    const Point place = sample_locate(&job->route, capture->marks[car], seen);
+    const Point *points = job->route.points;
     Frame frame = {route_distance_m(&job->route, capture->marks[car], seen->mark, seen->along),
                    capture->tick,
                    seen->cross_track,
@@ -72,8 +58,8 @@ static Frame frame_of(ReplayCapture *capture, int32_t car) {
                    seen->speed,
                    error_m,
                    error_m,
-                   (float)place.x,
-                   (float)place.y};
+                   (float)(points[seen->waypoint].x - points[0].x + seen->x),
+                   (float)(points[seen->waypoint].y - points[0].y + seen->y)};
     memcpy(frame.dropped, seen->dropped, sizeof frame.dropped);
     return frame;
 }

@@ -107,10 +107,22 @@ def test_a_car_that_is_placed_and_driven_far_off_the_route_stays_in_view(qfleet,
     script = f"const replay = {REPLAY}; return arguments[0].map((t) => replay.pose(0, t))"
     poses = browser.run(script, [float(row["t"]) for row in rows])
     errors = [math.dist((p["x"], p["y"]), place) for p, place in zip(poses, places, strict=True)]
-    assert all(e < 0.015 * math.hypot(*place) for e, place in zip(errors, places, strict=True))
+    assert max(errors) < 1e-3
     for tick in (0, 239):
         browser.scrub(tick / 20)
         assert math.dist(browser.car_pixel(LEADER_COLOUR), pixels_of(browser, *places[tick])) < 5
+
+
+def test_a_car_that_slides_off_the_track_is_shown_where_it_went(qfleet, browser):
+    too_fast = {"leader.speed": 9, "fleet.vehicles": 1, "duration": 10}
+    _, (rows,) = qfleet.record(too_fast, scenario="race-track")
+    assert max(abs(row["cross_track"]) for row in rows) > 3
+    page_open(qfleet, browser, "Whole route")
+    script = f"const replay = {REPLAY}; return arguments[0].map((t) => replay.pose(0, t))"
+    for row, pose in zip(rows, browser.run(script, [row["t"] for row in rows]), strict=True):
+        assert math.dist((pose["x"], pose["y"]), (row["x"], row["y"])) < 0.02
+    browser.scrub(rows[-1]["t"])
+    assert browser.car_pixel(LEADER_COLOUR)
 
 
 def test_a_large_and_speckled_map_makes_a_small_page_that_says_what_it_lacks(qfleet, browser):
