@@ -20,6 +20,8 @@ enum { QF_REPLAY_TICKS = 64, QF_REPLAY_LINKS = 4 };
 typedef struct {
     uint32_t mark;
     float along, cross_track;
+    int32_t waypoint;
+    float x, y; // from it
     Angle heading;
     float speed, gap;
     uint32_t dropped[QF_REPLAY_LINKS];

@@ -14,6 +14,9 @@ INLINE void qf_stage_replay(Fleet fleet, Tile tile, int32_t tick) {
         sample->mark = cars->place.mark[lane];
         sample->along = cars->place.along[lane];
         sample->cross_track = cars->place.cross_track[lane];
+        sample->waypoint = cars->place.waypoint[lane];
+        sample->x = cars->place.x[lane];
+        sample->y = cars->place.y[lane];
         sample->heading = cars->body.heading[lane];
         sample->speed = cars->body.speed[lane];
         sample->gap = cars->range.gap[lane];

@@ -19,6 +19,7 @@
 #include "sim/recording/recorder.h"
 #include "sim/recording/recording.h"
 #include "sim/recording/replay_capture.h"
+#include "sim/recording/wall_scene.h"
 #include "sim/scenario/outputs.h"
 
 typedef struct {
@@ -79,6 +80,7 @@ static bool fleet_supervise(Launcher *launcher, json_t *profiles) {
         job, &launcher->placement, launcher->host_resources,
         launcher->coordinator ? coordinator_rank_table(launcher->coordinator) : NULL,
         result->report, launcher->began_ns);
+    wall_scene_add(json_object_get(setup, "scene"), &launcher->scenario->walls);
     json_set_figure(setup, "listener", launcher->listener);
     json_set_figure(setup, "remedies", remedies_open(launcher->scenario, launcher->host_resources));
     bool ok = report_save(result->report, result->stem.text, &result->ending) &&
