@@ -30,13 +30,11 @@ static void network_count(const Model *model, ShardShape shape, size_t counts[BU
 static void surroundings_count(const Model *model, ShardShape shape, size_t counts[BUFFER_COUNT]) {
     const QfSurroundingsModel *surroundings = &model->surroundings;
     const size_t slots = (size_t)shard_first_ghost_slot(shape);
-    if (model_uses(model, QF_FEATURE_WALLS)) {
-        counts[BUFFER_wall_chains] = (size_t)surroundings->chain_count;
-        counts[BUFFER_wall_nodes] = 2 * counts[BUFFER_wall_chains] - 1;
-        counts[BUFFER_wall_contacts] = slots;
-    }
+    counts[BUFFER_wall_chains] = (size_t)surroundings->chain_count;
+    counts[BUFFER_wall_nodes] = (size_t)surroundings->node_count;
+    counts[BUFFER_wall_contacts] = model_uses(model, QF_FEATURE_WALLS) ? slots : 0;
     counts[BUFFER_lidars] = model_uses(model, QF_FEATURE_LIDAR) ? slots : 0;
-    counts[BUFFER_beam_directions] = (size_t)surroundings->direction_count;
+    counts[BUFFER_beam_directions] = (size_t)surroundings->fan_count;
     counts[BUFFER_scans] = (size_t)shape.cars * (size_t)surroundings->most_beams;
 }
 
@@ -181,8 +179,6 @@ void shard_data_clear_car(ShardData *data, int32_t slot) {
     }
     if (model_uses(&data->model, QF_FEATURE_TYRES))
         lane_clear(&fleet.slips[tile], sizeof(QfSlipTile), lane);
-    if (model_uses(&data->model, QF_FEATURE_WALLS))
-        fleet.wall_contacts[slot] = (QfWallContacts){0};
     if (model_uses(&data->model, FEATURE_FILES))
         lane_clear(&fleet.memories[tile], sizeof(MemoryTile), lane);
     links_clear(&data->model, fleet, fleet.plans[tile], lane);

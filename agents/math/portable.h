@@ -35,6 +35,15 @@ typedef long int64_t;
 
 #define INLINE static inline __attribute__((always_inline))
 
+// Before a loop whose turns are independent, and which gcc would otherwise unroll and leave scalar.
+#if defined(__OPENCL_VERSION__) && defined(VECTORISE_LANES)
+#define QF_AS_VECTOR _Pragma("clang loop vectorize(assume_safety) unroll(disable)")
+#elif defined(__OPENCL_VERSION__) || defined(__clang__)
+#define QF_AS_VECTOR
+#else
+#define QF_AS_VECTOR _Pragma("GCC ivdep") _Pragma("GCC unroll 1")
+#endif
+
 // For a large part of the step that few scenarios use. gcc's time grows with the square of a
 // function's size, so the native backend compiles these apart. They take the Model by value, or the
 // rest of the step could no longer keep it in registers.

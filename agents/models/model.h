@@ -105,9 +105,9 @@ typedef struct {
 } QfNetworkModel;
 
 typedef struct {
-    int32_t chain_count;     // of the walls
-    int32_t direction_count; // of the beams of every kind of lidar
-    int32_t most_beams;      // of any, and so the length of each car's row of the scans
+    int32_t chain_count, node_count; // of the walls
+    int32_t fan_count;               // of the beams of every kind of lidar
+    int32_t most_beams; // of any, in whole fans: the length of each car's row of the scans
 } QfSurroundingsModel;
 
 enum { ANY_CAR = -1 };

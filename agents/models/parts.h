@@ -58,8 +58,8 @@ typedef struct {
 
 // Beam i points at first_angle + i * angle_step from ahead, positive to the left.
 typedef struct {
-    int32_t beams;           // 0 for a car that has no lidar
-    int32_t first_direction; // of its beams, in the table of those
+    int32_t beams;     // 0 for a car that has no lidar
+    int32_t first_fan; // of its beams, in the table of those
     float first_angle, angle_step, beams_per_rad;
     float range_m, min_range_m;
     float noise_m, relative_noise;

@@ -44,7 +44,7 @@
     X(QfChain, wall_chains)                                                                        \
     X(QfWallContacts, wall_contacts)                                                               \
     X(QfLidar, lidars)                                                                             \
-    X(Vector, beam_directions)                                                                     \
+    X(QfFan, beam_directions)                                                                      \
     X(float, scans)                                                                                \
     X(QfRoad, roads) /* from here on, only for a network */                                        \
     X(QfFoe, foes)                                                                                 \

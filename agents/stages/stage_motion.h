@@ -82,6 +82,28 @@ QF_APART void qf_cars_slip(const Model own, Fleet fleet, Tile tile) {
     }
 }
 
+// In place of places_locate on a route, since a car with tyres may slide far from that. There the
+// allowance for curvature does not hold, and a whole step along the route could overshoot for ever.
+QF_APART void qf_sliding_places_locate(const Model own, Fleet fleet, Tile tile) {
+    const RouteModel *route = &own.route;
+    GLOBAL CarTile *cars = fleet.cars + tile.index;
+    FOR_EACH_LANE (lane, tile) {
+        const Place place = place_load(&cars->place, lane);
+        const float most = 2.0f * (magnitude(cars->body.travel[lane]) + route->spacing_m);
+        const Advance advance =
+            route_advance(route, place.waypoint, within(qf_place_lead(place), -most, most));
+        place_store(&cars->place, lane, qf_place_move(place, advance));
+    }
+    FOR_EACH_LANE (lane, tile) {
+        Place place = place_anchor(fleet.waypoints, place_load(&cars->place, lane));
+        const float curvature = place.cross_track;
+        const bool is_near =
+            curvature * curvature * (place.x * place.x + place.y * place.y) < 0.25f;
+        place.cross_track = choose_float(mask_of(is_near), curvature, 0.0f);
+        place_store(&cars->place, lane, place_project(place));
+    }
+}
+
 // Short loops: a processor overlaps their iterations, which hides each one's chain of latencies.
 INLINE void stage_integrate(const Model *model, Fleet fleet, Tile tile, int32_t tick) {
     const bool has_tyres = model_uses(model, QF_FEATURE_TYRES);
@@ -97,7 +119,10 @@ INLINE void stage_integrate(const Model *model, Fleet fleet, Tile tile, int32_t 
         qf_strays_shift(model, fleet, tile);
     if (!has_tyres)
         qf_cars_roll(model, fleet, tile);
-    places_locate(model, fleet, tile, &fleet.cars[tile.index].place);
+    if (has_tyres && !qf_on_network(model))
+        qf_sliding_places_locate(*model, fleet, tile);
+    else
+        places_locate(model, fleet, tile, &fleet.cars[tile.index].place);
     if (model_uses(model, QF_FEATURE_STRAYS))
         qf_strays_locate(model, fleet, tile);
     if (model_uses(model, QF_FEATURE_WALLS))

@@ -58,14 +58,14 @@ INLINE void qf_car_scan(const Model *model, Fleet fleet, Tile tile, int lane, Mo
     const QfScan scan = {
         lidar->model,
         {qf_from_frame(body, lidar->model.offset.x, lidar->model.offset.y), body.forward},
-        fleet.beam_directions + lidar->model.first_direction,
+        fleet.beam_directions + lidar->model.first_fan,
         fleet.scans + (int64_t)lidar->row * model->surroundings.most_beams};
     const bool is_present = qf_is_present(model, fleet, tile, lane);
     qf_scan_begin(&scan);
     if (is_present && model_uses(model, QF_FEATURE_WALLS))
         qf_scan_walls(&scan, qf_walls_of(fleet));
     for (int32_t position = 0; is_present && position < model->vehicles; position++) {
-        QfFrame other;
+        QfFrame other = body;
         if (qf_other_frame(model, fleet, tile, lane, position, now, &other))
             qf_scan_car(model, &scan, other);
     }
@@ -92,6 +92,10 @@ QF_APART void qf_stage_scan(const Model own, Fleet fleet, Tile tile, Moment now)
 QF_APART void qf_cars_touch_walls(const Model own, Fleet fleet, Tile tile, int32_t tick) {
     const Model *model = &own;
     for (int lane = tile.first_lane; lane < tile.end_lane; lane++) {
+        GLOBAL QfWallContacts *contacts =
+            fleet.wall_contacts + (int64_t)tile.index * TILE_LANES + lane;
+        if (contacts->is_spare)
+            continue;
         const float travel = fleet.cars[tile.index].body.travel[lane];
         const float skipped = 0.5f * at_least(magnitude(travel) - model->length_m, 0.0f);
         const Vector reach = {0.5f * model->length_m + skipped, 0.5f * model->width_m};
@@ -99,8 +103,6 @@ QF_APART void qf_cars_touch_walls(const Model own, Fleet fleet, Tile tile, int32
         body.origin = qf_from_frame(body, travel < 0.0f ? skipped : -skipped, 0.0f);
         const bool touches = qf_is_present(model, fleet, tile, lane) &&
                              qf_walls_touch(qf_walls_of(fleet), body, reach);
-        GLOBAL QfWallContacts *contacts =
-            fleet.wall_contacts + (int64_t)tile.index * TILE_LANES + lane;
         if (touches && !contacts->is_touching && contacts->count++ < QF_KEPT_WALL_CONTACTS)
             contacts->ticks[contacts->count - 1] = tick + 1;
         contacts->is_touching = touches;

@@ -22,9 +22,9 @@
     X(network.trips, qf_on_network(&job->model) ? job->model.vehicles : 0)                         \
     X(network.graph_points, qf_on_network(&job->model) ? job->model.route.waypoint_count : 0)      \
     X(network.node_ids, job->network.node_count)                                                   \
-    X(walls.chains, job->model.surroundings.chain_count)                                           \
-    X(walls.nodes, MAX(2 * job->model.surroundings.chain_count - 1, 0))                            \
-    X(beam_directions, job->model.surroundings.direction_count)                                    \
+    X(walls.chains, job->walls.chain_count)                                                        \
+    X(walls.nodes, job->walls.node_count)                                                          \
+    X(beam_directions, job->model.surroundings.fan_count)                                          \
     X(knots, job->model.leader.knot_count)                                                         \
     X(outages, job->model.radio.outage_count)                                                      \
     X(lies, job->model.radio.lie_count)                                                            \

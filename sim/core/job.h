@@ -51,7 +51,7 @@ typedef struct {
     Zones zones;
     RoadNetwork network;
     WallIndex walls;
-    Vector *beam_directions;
+    QfFan *beam_directions;
     Knot *knots;
     Schedule *outages;
     Lie *lies;

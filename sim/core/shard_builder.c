@@ -137,6 +137,8 @@ static void car_add(const Job *job, const ShardPlan *shard_plan, ShardData *data
         data->fleet.strays[slot] = stray_of(job, shard_plan, leader);
     if (posed && !qf_on_network(&job->model))
         qf_stray_leave(&data->fleet.strays[slot], place);
+    if (model_uses(&job->model, QF_FEATURE_WALLS))
+        data->fleet.wall_contacts[slot] = (QfWallContacts){.is_spare = is_spare};
     if (model_uses(&job->model, QF_FEATURE_LIDAR) && !is_spare)
         data->fleet.lidars[slot] = (QfLidar){job_equipment(job, position)->lidar, .row = own};
     shard_data_place_car(

@@ -38,22 +38,47 @@ static int leaf_compare(const void *first, const void *second, void *axis) {
     return (lead > 0) - (lead < 0);
 }
 
-// The radius has room for the kernel's rounding. Halving keeps the tree within QF_TREE_DEPTH.
-static void node_fill(QfWallNode *nodes, int32_t node, int32_t *used, Leaf *leaves, int32_t count) {
+static Box leaves_box(const Leaf *leaves, int32_t count) {
     Box box = leaves->box;
     for (int32_t i = 1; i < count; i++)
         box = box_join(box, leaves[i].box);
-    const Vector centre = {(box.low.x + box.high.x) / 2, (box.low.y + box.high.y) / 2};
-    const Vector size = {box.high.x - box.low.x, box.high.y - box.low.y};
-    const float radius =
-        0.501f * hypotf(size.x, size.y) + 1e-6f * hypotf(centre.x, centre.y) + 1e-3f;
-    nodes[node] = (QfWallNode){centre, radius, count == 1 ? ~leaves->chain : *used};
-    if (count == 1)
+    return box;
+}
+
+// Orders them so that each run of `run` leaves lies together.
+static void leaves_group(Leaf *leaves, int32_t count, int32_t run) {
+    if (count <= run)
         return;
-    *used += 2;
-    qsort_r(leaves, (size_t)count, sizeof *leaves, leaf_compare, &(bool){size.y > size.x});
-    node_fill(nodes, nodes[node].first, used, leaves, count / 2);
-    node_fill(nodes, nodes[node].first + 1, used, leaves + count / 2, count - count / 2);
+    const Box box = leaves_box(leaves, count);
+    bool by_y = box.high.y - box.low.y > box.high.x - box.low.x;
+    qsort_r(leaves, (size_t)count, sizeof *leaves, leaf_compare, &by_y);
+    const int32_t half = howmany(count, run) / 2 * run;
+    leaves_group(leaves, half, run);
+    leaves_group(leaves + half, count - half, run);
+}
+
+// Returns its index. A radius has room for the kernel's rounding.
+static int32_t node_add(WallIndex *index, Leaf *leaves, int32_t count) {
+    const int32_t own = index->node_count;
+    QfWallNode node = APPEND(index->nodes, index->node_count) = (QfWallNode){0};
+    int32_t run = 1;
+    while (run * QF_BRANCHES < count)
+        run *= QF_BRANCHES;
+    leaves_group(leaves, count, run);
+    for (int32_t i = 0, first = 0; i < QF_BRANCHES; i++, first += run) {
+        node.x[i] = 1e15f;
+        if (first >= count)
+            continue;
+        const int32_t size = MIN(run, count - first);
+        const Box box = leaves_box(leaves + first, size);
+        node.x[i] = (box.low.x + box.high.x) / 2;
+        node.y[i] = (box.low.y + box.high.y) / 2;
+        node.radius[i] = 0.501f * hypotf(box.high.x - box.low.x, box.high.y - box.low.y) +
+                         1e-6f * hypotf(node.x[i], node.y[i]) + 1e-3f;
+        node.branches[i] = size == 1 ? ~leaves[first].chain : node_add(index, leaves + first, size);
+    }
+    index->nodes[own] = node;
+    return own;
 }
 
 static QfChain chain_of(const Wall *wall, int32_t first, Point origin) {
@@ -67,19 +92,19 @@ static QfChain chain_of(const Wall *wall, int32_t first, Point origin) {
     return chain;
 }
 
-int32_t wall_index_build(const Walls *walls, Point origin, WallIndex *index) {
-    int32_t count = 0;
-    *index = (WallIndex){0};
+WallIndex wall_index_build(const Walls *walls, Point origin) {
+    WallIndex index = {0};
     for (const Wall *wall = walls->items; wall < walls->items + walls->count; wall++)
         for (int32_t first = 0; first < wall->count - 1; first += QF_CHAIN_POINTS - 1)
-            APPEND(index->chains, count) = chain_of(wall, first, origin);
-    if (!count)
-        return 0;
-    Leaf *leaves = memory_allocate((size_t)count, sizeof *leaves);
-    for (int32_t chain = 0; chain < count; chain++)
-        leaves[chain] = leaf_of(index->chains, chain);
-    index->nodes = memory_allocate(2 * (size_t)count - 1, sizeof *index->nodes);
-    node_fill(index->nodes, 0, &(int32_t){1}, leaves, count);
+            APPEND(index.chains, index.chain_count) = chain_of(wall, first, origin);
+    if (!index.chain_count)
+        return index;
+    Leaf *leaves = memory_allocate((size_t)index.chain_count, sizeof *leaves);
+    for (int32_t chain = 0; chain < index.chain_count; chain++)
+        leaves[chain] = leaf_of(index.chains, chain);
+    const Box all = leaves_box(leaves, index.chain_count);
+    index.reach_m = hypotf(MAX(-all.low.x, all.high.x), MAX(-all.low.y, all.high.y));
+    node_add(&index, leaves, index.chain_count);
     free(leaves);
-    return count;
+    return index;
 }

@@ -4,11 +4,12 @@
 #include "agents/models/walls.h"
 #include "sim/obstacles/walls.h"
 
-// There is one node fewer than twice the chains.
 typedef struct {
     QfChain *chains;
     QfWallNode *nodes;
+    int32_t chain_count, node_count;
+    double reach_m; // from the origin, within which they all lie
 } WallIndex;
 
-// In coordinates from `origin`. Returns the number of chains.
-int32_t wall_index_build(const Walls *walls, Point origin, WallIndex *index);
+// In coordinates from `origin`. The caller frees the two arrays.
+WallIndex wall_index_build(const Walls *walls, Point origin);

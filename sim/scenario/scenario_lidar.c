@@ -82,14 +82,20 @@ static int32_t directions_add(Job *job, const Equipment *own) {
         const Equipment *other = i < 0 ? &job->equipment : &job->exceptions[i].equipment;
         if (other != own && other->lidar.beams == own->lidar.beams &&
             other->lidar_fov == own->lidar_fov)
-            return other->lidar.first_direction;
+            return other->lidar.first_fan;
     }
-    int32_t *count = &job->model.surroundings.direction_count;
-    for (int32_t beam = 0; beam < own->lidar.beams; beam++) {
-        const double angle = own->lidar_fov * ((double)beam / own->lidar.beams - 0.5);
-        APPEND(job->beam_directions, *count) = (Vector){(float)cos(angle), (float)sin(angle)};
+    int32_t *count = &job->model.surroundings.fan_count;
+    const int32_t first = *count;
+    while (*count < first + qf_fans_for(own->lidar.beams)) {
+        QfFan fan;
+        for (int32_t i = 0; i < QF_FAN_BEAMS; i++) {
+            const double beam = (*count - first) * QF_FAN_BEAMS + i;
+            fan.x[i] = (float)cos(own->lidar_fov * (beam / own->lidar.beams - 0.5));
+            fan.y[i] = (float)sin(own->lidar_fov * (beam / own->lidar.beams - 0.5));
+        }
+        APPEND(job->beam_directions, *count) = fan;
     }
-    return *count - own->lidar.beams;
+    return first;
 }
 
 bool scenario_resolve_lidar(Scenario *scenario, Settings *settings, Equipment *equipment,
@@ -122,9 +128,10 @@ bool scenario_resolve_lidar(Scenario *scenario, Settings *settings, Equipment *e
                        .relative_noise = (float)spec.relative_noise,
                        .offset = {(float)spec.offset[0], (float)spec.offset[1]},
                        .phase_per_step = scenario_phase_per_step(scenario, spec.rate)};
-    equipment->lidar.first_direction = directions_add(job, equipment);
+    equipment->lidar.first_fan = directions_add(job, equipment);
     Model *model = &job->model;
-    model->surroundings.most_beams = MAX(model->surroundings.most_beams, equipment->lidar.beams);
+    model->surroundings.most_beams =
+        MAX(model->surroundings.most_beams, qf_fans_for(equipment->lidar.beams) * QF_FAN_BEAMS);
     job->plan.cars_see_all = true;
     model->features |= QF_FEATURE_LIDAR | (qf_on_network(model) ? 0 : FEATURE_OUTLINES);
     return true;

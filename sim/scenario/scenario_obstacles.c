@@ -122,16 +122,14 @@ bool scenario_resolve_obstacles(Scenario *scenario, Error *error) {
     for (size_t i = 0; i < COUNT_OF(shapes); i++)
         if (!shapes_read(scenario, &shapes[i], &edges, error))
             return false;
-    job->model.surroundings.chain_count =
-        wall_index_build(&scenario->walls, job->route.points[0], &job->walls);
-    if (!job->model.surroundings.chain_count)
-        return true;
-    job->model.features |= QF_FEATURE_WALLS;
-    const QfWallNode all = job->walls.nodes[0];
-    if (hypotf(all.centre.x, all.centre.y) + all.radius > EXACT_REACH_M)
+    job->walls = wall_index_build(&scenario->walls, job->route.points[0]);
+    job->model.surroundings.chain_count = job->walls.chain_count;
+    job->model.surroundings.node_count = job->walls.node_count;
+    job->model.features |= job->walls.chain_count ? QF_FEATURE_WALLS : 0;
+    if (job->walls.reach_m > EXACT_REACH_M)
         scenario_note(scenario,
                       "obstacles lie up to %.1f km from the first waypoint, where they are not "
                       "exact to a millimetre",
-                      (hypotf(all.centre.x, all.centre.y) + all.radius) / 1000);
+                      job->walls.reach_m / 1000);
     return true;
 }

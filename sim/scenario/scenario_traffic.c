@@ -56,7 +56,7 @@ static bool group_read(const YamlNode *entry, Group *group, json_t *shown, Error
         number_read(entry, "every", time, &group->every_s, shown, error) &&
         (!group->nodes ||
          number_read(entry, "at", (Bounds){0, 1e7, false}, &group->at_m, shown, error));
-    group->count = (int32_t)vehicles;
+    group->count = ok ? (int32_t)vehicles : 0;
     return ok;
 }
 

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from conftest import ROOT
 from driving import drive
 from pytest import approx
 from scipy.integrate import solve_ivp
@@ -131,3 +132,11 @@ def test_slowly_and_in_reverse_it_is_the_kinematic_car(throttle):
 def test_the_yaw_rate_does_not_jump_as_the_models_blend():
     rows = cornering("qcar2-dynamic", 0, 0.5, accel=0.2, duration=5)
     assert 0 < np.diff(rows[100:, 4]).min() and np.diff(rows[100:, 4]).max() < 0.005
+
+
+def test_a_built_in_car_that_slides_off_the_route_is_still_located(qfleet):
+    too_fast = {"leader.speed": 9, "fleet": {"vehicles": 1, "max_accel": 6}}
+    report, [rows] = qfleet.record(too_fast, scenario="race-track")
+    route = np.loadtxt(ROOT / "configs/tracks/circuit.csv", delimiter=",", skiprows=1)
+    away = max(np.hypot(*(route - [row["x"], row["y"]]).T).min() for row in rows)
+    assert 3 < away <= report["metrics"]["fleet.max_cross_track_m"] + 0.3 < 2 * np.ptp(route)

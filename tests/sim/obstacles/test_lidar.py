@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 import pytest
-from conftest import PLAIN, lean, sets
+from conftest import PLAIN, ROOT, lean, output_of, sets
 from driving import drive
 from pytest import approx
 
@@ -190,3 +190,11 @@ def test_scans_are_part_of_the_fingerprint(qfleet):
 )
 def test_bad_keys_are_refused(qfleet, settings, message):
     assert message in qfleet("check", PLAIN, *sets(settings), status=65).stderr
+
+
+def test_the_program_in_the_manual_stops_where_it_says(qfleet):
+    code = (ROOT / "docs/lidar.md").read_text().split("```python\n")[1].split("```")[0]
+    assert (
+        output_of(qfleet.script(code.replace("True", 'True, arguments=["--backend=native"]')))
+        == "2.5\n"
+    )
