@@ -7,19 +7,26 @@
 #include "base/memory.h"
 #include "sim/input/heading_words.h"
 
+// The cell that names the quantity best, which has a rank of 0 if none does.
+static Heading heading_find(const Cells *cells, Quantity quantity, size_t *index, bool *is_tied) {
+    Heading best = {0};
+    *is_tied = false;
+    for (size_t i = 0; i < cells->count; i++) {
+        const Heading heading = heading_read(cells->texts[i], quantity);
+        if (!heading.rank || (best.rank && heading.rank > best.rank))
+            continue;
+        *is_tied = heading.rank == best.rank;
+        best = heading;
+        *index = i;
+    }
+    return best;
+}
+
 static Naming pair_naming(const Cells *cells, const Quantity pair[2]) {
     Naming naming = {.pair = pair, .is_by_units = true};
     for (int column = 0; column < 2; column++) {
-        Heading best = {0};
         bool is_tied = false;
-        for (size_t i = 0; i < cells->count; i++) {
-            const Heading heading = heading_read(cells->texts[i], pair[column]);
-            if (!heading.rank || (best.rank && heading.rank > best.rank))
-                continue;
-            is_tied = heading.rank == best.rank;
-            best = heading;
-            naming.indices[column] = i;
-        }
+        const Heading best = heading_find(cells, pair[column], &naming.indices[column], &is_tied);
         if (!best.rank)
             return (Naming){0};
         naming.is_repeated |= is_tied;
@@ -33,6 +40,42 @@ Naming header_naming(const Cells *cells, const TableForm *form) {
     for (size_t i = 0; i < form->pair_count && !naming.pair; i++)
         naming = pair_naming(cells, form->pairs[i]);
     return naming;
+}
+
+Text form_other_way(const TableForm *form) {
+    return form->key ? text_format(", or choose other columns with %s", form->key) : (Text){""};
+}
+
+Text form_header_advice(const TableForm *form) {
+    const Quantity *pair = form->pairs[0];
+    if (form->key)
+        return text_format("add a header that names one column %s and one %s, or give their "
+                           "places, as in %s: [1, 2]",
+                           quantity_name(pair[0]), quantity_name(pair[1]), form->key);
+    Text advice = text_format("the header must name one column each %s", quantity_name(pair[0]));
+    for (size_t i = 0; i < form->needed_extras; i++)
+        text_append(&advice, ", %s", quantity_name(form->extras[i]));
+    text_append(&advice, " and %s", quantity_name(pair[1]));
+    return advice;
+}
+
+bool header_find_extras(const Cells *cells, const TableForm *form, Origin origin, Layout *layout,
+                        Error *error) {
+    for (size_t i = 0; i < form->extra_count; i++) {
+        Column column = {.quantity = form->extras[i]};
+        const char *name = quantity_name(column.quantity);
+        bool is_tied = false;
+        const bool is_found = heading_find(cells, column.quantity, &column.index, &is_tied).rank;
+        if (is_tied)
+            return REFUSE(error, origin, "two columns may be the %s; name just one of them '%s'",
+                          name, name);
+        if (is_found)
+            layout->columns[2 + layout->extra_count++] = column;
+        else if (i < form->needed_extras)
+            return REFUSE(error, origin, "there is no column of %s; %s", name,
+                          form_header_advice(form).text);
+    }
+    return true;
 }
 
 // Latitude and longitude are known by their names, in whichever order the user chose them.
@@ -72,7 +115,7 @@ void header_describe(const Cells *cells, const TableForm *form, Origin origin, L
                      json_t *notes) {
     for (size_t i = 1; i < form->pair_count; i++)
         pair_recognise(cells, form->pairs[i], layout->columns);
-    for (Column *column = layout->columns; column < layout->columns + 2; column++) {
+    for (Column *column = layout->columns; column < layout_end(layout); column++) {
         snprintf(column->heading, CELL_BYTES, "%s", cells_text(cells, column->index));
         if (strlen(column->heading) > 1) // a column "H" is not in hours
             column->unit = heading_read(column->heading, column->quantity).unit;
@@ -117,15 +160,14 @@ bool header_is_of_units(const Cells *cells, const Layout *layout) {
 
 bool header_add_units(const Cells *cells, const TableForm *form, Origin origin, Layout *layout,
                       Error *error) {
-    for (Column *column = layout->columns; column < layout->columns + 2; column++) {
+    for (Column *column = layout->columns; column < layout_end(layout); column++) {
         const char *cell = cells_text(cells, column->index);
         const char *name = quantity_name(column->quantity);
         const Measure *unit = heading_read(cell, column->quantity).unit;
         if (!is_unit(cells, column))
             return REFUSE(error, origin,
-                          "expected numbers or a unit of %s, not '%s'; mend the line, or choose "
-                          "other columns with %s",
-                          name, cell, form->key);
+                          "expected numbers or a unit of %s, not '%s'; mend the line%s", name, cell,
+                          form_other_way(form).text);
         if (unit && column->unit && unit != column->unit)
             return REFUSE(error, origin, "%s is in %s here, but in %s above; remove one of them",
                           name, unit->symbol, column->unit->symbol);
@@ -150,15 +192,17 @@ static bool may_hide_unit(const Column *column) {
 }
 
 bool header_check_units(const Layout *layout, Origin origin, json_t *notes, Error *error) {
-    for (int i = 0; i < 2; i++) {
-        const Column *column = &layout->columns[i];
-        const Measure *other = layout->columns[!i].unit;
+    for (const Column *column = layout->columns; column < layout_end(layout); column++) {
         const Dimension dimension = quantity_dimension(column->quantity);
+        const bool is_coordinate = dimension == DIMENSION_LENGTH || dimension == DIMENSION_ANGLE;
         if (column->unit)
             continue;
-        if (other && other->dimension == dimension && other != measure_base(dimension))
-            return REFUSE(error, origin, "one column is in %s, but %s has no unit; give both one",
-                          other->symbol, quantity_name(column->quantity));
+        for (const Column *other = layout->columns; other < layout_end(layout); other++)
+            if (other->unit && other->unit->dimension == dimension &&
+                other->unit != measure_base(dimension) && is_coordinate)
+                return REFUSE(error, origin,
+                              "one column is in %s, but %s has no unit; give both one",
+                              other->unit->symbol, quantity_name(column->quantity));
         if (may_hide_unit(column))
             column_note_doubt(column, column->heading, origin, notes);
     }

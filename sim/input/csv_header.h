@@ -15,10 +15,15 @@ typedef struct {
 typedef struct {
     char delimiter;
     size_t width;
-    Column columns[2];
+    Column columns[MOST_COLUMNS]; // the pair, then the extras that the header names
+    size_t extra_count;
     size_t nanoseconds_place; // of a ROS stamp's second column, from 1; or 0
     size_t topic_place;       // of the column that names each row's series, likewise
 } Layout;
+
+static inline const Column *layout_end(const Layout *layout) {
+    return layout->columns + 2 + layout->extra_count;
+}
 
 typedef struct {
     const Quantity *pair; // of the form; NULL unless the cells name both, apart
@@ -29,11 +34,21 @@ typedef struct {
 
 Naming header_naming(const Cells *cells, const TableForm *form);
 
+// Adds the form's extras to the layout. Fails if one that is needed is missing, or one is repeated.
+bool header_find_extras(const Cells *cells, const TableForm *form, Origin origin, Layout *layout,
+                        Error *error);
+
+// Ends a message: ", or choose other columns with route.columns", if the form has such a key.
+Text form_other_way(const TableForm *form);
+
+// Says what header the form needs, as in "add a header that names ...".
+Text form_header_advice(const TableForm *form);
+
 // For columns whose places are known: their headings, and the units that these state.
 void header_describe(const Cells *cells, const TableForm *form, Origin origin, Layout *layout,
                      json_t *notes);
 
-// Whether each of the columns has a unit in this row, or nothing.
+// Whether each of the pair has a unit in this row, or nothing.
 bool header_is_of_units(const Cells *cells, const Layout *layout);
 
 // Fails if the row has anything else, or contradicts the header.

@@ -14,7 +14,16 @@ static const struct {
                   [QUANTITY_LONGITUDE] = {"longitude", DIMENSION_ANGLE},
                   [QUANTITY_LATITUDE] = {"latitude", DIMENSION_ANGLE},
                   [QUANTITY_TIME] = {"time", DIMENSION_TIME},
-                  [QUANTITY_SPEED] = {"speed", DIMENSION_SPEED}};
+                  [QUANTITY_SPEED] = {"speed", DIMENSION_SPEED},
+                  [QUANTITY_MEASURED_SPEED] = {"speed", DIMENSION_SPEED},
+                  [QUANTITY_THROTTLE] = {"throttle", DIMENSION_NUMBER},
+                  [QUANTITY_STEERING] = {"steering", DIMENSION_TURN},
+                  [QUANTITY_YAW_RATE] = {"yaw_rate", DIMENSION_TURN_RATE},
+                  [QUANTITY_FIX_X] = {"x", DIMENSION_LENGTH},
+                  [QUANTITY_FIX_Y] = {"y", DIMENSION_LENGTH},
+                  [QUANTITY_HEADING] = {"heading", DIMENSION_TURN},
+                  [QUANTITY_VEHICLE] = {"vehicle", DIMENSION_NUMBER},
+                  [QUANTITY_WORLD] = {"world", DIMENSION_NUMBER}};
 
 #define ANY_PREFIX NULL // such as a ROS topic, or "field."
 #define PLACE "m|metre|metres|meter|meters|pos|position|coord|coordinate|ref"
@@ -22,6 +31,9 @@ static const struct {
 #define FIX "field|gps|gnss|fix|pos|position|wgs84|decimal"
 #define CLOCK "test|total|cycle|cyc|sim|simulation|gps|ros|log|rel|relative|iso|8601|hh mm ss"
 #define MOTION "field|ref|reference|leader|target|cycle|cyc|car|ego|gps|ground|actual|measured"
+#define SENSED "field|car|vehicle|ego|actual|measured|meas|raw"
+#define ORDERED "field|cmd|command|commanded|input"
+#define POSE SENSED "|pos|position|pose|gps|fix|odom|map|world"
 
 // The names of columns, as phrases of heading_words.h. Where a header has several, the earliest row
 // wins. A heading is one of `names`, with no other words than `extras`, and then perhaps a unit.
@@ -50,6 +62,30 @@ static const struct {
     {QUANTITY_SPEED, "twist linear x", ANY_PREFIX},
     {QUANTITY_SPEED, "vel linear x|velocity linear x", ANY_PREFIX},
     {QUANTITY_SPEED, "vx|v x|vel x|velocity x|linear x", MOTION "|linear"},
+    {QUANTITY_MEASURED_SPEED, "speed", ""},
+    {QUANTITY_MEASURED_SPEED, "v|speed|velocity|vel|tach", SENSED "|encoder|wheel|motor"},
+    {QUANTITY_MEASURED_SPEED, "vehicle speed|longitudinal velocity|twist linear x", ANY_PREFIX},
+    // Beside a command, a plain "steering" is the angle that came of it.
+    {QUANTITY_THROTTLE, "throttle cmd|throttle command|cmd throttle", ORDERED},
+    {QUANTITY_THROTTLE, "throttle", ""},
+    {QUANTITY_THROTTLE, "throttle", ORDERED "|motor|pwm"},
+    {QUANTITY_STEERING, "steering cmd|steering command|cmd steering|steer cmd", ORDERED},
+    {QUANTITY_STEERING, "steering", ""},
+    {QUANTITY_STEERING, "steering|steer|delta", ORDERED "|angle"},
+    {QUANTITY_STEERING, "drive steering angle", ANY_PREFIX},
+    {QUANTITY_YAW_RATE, "yaw rate", ""},
+    {QUANTITY_YAW_RATE, "yaw rate|yawrate|gyro z|gyroscope z|gyro|omega|wz", SENSED "|imu"},
+    {QUANTITY_YAW_RATE, "angular velocity z|twist angular z", ANY_PREFIX},
+    {QUANTITY_FIX_X, "x", ""},
+    {QUANTITY_FIX_X, "x|posx|xpos", POSE},
+    {QUANTITY_FIX_X, "position x|translation x", ANY_PREFIX},
+    {QUANTITY_FIX_Y, "y", ""},
+    {QUANTITY_FIX_Y, "y|posy|ypos", POSE},
+    {QUANTITY_FIX_Y, "position y|translation y", ANY_PREFIX},
+    {QUANTITY_HEADING, "heading", ""},
+    {QUANTITY_HEADING, "heading|yaw|psi|theta", POSE "|angle"},
+    {QUANTITY_VEHICLE, "vehicle", ""},
+    {QUANTITY_WORLD, "world", ""},
 };
 
 // Drive cycles may head their columns with units alone. "s" may as well be a distance.
@@ -88,9 +124,20 @@ static bool is_amount(const char *cell, const Text *words) {
            (bracket ? isdigit((unsigned char)bracket[1]) : !strchr(cell, '_'));
 }
 
+// With the sign for degrees or for per cent spelt out, where it can be the unit.
+static Text heading_words(const char *cell, Dimension dimension) {
+    const bool is_turn = dimension == DIMENSION_TURN || dimension == DIMENSION_TURN_RATE;
+    const char *sign = is_turn ? "\u00B0" : "%";
+    const char *at = is_turn || dimension == DIMENSION_NUMBER ? strstr(cell, sign) : NULL;
+    return words_of(at ? text_format("%.*s %s %s", (int)(at - cell), cell,
+                                     is_turn ? "deg" : "percent", at + strlen(sign))
+                             .text
+                       : cell);
+}
+
 Heading heading_read(const char *cell, Quantity quantity) {
     const Dimension dimension = quantity_dimension(quantity);
-    const Text whole = words_of(cell);
+    const Text whole = heading_words(cell, dimension);
     Text words = whole;
     Heading heading = {.unit = measure_take(&words, dimension)};
     if (heading.unit && is_amount(cell, &words))

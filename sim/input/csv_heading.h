@@ -10,6 +10,16 @@ typedef enum {
     QUANTITY_LATITUDE,
     QUANTITY_TIME,
     QUANTITY_SPEED,
+    // Those of a car's log. A speed or a place that was only wanted will not do for them.
+    QUANTITY_MEASURED_SPEED,
+    QUANTITY_THROTTLE,
+    QUANTITY_STEERING,
+    QUANTITY_YAW_RATE,
+    QUANTITY_FIX_X,
+    QUANTITY_FIX_Y,
+    QUANTITY_HEADING,
+    QUANTITY_VEHICLE,
+    QUANTITY_WORLD,
 } Quantity;
 
 const char *quantity_name(Quantity quantity);

@@ -29,21 +29,17 @@ static Origin line_origin(const Reader *reader, Line line) {
 }
 
 static bool columns_refuse(const Reader *reader, Line line, const char *problem) {
-    const Quantity *pair = reader->form->pairs[0];
-    return REFUSE(reader->error, line_origin(reader, line),
-                  "%s; add a header that names one column %s and one %s, or give their places, as "
-                  "in %s: [1, 2]",
-                  problem, quantity_name(pair[0]), quantity_name(pair[1]), reader->form->key);
+    return REFUSE(reader->error, line_origin(reader, line), "%s; %s", problem,
+                  form_header_advice(reader->form).text);
 }
 
 static bool row_refuse(const Reader *reader, Line line) {
     const bool has_clock = reader->form->pairs[0][0] == QUANTITY_TIME && strchr(line.text, ':');
-    return REFUSE(reader->error, line_origin(reader, line),
-                  "expected numbers, not %s; write %s, or choose other columns with %s",
+    return REFUSE(reader->error, line_origin(reader, line), "expected numbers, not %s; write %s%s",
                   line_quote(line).text,
                   has_clock ? "dates as in 2024-11-13T12:13:20"
                             : "digits with no mark for thousands",
-                  reader->form->key);
+                  form_other_way(reader->form).text);
 }
 
 // Finding the first row
@@ -214,8 +210,9 @@ static bool columns_assume(Reader *reader, size_t width) {
     }
     columns_set(reader, reader->form->pairs[0], 0, 1);
     reader->layout->width = 2;
-    return width == 2 || columns_refuse(reader, reader->tokenizer->line,
-                                        text_format("%zu columns have no names", width).text);
+    return (width == 2 && !reader->form->needed_extras) ||
+           columns_refuse(reader, reader->tokenizer->line,
+                          text_format("%zu columns have no names", width).text);
 }
 
 // The last line that names the columns. A comment counts only if no other line does, and units
@@ -250,7 +247,8 @@ static bool columns_find(Reader *reader) {
     reader->layout->width = reader->cells->count;
     if (header->is_comment && header->text[0] == '\t' && reader->layout->width > width_with_empty)
         return columns_refuse(reader, *header, "the '#' before a tab may be a column or not");
-    return true;
+    return header_find_extras(reader->cells, reader->form, line_origin(reader, *header),
+                              reader->layout, reader->error);
 }
 
 // Under the user's choice the header is the last line that is neither a comment nor units, whatever
@@ -332,7 +330,7 @@ static void hints_note(Reader *reader) {
         if (reader->header && line >= reader->header &&
             (line == reader->header || !line->is_comment))
             continue;
-        for (const Column *column = reader->layout->columns; column < reader->layout->columns + 2;
+        for (const Column *column = reader->layout->columns; column < layout_end(reader->layout);
              column++) {
             if (!column->unit &&
                 measure_is_hinted(line->text, quantity_dimension(column->quantity))) {

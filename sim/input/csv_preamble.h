@@ -1,4 +1,4 @@
-// What stands above the numbers of a CSV file, and so which two columns to read, in what units.
+// What stands above the numbers of a CSV file, and so which columns to read, in what units.
 //
 // Titles, blank lines and `#` comments may come first. The header may be a comment, and may have a
 // row of units under it. Without a header there must be just two columns, unless the user has

@@ -47,11 +47,9 @@ static bool may_mark_thousands(const char *cell, const char *mark, char delimite
 
 static bool number_read(Reader *reader, const char *cell, const char *what, double *number) {
     if (!cell_to_number(cell, number) || !isfinite(*number))
-        return REFUSE(
-            reader->error, row_origin(reader),
-            "%s must be a finite number, not '%s'; mend the line, or choose other columns "
-            "with %s",
-            what, cell, reader->form->key);
+        return REFUSE(reader->error, row_origin(reader),
+                      "%s must be a finite number, not '%s'; mend the line%s", what, cell,
+                      form_other_way(reader->form).text);
     const char *mark = strpbrk(cell, ".,");
     if (!mark)
         return true;
@@ -69,8 +67,17 @@ static bool number_read(Reader *reader, const char *cell, const char *what, doub
     return true;
 }
 
+static bool is_missing(const char *cell) {
+    static const char *const marks[] = {"",     "nan",  "-nan", "na", "n/a",
+                                        "#n/a", "null", "none", NULL};
+    return text_index_any_case(marks, cell) >= 0;
+}
+
 static bool value_read(Reader *reader, int index, double *value) {
     const Column *column = &reader->layout.columns[index];
+    *value = NAN;
+    if (index && reader->form->extra_count && is_missing(column_cell(reader, index)))
+        return true;
     if (!number_read(reader, column_cell(reader, index), quantity_name(column->quantity), value))
         return false;
     *value = measure_convert(column_unit(column), *value);
@@ -120,9 +127,8 @@ static bool time_read(Reader *reader, double *time_s) {
                   !timestamp_from_number(cell, number, reader->layout.columns[0].unit, &ns)
             : timestamp_from_iso(cell, &ns) != reader->stamps)
         return REFUSE(reader->error, row_origin(reader),
-                      "'%s' is not a time like the first, '%.64s'; mend the line, or choose other "
-                      "columns with %s",
-                      cell, reader->first_time.text, reader->form->key);
+                      "'%s' is not a time like the first, '%.64s'; mend the line%s", cell,
+                      reader->first_time.text, form_other_way(reader->form).text);
     ns += (int64_t)part_ns;
     const int64_t day_ns = INT64_C(86400000000000);
     if (reader->stamps == STAMP_TIME_OF_DAY && !is_first) // on the day that is nearest to the last
@@ -136,7 +142,7 @@ static bool time_read(Reader *reader, double *time_s) {
 // A log of several topics has rows that are blank but for the time and another topic's numbers.
 static bool is_of_another_topic(const Reader *reader) {
     const Column *columns = reader->layout.columns;
-    if (column_cell(reader, 1)[0] ||
+    if (reader->form->extra_count || column_cell(reader, 1)[0] ||
         (columns[0].quantity != QUANTITY_TIME && column_cell(reader, 0)[0]))
         return false;
     for (size_t i = 0; i < reader->cells.count; i++)
@@ -165,12 +171,32 @@ static bool topic_check(Reader *reader) {
                   topic);
 }
 
+static size_t extra_place(const TableForm *form, Quantity quantity) {
+    size_t place = 0;
+    while (form->extras[place] != quantity)
+        place++;
+    return place;
+}
+
+static bool extras_read(Reader *reader) {
+    Table *table = reader->table;
+    table->extras = memory_grow(table->extras, table->count, sizeof *table->extras);
+    double *values = table->extras[table->count];
+    for (int i = 0; i < MOST_EXTRAS; i++)
+        values[i] = NAN;
+    for (int i = 2; i < 2 + (int)reader->layout.extra_count; i++)
+        if (!value_read(reader, i,
+                        &values[extra_place(reader->form, reader->layout.columns[i].quantity)]))
+            return false;
+    return true;
+}
+
 static bool row_read(Reader *reader) {
     Table *table = reader->table;
     const Layout *layout = &reader->layout;
-    if (table->count + reader->passed_over == MAX_ROWS)
-        return REFUSE(reader->error, row_origin(reader), "more than the limit of %d rows",
-                      MAX_ROWS);
+    const size_t most = reader->form->most_rows ? reader->form->most_rows : MAX_ROWS;
+    if (table->count + reader->passed_over == most)
+        return REFUSE(reader->error, row_origin(reader), "more than the limit of %zu rows", most);
     cells_split(&reader->cells, reader->tokenizer.line, layout->delimiter);
     if (reader->cells.count > layout->width)
         return REFUSE(reader->error, row_origin(reader), "%zu values where there are %zu columns",
@@ -185,7 +211,8 @@ static bool row_read(Reader *reader) {
     Row row = {.line = reader->tokenizer.line.number};
     if (!(layout->columns[0].quantity == QUANTITY_TIME ? time_read(reader, &row.values[0])
                                                        : value_read(reader, 0, &row.values[0])) ||
-        !value_read(reader, 1, &row.values[1]))
+        !value_read(reader, 1, &row.values[1]) ||
+        (reader->form->extra_count && !extras_read(reader)))
         return false;
     APPEND(table->rows, table->count) = row;
     return true;
@@ -219,11 +246,14 @@ static Text column_reading(const Reader *reader, const Column *column) {
         text_append(&reading, ", '%s'", column->heading);
     if (stamps > STAMP_UNIX)
         text_append(&reading, ": ISO 8601 time");
+    else if (unit->dimension == DIMENSION_NUMBER)
+        text_append(&reading, ": %s%s", quantity_name(column->quantity),
+                    unit == base ? "" : " in %");
     else
         text_append(&reading, ": %s%s in %s%s", stamps ? "Unix " : "",
                     quantity_name(column->quantity), unit->symbol,
                     column->unit ? "" : " (assumed)");
-    if (unit != base && stamps <= STAMP_UNIX)
+    if (unit != base && stamps <= STAMP_UNIX && unit->dimension != DIMENSION_NUMBER)
         text_append(&reading, ", times %g for %s", measure_convert(unit, 1), base->symbol);
     if (is_time && reader->layout.nanoseconds_place)
         text_append(&reading, ", plus the ns of column %zu", reader->layout.nanoseconds_place);
@@ -243,6 +273,9 @@ bool table_read(const char *path, const TableForm *form, Table *table, json_t *n
         rows_read(&reader);
     for (int i = 0; ok && i < 2; i++)
         table->readings[i] = column_reading(&reader, &reader.layout.columns[i]);
+    for (const Column *column = reader.layout.columns + 2;
+         ok && column < layout_end(&reader.layout); column++)
+        table->readings[2 + extra_place(form, column->quantity)] = column_reading(&reader, column);
     table->is_geographic = reader.layout.columns[0].quantity == QUANTITY_LONGITUDE;
     table->epoch_s = reader.stamps == STAMP_TIME_OF_DAY ? 0 : (double)reader.first_ns / 1e9;
     cells_close(&reader.cells);

@@ -46,6 +46,16 @@ static const Measure measures[] = {
     {DIMENSION_SPEED, "ft/s", 3048, 1e4, "fps|ftps|" A_SECOND("ft") "|" A_SECOND("feet"), ""},
     {DIMENSION_SPEED, "knots", 1852, 3600, "kn|kt|kts|knot|knots", ""},
     {DIMENSION_SPEED, "other", .spellings = "", .hints = "rpm"},
+
+    {DIMENSION_TURN, "rad", 1, 1, "rad|radian|radians", ""},
+    {DIMENSION_TURN, "degrees", M_PI, 180, "deg|degs|degree|degrees", "deg|degrees"},
+
+    {DIMENSION_TURN_RATE, "rad/s", 1, 1, "radps|rads|" A_SECOND("rad") "|" A_SECOND("radians"), ""},
+    {DIMENSION_TURN_RATE, "degrees/s", M_PI, 180,
+     "dps|degps|degs|" A_SECOND("deg") "|" A_SECOND("degrees"), "deg|degrees|dps"},
+
+    {DIMENSION_NUMBER, "units of 1", 1, 1, "duty|duty cycle|fraction|ratio|0 1|1 1", ""},
+    {DIMENSION_NUMBER, "%", 1, 100, "percent|pct", "percent"},
 };
 
 const Measure *measure_base(Dimension dimension) {

@@ -3,7 +3,15 @@
 
 #include "base/text.h"
 
-typedef enum { DIMENSION_LENGTH, DIMENSION_ANGLE, DIMENSION_TIME, DIMENSION_SPEED } Dimension;
+typedef enum {
+    DIMENSION_LENGTH,
+    DIMENSION_ANGLE, // on the globe
+    DIMENSION_TIME,
+    DIMENSION_SPEED,
+    DIMENSION_TURN, // of a car or its wheels
+    DIMENSION_TURN_RATE,
+    DIMENSION_NUMBER,
+} Dimension;
 
 typedef struct {
     Dimension dimension;
@@ -13,7 +21,7 @@ typedef struct {
     const char *hints;     // the words that suggest it even in a title or a comment
 } Measure;
 
-// Metres, degrees, seconds or m/s.
+// Metres, degrees, seconds, m/s, radians, rad/s or a plain number.
 const Measure *measure_base(Dimension dimension);
 
 const Measure *measure_named(const char *symbol);
