@@ -11,11 +11,14 @@
 #define INSTANT_S 1e-4
 enum { LONGEST_STEP = 100 }; // instants
 
-// The lanes that have one delay, and the next row for which they owe a fix.
+// The lanes that share each value of a delay, and the row that they have come to. There are few.
 typedef struct {
-    double delay_s;
-    size_t row;
-} FixQueue;
+    struct Cursor {
+        float delay_s;
+        size_t row;
+    } of[TILE_LANES];
+    int count;
+} Cursors;
 
 typedef struct {
     const DriveLog *log;
@@ -25,8 +28,7 @@ typedef struct {
     TileMotion motion;
     bool steer, in_substeps;
     float figures[PARAMETER_COUNT][TILE_LANES];
-    FixQueue queues[TILE_LANES];
-    int queue_count;
+    Cursors commands, fixes;
     Readings *readings;
 } Drive;
 
@@ -79,7 +81,7 @@ static const StepForm *form_of(Drive *drive, int64_t instants) {
 }
 
 static int64_t instant_of(const LogRow *row) {
-    return llround(row->time_s / INSTANT_S);
+    return (int64_t)(row->time_s / INSTANT_S + 0.5); // NOLINT: never negative, and llround is slow
 }
 
 static bool has_fix(const LogRow *row) {
@@ -90,18 +92,19 @@ static bool has_fix(const LogRow *row) {
 static void fixes_take(Drive *drive, size_t end, double now_s, double step_s) {
     const TileMotion *motion = &drive->motion;
     Lanes *const *readings = drive->readings->of;
-    for (FixQueue *queue = drive->queues; queue < drive->queues + drive->queue_count; queue++) {
-        for (; queue->row < end; queue->row++) {
-            const LogRow *row = &drive->log->rows[queue->row];
+    for (struct Cursor *cursor = drive->fixes.of; cursor < drive->fixes.of + drive->fixes.count;
+         cursor++) {
+        for (; cursor->row < end; cursor->row++) {
+            const LogRow *row = &drive->log->rows[cursor->row];
             if (!has_fix(row))
                 continue;
-            const double ago_s = now_s - ((double)instant_of(row) * INSTANT_S - queue->delay_s);
+            const double ago_s = now_s - ((double)instant_of(row) * INSTANT_S - cursor->delay_s);
             if (ago_s < 0)
                 break;
             tile_pose_recall(motion, (float)(ago_s / step_s), drive->figures[PARAMETER_FIX_DELAY],
-                             (float)queue->delay_s, readings[CHANNEL_X][queue->row].of,
-                             readings[CHANNEL_Y][queue->row].of,
-                             readings[CHANNEL_HEADING][queue->row].angles);
+                             cursor->delay_s, readings[CHANNEL_X][cursor->row].of,
+                             readings[CHANNEL_Y][cursor->row].of,
+                             readings[CHANNEL_HEADING][cursor->row].angles);
         }
     }
 }
@@ -121,30 +124,48 @@ static void sensors_read(const Drive *drive, size_t row, double step_s) {
                           drive->figures[PARAMETER_GYRO_DELAY][lane];
 }
 
+// Each lane's mean commands over a step. A delay makes a step straddle rows.
+static Commands commands_find(Drive *drive, size_t end, int64_t now, int64_t length) {
+    const LogRow *rows = drive->log->rows;
+    Commands commands = {0};
+    for (struct Cursor *cursor = drive->commands.of;
+         cursor < drive->commands.of + drive->commands.count; cursor++) {
+        double from = (double)now - cursor->delay_s / INSTANT_S;
+        const double until = from + (double)length;
+        for (;; cursor->row++) {
+            const LogRow *row = &rows[cursor->row];
+            const double next = cursor->row + 1 < end ? (double)instant_of(row + 1) : INFINITY;
+            if (next <= from)
+                continue;
+            commands_add(&commands, drive->forms[length], drive->figures[PARAMETER_THROTTLE_LIMIT],
+                         drive->figures[PARAMETER_COMMAND_DELAY], cursor->delay_s,
+                         (float)((MIN(next, until) - from) / (double)length), row->throttle,
+                         row->steering);
+            if (next >= until)
+                break;
+            from = next;
+        }
+    }
+    return commands;
+}
+
 // From a row to the next. Returns the length of its last step, or `step_s` if it took none.
 static double row_drive(Drive *drive, const LogRow *row, size_t end, double step_s) {
-    const bool is_recording = drive->log->is_recording;
-    const float later_throttle = row[is_recording].throttle;
-    float throttles[TILE_LANES];
-    for (int lane = 0; lane < TILE_LANES; lane++) {
-        const float limit = drive->figures[PARAMETER_THROTTLE_LIMIT][lane];
-        throttles[lane] = within(later_throttle + drive->figures[PARAMETER_EARLIER_THROTTLE][lane] *
-                                                      (row->throttle - later_throttle),
-                                 -limit, limit);
-    }
     const int64_t first = instant_of(row);
     const int64_t last = instant_of(row + 1);
     for (int64_t now = first, length = 0; now < last; now += length) {
         length = (last - now) / howmany(last - now, LONGEST_STEP);
         step_s = (double)length * INSTANT_S;
         const StepForm *form = form_of(drive, length);
-        tile_throttle(&drive->motion, form, throttles, drive->in_substeps);
+        Commands commands = commands_find(drive, end, now, length);
+        tile_throttle(&drive->motion, form, commands.throttle, drive->in_substeps);
         if (!drive->steer)
             continue;
+        // The servo of a recording has no lag, and is led from each of its angles to the next.
         const float share = ((float)(now - first) + (float)length / 2) / (float)(last - first);
-        tile_steer(&drive->motion, form,
-                   row->steering + share * (row[is_recording].steering - row->steering),
-                   drive->in_substeps);
+        for (int lane = 0; drive->log->is_recording && lane < TILE_LANES; lane++)
+            commands.steering[lane] = row->steering + share * (row[1].steering - row->steering);
+        tile_steer(&drive->motion, form, commands.steering, drive->in_substeps);
         fixes_take(drive, end, (double)(now + length) * INSTANT_S, step_s);
     }
     return step_s;
@@ -158,8 +179,8 @@ static void stretch_drive(Drive *drive, Stretch stretch, const double start[STAR
         steerings[lane] = (float)(start[PARAMETER_START_STEERING] + of[PARAMETER_START_STEERING]);
     }
     tile_begin(&drive->motion, form_of(drive, LONGEST_STEP), speeds, steerings, drive->in_substeps);
-    for (int i = 0; i < drive->queue_count; i++)
-        drive->queues[i].row = stretch.first;
+    for (int i = 0; i < TILE_LANES; i++)
+        drive->commands.of[i].row = drive->fixes.of[i].row = stretch.first;
     double step_s = 1;
     for (size_t row = stretch.first; row < stretch.end; row++) {
         sensors_read(drive, row, step_s);
@@ -168,11 +189,11 @@ static void stretch_drive(Drive *drive, Stretch stretch, const double start[STAR
     }
 }
 
-static void queue_add(Drive *drive, double delay_s) {
-    for (int i = 0; i < drive->queue_count; i++)
-        if ((float)drive->queues[i].delay_s == (float)delay_s)
+static void cursor_add(Cursors *cursors, float delay_s) {
+    for (int i = 0; i < cursors->count; i++)
+        if (cursors->of[i].delay_s == delay_s)
             return;
-    drive->queues[drive->queue_count++].delay_s = delay_s;
+    cursors->of[cursors->count++].delay_s = delay_s;
 }
 
 void candidates_drive(const DriveLog *log, const VehicleSpec *model,
@@ -185,7 +206,8 @@ void candidates_drive(const DriveLog *log, const VehicleSpec *model,
         for (Parameter p = 0; p < PARAMETER_COUNT; p++)
             drive.figures[p][lane] = (float)candidates[lane].of[p];
         if (drive_log_has_fixes(log))
-            queue_add(&drive, candidates[lane].of[PARAMETER_FIX_DELAY]);
+            cursor_add(&drive.fixes, drive.figures[PARAMETER_FIX_DELAY][lane]);
+        cursor_add(&drive.commands, drive.figures[PARAMETER_COMMAND_DELAY][lane]);
     }
     for (size_t i = 0; i < log->stretch_count && log->stretches[i].first < end; i++)
         stretch_drive(&drive, (Stretch){log->stretches[i].first, MIN(log->stretches[i].end, end)},

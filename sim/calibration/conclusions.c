@@ -51,7 +51,8 @@ static Doubt log_doubt(const DriveLog *log, Parameter p) {
     if (log->is_recording && is_of_servo)
         return (Doubt){{"a recording has the servo's angle, and not its command"},
                        "log the commands"};
-    if (is_of_servo && !log->steering_varies)
+    // One angle gives one curvature, from which the wheelbase and the bias cannot both come.
+    if (!is_of_motor(p) && p != PARAMETER_FIX_DELAY && !log->steering_varies)
         return (Doubt){{"the steering never changes"}, driving};
     if (p <= PARAMETER_DEAD_BAND && !log->throttle_varies)
         return (Doubt){{"at a single throttle, the gain and the dead band trade off"}, driving};
@@ -100,8 +101,6 @@ static Doubt fit_doubt(const Fit *fit, Parameter p) {
     if (is_narrow)
         return (Doubt){0};
     const Parameter rival = rival_of(estimate, p);
-    if (!fit->residuals.log->steering_varies && !is_of_motor(p) && p < PARAMETER_GYRO_BIAS)
-        return (Doubt){{"the steering never changes"}, spec->driving};
     if (rival < PARAMETER_COUNT)
         return (Doubt){text_format("it trades off against %s", parameter_specs[rival].key),
                        spec->driving};
@@ -127,7 +126,6 @@ static void key_set(json_t *keys, const char *path, json_t *value) {
 // What the keys need beside them to mean the car that was fitted.
 static void keys_complete(json_t *keys, const Fit *fit, json_t *notes) {
     const VehicleSpec *model = fit->residuals.model;
-    const double *car = fit->estimate.car.of;
     json_t *fleet = json_object_get(keys, "fleet");
     const json_t *motor = json_object_get(fleet, "motor");
     const double gain = json_get_figure(motor, "gain");
@@ -137,21 +135,30 @@ static void keys_complete(json_t *keys, const Fit *fit, json_t *notes) {
         json_object_del(fleet, "motor");
         return;
     }
-    const double throttle = car[PARAMETER_THROTTLE_LIMIT];
-    if (fit->is_shown[PARAMETER_THROTTLE_LIMIT])
-        NOTE(notes, "the car takes no more throttle than %.3g, though the log asks for %.3g",
-             throttle, fit->residuals.log->most_throttle);
+    const double throttle = fit->estimate.car.of[PARAMETER_THROTTLE_LIMIT];
     if (throttle > USUAL_MAX_THROTTLE + 0.01 && !isnan(gain + dead_band)) {
         json_set_figure(fleet, "max_speed", rounded(gain * (throttle - dead_band) - 1e-4));
         NOTE(notes, "fleet.max_speed opens the throttle from its usual %g to the log's %.3g",
              USUAL_MAX_THROTTLE, throttle);
     }
-    if (fit->is_shown[PARAMETER_GYRO_DELAY])
-        NOTE(notes, "the gyro's readings are %.1f ms late, which the fit allows for",
-             1e3 * car[PARAMETER_GYRO_DELAY]);
     if (json_object_get(fleet, "tyres"))
         NOTE(notes, "the stiffnesses hold for the model's own mass and inertia%s",
              fit->is_shown[PARAMETER_FRICTION] ? "" : ", and its own friction, which scales them");
+}
+
+// What the fit had to allow for, though no key can say it.
+static void allowances_note(const Fit *fit, json_t *notes) {
+    const double *car = fit->estimate.car.of;
+    const double delay_ms = 1e3 * car[PARAMETER_COMMAND_DELAY];
+    if (fit->is_shown[PARAMETER_THROTTLE_LIMIT])
+        NOTE(notes, "the car takes no more throttle than %.3g, though the log asks for %.3g",
+             car[PARAMETER_THROTTLE_LIMIT], fit->residuals.log->most_throttle);
+    if (fit->is_shown[PARAMETER_COMMAND_DELAY])
+        NOTE(notes, "commands act %.1f ms %s the times of their rows, which the fit allows for",
+             fabs(delay_ms), delay_ms > 0 ? "after" : "before");
+    if (fit->is_shown[PARAMETER_GYRO_DELAY])
+        NOTE(notes, "the gyro's readings are %.1f ms late, which the fit allows for",
+             1e3 * car[PARAMETER_GYRO_DELAY]);
 }
 
 void conclusions_add(json_t *result, const Fit *fit) {
@@ -183,6 +190,7 @@ void conclusions_add(json_t *result, const Fit *fit) {
                                       json_figure(has_usual ? estimate->usual.of[p] : NAN)));
         key_set(keys, spec->key, json_figure(rounded(estimate->car.of[p])));
     }
+    allowances_note(fit, json_object_get(result, "notes"));
     keys_complete(keys, fit, json_object_get(result, "notes"));
     json_object_set_new(result, "parameters", parameters);
     json_object_set_new(result, "undetermined", undetermined);

@@ -10,6 +10,16 @@
 #define SHORTEST_WINDOW_S 2.0
 #define LONGEST_WINDOW_S 32.0
 
+// Limits and delays, which count only if the log fits clearly worse without them.
+static const Parameter optional[] = {PARAMETER_COMMAND_DELAY, PARAMETER_STEERING_RATE,
+                                     PARAMETER_FRICTION,      PARAMETER_STEERING_LIMIT,
+                                     PARAMETER_GYRO_DELAY,    PARAMETER_THROTTLE_LIMIT};
+
+static double idle_value(const Estimate *estimate, Parameter parameter) {
+    const bool is_delay = parameter == PARAMETER_COMMAND_DELAY || parameter == PARAMETER_GYRO_DELAY;
+    return is_delay ? 0 : estimate->most.of[parameter];
+}
+
 // Halton's sequence, which spreads points evenly in every dimension and needs no seed.
 static double spread(int index, int dimension) {
     static const int primes[PARAMETER_COUNT] = {2,  3,  5,  7,  11, 13, 17, 19, 23,
@@ -65,50 +75,90 @@ static bool is_clearly_better(Fit *fit, const Estimate *other) {
 }
 
 // Frees a parameter that most logs do not show, and keeps it only if this one does.
-static void addition_try(Fit *fit, Parameter parameter) {
+static bool addition_try(Fit *fit, Parameter parameter) {
     const Estimate without = fit->estimate;
+    if (without.is_free[parameter])
+        return false;
     fit->estimate.is_free[parameter] = true;
     if (parameter_specs[parameter].search[0] > 0)
         search(fit, parameter, parameter, 1);
     estimate_descend(&fit->estimate, &fit->residuals);
-    fit->is_shown[parameter] = is_clearly_better(fit, &without);
-    if (fit->is_shown[parameter])
-        return;
+    if (is_clearly_better(fit, &without))
+        return fit->is_shown[parameter] = true;
     fit->estimate = without;
     estimate_evaluate(&without, &fit->residuals);
     residuals_weigh(&fit->residuals);
+    return false;
 }
 
 // Steering that stays within the model's limit is taken not to reach the car's, unless the log
 // shows that it does. Past that the limit stays free, and widens the uncertainty of what it trades
 // with.
-static void limit_review(Fit *fit) {
-    const Parameter limit = PARAMETER_STEERING_LIMIT;
+static bool stays_free(const Fit *fit, Parameter parameter) {
+    return parameter == PARAMETER_STEERING_LIMIT &&
+           fit->residuals.log->most_steering > fit->estimate.usual.of[parameter] + 1e-3;
+}
+
+// One that was added may only have stood in for another, which came later.
+static void removal_try(Fit *fit, Parameter parameter) {
     const Estimate with = fit->estimate;
-    Estimate without = with;
-    without.is_free[limit] = false;
-    without.car.of[limit] = without.most.of[limit];
-    estimate_descend(&without, &fit->residuals);
+    if (!with.is_free[parameter])
+        return;
     estimate_evaluate(&with, &fit->residuals);
     residuals_weigh(&fit->residuals);
-    fit->is_shown[limit] = is_clearly_better(fit, &without);
-    if (!fit->is_shown[limit] && fit->residuals.log->most_steering <= with.usual.of[limit] + 1e-3)
+    Estimate without = with;
+    without.is_free[parameter] = false;
+    without.car.of[parameter] = idle_value(&with, parameter);
+    // With the weights of the better fit, a worse one cannot hide its errors as noise.
+    fit->residuals.is_weighed = true;
+    estimate_descend(&without, &fit->residuals);
+    fit->residuals.is_weighed = false;
+    estimate_evaluate(&with, &fit->residuals);
+    fit->is_shown[parameter] = is_clearly_better(fit, &without);
+    if (!fit->is_shown[parameter] && !stays_free(fit, parameter))
         fit->estimate = without;
 }
 
-static void motor_fit(Fit *fit) {
+static bool has_servo(const DriveLog *log) {
+    return log->steering_varies && !log->is_recording && drive_log_shows_turns(log);
+}
+
+static bool may_show(const Fit *fit, Parameter parameter) {
     const DriveLog *log = fit->residuals.log;
+    switch (parameter) {
+    case PARAMETER_THROTTLE_LIMIT:
+        return log->most_throttle > USUAL_MAX_THROTTLE + 1e-3;
+    case PARAMETER_FRICTION:
+        return model_has_tyres(fit->residuals.model);
+    case PARAMETER_GYRO_DELAY:
+        return has_servo(log) && log->samples[CHANNEL_YAW_RATE];
+    case PARAMETER_COMMAND_DELAY:
+        return !log->is_recording;
+    default:
+        return has_servo(log);
+    }
+}
+
+// Returns whether any was kept.
+static bool additions_try(Fit *fit) {
+    bool any = false;
+    for (size_t i = 0; i < COUNT_OF(optional); i++)
+        any |= may_show(fit, optional[i]) && addition_try(fit, optional[i]);
+    return any;
+}
+
+static void motor_fit(Fit *fit) {
     Estimate *estimate = &fit->estimate;
     fit->residuals.end_channel = CHANNEL_SPEED + 1;
     for (Parameter p = PARAMETER_MOTOR_GAIN; p <= PARAMETER_MOTOR_LAG; p++)
         estimate->is_free[p] = true;
     estimate->is_free[PARAMETER_START_SPEED] = true;
-    estimate->is_free[PARAMETER_EARLIER_THROTTLE] = log->is_recording;
+    estimate->is_free[PARAMETER_COMMAND_DELAY] = fit->residuals.log->is_recording;
     estimate->car.of[PARAMETER_DEAD_BAND] = 0; // within one, nothing has a slope
     trust_settle(fit);
     search(fit, PARAMETER_MOTOR_GAIN, PARAMETER_MOTOR_LAG, 2);
     estimate_descend(estimate, &fit->residuals);
-    if (log->most_throttle > USUAL_MAX_THROTTLE + 1e-3)
+    if (may_show(fit, PARAMETER_THROTTLE_LIMIT))
         addition_try(fit, PARAMETER_THROTTLE_LIMIT);
     fit->residuals.end_channel = CHANNEL_COUNT;
 }
@@ -117,28 +167,16 @@ static void steering_fit(Fit *fit) {
     const DriveLog *log = fit->residuals.log;
     Estimate *estimate = &fit->estimate;
     bool *is_free = estimate->is_free;
-    const bool has_servo = log->steering_varies && !log->is_recording;
     const bool has_tyres = model_has_tyres(fit->residuals.model);
     is_free[PARAMETER_WHEELBASE] = is_free[PARAMETER_STEERING_BIAS] = true;
     is_free[PARAMETER_START_STEERING] = !log->is_recording;
-    is_free[PARAMETER_SERVO_LAG] = has_servo;
-    is_free[PARAMETER_STEERING_LIMIT] =
-        has_servo && log->most_steering > parameter_specs[PARAMETER_STEERING_LIMIT].least;
-    is_free[PARAMETER_FRONT_STIFFNESS] = is_free[PARAMETER_REAR_STIFFNESS] = has_tyres;
+    is_free[PARAMETER_SERVO_LAG] = is_free[PARAMETER_STEERING_LIMIT] = has_servo(log);
+    for (Parameter p = PARAMETER_FRICTION; p <= PARAMETER_REAR_STIFFNESS; p++)
+        is_free[p] = has_tyres;
     is_free[PARAMETER_FIX_DELAY] = drive_log_has_fixes(log) && !log->is_recording;
     trust_settle(fit);
-    search(fit, PARAMETER_WHEELBASE, PARAMETER_REAR_STIFFNESS, has_tyres ? 8 : 4);
+    search(fit, PARAMETER_WHEELBASE, PARAMETER_REAR_STIFFNESS, has_tyres ? 16 : 4);
     estimate_descend(estimate, &fit->residuals);
-    if (has_tyres)
-        addition_try(fit, PARAMETER_FRICTION);
-    if (has_servo)
-        addition_try(fit, PARAMETER_STEERING_RATE);
-    fit->residuals.rejects = true;
-    estimate_descend(estimate, &fit->residuals);
-    if (has_servo && log->samples[CHANNEL_YAW_RATE])
-        addition_try(fit, PARAMETER_GYRO_DELAY);
-    if (is_free[PARAMETER_STEERING_LIMIT])
-        limit_review(fit);
 }
 
 // A longer window says more, for as long as the model follows the fixes to within their noise.
@@ -177,6 +215,33 @@ double residuals_rms(const Residuals *residuals, Channel channel) {
     return sqrt(squares / count);
 }
 
+static void moving_fit(Fit *fit) {
+    const DriveLog *log = fit->residuals.log;
+    motor_fit(fit);
+    if (drive_log_shows_turns(log))
+        steering_fit(fit);
+    additions_try(fit);
+    fit->residuals.rejects = true;
+    estimate_descend(&fit->estimate, &fit->residuals);
+    if (drive_log_has_fixes(log)) {
+        windows_lengthen(fit);
+        // Without a gyro, only long windows show the finer things.
+        if (!log->samples[CHANNEL_YAW_RATE] && additions_try(fit))
+            windows_lengthen(fit);
+    }
+    for (size_t i = 0; i < COUNT_OF(optional); i++)
+        if (may_show(fit, optional[i]))
+            removal_try(fit, optional[i]);
+    estimate_descend(&fit->estimate, &fit->residuals);
+}
+
+static void standing_fit(Fit *fit) {
+    fit->estimate.car.of[PARAMETER_DEAD_BAND] = 1;
+    estimate_descend(&fit->estimate, &fit->residuals);
+    fit->residuals.rejects = true;
+    estimate_descend(&fit->estimate, &fit->residuals);
+}
+
 // The trust in the held-out rows stays that of the whole fit, so a bad forecast is no outlier.
 static void held_out_score(Fit *fit) {
     Residuals *residuals = &fit->residuals;
@@ -206,7 +271,6 @@ static void stiffnesses_convert(Estimate *estimate) {
     }
 }
 
-// No limit acts at first.
 static void estimate_begin(Estimate *estimate, const DriveLog *log, const VehicleSpec *model) {
     estimate->car = estimate->usual = candidate_usual(model);
     for (Parameter p = 0; p < PARAMETER_COUNT; p++)
@@ -214,10 +278,8 @@ static void estimate_begin(Estimate *estimate, const DriveLog *log, const Vehicl
     double *most = estimate->most.of;
     most[PARAMETER_THROTTLE_LIMIT] = log->most_throttle;
     most[PARAMETER_STEERING_LIMIT] = fmin(most[PARAMETER_STEERING_LIMIT], log->most_steering);
-    const Parameter limits[] = {PARAMETER_THROTTLE_LIMIT, PARAMETER_STEERING_LIMIT,
-                                PARAMETER_STEERING_RATE, PARAMETER_FRICTION};
-    for (size_t i = 0; i < COUNT_OF(limits); i++)
-        estimate->car.of[limits[i]] = most[limits[i]];
+    for (size_t i = 0; i < COUNT_OF(optional); i++)
+        estimate->car.of[optional[i]] = idle_value(estimate, optional[i]);
     if (!(model->steering_rate > 0))
         estimate->usual.of[PARAMETER_STEERING_RATE] =
             parameter_specs[PARAMETER_STEERING_RATE].search[1];
@@ -244,17 +306,9 @@ void fit_run(Fit *fit, const DriveLog *log, const VehicleSpec *model) {
         fmax(SHORTEST_WINDOW_S, fixes ? ceil(LEAST_FIXES * log->driven_s / (double)fixes) : 0);
     estimate_begin(&fit->estimate, log, model);
     if (log->moves)
-        motor_fit(fit);
+        moving_fit(fit);
     else
-        fit->estimate.car.of[PARAMETER_DEAD_BAND] = 1;
-    if (log->moves && drive_log_shows_turns(log))
-        steering_fit(fit);
-    else
-        estimate_descend(&fit->estimate, residuals);
-    residuals->rejects = true;
-    estimate_descend(&fit->estimate, residuals);
-    if (log->moves && fixes)
-        windows_lengthen(fit);
+        standing_fit(fit);
     held_out_score(fit);
     if (fit->is_shown[PARAMETER_FRICTION])
         stiffnesses_convert(&fit->estimate);

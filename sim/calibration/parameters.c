@@ -38,5 +38,5 @@ const ParameterSpec parameter_specs[PARAMETER_COUNT] = {
                              .driving = "speed up, slow down and turn sharply"},
     [PARAMETER_THROTTLE_LIMIT] = {NULL, NULL, 0.05, 1, 0.01, .search = {0.1, 1}},
     [PARAMETER_GYRO_DELAY] = {NULL, NULL, 0, 0.03, 0.1, true},
-    [PARAMETER_EARLIER_THROTTLE] = {NULL, NULL, 0, 1, 1, true},
+    [PARAMETER_COMMAND_DELAY] = {NULL, NULL, -0.5, 0.5, 0.1},
 };

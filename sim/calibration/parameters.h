@@ -29,7 +29,7 @@ typedef enum {
     // These are no keys of a scenario, but would spoil the others if they were ignored.
     PARAMETER_THROTTLE_LIMIT,
     PARAMETER_GYRO_DELAY,
-    PARAMETER_EARLIER_THROTTLE, // in a recording, the share of a tick that had the row before's
+    PARAMETER_COMMAND_DELAY, // from its row; negative where a logger writes it after the step
     PARAMETER_COUNT
 } Parameter;
 
@@ -44,6 +44,8 @@ typedef struct {
     const char *driving; // that would show it
 } ParameterSpec;
 
+// A descent needs a lane for the car, one for each linear parameter and two for each other. These
+// fill a tile.
 extern const ParameterSpec parameter_specs[PARAMETER_COUNT];
 
 typedef struct {

@@ -113,6 +113,8 @@ static Noise noise_measure(const Residuals *residuals, Channel channel) {
 }
 
 void residuals_weigh(Residuals *residuals) {
+    if (residuals->is_weighed)
+        return;
     Noise *noise = residuals->noise;
     for (Channel channel = 0; channel < residuals->end_channel; channel++)
         noise[channel] = noise_measure(residuals, channel);

@@ -18,6 +18,7 @@ typedef struct {
     Channel end_channel; // and the channels
     double window_s;
     bool rejects;                // outliers count for nothing, and not merely for less
+    bool is_weighed;             // so that the noise and the trust stay as they are
     Readings residuals;          // the log's less the candidates'
     float *trust[CHANNEL_COUNT]; // of each row, from 0 to 1
     Noise noise[CHANNEL_COUNT];

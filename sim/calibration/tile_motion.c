@@ -5,6 +5,8 @@
 
 #include "sim/calibration/tile_motion.h"
 
+#include <string.h>
+
 #include "gpu/native_step.h"
 
 void step_form_make(StepForm *form, const VehicleSpec specs[TILE_LANES], double step_s) {
@@ -68,6 +70,19 @@ void tile_begin(TileMotion *motion, const StepForm *form, const float speeds[TIL
     }
 }
 
+WIDE_WHERE_POSSIBLE void commands_add(Commands *restrict commands, const StepForm *restrict form,
+                                      const float throttle_limits[restrict TILE_LANES],
+                                      const float delays[restrict TILE_LANES], float delay,
+                                      float share, float throttle, float steering) {
+    for (int lane = 0; lane < TILE_LANES; lane++) {
+        const float own = choose_float(mask_of(delays[lane] == delay), share, 0.0f);
+        commands->throttle[lane] +=
+            own * within(throttle, -throttle_limits[lane], throttle_limits[lane]);
+        commands->steering[lane] +=
+            own * steering_limit(qf_chassis_load(&form->chassis, lane), steering);
+    }
+}
+
 WIDE_WHERE_POSSIBLE void tile_throttle(TileMotion *restrict motion, const StepForm *restrict form,
                                        const float throttles[restrict TILE_LANES],
                                        bool in_substeps) {
@@ -89,12 +104,8 @@ WIDE_WHERE_POSSIBLE void tile_throttle(TileMotion *restrict motion, const StepFo
 }
 
 WIDE_WHERE_POSSIBLE void tile_steer(TileMotion *restrict motion, const StepForm *restrict form,
-                                    float command, bool in_substeps) {
-    float commands[TILE_LANES];
-    for (int lane = 0; lane < TILE_LANES; lane++) {
-        commands[lane] = steering_limit(qf_chassis_load(&form->chassis, lane), command);
-        motion->earlier_heading[lane] = motion->body.heading[lane];
-    }
+                                    const float commands[restrict TILE_LANES], bool in_substeps) {
+    memcpy(motion->earlier_heading, motion->body.heading, sizeof motion->earlier_heading);
     if (in_substeps) {
         tile_slip(motion, form, commands);
     } else {

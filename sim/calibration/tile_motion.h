@@ -21,6 +21,10 @@ typedef struct {
     float earlier_yaw_rate[TILE_LANES];
 } TileMotion;
 
+typedef struct {
+    float throttle[TILE_LANES], steering[TILE_LANES];
+} Commands;
+
 // Neither the speed nor the throttle is limited.
 void step_form_make(StepForm *form, const VehicleSpec specs[TILE_LANES], double step_s);
 
@@ -28,11 +32,18 @@ void step_form_make(StepForm *form, const VehicleSpec specs[TILE_LANES], double 
 void tile_begin(TileMotion *motion, const StepForm *form, const float speeds[TILE_LANES],
                 const float steerings[TILE_LANES], bool in_substeps);
 
+// Adds a `share` of two commands, each within its limit, for the lanes whose entry in `delays` is
+// `delay`.
+void commands_add(Commands *commands, const StepForm *form, const float throttle_limits[TILE_LANES],
+                  const float delays[TILE_LANES], float delay, float share, float throttle,
+                  float steering);
+
 // The two halves of a step. The first does not depend on the second.
 void tile_throttle(TileMotion *motion, const StepForm *form, const float throttles[TILE_LANES],
                    bool in_substeps);
-void tile_steer(TileMotion *motion, const StepForm *form, float command, bool in_substeps);
+void tile_steer(TileMotion *motion, const StepForm *form, const float commands[TILE_LANES],
+                bool in_substeps);
 
-// The poses of so many `steps_ago`, for the lanes whose entry in `delays` is `delay`.
+// The poses of so many `steps_ago`, likewise only for some lanes.
 void tile_pose_recall(const TileMotion *motion, float steps_ago, const float delays[TILE_LANES],
                       float delay, float *xs, float *ys, Angle *headings);
