@@ -31,6 +31,19 @@ def steps(seed, low, high, hold_s):
     return lambda t: random.Random(f"{seed} {hold_s} {t // hold_s}").uniform(low, high)
 
 
+RACER = CAR | {
+    "fleet.motor.gain": 14,
+    "fleet.motor.lag": 0.8,
+    "fleet.wheelbase": 0.33,
+    "fleet.servo_lag": 0.05,
+    "fleet.steering_rate": 3.2,
+    "fleet.tyres.friction": 1.0489,
+    "fleet.tyres.front_stiffness": 3.8,
+    "fleet.tyres.rear_stiffness": 6.5,
+}
+RACING = {"speed": 2, "throttle": steps(1, 0.12, 0.36, 2.3), "steering": steps(1, -0.2, 0.2, 0.9)}
+
+
 def tyre_slopes(car, state, accel, wheels):
     """Of the sideslip and the yaw rate, in the single-track model."""
     speed, _, _, _, _, slip, yaw_rate = state
@@ -97,7 +110,9 @@ def drive(car=CAR, seed=1, rate=100, duration=60, throttle=None, steering=None, 
         for _ in range(count):
             first = slopes(car, state, *commands)
             middle = [a + step / 2 * b for a, b in zip(state, first, strict=True)]
-            state = [a + step * b for a, b in zip(state, slopes(car, middle, *commands), strict=True)]
+            state = [
+                a + step * b for a, b in zip(state, slopes(car, middle, *commands), strict=True)
+            ]
             t += step
             times.append(t)
             poses.append(state[2:5])

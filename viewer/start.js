@@ -12,7 +12,8 @@ addEventListener("DOMContentLoaded", () => {
       report.show(page, isLive);
     } else if (page.view !== "live") {
       chartsDiscard(main);
-      (page.view === "sweep" ? sweepShow : comparisonShow)(main, page);
+      const views = { sweep: sweepShow, comparison: comparisonShow, calibration: calibrationShow };
+      views[page.view](main, page);
     }
   };
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", show);

@@ -1,5 +1,6 @@
 // The viewer: one HTML page that holds its own code, and a JSON document for it to show. The
-// document's `view` is "report", "live", "comparison" or "sweep"; viewer/ has the rest.
+// document's `view` is "report", "live", "comparison", "sweep" or "calibration"; viewer/ has the
+// rest.
 #pragma once
 
 #include "base/json.h"

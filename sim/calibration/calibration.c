@@ -90,12 +90,12 @@ static void errors_add(json_t *result, const Fit *fit) {
         verdict = text_format(
             "The model fits this log badly, in %s, so trust neither the values nor their "
             "uncertainties. Check the units, that steering and turns are positive to the left, and "
-            "that the speed is negative in reverse.%s",
-            poor.text,
-            model_has_tyres(fit->residuals.model) ||
-                    json_is_true(json_object_get(json_object_get(errors, "speed"), "poor"))
-                ? ""
-                : " If the tyres slip, try --model qcar2-dynamic or f1tenth.");
+            "that the speed is negative in reverse.",
+            poor.text);
+    if (poor.text[0] && !text_starts_with(poor.text, "speed"))
+        text_append(&verdict, model_has_tyres(fit->residuals.model)
+                                  ? " If the car spins, cut that part out."
+                                  : " If the tyres slip, try --model qcar2-dynamic or f1tenth.");
     json_set_text(result, "fit", poor.text[0] ? "poor" : "good");
     json_set_text(result, "verdict", verdict.text);
     json_set_figure(result, "held_out_from_s", log->rows[log->held_out].time_s);

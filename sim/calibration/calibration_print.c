@@ -76,9 +76,10 @@ static void parameters_print(const json_t *result, FILE *stream) {
         // The value has as many decimals as give its uncertainty two digits.
         const double uncertainty = json_get_figure(row, "uncertainty");
         const int decimals = (int)fmin(fmax(1 - floor(log10(uncertainty)), 0), 6);
-        fprintf(stream, "%-28s %10.*f %12s  %-6s %8s\n", key, decimals,
+        fprintf(stream, "%-28s %10.*f %12s  %-6s %8s%s%s\n", key, decimals,
                 json_get_figure(row, "value"), text_format("+- %.*f", decimals, uncertainty).text,
-                json_get_text(row, "unit"), figure_text(row, "usual", "%.4g").text);
+                json_get_text(row, "unit"), figure_text(row, "usual", "%.4g").text,
+                json_object_get(row, "condition") ? "  " : "", json_get_text(row, "condition"));
     }
     if (json_object_size(json_object_get(result, "undetermined")))
         fputs("\nThis log cannot determine:\n", stream);

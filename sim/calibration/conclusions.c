@@ -69,7 +69,10 @@ static Doubt absence_doubt(const Fit *fit, Parameter p) {
                        driving};
     if (p == PARAMETER_STEERING_RATE)
         return (Doubt){{"no limit shows in how fast the servo turns"}, driving};
-    return p == PARAMETER_FRICTION ? (Doubt){{"the tyres never slide"}, driving} : (Doubt){0};
+    return p == PARAMETER_FRICTION
+               ? (Doubt){{"the tyres never slide, so only its products with the stiffnesses show"},
+                         driving}
+               : (Doubt){0};
 }
 
 // The key with whose error its own goes most closely, or PARAMETER_COUNT if none does.
@@ -142,8 +145,7 @@ static void keys_complete(json_t *keys, const Fit *fit, json_t *notes) {
              USUAL_MAX_THROTTLE, throttle);
     }
     if (json_object_get(fleet, "tyres"))
-        NOTE(notes, "the stiffnesses hold for the model's own mass and inertia%s",
-             fit->is_shown[PARAMETER_FRICTION] ? "" : ", and its own friction, which scales them");
+        NOTE(notes, "the stiffnesses hold for the model's own mass and inertia");
 }
 
 // What the fit had to allow for, though no key can say it.
@@ -188,6 +190,9 @@ void conclusions_add(json_t *result, const Fit *fit) {
                                       "uncertainty", json_figure(estimate_uncertainty(estimate, p)),
                                       "unit", spec->unit, "usual",
                                       json_figure(has_usual ? estimate->usual.of[p] : NAN)));
+        if (is_of_tyres(p) && !fit->is_shown[PARAMETER_FRICTION])
+            json_set_text(json_object_get(parameters, spec->key), "condition",
+                          text_format("if the friction is %g", model->friction).text);
         key_set(keys, spec->key, json_figure(rounded(estimate->car.of[p])));
     }
     allowances_note(fit, json_object_get(result, "notes"));

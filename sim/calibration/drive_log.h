@@ -66,3 +66,7 @@ static inline bool drive_log_has_fixes(const DriveLog *log) {
 static inline bool drive_log_shows_turns(const DriveLog *log) {
     return log->samples[CHANNEL_YAW_RATE] || drive_log_has_fixes(log);
 }
+
+static inline bool drive_log_shows_servo(const DriveLog *log) {
+    return log->steering_varies && !log->is_recording && drive_log_shows_turns(log);
+}

@@ -8,9 +8,8 @@
 #include "base/memory.h"
 
 enum { MOST_STEPS = 40, RESIDUAL = PARAMETER_COUNT };
-#define NUDGE 0.005      // of a place: far above the rounding of float32, and still nearly straight
-#define PULL (1.0 / 9)   // as if each were known beforehand to within a factor of 20
-#define LEAST_GAIN 0.005 // of cost: a step of a tenth of a standard deviation
+#define NUDGE 0.005    // of a place: far above the rounding of float32, and still nearly straight
+#define PULL (1.0 / 9) // as if each were known beforehand to within a factor of 20
 
 // A row for each parameter, whose last column is the right-hand side.
 typedef double Equations[PARAMETER_COUNT][PARAMETER_COUNT + 1];
@@ -218,7 +217,7 @@ static void covariance_find(Estimate *estimate, const Slopes *slopes) {
     }
 }
 
-void estimate_descend(Estimate *estimate, Residuals *residuals) {
+void estimate_descend(Estimate *estimate, Residuals *residuals, double least_gain) {
     Slopes *slopes = memory_allocate(1, sizeof *slopes);
     estimate_evaluate(estimate, residuals);
     double damping = 1e-4;
@@ -238,7 +237,7 @@ void estimate_descend(Estimate *estimate, Residuals *residuals) {
         estimate_evaluate(&trial, residuals);
         const double gain = cost - cost_of(&trial, residuals);
         is_current = gain > 0;
-        is_done = is_current ? gain < LEAST_GAIN * 10 && damping < 1 : promise < LEAST_GAIN;
+        is_done = is_current ? gain < least_gain && damping < 1 : promise < least_gain;
         damping = is_current ? damping / 10 : fmax(damping * 10, 1e-5);
         if (is_current)
             *estimate = trial;

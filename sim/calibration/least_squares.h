@@ -19,9 +19,14 @@ typedef struct {
 double parameter_place(Parameter parameter, double value);
 double parameter_value(Parameter parameter, double place);
 
-// Both leave the estimate's residuals in lane 0. Descent also weighs them.
+// Of cost. A step of one standard deviation gains 0.5.
+#define ROUGH_GAIN 1.0
+#define FINE_GAIN 0.02
+
+// Both leave the estimate's residuals in lane 0. Descent also weighs them, and ends at a step
+// that lowers the cost by less than `least_gain`.
 void estimate_evaluate(const Estimate *estimate, Residuals *residuals);
-void estimate_descend(Estimate *estimate, Residuals *residuals);
+void estimate_descend(Estimate *estimate, Residuals *residuals, double least_gain);
 
 // Half of a 95% interval, in the parameter's unit.
 double estimate_uncertainty(const Estimate *estimate, Parameter parameter);

@@ -5,7 +5,7 @@ function(add_fuzzer name)
   set(stand_ins file_exists file_read_text fopen output_save log_line ${ARGN})
   list(TRANSFORM stand_ins PREPEND LINKER:--wrap=)
   target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer ${stand_ins})
-  target_link_libraries(fuzz_${name} fuzz bench sim.launch)
+  target_link_libraries(fuzz_${name} fuzz bench sim.launch sim.calibration)
 endfunction()
 
 add_library(fuzz OBJECT EXCLUDE_FROM_ALL fuzz.c mutate.c)
@@ -16,3 +16,4 @@ add_fuzzer(protocol mailbox_open_program_socket mailbox_answer mailbox_send proc
 add_fuzzer(scenario route_sample)
 add_fuzzer(route)
 add_fuzzer(report)
+add_fuzzer(log)
