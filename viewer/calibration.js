@@ -42,14 +42,14 @@ function pathCard({ result, series: { x, y } }) {
 
 function calibrationShow(main, page) {
   const { result, series } = page;
-  const isPoor = result.fit === "poor";
+  const tone = { good: "good", rough: "warn", poor: "bad" }[result.fit];
   const parameters = Object.entries(result.parameters);
   const undetermined = Object.entries(result.undetermined);
   refill(main,
-    pageTitle(`Calibration from ${result.log}`, isPoor && "poor fit", "bad"),
+    pageTitle(`Calibration from ${result.log}`, `${result.fit} fit`, tone),
     element("p.quiet", `${counted(result.rows, "row")} over ${figure(result.driven_s, "s")}, `,
       `fitted as a ${result.model}`),
-    element(`p.verdict.${isPoor ? "bad" : "good"}`, result.verdict),
+    element(`p.verdict.${tone}`, result.verdict),
     result.notes.map((note) => element("p.warn", `Note: ${note}`)),
     element("div.cards",
       parameters.length > 0 && card("Parameters", table([

@@ -1,107 +1,11 @@
 #include "sim/calibration/calibration.h"
 
 #include <math.h>
-#include <stdlib.h>
 
-#include "base/memory.h"
 #include "base/text.h"
-#include "monitor/metrics/statistics.h"
 #include "monitor/report/page.h"
 #include "sim/calibration/conclusions.h"
-
-// A fit is poor if the error that is not noise exceeds this share of what was measured, or if this
-// share of the readings are far off.
-#define MOST_MISFIT 0.04
-#define MOST_FAR_OFF 0.12
-
-// From the differences between neighbouring residuals, in which a model's slow errors cancel.
-static double noise_of(const Residuals *residuals, Channel channel) {
-    Values steps = {memory_allocate(residuals->log->count, sizeof(double)), 0};
-    double last = NAN;
-    for (size_t i = 0; i < residuals->log->count; i++) {
-        const double measured = residuals->log->rows[i].measured[channel];
-        const double residual = residuals->residuals.of[channel][i].of[0];
-        if (isnan(measured) || measured == 0 || isnan(residual) ||
-            residuals->trust[channel][i] <= OUTLIER_TRUST)
-            continue;
-        if (!isnan(last))
-            steps.of[steps.count++] = fabs(residual - last);
-        last = residual;
-    }
-    values_sort(steps);
-    const double noise = values_quantile(steps, 0.8) / (1.2816 * M_SQRT2);
-    free(steps.of);
-    return fmax(noise, 0);
-}
-
-// What a channel's errors are large or small against: for a position, a second of driving.
-static double size_of(const Residuals *residuals, Channel channel) {
-    if (channel == CHANNEL_HEADING)
-        return 1;
-    channel = channel == CHANNEL_YAW_RATE ? channel : CHANNEL_SPEED;
-    double squares = 0;
-    for (size_t i = 0; i < residuals->log->count; i++) {
-        const double measured = residuals->log->rows[i].measured[channel];
-        if (!isnan(measured) && residuals->trust[channel][i] > OUTLIER_TRUST)
-            squares += measured * measured;
-    }
-    return fmax(sqrt(squares / (double)residuals->log->samples[channel]), 0.05);
-}
-
-static json_t *channel_judge(const Fit *fit, Channel channel) {
-    const Residuals *residuals = &fit->residuals;
-    const double samples = (double)residuals->log->samples[channel];
-    const double size = size_of(residuals, channel);
-    const double rms = residuals_rms(residuals, channel);
-    const double noise = noise_of(residuals, channel);
-    double outliers = 0;
-    double far_off = 0;
-    for (size_t i = 0; i < residuals->log->count; i++) {
-        if (isnan(residuals->log->rows[i].measured[channel]) ||
-            residuals->trust[channel][i] > OUTLIER_TRUST)
-            continue;
-        outliers++;
-        far_off += !(fabsf(residuals->residuals.of[channel][i].of[0]) < MOST_MISFIT * size);
-    }
-    const double misfit = sqrt(fmax(rms * rms - noise * noise, 0));
-    const double chance = noise * fmax(0.5, 2.5 / pow(samples, 0.25));
-    const bool is_poor =
-        misfit > fmax(MOST_MISFIT * size, chance) || far_off > MOST_FAR_OFF * samples;
-    return json_pack("{ss so so so so so sb}", "unit", channel_specs[channel].unit, "readings",
-                     json_figure(samples), "outliers", json_figure(outliers), "noise",
-                     json_figure(noise), "rms", json_figure(rms), "held_out_rms",
-                     json_figure(fit->held_out_rms[channel]), "poor", is_poor);
-}
-
-static void errors_add(json_t *result, const Fit *fit) {
-    const DriveLog *log = fit->residuals.log;
-    json_t *errors = json_object();
-    Text poor = {""};
-    for (Channel channel = 0; channel < CHANNEL_COUNT; channel++) {
-        if (!log->samples[channel])
-            continue;
-        json_t *judged = channel_judge(fit, channel);
-        json_object_set_new(errors, channel_specs[channel].name, judged);
-        if (json_is_true(json_object_get(judged, "poor")))
-            text_append(&poor, "%s%s", poor.text[0] ? ", " : "", channel_specs[channel].name);
-    }
-    Text verdict = text_format("The model follows the log.");
-    if (poor.text[0])
-        verdict = text_format(
-            "The model fits this log badly, in %s, so trust neither the values nor their "
-            "uncertainties. Check the units, that steering and turns are positive to the left, and "
-            "that the speed is negative in reverse.",
-            poor.text);
-    if (poor.text[0] && !text_starts_with(poor.text, "speed"))
-        text_append(&verdict, model_has_tyres(fit->residuals.model)
-                                  ? " If the car spins, cut that part out."
-                                  : " If the tyres slip, try --model qcar2-dynamic or f1tenth.");
-    json_set_text(result, "fit", poor.text[0] ? "poor" : "good");
-    json_set_text(result, "verdict", verdict.text);
-    json_set_figure(result, "held_out_from_s", log->rows[log->held_out].time_s);
-    json_set_figure(result, "window_s", drive_log_has_fixes(log) ? fit->residuals.window_s : NAN);
-    json_object_set_new(result, "errors", errors);
-}
+#include "sim/calibration/verdict.h"
 
 // Without outliers, which would squash the plot. A pause is a point with no values.
 static json_t *series_of(const Residuals *residuals, Channel channel) {
@@ -151,7 +55,7 @@ static void results_make(Calibration *calibration, const DriveLog *log, const Ve
     json_object_set(result, "columns", log->columns);
     Fit fit;
     fit_run(&fit, log, model);
-    errors_add(result, &fit);
+    verdict_add(result, &fit);
     conclusions_add(result, &fit);
     Text yaml = {""};
     yaml_append(&yaml, json_object_get(result, "keys"), 0);

@@ -53,7 +53,7 @@ static Doubt log_doubt(const DriveLog *log, Parameter p) {
                        "log the commands"};
     // One angle gives one curvature, from which the wheelbase and the bias cannot both come.
     if (!is_of_motor(p) && p != PARAMETER_FIX_DELAY && !log->steering_varies)
-        return (Doubt){{"the steering never changes"}, driving};
+        return (Doubt){{"the steering never changes while the car moves"}, driving};
     if (p <= PARAMETER_DEAD_BAND && !log->throttle_varies)
         return (Doubt){{"at a single throttle, the gain and the dead band trade off"}, driving};
     return (Doubt){0};
@@ -163,6 +163,23 @@ static void allowances_note(const Fit *fit, json_t *notes) {
              1e3 * car[PARAMETER_GYRO_DELAY]);
 }
 
+static json_t *parameter_describe(const Fit *fit, Parameter p) {
+    const Estimate *estimate = &fit->estimate;
+    const VehicleSpec *model = fit->residuals.model;
+    const bool has_usual = is_of_motor(p)
+                               ? model->motor_gain > 0
+                               : p != PARAMETER_STEERING_RATE || model->steering_rate > 0;
+    json_t *row =
+        json_pack("{so so ss so}", "value", json_figure(estimate->car.of[p]), "uncertainty",
+                  json_figure(estimate_uncertainty(estimate, p)), "unit", parameter_specs[p].unit,
+                  "usual", json_figure(has_usual ? estimate->usual.of[p] : NAN));
+    if (is_of_tyres(p) && !fit->is_shown[PARAMETER_FRICTION])
+        json_set_text(row, "condition", text_format("if the friction is %g", model->friction).text);
+    if (p == PARAMETER_FIX_DELAY)
+        json_set_text(row, "condition", "up to the fix's first row");
+    return row;
+}
+
 void conclusions_add(json_t *result, const Fit *fit) {
     const Estimate *estimate = &fit->estimate;
     json_t *parameters = json_object();
@@ -181,18 +198,7 @@ void conclusions_add(json_t *result, const Fit *fit) {
                 json_pack("{ss ss}", "cause", doubt.cause.text, "remedy", doubt.remedy));
             continue;
         }
-        const VehicleSpec *model = fit->residuals.model;
-        const bool has_usual = is_of_motor(p)
-                                   ? model->motor_gain > 0
-                                   : p != PARAMETER_STEERING_RATE || model->steering_rate > 0;
-        json_object_set_new(parameters, spec->key,
-                            json_pack("{so so ss so}", "value", json_figure(estimate->car.of[p]),
-                                      "uncertainty", json_figure(estimate_uncertainty(estimate, p)),
-                                      "unit", spec->unit, "usual",
-                                      json_figure(has_usual ? estimate->usual.of[p] : NAN)));
-        if (is_of_tyres(p) && !fit->is_shown[PARAMETER_FRICTION])
-            json_set_text(json_object_get(parameters, spec->key), "condition",
-                          text_format("if the friction is %g", model->friction).text);
+        json_object_set_new(parameters, spec->key, parameter_describe(fit, p));
         key_set(keys, spec->key, json_figure(rounded(estimate->car.of[p])));
     }
     allowances_note(fit, json_object_get(result, "notes"));

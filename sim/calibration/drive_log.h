@@ -30,6 +30,7 @@ typedef struct {
     double time_s;                  // from the first row
     float throttle, steering;       // until the next row
     double measured[CHANNEL_COUNT]; // NaN where there is nothing new
+    bool is_idle;                   // the car stands here, and moves elsewhere
 } LogRow;
 
 // The rows between two pauses. Nothing is known of the car as a stretch begins.
@@ -43,9 +44,9 @@ typedef struct {
     Stretch stretches[MOST_STRETCHES];
     size_t stretch_count;
     size_t samples[CHANNEL_COUNT];
-    double driven_s; // without the pauses
-    double most_throttle, most_steering;
-    bool throttle_varies; // in size, apart from 0
+    double driven_s;                     // without the pauses
+    double most_throttle, most_steering; // the second while it moves
+    bool throttle_varies;                // in size, apart from 0
     bool steering_varies;
     bool moves;
     size_t held_out; // the row at which the last quarter of the driving begins

@@ -62,6 +62,7 @@ static void windows_lengthen(Fit *fit) {
         residuals->rejects = true;
         const bool follows = residuals->noise[CHANNEL_X].deviation < 1.1 * position.deviation &&
                              residuals->noise[CHANNEL_HEADING].deviation < 1.1 * heading.deviation;
+        fit->strays = !follows && residuals->window_s < LONGEST_WINDOW_S;
         if (!follows) {
             fit->estimate = before;
             residuals->window_s /= 4;
@@ -76,7 +77,7 @@ double residuals_rms(const Residuals *residuals, Channel channel) {
     double squares = 0;
     double count = 0;
     for (size_t i = residuals->first; i < residuals->end; i++) {
-        if (isnan(residuals->log->rows[i].measured[channel]) ||
+        if (isnan(residuals->log->rows[i].measured[channel]) || residuals->log->rows[i].is_idle ||
             residuals->trust[channel][i] <= OUTLIER_TRUST)
             continue;
         squares += pow(residuals->residuals.of[channel][i].of[0], 2);
@@ -143,7 +144,8 @@ static void estimate_begin(Estimate *estimate, const DriveLog *log, const Vehicl
         estimate->most.of[p] = parameter_specs[p].most;
     double *most = estimate->most.of;
     most[PARAMETER_THROTTLE_LIMIT] = log->most_throttle;
-    most[PARAMETER_STEERING_LIMIT] = fmin(most[PARAMETER_STEERING_LIMIT], log->most_steering);
+    if (drive_log_shows_servo(log))
+        most[PARAMETER_STEERING_LIMIT] = fmin(most[PARAMETER_STEERING_LIMIT], log->most_steering);
     options_idle(estimate);
     if (!(model->steering_rate > 0))
         estimate->usual.of[PARAMETER_STEERING_RATE] =

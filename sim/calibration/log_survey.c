@@ -122,12 +122,16 @@ static void cells_sift(DriveLog *log, Values scratch, json_t *notes) {
 
 static void commands_survey(DriveLog *log) {
     double least_throttle = INFINITY;
+    float last_steering = NAN;
     for (const LogRow *row = log->rows; row < log->rows + log->count; row++) {
         log->most_throttle = fmax(log->most_throttle, fabsf(row->throttle));
         least_throttle =
             row->throttle == 0 ? least_throttle : fmin(least_throttle, fabsf(row->throttle));
+        if (row->is_idle)
+            continue;
         log->most_steering = fmax(log->most_steering, fabsf(row->steering));
-        log->steering_varies |= row->steering != log->rows[0].steering;
+        log->steering_varies |= islessgreater(row->steering, last_steering);
+        last_steering = row->steering;
     }
     log->throttle_varies = least_throttle < log->most_throttle;
 }
@@ -148,14 +152,22 @@ static void motion_survey(DriveLog *log, Values scratch) {
     int run = 0;
     for (size_t i = 0; i < log->count; i++) {
         const double speed = log->rows[i].measured[CHANNEL_SPEED];
-        if (isnan(speed))
-            continue;
-        run = fabs(speed) > least_speed && speed * last > 0 ? run + 1 : 0;
-        last = speed;
+        if (!isnan(speed)) {
+            run = fabs(speed) > least_speed && speed * last > 0 ? run + 1 : 0;
+            last = speed;
+        }
         if (run >= IN_A_ROW)
             scratch.of[scratch.count++] = (double)i;
     }
     log->moves = scratch.count;
+    // Outliers and reversals break a run, so a row is idle only well away from every one.
+    for (size_t i = 0, next = 0; log->moves && i < log->count; i++) {
+        const double time_s = log->rows[i].time_s;
+        while (next < scratch.count && log->rows[(size_t)scratch.of[next]].time_s < time_s - 0.5)
+            next++;
+        log->rows[i].is_idle =
+            next == scratch.count || log->rows[(size_t)scratch.of[next]].time_s > time_s + 0.5;
+    }
     log->held_out = log->moves ? (size_t)values_quantile(scratch, 0.75) : log->count * 3 / 4;
 }
 
@@ -163,7 +175,7 @@ void log_survey(DriveLog *log, json_t *notes) {
     const Values scratch = {memory_allocate(log->count, sizeof(double)), 0};
     stretches_find(log, scratch);
     cells_sift(log, scratch, notes);
-    commands_survey(log);
     motion_survey(log, scratch);
+    commands_survey(log);
     free(scratch.of);
 }

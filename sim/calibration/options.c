@@ -1,5 +1,7 @@
 #include "sim/calibration/options.h"
 
+#include <math.h>
+
 #include "base/memory.h"
 #include "sim/calibration/search.h"
 
@@ -49,6 +51,10 @@ bool option_try(Fit *fit, Parameter parameter) {
     fit->estimate.is_free[parameter] = true;
     if (parameter_specs[parameter].search[0] > 0)
         estimate_search(&fit->estimate, &fit->residuals, parameter, parameter, 1);
+    // The other parameters may have made up for a limit, so that none looks better by itself.
+    double *value = &fit->estimate.car.of[parameter];
+    if (parameter == PARAMETER_STEERING_LIMIT)
+        *value = fmin(*value, 0.9 * without.most.of[parameter]);
     estimate_descend(&fit->estimate, &fit->residuals, ROUGH_GAIN);
     if (is_clearly_better(fit, &without))
         return fit->is_shown[parameter] = true;

@@ -64,12 +64,10 @@ void residuals_compute(Residuals *residuals, const Candidate candidates[TILE_LAN
     }
 }
 
-// A sensor that reads exactly 0 at rest then shows nothing of its noise.
+// Any model fits a car that stands, and its sensors may then be quieter.
 static bool shows_noise(const Residuals *residuals, Channel channel, size_t row) {
-    const double measured = residuals->log->rows[row].measured[channel];
-    return !isnan(measured) &&
-           (measured != 0 || fabsf(residuals->residuals.of[channel][row].of[0]) >
-                                 channel_specs[channel].least_noise);
+    const LogRow *logged = &residuals->log->rows[row];
+    return !isnan(logged->measured[channel]) && !logged->is_idle;
 }
 
 // A deviation that up to a fifth of outliers cannot spoil, from a sample of the rows.
@@ -106,6 +104,8 @@ static Noise noise_measure(const Residuals *residuals, Channel channel) {
         squares += residual * residual;
         count++;
     }
+    if (count == 0)
+        return (Noise){1, 1};
     const double deviation = fmax(sqrt(squares / count), channel_specs[channel].least_noise);
     const double chance = 1 + sqrt(0.5 / blocks); // so that white noise is seldom marked down
     return (Noise){deviation,

@@ -64,8 +64,8 @@ def test_the_printed_keys_make_a_scenario_whose_recording_gives_them_back(qfleet
 
 
 def test_the_intervals_hold_the_truth_and_are_no_wider_than_they_need_be(qfleet):
-    """Errors in units of their stated deviation have a mean square of 1. For 90 of them, 0.55 to 1.6
-    holds 999 times in 1,000."""
+    """Errors in units of their stated deviation have a mean square of 1. For 90 of them, 0.55 to
+    1.6 holds 999 times in 1,000."""
     clean = drive(duration=20, rate=25)
     scores = [
         (row["value"] - CAR[key]) / (row["uncertainty"] / 1.96)
@@ -141,9 +141,7 @@ def test_tyres_are_fitted_and_a_model_without_them_is_said_to_fit_badly(qfleet):
     assert "friction is 1.0489" in result["parameters"]["fleet.tyres.rear_stiffness"]["condition"]
     result = calibrate(qfleet, rows)
     assert result["fit"] == "poor" and "qcar2-dynamic" in result["verdict"]
-    assert [name for name in ("speed", "yaw_rate") if result["errors"][name]["poor"]] == [
-        "yaw_rate"
-    ]
+    assert [result["errors"][name]["fit"] for name in ("speed", "yaw_rate")] == ["good", "poor"]
 
 
 def test_tyres_that_slide_show_their_friction(qfleet):
@@ -152,6 +150,27 @@ def test_tyres_that_slide_show_their_friction(qfleet):
     found = values(calibrate(qfleet, short(car=car, **driving), "--model=f1tenth"))
     for key in ("fleet.tyres.friction", "fleet.tyres.front_stiffness"):
         assert found[key] == pytest.approx(car[key], rel=0.02)
+
+
+def test_a_car_that_mostly_stands_is_fitted_by_its_driving(qfleet):
+    levels = steps(1, 0.05, 0.3, 1.7)
+    truth = drive(rate=50, throttle=lambda t: levels(t) * (t % 30 < 7))
+    rows = [
+        row | ({"speed": 0} if true["speed"] < 1e-3 else {})
+        for true, row in zip(truth, blur(truth), strict=True)
+    ]
+    found = values(calibrate(qfleet, rows))
+    for key in [*MOTOR, *STEERING]:
+        assert found[key] == pytest.approx(CAR[key], rel=0.02)
+
+
+@pytest.mark.parametrize(
+    "name, factor, fit",
+    [("speed", 1.05, "rough"), ("heading", 57.3, "poor"), ("steering", -1, "poor")],
+)
+def test_a_column_with_the_wrong_scale_spoils_the_verdict(qfleet, name, factor, fit):
+    rows = [{k: v * (factor if k == name else 1) for k, v in row.items()} for row in short()]
+    assert calibrate(qfleet, rows)["fit"] == fit
 
 
 def test_a_car_that_changes_shows_in_the_held_out_error(qfleet):
