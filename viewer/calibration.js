@@ -22,7 +22,7 @@ function fitLines({ t }, at, heldOutFrom) {
 function channelCards({ result, series }, name) {
   const own = series[name];
   const title = `${name} (${result.errors[name].unit})`;
-  const time = () => axis("time (s)", { bounds: "data" });
+  const time = () => axis("time (s)", { bounds: "data", min: 0 });
   const lines = fitLines(own, (i, list) => ({ x: own.t[i], y: own[list][i] ?? NaN }), result.held_out_from_s);
   const errors = own.t.map((x, i) => ({ x, y: (own.measured[i] ?? NaN) - own.fitted[i] }));
   const dots = line("error", fitColours().measured, errors,
@@ -51,17 +51,14 @@ function calibrationShow(main, page) {
       `fitted as a ${result.model}`),
     element(`p.verdict.${tone}`, result.verdict),
     result.notes.map((note) => element("p.warn", `Note: ${note}`)),
-    element("div.cards",
+    element("div.stack",
       parameters.length > 0 && card("Parameters", table([
-        ["key", ([key]) => key],
+        ["key", ([key, { condition }]) => [key, condition && element("span.quiet", `, ${condition}`)]],
         ["value", ([, row]) => significant(row.value, 5)],
         ["95% within", ([, row]) => `\u00b1${significant(row.uncertainty, 2)}`],
         ["unit", ([, row]) => row.unit],
         ["model's", ([, row]) => significant(row.usual, 4)],
-        ["holds", ([, row]) => row.condition || ABSENT],
       ], parameters)),
-      card("Paste into a scenario", element("pre", result.yaml))),
-    element("div.stack",
       undetermined.length > 0 && card("This log cannot determine", undetermined.map(
         ([key, { cause, remedy }]) => element("p", `${key}: ${cause}; ${remedy}`))),
       card("RMS error", table([
@@ -72,7 +69,8 @@ function calibrationShow(main, page) {
         ["noise", ([, row]) => significant(row.noise, 3)],
         ["readings", ([, row]) => figure(row.readings)],
         ["outliers, not drawn", ([, row]) => figure(row.outliers)],
-      ], Object.entries(result.errors)))),
+      ], Object.entries(result.errors))),
+      card("Paste into a scenario", element("pre", result.yaml))),
     element("h2", "The fit"),
     legend([
       { label: "log", colour: fitColours().measured },

@@ -42,6 +42,10 @@ static void steering_fit(Fit *fit) {
     is_free[PARAMETER_SERVO_LAG] = is_free[PARAMETER_STEERING_LIMIT] = drive_log_shows_servo(log);
     for (Parameter p = PARAMETER_FRICTION; p <= PARAMETER_REAR_STIFFNESS; p++)
         is_free[p] = has_tyres;
+    if (fit->residuals.model->steering_rate > 0 && drive_log_shows_servo(log)) {
+        is_free[PARAMETER_STEERING_RATE] = true;
+        estimate->car.of[PARAMETER_STEERING_RATE] = fit->residuals.model->steering_rate;
+    }
     is_free[PARAMETER_FIX_DELAY] = drive_log_has_fixes(log) && !log->is_recording;
     trust_settle(fit);
     estimate_search(&fit->estimate, &fit->residuals, PARAMETER_WHEELBASE, PARAMETER_REAR_STIFFNESS,

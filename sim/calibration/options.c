@@ -1,7 +1,5 @@
 #include "sim/calibration/options.h"
 
-#include <math.h>
-
 #include "base/memory.h"
 #include "sim/calibration/search.h"
 
@@ -46,15 +44,19 @@ static bool may_show(const Fit *fit, Parameter parameter) {
 
 bool option_try(Fit *fit, Parameter parameter) {
     const Estimate without = fit->estimate;
-    if (without.is_free[parameter] || !may_show(fit, parameter))
+    if (fit->is_shown[parameter] || !may_show(fit, parameter))
         return false;
     fit->estimate.is_free[parameter] = true;
     if (parameter_specs[parameter].search[0] > 0)
         estimate_search(&fit->estimate, &fit->residuals, parameter, parameter, 1);
-    // The other parameters may have made up for a limit, so that none looks better by itself.
-    double *value = &fit->estimate.car.of[parameter];
-    if (parameter == PARAMETER_STEERING_LIMIT)
-        *value = fmin(*value, 0.9 * without.most.of[parameter]);
+    // The wheelbase may have made up for a limit, so that none looks better by itself. Descent
+    // starts well within the steering, since at its edge the limit has next to no slope.
+    double *car = fit->estimate.car.of;
+    if (parameter == PARAMETER_STEERING_LIMIT &&
+        car[parameter] > 0.8 * without.most.of[parameter]) {
+        car[parameter] = 0.6 * without.most.of[parameter];
+        car[PARAMETER_WHEELBASE] *= 0.8;
+    }
     estimate_descend(&fit->estimate, &fit->residuals, ROUGH_GAIN);
     if (is_clearly_better(fit, &without))
         return fit->is_shown[parameter] = true;

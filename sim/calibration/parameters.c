@@ -5,8 +5,8 @@
 #define SWERVES "steer in sudden steps to both sides, at several high speeds"
 
 const ParameterSpec parameter_specs[PARAMETER_COUNT] = {
-    [PARAMETER_START_SPEED] = {NULL, NULL, -1e3, 1e3, 1, true},
-    [PARAMETER_START_STEERING] = {NULL, NULL, -1, 1, 0.1, true},
+    [PARAMETER_START_SPEED] = {NULL, NULL, -1e3, 1e3, 1, .is_linear = true},
+    [PARAMETER_START_STEERING] = {NULL, NULL, -1, 1, 0.1, .is_linear = true},
     [PARAMETER_MOTOR_GAIN] = {"fleet.motor.gain", "m/s", 0.05, 500, 0.01, .search = {1, 40},
                               .driving = LEVELS},
     [PARAMETER_DEAD_BAND] = {"fleet.motor.dead_band", "", 0, 0.29, 0.1, .tolerance = 0.01,
@@ -37,6 +37,6 @@ const ParameterSpec parameter_specs[PARAMETER_COUNT] = {
     [PARAMETER_FIX_DELAY] = {"sensors.fix_delay", "s", 0, 2, 0.1, true, 0.025,
                              .driving = "speed up, slow down and turn sharply"},
     [PARAMETER_THROTTLE_LIMIT] = {NULL, NULL, 0.05, 1, 0.01, .search = {0.1, 1}},
-    [PARAMETER_GYRO_DELAY] = {NULL, NULL, 0, 0.03, 0.1, true},
-    [PARAMETER_COMMAND_DELAY] = {NULL, NULL, -0.5, 0.5, 0.1},
+    [PARAMETER_GYRO_DELAY] = {NULL, NULL, 0, 0.03, 0.1, .is_linear = true},
+    [PARAMETER_COMMAND_DELAY] = {NULL, NULL, -0.5, 0.5, .knee = 0.1},
 };

@@ -3,11 +3,11 @@
 #pragma GCC optimize("no-tree-pre", "no-tree-sink", "no-thread-jumps")
 #endif
 
+#include "gpu/native_step.h" // before any other header of agents/, for which it sets macros
+
 #include "sim/calibration/tile_motion.h"
 
 #include <string.h>
-
-#include "gpu/native_step.h"
 
 void step_form_make(StepForm *form, const VehicleSpec specs[TILE_LANES], double step_s) {
     const double rate_hz = 1 / step_s;

@@ -98,6 +98,13 @@ def test_a_car_unlike_the_model_is_found_without_a_gyro_in_reverse_and_from_a_ro
     qfleet("check", "own.yaml")
 
 
+def test_a_tight_steering_limit_is_not_taken_for_a_long_wheelbase(qfleet):
+    car = dict(zip(CAR, [5.6, 0.097, 1.8, 0.536, 0.31, 0.082, 0.25, 0, 0.084], strict=True))
+    found = values(calibrate(qfleet, blur(drive(car, 36), 36), columns=NO_GYRO))
+    for key in ("fleet.wheelbase", "fleet.steering_limit"):
+        assert found[key] == pytest.approx(car[key], rel=0.02)
+
+
 def test_pauses_and_outliers_do_no_harm(qfleet):
     chance = random.Random(2)
     rows = [dict(row) for row in minute() if row["t"] % 13 < 11]
