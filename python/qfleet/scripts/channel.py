@@ -1,0 +1,102 @@
+"""What the conductor and a script's process say to each other.
+
+The conductor sends a `Part`, and then turns. Within its turn a process sends requests, each a name
+and arguments, and gets an answer to each. The request `pass_turn` is answered by its next turn.
+"""
+
+import os
+import pickle
+import socket
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Triple = tuple[float, float, float]
+
+SETUP = -1  # in place of a script's number
+NS_PER_S = 1_000_000_000
+
+
+class Part(NamedTuple):
+    path: str
+    number: int
+    seed: int
+    is_fast: bool
+    car_type: int
+
+
+class Reading(NamedTuple):
+    speed: float
+    gyroscope: list[float]
+    accelerometer: list[float]
+    encoder: int
+    current: float
+    voltage: float
+    fixes: int
+    fix: Triple
+    true_pose: Triple
+    front_hit: bool
+    rear_hit: bool
+
+
+class Scan(NamedTuple):
+    time_ns: int
+    bearings: NDArray[np.float64]
+    distances: NDArray[np.float64]
+
+
+class Turn(NamedTuple):
+    """Readings and scans are by seat, a car's place among the scripts' cars."""
+
+    now_ns: int
+    next_ns: int
+    readings: list[Reading]  # none before the run or after it
+    scans: dict[int, Scan]  # only new ones
+    is_over: bool
+
+
+class Order(NamedTuple):
+    drive: float
+    steering: float
+    is_speed: bool = False  # or else `drive` is a throttle
+
+
+class Failure(NamedTuple):
+    message: str
+    is_lack: bool = False  # of something that must be installed
+
+
+def pack(message: object) -> bytes:
+    body = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
+    return len(body).to_bytes(4, "little") + body
+
+
+class Channel:
+    """It reads and writes by descriptor, since a script's sockets wait in simulated time."""
+
+    def __init__(self, descriptor: int) -> None:
+        os.set_inheritable(descriptor, False)
+        self.socket = socket.socket(fileno=descriptor)
+        self._descriptor = descriptor
+
+    def send(self, packed: bytes) -> None:
+        while packed:
+            packed = packed[os.write(self._descriptor, packed) :]
+
+    def receive(self) -> Any:
+        return pickle.loads(self._read(int.from_bytes(self._read(4), "little")))
+
+    def send_descriptor(self, descriptor: int) -> None:
+        socket.send_fds(self.socket, [b"."], [descriptor])
+
+    def receive_descriptor(self) -> int:
+        return socket.recv_fds(self.socket, 1, 1)[1][0]
+
+    def _read(self, size: int) -> bytes:
+        data = b""
+        while len(data) < size:
+            if not (more := os.read(self._descriptor, size - len(data))):
+                raise ConnectionResetError("the other end has gone")
+            data += more
+        return data

@@ -1,0 +1,69 @@
+"""The scripts' cars in the run: what they measure, and the orders that they are given."""
+
+import math
+
+from qfleet.car import QCar
+from qfleet.fleet import Fleet
+from qfleet.launcher import Launcher, Report
+from qfleet.scripts.channel import NS_PER_S, Order, Reading, Scan, Turn
+
+STOP = Order(0, 0)
+SPEED_LAG_S = 0.15  # with which a car takes up the speed that an actor is given
+
+
+class Parent(Launcher):
+    """It outlives us, and tells the user how the run went."""
+
+    def finish(self) -> Report:
+        return {}
+
+
+def _obey(car: QCar, order: Order) -> None:
+    motor = car.motor
+    if motor is None and (order.is_speed or order == STOP):
+        car.accelerate((order.drive - car.speed) / SPEED_LAG_S, order.steering)
+    elif motor and order.is_speed:
+        push = car.speed + (order.drive - car.speed) * max(motor.lag / SPEED_LAG_S, 1)
+        car.write(push / motor.gain + math.copysign(motor.dead_band, push), order.steering)
+    else:
+        car.write(order.drive, order.steering)
+
+
+class Garage(Fleet):
+    """Its cars are all the external ones, and their order is that of the seats."""
+
+    def __init__(self, endpoint: str, pid: int) -> None:
+        super().__init__(endpoint, Launcher(pid), None)
+        self._launcher = Parent(pid)
+        self._fixes = [0] * len(self.cars)
+        self._scans = [0] * len(self.cars)
+
+    def obey(self, orders: dict[int, Order]) -> None:
+        for seat, car in enumerate(self.cars):
+            _obey(car, orders.get(seat, STOP))
+
+    def turn(self) -> Turn:
+        now_ns = round(self.time * NS_PER_S)
+        scans = {}
+        for seat, car in enumerate(self.cars):
+            self._fixes[seat] += car.gps.readGPS()
+            if car.lidar and car.lidar.scans > self._scans[seat]:
+                self._scans[seat] = car.lidar.scans
+                scans[seat] = Scan(now_ns, car.lidar.angles, car.lidar.distances)
+        readings = [
+            Reading(
+                car.motorTach,
+                car.gyroscope.tolist(),
+                car.accelerometer.tolist(),
+                int(car.motorEncoder[0]),
+                car.motorCurrent,
+                car.batteryVoltage,
+                fixes,
+                (*car.gps.position.tolist()[:2], float(car.gps.orientation[2])),
+                car.true_pose,
+                car.front_hit,
+                car.rear_hit,
+            )
+            for car, fixes in zip(self.cars, self._fixes, strict=True)
+        ]
+        return Turn(now_ns, round((self.time + self.dt) * NS_PER_S), readings, scans, False)

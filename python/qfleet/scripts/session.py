@@ -1,0 +1,130 @@
+"""A script's process, as the stand-ins see it: its clock, and the latest news of the cars."""
+
+import _thread
+import collections
+import functools
+import os
+import sys
+import sysconfig
+from typing import Any
+
+from qfleet.scripts.channel import NS_PER_S, Channel, Order, Part, Reading, Scan, Turn, pack
+from qfleet.scripts.scheduler import NEVER, SAME_TIME_NS, Condition, Scheduler
+
+EPOCH_NS = 1_000_000_000 * NS_PER_S
+CLOCK_READ_NS = 125  # the least that a float can show at that epoch
+PATIENCE, LIBRARY_PATIENCE = 200, 10_000  # polls, before a thread counts as spinning
+KEPT_STEPS = 20_000  # for a reader that has fallen behind
+LAST_WORDS_S = 30
+LIBRARY_FOLDER = sysconfig.get_path("stdlib")
+
+
+@functools.cache
+def _is_library(path: str) -> bool:
+    return path.startswith((LIBRARY_FOLDER, "<frozen")) or "-packages/" in path
+
+
+class Session:
+    part: Part
+
+    def __init__(self) -> None:
+        self.scheduler = Scheduler(self._pass_turn)
+        self.orders: dict[int, Order] = {}
+        self.scans: dict[int, Scan] = {}
+        self.history = collections.deque[tuple[int, list[Reading]]](maxlen=KEPT_STEPS)
+        self.wants_run = self.is_over = False
+        self._origin_ns, self._shown_ns = 0, -CLOCK_READ_NS
+
+    def open(self, descriptor: int) -> None:
+        self._connect(descriptor)
+        self.part = self._channel.receive()
+        self.scheduler.now_ns, self.scheduler.next_ns = self._take(self._channel.receive())
+
+    def reopen(self, descriptor: int) -> None:
+        """In the child of a fork, whose first turn is of the step that its parent is in."""
+        self._channel.socket.close()
+        self._connect(descriptor)
+        self.scheduler.restart()
+        self.orders = {}
+        self._channel.receive()
+
+    def ask(self, name: str, *arguments: object, descriptor: int | None = None) -> Any:
+        with self._line:
+            try:
+                self._channel.send(pack((name, *arguments)))
+                if descriptor is not None:
+                    self._channel.send_descriptor(descriptor)
+                answer = self._channel.receive()
+            except ConnectionError:  # without a conductor, no thread would ever run again
+                os._exit(1)
+        if isinstance(answer, Exception):
+            raise answer
+        return answer
+
+    @property
+    def has_started(self) -> bool:
+        return bool(self.history) or self.is_over
+
+    def reading(self, seat: int, time_ns: float = NEVER) -> Reading:
+        """The latest by that time, or the oldest that is kept. The first call starts the run."""
+        self.wants_run = True
+        while not self.history:
+            if self.is_over:
+                raise SystemExit
+            self.scheduler.wait(NEVER, lambda: self.has_started)
+        for step_ns, readings in reversed(self.history):  # noqa: B007
+            if step_ns <= time_ns + SAME_TIME_NS:
+                break
+        return readings[seat]
+
+    def order(self, seat: int, order: Order) -> None:
+        self.wants_run = True
+        self.orders[seat] = order
+
+    def poll(self, patience: int = PATIENCE, until: Condition | None = None) -> bool:
+        """For a function that does not wait. Returns whether the user's own code called that."""
+        frame = sys._getframe(2)
+        if _is_library(frame.f_code.co_filename):
+            # A library that logs or draws makes many such calls, so this patience is never halved.
+            if task := self.scheduler.current():
+                task.patience.pop(None, None)
+            self.scheduler.poll(None, LIBRARY_PATIENCE)
+            return False
+        place = id(frame.f_code), frame.f_lasti, frame.f_back and frame.f_back.f_lasti
+        self.scheduler.poll(place, patience, until)
+        return True
+
+    def clock_ns(self, must_differ: bool) -> int:
+        """Scripts divide by the time between two readings, which on a real clock is never 0."""
+        if must_differ:
+            self._shown_ns = max(self.scheduler.now_ns, self._shown_ns + CLOCK_READ_NS)
+        return EPOCH_NS + max(self.scheduler.now_ns, self._shown_ns)
+
+    def dismiss_after(self, seconds: float) -> None:
+        scheduler = self.scheduler
+        scheduler.dismissal_ns = min(scheduler.dismissal_ns, scheduler.deadline_after(seconds))
+
+    def _connect(self, descriptor: int) -> None:
+        self._channel = Channel(descriptor)
+        self._line = _thread.allocate_lock()
+
+    def _pass_turn(self) -> tuple[int, int]:
+        orders, self.orders = self.orders, {}
+        return self._take(self.ask("pass_turn", orders, self.wants_run))
+
+    def _take(self, turn: Turn) -> tuple[int, int]:
+        if not self.has_started and (turn.readings or turn.is_over):
+            self._origin_ns = self.scheduler.now_ns - turn.now_ns  # the run's clock starts at 0
+        now_ns = self._origin_ns + turn.now_ns
+        if turn.readings:
+            self.history.append((now_ns, turn.readings))
+        for seat, scan in turn.scans.items():
+            self.scans[seat] = scan._replace(time_ns=now_ns)
+        if turn.is_over and not self.is_over:
+            self.is_over = True
+            self.dismiss_after(LAST_WORDS_S)
+            self.scheduler.interrupt()
+        return now_ns, self._origin_ns + turn.next_ns
+
+
+session = Session()

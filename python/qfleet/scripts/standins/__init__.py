@@ -1,0 +1,1 @@
+"""What scripts import in place of the modules that talk to hardware or to QLabs."""

@@ -1,0 +1,40 @@
+"""Run by its path, so that the package need not be installed. Any Python 3 can parse it."""
+
+import importlib
+import json
+import os
+import sys
+
+
+def find_lack() -> str:
+    if sys.version_info < (3, 10):  # noqa: UP036
+        return sys.executable + " is older than Python 3.10; choose another with --python"
+    try:
+        for name in ("numpy", "zmq"):
+            importlib.import_module(name)
+    except ImportError as error:
+        return (
+            "scripts need numpy and pyzmq ({1}); install them with "  # noqa: UP030, UP032
+            "'{0} -m pip install numpy pyzmq', or choose another Python with --python"
+        ).format(sys.executable, error)
+    return ""
+
+
+def main() -> None:
+    role, descriptor = sys.argv[1], int(sys.argv[2])
+    here = os.path.dirname(os.path.realpath(__file__))
+    sys.path[:] = [folder for folder in sys.path if os.path.realpath(folder) != here]
+    if role == "conductor":
+        os.setpgid(0, 0)  # Ctrl-C is for the launcher, which can then end this whole group
+        lack = find_lack()
+        if lack:
+            os.write(descriptor, json.dumps({"failure": lack, "is_lack": True}).encode() + b"\n")
+            return
+    sys.path.insert(0, os.path.dirname(os.path.dirname(here)))
+    module = importlib.import_module("qfleet.scripts." + role)
+    del sys.path[0]
+    module.main(descriptor)
+
+
+if __name__ == "__main__":
+    main()
