@@ -86,10 +86,10 @@ static error_t option_parse(int option, char *value, struct argp_state *state) {
                                     value ? value : "fast");
     } else if (option == OPTION_SET) {
         set_add(arguments, value);
-    } else if (option == ARGP_KEY_ARG && !arguments->config_given) {
+    } else if (option == ARGP_KEY_ARG && !arguments->config_given && !arguments->is_optional) {
         arguments->config = value;
         arguments->config_given = true;
-    } else if (option == ARGP_KEY_END && !arguments->config) {
+    } else if (option == ARGP_KEY_END && !arguments->config && !arguments->is_optional) {
         argp_error(state, "name a scenario file, or an example such as 'studio'");
     } else {
         return ARGP_ERR_UNKNOWN;
@@ -101,8 +101,8 @@ const struct argp scenario_argp = {.options = options, .parser = option_parse};
 
 bool scenario_arguments_read(ScenarioArguments *arguments, Settings *settings, Error *error) {
     *settings = (Settings){0};
-    bool ok = scenario_find(arguments->config, &arguments->path, error) &&
-              settings_read(settings, arguments->path.text, error);
+    bool ok = arguments->config ? scenario_find(arguments->config, &arguments->path, error) &&
+              settings_read(settings, arguments->path.text, error) : settings_read(settings, NULL, error);
     for (size_t i = 0; ok && i < arguments->count; i++)
         ok = settings_override(settings, arguments->overrides[i].source,
                                arguments->overrides[i].assignment, error);

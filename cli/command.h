@@ -6,7 +6,7 @@
 #include "sim/scenario/scenario.h"
 
 typedef int CommandMain(int argc, char **argv);
-CommandMain command_run, command_check, command_sweep, command_doctor, command_monitor,
+CommandMain command_run, command_script, command_check, command_sweep, command_doctor, command_monitor,
     command_bench, command_compare, command_keygen, command_examples, command_schema;
 
 // Prints the error, and returns its status.
@@ -23,6 +23,7 @@ const char *option_page_path(const char *path);
 typedef struct {
     const char *config; // may be preset, as a default
     bool config_given;
+    bool is_optional; // it is then no argument, and may stay NULL for the defaults alone
     Path path;
     struct Override {
         char *source, *assignment;

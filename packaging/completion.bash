@@ -30,7 +30,8 @@ _qfleet() {
     choices="realtime qcar exec"
   elif [[ $before == examples ]]; then
     choices=$("$program" examples | awk 'NR > 1 && /^ / { print $1 }')
-  elif [[ $command =~ ^(run|check|sweep|bench)$ && ($before != -* || $before =~ ^--(fast|json)$) ]]; then
+  elif [[ $before == --scenario ||
+    ($command =~ ^(run|check|sweep|bench)$ && ($before != -* || $before =~ ^--(fast|json)$)) ]]; then
     choices=$("$program" examples | awk 'NR > 1 && /^ / && $1 !~ /\// { print $1 }')
     mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$word"; compgen -f -- "$word")
     compopt -o filenames 2>/dev/null

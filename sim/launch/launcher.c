@@ -60,6 +60,13 @@ static void report_end_here(Launcher *launcher, const json_t *stacks) {
     json_decref(page_data);
 }
 
+static void report_unstarted(Launcher *launcher) {
+    if (!report_reserve(launcher->options->out_folder, &launcher->result.stem, &(Error){0}))
+        return;
+    launcher->result.report = run_info_report(launcher->scenario);
+    report_end_here(launcher, NULL);
+}
+
 // Keeps room for the final report, should the disk fill up. The file has no name, so it cannot be
 // left behind. Not every file system can do this.
 static int disk_space_reserve(const char *folder) {
@@ -90,7 +97,7 @@ static bool fleet_supervise(Launcher *launcher, json_t *profiles) {
     const int reserve = disk_space_reserve(launcher->options->out_folder);
     ok = ok && supervisor_run((SupervisedRun){job, &launcher->run_context, launcher->coordinator,
                                               setup, profiles, reserve, launcher->listener,
-                                              scenario_hang_hint(launcher->scenario)},
+                                              scenario_hang_hint(launcher->scenario), launcher->options->conclude != NULL},
                               &result->ending);
     if (reserve >= 0)
         close(reserve);
@@ -126,7 +133,11 @@ static void fleet_run(Launcher *launcher) {
         !run_profiles_write(job, profiles, places, result->report, &functions, &error) &&
         !result->ending.message[0])
         result->ending = error;
-    if (!reported || unsaved || profiled)
+    const LaunchOptions *options = launcher->options;
+    const bool amended = options->conclude && !options->conclude(options->conclude_context, &error);
+    if (amended)
+        result->ending = error;
+    if (!reported || unsaved || profiled || amended)
         report_end_here(launcher, json_object_get(functions, "stacks"));
     json_decref(functions);
     json_decref(profiles);
@@ -171,10 +182,7 @@ static void launch(Launcher *launcher) {
     if (job->run.hosts > 1)
         launcher->coordinator = coordinator_make(options->rendezvous, run_context);
     if (!hosts_survey(launcher, error)) {
-        if (!report_reserve(options->out_folder, &result->stem, &(Error){0}))
-            return;
-        result->report = run_info_report(scenario);
-        report_end_here(launcher, NULL);
+        report_unstarted(launcher);
         return;
     }
     if (!placement_spread(scenario, launcher->host_resources, &launcher->placement, error) ||
@@ -186,6 +194,14 @@ static void launch(Launcher *launcher) {
     if ((launcher->recorder || !options->record_path) &&
         report_reserve(options->out_folder, &result->stem, error))
         fleet_run(launcher);
+}
+
+LaunchResult launcher_report_unstarted(Scenario *scenario, const LaunchOptions *options,
+                                       const Error *ending) {
+    Launcher launcher = {.scenario = scenario, .options = options, .result.ending = *ending};
+    if (folder_prepare(options->out_folder, &(Error){0}))
+        report_unstarted(&launcher);
+    return launcher.result;
 }
 
 LaunchResult launcher_run(Scenario *scenario, const LaunchOptions *options) {

@@ -10,6 +10,10 @@ typedef struct {
     const char *record_path, *trace_path; // or NULL
     int serve_port;                       // 0 for any, and -1 for none
     bool profile_kernels, profile_functions, profile_memory;
+    // If set, a program that quits completes the run. This is called once the run is over, and a
+    // failure of its own goes into the report.
+    bool (*conclude)(void *context, Error *error);
+    void *conclude_context;
 } LaunchOptions;
 
 typedef struct {
@@ -20,3 +24,7 @@ typedef struct {
 
 // This process becomes the launcher: it takes that name, and the signals that stop a run.
 LaunchResult launcher_run(Scenario *scenario, const LaunchOptions *options);
+
+// The report of a run that came to this end before it could be launched.
+LaunchResult launcher_report_unstarted(Scenario *scenario, const LaunchOptions *options,
+                                       const Error *ending);

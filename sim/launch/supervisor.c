@@ -66,11 +66,12 @@ static void run_abandon(Supervisor *supervisor, const Error *cause) {
     supervisor->abandoned = true;
 }
 
+// With a signal of 0 the run has completed.
 static void stop_request(Supervisor *supervisor, int signal_number) {
     if (supervisor->stopped_ns || supervisor->abandoned)
         return;
     supervisor->stopped_ns = supervisor->mailbox->clock.awake_ns;
-    if (!supervisor->finishing)
+    if (!supervisor->finishing && signal_number)
         supervisor->ending->status = status_of_signal(signal_number);
 }
 
@@ -152,7 +153,7 @@ static void signals_answer(Supervisor *supervisor) {
         supervisor->stopped_ns ? supervisor->mailbox->clock.awake_ns - supervisor->stopped_ns : 0;
     if (stopping_ns > (*received ? REPEATED_SIGNAL_NS : STOP_TIMEOUT_NS)) {
         Error cause;
-        error_fill(&cause, supervisor->finishing ? STATUS_INTERRUPTED : supervisor->ending->status,
+        error_fill(&cause, supervisor->finishing ? STATUS_INTERRUPTED : supervisor->ending->status ? supervisor->ending->status : STATUS_FAILED,
                    "the workers did not reach a common last tick%s",
                    supervisor->run.hang_hint.text);
         run_abandon(supervisor, &cause);
@@ -181,7 +182,7 @@ static void supervisor_poll(Supervisor *supervisor, uint64_t deadline_ns) {
         (program_server && !program_server_check(program_server, &error) && !supervisor->finishing))
         run_abandon(supervisor, &error);
     if (program_server && program_server_wants_stop(program_server) && !supervisor->finishing)
-        stop_request(supervisor, SIGINT);
+        stop_request(supervisor, supervisor->run.quit_completes ? 0 : SIGINT);
 }
 
 // Until every worker has counted itself in and a monitor is listening. False if the run was

@@ -13,6 +13,7 @@ typedef struct {
     int reserve;              // a file of no name, emptied to make room for the final report; or -1
     int listener;             // for the monitor to serve on; or -1
     Text hang_hint;           // from scenario_hang_hint
+    bool quit_completes;      // or else a program that quits interrupts the run
 } SupervisedRun;
 
 // `ending` gets how the run ended: STATUS_OK, a signal's status, or a failure. Returns whether a

@@ -62,7 +62,8 @@ def test_each_command_has_an_example_and_is_in_the_man_page(qfleet, prefix, comm
 @pytest.mark.parametrize(
     ("line", "offered"),
     [
-        ("s", ["schema", "sweep"]),
+        ("s", ["schema", "script", "sweep"]),
+        ("script --scenario studio-", ["studio-traffic"]),
         ("run --se", ["--seed", "--serve", "--set"]),
         ("run st", ["string-stability", "studio", "studio-traffic", "stuff.yaml"]),
         ("run mi", ["mine.yaml"]),

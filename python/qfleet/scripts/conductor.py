@@ -1,6 +1,6 @@
 """The run's one program. It gives the scripts their turns, and passes on their orders.
 
-It exchanges lines of JSON with the launcher, which sim/scripts/conductor.h describes.
+It exchanges JSON with the launcher, which sim/scripts/conductor.h describes.
 """
 
 import contextlib
@@ -51,7 +51,9 @@ def _start(part: Part) -> Process:
 
 class Conductor:
     def __init__(self, brief: dict[str, Any]) -> None:
-        paths = ({SETUP: brief["setup"]} if brief["setup"] else {}) | dict(enumerate(brief["files"]))
+        paths = ({SETUP: brief["setup"]} if brief["setup"] else {}) | dict(
+            enumerate(brief["files"])
+        )
         self.processes = [
             _start(Part(path, number, brief["seed"], brief["is_fast"], brief["car_type"]))
             for number, path in paths.items()
@@ -152,7 +154,9 @@ class Conductor:
             while Launcher(process.pid).is_running():  # so that its parent always finds it ended
                 time.sleep(0.001)
         elif (status := process.started.wait()) and not process.has_left:
-            how = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
+            how = (
+                f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
+            )
             self.on_fail(process, Failure(f"it {how}"))
 
     def _note(self, text: str) -> None:
@@ -173,7 +177,9 @@ class Conductor:
         return self.seat_count
 
     def on_adopt(self, parent: Process, pid: int) -> None:
-        self.processes.append(Process(parent.part, Channel(parent.channel.receive_descriptor()), pid))
+        self.processes.append(
+            Process(parent.part, Channel(parent.channel.receive_descriptor()), pid)
+        )
 
     def on_fail(self, process: Process, failure: Failure) -> None:
         when = f" at t = {self.time_ns / NS_PER_S:g} s" if self.world.is_fixed else ""
@@ -187,9 +193,10 @@ class Conductor:
 
 
 def _say(launcher: socket.socket, message: dict[str, Any]) -> None:
+    """With no end of line, which the launcher would take for the start of the next message."""
     text = json.dumps(message, ensure_ascii=False)
     with contextlib.suppress(ConnectionError):
-        launcher.sendall(text.encode(errors="replace").replace(b"\\u0000", b"?") + b"\n")
+        launcher.sendall(text.encode(errors="replace").replace(b"\\u0000", b"?"))
 
 
 def _watch(launcher: socket.socket, pid: int, conductor: Conductor, ended: threading.Event) -> None:
@@ -213,7 +220,7 @@ def main(descriptor: int) -> None:
     signal.signal(signal.SIGTTOU, signal.SIG_IGN)  # this group is not the terminal's foreground
     launcher = Channel(descriptor).socket
     lines = launcher.makefile("rb")
-    brief = json.loads(lines.readline().decode(errors="surrogateescape"))
+    brief = json.loads(lines.readline())
     conductor, ended = Conductor(brief), threading.Event()
     watch = (launcher, brief["pid"], conductor, ended)
     threading.Thread(target=_watch, args=watch, daemon=True).start()

@@ -173,7 +173,10 @@ class Scheduler:
                 ident = next((i for i, t in list(self._tasks.items()) if t is task), None)
                 if task is None or ident is None:
                     continue
-                earlier_ns, cpu_ns = cpu_ns, time.clock_gettime_ns(time.pthread_getcpuclockid(ident))
+                earlier_ns, cpu_ns = (
+                    cpu_ns,
+                    time.clock_gettime_ns(time.pthread_getcpuclockid(ident)),
+                )
             looks = looks + 1 if switches == self._switches else 0
             idle_looks = idle_looks + 1 if looks and cpu_ns == earlier_ns else 0
             switches = self._switches

@@ -7,7 +7,7 @@ from typing import Any
 from qfleet.scripts.session import session
 from qfleet.scripts.waits import replaces, sleep
 
-FAST_FRAME_S = 0.5  # drawing every frame would take far longer than the simulation
+FAST_FRAME_S, SCOPE_FRAME_S = 0.5, 0.15  # to draw every frame takes longer than to simulate
 
 real_clock = time.monotonic
 
@@ -73,14 +73,18 @@ def adapt_opencv(cv2: Any) -> None:
 
 
 def adapt_scope(scope: Any) -> None:
-    """Quanser's scope uses its clock only to space its frames, so they are spaced in real time.
+    """Quanser's scope uses its clock only to space its frames, and the run waits for each.
 
-    In a fast run, or with nobody to see them, that clock is slow.
+    So it gets a slow clock that leaves out the time of drawing, and with no display a stopped one.
     """
+    pace = has_display() / (30 * (FAST_FRAME_S if session.part.is_fast else SCOPE_FRAME_S))
+    shown_s, read_s = 0.0, real_clock()
 
     def clock() -> float:
+        nonlocal shown_s, read_s
         session.poll()
-        return real_clock() if is_attended() else real_clock() / (30 * FAST_FRAME_S)
+        shown_s, read_s = shown_s + pace * min(real_clock() - read_s, 0.05), real_clock()
+        return shown_s
 
     scope.time = clock
 

@@ -44,7 +44,9 @@ def ranges_at(scan: Scan, bearings: NDArray[Any]) -> NDArray[np.float64]:
     share = place % 1
     before, after = ranges[place.astype(int)], ranges[place.astype(int) + 1]
     is_smooth = (abs(after - before) < EDGE_M) & (before * after > 0)
-    return np.where(is_smooth, before + share * (after - before), np.where(share < 0.5, before, after))
+    return np.where(
+        is_smooth, before + share * (after - before), np.where(share < 0.5, before, after)
+    )
 
 
 def _seat_of(name: str, port: int) -> int:

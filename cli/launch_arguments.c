@@ -1,0 +1,88 @@
+#include "cli/launch_arguments.h"
+
+#include "monitor/report/report.h"
+
+enum {
+    OPTION_OUT = 3000,
+    OPTION_RECORD,
+    OPTION_JSON,
+    OPTION_PROFILE,
+    OPTION_TRACE,
+    OPTION_SERVE
+};
+
+static const struct argp_option options[] = {
+    {"out", OPTION_OUT, "DIR", 0, "Where reports go (default: logs)", 0},
+    {"record", OPTION_RECORD, "FILE.csv", 0, "Write every car of world 0 at every tick", 0},
+    {"r",
+     .flags = OPTION_ALIAS | OPTION_HIDDEN}, // a released abbreviation, which --rank would spoil
+    {"profile", OPTION_PROFILE, "WHAT", 0, "kernels, functions, memory or all; repeatable", 0},
+    {"trace", OPTION_TRACE, "FILE.json", 0, "Write a timeline of all processes, for Perfetto", 0},
+    {"serve", OPTION_SERVE, "PORT", 0, "Serve a live page and /metrics on loopback; 0 picks a port",
+     0},
+    {"json", OPTION_JSON, NULL, 0, "Print the JSON report, and nothing else", 0},
+    {0},
+};
+
+static void profile_choose(LaunchOptions *launch, const char *what, struct argp_state *state) {
+    const bool all = text_equal(what, "all");
+    const bool kernels = all || text_equal(what, "kernels");
+    const bool functions = all || text_equal(what, "functions");
+    const bool memory = all || text_equal(what, "memory");
+    if (!kernels && !functions && !memory)
+        argp_error(state, "--profile cannot be '%s'; choose kernels, functions, memory or all",
+                   what);
+    launch->profile_kernels |= kernels;
+    launch->profile_functions |= functions;
+    launch->profile_memory |= memory;
+}
+
+static error_t option_parse(int option, char *value, struct argp_state *state) {
+    LaunchArguments *arguments = state->input;
+    switch (option) {
+    case ARGP_KEY_INIT:
+        *arguments = (LaunchArguments){.options = {.out_folder = "logs", .serve_port = -1}};
+        return 0;
+    case OPTION_OUT:
+        arguments->options.out_folder = value;
+        return 0;
+    case OPTION_RECORD:
+        arguments->options.record_path = value;
+        return 0;
+    case OPTION_PROFILE:
+        profile_choose(&arguments->options, value, state);
+        return 0;
+    case OPTION_TRACE:
+        arguments->options.trace_path = value;
+        return 0;
+    case OPTION_SERVE:
+        arguments->options.serve_port =
+            (int)option_number(state, "--serve", value, (Bounds){0, UINT16_MAX, true});
+        return 0;
+    case OPTION_JSON:
+        arguments->json = true;
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+const struct argp launch_argp = {.options = options, .parser = option_parse};
+
+int launch_result_print(const LaunchResult *result, bool json) {
+    if (result->report && json) {
+        json_print(result->report, stdout);
+    } else if (result->report) {
+        report_print_summary(result->report, stdout);
+        const json_t *files = json_object_get(json_object_get(result->report, "run"), "files");
+        if (file_exists(path_format("%s.txt", result->stem.text).text))
+            printf("  report       %s.txt and .json\n", path_printable(result->stem.text).text);
+        if (file_exists(path_format("%s.html", result->stem.text).text))
+            printf("  replay       %s.html\n", path_printable(result->stem.text).text);
+        for (size_t i = 0; i < json_array_size(files); i++)
+            printf("  profile      %s\n",
+                   path_printable(json_string_value(json_array_get(files, i))).text);
+    }
+    fflush(stdout);
+    return result->ending.message[0] ? command_fail(&result->ending) : (int)result->ending.status;
+}
