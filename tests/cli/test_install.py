@@ -3,6 +3,7 @@
 import json
 import re
 import subprocess
+import sys
 from pathlib import Path
 
 import jsonschema
@@ -33,6 +34,13 @@ def test_an_installation_that_is_moved_uses_its_own_examples_and_maps(qfleet, pr
     assert (report["name"], report["fingerprint"]) == ("installed", qfleet.fingerprint())
     assert "maps/only.yaml" in output_of(qfleet.spawn([program, "examples"]))
     assert "schema" not in output_of(qfleet.spawn([program, "examples"]))
+
+
+def test_an_installation_runs_scripts_with_its_own_copy_of_the_python_package(qfleet, prefix):
+    qfleet.write("where.py", "import qfleet; print(qfleet.__file__)")
+    options = ["--fast", "--backend=native", f"--python={sys.executable}", "--set=route.circle=2"]
+    script = qfleet.spawn([prefix / "bin/qfleet", "script", "where.py", *options])
+    assert output_of(script).startswith(str(prefix.resolve() / "share/qfleet/python"))
 
 
 def test_examples_are_listed_and_copied_but_replace_nothing(qfleet):

@@ -59,7 +59,7 @@ class Conductor:
             for number, path in paths.items()
         ]
         self.world = World(len(brief["files"]))
-        self.seat_count = max(len(brief["files"]), brief["external_cars"])
+        self.seat_count: int = max(len(brief["files"]), brief["external_cars"])
         self.frequencies: set[float] = set()
         self.throttles: dict[int, float] = {}
         self.orders: dict[int, Order] = {}

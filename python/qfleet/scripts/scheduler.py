@@ -185,8 +185,8 @@ class Scheduler:
             is_in_the_way = any(t.deadline_ns < NEVER or self._is_ready(t) for t in self._waiting)
             if frame and is_stuck and is_in_the_way and not _will_return(frame):
                 print(
-                    f"note: {frame.f_code.co_filename}:{frame.f_lineno} holds up the script's other "
-                    "threads, so time goes on without it, and this run may not repeat exactly",
+                    f"note: {frame.f_code.co_filename}:{frame.f_lineno} holds up other threads, "
+                    "so time goes on without it, and this run may not repeat exactly",
                     file=sys.stderr,
                 )
                 self._give_way(task)

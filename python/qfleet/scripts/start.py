@@ -1,4 +1,4 @@
-"""Run by its path, so that the package need not be installed. Any Python 3 can parse it."""
+"""Run by its path, so that the package need not be installed."""
 
 import importlib
 import json
@@ -14,9 +14,9 @@ def find_lack() -> str:
             importlib.import_module(name)
     except ImportError as error:
         return (
-            "scripts need numpy and pyzmq ({1}); install them with "  # noqa: UP030, UP032
-            "'{0} -m pip install numpy pyzmq', or choose another Python with --python"
-        ).format(sys.executable, error)
+            f"scripts need numpy and pyzmq ({error}); install them with "
+            f"'{sys.executable} -m pip install numpy pyzmq', or choose another Python with --python"
+        )
     return ""
 
 

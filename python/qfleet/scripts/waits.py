@@ -160,10 +160,10 @@ def _install_threads() -> None:
 def install() -> None:
     # Another program takes real time, and the simulation waits for it.
     vars(subprocess)["time"] = types.SimpleNamespace(sleep=real_sleep)
-    clocks = {"time": _time, "monotonic": _monotonic, "perf_counter": _monotonic}
+    clocks: dict[str, Any] = {"time": _time, "monotonic": _monotonic, "perf_counter": _monotonic}
     exact = {"time_ns": _time_ns, "monotonic_ns": _monotonic_ns, "perf_counter_ns": _monotonic_ns}
-    for name, function in {**clocks, **exact, "sleep": sleep}.items():
-        # Like the built-in functions, a static one can be kept in a class without becoming a method.
+    for name, function in (clocks | exact | {"sleep": sleep}).items():
+        # Like a built-in function, a static one does not become a method if a class keeps it.
         setattr(time, name, staticmethod(function))
     vars(builtins)["input"] = _input
     _install_threads()

@@ -49,9 +49,10 @@ MODULES: dict[str, list[Any]] = {
     "qlabs": [QuanserInteractiveLabs],
     "real_time": [QLabsRealTime],
     "walls": [QLabsWalls],
-} | {
-    module: [type(name, (QLabsActor,), {"__module__": __name__})]
-    for module, name in SCENERY.items()
+    **{
+        module: [type(name, (QLabsActor,), {"__module__": __name__})]
+        for module, name in SCENERY.items()
+    },
 }
 
 
