@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,6 +17,7 @@
 #include "comms/process/subprocess.h"
 #include "sim/scenario/scenario.h"
 
+#define LEAST_TIMEOUT_S 10 // in which it can say where a script is stuck
 #define START_FILE "python/qfleet/scripts/start.py"
 
 bool conductor_start(Conductor *conductor, const char *python, bool prints_to_errors,
@@ -29,14 +31,17 @@ bool conductor_start(Conductor *conductor, const char *python, bool prints_to_er
     if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) != 0)
         return FAIL(error, STATUS_FAILED, "cannot make a socket: %s", strerror(errno));
     fcntl(ends[0], F_SETFD, FD_CLOEXEC);
-    setenv("QFLEET", path_follow_links("/proc/self/exe").text, 1); // for qfleet.Route.from_nodes
+    char program[PATH_MAX];
+    if (realpath("/proc/self/exe", program))
+        setenv("QFLEET", program, 1); // for qfleet.Route.from_nodes
     const Text descriptor = text_format("%d", ends[1]);
     const int outputs[] = {prints_to_errors ? STDERR_FILENO : STDOUT_FILENO, STDERR_FILENO};
-    sigset_t before;
-    subprocess_block_signals(&before);
+    sigset_t none;
+    sigemptyset(&none);
+    stop_signals_block();
     const int failure =
         subprocess_start((const char *[]){python, start.text, "conductor", descriptor.text, NULL},
-                         &before, outputs, &conductor->pid);
+                         &none, outputs, &conductor->pid);
     close(ends[1]);
     conductor->socket = ends[0];
     if (failure) {
@@ -45,7 +50,6 @@ bool conductor_start(Conductor *conductor, const char *python, bool prints_to_er
         return FAIL(error, STATUS_UNAVAILABLE, "cannot run '%s': %s; name a Python with --python",
                     python, strerror(failure));
     }
-    stop_signals_block();
     char *line = json_print_to_text(brief, json_print_line);
     file_write_all(conductor->socket, line, strlen(line)); // if it has ended, reading says why
     free(line);
@@ -92,7 +96,7 @@ json_t *conductor_await_plan(Conductor *conductor, Error *error) {
 bool conductor_finish(Conductor *conductor, double timeout_s, Error *error) {
     Error stop = {0};
     shutdown(conductor->socket, SHUT_WR);
-    if (!message_await(conductor, timeout_s, &stop)) {
+    if (!message_await(conductor, timeout_s > 0 ? fmax(timeout_s, LEAST_TIMEOUT_S) : 0, &stop)) {
         log_line("note: the scripts were killed, since they %s",
                  stop.status ? "were interrupted again"
                              : "did not end within run.program_timeout of the run");

@@ -41,7 +41,7 @@ def test_clocks_sleeps_and_timed_waits_take_exactly_their_time(qfleet):
         takes(0.25, lambda: sleeper.join(0.25))
         takes(0.75, sleeper.join)
     """
-    assert run(qfleet, code)[0]["run"]["ticks"] in range(73, 76)  # 3.673 s at 20 Hz
+    assert run(qfleet, code)[0]["run"]["ticks"] == 84  # 4.173 s at 20 Hz
 
 
 def test_threads_that_share_data_and_spin_give_one_answer_fast_or_in_real_time(qfleet):
