@@ -210,11 +210,19 @@ static double control_rate_for(const json_t *frequencies, const Settings *settin
     return first * tick_rate;
 }
 
+// External cars turn a network's radio on, but scripts have none, and it costs time in every step.
+static bool radio_spare(const Staging *staging, Settings *settings, Error *error) {
+    const bool is_unused = text_equal(settings_text(&staging->own.settings, KEY_TOPOLOGY), "none");
+    return !is_unused || settings_given(settings, KEY_TOPOLOGY) ||
+           settings_override(settings, SOURCE, "v2v.topology=none", error);
+}
+
 bool staging_apply(const Staging *staging, const json_t *plan, Settings *settings, Error *error) {
     const json_t *seats = json_object_get(plan, "cars");
     const double rate = control_rate_for(json_object_get(plan, "frequencies"), settings);
     settings_derive(settings, KEY_CONTROL_RATE, json_figure(rate), SOURCE);
-    return (scenario_has_network(settings)
+    return radio_spare(staging, settings, error) &&
+           (scenario_has_network(settings)
                 ? network_cars_add(staging, seats, settings, error)
                 : route_cars_take(staging, json_array_size(seats), settings, error)) &&
            cars_equip(staging, seats, settings, error) &&

@@ -2,6 +2,7 @@
 
 The conductor sends a `Part`, and then turns. Within its turn a process sends requests, each a name
 and arguments, and gets an answer to each. The request `pass_turn` is answered by its next turn.
+Processes may have their turns at once, but one's requests wait until those before it are done.
 """
 
 import os
@@ -11,6 +12,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+from qfleet.protocol import Sensors
 
 Triple = tuple[float, float, float]
 
@@ -28,16 +31,10 @@ class Part(NamedTuple):
 
 class Reading(NamedTuple):
     speed: float
-    gyroscope: list[float]
-    accelerometer: list[float]
-    encoder: int
-    current: float
-    voltage: float
+    yaw_rate: float
     fixes: int
     fix: Triple
-    true_pose: Triple
-    front_hit: bool
-    rear_hit: bool
+    sensors: Sensors
 
 
 class Scan(NamedTuple):
@@ -47,11 +44,14 @@ class Scan(NamedTuple):
 
 
 class Turn(NamedTuple):
-    """Readings and scans are by seat, a car's place among the scripts' cars."""
+    """Readings and scans are by seat, a car's place among the scripts' cars.
+
+    What is sent in every step goes as plain tuples, which pickle several times faster.
+    """
 
     now_ns: int
     next_ns: int
-    readings: list[Reading]  # none before the run or after it
+    readings: list[tuple[Any, ...]]  # none before the run or after it
     scans: dict[int, Scan]  # only new ones
     is_over: bool
 
@@ -65,6 +65,7 @@ class Order(NamedTuple):
 class Failure(NamedTuple):
     message: str
     is_lack: bool = False  # of something that must be installed
+    is_late: bool = False  # after the run
 
 
 def pack(message: object) -> bytes:

@@ -67,7 +67,7 @@ class Conductor:
         self.failure: Failure | None = None
         self.time_ns = 0
         self.playing: Process | None = None
-        self.is_over = False
+        self.is_over = self._must_take_turns = False
         self._notes: set[str] = set()
 
     def prepare(self) -> dict[str, Any]:
@@ -108,13 +108,19 @@ class Conductor:
             self._round(Turn(now_ns, now_ns + IDLE_STEP_NS, [], {}, True))
 
     def _round(self, turn: Turn, only: int | None = None) -> None:
-        packed, played = pack(turn), set()
+        packed, played = pack(tuple(turn)), set()
+        is_together = bool(turn.readings) and not self._must_take_turns
+        begun = list(self.processes) if is_together else []
+        for early in begun:
+            with contextlib.suppress(ConnectionError):  # serving it finds that it has gone
+                early.channel.send(packed)
         while process := next((p for p in self.processes if p not in played), None):
             played.add(process)
             if only in (None, process.part.number):
                 self.playing = process
                 try:
-                    process.channel.send(packed)
+                    if process not in begun:
+                        process.channel.send(packed)
                     self._serve(process)
                 except ConnectionError:
                     self._bury(process)
@@ -136,14 +142,14 @@ class Conductor:
                 answer = refusal
             process.channel.send(pack(answer))
 
-    def _take_orders(self, process: Process, orders: dict[int, Order], wants_run: bool) -> None:
+    def _take_orders(self, process: Process, orders: dict[int, Any], wants_run: bool) -> None:
         process.wants_run = wants_run
         for seat, order in orders.items():
             other = self.drivers.get(seat, process).part
             if other.number != process.part.number:
                 paths = " and ".join(sorted([other.path, process.part.path]))
                 self._note(f"{paths} both drive one car, which obeys the later order")
-            self.orders[seat], self.drivers[seat] = order, process
+            self.orders[seat], self.drivers[seat] = Order(*order), process
 
     def _bury(self, process: Process) -> None:
         self.processes.remove(process)
@@ -173,6 +179,10 @@ class Conductor:
         self.frequencies |= {frequency} - {0}
         self.throttles[seat] = max(self.throttles.get(seat, 0), throttle)
 
+    def on_keep_order(self, _: Process, for_good: bool) -> None:
+        """The answer itself is what keeps this process behind the earlier ones, for this step."""
+        self._must_take_turns |= for_good
+
     def on_count_seats(self, _: Process) -> int:
         return self.seat_count
 
@@ -185,7 +195,7 @@ class Conductor:
         when = f" at t = {self.time_ns / NS_PER_S:g} s" if self.world.is_fixed else ""
         when = " after the run" if self.is_over else when
         message = f"{process.part.path} failed{when}: {failure.message}"
-        self.failure = self.failure or failure._replace(message=message)
+        self.failure = self.failure or failure._replace(message=message, is_late=self.is_over)
 
     def on_leave(self, process: Process) -> None:
         """Whatever happens to it now, as Qt is unloaded, is not the script's doing."""
@@ -234,5 +244,5 @@ def main(descriptor: int) -> None:
                 conductor.drive(Garage(endpoint, brief["pid"]))
         conductor.finish()
     failure = conductor.failure
-    _say(launcher, {"failure": failure.message, "is_lack": failure.is_lack} if failure else {})
+    _say(launcher, failure._asdict() if failure else {})
     os.killpg(0, signal.SIGKILL)

@@ -2,10 +2,11 @@
 
 import math
 
+from qfleet import protocol
 from qfleet.car import QCar
 from qfleet.fleet import Fleet
 from qfleet.launcher import Launcher, Report
-from qfleet.scripts.channel import NS_PER_S, Order, Reading, Scan, Turn
+from qfleet.scripts.channel import NS_PER_S, Order, Scan, Turn
 
 STOP = Order(0, 0)
 SPEED_LAG_S = 0.15  # with which a car takes up the speed that an actor is given
@@ -35,7 +36,8 @@ class Garage(Fleet):
     def __init__(self, endpoint: str, pid: int) -> None:
         super().__init__(endpoint, Launcher(pid), None)
         self._launcher = Parent(pid)
-        self._fixes = [0] * len(self.cars)
+        self._network = None  # scripts see nothing of it, so its part of each step is left unread
+        self._fixes = [(0, (0.0, 0.0, 0.0))] * len(self.cars)
         self._scans = [0] * len(self.cars)
 
     def obey(self, orders: dict[int, Order]) -> None:
@@ -44,26 +46,14 @@ class Garage(Fleet):
 
     def turn(self) -> Turn:
         now_ns = round(self.time * NS_PER_S)
-        scans = {}
+        readings, scans = [], {}
         for seat, car in enumerate(self.cars):
-            self._fixes[seat] += car.gps.readGPS()
+            sight = car._seen()
+            if sight.flags & protocol.HAS_FIX:
+                fix = sight.fix_x, sight.fix_y, sight.fix_heading
+                self._fixes[seat] = self._fixes[seat][0] + 1, fix
+            readings.append((sight.speed, sight.yaw_rate, *self._fixes[seat], tuple(car._sensed())))
             if car.lidar and car.lidar.scans > self._scans[seat]:
                 self._scans[seat] = car.lidar.scans
                 scans[seat] = Scan(now_ns, car.lidar.angles, car.lidar.distances)
-        readings = [
-            Reading(
-                car.motorTach,
-                car.gyroscope.tolist(),
-                car.accelerometer.tolist(),
-                int(car.motorEncoder[0]),
-                car.motorCurrent,
-                car.batteryVoltage,
-                fixes,
-                (*car.gps.position.tolist()[:2], float(car.gps.orientation[2])),
-                car.true_pose,
-                car.front_hit,
-                car.rear_hit,
-            )
-            for car, fixes in zip(self.cars, self._fixes, strict=True)
-        ]
         return Turn(now_ns, round((self.time + self.dt) * NS_PER_S), readings, scans, False)

@@ -1,5 +1,6 @@
-"""Lets a script fork, and wait in simulated time for its children and its sockets."""
+"""Lets a script fork, wait in simulated time for its children and sockets, and share files."""
 
+import io
 import multiprocessing.connection
 import multiprocessing.context
 import multiprocessing.process
@@ -9,6 +10,7 @@ import select
 import selectors
 import socket
 import subprocess
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -99,8 +101,8 @@ def _install_forks() -> None:
     children: set[int] = set()
     # A process that was started afresh would have neither the stand-ins nor the clock.
     context: Any = multiprocessing.context
-    for process in (context.SpawnProcess, context.ForkServerProcess):
-        process._Popen = staticmethod(context.ForkProcess._Popen)
+    forking = context._default_context._default_context = multiprocessing.get_context("fork")
+    context._concrete_contexts.update(spawn=forking, forkserver=forking)
 
     @replaces(os, "fork")
     def _(fork: Any) -> int:
@@ -133,7 +135,32 @@ def _install_forks() -> None:
         return status
 
 
+class _Output(io.FileIO):
+    def write(self, data: Any) -> int:
+        session.keep_order()
+        return super().write(data)
+
+
+def _install_order() -> None:
+    """Scripts compute side by side. What one does to files and sockets has a fixed order."""
+    output = io.BufferedWriter(_Output(sys.stdout.fileno(), "w", closefd=False))
+    sys.stdout = io.TextIOWrapper(output, sys.stdout.encoding, "replace", line_buffering=True)
+
+    def audit(event: str, arguments: object) -> None:
+        if event == "open":
+            session.keep_order()
+
+    sys.addaudithook(audit)
+
+    @replaces(socket.socket, "__init__")
+    def _(make: Any, link: object, *arguments: Any, **options: Any) -> None:
+        if "fileno" not in options:  # or else it is not new, and may be our own channel
+            session.keep_order(for_good=True)
+        make(link, *arguments, **options)
+
+
 def install() -> None:
+    _install_order()
     _install_sockets()
     _install_semaphores()
     _install_forks()

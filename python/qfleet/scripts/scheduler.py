@@ -2,6 +2,7 @@
 
 import _thread
 import math
+import os
 import signal
 import sys
 import time
@@ -13,6 +14,7 @@ Condition = Callable[[], object]
 NEVER = math.inf
 SAME_TIME_NS = 5_000  # so that rounding cannot wake a thread just short of a step
 LEAST_WAIT_NS = 100_000
+MOST_DISMISSALS = 1000
 WATCH_PERIOD_S, BLOCKED_LOOKS, BUSY_LOOKS = 0.25, 4, 32
 
 real_sleep = time.sleep
@@ -48,7 +50,7 @@ class Scheduler:
         self._running: Task | None = self.main
         self._waiting: list[Task] = []
         self._guard = _thread.allocate_lock()  # against the watchdog
-        self._switches = 0
+        self._switches = self._dismissals = 0
         self._is_watched = False
 
     def current(self) -> Task | None:
@@ -89,6 +91,9 @@ class Scheduler:
             task.is_interrupted = False
             signal.raise_signal(signal.SIGINT)
         if self.now_ns >= self.dismissal_ns:
+            self._dismissals += 1
+            if self._dismissals > MOST_DISMISSALS:  # a loop is catching every exception
+                os._exit(0)
             raise SystemExit
 
     def wait_for(self, attempt: Condition, ready: Condition, seconds: float | None) -> bool:

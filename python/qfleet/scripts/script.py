@@ -4,7 +4,6 @@ import ast
 import atexit
 import builtins
 import faulthandler
-import io
 import os
 import random
 import signal
@@ -68,8 +67,6 @@ def main(descriptor: int) -> None:
     signal.signal(signal.SIGINT, signal.default_int_handler)  # even in a background job
     session.open(descriptor)
     part = session.part
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(line_buffering=True)  # so that scripts' lines keep their order
     random.seed(f"{part.seed} {part.number}")
     np.random.seed(random.getrandbits(32))
     os.environ.setdefault("RTMODELS_DIR", os.getcwd())  # Quanser's code only makes names from it

@@ -8,7 +8,8 @@ import sys
 import sysconfig
 from typing import Any
 
-from qfleet.scripts.channel import NS_PER_S, Channel, Order, Part, Reading, Scan, Turn, pack
+from qfleet.protocol import Sensors
+from qfleet.scripts.channel import NS_PER_S, SETUP, Channel, Order, Part, Reading, Scan, Turn, pack
 from qfleet.scripts.scheduler import NEVER, SAME_TIME_NS, Condition, Scheduler
 
 EPOCH_NS = 1_000_000_000 * NS_PER_S
@@ -29,10 +30,10 @@ class Session:
 
     def __init__(self) -> None:
         self.scheduler = Scheduler(self._pass_turn)
-        self.orders: dict[int, Order] = {}
+        self.orders: dict[int, tuple[Any, ...]] = {}
         self.scans: dict[int, Scan] = {}
-        self.history = collections.deque[tuple[int, list[Reading]]](maxlen=KEPT_STEPS)
-        self.wants_run = self.is_over = False
+        self.history = collections.deque[tuple[int, list[tuple[Any, ...]]]](maxlen=KEPT_STEPS)
+        self.wants_run = self.is_over = self._is_in_order = False
         self._origin_ns, self._shown_ns = 0, -CLOCK_READ_NS
 
     def open(self, descriptor: int) -> None:
@@ -42,6 +43,7 @@ class Session:
 
     def reopen(self, descriptor: int) -> None:
         """In the child of a fork, whose first turn is of the step that its parent is in."""
+        self._is_in_order = True
         self._channel.socket.close()
         self._connect(descriptor)
         self.scheduler.restart()
@@ -65,25 +67,40 @@ class Session:
     def has_started(self) -> bool:
         return bool(self.history) or self.is_over
 
-    def reading(self, seat: int, time_ns: float = NEVER) -> Reading:
-        """The latest by that time, or the oldest that is kept. The first call starts the run."""
+    def engage(self) -> None:
+        """Has the run start when this script next waits. A set-up file has more to do first."""
+        self.wants_run |= self.part.number != SETUP
+
+    def join_run(self) -> None:
+        """Starts the run, or waits for the other scripts to."""
         self.wants_run = True
         while not self.history:
             if self.is_over:
                 raise SystemExit
             self.scheduler.wait(NEVER, lambda: self.has_started)
+
+    def reading(self, seat: int, time_ns: float = NEVER) -> Reading:
+        """The latest by that time, or the oldest that is kept."""
+        self.join_run()
         for step_ns, readings in reversed(self.history):  # noqa: B007
             if step_ns <= time_ns + SAME_TIME_NS:
                 break
-        return readings[seat]
+        speed, yaw_rate, fixes, fix, sensors = readings[seat]
+        return Reading(speed, yaw_rate, fixes, fix, Sensors._make(sensors))
 
     def order(self, seat: int, order: Order) -> None:
-        self.wants_run = True
-        self.orders[seat] = order
+        self.engage()
+        self.orders[seat] = tuple(order)
+
+    def keep_order(self, for_good: bool = False) -> None:
+        """Before an act that another script might see, waits for the earlier scripts' turns."""
+        if (for_good or not self._is_in_order) and not self._line.locked():
+            self._is_in_order = True
+            self.ask("keep_order", for_good)
 
     def poll(self, patience: int = PATIENCE, until: Condition | None = None) -> bool:
         """For a function that does not wait. Returns whether the user's own code called that."""
-        frame = sys._getframe(2)
+        frame = sys._getframe(1).f_back or sys._getframe(1)
         if _is_library(frame.f_code.co_filename):
             # A library that logs or draws makes many such calls, so this patience is never halved.
             if task := self.scheduler.current():
@@ -112,7 +129,9 @@ class Session:
         orders, self.orders = self.orders, {}
         return self._take(self.ask("pass_turn", orders, self.wants_run))
 
-    def _take(self, turn: Turn) -> tuple[int, int]:
+    def _take(self, fields: tuple[Any, ...]) -> tuple[int, int]:
+        turn = Turn._make(fields)
+        self._is_in_order = not turn.readings
         if not self.has_started and (turn.readings or turn.is_over):
             self._origin_ns = self.scheduler.now_ns - turn.now_ns  # the run's clock starts at 0
         now_ns = self._origin_ns + turn.now_ns

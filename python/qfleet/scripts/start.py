@@ -28,7 +28,7 @@ def main() -> None:
         os.setpgid(0, 0)  # Ctrl-C is for the launcher, which can then end this whole group
         lack = find_lack()
         if lack:
-            os.write(descriptor, json.dumps({"failure": lack, "is_lack": True}).encode())
+            os.write(descriptor, json.dumps({"message": lack, "is_lack": True}).encode())
             return
     sys.path.insert(0, os.path.dirname(os.path.dirname(here)))
     module = importlib.import_module("qfleet.scripts." + role)

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from qfleet.scripts.channel import Order, Reading
+from qfleet.protocol import TOUCH_FRONT, TOUCH_REAR, Sensors
+from qfleet.scripts.channel import Order
 from qfleet.scripts.session import session
 from qfleet.scripts.standins.actors import ORIGIN, QLabsActor, Vector, radians
 from qfleet.scripts.standins.qcar import FIRST_PORT, PORT_OFFSETS, PORTS_PER_CAR, number, ranges_at
@@ -32,9 +33,8 @@ class QLabsQCar(QLabsActor):
         session.order(self._seated()[1], order)
         session.poll()
         _, location, rotation, _ = self._transform()
-        reading = self._reading() if session.history else None
-        hits = (reading.front_hit, reading.rear_hit) if reading else (False, False)
-        return True, location, rotation, *hits
+        flags = self._sensors().flags if session.history else 0
+        return True, location, rotation, bool(flags & TOUCH_FRONT), bool(flags & TOUCH_REAR)
 
     def set_velocity_and_request_state_degrees(
         self, forward: float, turn: float, *lights: bool, **named_lights: bool
@@ -67,7 +67,7 @@ class QLabsQCar(QLabsActor):
         if self.actorNumber is None:
             return False, None, None
         session.poll()
-        self._reading()
+        session.join_run()
         actor, seat = self._seated()
         angles = np.linspace(0, math.tau, samplePoints, endpoint=False)
         scan = session.scans.get(seat)
@@ -88,20 +88,20 @@ class QLabsQCar(QLabsActor):
             self._known = self.actorNumber, actor, seat
         return actor, seat
 
-    def _reading(self) -> Reading:
-        session.reading(0)  # seats are settled when the run starts
-        return session.reading(self._seated()[1])
+    def _sensors(self) -> Sensors:
+        session.join_run()  # which settles the seats
+        return session.reading(self._seated()[1]).sensors
 
     def _transform(self) -> Transform:
         actor = self._seated()[0]
         if actor and not session.history:  # so that more can still be spawned
-            session.wants_run = True
+            session.engage()
             return super().get_world_transform()
-        x, y, heading = self._reading().true_pose
+        truth = self._sensors()
         unit_m = metres_per_unit(actor)
-        rotation = [0.0, 0.0, math.remainder(heading, math.tau)]
+        rotation = [0.0, 0.0, math.remainder(truth.heading, math.tau)]
         scale = list(actor.scale) if actor else [1.0, 1.0, 1.0]
-        return True, [x / unit_m, y / unit_m, 0.0], rotation, scale
+        return True, [truth.x / unit_m, truth.y / unit_m, 0.0], rotation, scale
 
 
 class QLabsQCar2(QLabsQCar):

@@ -103,12 +103,12 @@ class QCar(Device):
         self.motorEncoder = np.zeros(1, np.int32)
         self.gyroscope: NDArray[np.float64] = np.zeros(3)
         self.accelerometer: NDArray[np.float64] = np.zeros(3)
-        self._zero = session.reading(self._seat).encoder if session.history else 0
+        self._zero = session.reading(self._seat).sensors.encoder_counts if session.history else 0
         self._first_ns: int | None = None
         self._samples = 0
 
     def read(self) -> None:
-        session.reading(self._seat)
+        session.join_run()
         first_ns = self._begin()
         if self.readMode:
             self._samples += 1
@@ -144,12 +144,13 @@ class QCar(Device):
         return self._first_ns
 
     def _show(self, reading: Reading) -> None:
+        sensors = reading.sensors
         self.motorTach = np.float64(reading.speed)
-        self.motorCurrent = np.float64(reading.current)
-        self.batteryVoltage = np.float64(reading.voltage)
-        self.motorEncoder = np.array([reading.encoder - self._zero]).astype(np.int32)
-        self.gyroscope = np.array(reading.gyroscope)
-        self.accelerometer = np.array(reading.accelerometer)
+        self.motorCurrent = np.float64(sensors.motor_amps)
+        self.batteryVoltage = np.float64(sensors.battery_volts)
+        self.motorEncoder = np.array([sensors.encoder_counts - self._zero]).astype(np.int32)
+        self.gyroscope = np.array([0.0, 0.0, reading.yaw_rate])
+        self.accelerometer = np.array([sensors.accel_x, sensors.accel_y, sensors.accel_z])
 
 
 class Scanner(Device):
@@ -160,12 +161,11 @@ class Scanner(Device):
         self._scan: Scan | None = None
 
     def _take_scan(self) -> bool:
-        session.reading(self._seat)
+        session.join_run()
         if not self._has_new_scan():
             # A thread that only watches the lidar has nothing to do until the next scan.
             task = session.scheduler.current()
             session.poll(SCAN_PATIENCE, None if task and task.uses_car else self._has_new_scan)
-        if not self._has_new_scan():
             return False
         self._scan = session.scans[self._seat]
         zero = math.pi if session.part.car_type == 2 else 0  # the angles run clockwise from there
@@ -216,10 +216,9 @@ class QCarGPS(Scanner):
         self._fixes = 0
 
     def readGPS(self) -> bool:
-        if session.reading(self._seat).fixes == self._fixes:
-            session.poll()
         reading = session.reading(self._seat)
         if reading.fixes == self._fixes:
+            session.poll()
             return False
         self._fixes, (x, y, heading) = reading.fixes, reading.fix
         self.position = np.array([x, y, 0.0])
