@@ -134,9 +134,7 @@ static void fleet_run(Launcher *launcher) {
         !result->ending.message[0])
         result->ending = error;
     const LaunchOptions *options = launcher->options;
-    const bool amended = options->conclude && !options->conclude(options->conclude_context, &error);
-    if (amended)
-        result->ending = error;
+    const bool amended = options->conclude && options->conclude(options->conclude_context, &result->ending);
     if (!reported || unsaved || profiled || amended)
         report_end_here(launcher, json_object_get(functions, "stacks"));
     json_decref(functions);

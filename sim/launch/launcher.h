@@ -10,9 +10,9 @@ typedef struct {
     const char *record_path, *trace_path; // or NULL
     int serve_port;                       // 0 for any, and -1 for none
     bool profile_kernels, profile_functions, profile_memory;
-    // If set, a program that quits completes the run. This is called once the run is over, and a
-    // failure of its own goes into the report.
-    bool (*conclude)(void *context, Error *error);
+    // If set, a program that quits completes the run. This is called once the run is over, and
+    // returns whether it has changed the ending.
+    bool (*conclude)(void *context, Error *ending);
     void *conclude_context;
 } LaunchOptions;
 

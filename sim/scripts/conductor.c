@@ -77,9 +77,9 @@ static json_t *message_read(const Conductor *conductor) {
 
 static bool message_check(const json_t *message, Error *error) {
     const bool is_lack = json_is_true(json_object_get(message, "is_lack"));
-    return !json_object_get(message, "failure") ||
+    return !json_object_get(message, "message") ||
            FAIL(error, is_lack ? STATUS_UNAVAILABLE : STATUS_FAILED, "%s",
-                json_get_text(message, "failure"));
+                json_get_text(message, "message"));
 }
 
 json_t *conductor_await_plan(Conductor *conductor, Error *error) {
@@ -93,19 +93,21 @@ json_t *conductor_await_plan(Conductor *conductor, Error *error) {
     return NULL;
 }
 
-bool conductor_finish(Conductor *conductor, double timeout_s, Error *error) {
+bool conductor_finish(Conductor *conductor, double timeout_s, Error *ending) {
     Error stop = {0};
     shutdown(conductor->socket, SHUT_WR);
     if (!message_await(conductor, timeout_s > 0 ? fmax(timeout_s, LEAST_TIMEOUT_S) : 0, &stop)) {
         log_line("note: the scripts were killed, since they %s",
                  stop.status ? "were interrupted again"
                              : "did not end within run.program_timeout of the run");
-        return true;
+        return false;
     }
     json_t *message = message_read(conductor);
-    const bool ok = message_check(message, error);
+    const bool is_aftermath =
+        ending->message[0] && json_is_true(json_object_get(message, "is_late"));
+    const bool replaces = !is_aftermath && !message_check(message, ending);
     json_decref(message);
-    return ok;
+    return replaces;
 }
 
 void conductor_end(Conductor *conductor) {

@@ -3,8 +3,8 @@
 //
 // It is sent one line of JSON, the brief, and answers with two objects. The first, once every
 // script has come to its first read, is the plan that staging.h describes. The second comes when
-// the run is over, and is empty. In place of either it may send {"failure": text, "is_lack":
-// boolean}.
+// the run is over, and is empty. In place of either it may send a failure, with `message`,
+// `is_lack` if something must be installed, and `is_late` if it came after the run.
 #pragma once
 
 #include "base/json.h"
@@ -21,9 +21,9 @@ bool conductor_start(Conductor *conductor, const char *python, bool prints_to_er
 // The caller's to free. NULL if a script fails first, or a signal asks us to stop.
 json_t *conductor_await_plan(Conductor *conductor, Error *error);
 
-// Says that the run is over, and waits while the scripts tidy up; 0 s is no limit. Fails if any
-// of them has failed.
-bool conductor_finish(Conductor *conductor, double timeout_s, Error *error);
+// Says that the run is over, and waits while the scripts tidy up; 0 s is no limit. Returns whether
+// a script's failure has replaced the run's ending.
+bool conductor_finish(Conductor *conductor, double timeout_s, Error *ending);
 
 // Kills whatever is left of its group.
 void conductor_end(Conductor *conductor);

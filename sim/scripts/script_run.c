@@ -56,9 +56,9 @@ static json_t *brief_make(const Scripts *scripts, const Staging *staging,
                      text_equal(settings_text(settings, KEY_MODEL), "qcar1") ? 1 : 2);
 }
 
-static bool conclude(void *context, Error *error) {
+static bool conclude(void *context, Error *ending) {
     Conclusion *conclusion = context;
-    return conductor_finish(&conclusion->conductor, conclusion->timeout_s, error);
+    return conductor_finish(&conclusion->conductor, conclusion->timeout_s, ending);
 }
 
 LaunchResult script_run(const Scripts *scripts, Scenario *scenario, LaunchOptions options) {

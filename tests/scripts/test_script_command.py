@@ -79,7 +79,15 @@ def test_an_early_end_stops_one_car_and_the_duration_interrupts_the_rest(qfleet)
         assert first.motorEncoder > 100_000
         print("stopped")
     """
-    report, printed = run(qfleet, early, FOR_EVER, polite, options=["--duration=6"])
+    stubborn = """
+        car = QCar(readMode=1, frequency=1)
+        while True:
+            try:
+                car.read()
+            except BaseException:
+                pass
+    """
+    report, printed = run(qfleet, early, FOR_EVER, polite, stubborn, options=["--duration=6"])
     assert (report["run"]["status"], report["run"]["ticks"]) == ("completed", 120)
     assert printed.endswith("stopped\ntidied up\n")
 
@@ -104,6 +112,12 @@ def test_a_script_that_fails_fails_the_run_which_still_has_a_report(qfleet, code
     assert json.loads(saved.read_text())["run"]["error"] == report["run"]["error"]
     assert report["run"]["status"] == "failed" and cause in report["run"]["error"]
     assert ('car1.py", line 11' in printed) == ("Error" in report["run"]["error"])
+
+
+def test_an_exception_while_tidying_up_amends_the_report(qfleet):
+    run(qfleet, FOR_EVER.replace('print("tidied up")', "1 / 0"), options=["--duration=1"], status=1)
+    (saved,) = qfleet.folder.glob("logs/*.json")
+    assert "failed after the run: ZeroDivision" in json.loads(saved.read_text())["run"]["error"]
 
 
 def test_a_script_that_hangs_is_shown_where_it_stands(qfleet):

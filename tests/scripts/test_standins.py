@@ -49,7 +49,10 @@ def test_the_car_has_quansers_signs_units_and_limits(qfleet):
 def test_the_lidar_sees_spawned_shapes_clockwise_in_metres(qfleet, model, ahead):
     setup = """
         from qvl.walls import QLabsWalls
-        QLabsQCar2(qlabs).spawn_id_degrees(0, [10, 20, 0], [0, 0, 450])
+        car = QLabsQCar2(qlabs)
+        car.spawn_id_degrees(0, [10, 20, 0], [0, 0, 450])
+        near(car.get_world_transform()[1], [10, 20, 0])
+        time.sleep(1)
         shape = QLabsBasicShape(qlabs)
         assert shape.spawn_id_box_walls_from_end_points(
             actorNumber=0, startLocation=[5, 41, 0], endLocation=[15, 41, 0], height=5,
