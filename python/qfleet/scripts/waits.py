@@ -79,8 +79,9 @@ class Lock:
     """Conditions, events, semaphores, barriers, timers and queues are all built on this."""
 
     def __init__(self) -> None:
-        self._lock = _thread.allocate_lock()
+        self._lock: Any = _thread.allocate_lock()
         self.release, self.locked = self._lock.release, self._lock.locked
+        self._at_fork_reinit = self._lock._at_fork_reinit
 
     def acquire(self, blocking: bool = True, timeout: float = -1) -> bool:
         session.poll(LOCK_PATIENCE)
@@ -96,9 +97,6 @@ class Lock:
 
     def __exit__(self, *exception: object) -> None:
         self.release()
-
-    def _at_fork_reinit(self) -> None:
-        Lock.__init__(self)
 
 
 def _join_threads() -> None:
