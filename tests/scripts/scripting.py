@@ -17,7 +17,8 @@ def near(value, expected, tolerance=1e-4):
     assert np.allclose(value, expected, rtol=0, atol=tolerance), (value, expected)
 """
 QUICK = ["--backend=native", f"--python={sys.executable}", "--json"]
-NO_DISPLAY = {"DISPLAY": "", "WAYLAND_DISPLAY": "", "PYTHONPATH": ""}
+# With one thread, numpy starts sooner.
+ENVIRONMENT = {"DISPLAY": "", "WAYLAND_DISPLAY": "", "PYTHONPATH": "", "OPENBLAS_NUM_THREADS": "1"}
 
 
 def write(qfleet, name, code):
@@ -34,7 +35,7 @@ def command(qfleet, codes, options=(), setup=None, fast=True):
 def run(qfleet, *codes, options=(), setup=None, fast=True, status=0, env=None):
     """The scripts check what they see with `assert`. Returns the report and what was printed."""
     arguments = command(qfleet, codes, options, setup, fast)
-    done = qfleet(*arguments, status=status, env=NO_DISPLAY | (env or {}))
+    done = qfleet(*arguments, status=status, env=ENVIRONMENT | (env or {}))
     return json.loads(done.stdout or "null"), done.stderr
 
 
