@@ -47,6 +47,7 @@ static Frame frame_of(ReplayCapture *capture, int32_t car) {
              .replay_samples[car * QF_REPLAY_TICKS + capture->tick % QF_REPLAY_TICKS];
     const float error_m = job_gap_error_m(job, position, seen->gap, seen->speed);
     capture->marks[car] = route_unwrap(capture->marks[car], seen->mark);
+    const Point *points = job->route.points;
     Frame frame = {route_distance_m(&job->route, capture->marks[car], seen->mark, seen->along),
                    capture->tick,
                    seen->cross_track,
@@ -56,7 +57,9 @@ static Frame frame_of(ReplayCapture *capture, int32_t car) {
                    seen->speed,
                    seen->speed,
                    error_m,
-                   error_m};
+                   error_m,
+                   (float)(points[seen->waypoint].x - points[0].x + seen->x),
+                   (float)(points[seen->waypoint].y - points[0].y + seen->y)};
     memcpy(frame.dropped, seen->dropped, sizeof frame.dropped);
     return frame;
 }
