@@ -21,7 +21,7 @@
 #define START_FILE "python/qfleet/scripts/start.py"
 
 bool conductor_start(Conductor *conductor, const char *python, bool prints_to_errors,
-                     const json_t *brief, Error *error) {
+                     Error *error) {
     Path start;
     int ends[2];
     if (!scenario_find_shipped(START_FILE, &start) &&
@@ -50,9 +50,6 @@ bool conductor_start(Conductor *conductor, const char *python, bool prints_to_er
         return FAIL(error, STATUS_UNAVAILABLE, "cannot run '%s': %s; name a Python with --python",
                     python, strerror(failure));
     }
-    char *line = json_print_to_text(brief, json_print_line);
-    file_write_all(conductor->socket, line, strlen(line)); // if it has ended, reading says why
-    free(line);
     return true;
 }
 
@@ -82,7 +79,10 @@ static bool message_check(const json_t *message, Error *error) {
                 json_get_text(message, "message"));
 }
 
-json_t *conductor_await_plan(Conductor *conductor, Error *error) {
+json_t *conductor_await_plan(Conductor *conductor, const json_t *brief, Error *error) {
+    char *line = json_print_to_text(brief, json_print_line);
+    file_write_all(conductor->socket, line, strlen(line)); // if it has ended, reading says why
+    free(line);
     if (!message_await(conductor, 0, error))
         return NULL;
     json_t *plan = message_read(conductor);

@@ -15,11 +15,11 @@ typedef struct {
 } Conductor;
 
 // Blocks the signals that stop a run. End the conductor whether or not this succeeds.
-bool conductor_start(Conductor *conductor, const char *python, bool prints_to_errors,
-                     const json_t *brief, Error *error);
+bool conductor_start(Conductor *conductor, const char *python, bool prints_to_errors, Error *error);
 
-// The caller's to free. NULL if a script fails first, or a signal asks us to stop.
-json_t *conductor_await_plan(Conductor *conductor, Error *error);
+// No script runs before this. The plan is the caller's to free. It is NULL if a script fails first,
+// or a signal asks us to stop.
+json_t *conductor_await_plan(Conductor *conductor, const json_t *brief, Error *error);
 
 // Says that the run is over, and waits while the scripts tidy up; 0 s is no limit. Returns whether
 // a script's failure has replaced the run's ending.

@@ -70,17 +70,18 @@ LaunchResult script_run(const Scripts *scripts, Scenario *scenario, LaunchOption
     options.conclude = conclude;
     options.conclude_context = &conclusion;
 
-    Staging staging = staging_make(settings);
+    LaunchResult result = {0};
+    Error *error = &result.ending;
+    if (!files_check(scripts, &options, error) ||
+        !conductor_start(&conclusion.conductor, scripts->python, scripts->prints_to_errors, error))
+        return result;
+
+    Staging staging = staging_make(settings); // while Python starts
     Scenario rehearsal = {.settings = settings_fork(settings)};
     json_t *brief = brief_make(scripts, &staging, settings);
     json_t *plan = NULL;
-    LaunchResult result = {0};
-    Error *error = &result.ending;
-    if (files_check(scripts, &options, error) &&
-        rehearse(&staging, scripts->file_count, &rehearsal, error) &&
-        conductor_start(&conclusion.conductor, scripts->python, scripts->prints_to_errors, brief,
-                        error)) {
-        plan = conductor_await_plan(&conclusion.conductor, error);
+    if (rehearse(&staging, scripts->file_count, &rehearsal, error)) {
+        plan = conductor_await_plan(&conclusion.conductor, brief, error);
         if (!plan)
             result = launcher_report_unstarted(&rehearsal, &options, error);
         else if (staging_apply(&staging, plan, settings, error) &&

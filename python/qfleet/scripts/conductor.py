@@ -68,6 +68,7 @@ class Conductor:
         self.time_ns = 0
         self.playing: Process | None = None
         self.is_over = self._must_take_turns = False
+        self._leaving: list[subprocess.Popen[bytes]] = []
         self._notes: set[str] = set()
 
     def prepare(self) -> dict[str, Any]:
@@ -103,9 +104,11 @@ class Conductor:
         self.is_over = True
         for step in range(1, LONGEST_ENDING_S * NS_PER_S // IDLE_STEP_NS):
             if not self.processes:
-                return
+                break
             now_ns = self.time_ns + step * IDLE_STEP_NS
             self._round(Turn(now_ns, now_ns + IDLE_STEP_NS, [], {}, True))
+        for started in self._leaving:
+            started.wait()
 
     def _round(self, turn: Turn, only: int | None = None) -> None:
         packed, played = pack(tuple(turn)), set()
@@ -141,6 +144,9 @@ class Conductor:
             except (NotImplementedError, ValueError) as refusal:
                 answer = refusal
             process.channel.send(pack(answer))
+            if process.has_left and self.world.is_fixed:  # Python is slow to exit
+                self._bury(process)
+                return
 
     def _take_orders(self, process: Process, orders: dict[int, Any], wants_run: bool) -> None:
         process.wants_run = wants_run
@@ -159,6 +165,8 @@ class Conductor:
         if process.started is None:
             while Launcher(process.pid).is_running():  # so that its parent always finds it ended
                 time.sleep(0.001)
+        elif process.has_left and self.world.is_fixed:
+            self._leaving.append(process.started)
         elif (status := process.started.wait()) and not process.has_left:
             how = (
                 f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
@@ -229,8 +237,9 @@ def _watch(launcher: socket.socket, pid: int, conductor: Conductor, ended: threa
 def main(descriptor: int) -> None:
     signal.signal(signal.SIGTTOU, signal.SIG_IGN)  # this group is not the terminal's foreground
     launcher = Channel(descriptor).socket
-    lines = launcher.makefile("rb")
-    brief = json.loads(lines.readline())
+    if not (line := launcher.makefile("rb").readline()):  # it has been killed
+        return
+    brief = json.loads(line)
     conductor, ended = Conductor(brief), threading.Event()
     watch = (launcher, brief["pid"], conductor, ended)
     threading.Thread(target=_watch, args=watch, daemon=True).start()

@@ -74,7 +74,7 @@ def main(descriptor: int) -> None:
         layer.install()
     threading.excepthook = _report_from_thread
     setattr(builtins, IDLE, _idle)
-    atexit.register(session.ask, "leave")
+    atexit.register(session.leave)
 
     module = types.ModuleType("__main__")
     vars(module).update(__file__=os.path.abspath(part.path), __builtins__=builtins)

@@ -33,7 +33,7 @@ class Session:
         self.orders: dict[int, tuple[Any, ...]] = {}
         self.scans: dict[int, Scan] = {}
         self.history = collections.deque[tuple[int, list[tuple[Any, ...]]]](maxlen=KEPT_STEPS)
-        self.wants_run = self.is_over = self._is_in_order = False
+        self.wants_run = self.is_over = self._has_left = self._is_in_order = False
         self._origin_ns, self._shown_ns = 0, -CLOCK_READ_NS
 
     def open(self, descriptor: int) -> None:
@@ -51,6 +51,8 @@ class Session:
         self._channel.receive()
 
     def ask(self, name: str, *arguments: object, descriptor: int | None = None) -> Any:
+        if self._has_left:
+            raise SystemExit
         with self._line:
             try:
                 self._channel.send(pack((name, *arguments)))
@@ -62,6 +64,10 @@ class Session:
         if isinstance(answer, Exception):
             raise answer
         return answer
+
+    def leave(self) -> None:
+        self.ask("leave")
+        self._has_left = self._is_in_order = True
 
     @property
     def has_started(self) -> bool:
