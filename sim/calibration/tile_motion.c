@@ -1,8 +1,3 @@
-// As for gpu/native_step.c: these passes rewrite selects in ways that gcc 12 cannot vectorise.
-#ifndef __clang__
-#pragma GCC optimize("no-tree-pre", "no-tree-sink", "no-thread-jumps")
-#endif
-
 #include "gpu/native_step.h" // before any other header of agents/, for which it sets macros
 
 #include "sim/calibration/tile_motion.h"

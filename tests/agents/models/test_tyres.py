@@ -131,7 +131,7 @@ def test_slowly_and_in_reverse_it_is_the_kinematic_car(throttle):
 
 def test_the_yaw_rate_does_not_jump_as_the_models_blend():
     rows = cornering("qcar2-dynamic", 0, 0.5, accel=0.2, duration=5)
-    assert 0 < np.diff(rows[100:, 4]).min() and np.diff(rows[100:, 4]).max() < 0.005
+    assert np.diff(rows[100:, 4]).min() > 0 and np.diff(rows[100:, 4]).max() < 0.005
 
 
 def test_a_built_in_car_that_slides_off_the_route_is_still_located(qfleet):
