@@ -88,10 +88,9 @@ set_target_properties(sim.api PROPERTIES OUTPUT_NAME qfleet EXPORT_NAME qfleet L
                       VERSION ${PROJECT_VERSION} SOVERSION 0)
 
 # The passes that these turn off rewrite a loop's selects in ways that gcc 12 cannot vectorise.
-# The parameter lets it keep a struct as large as the Fleet in pieces, and not copy it whole.
 set_source_files_properties(gpu/native_step.c gpu/native_traffic.c sim/calibration/tile_motion.c
   PROPERTIES COMPILE_OPTIONS
-  "$<$<C_COMPILER_ID:GNU>:-fno-tree-pre;-fno-tree-sink;-fno-thread-jumps;--param=sra-max-scalarization-size-Ospeed=1024>")
+  "$<$<C_COMPILER_ID:GNU>:-fno-tree-pre;-fno-tree-sink;-fno-thread-jumps>")
 # Checks stop it from vectorising anyway, and inlined whole with them it takes minutes to compile.
 if(QFLEET_SANITIZE)
   set_source_files_properties(gpu/native_step.c gpu/native_traffic.c gpu/native_lanes.c

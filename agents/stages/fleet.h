@@ -60,18 +60,13 @@
     X(uint32_t, absent_count) /* one number: ticks that cars have spent off the road */
 
 #define FLEET_MEMBER(type, name) GLOBAL type *name;
-typedef struct {
+typedef struct Fleet {
     FLEET_BUFFERS(FLEET_MEMBER)
     int32_t slot_tiles; // in one tick of those rings
+#ifndef __OPENCL_VERSION__
+    const struct Fleet *whole; // itself, for calls of QF_APART functions
+#endif
 } Fleet;
-
-// For a call of a QF_APART function. Were the Fleet passed on whole, gcc would copy it at every
-// inlined call on the way there, whether or not that one is made.
-INLINE Fleet qf_fleet_apart(Fleet fleet) {
-#define QF_FLEET_COPY(type, name) fleet.name,
-    const Fleet copy = {FLEET_BUFFERS(QF_FLEET_COPY) fleet.slot_tiles};
-    return copy;
-}
 
 // The part of a tile that one caller steps: every lane on a CPU, one lane on a GPU.
 typedef struct {

@@ -112,7 +112,7 @@ INLINE void stage_estimate(const Model *model, Fleet fleet, Tile tile, Moment no
     if (model_uses(model, QF_FEATURE_STRAYS))
         qf_strays_anchor_estimates(model, fleet, tile);
     if (model_uses(model, QF_FEATURE_FIX_DELAY))
-        qf_fixes_delay(*model, qf_fleet_apart(fleet), tile, steps_until(model, now));
+        qf_fixes_delay(*model, QF_WHOLE(fleet), tile, steps_until(model, now));
     if (model_uses(model, QF_FEATURE_MIXED_PARTS) || fix_is_due(&usual, steps_until(model, now)))
         estimates_correct(model, fleet, tile, now);
     places_locate(model, fleet, tile, &fleet.estimates[tile.index].place);

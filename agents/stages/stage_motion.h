@@ -114,19 +114,19 @@ INLINE void stage_integrate(const Model *model, Fleet fleet, Tile tile, int32_t 
     else
         EITHER_WAY(mixed, model_uses(model, FEATURE_MIXED), cars_drive(model, fleet, tile, mixed));
     if (has_tyres)
-        qf_cars_slip(*model, qf_fleet_apart(fleet), tile);
+        qf_cars_slip(*model, QF_WHOLE(fleet), tile);
     if (model_uses(model, QF_FEATURE_STRAYS))
         qf_strays_shift(model, fleet, tile);
     if (!has_tyres)
         qf_cars_roll(model, fleet, tile);
     if (has_tyres && !qf_on_network(model))
-        qf_sliding_places_locate(*model, qf_fleet_apart(fleet), tile);
+        qf_sliding_places_locate(*model, QF_WHOLE(fleet), tile);
     else
         places_locate(model, fleet, tile, &fleet.cars[tile.index].place);
     if (model_uses(model, QF_FEATURE_STRAYS))
         qf_strays_locate(model, fleet, tile);
     if (model_uses(model, QF_FEATURE_WALLS))
-        qf_cars_touch_walls(*model, qf_fleet_apart(fleet), tile, tick);
+        qf_cars_touch_walls(*model, QF_WHOLE(fleet), tile, tick);
 }
 
 INLINE void stage_score(Fleet fleet, Tile tile, int32_t tick) {
