@@ -79,7 +79,8 @@ class Lock:
     """Conditions, events, semaphores, barriers, timers and queues are all built on this."""
 
     def __init__(self) -> None:
-        self._lock: Any = _thread.allocate_lock()
+        lock: Any = _thread.allocate_lock()
+        self._lock = lock
         self.release, self.locked = self._lock.release, self._lock.locked
         self._at_fork_reinit = self._lock._at_fork_reinit
 
