@@ -102,7 +102,8 @@ const struct argp scenario_argp = {.options = options, .parser = option_parse};
 bool scenario_arguments_read(ScenarioArguments *arguments, Settings *settings, Error *error) {
     *settings = (Settings){0};
     bool ok = arguments->config ? scenario_find(arguments->config, &arguments->path, error) &&
-              settings_read(settings, arguments->path.text, error) : settings_read(settings, NULL, error);
+                                      settings_read(settings, arguments->path.text, error)
+                                : settings_read(settings, NULL, error);
     for (size_t i = 0; ok && i < arguments->count; i++)
         ok = settings_override(settings, arguments->overrides[i].source,
                                arguments->overrides[i].assignment, error);

@@ -2,14 +2,7 @@
 
 #include "monitor/report/report.h"
 
-enum {
-    OPTION_OUT = 3000,
-    OPTION_RECORD,
-    OPTION_JSON,
-    OPTION_PROFILE,
-    OPTION_TRACE,
-    OPTION_SERVE
-};
+enum { OPTION_OUT = 3000, OPTION_RECORD, OPTION_JSON, OPTION_PROFILE, OPTION_TRACE, OPTION_SERVE };
 
 static const struct argp_option options[] = {
     {"out", OPTION_OUT, "DIR", 0, "Where reports go (default: logs)", 0},

@@ -50,8 +50,10 @@ int command_run(int argc, char **argv) {
         options, option_parse, "CONFIG",
         "Launch a fleet from a scenario file or a named example, and write its report.\v"
         "Example: qfleet run studio --fast --set v2v.loss=0.2 --record cars.csv",
-        .children = (struct argp_child[]){
-            {.argp = &scenario_argp}, {.argp = &launch_argp}, {&cluster_argp, 0, "Over many hosts:", 1}, {0}}};
+        .children = (struct argp_child[]){{.argp = &scenario_argp},
+                                          {.argp = &launch_argp},
+                                          {&cluster_argp, 0, "Over many hosts:", 1},
+                                          {0}}};
     Arguments arguments = {0};
     argp_parse(&parser, argc, argv, 0, NULL, &arguments);
     Rendezvous rendezvous;

@@ -56,7 +56,8 @@ static bool settings_load(ScenarioArguments *arguments, Settings *settings, Erro
     bool has_road = arguments->config || scenario_has_network(settings);
     for (Key key = KEY_ROUTE_MAP; key <= KEY_VEHICLES; key++)
         has_road |= settings_given(settings, key);
-    return has_road || settings_override(settings, "the default for scripts", "network.map=sdcs", error);
+    return has_road ||
+           settings_override(settings, "the default for scripts", "network.map=sdcs", error);
 }
 
 int command_script(int argc, char **argv) {

@@ -99,7 +99,8 @@ static bool fleet_supervise(Launcher *launcher, json_t *profiles) {
     const int reserve = disk_space_reserve(launcher->options->out_folder);
     ok = ok && supervisor_run((SupervisedRun){job, &launcher->run_context, launcher->coordinator,
                                               setup, profiles, reserve, launcher->listener,
-                                              scenario_hang_hint(launcher->scenario), launcher->options->conclude != NULL},
+                                              scenario_hang_hint(launcher->scenario),
+                                              launcher->options->conclude != NULL},
                               &result->ending);
     if (reserve >= 0)
         close(reserve);
@@ -136,7 +137,8 @@ static void fleet_run(Launcher *launcher) {
         !result->ending.message[0])
         result->ending = error;
     const LaunchOptions *options = launcher->options;
-    const bool amended = options->conclude && options->conclude(options->conclude_context, &result->ending);
+    const bool amended =
+        options->conclude && options->conclude(options->conclude_context, &result->ending);
     if (!reported || unsaved || profiled || amended)
         report_end_here(launcher, json_object_get(functions, "stacks"));
     json_decref(functions);

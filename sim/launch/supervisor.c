@@ -153,7 +153,10 @@ static void signals_answer(Supervisor *supervisor) {
         supervisor->stopped_ns ? supervisor->mailbox->clock.awake_ns - supervisor->stopped_ns : 0;
     if (stopping_ns > (*received ? REPEATED_SIGNAL_NS : STOP_TIMEOUT_NS)) {
         Error cause;
-        error_fill(&cause, supervisor->finishing ? STATUS_INTERRUPTED : supervisor->ending->status ? supervisor->ending->status : STATUS_FAILED,
+        error_fill(&cause,
+                   supervisor->finishing        ? STATUS_INTERRUPTED
+                   : supervisor->ending->status ? supervisor->ending->status
+                                                : STATUS_FAILED,
                    "the workers did not reach a common last tick%s",
                    supervisor->run.hang_hint.text);
         run_abandon(supervisor, &cause);
