@@ -6,9 +6,9 @@
 #include "sim/scenario/scenario.h"
 
 typedef int CommandMain(int argc, char **argv);
-CommandMain command_run, command_script, command_check, command_sweep, command_doctor,
-    command_monitor, command_bench, command_compare, command_keygen, command_examples,
-    command_schema;
+CommandMain command_run, command_script, command_check, command_sweep, command_calibrate,
+    command_doctor, command_monitor, command_bench, command_compare, command_keygen,
+    command_examples, command_schema;
 
 // Prints the error, and returns its status.
 int command_fail(const Error *error);

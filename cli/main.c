@@ -24,6 +24,7 @@ static const Entry commands[] = {
     {"script", command_script, "Drive cars with scripts written for Quanser's QCar, unchanged"},
     {"check", command_check, "Validate a scenario, and show every effective value"},
     {"sweep", command_sweep, "Run a scenario over a grid of values, into one CSV table"},
+    {"calibrate", command_calibrate, "Fit a car's parameters to a log of its driving"},
     {"monitor", command_monitor, "Watch running fleets, find QCar processes, or follow a command"},
     {"bench", command_bench, "Time a scenario, against a baseline, a binary or a revision"},
     {"compare", command_compare, "Say whether runs got faster, and whether the cars did the same"},
