@@ -11,14 +11,14 @@
 #include "agents/stages/stage_motion.h"
 #include "agents/stages/stage_sensors.h"
 
-INLINE bool stage_begins(const Model *model, Fleet fleet, Launch launch, Tile first, Stage stage,
-                         int32_t step) {
+INLINE bool stage_begins(const Model *model, const Fleet *fleet, Launch launch, Tile first,
+                         Stage stage, int32_t step) {
     if (step == 0)
         next_tile_prefetch(model, fleet, launch, first, stage);
     return stage_is_due(model, launch, stage, step);
 }
 
-INLINE void qf_stage_end(const Model *model, Fleet fleet, Tile tile, int32_t next_tick) {
+INLINE void qf_stage_end(const Model *model, const Fleet *fleet, Tile tile, int32_t next_tick) {
     if (qf_on_network(model))
         qf_stage_show(model, fleet, tile, next_tick);
     else
@@ -32,12 +32,13 @@ INLINE void qf_stage_end(const Model *model, Fleet fleet, Tile tile, int32_t nex
 
 // For the tiles from `first` up to `end`. Each stage goes through them all before the next, which
 // keeps the code in use small. That is a sixth faster on a core that another thread shares.
-INLINE void tiles_step(const Model *model, Fleet fleet, Launch launch, Tile first, int32_t end) {
+INLINE void tiles_step(const Model *model, const Fleet *fleet, Launch launch, Tile first,
+                       int32_t end) {
     for (int32_t step = launch.first_step; step < launch.end_step; step++) {
         const Moment now = {launch.tick, step};
         WHEN_DUE(SENSE, stage_sense(model, fleet, tile, now.tick));
         WHEN_DUE(RECEIVE, stage_receive(model, fleet, tile, now));
-        WHEN_DUE(SCAN, qf_stage_scan(*model, QF_WHOLE(fleet), tile, now));
+        WHEN_DUE(SCAN, qf_stage_scan(*model, *fleet, tile, now));
         WHEN_DUE(CONTROL, stage_control(model, fleet, tile, now));
         WHEN_DUE(STEER, stage_steer(model, fleet, tile));
         WHEN_DUE(INTEGRATE, stage_integrate(model, fleet, tile, now.tick));
@@ -48,17 +49,18 @@ INLINE void tiles_step(const Model *model, Fleet fleet, Launch launch, Tile firs
 }
 
 // One car, for one tick. No car reads another world's lanes, so each world can have its own clock.
-INLINE void qf_lane_step(const Model *model, Fleet fleet, Launch launch, int32_t index, int lane) {
+INLINE void qf_lane_step(const Model *model, const Fleet *fleet, Launch launch, int32_t index,
+                         int lane) {
     const Tile tile = {index, lane, lane + 1};
     if (launch.is_staggered)
-        launch.tick -= fleet.start_ticks[(int64_t)index * TILE_LANES + lane];
+        launch.tick -= fleet->start_ticks[(int64_t)index * TILE_LANES + lane];
     tiles_step(model, fleet, launch, tile, index + 1);
 }
 
-INLINE bool qf_any_close(Fleet fleet, int64_t first_tile, int64_t end_tile) {
+INLINE bool qf_any_close(const Fleet *fleet, int64_t first_tile, int64_t end_tile) {
     int32_t any = 0;
     for (int64_t slot = first_tile * TILE_LANES; slot < end_tile * TILE_LANES; slot++)
-        any |= fleet.close_ticks[slot];
+        any |= fleet->close_ticks[slot];
     return any;
 }
 
@@ -67,7 +69,8 @@ INLINE bool qf_any_close(Fleet fleet, int64_t first_tile, int64_t end_tile) {
 //
 // A unit stops early once a car of it is close, so that the host can look for contacts. The same
 // launch again takes it on from its entry in `unit_ticks`.
-INLINE void part_step(const Model *model, Fleet fleet, Launch launch, int64_t part, int64_t parts) {
+INLINE void part_step(const Model *model, const Fleet *fleet, Launch launch, int64_t part,
+                      int64_t parts) {
     enum { TILES_AT_ONCE = 16 };
     const bool by_group = launch.end_tick - launch.tick > 1;
     const int64_t unit_tiles = by_group ? launch.group_tiles : 1;
@@ -76,8 +79,8 @@ INLINE void part_step(const Model *model, Fleet fleet, Launch launch, int64_t pa
     for (int64_t unit = part * units / parts; unit < (part + 1) * units / parts; unit++) {
         const int64_t end = unit < whole_units ? (unit + 1) * unit_tiles : launch.tile_count;
         Launch one = launch;
-        if (by_group && fleet.unit_ticks[unit] > one.tick)
-            one.tick = fleet.unit_ticks[unit];
+        if (by_group && fleet->unit_ticks[unit] > one.tick)
+            one.tick = fleet->unit_ticks[unit];
         for (bool stops = false; one.tick < launch.end_tick && !stops; one.tick++) {
             for (int64_t index = unit * unit_tiles; index < end; index += TILES_AT_ONCE) {
                 const Tile first = {(int32_t)index, 0, TILE_LANES};
@@ -87,6 +90,6 @@ INLINE void part_step(const Model *model, Fleet fleet, Launch launch, int64_t pa
             stops = by_group && qf_any_close(fleet, unit * unit_tiles, end);
         }
         if (by_group)
-            fleet.unit_ticks[unit] = one.tick;
+            fleet->unit_ticks[unit] = one.tick;
     }
 }

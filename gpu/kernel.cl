@@ -11,10 +11,10 @@ __kernel void fleet_step(const Model model, const Launch launch, const uint firs
     // whole tiles and the compiler vectorises the loops over lanes. Each is a thread, and takes
     // parts by ticket until none is left, so that a slow core holds nobody up.
     for (uint part; (part = atomic_inc(tickets) - first_ticket) < parts;)
-        part_step(&model, fleet, launch, part, parts);
+        part_step(&model, &fleet, launch, part, parts);
 #else
     const long item = get_global_id(0);
     if (item / TILE_LANES < launch.tile_count)
-        qf_lane_step(&model, fleet, launch, (int)(item / TILE_LANES), (int)(item % TILE_LANES));
+        qf_lane_step(&model, &fleet, launch, (int)(item / TILE_LANES), (int)(item % TILE_LANES));
 #endif
 }

@@ -51,7 +51,6 @@ static int threads_used(const Shard *shard) {
 }
 
 static bool native_launch(Shard *shard, Launch launch, int kernel, Error *error) {
-    shard->data.fleet.whole = &shard->data.fleet;
     const uint64_t began_ns = clock_now_ns();
     const int threads = threads_used(shard);
     Task task = {&shard->data, launch, threads > 1 ? threads * PARTS_PER_THREAD : 1};

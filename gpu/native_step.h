@@ -10,7 +10,6 @@
 #endif
 
 #define QF_APART static __attribute__((noinline, unused)) WIDE_WHERE_POSSIBLE
-#define QF_WHOLE(fleet) (*(fleet).whole)
 #include "agents/step.h"
 
 // part_step with the lanes of a tile as vectors: on a route, and on a network.

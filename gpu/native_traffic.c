@@ -3,5 +3,5 @@
 
 WIDE_WHERE_POSSIBLE void traffic_step(const Model model, const Fleet fleet, const Launch launch,
                                       int32_t part, int32_t parts) {
-    part_step(&model, fleet, launch, part, parts);
+    part_step(&model, &fleet, launch, part, parts);
 }

@@ -203,7 +203,7 @@ void shard_data_place_car(ShardData *data, int32_t slot, Identity identity, Plac
             (Filter){.heading = body.heading, .speed = body.speed, .gyro_heading = body.heading});
     }
     if (!qf_on_network(&data->model))
-        stage_publish(&data->model, data->fleet, (Tile){index, lane, lane + 1}, 0);
+        stage_publish(&data->model, &data->fleet, (Tile){index, lane, lane + 1}, 0);
 }
 
 void shard_data_equip_car(ShardData *data, int32_t slot, const CarModel *model) {

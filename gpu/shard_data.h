@@ -76,7 +76,7 @@ static inline Buffer shard_truths(const ShardData *data) {
 static inline BeaconTile *shard_ring_tile(const ShardData *data, Buffer ring, int32_t tick,
                                           int32_t slot) {
     return (ring == BUFFER_truths ? data->fleet.truths : data->fleet.beacons) +
-           ring_start(&data->model, data->fleet, tick) + slot / TILE_LANES;
+           ring_start(&data->model, &data->fleet, tick) + slot / TILE_LANES;
 }
 
 static inline int32_t shard_start_tick(const ShardData *data, int32_t slot) {

@@ -45,11 +45,10 @@ typedef long int64_t;
 #endif
 
 // For a large part of the step that few scenarios use. gcc's time grows with the square of a
-// function's size, so the native backend compiles these apart. Pass them the Model by value and the
-// Fleet as QF_WHOLE, or gcc would no longer keep those in registers for the rest of the step.
+// function's size, so the native backend compiles these apart. They take the Model and the Fleet by
+// value, or the rest of the step could no longer keep those in registers.
 #ifndef QF_APART
 #define QF_APART INLINE
-#define QF_WHOLE(fleet) fleet
 #endif
 
 // State is stored in tiles of this many cars, each field contiguous within a tile: whole vectors

@@ -60,12 +60,9 @@
     X(uint32_t, absent_count) /* one number: ticks that cars have spent off the road */
 
 #define FLEET_MEMBER(type, name) GLOBAL type *name;
-typedef struct Fleet {
+typedef struct {
     FLEET_BUFFERS(FLEET_MEMBER)
     int32_t slot_tiles; // in one tick of those rings
-#ifndef __OPENCL_VERSION__
-    const struct Fleet *whole; // itself, for calls of QF_APART functions
-#endif
 } Fleet;
 
 // The part of a tile that one caller steps: every lane on a CPU, one lane on a GPU.
@@ -116,38 +113,39 @@ INLINE int64_t steps_until(const Model *model, Moment now) {
 }
 
 // In tiles: where `tick` starts in the rings.
-INLINE int64_t ring_start(const Model *model, Fleet fleet, int32_t tick) {
-    return (int64_t)(tick % model->radio.history_ticks) * fleet.slot_tiles;
+INLINE int64_t ring_start(const Model *model, const Fleet *fleet, int32_t tick) {
+    return (int64_t)(tick % model->radio.history_ticks) * fleet->slot_tiles;
 }
 
-INLINE GLOBAL Outline *outlines_at(const Model *model, Fleet fleet, int32_t tick) {
-    return fleet.outlines + ring_start(model, fleet, tick) * TILE_LANES;
+INLINE GLOBAL Outline *outlines_at(const Model *model, const Fleet *fleet, int32_t tick) {
+    return fleet->outlines + ring_start(model, fleet, tick) * TILE_LANES;
 }
 
-INLINE GLOBAL const BeaconTile *qf_truths_at(const Model *model, Fleet fleet, int32_t tick) {
-    return (model_uses(model, FEATURE_NOISE) ? fleet.truths : fleet.beacons) +
+INLINE GLOBAL const BeaconTile *qf_truths_at(const Model *model, const Fleet *fleet, int32_t tick) {
+    return (model_uses(model, FEATURE_NOISE) ? fleet->truths : fleet->beacons) +
            ring_start(model, fleet, tick);
 }
 
-INLINE QfNetwork qf_network_of(const Model *model, Fleet fleet) {
-    const QfNetwork network = {model,          fleet.roads, fleet.foes,         fleet.junctions,
-                               fleet.ways,     fleet.trips, fleet.light_orders, fleet.waypoints,
-                               fleet.landmarks};
+INLINE QfNetwork qf_network_of(const Model *model, const Fleet *fleet) {
+    const QfNetwork network = {model,           fleet->roads, fleet->foes,         fleet->junctions,
+                               fleet->ways,     fleet->trips, fleet->light_orders, fleet->waypoints,
+                               fleet->landmarks};
     return network;
 }
 
-INLINE GLOBAL QfPresence *qf_presences_at(const Model *model, Fleet fleet, int32_t world,
+INLINE GLOBAL QfPresence *qf_presences_at(const Model *model, const Fleet *fleet, int32_t world,
                                           int32_t tick) {
     const int32_t ring = model->radio.history_ticks;
-    return fleet.presences + ((int64_t)world * ring + tick % ring) * model->vehicles;
+    return fleet->presences + ((int64_t)world * ring + tick % ring) * model->vehicles;
 }
 
-INLINE GLOBAL QfJourney *qf_journey_of(Fleet fleet, Tile tile, int lane) {
-    return fleet.journeys + (int64_t)tile.index * TILE_LANES + lane;
+INLINE GLOBAL QfJourney *qf_journey_of(const Fleet *fleet, Tile tile, int lane) {
+    return fleet->journeys + (int64_t)tile.index * TILE_LANES + lane;
 }
 
-INLINE GLOBAL QfNeighbourTile *qf_neighbours_of(const Model *model, Fleet fleet, int32_t tile) {
-    return fleet.neighbours + (int64_t)tile * (QF_FIRST_LINK + model->network.link_count);
+INLINE GLOBAL QfNeighbourTile *qf_neighbours_of(const Model *model, const Fleet *fleet,
+                                                int32_t tile) {
+    return fleet->neighbours + (int64_t)tile * (QF_FIRST_LINK + model->network.link_count);
 }
 
 // For a slot that may be absent. Any other could be one that another thread is writing.
@@ -174,8 +172,8 @@ INLINE Beacon beacon_fetch(GLOBAL const BeaconTile *tiles, int32_t from, int32_t
 
 // `mixed` is a constant, so that a fleet of like cars has its parameters in registers. The copy is
 // field by field, so that gcc drops what is not used and vectorises the rest.
-INLINE CarModel car_model(const Model *model, Fleet fleet, Tile tile, int lane, bool mixed) {
-    GLOBAL const CarModelTile *each = fleet.models + (mixed ? tile.index : 0);
+INLINE CarModel car_model(const Model *model, const Fleet *fleet, Tile tile, int lane, bool mixed) {
+    GLOBAL const CarModelTile *each = fleet->models + (mixed ? tile.index : 0);
     CarModel own;
 #define VEHICLE_COPY(type, field)                                                                  \
     own.vehicle.field = mixed ? each->vehicle.field[lane] : model->car.vehicle.field;
@@ -189,11 +187,11 @@ INLINE CarModel car_model(const Model *model, Fleet fleet, Tile tile, int lane, 
     return own;
 }
 
-INLINE GLOBAL const QfPartsTile *qf_parts_of(const Model *model, Fleet fleet, Tile tile) {
-    return fleet.car_parts + (model_uses(model, QF_FEATURE_MIXED_PARTS) ? tile.index : 0);
+INLINE GLOBAL const QfPartsTile *qf_parts_of(const Model *model, const Fleet *fleet, Tile tile) {
+    return fleet->car_parts + (model_uses(model, QF_FEATURE_MIXED_PARTS) ? tile.index : 0);
 }
 
-INLINE QfChassis qf_chassis_of(const Model *model, Fleet fleet, Tile tile, int lane) {
+INLINE QfChassis qf_chassis_of(const Model *model, const Fleet *fleet, Tile tile, int lane) {
     return qf_chassis_load(&qf_parts_of(model, fleet, tile)->chassis, lane);
 }
 
@@ -211,13 +209,13 @@ typedef struct {
     GLOBAL const RangeTile *range;
 } Belief;
 
-INLINE Belief belief_of(const Model *model, Fleet fleet, int32_t tile) {
+INLINE Belief belief_of(const Model *model, const Fleet *fleet, int32_t tile) {
     if (model_uses(model, FEATURE_NOISE)) {
-        GLOBAL const EstimateTile *own = fleet.estimates + tile;
+        GLOBAL const EstimateTile *own = fleet->estimates + tile;
         const Belief estimate = {&own->place, own->filter.heading, own->filter.speed, &own->range};
         return estimate;
     }
-    GLOBAL const CarTile *cars = fleet.cars + tile;
+    GLOBAL const CarTile *cars = fleet->cars + tile;
     const Belief truth = {&cars->place, cars->body.heading, cars->body.speed, &cars->range};
     return truth;
 }
@@ -229,37 +227,37 @@ INLINE Beacon qf_beacon_of(GLOBAL const CarTile *cars, Belief belief, int lane) 
 }
 
 // From a car's waypoint along the route, or on a network along its own legs.
-INLINE Advance qf_car_advance(const Model *model, Fleet fleet, Tile tile, int lane, Place place,
-                              float distance) {
+INLINE Advance qf_car_advance(const Model *model, const Fleet *fleet, Tile tile, int lane,
+                              Place place, float distance) {
     if (qf_on_network(model))
-        return qf_course_advance(&model->route, qf_course_load(fleet.courses + tile.index, lane),
+        return qf_course_advance(&model->route, qf_course_load(fleet->courses + tile.index, lane),
                                  place.mark, distance);
     return route_advance(&model->route, place.waypoint, distance);
 }
 
 // place_advance, likewise.
-INLINE Place qf_car_place_advance(const Model *model, Fleet fleet, Tile tile, int lane,
+INLINE Place qf_car_place_advance(const Model *model, const Fleet *fleet, Tile tile, int lane,
                                   Place place) {
     return qf_place_move(place,
                          qf_car_advance(model, fleet, tile, lane, place, qf_place_lead(place)));
 }
 
 // A car that is not on the road takes no orders.
-INLINE Order qf_order_of(const Model *model, Fleet fleet, Tile tile, int lane) {
-    Order order = order_load(fleet.orders + tile.index, lane);
+INLINE Order qf_order_of(const Model *model, const Fleet *fleet, Tile tile, int lane) {
+    Order order = order_load(fleet->orders + tile.index, lane);
     if (qf_on_network(model))
-        order.flags &= fleet.courses[tile.index].on_road[lane];
+        order.flags &= fleet->courses[tile.index].on_road[lane];
     return order;
 }
 
-INLINE bool qf_is_placed(const Model *model, Fleet fleet, Tile tile, int lane) {
+INLINE bool qf_is_placed(const Model *model, const Fleet *fleet, Tile tile, int lane) {
     return model->network.has_placed_cars &&
-           fleet.trips[fleet.cars[tile.index].identity.position[lane]].is_placed;
+           fleet->trips[fleet->cars[tile.index].identity.position[lane]].is_placed;
 }
 
 // place_project allows for a road's curvature in a way that holds only near the road. A placed
 // car has no road to be along or beside.
-INLINE void qf_strays_straighten(const Model *model, Fleet fleet, Tile tile,
+INLINE void qf_strays_straighten(const Model *model, const Fleet *fleet, Tile tile,
                                  GLOBAL PlaceTile *places) {
     for (int lane = tile.first_lane; lane < tile.end_lane; lane++) {
         if (qf_journey_of(fleet, tile, lane)->state != QF_STRAYING)
@@ -269,17 +267,18 @@ INLINE void qf_strays_straighten(const Model *model, Fleet fleet, Tile tile,
         places->along[lane] = has_way ? qf_place_lead(place) : 0.0f;
         places->cross_track[lane] =
             has_way ? place.y * place.tangent_x - place.x * place.tangent_y : 0.0f;
-        places->path_heading[lane] = fleet.waypoints[place.waypoint].heading;
+        places->path_heading[lane] = fleet->waypoints[place.waypoint].heading;
     }
 }
 
-INLINE void places_locate(const Model *model, Fleet fleet, Tile tile, GLOBAL PlaceTile *places) {
+INLINE void places_locate(const Model *model, const Fleet *fleet, Tile tile,
+                          GLOBAL PlaceTile *places) {
     FOR_EACH_LANE (lane, tile) {
         place_store(places, lane,
                     qf_car_place_advance(model, fleet, tile, lane, place_load(places, lane)));
     }
     FOR_EACH_LANE (lane, tile) {
-        place_store(places, lane, place_anchor(fleet.waypoints, place_load(places, lane)));
+        place_store(places, lane, place_anchor(fleet->waypoints, place_load(places, lane)));
     }
     FOR_EACH_LANE (lane, tile) {
         place_store(places, lane, place_project(place_load(places, lane)));

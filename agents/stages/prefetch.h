@@ -9,26 +9,26 @@ INLINE void lines_prefetch(GLOBAL const void *start, int32_t bytes) {
         PREFETCH((GLOBAL const char *)start + at);
 }
 
-INLINE void next_tile_prefetch(const Model *model, Fleet fleet, Launch launch, Tile tile,
+INLINE void next_tile_prefetch(const Model *model, const Fleet *fleet, Launch launch, Tile tile,
                                Stage stage) {
     const int32_t next = tile.index + 1;
     if (!launch.prefetches || qf_on_network(model) || next == launch.tile_count)
         return;
     if (stage == STAGE_SENSE)
-        lines_prefetch(&fleet.cars[next].place, sizeof(PlaceTile));
+        lines_prefetch(&fleet->cars[next].place, sizeof(PlaceTile));
     if (stage == STAGE_RECEIVE) {
-        lines_prefetch(&fleet.cars[next].identity, sizeof(IdentityTile));
-        lines_prefetch(fleet.beacons + ring_start(model, fleet, launch.tick) + next,
+        lines_prefetch(&fleet->cars[next].identity, sizeof(IdentityTile));
+        lines_prefetch(fleet->beacons + ring_start(model, fleet, launch.tick) + next,
                        sizeof(BeaconTile));
-        lines_prefetch(fleet.beacons + ring_start(model, fleet, launch.tick + 1) + next,
+        lines_prefetch(fleet->beacons + ring_start(model, fleet, launch.tick + 1) + next,
                        sizeof(BeaconTile));
     }
     if (stage == STAGE_CONTROL)
-        lines_prefetch(&fleet.cars[next].body,
+        lines_prefetch(&fleet->cars[next].body,
                        sizeof(CarTile) - sizeof(IdentityTile) - sizeof(PlaceTile));
     if (stage == STAGE_STEER) // but for the last two counters, which are seldom touched
-        lines_prefetch(fleet.scores + next, sizeof(ScoreTile) - 2 * TILE_LANES * sizeof(uint64_t));
+        lines_prefetch(fleet->scores + next, sizeof(ScoreTile) - 2 * TILE_LANES * sizeof(uint64_t));
     if (stage == STAGE_INTEGRATE)
-        lines_prefetch(fleet.inboxes + fleet.plans[next].first_inbox,
-                       (int32_t)sizeof(InboxTile) * fleet.plans[next].link_count);
+        lines_prefetch(fleet->inboxes + fleet->plans[next].first_inbox,
+                       (int32_t)sizeof(InboxTile) * fleet->plans[next].link_count);
 }

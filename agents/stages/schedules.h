@@ -15,18 +15,19 @@ typedef struct {
     GLOBAL const uint32_t *of_time, *of_links;
 } qf_Schedules;
 
-INLINE qf_Schedules qf_schedules_at(const Model *model, Fleet fleet, int32_t inbox, int32_t tick) {
+INLINE qf_Schedules qf_schedules_at(const Model *model, const Fleet *fleet, int32_t inbox,
+                                    int32_t tick) {
     const int64_t words = qf_schedule_words(&model->radio);
     int32_t low = 0;
     for (int32_t high = model->radio.schedule_rows; high - low > 1;) {
         const int32_t middle = (low + high) / 2;
-        if ((int32_t)fleet.schedule_times[middle * (words + 1)] <= tick)
+        if ((int32_t)fleet->schedule_times[middle * (words + 1)] <= tick)
             low = middle;
         else
             high = middle;
     }
-    const qf_Schedules schedules = {fleet.schedule_times + low * (words + 1) + 1,
-                                    fleet.schedule_links + inbox * words};
+    const qf_Schedules schedules = {fleet->schedule_times + low * (words + 1) + 1,
+                                    fleet->schedule_links + inbox * words};
     return schedules;
 }
 

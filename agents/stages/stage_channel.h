@@ -5,22 +5,23 @@
 #include "agents/stages/schedules.h"
 #include "agents/stages/stage_neighbours.h"
 
-INLINE GLOBAL JitterTile *channel_jitter(const Model *model, Fleet fleet, Links links,
+INLINE GLOBAL JitterTile *channel_jitter(const Model *model, const Fleet *fleet, Links links,
                                          int32_t sent) {
     const int32_t ring = model->radio.jitter_ticks;
-    return fleet.jitters + (int64_t)links.index * ring + sent % ring;
+    return fleet->jitters + (int64_t)links.index * ring + sent % ring;
 }
 
 INLINE bool qf_is_scattered(const Model *model, Links links) {
     return qf_on_network(model) || links.sender_tile == SCATTERED;
 }
 
-INLINE void channel_find_outages(const Model *model, Fleet fleet, Links links, int32_t sent) {
-    GLOBAL LinkTile *state = &fleet.channels[links.index].link;
+INLINE void channel_find_outages(const Model *model, const Fleet *fleet, Links links,
+                                 int32_t sent) {
+    GLOBAL LinkTile *state = &fleet->channels[links.index].link;
     const int32_t end = model->radio.outage_count;
     const qf_Schedules due = qf_schedules_at(model, fleet, links.index, sent);
     for (int32_t i = 0; (i = qf_schedules_next(due, i, end)) < end; i++) {
-        const Schedule outage = fleet.outages[i];
+        const Schedule outage = fleet->outages[i];
         FOR_EACH_LANE (lane, links.tile) {
             state->cut[lane] |= mask_of(schedule_covers(outage, links.inbox->sender[lane],
                                                         links.identity->position[lane], sent));
@@ -28,8 +29,8 @@ INLINE void channel_find_outages(const Model *model, Fleet fleet, Links links, i
     }
 }
 
-INLINE void channel_find_reach(const Model *model, Fleet fleet, Links links, int32_t sent) {
-    GLOBAL LinkTile *state = &fleet.channels[links.index].link;
+INLINE void channel_find_reach(const Model *model, const Fleet *fleet, Links links, int32_t sent) {
+    GLOBAL LinkTile *state = &fleet->channels[links.index].link;
     GLOBAL const Outline *then = outlines_at(model, fleet, sent);
     GLOBAL const Outline *own = then + (int64_t)links.tile.index * TILE_LANES;
     FOR_EACH_LANE (lane, links.tile) {
@@ -37,18 +38,18 @@ INLINE void channel_find_reach(const Model *model, Fleet fleet, Links links, int
         const int32_t there = then[slot].waypoint;
         const int32_t here = own[lane].waypoint;
         const float x =
-            (fleet.landmarks[there].x - fleet.landmarks[here].x) + (then[slot].x - own[lane].x);
+            (fleet->landmarks[there].x - fleet->landmarks[here].x) + (then[slot].x - own[lane].x);
         const float y =
-            (fleet.landmarks[there].y - fleet.landmarks[here].y) + (then[slot].y - own[lane].y);
+            (fleet->landmarks[there].y - fleet->landmarks[here].y) + (then[slot].y - own[lane].y);
         state->out_of_reach[lane] =
             mask_of(x * x + y * y > model->radio.range_m * model->radio.range_m);
     }
 }
 
 // A drop is laid to the first of these that applies: an outage, the range, a burst, chance.
-INLINE void channel_decide(const Model *model, Fleet fleet, Links links, int32_t sent) {
+INLINE void channel_decide(const Model *model, const Fleet *fleet, Links links, int32_t sent) {
     const RadioModel *radio = &model->radio;
-    GLOBAL LinkTile *state = &fleet.channels[links.index].link;
+    GLOBAL LinkTile *state = &fleet->channels[links.index].link;
     GLOBAL JitterTile *jitter = channel_jitter(model, fleet, links, sent);
     if (radio->outage_count)
         channel_find_outages(model, fleet, links, sent);
@@ -78,9 +79,9 @@ INLINE void channel_decide(const Model *model, Fleet fleet, Links links, int32_t
 }
 
 // Of the beacons sent at `sent`, those that have now waited `waited` control steps too long.
-INLINE bool channel_collect(const Model *model, Fleet fleet, Links links, int32_t sent,
+INLINE bool channel_collect(const Model *model, const Fleet *fleet, Links links, int32_t sent,
                             int32_t waited, bool scattered) {
-    GLOBAL ChannelTile *channel = fleet.channels + links.index;
+    GLOBAL ChannelTile *channel = fleet->channels + links.index;
     GLOBAL const JitterTile *jitter = channel_jitter(model, fleet, links, sent);
     uint32_t any = 0;
     FOR_EACH_LANE (lane, links.tile) {
@@ -102,9 +103,9 @@ INLINE bool channel_collect(const Model *model, Fleet fleet, Links links, int32_
 }
 
 // Noise is drawn for the sender, so every receiver hears the same.
-INLINE void channel_falsify(const Model *model, Fleet fleet, Links links, int32_t which) {
-    GLOBAL ChannelTile *channel = fleet.channels + links.index;
-    const Lie lie = fleet.lies[which];
+INLINE void channel_falsify(const Model *model, const Fleet *fleet, Links links, int32_t which) {
+    GLOBAL ChannelTile *channel = fleet->channels + links.index;
+    const Lie lie = fleet->lies[which];
     FOR_EACH_LANE (lane, links.tile) {
         const uint32_t sender = links.inbox->sender[lane];
         const int32_t sent = channel->arriving_tick[lane];
@@ -121,7 +122,7 @@ INLINE void channel_falsify(const Model *model, Fleet fleet, Links links, int32_
     }
 }
 
-INLINE void channel_deliver(const Model *model, Fleet fleet, Links links, Moment now) {
+INLINE void channel_deliver(const Model *model, const Fleet *fleet, Links links, Moment now) {
     const RadioModel *radio = &model->radio;
     const int32_t newest = now.tick - radio->delay_ticks - (now.step < radio->arrival_step);
     const int32_t oldest = newest < radio->jitter_ticks ? 0 : newest - radio->jitter_ticks + 1;
@@ -140,7 +141,7 @@ INLINE void channel_deliver(const Model *model, Fleet fleet, Links links, Moment
         for (int32_t i = radio->outage_count; (i = qf_schedules_next(due, i, end)) < end; i++)
             channel_falsify(model, fleet, links, i - radio->outage_count);
     }
-    GLOBAL ChannelTile *channel = fleet.channels + links.index;
+    GLOBAL ChannelTile *channel = fleet->channels + links.index;
     FOR_EACH_LANE (lane, links.tile) {
         const int32_t sent = channel->arriving_tick[lane];
         link_take(links, lane, mask_of(sent != NOTHING), beacon_load(&channel->arriving, lane),
@@ -156,24 +157,24 @@ INLINE bool receive_is_due(const Model *model, int32_t step) {
     return step == 0 || step == model->radio.arrival_step || model->radio.most_jitter_steps;
 }
 
-INLINE void stage_receive(const Model *model, Fleet fleet, Tile tile, Moment now) {
+INLINE void stage_receive(const Model *model, const Fleet *fleet, Tile tile, Moment now) {
     const RadioModel *radio = &model->radio;
     const int32_t sent = now.tick - radio->delay_ticks;
     const bool delay_is_over = now.step == radio->arrival_step && sent >= 0;
     const int32_t next_due = radio->most_jitter_steps         ? now.step + 1
                              : now.step < radio->arrival_step ? radio->arrival_step
                                                               : model->steps_per_tick;
-    const TilePlan plan = fleet.plans[tile.index];
+    const TilePlan plan = fleet->plans[tile.index];
     const bool has_neighbours = qf_on_network(model) && plan.link_count;
     if (has_neighbours && delay_is_over)
         qf_stage_link(model, fleet, tile, sent);
     for (int32_t index = plan.first_inbox; index < plan.first_inbox + plan.link_count; index++) {
         const Links links = {tile,
-                             &fleet.cars[tile.index].identity,
-                             fleet.scores + tile.index,
-                             fleet.inboxes + index,
+                             &fleet->cars[tile.index].identity,
+                             fleet->scores + tile.index,
+                             fleet->inboxes + index,
                              index,
-                             fleet.sender_tiles[index]};
+                             fleet->sender_tiles[index]};
         if (delay_is_over)
             links_draw_losses(model, links, sent);
         if (model_uses(model, FEATURE_CHANNEL)) {

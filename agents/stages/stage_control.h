@@ -19,17 +19,17 @@ typedef struct {
     GLOBAL const Vector *landmarks;
 } Scene;
 
-INLINE Scene scene_of(const Model *model, Fleet fleet, int32_t tile, Moment now) {
+INLINE Scene scene_of(const Model *model, const Fleet *fleet, int32_t tile, Moment now) {
     const int32_t network_tile = qf_on_network(model) ? tile : 0;
-    const Scene scene = {fleet.cars + tile,
+    const Scene scene = {fleet->cars + tile,
                          belief_of(model, fleet, tile),
-                         fleet.inboxes + fleet.plans[tile].first_inbox,
-                         fleet.plans[tile].link_count,
+                         fleet->inboxes + fleet->plans[tile].first_inbox,
+                         fleet->plans[tile].link_count,
                          now,
                          (float)steps_until(model, now) * model->step_s,
-                         fleet.courses + network_tile,
+                         fleet->courses + network_tile,
                          qf_neighbours_of(model, fleet, network_tile),
-                         fleet.landmarks};
+                         fleet->landmarks};
     return scene;
 }
 
@@ -96,12 +96,12 @@ INLINE float command_limit(const VehicleModel *vehicle, float speed, float wante
     return settled(within(wanted, least, vehicle->max_accel));
 }
 
-INLINE QfLatestScan qf_latest_scan(const Model *model, Fleet fleet, Tile tile, int lane,
+INLINE QfLatestScan qf_latest_scan(const Model *model, const Fleet *fleet, Tile tile, int lane,
                                    Inbox now) {
-    QfLatestScan scan = {0, 0.0f, 0.0f, 0.0f, fleet.scans};
+    QfLatestScan scan = {0, 0.0f, 0.0f, 0.0f, fleet->scans};
     if (!model_uses(model, QF_FEATURE_LIDAR))
         return scan;
-    GLOBAL const QfLidar *lidar = fleet.lidars + (int64_t)tile.index * TILE_LANES + lane;
+    GLOBAL const QfLidar *lidar = fleet->lidars + (int64_t)tile.index * TILE_LANES + lane;
     scan.beams = lidar->model.beams;
     scan.age = qf_age_steps(model, now.tick, now.step - lidar->step, lidar->tick) * model->step_s;
     scan.first_angle = lidar->model.first_angle;
@@ -111,12 +111,12 @@ INLINE QfLatestScan qf_latest_scan(const Model *model, Fleet fleet, Tile tile, i
 }
 
 // A controller file has scans. It also has memory, which changes only if the mask `is_used` is set.
-INLINE float car_command(Fleet fleet, Tile tile, int lane, Controller controller,
+INLINE float car_command(const Fleet *fleet, Tile tile, int lane, Controller controller,
                          const FollowerModel *follower, Car *car, uint32_t is_used) {
     if (controller < CONTROLLER_FIRST_FILE)
         return follower_command(controller, car, follower->gains);
     car->lidar = qf_latest_scan(car->inbox.model, fleet, tile, lane, car->inbox);
-    GLOBAL MemoryTile *kept = fleet.memories + tile.index;
+    GLOBAL MemoryTile *kept = fleet->memories + tile.index;
     UNROLLED for (int i = 0; i < MEMORY_FLOATS; i++) {
         car->memory[i] = kept->floats[i][lane];
     }
@@ -141,7 +141,7 @@ INLINE float qf_command_or_cruise(Controller controller, const FollowerModel *fo
 }
 
 // For the cars that have this controller. Returns whether any car needs cars_fall_back.
-INLINE bool cars_control(const Model *model, Fleet fleet, Tile tile, Scene scene,
+INLINE bool cars_control(const Model *model, const Fleet *fleet, Tile tile, Scene scene,
                          Controller controller, bool mixed) {
     GLOBAL CarTile *cars = scene.cars;
     uint32_t any_wary = 0;
@@ -177,7 +177,8 @@ INLINE float qf_drive_lag_s(const Model *model, const VehicleModel *vehicle) {
 // On a network: whatever its controller asks, a car keeps to its speed limit, and to a speed from
 // which it can stop within its room. It reckons from where the drive's lag will have taken it, and
 // its gain makes the last of the approach critically damped.
-INLINE void qf_cars_restrain(const Model *model, Fleet fleet, Tile tile, Scene scene, bool mixed) {
+INLINE void qf_cars_restrain(const Model *model, const Fleet *fleet, Tile tile, Scene scene,
+                             bool mixed) {
     GLOBAL CarTile *cars = scene.cars;
     const float elapsed_s = (float)scene.now.step * model->step_s;
     const float gain = 4.0f / qf_easing_s(model);
@@ -199,9 +200,10 @@ INLINE void qf_cars_restrain(const Model *model, Fleet fleet, Tile tile, Scene s
     }
 }
 
-INLINE void cars_lead(const Model *model, Fleet fleet, Tile tile, Scene scene, bool mixed) {
+INLINE void cars_lead(const Model *model, const Fleet *fleet, Tile tile, Scene scene, bool mixed) {
     GLOBAL CarTile *cars = scene.cars;
-    const Reference reference = leader_reference(model, fleet.knots, steps_until(model, scene.now));
+    const Reference reference =
+        leader_reference(model, fleet->knots, steps_until(model, scene.now));
     FOR_EACH_LANE (lane, tile) {
         const CarModel own = car_model(model, fleet, tile, lane, mixed);
         const float speed = scene.belief.speed[lane];
@@ -214,7 +216,8 @@ INLINE void cars_lead(const Model *model, Fleet fleet, Tile tile, Scene scene, b
     }
 }
 
-INLINE void cars_fall_back(const Model *model, Fleet fleet, Tile tile, Scene scene, bool mixed) {
+INLINE void cars_fall_back(const Model *model, const Fleet *fleet, Tile tile, Scene scene,
+                           bool mixed) {
     GLOBAL CarTile *cars = scene.cars;
     FOR_EACH_LANE (lane, tile) {
         const CarModel own = car_model(model, fleet, tile, lane, mixed);
@@ -228,7 +231,7 @@ INLINE void cars_fall_back(const Model *model, Fleet fleet, Tile tile, Scene sce
             choose_float(mask_of(wariness.caution > 0.0f),
                          command_limit(&own.vehicle, car.speed, wanted), car.last_command);
         wariness_store(&cars->wariness, lane, wariness);
-        fleet.scores[tile.index].fallback_steps[lane] += wariness.stale;
+        fleet->scores[tile.index].fallback_steps[lane] += wariness.stale;
     }
 }
 
@@ -237,7 +240,8 @@ INLINE void cars_fall_back(const Model *model, Fleet fleet, Tile tile, Scene sce
     if (model_uses(model, FEATURE_FIRST_CONTROLLER << (CONTROLLER_##ID)))                          \
         any_wary |= cars_control(model, fleet, tile, scene, CONTROLLER_##ID, mixed);
 
-INLINE void cars_follow(const Model *model, Fleet fleet, Tile tile, Scene scene, bool mixed) {
+INLINE void cars_follow(const Model *model, const Fleet *fleet, Tile tile, Scene scene,
+                        bool mixed) {
     bool any_wary = false;
     CONTROLLERS(CONTROL_WITH)
 #ifdef HAS_CONTROLLER_FILES
@@ -251,19 +255,20 @@ INLINE void cars_follow(const Model *model, Fleet fleet, Tile tile, Scene scene,
         cars_fall_back(model, fleet, tile, scene, mixed);
 }
 
-INLINE void stage_control(const Model *model, Fleet fleet, Tile tile, Moment now) {
+INLINE void stage_control(const Model *model, const Fleet *fleet, Tile tile, Moment now) {
     const bool differ = model_uses(model, FEATURE_MIXED);
     const Scene scene = scene_of(model, fleet, tile.index, now);
-    if (fleet.plans[tile.index].has_followers)
+    if (fleet->plans[tile.index].has_followers)
         EITHER_WAY(mixed, differ, cars_follow(model, fleet, tile, scene, mixed));
     if (qf_on_network(model))
         EITHER_WAY(mixed, differ, qf_cars_restrain(model, fleet, tile, scene, mixed));
-    else if (fleet.plans[tile.index].has_leaders)
+    else if (fleet->plans[tile.index].has_leaders)
         EITHER_WAY(mixed, differ, cars_lead(model, fleet, tile, scene, mixed));
 }
 
 // `axles` is indexed from the caller's first lane, so on a GPU it is a few registers.
-INLINE void cars_steer_by_stanley(const Model *model, Fleet fleet, Tile tile, Belief belief) {
+INLINE void cars_steer_by_stanley(const Model *model, const Fleet *fleet, Tile tile,
+                                  Belief belief) {
     PlaceTile axles;
 #define AXLE_LOAD(type, field) axle.field = axles.field[lane - tile.first_lane];
 #define AXLE_STORE(type, field) axles.field[lane - tile.first_lane] = axle.field;
@@ -281,31 +286,32 @@ INLINE void cars_steer_by_stanley(const Model *model, Fleet fleet, Tile tile, Be
                                place_load(belief.place, lane), belief.heading[lane]));
         PLACE_FIELDS(AXLE_STORE)
     }
-    FOR_EACH_AXLE(place_anchor(fleet.waypoints, axle))
+    FOR_EACH_AXLE(place_anchor(fleet->waypoints, axle))
     FOR_EACH_AXLE(place_project(axle))
     FOR_EACH_LANE (lane, tile) {
         Place axle;
         PLACE_FIELDS(AXLE_LOAD)
-        fleet.cars[tile.index].command.steering[lane] =
+        fleet->cars[tile.index].command.steering[lane] =
             steering_limit(qf_chassis_of(model, fleet, tile, lane),
                            stanley_command(model, axle, belief.heading[lane], belief.speed[lane]));
     }
 }
 
-INLINE void cars_steer_by_pursuit(const Model *model, Fleet fleet, Tile tile, Belief belief) {
+INLINE void cars_steer_by_pursuit(const Model *model, const Fleet *fleet, Tile tile,
+                                  Belief belief) {
     FOR_EACH_LANE (lane, tile) {
         const QfChassis chassis = qf_chassis_of(model, fleet, tile, lane);
         const Place place = place_load(belief.place, lane);
         const Advance advance = qf_car_advance(model, fleet, tile, lane, place,
                                                qf_pursuit_reach(model, chassis, place));
-        fleet.cars[tile.index].command.steering[lane] =
-            steering_limit(chassis, pursuit_command(model, chassis, fleet.waypoints, place,
+        fleet->cars[tile.index].command.steering[lane] =
+            steering_limit(chassis, pursuit_command(model, chassis, fleet->waypoints, place,
                                                     belief.heading[lane], advance));
     }
 }
 
-INLINE void qf_cars_hasten_servos(const Model *model, Fleet fleet, Tile tile) {
-    GLOBAL CarTile *cars = fleet.cars + tile.index;
+INLINE void qf_cars_hasten_servos(const Model *model, const Fleet *fleet, Tile tile) {
+    GLOBAL CarTile *cars = fleet->cars + tile.index;
     FOR_EACH_LANE (lane, tile) {
         cars->command.steering[lane] =
             qf_servo_command(qf_chassis_of(model, fleet, tile, lane), cars->body.steering[lane],
@@ -313,15 +319,15 @@ INLINE void qf_cars_hasten_servos(const Model *model, Fleet fleet, Tile tile) {
     }
 }
 
-INLINE void qf_placed_cars_go_straight(const Model *model, Fleet fleet, Tile tile) {
+INLINE void qf_placed_cars_go_straight(const Model *model, const Fleet *fleet, Tile tile) {
     for (int lane = tile.first_lane; lane < tile.end_lane; lane++)
         if (qf_is_placed(model, fleet, tile, lane))
-            fleet.cars[tile.index].command.steering[lane] = 0.0f;
+            fleet->cars[tile.index].command.steering[lane] = 0.0f;
 }
 
 // External cars wait for a program at every step, so their loops are not written to vectorise.
-INLINE void cars_obey(const Model *model, Fleet fleet, Tile tile) {
-    GLOBAL CarTile *cars = fleet.cars + tile.index;
+INLINE void cars_obey(const Model *model, const Fleet *fleet, Tile tile) {
+    GLOBAL CarTile *cars = fleet->cars + tile.index;
     for (int lane = tile.first_lane; lane < tile.end_lane; lane++) {
         const Order order = qf_order_of(model, fleet, tile, lane);
         const CarModel own = car_model(model, fleet, tile, lane, model_uses(model, FEATURE_MIXED));
@@ -335,7 +341,7 @@ INLINE void cars_obey(const Model *model, Fleet fleet, Tile tile) {
 }
 
 // Orders come last, and replace both commands.
-INLINE void stage_steer(const Model *model, Fleet fleet, Tile tile) {
+INLINE void stage_steer(const Model *model, const Fleet *fleet, Tile tile) {
     const Belief belief = belief_of(model, fleet, tile.index);
     if (model_uses(model, FEATURE_PURSUIT))
         cars_steer_by_pursuit(model, fleet, tile, belief);

@@ -12,10 +12,10 @@ INLINE void estimate_apply(GLOBAL EstimateTile *own, int lane, FilterStep step) 
 }
 
 // An encoder that does not turn gives no counts, so a car knows when it is at rest.
-INLINE void estimates_predict(const Model *model, Fleet fleet, Tile tile, Moment now) {
-    GLOBAL const CarTile *cars = fleet.cars + tile.index;
+INLINE void estimates_predict(const Model *model, const Fleet *fleet, Tile tile, Moment now) {
+    GLOBAL const CarTile *cars = fleet->cars + tile.index;
     GLOBAL const QfPartsTile *parts = qf_parts_of(model, fleet, tile);
-    GLOBAL EstimateTile *own = fleet.estimates + tile.index;
+    GLOBAL EstimateTile *own = fleet->estimates + tile.index;
     FOR_EACH_LANE (lane, tile) {
         const QfSensors sensors = qf_sensors_load(&parts->sensors, lane);
         const Draw draw = car_draw(model, STREAM_ODOMETRY, cars, lane, now);
@@ -35,17 +35,18 @@ INLINE void estimates_predict(const Model *model, Fleet fleet, Tile tile, Moment
     }
 }
 
-INLINE GLOBAL QfPendingFix *qf_pending_fix(const Model *model, Fleet fleet, Tile tile, int lane,
-                                           int64_t number) {
-    return fleet.pending_fixes + ((int64_t)tile.index * TILE_LANES + lane) * model->pending_fixes +
+INLINE GLOBAL QfPendingFix *qf_pending_fix(const Model *model, const Fleet *fleet, Tile tile,
+                                           int lane, int64_t number) {
+    return fleet->pending_fixes + ((int64_t)tile.index * TILE_LANES + lane) * model->pending_fixes +
            number % model->pending_fixes;
 }
 
 // Keeps the pose at which each fix is taken. As the fix arrives, how far that lies from the present
 // pose is left in it, as the first part of its errors.
-QF_APART void qf_fixes_delay(const Model own, Fleet fleet, Tile tile, int64_t step) {
+QF_APART void qf_fixes_delay(const Model own, const Fleet arrays, Tile tile, int64_t step) {
+    const Fleet *fleet = &arrays;
     const Model *model = &own;
-    GLOBAL const CarTile *cars = fleet.cars + tile.index;
+    GLOBAL const CarTile *cars = fleet->cars + tile.index;
     for (int lane = tile.first_lane; lane < tile.end_lane; lane++) {
         const QfSensors sensors = qf_sensors_load(&qf_parts_of(model, fleet, tile)->sensors, lane);
         const Place place = place_load(&cars->place, lane);
@@ -62,14 +63,14 @@ QF_APART void qf_fixes_delay(const Model own, Fleet fleet, Tile tile, int64_t st
                          coordinate_difference(taken.origin_x, here.origin_x) + (taken.x - here.x),
                          coordinate_difference(taken.origin_y, here.origin_y) + (taken.y - here.y),
                          angle_to_radians(taken.heading - here.heading)};
-        fix_store(&fleet.estimates[tile.index].fix, lane, lag);
+        fix_store(&fleet->estimates[tile.index].fix, lane, lag);
     }
 }
 
-INLINE void estimates_correct(const Model *model, Fleet fleet, Tile tile, Moment now) {
-    GLOBAL const CarTile *cars = fleet.cars + tile.index;
+INLINE void estimates_correct(const Model *model, const Fleet *fleet, Tile tile, Moment now) {
+    GLOBAL const CarTile *cars = fleet->cars + tile.index;
     GLOBAL const QfPartsTile *parts = qf_parts_of(model, fleet, tile);
-    GLOBAL EstimateTile *own = fleet.estimates + tile.index;
+    GLOBAL EstimateTile *own = fleet->estimates + tile.index;
     const uint32_t is_late = mask_of(model_uses(model, QF_FEATURE_FIX_DELAY));
     FOR_EACH_LANE (lane, tile) {
         const QfSensors sensors = qf_sensors_load(&parts->sensors, lane);
@@ -106,16 +107,16 @@ INLINE void estimates_correct(const Model *model, Fleet fleet, Tile tile, Moment
 
 // Where cars differ, each is corrected in every step, if only by a fix that has not come. That
 // may round its covariance, which must not depend on the cars that share its tile.
-INLINE void stage_estimate(const Model *model, Fleet fleet, Tile tile, Moment now) {
-    const QfSensors usual = qf_sensors_load(&fleet.car_parts->sensors, 0);
+INLINE void stage_estimate(const Model *model, const Fleet *fleet, Tile tile, Moment now) {
+    const QfSensors usual = qf_sensors_load(&fleet->car_parts->sensors, 0);
     estimates_predict(model, fleet, tile, now);
     if (model_uses(model, QF_FEATURE_STRAYS))
         qf_strays_anchor_estimates(model, fleet, tile);
     if (model_uses(model, QF_FEATURE_FIX_DELAY))
-        qf_fixes_delay(*model, QF_WHOLE(fleet), tile, steps_until(model, now));
+        qf_fixes_delay(*model, *fleet, tile, steps_until(model, now));
     if (model_uses(model, QF_FEATURE_MIXED_PARTS) || fix_is_due(&usual, steps_until(model, now)))
         estimates_correct(model, fleet, tile, now);
-    places_locate(model, fleet, tile, &fleet.estimates[tile.index].place);
+    places_locate(model, fleet, tile, &fleet->estimates[tile.index].place);
     if (model_uses(model, QF_FEATURE_STRAYS))
         qf_strays_anchor_estimates(model, fleet, tile);
 }

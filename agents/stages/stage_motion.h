@@ -6,8 +6,8 @@
 #include "agents/models/vehicle.h"
 #include "agents/stages/stage_surroundings.h"
 
-INLINE void cars_drive(const Model *model, Fleet fleet, Tile tile, bool mixed) {
-    GLOBAL CarTile *cars = fleet.cars + tile.index;
+INLINE void cars_drive(const Model *model, const Fleet *fleet, Tile tile, bool mixed) {
+    GLOBAL CarTile *cars = fleet->cars + tile.index;
     FOR_EACH_LANE (lane, tile) {
         const CarModel own = car_model(model, fleet, tile, lane, mixed);
         body_store(&cars->body, lane,
@@ -17,8 +17,8 @@ INLINE void cars_drive(const Model *model, Fleet fleet, Tile tile, bool mixed) {
 }
 
 // A car on the throttle has no command to put in its beacon, so that gets its acceleration.
-INLINE void cars_drive_on_orders(const Model *model, Fleet fleet, Tile tile) {
-    GLOBAL CarTile *cars = fleet.cars + tile.index;
+INLINE void cars_drive_on_orders(const Model *model, const Fleet *fleet, Tile tile) {
+    GLOBAL CarTile *cars = fleet->cars + tile.index;
     for (int lane = tile.first_lane; lane < tile.end_lane; lane++) {
         const Order order = qf_order_of(model, fleet, tile, lane);
         const CarModel own = car_model(model, fleet, tile, lane, model_uses(model, FEATURE_MIXED));
@@ -36,8 +36,8 @@ INLINE void cars_drive_on_orders(const Model *model, Fleet fleet, Tile tile) {
     }
 }
 
-INLINE void qf_cars_roll(const Model *model, Fleet fleet, Tile tile) {
-    GLOBAL CarTile *cars = fleet.cars + tile.index;
+INLINE void qf_cars_roll(const Model *model, const Fleet *fleet, Tile tile) {
+    GLOBAL CarTile *cars = fleet->cars + tile.index;
     FOR_EACH_LANE (lane, tile) {
         const Motion motion = body_move(qf_chassis_of(model, fleet, tile, lane),
                                         body_load(&cars->body, lane), cars->command.steering[lane]);
@@ -47,19 +47,20 @@ INLINE void qf_cars_roll(const Model *model, Fleet fleet, Tile tile) {
     }
 }
 
-INLINE void qf_cars_begin_slip(Fleet fleet, Tile tile) {
-    GLOBAL QfSlipTile *slips = fleet.slips + tile.index;
+INLINE void qf_cars_begin_slip(const Fleet *fleet, Tile tile) {
+    GLOBAL QfSlipTile *slips = fleet->slips + tile.index;
     FOR_EACH_LANE (lane, tile) {
         qf_slip_store(
             slips, lane,
-            qf_slip_begin(qf_slip_load(slips, lane), fleet.cars[tile.index].body.speed[lane]));
+            qf_slip_begin(qf_slip_load(slips, lane), fleet->cars[tile.index].body.speed[lane]));
     }
 }
 
-QF_APART void qf_cars_slip(const Model own, Fleet fleet, Tile tile) {
+QF_APART void qf_cars_slip(const Model own, const Fleet arrays, Tile tile) {
+    const Fleet *fleet = &arrays;
     const Model *model = &own;
-    GLOBAL CarTile *cars = fleet.cars + tile.index;
-    GLOBAL QfSlipTile *slips = fleet.slips + tile.index;
+    GLOBAL CarTile *cars = fleet->cars + tile.index;
+    GLOBAL QfSlipTile *slips = fleet->slips + tile.index;
     GLOBAL const QfPartsTile *parts = qf_parts_of(model, fleet, tile);
     FOR_EACH_LANE (lane, tile) {
         body_store(&cars->body, lane,
@@ -84,9 +85,10 @@ QF_APART void qf_cars_slip(const Model own, Fleet fleet, Tile tile) {
 
 // In place of places_locate on a route, since a car with tyres may slide far from that. There the
 // allowance for curvature does not hold, and a whole step along the route could overshoot for ever.
-QF_APART void qf_sliding_places_locate(const Model own, Fleet fleet, Tile tile) {
+QF_APART void qf_sliding_places_locate(const Model own, const Fleet arrays, Tile tile) {
+    const Fleet *fleet = &arrays;
     const RouteModel *route = &own.route;
-    GLOBAL CarTile *cars = fleet.cars + tile.index;
+    GLOBAL CarTile *cars = fleet->cars + tile.index;
     FOR_EACH_LANE (lane, tile) {
         const Place place = place_load(&cars->place, lane);
         const float most = 2.0f * (magnitude(cars->body.travel[lane]) + route->spacing_m);
@@ -95,7 +97,7 @@ QF_APART void qf_sliding_places_locate(const Model own, Fleet fleet, Tile tile) 
         place_store(&cars->place, lane, qf_place_move(place, advance));
     }
     FOR_EACH_LANE (lane, tile) {
-        Place place = place_anchor(fleet.waypoints, place_load(&cars->place, lane));
+        Place place = place_anchor(fleet->waypoints, place_load(&cars->place, lane));
         const float curvature = place.cross_track;
         const bool is_near =
             curvature * curvature * (place.x * place.x + place.y * place.y) < 0.25f;
@@ -105,7 +107,7 @@ QF_APART void qf_sliding_places_locate(const Model own, Fleet fleet, Tile tile) 
 }
 
 // Short loops: a processor overlaps their iterations, which hides each one's chain of latencies.
-INLINE void stage_integrate(const Model *model, Fleet fleet, Tile tile, int32_t tick) {
+INLINE void stage_integrate(const Model *model, const Fleet *fleet, Tile tile, int32_t tick) {
     const bool has_tyres = model_uses(model, QF_FEATURE_TYRES);
     if (has_tyres)
         qf_cars_begin_slip(fleet, tile);
@@ -114,24 +116,24 @@ INLINE void stage_integrate(const Model *model, Fleet fleet, Tile tile, int32_t 
     else
         EITHER_WAY(mixed, model_uses(model, FEATURE_MIXED), cars_drive(model, fleet, tile, mixed));
     if (has_tyres)
-        qf_cars_slip(*model, QF_WHOLE(fleet), tile);
+        qf_cars_slip(*model, *fleet, tile);
     if (model_uses(model, QF_FEATURE_STRAYS))
         qf_strays_shift(model, fleet, tile);
     if (!has_tyres)
         qf_cars_roll(model, fleet, tile);
     if (has_tyres && !qf_on_network(model))
-        qf_sliding_places_locate(*model, QF_WHOLE(fleet), tile);
+        qf_sliding_places_locate(*model, *fleet, tile);
     else
-        places_locate(model, fleet, tile, &fleet.cars[tile.index].place);
+        places_locate(model, fleet, tile, &fleet->cars[tile.index].place);
     if (model_uses(model, QF_FEATURE_STRAYS))
         qf_strays_locate(model, fleet, tile);
     if (model_uses(model, QF_FEATURE_WALLS))
-        qf_cars_touch_walls(*model, QF_WHOLE(fleet), tile, tick);
+        qf_cars_touch_walls(*model, *fleet, tile, tick);
 }
 
-INLINE void stage_score(Fleet fleet, Tile tile, int32_t tick) {
-    GLOBAL const CarTile *cars = fleet.cars + tile.index;
-    GLOBAL StateScoreTile *scores = &fleet.scores[tile.index].state;
+INLINE void stage_score(const Fleet *fleet, Tile tile, int32_t tick) {
+    GLOBAL const CarTile *cars = fleet->cars + tile.index;
+    GLOBAL StateScoreTile *scores = &fleet->scores[tile.index].state;
     FOR_EACH_LANE (lane, tile) {
         state_score_store(scores, lane,
                           score_state(state_score_load(scores, lane), tick,

@@ -10,7 +10,7 @@
 // One car's end of the radio.
 typedef struct {
     const Model *model;
-    Fleet fleet;
+    const Fleet *fleet;
     int lane;
     Identity who;
     int32_t world;
@@ -19,13 +19,13 @@ typedef struct {
     GLOBAL QfNeighbourTile *neighbours;
 } QfReceiver;
 
-INLINE QfReceiver qf_receiver_of(const Model *model, Fleet fleet, Tile tile, int lane) {
+INLINE QfReceiver qf_receiver_of(const Model *model, const Fleet *fleet, Tile tile, int lane) {
     const QfReceiver receiver = {model,
                                  fleet,
                                  lane,
-                                 identity_load(&fleet.cars[tile.index].identity, lane),
-                                 fleet.courses[tile.index].world[lane],
-                                 fleet.plans[tile.index].first_inbox,
+                                 identity_load(&fleet->cars[tile.index].identity, lane),
+                                 fleet->courses[tile.index].world[lane],
+                                 fleet->plans[tile.index].first_inbox,
                                  qf_journey_of(fleet, tile, lane),
                                  qf_neighbours_of(model, fleet, tile.index)};
     return receiver;
@@ -54,12 +54,12 @@ INLINE float qf_link_order(const QfReceiver *receiver, GLOBAL const QfPresence *
 INLINE void qf_link_begin(const QfReceiver *receiver, int32_t link, int32_t car, Beacon beacon,
                           int32_t sent) {
     const Model *model = receiver->model;
-    const Fleet fleet = receiver->fleet;
+    const Fleet *fleet = receiver->fleet;
     const int lane = receiver->lane;
     const int32_t index = receiver->first_inbox + link;
     GLOBAL QfNeighbourTile *neighbour = receiver->neighbours + QF_FIRST_LINK + link;
-    fleet.inboxes[index].sender[lane] = (uint32_t)car;
-    beacon_store(&fleet.inboxes[index].beacon, lane, beacon); // for a lie that freezes it
+    fleet->inboxes[index].sender[lane] = (uint32_t)car;
+    beacon_store(&fleet->inboxes[index].beacon, lane, beacon); // for a lie that freezes it
     neighbour->sender[lane] = car;
     neighbour->tick[lane] = QF_NONE;
     if (!model_uses(model, FEATURE_CHANNEL))
@@ -67,15 +67,15 @@ INLINE void qf_link_begin(const QfReceiver *receiver, int32_t link, int32_t car,
     const int32_t ring = model->radio.jitter_ticks;
     for (int32_t ticks = 1; ticks < ring && ticks <= sent; ticks++) {
         GLOBAL int32_t *steps =
-            fleet.jitters[(int64_t)index * ring + (sent - ticks) % ring].steps + lane;
+            fleet->jitters[(int64_t)index * ring + (sent - ticks) % ring].steps + lane;
         const bool is_on_its_way = *steps >= ticks * model->steps_per_tick;
-        fleet.inboxes[index].dropped[lane] += is_on_its_way;
-        fleet.channels[index].link.range_drops[lane] += is_on_its_way;
+        fleet->inboxes[index].dropped[lane] += is_on_its_way;
+        fleet->channels[index].link.range_drops[lane] += is_on_its_way;
         *steps = NOTHING;
     }
     const Draw draw = random_draw(model, QF_STREAM_NEW_LINK, receiver->who.world, (uint32_t)car,
                                   receiver->who.position, sent);
-    fleet.channels[index].link.in_burst[lane] = radio_in_burst(&model->radio, 0, 0, draw.a);
+    fleet->channels[index].link.in_burst[lane] = radio_in_burst(&model->radio, 0, 0, draw.a);
 }
 
 // The link that a sender has, or else the one that it can take over, or QF_NONE. Of links that are
@@ -107,7 +107,7 @@ INLINE void qf_links_choose(const QfReceiver *receiver, int32_t sent) {
     const int lane = receiver->lane;
     GLOBAL const QfPresence *then = qf_presences_at(model, receiver->fleet, receiver->world, sent);
     GLOBAL QfNeighbourTile *links = receiver->neighbours + QF_FIRST_LINK;
-    GLOBAL InboxTile *inboxes = receiver->fleet.inboxes + receiver->first_inbox;
+    GLOBAL InboxTile *inboxes = receiver->fleet->inboxes + receiver->first_inbox;
     for (int32_t car = 0; car < model->vehicles; car++) {
         const float order = qf_link_order(receiver, then, car);
         const int32_t link = order < QF_UNHEARD ? qf_link_for(receiver, then, car, order) : QF_NONE;
@@ -198,15 +198,15 @@ INLINE int32_t qf_platoon_join(const QfReceiver *receiver, QfNeighbour ahead, in
 
 INLINE void qf_neighbours_read(const QfReceiver *receiver, Tile tile, Moment now) {
     const Model *model = receiver->model;
-    const Fleet fleet = receiver->fleet;
+    const Fleet *fleet = receiver->fleet;
     const int lane = receiver->lane;
     GLOBAL QfNeighbourTile *links = receiver->neighbours + QF_FIRST_LINK;
     GLOBAL const QfPresence *world = qf_presences_at(model, fleet, receiver->world, now.tick);
-    const float ahead_m = fleet.cars[tile.index].range.gap[lane] + model->length_m;
+    const float ahead_m = fleet->cars[tile.index].range.gap[lane] + model->length_m;
     const QfNeighbour nobody = qf_no_neighbour();
     QfNeighbour ahead = nobody;
     for (int32_t link = 0; link < model->network.link_count; link++) {
-        GLOBAL const InboxTile *inbox = fleet.inboxes + receiver->first_inbox + link;
+        GLOBAL const InboxTile *inbox = fleet->inboxes + receiver->first_inbox + link;
         QfNeighbour neighbour = qf_neighbour_load(links + link, lane);
         const int32_t sent = inbox->tick[lane];
         if (neighbour.sender != QF_NONE && sent >= neighbour.linked_tick && sent > neighbour.tick)
@@ -221,7 +221,7 @@ INLINE void qf_neighbours_read(const QfReceiver *receiver, Tile tile, Moment now
     }
     const CarModel car = car_model(model, fleet, tile, lane, model_uses(model, FEATURE_MIXED));
     const int32_t place = qf_platoon_join(receiver, ahead, car.follower.controller, now);
-    fleet.courses[tile.index].place[lane] = place;
+    fleet->courses[tile.index].place[lane] = place;
     ahead.places = 1;
     qf_neighbour_store(receiver->neighbours + QF_PREDECESSOR, lane, ahead);
     qf_neighbour_store(receiver->neighbours + QF_LEADER, lane, nobody);
@@ -239,7 +239,7 @@ INLINE void qf_neighbours_read(const QfReceiver *receiver, Tile tile, Moment now
 }
 
 // Before the links receive the beacons of `sent`.
-INLINE void qf_stage_link(const Model *model, Fleet fleet, Tile tile, int32_t sent) {
+INLINE void qf_stage_link(const Model *model, const Fleet *fleet, Tile tile, int32_t sent) {
     for (int lane = tile.first_lane; lane < tile.end_lane; lane++) {
         const QfReceiver receiver = qf_receiver_of(model, fleet, tile, lane);
         if (receiver.world != QF_NONE)
@@ -248,10 +248,10 @@ INLINE void qf_stage_link(const Model *model, Fleet fleet, Tile tile, int32_t se
 }
 
 // And after they have received.
-INLINE void qf_stage_listen(const Model *model, Fleet fleet, Tile tile, Moment now) {
+INLINE void qf_stage_listen(const Model *model, const Fleet *fleet, Tile tile, Moment now) {
     for (int lane = tile.first_lane; lane < tile.end_lane; lane++) {
         const QfReceiver receiver = qf_receiver_of(model, fleet, tile, lane);
-        if (fleet.courses[tile.index].on_road[lane])
+        if (fleet->courses[tile.index].on_road[lane])
             qf_neighbours_read(&receiver, tile, now);
     }
 }

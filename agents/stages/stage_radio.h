@@ -14,15 +14,15 @@ typedef struct {
     int32_t sender_tile;
 } Links;
 
-INLINE Beacon link_fetch(const Model *model, Fleet fleet, Links links, int lane, int32_t sent,
-                         bool scattered) {
+INLINE Beacon link_fetch(const Model *model, const Fleet *fleet, Links links, int lane,
+                         int32_t sent, bool scattered) {
     if (qf_on_network(model)) {
-        const int32_t world = fleet.courses[links.tile.index].world[lane];
+        const int32_t world = fleet->courses[links.tile.index].world[lane];
         return qf_presences_at(model, fleet, world == QF_NONE ? 0 : world,
                                sent)[links.inbox->sender[lane]]
             .beacon;
     }
-    return beacon_fetch(fleet.beacons + ring_start(model, fleet, sent), links.sender_tile,
+    return beacon_fetch(fleet->beacons + ring_start(model, fleet, sent), links.sender_tile,
                         links.inbox->slot[lane], links.tile, lane, scattered);
 }
 
@@ -49,7 +49,7 @@ INLINE void link_take(Links links, int lane, uint32_t mask, Beacon beacon, int32
 }
 
 // The plain radio: a beacon is lost at random, or else arrives now.
-INLINE void links_receive(const Model *model, Fleet fleet, Links links, int32_t sent,
+INLINE void links_receive(const Model *model, const Fleet *fleet, Links links, int32_t sent,
                           bool scattered) {
     FOR_EACH_LANE (lane, links.tile) {
         const uint32_t linked = links.inbox->slot[lane] != NO_SLOT;
@@ -87,23 +87,23 @@ INLINE void links_age(const Model *model, Links links, Moment now, int32_t end_s
     }
 }
 
-INLINE void stage_publish(const Model *model, Fleet fleet, Tile tile, int32_t tick) {
-    GLOBAL const CarTile *cars = fleet.cars + tile.index;
+INLINE void stage_publish(const Model *model, const Fleet *fleet, Tile tile, int32_t tick) {
+    GLOBAL const CarTile *cars = fleet->cars + tile.index;
     const Belief belief = belief_of(model, fleet, tile.index);
     const int64_t index = ring_start(model, fleet, tick) + tile.index;
     FOR_EACH_LANE (lane, tile) {
-        beacon_store(fleet.beacons + index, lane, qf_beacon_of(cars, belief, lane));
+        beacon_store(fleet->beacons + index, lane, qf_beacon_of(cars, belief, lane));
     }
     if (model_uses(model, FEATURE_NOISE)) {
         FOR_EACH_LANE (lane, tile) {
-            fleet.truths[index].mark[lane] = cars->place.mark[lane];
-            fleet.truths[index].along[lane] = cars->place.along[lane];
-            fleet.truths[index].speed[lane] = cars->body.speed[lane];
+            fleet->truths[index].mark[lane] = cars->place.mark[lane];
+            fleet->truths[index].along[lane] = cars->place.along[lane];
+            fleet->truths[index].speed[lane] = cars->body.speed[lane];
         }
     }
     if (!model_uses(model, FEATURE_OUTLINES))
         return;
-    GLOBAL Outline *outlines = fleet.outlines + index * TILE_LANES;
+    GLOBAL Outline *outlines = fleet->outlines + index * TILE_LANES;
     FOR_EACH_LANE (lane, tile) {
         const Outline outline = {cars->place.waypoint[lane], cars->place.x[lane],
                                  cars->place.y[lane], cars->body.heading[lane]};

@@ -4,11 +4,11 @@
 
 #include "agents/stages/fleet.h"
 
-INLINE void qf_stage_replay(Fleet fleet, Tile tile, int32_t tick) {
-    const TilePlan plan = fleet.plans[tile.index];
-    GLOBAL const CarTile *cars = fleet.cars + tile.index;
+INLINE void qf_stage_replay(const Fleet *fleet, Tile tile, int32_t tick) {
+    const TilePlan plan = fleet->plans[tile.index];
+    GLOBAL const CarTile *cars = fleet->cars + tile.index;
     for (int lane = tile.first_lane; lane < tile.end_lane && lane < plan.replayed_lanes; lane++) {
-        GLOBAL qf_ReplaySample *sample = fleet.replay_samples +
+        GLOBAL qf_ReplaySample *sample = fleet->replay_samples +
                                          (plan.first_replayed + lane) * QF_REPLAY_TICKS +
                                          tick % QF_REPLAY_TICKS;
         sample->mark = cars->place.mark[lane];
@@ -21,15 +21,16 @@ INLINE void qf_stage_replay(Fleet fleet, Tile tile, int32_t tick) {
         sample->speed = cars->body.speed[lane];
         sample->gap = cars->range.gap[lane];
         for (int link = 0; link < QF_REPLAY_LINKS && link < plan.link_count; link++)
-            sample->dropped[link] = fleet.inboxes[plan.first_inbox + link].dropped[lane];
+            sample->dropped[link] = fleet->inboxes[plan.first_inbox + link].dropped[lane];
     }
 }
 
-INLINE void qf_stage_replay_traffic(const Model *model, Fleet fleet, Tile tile, int32_t tick) {
-    const TilePlan plan = fleet.plans[tile.index];
-    GLOBAL const CarTile *cars = fleet.cars + tile.index;
+INLINE void qf_stage_replay_traffic(const Model *model, const Fleet *fleet, Tile tile,
+                                    int32_t tick) {
+    const TilePlan plan = fleet->plans[tile.index];
+    GLOBAL const CarTile *cars = fleet->cars + tile.index;
     for (int lane = tile.first_lane; lane < tile.end_lane && lane < plan.replayed_lanes; lane++) {
-        GLOBAL QfTrafficSample *sample = fleet.traffic_samples +
+        GLOBAL QfTrafficSample *sample = fleet->traffic_samples +
                                          (plan.first_replayed + lane) * QF_REPLAY_TICKS +
                                          tick % QF_REPLAY_TICKS;
         sample->state = qf_journey_of(fleet, tile, lane)->state;
@@ -40,7 +41,7 @@ INLINE void qf_stage_replay_traffic(const Model *model, Fleet fleet, Tile tile, 
         sample->heading = cars->body.heading[lane];
         sample->speed = cars->body.speed[lane];
         sample->predecessor =
-            fleet.courses[tile.index].place[lane] > 0
+            fleet->courses[tile.index].place[lane] > 0
                 ? qf_neighbours_of(model, fleet, tile.index)[QF_PREDECESSOR].sender[lane]
                 : QF_NONE;
     }

@@ -9,12 +9,12 @@
 #include "agents/stages/stage_traffic.h"
 #include "agents/stages/strays_sight.h"
 
-INLINE void ranges_sample(const Model *model, Fleet fleet, Tile tile, int32_t tick,
+INLINE void ranges_sample(const Model *model, const Fleet *fleet, Tile tile, int32_t tick,
                           bool scattered) {
-    GLOBAL CarTile *cars = fleet.cars + tile.index;
+    GLOBAL CarTile *cars = fleet->cars + tile.index;
     GLOBAL const BeaconTile *truths = qf_truths_at(model, fleet, tick);
-    const int32_t from = fleet.plans[tile.index].ahead_tile;
-    GLOBAL int32_t *close_ticks = fleet.close_ticks + (int64_t)tile.index * TILE_LANES;
+    const int32_t from = fleet->plans[tile.index].ahead_tile;
+    GLOBAL int32_t *close_ticks = fleet->close_ticks + (int64_t)tile.index * TILE_LANES;
     int32_t any_close = 0;
     FOR_EACH_LANE (lane, tile) {
         const Identity identity = identity_load(&cars->identity, lane);
@@ -29,12 +29,13 @@ INLINE void ranges_sample(const Model *model, Fleet fleet, Tile tile, int32_t ti
         range_store(&cars->range, lane, range);
     }
     if (any_close)
-        QF_ATOMIC_INCREMENT(fleet.close_count);
+        QF_ATOMIC_INCREMENT(fleet->close_count);
 }
 
-INLINE void ranges_score(const Model *model, Fleet fleet, Tile tile, bool mixed, bool may_be_idm) {
-    GLOBAL const CarTile *cars = fleet.cars + tile.index;
-    GLOBAL ScoreTile *scores = fleet.scores + tile.index;
+INLINE void ranges_score(const Model *model, const Fleet *fleet, Tile tile, bool mixed,
+                         bool may_be_idm) {
+    GLOBAL const CarTile *cars = fleet->cars + tile.index;
+    GLOBAL ScoreTile *scores = fleet->scores + tile.index;
     FOR_EACH_LANE (lane, tile) {
         const Identity identity = identity_load(&cars->identity, lane);
         const Range range = range_load(&cars->range, lane);
@@ -51,7 +52,8 @@ INLINE void ranges_score(const Model *model, Fleet fleet, Tile tile, bool mixed,
     }
 }
 
-INLINE void qf_ranges_score_but(const Model *model, Fleet fleet, Tile tile, uint32_t unscored) {
+INLINE void qf_ranges_score_but(const Model *model, const Fleet *fleet, Tile tile,
+                                uint32_t unscored) {
     for (int lane = tile.first_lane; lane < tile.end_lane; lane++) {
         const Tile car = {tile.index, lane, lane + 1};
         if (!(unscored >> lane & 1))
@@ -60,9 +62,9 @@ INLINE void qf_ranges_score_but(const Model *model, Fleet fleet, Tile tile, uint
 }
 
 // Also scores the estimate, since this is the moment of a row of the recording.
-INLINE void ranges_blur(const Model *model, Fleet fleet, Tile tile, int32_t tick) {
-    GLOBAL const CarTile *cars = fleet.cars + tile.index;
-    GLOBAL EstimateTile *own = fleet.estimates + tile.index;
+INLINE void ranges_blur(const Model *model, const Fleet *fleet, Tile tile, int32_t tick) {
+    GLOBAL const CarTile *cars = fleet->cars + tile.index;
+    GLOBAL EstimateTile *own = fleet->estimates + tile.index;
     GLOBAL const QfSensorsTile *sensors = &qf_parts_of(model, fleet, tile)->sensors;
     const Moment now = {tick, 0};
     FOR_EACH_LANE (lane, tile) {
@@ -79,8 +81,8 @@ INLINE void ranges_blur(const Model *model, Fleet fleet, Tile tile, int32_t tick
     }
 }
 
-INLINE void qf_ranges_take(const Model *model, Fleet fleet, Tile tile, int32_t tick) {
-    EITHER_WAY(scattered, fleet.plans[tile.index].ahead_tile == SCATTERED,
+INLINE void qf_ranges_take(const Model *model, const Fleet *fleet, Tile tile, int32_t tick) {
+    EITHER_WAY(scattered, fleet->plans[tile.index].ahead_tile == SCATTERED,
                ranges_sample(model, fleet, tile, tick, scattered));
     const uint32_t unscored =
         model_uses(model, QF_FEATURE_STRAYS) ? qf_strays_sense(model, fleet, tile, tick) : 0;
@@ -94,7 +96,7 @@ INLINE void qf_ranges_take(const Model *model, Fleet fleet, Tile tile, int32_t t
         ranges_score(model, fleet, tile, false, false);
 }
 
-INLINE void stage_sense(const Model *model, Fleet fleet, Tile tile, int32_t tick) {
+INLINE void stage_sense(const Model *model, const Fleet *fleet, Tile tile, int32_t tick) {
     if (qf_on_network(model))
         qf_stage_traffic(model, fleet, tile, tick);
     else

@@ -6,32 +6,32 @@
 #include "agents/stages/stage_traffic.h"
 #include "agents/stages/strays_sight.h"
 
-INLINE QfWalls qf_walls_of(Fleet fleet) {
-    const QfWalls walls = {fleet.wall_nodes, fleet.wall_chains};
+INLINE QfWalls qf_walls_of(const Fleet *fleet) {
+    const QfWalls walls = {fleet->wall_nodes, fleet->wall_chains};
     return walls;
 }
 
-INLINE QfFrame qf_body_frame(Fleet fleet, Tile tile, int lane) {
-    GLOBAL const CarTile *cars = fleet.cars + tile.index;
+INLINE QfFrame qf_body_frame(const Fleet *fleet, Tile tile, int lane) {
+    GLOBAL const CarTile *cars = fleet->cars + tile.index;
     const QfFrame body = {qf_centre_of(fleet, &cars->place, lane),
                           direction_of(cars->body.heading[lane])};
     return body;
 }
 
-INLINE bool qf_is_present(const Model *model, Fleet fleet, Tile tile, int lane) {
-    return !qf_on_network(model) || fleet.courses[tile.index].on_road[lane];
+INLINE bool qf_is_present(const Model *model, const Fleet *fleet, Tile tile, int lane) {
+    return !qf_on_network(model) || fleet->courses[tile.index].on_road[lane];
 }
 
 // Of the car at `position` in the world of a lane's car, unless that is the same car or is not on
 // the road. It is known as the tick began, and is taken to have gone straight on.
-INLINE bool qf_other_frame(const Model *model, Fleet fleet, Tile tile, int lane, int32_t position,
-                           Moment now, QfFrame *body) {
-    if (position == (int32_t)fleet.cars[tile.index].identity.position[lane])
+INLINE bool qf_other_frame(const Model *model, const Fleet *fleet, Tile tile, int lane,
+                           int32_t position, Moment now, QfFrame *body) {
+    if (position == (int32_t)fleet->cars[tile.index].identity.position[lane])
         return false;
     float speed = 0.0f;
     if (qf_on_network(model)) {
         GLOBAL const QfPresence *other =
-            qf_presences_at(model, fleet, fleet.courses[tile.index].world[lane], now.tick) +
+            qf_presences_at(model, fleet, fleet->courses[tile.index].world[lane], now.tick) +
             position;
         if (!qf_is_on_road(other->state))
             return false;
@@ -42,8 +42,8 @@ INLINE bool qf_other_frame(const Model *model, Fleet fleet, Tile tile, int lane,
         GLOBAL const qf_Stray *own = qf_stray_at(fleet, tile, lane);
         const int32_t slot = qf_slot_of(fleet, own->first_slot, own->stride, position);
         const Outline other = outlines_at(model, fleet, now.tick)[slot];
-        body->origin.x = fleet.landmarks[other.waypoint].x + other.x;
-        body->origin.y = fleet.landmarks[other.waypoint].y + other.y;
+        body->origin.x = fleet->landmarks[other.waypoint].x + other.x;
+        body->origin.y = fleet->landmarks[other.waypoint].y + other.y;
         body->forward = direction_of(other.heading);
         speed = qf_truths_at(model, fleet, now.tick)[slot / TILE_LANES].speed[slot % TILE_LANES];
     }
@@ -52,14 +52,14 @@ INLINE bool qf_other_frame(const Model *model, Fleet fleet, Tile tile, int lane,
 }
 
 // A scan is part of the fingerprint, so that backends are held to agree on it.
-INLINE void qf_car_scan(const Model *model, Fleet fleet, Tile tile, int lane, Moment now) {
-    GLOBAL QfLidar *lidar = fleet.lidars + (int64_t)tile.index * TILE_LANES + lane;
+INLINE void qf_car_scan(const Model *model, const Fleet *fleet, Tile tile, int lane, Moment now) {
+    GLOBAL QfLidar *lidar = fleet->lidars + (int64_t)tile.index * TILE_LANES + lane;
     const QfFrame body = qf_body_frame(fleet, tile, lane);
     const QfScan scan = {
         lidar->model,
         {qf_from_frame(body, lidar->model.offset.x, lidar->model.offset.y), body.forward},
-        fleet.beam_directions + lidar->model.first_fan,
-        fleet.scans + (int64_t)lidar->row * model->surroundings.most_beams};
+        fleet->beam_directions + lidar->model.first_fan,
+        fleet->scans + (int64_t)lidar->row * model->surroundings.most_beams};
     const bool is_present = qf_is_present(model, fleet, tile, lane);
     qf_scan_begin(&scan);
     if (is_present && model_uses(model, QF_FEATURE_WALLS))
@@ -69,34 +69,36 @@ INLINE void qf_car_scan(const Model *model, Fleet fleet, Tile tile, int lane, Mo
         if (qf_other_frame(model, fleet, tile, lane, position, now, &other))
             qf_scan_car(model, &scan, other);
     }
-    const Identity who = identity_load(&fleet.cars[tile.index].identity, lane);
+    const Identity who = identity_load(&fleet->cars[tile.index].identity, lane);
     const uint32_t checksum =
         qf_scan_finish(model, &scan, who.world, who.position, now.tick, now.step);
-    GLOBAL StateScoreTile *scores = &fleet.scores[tile.index].state;
+    GLOBAL StateScoreTile *scores = &fleet->scores[tile.index].state;
     state_score_store(scores, lane,
                       score_hash(state_score_load(scores, lane), checksum, (uint32_t)now.step));
     lidar->tick = now.tick;
     lidar->step = now.step;
 }
 
-QF_APART void qf_stage_scan(const Model own, Fleet fleet, Tile tile, Moment now) {
+QF_APART void qf_stage_scan(const Model own, const Fleet arrays, Tile tile, Moment now) {
+    const Fleet *fleet = &arrays;
     const Model *model = &own;
     for (int lane = tile.first_lane; lane < tile.end_lane; lane++)
-        if (qf_scan_is_due(&fleet.lidars[(int64_t)tile.index * TILE_LANES + lane].model,
+        if (qf_scan_is_due(&fleet->lidars[(int64_t)tile.index * TILE_LANES + lane].model,
                            steps_until(model, now)))
             qf_car_scan(model, fleet, tile, lane, now);
 }
 
 // After the cars have moved. One that went further than its length is stretched back to where it
 // was, so that it cannot jump a wall.
-QF_APART void qf_cars_touch_walls(const Model own, Fleet fleet, Tile tile, int32_t tick) {
+QF_APART void qf_cars_touch_walls(const Model own, const Fleet arrays, Tile tile, int32_t tick) {
+    const Fleet *fleet = &arrays;
     const Model *model = &own;
     for (int lane = tile.first_lane; lane < tile.end_lane; lane++) {
         GLOBAL QfWallContacts *contacts =
-            fleet.wall_contacts + (int64_t)tile.index * TILE_LANES + lane;
+            fleet->wall_contacts + (int64_t)tile.index * TILE_LANES + lane;
         if (contacts->is_spare)
             continue;
-        const float travel = fleet.cars[tile.index].body.travel[lane];
+        const float travel = fleet->cars[tile.index].body.travel[lane];
         const float skipped = 0.5f * at_least(magnitude(travel) - model->length_m, 0.0f);
         const Vector reach = {0.5f * model->length_m + skipped, 0.5f * model->width_m};
         QfFrame body = qf_body_frame(fleet, tile, lane);

@@ -12,13 +12,13 @@
 // To close up on its platoon, a car may go this many times as fast as it wants.
 #define QF_CLOSING_UP 1.25f
 
-INLINE QfDriver qf_driver_of(const Model *model, Fleet fleet, const CarModel *car, int32_t id,
-                             GLOBAL const QfPresence *world, int32_t tick) {
+INLINE QfDriver qf_driver_of(const Model *model, const Fleet *fleet, const CarModel *car,
+                             int32_t id, GLOBAL const QfPresence *world, int32_t tick) {
     const QfDriver driver = {qf_network_of(model, fleet),
                              world + id,
                              id,
                              tick,
-                             at_most(fleet.trips[id].speed, car->vehicle.max_speed),
+                             at_most(fleet->trips[id].speed, car->vehicle.max_speed),
                              car->vehicle.max_brake,
                              car->follower.standstill_m,
                              car->follower.headway_s,
@@ -28,7 +28,7 @@ INLINE QfDriver qf_driver_of(const Model *model, Fleet fleet, const CarModel *ca
 
 // A car that roams, and has long found no room where it meant to go, tries the next way each
 // second.
-INLINE void qf_try_another_way(const QfDriver *driver, Fleet fleet, Tile tile, int lane) {
+INLINE void qf_try_another_way(const QfDriver *driver, const Fleet *fleet, Tile tile, int lane) {
     const QfNetwork network = driver->network;
     GLOBAL QfJourney *journey = qf_journey_of(fleet, tile, lane);
     const int32_t second = 1 + (int32_t)(1.0f / qf_tick_s(network.model));
@@ -38,12 +38,12 @@ INLINE void qf_try_another_way(const QfDriver *driver, Fleet fleet, Tile tile, i
     const QfRoad road = network.roads[journey->legs[leg - 1]];
     journey->legs[leg] =
         road.first_next + (journey->legs[leg] - road.first_next + 1) % road.next_count;
-    qf_legs_fill(network, journey, identity_load(&fleet.cars[tile.index].identity, lane), leg + 1,
-                 fleet.courses + tile.index, lane);
+    qf_legs_fill(network, journey, identity_load(&fleet->cars[tile.index].identity, lane), leg + 1,
+                 fleet->courses + tile.index, lane);
 }
 
 // Settles what it claims, where it must stop, and whom it waits for.
-INLINE void qf_car_decide(const QfDriver *driver, QfOutlook *outlook, Fleet fleet, Tile tile,
+INLINE void qf_car_decide(const QfDriver *driver, QfOutlook *outlook, const Fleet *fleet, Tile tile,
                           int lane) {
     const QfNetwork network = driver->network;
     GLOBAL const QfPresence *own = driver->own;
@@ -106,16 +106,16 @@ INLINE float qf_speed_limit(const QfDriver *driver, const QfOutlook *outlook, in
 }
 
 // Only a car in a platoon has a gap to keep, and so an error.
-INLINE void qf_range_take(const Model *model, Fleet fleet, Tile tile, int lane,
+INLINE void qf_range_take(const Model *model, const Fleet *fleet, Tile tile, int lane,
                           const FollowerModel *follower, const QfOutlook *outlook) {
-    GLOBAL CarTile *cars = fleet.cars + tile.index;
-    GLOBAL ScoreTile *scores = fleet.scores + tile.index;
+    GLOBAL CarTile *cars = fleet->cars + tile.index;
+    GLOBAL ScoreTile *scores = fleet->scores + tile.index;
     const float speed = cars->body.speed[lane];
     const Range range = qf_range_of(model, outlook, speed);
     range_store(&cars->range, lane, range);
     if (outlook->ahead == QF_NONE)
         return;
-    const bool is_in_platoon = fleet.courses[tile.index].place[lane] > 0;
+    const bool is_in_platoon = fleet->courses[tile.index].place[lane] > 0;
     const float error =
         is_in_platoon ? settled(range.gap - follower_spacing(follower, speed, false)) : 0.0f;
     gap_score_store(&scores->gap, lane,
@@ -127,9 +127,9 @@ INLINE void qf_range_take(const Model *model, Fleet fleet, Tile tile, int lane,
 }
 
 // Returns whether a contact with a car before it in the fleet has begun since the last tick.
-INLINE bool qf_car_look(const Model *model, Fleet fleet, Tile tile, int lane, const CarModel *car,
-                        const QfDriver *driver) {
-    GLOBAL QfCourseTile *course = fleet.courses + tile.index;
+INLINE bool qf_car_look(const Model *model, const Fleet *fleet, Tile tile, int lane,
+                        const CarModel *car, const QfDriver *driver) {
+    GLOBAL QfCourseTile *course = fleet->courses + tile.index;
     GLOBAL const QfPresence *world = driver->own - driver->id;
     GLOBAL const QfPresence *before =
         qf_presences_at(model, fleet, course->world[lane], driver->tick - (driver->tick > 0));
@@ -149,58 +149,60 @@ INLINE bool qf_car_look(const Model *model, Fleet fleet, Tile tile, int lane, co
     return touches;
 }
 
-INLINE void qf_car_set_speed(const Model *model, Fleet fleet, Tile tile, int lane, float speed) {
-    GLOBAL CarTile *cars = fleet.cars + tile.index;
+INLINE void qf_car_set_speed(const Model *model, const Fleet *fleet, Tile tile, int lane,
+                             float speed) {
+    GLOBAL CarTile *cars = fleet->cars + tile.index;
     cars->body.speed[lane] = speed;
     cars->body.accel[lane] = cars->body.drive[lane] = cars->command.accel[lane] = 0.0f;
     if (model_uses(model, FEATURE_NOISE))
-        fleet.estimates[tile.index].filter.speed[lane] = speed;
+        fleet->estimates[tile.index].filter.speed[lane] = speed;
 }
 
-INLINE void qf_stage_traffic(const Model *model, Fleet fleet, Tile tile, int32_t tick) {
-    GLOBAL QfCourseTile *course = fleet.courses + tile.index;
+INLINE void qf_stage_traffic(const Model *model, const Fleet *fleet, Tile tile, int32_t tick) {
+    GLOBAL QfCourseTile *course = fleet->courses + tile.index;
     for (int lane = tile.first_lane; lane < tile.end_lane; lane++) {
         if (course->world[lane] == QF_NONE)
             continue;
         GLOBAL QfJourney *journey = qf_journey_of(fleet, tile, lane);
-        const int32_t id = (int32_t)fleet.cars[tile.index].identity.position[lane];
+        const int32_t id = (int32_t)fleet->cars[tile.index].identity.position[lane];
         GLOBAL const QfPresence *world = qf_presences_at(model, fleet, course->world[lane], tick);
         const CarModel car = car_model(model, fleet, tile, lane, model_uses(model, FEATURE_MIXED));
         const QfDriver driver = qf_driver_of(model, fleet, &car, id, world, tick);
-        if (journey->state == QF_WAITING && tick >= fleet.trips[id].depart_tick &&
+        if (journey->state == QF_WAITING && tick >= fleet->trips[id].depart_tick &&
             qf_may_enter(&driver, world)) {
             journey->state = QF_DRIVING;
             journey->claim.ticks[0] = tick;
             course->on_road[lane] = ~0u;
-            qf_car_set_speed(model, fleet, tile, lane, fleet.trips[id].initial_speed);
+            qf_car_set_speed(model, fleet, tile, lane, fleet->trips[id].initial_speed);
         }
         const bool is_close =
             qf_is_on_road(journey->state) && qf_car_look(model, fleet, tile, lane, &car, &driver);
-        fleet.close_ticks[(int64_t)tile.index * TILE_LANES + lane] = is_close ? tick : 0;
+        fleet->close_ticks[(int64_t)tile.index * TILE_LANES + lane] = is_close ? tick : 0;
         if (is_close)
-            QF_ATOMIC_INCREMENT(fleet.close_count);
+            QF_ATOMIC_INCREMENT(fleet->close_count);
         if (!qf_is_on_road(journey->state))
-            QF_ATOMIC_INCREMENT(fleet.absent_count);
+            QF_ATOMIC_INCREMENT(fleet->absent_count);
     }
 }
 
 // Only a program can steer a car off its way, if it has one.
-INLINE bool qf_strays(const Model *model, Fleet fleet, Tile tile, int lane) {
-    GLOBAL const CarTile *cars = fleet.cars + tile.index;
+INLINE bool qf_strays(const Model *model, const Fleet *fleet, Tile tile, int lane) {
+    GLOBAL const CarTile *cars = fleet->cars + tile.index;
     const Place place = place_load(&cars->place, lane);
     const float reach = 0.5f * model->width_m + model->route.spacing_m;
     if (qf_is_placed(model, fleet, tile, lane))
         return true;
-    return model_uses(model, FEATURE_EXTERNAL) && fleet.orders[tile.index].flags[lane] &&
+    return model_uses(model, FEATURE_EXTERNAL) && fleet->orders[tile.index].flags[lane] &&
            (place.x * place.x + place.y * place.y > reach * reach ||
             magnitude(angle_to_radians(cars->body.heading[lane] - place.path_heading)) > 0.7f);
 }
 
 // For a car that has been on the road through `tick`.
-INLINE void qf_car_progress(const Model *model, Fleet fleet, Tile tile, int lane, int32_t tick) {
+INLINE void qf_car_progress(const Model *model, const Fleet *fleet, Tile tile, int lane,
+                            int32_t tick) {
     const QfNetwork network = qf_network_of(model, fleet);
-    GLOBAL const CarTile *cars = fleet.cars + tile.index;
-    GLOBAL QfCourseTile *course = fleet.courses + tile.index;
+    GLOBAL const CarTile *cars = fleet->cars + tile.index;
+    GLOBAL QfCourseTile *course = fleet->courses + tile.index;
     GLOBAL QfJourney *journey = qf_journey_of(fleet, tile, lane);
     const Identity who = identity_load(&cars->identity, lane);
     const float speed = magnitude(cars->body.speed[lane]);
@@ -208,11 +210,11 @@ INLINE void qf_car_progress(const Model *model, Fleet fleet, Tile tile, int lane
         journey->road_ticks
             ? magnitude(
                   qf_presences_at(model, fleet, course->world[lane], tick)[who.position].speed)
-            : fleet.trips[who.position].initial_speed;
+            : fleet->trips[who.position].initial_speed;
     journey->road_ticks++;
     journey->distance = sum_add(journey->distance, 0.5f * (was + speed) * qf_tick_s(model));
     journey->stood_ticks = speed < qf_standing_speed(model) ? journey->stood_ticks + 1 : 0;
-    const bool is_parked = fleet.trips[who.position].speed == 0.0f;
+    const bool is_parked = fleet->trips[who.position].speed == 0.0f;
     if (journey->stood_ticks > journey->longest_wait_ticks && !is_parked)
         journey->longest_wait_ticks = journey->stood_ticks;
     journey->state = qf_strays(model, fleet, tile, lane) ? QF_STRAYING : QF_DRIVING;
@@ -228,14 +230,15 @@ INLINE void qf_car_progress(const Model *model, Fleet fleet, Tile tile, int lane
     qf_car_set_speed(model, fleet, tile, lane, 0.0f);
 }
 
-INLINE Vector qf_centre_of(Fleet fleet, GLOBAL const PlaceTile *place, int lane) {
-    const Vector origin = fleet.landmarks[place->waypoint[lane]];
+INLINE Vector qf_centre_of(const Fleet *fleet, GLOBAL const PlaceTile *place, int lane) {
+    const Vector origin = fleet->landmarks[place->waypoint[lane]];
     const Vector centre = {origin.x + place->x[lane], origin.y + place->y[lane]};
     return centre;
 }
 
-INLINE void qf_presence_show_legs(const Model *model, Fleet fleet, GLOBAL const QfJourney *journey,
-                                  int32_t marks, float along, GLOBAL QfPresence *shown) {
+INLINE void qf_presence_show_legs(const Model *model, const Fleet *fleet,
+                                  GLOBAL const QfJourney *journey, int32_t marks, float along,
+                                  GLOBAL QfPresence *shown) {
     QfRoadSet claimed = 0;
     for (int32_t leg = 0; leg <= QF_LEGS; leg++) {
         shown->starts_m[leg] = (float)marks * model->route.spacing_m - along;
@@ -244,16 +247,17 @@ INLINE void qf_presence_show_legs(const Model *model, Fleet fleet, GLOBAL const 
         const int32_t road = shown->legs[leg] = journey->legs[leg];
         if (road == QF_NONE)
             continue;
-        marks += fleet.roads[road].waypoint_count;
+        marks += fleet->roads[road].waypoint_count;
         claimed |= leg < journey->claim.legs ? qf_road_set(road) : 0;
     }
     shown->claimed = claimed;
 }
 
 // As it is at the start of `tick`.
-INLINE void qf_presence_show(const Model *model, Fleet fleet, Tile tile, int lane, int32_t tick) {
-    GLOBAL const CarTile *cars = fleet.cars + tile.index;
-    GLOBAL const QfCourseTile *course = fleet.courses + tile.index;
+INLINE void qf_presence_show(const Model *model, const Fleet *fleet, Tile tile, int lane,
+                             int32_t tick) {
+    GLOBAL const CarTile *cars = fleet->cars + tile.index;
+    GLOBAL const QfCourseTile *course = fleet->courses + tile.index;
     GLOBAL const QfJourney *journey = qf_journey_of(fleet, tile, lane);
     const uint32_t id = cars->identity.position[lane];
     GLOBAL QfPresence *shown = qf_presences_at(model, fleet, course->world[lane], tick) + id;
@@ -290,11 +294,11 @@ INLINE void qf_presence_show(const Model *model, Fleet fleet, Tile tile, int lan
 }
 
 // `tick` is the next.
-INLINE void qf_stage_show(const Model *model, Fleet fleet, Tile tile, int32_t tick) {
+INLINE void qf_stage_show(const Model *model, const Fleet *fleet, Tile tile, int32_t tick) {
     for (int lane = tile.first_lane; lane < tile.end_lane; lane++) {
-        if (fleet.courses[tile.index].world[lane] == QF_NONE)
+        if (fleet->courses[tile.index].world[lane] == QF_NONE)
             continue;
-        if (fleet.courses[tile.index].on_road[lane])
+        if (fleet->courses[tile.index].on_road[lane])
             qf_car_progress(model, fleet, tile, lane, tick - 1);
         qf_presence_show(model, fleet, tile, lane, tick);
     }

@@ -10,8 +10,8 @@
 #define QF_ALIGNED_COSINE 0.7071f
 #define QF_FINE_PER_METRE 4294967296.0f
 
-INLINE GLOBAL qf_Stray *qf_stray_at(Fleet fleet, Tile tile, int lane) {
-    return fleet.strays + (int64_t)tile.index * TILE_LANES + lane;
+INLINE GLOBAL qf_Stray *qf_stray_at(const Fleet *fleet, Tile tile, int lane) {
+    return fleet->strays + (int64_t)tile.index * TILE_LANES + lane;
 }
 
 INLINE bool qf_is_aligned(Angle heading, Angle other) {
@@ -36,18 +36,18 @@ INLINE int64_t qf_fine_difference(Coordinate to, Coordinate from, float rough_m)
 }
 
 // An offset from waypoint `from`, as one from waypoint `to`, however far apart they are.
-INLINE qf_Fine qf_fine_rebase(Fleet fleet, qf_Fine offset, int32_t from, int32_t to) {
-    offset.x -= qf_fine_difference(fleet.waypoints[to].x, fleet.waypoints[from].x,
-                                   fleet.landmarks[to].x - fleet.landmarks[from].x);
-    offset.y -= qf_fine_difference(fleet.waypoints[to].y, fleet.waypoints[from].y,
-                                   fleet.landmarks[to].y - fleet.landmarks[from].y);
+INLINE qf_Fine qf_fine_rebase(const Fleet *fleet, qf_Fine offset, int32_t from, int32_t to) {
+    offset.x -= qf_fine_difference(fleet->waypoints[to].x, fleet->waypoints[from].x,
+                                   fleet->landmarks[to].x - fleet->landmarks[from].x);
+    offset.y -= qf_fine_difference(fleet->waypoints[to].y, fleet->waypoints[from].y,
+                                   fleet->landmarks[to].y - fleet->landmarks[from].y);
     return offset;
 }
 
 // The same in metres, with x ahead along the route there and y to its left.
-INLINE Vector qf_seen_from(Fleet fleet, qf_Fine offset, int32_t from, int32_t to) {
+INLINE Vector qf_seen_from(const Fleet *fleet, qf_Fine offset, int32_t from, int32_t to) {
     const Vector point = qf_fine_to_metres(qf_fine_rebase(fleet, offset, from, to));
-    const Vector tangent = direction_of(fleet.waypoints[to].heading);
+    const Vector tangent = direction_of(fleet->waypoints[to].heading);
     const Vector seen = {point.x * tangent.x + point.y * tangent.y,
                          point.y * tangent.x - point.x * tangent.y};
     return seen;
@@ -69,7 +69,8 @@ INLINE int32_t qf_waypoint_after(const RouteModel *route, int32_t waypoint, int3
 }
 
 // On a loop, the mark goes the shorter way round.
-INLINE qf_Stray qf_stray_anchor(const RouteModel *route, Fleet fleet, qf_Stray stray, int32_t to) {
+INLINE qf_Stray qf_stray_anchor(const RouteModel *route, const Fleet *fleet, qf_Stray stray,
+                                int32_t to) {
     const int32_t lap = route_is_closed(route) ? route->waypoint_count : 0;
     const int32_t count = to - stray.waypoint;
     stray.mark += (uint32_t)(count + (2 * count < -lap ? lap : 2 * count > lap ? -lap : 0));
@@ -79,13 +80,13 @@ INLINE qf_Stray qf_stray_anchor(const RouteModel *route, Fleet fleet, qf_Stray s
 }
 
 // Moves its anchor along the route for as long as the next waypoint is nearer.
-INLINE qf_Stray qf_stray_slide(const RouteModel *route, Fleet fleet, qf_Stray stray) {
+INLINE qf_Stray qf_stray_slide(const RouteModel *route, const Fleet *fleet, qf_Stray stray) {
     for (int32_t way = -1; way <= 1; way += 2) {
         for (int32_t left = route->waypoint_count; left > 0; left--) {
             const int32_t next = qf_waypoint_after(route, stray.waypoint, way);
-            const Waypoint here = fleet.waypoints[stray.waypoint];
-            const float x = coordinate_difference(fleet.waypoints[next].x, here.x);
-            const float y = coordinate_difference(fleet.waypoints[next].y, here.y);
+            const Waypoint here = fleet->waypoints[stray.waypoint];
+            const float x = coordinate_difference(fleet->waypoints[next].x, here.x);
+            const float y = coordinate_difference(fleet->waypoints[next].y, here.y);
             const Vector point = qf_fine_to_metres(stray.offset);
             if (2.0f * (point.x * x + point.y * y) <= x * x + y * y)
                 break;
@@ -97,17 +98,17 @@ INLINE qf_Stray qf_stray_slide(const RouteModel *route, Fleet fleet, qf_Stray st
 
 // The waypoint at which it has come on to another stretch, or else its own. While it is near its
 // own stretch, a road that it merely crosses or meets head on does not capture it.
-INLINE int32_t qf_stray_rejoin(const RouteModel *route, Fleet fleet, qf_Stray stray,
+INLINE int32_t qf_stray_rejoin(const RouteModel *route, const Fleet *fleet, qf_Stray stray,
                                Angle heading) {
     const Vector own = qf_seen_from(fleet, stray.offset, stray.waypoint, stray.waypoint);
     const float away_m = at_least(magnitude(own.x) - route->spacing_m, magnitude(own.y));
     if (away_m <= 2 * QF_ON_ROUTE_M &&
-        qf_is_aligned(heading, fleet.waypoints[stray.waypoint].heading))
+        qf_is_aligned(heading, fleet->waypoints[stray.waypoint].heading))
         return stray.waypoint;
     for (int32_t at = 0; at < route->waypoint_count;) {
         const Vector point = qf_seen_from(fleet, stray.offset, stray.waypoint, at);
         if (magnitude(point.x) <= route->spacing_m && magnitude(point.y) <= QF_ON_ROUTE_M &&
-            (away_m > 1.0f || qf_is_aligned(heading, fleet.waypoints[at].heading)))
+            (away_m > 1.0f || qf_is_aligned(heading, fleet->waypoints[at].heading)))
             return at;
         at += qf_search_stride(route, point, QF_ON_ROUTE_M + route->spacing_m);
     }
@@ -116,8 +117,9 @@ INLINE int32_t qf_stray_rejoin(const RouteModel *route, Fleet fleet, qf_Stray st
 
 // The place at `offset` from a stray's waypoint. place_project's correction for the curvature holds
 // only near the route.
-INLINE Place qf_stray_place(const RouteModel *route, Fleet fleet, qf_Stray stray, qf_Fine offset) {
-    const Waypoint at = fleet.waypoints[stray.waypoint];
+INLINE Place qf_stray_place(const RouteModel *route, const Fleet *fleet, qf_Stray stray,
+                            qf_Fine offset) {
+    const Waypoint at = fleet->waypoints[stray.waypoint];
     const Vector point = qf_fine_to_metres(offset);
     const bool is_near = point.x * point.x + point.y * point.y < 0.1f;
     const Place anchored = {
@@ -133,12 +135,12 @@ INLINE Place qf_stray_place(const RouteModel *route, Fleet fleet, qf_Stray stray
 }
 
 // Keeps the estimates of strays on the same stretch as the truth.
-INLINE void qf_strays_anchor_estimates(const Model *model, Fleet fleet, Tile tile) {
+INLINE void qf_strays_anchor_estimates(const Model *model, const Fleet *fleet, Tile tile) {
     for (int lane = tile.first_lane; lane < tile.end_lane; lane++) {
         const qf_Stray stray = *qf_stray_at(fleet, tile, lane);
         if (!(stray.flags & QF_STRAYED))
             continue;
-        GLOBAL PlaceTile *places = &fleet.estimates[tile.index].place;
+        GLOBAL PlaceTile *places = &fleet->estimates[tile.index].place;
         const qf_Fine offset = {qf_fine_from_metres(places->x[lane]),
                                 qf_fine_from_metres(places->y[lane])};
         place_store(
@@ -149,16 +151,16 @@ INLINE void qf_strays_anchor_estimates(const Model *model, Fleet fleet, Tile til
 }
 
 // After cars with tyres have moved, and before others do.
-INLINE void qf_strays_shift(const Model *model, Fleet fleet, Tile tile) {
-    GLOBAL const CarTile *cars = fleet.cars + tile.index;
+INLINE void qf_strays_shift(const Model *model, const Fleet *fleet, Tile tile) {
+    GLOBAL const CarTile *cars = fleet->cars + tile.index;
     for (int lane = tile.first_lane; lane < tile.end_lane; lane++) {
         GLOBAL qf_Stray *stray = qf_stray_at(fleet, tile, lane);
         if (!(stray->flags & QF_STRAYED))
             continue;
         Vector shift;
         if (model_uses(model, QF_FEATURE_TYRES)) {
-            shift.x = fleet.slips[tile.index].shift_x[lane];
-            shift.y = fleet.slips[tile.index].shift_y[lane];
+            shift.x = fleet->slips[tile.index].shift_x[lane];
+            shift.y = fleet->slips[tile.index].shift_y[lane];
         } else {
             shift = body_move(qf_chassis_of(model, fleet, tile, lane), body_load(&cars->body, lane),
                               cars->command.steering[lane])
@@ -189,11 +191,11 @@ INLINE void qf_stray_notice(const Model *model, GLOBAL qf_Stray *stray, Place pl
 }
 
 // After places_locate, whose answer for a stray this replaces.
-INLINE void qf_strays_locate(const Model *model, Fleet fleet, Tile tile) {
+INLINE void qf_strays_locate(const Model *model, const Fleet *fleet, Tile tile) {
     const RouteModel *route = &model->route;
-    GLOBAL CarTile *cars = fleet.cars + tile.index;
+    GLOBAL CarTile *cars = fleet->cars + tile.index;
     for (int lane = tile.first_lane; lane < tile.end_lane; lane++) {
-        const uint32_t orders = fleet.orders[tile.index].flags[lane];
+        const uint32_t orders = fleet->orders[tile.index].flags[lane];
         if (!orders)
             continue;
         GLOBAL qf_Stray *kept = qf_stray_at(fleet, tile, lane);
@@ -211,7 +213,7 @@ INLINE void qf_strays_locate(const Model *model, Fleet fleet, Tile tile) {
 }
 
 // Puts each car's flags in its new outline, where other cars, other workers and the host find them.
-INLINE void qf_strays_publish(Fleet fleet, Tile tile, GLOBAL Outline *outlines) {
+INLINE void qf_strays_publish(const Fleet *fleet, Tile tile, GLOBAL Outline *outlines) {
     for (int lane = tile.first_lane; lane < tile.end_lane; lane++)
         outlines[lane].heading = (outlines[lane].heading & ~(Angle)(QF_SWERVED | QF_STRAYED)) |
                                  qf_stray_at(fleet, tile, lane)->flags;

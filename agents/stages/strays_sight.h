@@ -23,15 +23,16 @@ typedef struct {
     GLOBAL const BeaconTile *truths;
 } qf_Lookout;
 
-INLINE int32_t qf_slot_of(Fleet fleet, int32_t first_slot, int32_t stride, int32_t position) {
-    return first_slot + stride * fleet.world_slots[position];
+INLINE int32_t qf_slot_of(const Fleet *fleet, int32_t first_slot, int32_t stride,
+                          int32_t position) {
+    return first_slot + stride * fleet->world_slots[position];
 }
 
 // Those of all the external cars of a car's world.
-INLINE uint32_t qf_world_flags(Fleet fleet, GLOBAL const Outline *outlines,
+INLINE uint32_t qf_world_flags(const Fleet *fleet, GLOBAL const Outline *outlines,
                                GLOBAL const qf_Stray *car) {
     uint32_t flags = 0;
-    for (GLOBAL const int32_t *position = fleet.externals; *position >= 0; position++)
+    for (GLOBAL const int32_t *position = fleet->externals; *position >= 0; position++)
         flags |= outlines[qf_slot_of(fleet, car->first_slot, car->stride, *position)].heading;
     return flags & (QF_SWERVED | QF_STRAYED);
 }
@@ -50,7 +51,7 @@ INLINE bool qf_is_in_the_way(const Model *model, float cross_track, Vector turn)
 }
 
 // Two bodies overlap unless a side of one of them separates them.
-INLINE bool qf_overlaps(const Model *model, Fleet fleet, qf_Lookout own, Outline other) {
+INLINE bool qf_overlaps(const Model *model, const Fleet *fleet, qf_Lookout own, Outline other) {
     const qf_Fine offset = {qf_fine_from_metres(other.x - own.place.x),
                             qf_fine_from_metres(other.y - own.place.y)};
     const Vector apart =
@@ -81,7 +82,7 @@ INLINE qf_Sighting qf_free_road(const Model *model, qf_Lookout own) {
 }
 
 // For a car that keeps to the route: the nearest before it in the fleet that does too.
-INLINE qf_Sighting qf_next_in_line(const Model *model, Fleet fleet, qf_Lookout own) {
+INLINE qf_Sighting qf_next_in_line(const Model *model, const Fleet *fleet, qf_Lookout own) {
     const int32_t position = (int32_t)own.identity.position;
     const int32_t others = route_is_closed(&model->route) ? model->vehicles - 1 : position;
     for (int32_t places = 1; places <= others; places++) {
@@ -103,7 +104,7 @@ INLINE qf_Sighting qf_next_in_line(const Model *model, Fleet fleet, qf_Lookout o
 // Follows the route from the car, the way that it faces, as far as what it sees already. If the
 // body in `slot` is in the way before that, it sees that instead. The other's own place is no help,
 // since at a crossing it is on two stretches at once.
-INLINE qf_Sighting qf_look_for(const Model *model, Fleet fleet, qf_Lookout own, int32_t slot,
+INLINE qf_Sighting qf_look_for(const Model *model, const Fleet *fleet, qf_Lookout own, int32_t slot,
                                qf_Sighting seen) {
     const RouteModel *route = &model->route;
     const Outline other = own.outlines[slot];
@@ -120,7 +121,7 @@ INLINE qf_Sighting qf_look_for(const Model *model, Fleet fleet, qf_Lookout own, 
     for (int32_t count = 0;;) {
         const int32_t at = qf_waypoint_after(route, own.place.waypoint, way * count);
         const Vector point = qf_seen_from(fleet, offset, other.waypoint, at);
-        const Vector turn = direction_of(other.heading - fleet.waypoints[at].heading);
+        const Vector turn = direction_of(other.heading - fleet->waypoints[at].heading);
         const float passed_m = (float)count * route->spacing_m - (float)way * own.place.along;
         const float distance_m = passed_m + (float)way * point.x;
         const float gap_m =
@@ -149,8 +150,9 @@ INLINE qf_Sighting qf_look_for(const Model *model, Fleet fleet, qf_Lookout own, 
 }
 
 // What the car in a lane sees at the start of a tick.
-INLINE qf_Sighting qf_sighting(const Model *model, Fleet fleet, Tile tile, int lane, int32_t tick) {
-    GLOBAL const CarTile *cars = fleet.cars + tile.index;
+INLINE qf_Sighting qf_sighting(const Model *model, const Fleet *fleet, Tile tile, int lane,
+                               int32_t tick) {
+    GLOBAL const CarTile *cars = fleet->cars + tile.index;
     const qf_Lookout own = {
         identity_load(&cars->identity, lane),   place_load(&cars->place, lane),
         body_load(&cars->body, lane),           qf_stray_at(fleet, tile, lane)->first_slot,
@@ -162,8 +164,8 @@ INLINE qf_Sighting qf_sighting(const Model *model, Fleet fleet, Tile tile, int l
         is_stray && !qf_is_in_the_way(model, own.place.cross_track,
                                       direction_of(own.body.heading - own.place.path_heading));
     // A stray has no place in the line, so it looks for every car.
-    for (int32_t i = 0; is_stray ? i < model->vehicles : fleet.externals[i] >= 0; i++) {
-        const int32_t position = is_stray ? i : fleet.externals[i];
+    for (int32_t i = 0; is_stray ? i < model->vehicles : fleet->externals[i] >= 0; i++) {
+        const int32_t position = is_stray ? i : fleet->externals[i];
         const int32_t slot = qf_slot_of(fleet, own.first_slot, own.stride, position);
         if (position != (int32_t)own.identity.position &&
             (is_stray || (own.outlines[slot].heading & QF_STRAYED)))
@@ -174,7 +176,7 @@ INLINE qf_Sighting qf_sighting(const Model *model, Fleet fleet, Tile tile, int l
 
 // After ranges_sample. In a world where a car has swerved every car is marked as close, so that the
 // host gets all their movements. Returns a bit for each lane whose range is no gap to be scored.
-INLINE uint32_t qf_strays_sense(const Model *model, Fleet fleet, Tile tile, int32_t tick) {
+INLINE uint32_t qf_strays_sense(const Model *model, const Fleet *fleet, Tile tile, int32_t tick) {
     uint32_t unscored = 0;
     uint32_t flags = 0;
     uint32_t any_flags = 0;
@@ -184,16 +186,16 @@ INLINE uint32_t qf_strays_sense(const Model *model, Fleet fleet, Tile tile, int3
             flags = qf_world_flags(fleet, outlines_at(model, fleet, tick), own);
         any_flags |= flags;
         if (flags)
-            fleet.close_ticks[(int64_t)tile.index * TILE_LANES + lane] = tick;
+            fleet->close_ticks[(int64_t)tile.index * TILE_LANES + lane] = tick;
         if (!(flags & QF_STRAYED))
             continue;
         const qf_Sighting seen = qf_sighting(model, fleet, tile, lane, tick);
-        range_store(&fleet.cars[tile.index].range, lane, seen.range);
+        range_store(&fleet->cars[tile.index].range, lane, seen.range);
         own->sight = seen.sight;
         unscored |= (uint32_t)(seen.is_off_road || seen.sight == QF_SEES_NONE) << lane;
     }
     if (any_flags)
-        QF_ATOMIC_INCREMENT(fleet.close_count);
+        QF_ATOMIC_INCREMENT(fleet->close_count);
     return unscored;
 }
 
@@ -201,9 +203,9 @@ INLINE uint32_t qf_strays_sense(const Model *model, Fleet fleet, Tile tile, int3
 
 // Beacons are not about the car ahead once that is no longer the predecessor, so a controller that
 // needs them falls back as on stale data. Returns whether any does.
-INLINE bool qf_strays_make_wary(const Model *model, Fleet fleet, Tile tile, bool mixed) {
+INLINE bool qf_strays_make_wary(const Model *model, const Fleet *fleet, Tile tile, bool mixed) {
     const int32_t cooperative = 0 CONTROLLERS(QF_IF_COOPERATIVE);
-    GLOBAL CarTile *cars = fleet.cars + tile.index;
+    GLOBAL CarTile *cars = fleet->cars + tile.index;
     bool any = false;
     for (int lane = tile.first_lane; lane < tile.end_lane; lane++) {
         if (qf_stray_at(fleet, tile, lane)->sight == QF_SEES_USUAL ||

@@ -20,8 +20,8 @@ static void ahead_find(const Job *job, const ShardData *data, int32_t car, int32
                        CarView *view) {
     const int32_t position = car % job->model.vehicles;
     const QfPresence *world =
-        qf_presences_at(&data->model, data->fleet, car / job->model.vehicles, tick);
-    const QfDriver driver = qf_driver_of(&data->model, data->fleet, job_car_model(job, position),
+        qf_presences_at(&data->model, &data->fleet, car / job->model.vehicles, tick);
+    const QfDriver driver = qf_driver_of(&data->model, &data->fleet, job_car_model(job, position),
                                          position, world, tick);
     const QfOutlook outlook = qf_look_round(&driver);
     view->ahead = outlook.ahead;
@@ -31,13 +31,13 @@ static void ahead_find(const Job *job, const ShardData *data, int32_t car, int32
 static void strays_see(const ShardData *data, int32_t slot, CarView *car, int32_t tick) {
     const Model *model = &data->model;
     if (!model_uses(model, QF_FEATURE_STRAYS) ||
-        !(qf_world_flags(data->fleet, outlines_at(model, data->fleet, tick),
+        !(qf_world_flags(&data->fleet, outlines_at(model, &data->fleet, tick),
                          &data->fleet.strays[slot]) &
           QF_STRAYED)) {
         car->sight = QF_SEES_USUAL;
         return;
     }
-    const qf_Sighting seen = qf_sighting(model, data->fleet, (Tile){.index = slot / TILE_LANES},
+    const qf_Sighting seen = qf_sighting(model, &data->fleet, (Tile){.index = slot / TILE_LANES},
                                          slot % TILE_LANES, tick);
     car->range = seen.range;
     car->sight = seen.sight;

@@ -30,7 +30,7 @@ static void traffic_take(const ShardData *data, int32_t tile, int lane, int32_t 
     view->platoon_place = course.place;
     for (int32_t link = 0; link < links; link++) {
         const QfNeighbour held = qf_neighbour_load(
-            qf_neighbours_of(&data->model, data->fleet, tile) + QF_FIRST_LINK + link, lane);
+            qf_neighbours_of(&data->model, &data->fleet, tile) + QF_FIRST_LINK + link, lane);
         view->inbox[link] =
             (HeldBeacon){held.tick == QF_NONE ? NO_SENDER : held.sender,
                          held.tick,
@@ -44,7 +44,7 @@ void car_view_take(const ShardData *data, int32_t car, int32_t links, CarView *v
     const int32_t tile = layout_slot(data->shape.layout, car) / TILE_LANES;
     const int lane = layout_slot(data->shape.layout, car) % TILE_LANES;
     const CarTile *cars = &data->fleet.cars[tile];
-    const Belief belief = belief_of(&data->model, data->fleet, tile);
+    const Belief belief = belief_of(&data->model, &data->fleet, tile);
     *view = (CarView){.place = place_load(&cars->place, lane),
                       .believed_place = place_load(belief.place, lane),
                       .range = range_load(&cars->range, lane),

@@ -45,7 +45,7 @@ static void view_set_tick(const ContactScan *scan, WorldView *view, int32_t tick
     for (int end = 0; end < 2; end++) {
         view->truths[end] = shard_ring_tile(data, shard_truths(data), tick - 1 + end, 0);
         if (scan->job->zones.count || may_stray(scan))
-            view->outlines[end] = outlines_at(&data->model, data->fleet, tick - 1 + end);
+            view->outlines[end] = outlines_at(&data->model, &data->fleet, tick - 1 + end);
     }
 }
 
@@ -143,7 +143,7 @@ static bool states_pull(const ContactScan *scan, int32_t tick, bool any_close, E
     if (scan->job->zones.count)
         return truths_pull(scan, tick, all, error) &&
                shard_pull(scan->shard, BUFFER_outlines,
-                          outlines_at(&data->model, data->fleet, tick),
+                          outlines_at(&data->model, &data->fleet, tick),
                           (size_t)all.count * sizeof(Outline), error);
     if (any_close)
         return truths_pull(scan, tick - 1, all, error) && truths_pull(scan, tick, all, error) &&
@@ -171,8 +171,8 @@ static void traffic_scan(ContactScan *scan, int32_t car, int32_t tick, bool is_m
     const int32_t world = car / data->model.vehicles;
     if (is_whole(scan) ? is_marked : scan->block.first % data->model.vehicles == 0)
         contacts_find_in_traffic(&scan->contacts, scan->block.first + car, tick,
-                                 qf_presences_at(&data->model, data->fleet, world, tick - 1),
-                                 qf_presences_at(&data->model, data->fleet, world, tick));
+                                 qf_presences_at(&data->model, &data->fleet, world, tick - 1),
+                                 qf_presences_at(&data->model, &data->fleet, world, tick));
 }
 
 // At the shard's `tick`; or for 0, the worlds that are marked, each at the tick of its mark.

@@ -29,10 +29,10 @@ Commitment redirection_commitment(const Job *job, const ShardData *data, int32_t
     const int lane = tile.first_lane;
     const CarTile *cars = &fleet.cars[tile.index];
     const int32_t position = (int32_t)cars->identity.position[lane];
-    const QfJourney *journey = qf_journey_of(fleet, tile, lane);
+    const QfJourney *journey = qf_journey_of(&fleet, tile, lane);
     const QfDriver driver =
-        qf_driver_of(&data->model, fleet, job_car_model(job, position), position,
-                     qf_presences_at(&data->model, fleet, 0, tick), tick);
+        qf_driver_of(&data->model, &fleet, job_car_model(job, position), position,
+                     qf_presences_at(&data->model, &fleet, 0, tick), tick);
     const float *starts_m = driver.own->starts_m;
     int32_t kept = journey->claim.legs;
     while (kept < QF_LEGS && journey->legs[kept] != QF_NONE &&
@@ -72,10 +72,10 @@ bool redirection_send_car(const Job *job, Shard *shard, int32_t car, Commitment 
                           int32_t node, Error *error) {
     const ShardData *data = &shard->data;
     const Fleet fleet = data->fleet;
-    const QfNetwork network = qf_network_of(&data->model, fleet);
+    const QfNetwork network = qf_network_of(&data->model, &fleet);
     const Tile tile = tile_of(data, car);
     const int lane = tile.first_lane;
-    QfJourney *journey = qf_journey_of(fleet, tile, lane);
+    QfJourney *journey = qf_journey_of(&fleet, tile, lane);
     QfCourseTile *course = &fleet.courses[tile.index];
     const int32_t first = data->model.network.way_count -
                           (car + 1) * destination_most_roads(&job->model, &job->network);

@@ -112,7 +112,7 @@ void traffic_tally(const Job *job, Block block, const Shard *shard, FleetTotals 
         journey_add(job, &data->fleet.journeys[slot],
                     job->network.trips[(block.first + car) % vehicles].depart_tick <= tick, totals);
         if ((block.first + car) % vehicles == 0 && tick >= 0)
-            gridlocks_add(job, qf_presences_at(&data->model, data->fleet, car / vehicles, tick),
+            gridlocks_add(job, qf_presences_at(&data->model, &data->fleet, car / vehicles, tick),
                           (block.first + car) / vehicles, tick, walks, is_stuck, totals);
     }
     free(walks);

@@ -20,7 +20,7 @@ static size_t batch_bytes(const BeaconExchange *exchange, int32_t cars) {
 }
 
 static QfPresence *presences_at(const BeaconExchange *exchange, int32_t tick) {
-    return qf_presences_at(&exchange->shard->data.model, exchange->shard->data.fleet, 0, tick);
+    return qf_presences_at(&exchange->shard->data.model, &exchange->shard->data.fleet, 0, tick);
 }
 
 static bool import_add(BeaconExchange *exchange, const ShardPlan *shard_plan, int32_t peer,
@@ -180,7 +180,7 @@ static const void *batch_pack(const BeaconExchange *exchange, const Export *expo
     for (int32_t k = 0; k < export->count; k++) {
         signals[k] = signal_load(data, tick, export->slots[k]);
         if (exchange->outline_bytes)
-            outlines[k] = outlines_at(&data->model, data->fleet, tick)[export->slots[k]];
+            outlines[k] = outlines_at(&data->model, &data->fleet, tick)[export->slots[k]];
     }
     return signals;
 }
@@ -197,7 +197,7 @@ static void batch_unpack(const BeaconExchange *exchange, const Import *import, i
     for (int32_t k = 0; k < import->slots.count; k++)
         signal_store(data, tick, import->slots.first + k, signals[k]);
     if (exchange->outline_bytes)
-        memcpy(outlines_at(&data->model, data->fleet, tick) + import->slots.first, signals + count,
+        memcpy(outlines_at(&data->model, &data->fleet, tick) + import->slots.first, signals + count,
                count * sizeof(Outline));
 }
 
@@ -228,7 +228,8 @@ static bool slots_copy(const BeaconExchange *exchange, ShardCopy *copy, int32_t 
             copy(shard, BUFFER_truths, shard_ring_tile(data, BUFFER_truths, tick, slots.first),
                  bytes, error)) &&
            (!exchange->outline_bytes ||
-            copy(shard, BUFFER_outlines, outlines_at(&data->model, data->fleet, tick) + slots.first,
+            copy(shard, BUFFER_outlines,
+                 outlines_at(&data->model, &data->fleet, tick) + slots.first,
                  (size_t)slots.count * sizeof(Outline), error));
 }
 
