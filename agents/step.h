@@ -38,7 +38,7 @@ INLINE void tiles_step(const Model *model, const Fleet *fleet, Launch launch, Ti
         const Moment now = {launch.tick, step};
         WHEN_DUE(SENSE, stage_sense(model, fleet, tile, now.tick));
         WHEN_DUE(RECEIVE, stage_receive(model, fleet, tile, now));
-        WHEN_DUE(SCAN, qf_stage_scan(*model, *fleet, tile, now));
+        WHEN_DUE(QF_SCAN, qf_stage_scan(*model, *fleet, tile, now));
         WHEN_DUE(CONTROL, stage_control(model, fleet, tile, now));
         WHEN_DUE(STEER, stage_steer(model, fleet, tile));
         WHEN_DUE(INTEGRATE, stage_integrate(model, fleet, tile, now.tick));

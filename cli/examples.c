@@ -28,6 +28,11 @@ static Text summary_of(const char *path) {
     return text_format("%.*s", (int)strcspn(words, "\n"), words);
 }
 
+// A scenario's own files are in a folder of its name. They are not listed, and are copied with it.
+static bool belongs_to_scenario(const char *path) {
+    return file_exists(path_format("%s.yaml", path_folder(path).text).text);
+}
+
 static bool examples_list(Error *error) {
     static const TextColumn columns[] = {{"name", "name", UNIT_ID, true},
                                          {"shows", "shows", UNIT_ID, true}};
@@ -38,6 +43,8 @@ static bool examples_list(Error *error) {
     glob("{*.yaml,*/*.*}", GLOB_BRACE, NULL, &found);
     json_t *rows = json_array();
     for (char **path = found.gl_pathv; path && *path; path++) {
+        if (belongs_to_scenario(*path))
+            continue;
         const size_t length = strchr(*path, '/') ? strlen(*path) : strlen(*path) - strlen(".yaml");
         json_array_append_new(rows, json_pack("{ss% so}", "name", *path, length, "shows",
                                               json_text(summary_of(*path).text)));
@@ -49,8 +56,34 @@ static bool examples_list(Error *error) {
     return true;
 }
 
-static bool example_copy(const char *name, const char *destination, Error *error) {
+static bool file_copy(const char *source, const char *path, Error *error) {
     enum { MOST_BYTES = 1 << 20 };
+    size_t size = 0;
+    char *text = file_read_text(source, MOST_BYTES, &size, error);
+    const bool ok = text && file_create(path, 0666, text, size, error);
+    free(text);
+    if (ok)
+        printf("Wrote %s\n", path_printable(path).text);
+    return ok;
+}
+
+// Beside the scenario's copy. One that is there already is kept, as an earlier copy's.
+static bool own_files_copy(const char *scenario, const char *copy, Error *error) {
+    Path own = path_format("%s", scenario);
+    *strrchr(own.text, '.') = '\0';
+    const Path folder = path_join(path_folder(copy).text, basename(own.text));
+    glob_t found = {0};
+    glob(path_join(own.text, "*").text, 0, NULL, &found);
+    bool ok = !found.gl_pathc || folder_prepare(folder.text, error);
+    for (size_t i = 0; ok && i < found.gl_pathc; i++) {
+        const Path path = path_join(folder.text, basename(found.gl_pathv[i]));
+        ok = file_exists(path.text) || file_copy(found.gl_pathv[i], path.text, error);
+    }
+    globfree(&found);
+    return ok;
+}
+
+static bool example_copy(const char *name, const char *destination, Error *error) {
     Path source;
     if (!(scenario_find_shipped(path_format("%s.yaml", name).text, &source) ||
           (scenario_find_shipped(name, &source) && file_is_regular(source.text))))
@@ -58,13 +91,8 @@ static bool example_copy(const char *name, const char *destination, Error *error
                     "there is no example '%s'; 'qfleet examples' lists them", name);
     const Path path = file_is_folder(destination) ? path_join(destination, basename(source.text))
                                                   : path_format("%s", destination);
-    size_t size = 0;
-    char *text = file_read_text(source.text, MOST_BYTES, &size, error);
-    const bool ok = text && file_create(path.text, 0666, text, size, error);
-    free(text);
-    if (ok)
-        printf("Wrote %s\n", path_printable(path.text).text);
-    return ok;
+    return file_copy(source.text, path.text, error) &&
+           own_files_copy(source.text, path.text, error);
 }
 
 int command_examples(int argc, char **argv) {

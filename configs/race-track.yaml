@@ -2,10 +2,10 @@
 name: race-track
 duration: 30
 route:
-  file: tracks/circuit.csv
+  file: race-track/circuit.csv
   closed: true
 obstacles:
-  map: tracks/circuit.yaml # a ROS occupancy map
+  map: race-track/circuit.yaml # a ROS occupancy map
 fleet:
   vehicles: 3
   model: f1tenth

@@ -9,7 +9,7 @@ double bandwidth_of_stage(const ShardData *data, Stage stage) {
     static const size_t per_car[STAGE_COUNT] = {
         // Five words of its own and three of the car ahead; eight of its score, in and out.
         [STAGE_SENSE] = (5 + 3 + 2 * 8) * WORD + sizeof(Range),
-        [STAGE_SCAN] = sizeof(QfLidar), // in a step that has no scan
+        [STAGE_QF_SCAN] = sizeof(QfLidar), // in a step that has no scan
         [STAGE_CONTROL] = (10 + 2) * WORD + sizeof(Range),
         [STAGE_STEER] = (9 + 1) * WORD + sizeof(Waypoint),
         [STAGE_INTEGRATE] = 2 * (sizeof(Body) + sizeof(Place)) + sizeof(Command) + sizeof(Waypoint),

@@ -39,5 +39,5 @@ def track_write(stem, centre, cells, resolution_m):
 
 
 if __name__ == "__main__":
-    stem = Path(__file__).parents[1] / "configs/tracks/circuit"
+    stem = Path(__file__).parents[1] / "configs/race-track/circuit"
     track_write(stem, loop_through(CORNERS, 0.5), (580, 380), 0.05)

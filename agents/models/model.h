@@ -185,7 +185,6 @@ typedef struct {
     RadioModel radio;
     CarModel car; // every car's, but for FEATURE_MIXED
     SteeringModel steering;
-    QfChassis chassis; // the fleet's, for the host
     RouteModel route;
     QfNetworkModel network;
     QfSurroundingsModel surroundings;
@@ -208,8 +207,8 @@ typedef struct {
 _Static_assert(__builtin_offsetof(Model, leader.sine_phase_per_step) + 8 == sizeof(Model),
                "leader.sine_phase_per_step must end the Model");
 _Static_assert((_Alignof(RadioModel) | _Alignof(CarModel) | _Alignof(SteeringModel) |
-                _Alignof(QfChassis) | _Alignof(RouteModel) | _Alignof(QfNetworkModel) |
-                _Alignof(QfSurroundingsModel)) == 4,
+                _Alignof(RouteModel) | _Alignof(QfNetworkModel) | _Alignof(QfSurroundingsModel)) ==
+                   4,
                "a 64-bit field could leave padding at the end of its struct");
 #endif
 

@@ -7,7 +7,7 @@
 #define STAGES(X)                                                                                  \
     X(SENSE, sense)                                                                                \
     X(RECEIVE, receive)                                                                            \
-    X(SCAN, scan)                                                                                  \
+    X(QF_SCAN, scan)                                                                               \
     X(CONTROL, control)                                                                            \
     X(STEER, steer)                                                                                \
     X(INTEGRATE, integrate)                                                                        \
@@ -43,7 +43,7 @@ INLINE bool stage_is_due(const Model *model, Launch launch, Stage stage, int32_t
         return step == 0;
     if (stage == STAGE_RECEIVE)
         return receive_is_due(model, step);
-    if (stage == STAGE_SCAN)
+    if (stage == STAGE_QF_SCAN)
         return model_uses(model, QF_FEATURE_LIDAR);
     if (stage == STAGE_ESTIMATE)
         return model_uses(model, FEATURE_NOISE);

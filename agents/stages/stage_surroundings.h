@@ -51,7 +51,12 @@ INLINE bool qf_other_frame(const Model *model, const Fleet *fleet, Tile tile, in
     return true;
 }
 
-// A scan is part of the fingerprint, so that backends are held to agree on it.
+// Scans and contacts with walls are part of the fingerprint, so that backends must agree on them.
+INLINE void qf_car_hash(const Fleet *fleet, Tile tile, int lane, uint32_t first, uint32_t second) {
+    GLOBAL StateScoreTile *scores = &fleet->scores[tile.index].state;
+    state_score_store(scores, lane, score_hash(state_score_load(scores, lane), first, second));
+}
+
 INLINE void qf_car_scan(const Model *model, const Fleet *fleet, Tile tile, int lane, Moment now) {
     GLOBAL QfLidar *lidar = fleet->lidars + (int64_t)tile.index * TILE_LANES + lane;
     const QfFrame body = qf_body_frame(fleet, tile, lane);
@@ -72,9 +77,7 @@ INLINE void qf_car_scan(const Model *model, const Fleet *fleet, Tile tile, int l
     const Identity who = identity_load(&fleet->cars[tile.index].identity, lane);
     const uint32_t checksum =
         qf_scan_finish(model, &scan, who.world, who.position, now.tick, now.step);
-    GLOBAL StateScoreTile *scores = &fleet->scores[tile.index].state;
-    state_score_store(scores, lane,
-                      score_hash(state_score_load(scores, lane), checksum, (uint32_t)now.step));
+    qf_car_hash(fleet, tile, lane, checksum, (uint32_t)now.step);
     lidar->tick = now.tick;
     lidar->step = now.step;
 }
@@ -88,8 +91,8 @@ QF_APART void qf_stage_scan(const Model own, const Fleet arrays, Tile tile, Mome
             qf_car_scan(model, fleet, tile, lane, now);
 }
 
-// After the cars have moved. One that went further than its length is stretched back to where it
-// was, so that it cannot jump a wall.
+// After the cars have moved. One that went further than its length or width is stretched back to
+// where it was, so that it cannot jump a wall.
 QF_APART void qf_cars_touch_walls(const Model own, const Fleet arrays, Tile tile, int32_t tick) {
     const Fleet *fleet = &arrays;
     const Model *model = &own;
@@ -98,15 +101,26 @@ QF_APART void qf_cars_touch_walls(const Model own, const Fleet arrays, Tile tile
             fleet->wall_contacts + (int64_t)tile.index * TILE_LANES + lane;
         if (contacts->is_spare)
             continue;
-        const float travel = fleet->cars[tile.index].body.travel[lane];
-        const float skipped = 0.5f * at_least(magnitude(travel) - model->length_m, 0.0f);
-        const Vector reach = {0.5f * model->length_m + skipped, 0.5f * model->width_m};
         QfFrame body = qf_body_frame(fleet, tile, lane);
-        body.origin = qf_from_frame(body, travel < 0.0f ? skipped : -skipped, 0.0f);
+        Vector moved = {fleet->cars[tile.index].body.travel[lane], 0.0f};
+        if (model_uses(model, QF_FEATURE_TYRES)) {
+            const QfFrame axes = {{0.0f, 0.0f}, body.forward};
+            moved = qf_to_frame(axes, fleet->slips[tile.index].shift_x[lane],
+                                fleet->slips[tile.index].shift_y[lane]);
+        }
+        const Vector skipped = {moved.x - within(moved.x, -model->length_m, model->length_m),
+                                moved.y - within(moved.y, -model->width_m, model->width_m)};
+        const Vector reach = {0.5f * (model->length_m + magnitude(skipped.x)),
+                              0.5f * (model->width_m + magnitude(skipped.y))};
+        body.origin = qf_from_frame(body, -0.5f * skipped.x, -0.5f * skipped.y);
         const bool touches = qf_is_present(model, fleet, tile, lane) &&
                              qf_walls_touch(qf_walls_of(fleet), body, reach);
-        if (touches && !contacts->is_touching && contacts->count++ < QF_KEPT_WALL_CONTACTS)
-            contacts->ticks[contacts->count - 1] = tick + 1;
+        const bool begins = touches && !contacts->is_touching;
         contacts->is_touching = touches;
+        if (!begins)
+            continue;
+        if (contacts->count++ < QF_KEPT_WALL_CONTACTS)
+            contacts->ticks[contacts->count - 1] = tick + 1;
+        qf_car_hash(fleet, tile, lane, contacts->count, (uint32_t)tick);
     }
 }

@@ -113,7 +113,7 @@ INLINE void qf_range_take(const Model *model, const Fleet *fleet, Tile tile, int
     const float speed = cars->body.speed[lane];
     const Range range = qf_range_of(model, outlook, speed);
     range_store(&cars->range, lane, range);
-    if (outlook->ahead == QF_NONE)
+    if (outlook->ahead == QF_NONE || qf_is_placed(model, fleet, tile, lane))
         return;
     const bool is_in_platoon = fleet->courses[tile.index].place[lane] > 0;
     const float error =

@@ -7,9 +7,7 @@ typedef struct {
     double x[TILE_LANES], y[TILE_LANES];
 } Centres;
 
-static Angle angle_of(double radians) {
-    return (Angle)llround(remainder(radians, 2 * M_PI) * (4294967296.0 / (2 * M_PI)));
-}
+#include "sim/road/route.h"
 
 static Centres centres_find(const Residuals *residuals, Stretch window) {
     Centres centres = {0};

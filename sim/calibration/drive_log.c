@@ -21,7 +21,7 @@ enum {
     EXTRA_THROTTLE,
     EXTRA_STEERING,
     EXTRA_VEHICLE = CHANNEL_COUNT + 1,
-    EXTRA_WORLD,
+    EXTRA_CAUTION,
     EXTRA_COUNT
 };
 
@@ -29,7 +29,7 @@ static const TableForm log_form = {.pairs = {{QUANTITY_TIME, QUANTITY_MEASURED_S
                                    .pair_count = 1,
                                    .extras = {QUANTITY_THROTTLE, QUANTITY_STEERING,
                                               QUANTITY_YAW_RATE, QUANTITY_FIX_X, QUANTITY_FIX_Y,
-                                              QUANTITY_HEADING, QUANTITY_VEHICLE, QUANTITY_WORLD},
+                                              QUANTITY_HEADING, QUANTITY_VEHICLE, QUANTITY_CAUTION},
                                    .extra_count = EXTRA_COUNT,
                                    .needed_extras = 2,
                                    .most_rows = MOST_ROWS};
@@ -124,7 +124,7 @@ bool drive_log_read(const char *path, DriveLog *log, json_t *notes, Error *error
             if (table.readings[i].text[0])
                 json_append_text(log->columns, table.readings[i].text);
         log->is_recording =
-            !isnan(table.extras[0][EXTRA_VEHICLE]) && !isnan(table.extras[0][EXTRA_WORLD]);
+            !isnan(table.extras[0][EXTRA_VEHICLE]) && !isnan(table.extras[0][EXTRA_CAUTION]);
         log_survey(log, notes);
         ok = extent_check(path, log, error);
     }

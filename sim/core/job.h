@@ -80,7 +80,7 @@ static inline bool job_has_programs(const Job *job) {
 // Otherwise workers are spared the route's `points`.
 static inline bool job_needs_points(const Job *job) {
     return model_uses(&job->model, FEATURE_OUTLINES | QF_FEATURE_NETWORK | QF_FEATURE_WALLS) ||
-           job->has_external_cars;
+           job->has_external_cars || job->run.replayed_cars;
 }
 
 // What a worker's shard is opened with.

@@ -23,7 +23,7 @@ static const struct {
                   [QUANTITY_FIX_Y] = {"y", DIMENSION_LENGTH},
                   [QUANTITY_HEADING] = {"heading", DIMENSION_TURN},
                   [QUANTITY_VEHICLE] = {"vehicle", DIMENSION_NUMBER},
-                  [QUANTITY_WORLD] = {"world", DIMENSION_NUMBER}};
+                  [QUANTITY_CAUTION] = {"caution", DIMENSION_NUMBER}};
 
 #define ANY_PREFIX NULL // such as a ROS topic, or "field."
 #define PLACE "m|metre|metres|meter|meters|pos|position|coord|coordinate|ref"
@@ -85,7 +85,7 @@ static const struct {
     {QUANTITY_HEADING, "heading", ""},
     {QUANTITY_HEADING, "heading|yaw|psi|theta", POSE "|angle"},
     {QUANTITY_VEHICLE, "vehicle", ""},
-    {QUANTITY_WORLD, "world", ""},
+    {QUANTITY_CAUTION, "caution", ""}, // which only a recording has
 };
 
 // Drive cycles may head their columns with units alone. "s" may as well be a distance.

@@ -19,7 +19,7 @@ typedef enum {
     QUANTITY_FIX_Y,
     QUANTITY_HEADING,
     QUANTITY_VEHICLE,
-    QUANTITY_WORLD,
+    QUANTITY_CAUTION,
 } Quantity;
 
 const char *quantity_name(Quantity quantity);

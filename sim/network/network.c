@@ -185,9 +185,9 @@ static Route route_of(const RoadGraph *graph, Indices points) {
     return route;
 }
 
-bool network_build(const RoadMap *map, const RoadGraph *graph, double top_speed, Model *model,
+bool network_build(const RoadMap *map, const RoadGraph *graph, const Driving *driving, Model *model,
                    Route *route, RoadNetwork *network, Error *error) {
-    SweptArea area = swept_area_measure(graph, model, top_speed);
+    SweptArea area = swept_area_measure(graph, model, driving);
     int32_t zone_count = 0;
     int32_t *zones = conflict_zones_find(&area, &zone_count);
     Builder builder = {graph,

@@ -22,9 +22,18 @@ extern const char *const network_rule_names[]; // NULL-terminated
 // Of the waypoints of a network for cars of this length.
 double network_spacing_m(double length_m);
 
+enum { MOST_MEASURED_CHASSIS = 16 };
+
+// The cars for which junctions are measured.
+typedef struct {
+    double top_speed;
+    QfChassis chassis[MOST_MEASURED_CHASSIS]; // each different
+    int32_t chassis_count;
+} Driving;
+
 // Fills in all but `ways`, `trips`, the lanes' capacities and what the junctions' rules decide. It
 // sets the model's `route`, and its `network` but for the radio. Free all even on failure.
-bool network_build(const RoadMap *map, const RoadGraph *graph, double top_speed, Model *model,
+bool network_build(const RoadMap *map, const RoadGraph *graph, const Driving *driving, Model *model,
                    Route *route, RoadNetwork *network, Error *error);
 
 static inline double network_road_m(const Route *route, const QfRoad *road) {

@@ -33,31 +33,36 @@ static void pose_add(SweptArea *area, int32_t point, Vector offset, Angle headin
 // Finer steps would change no pose that matters, and so must change no junction.
 static Model trial_model(const Model *model) {
     Model trial = *model;
-    if (model->step_s >= SHORTEST_STEP_S)
-        return trial;
-    const double lags =
-        -log1p(-(double)model->chassis.servo_blend) * SHORTEST_STEP_S / model->step_s;
-    trial.step_s = SHORTEST_STEP_S;
-    trial.chassis.servo_blend = (float)-expm1(-lags);
-    trial.chassis.servo_mean_blend = (float)(1 + expm1(-lags) / lags);
+    trial.step_s = fmaxf(model->step_s, SHORTEST_STEP_S);
     return trial;
 }
 
-static float steering_wanted(const Model *model, const Waypoint *waypoints, Place place,
-                             Body body) {
+static QfChassis trial_chassis(const Model *model, QfChassis chassis) {
+    if (model->step_s >= SHORTEST_STEP_S)
+        return chassis;
+    const double lags = -log1p(-(double)chassis.servo_blend) * SHORTEST_STEP_S / model->step_s;
+    chassis.servo_blend = (float)-expm1(-lags);
+    chassis.servo_mean_blend = (float)(1 + expm1(-lags) / lags);
+    return chassis;
+}
+
+static float steering_wanted(const Model *model, QfChassis chassis, const Waypoint *waypoints,
+                             Place place, Body body) {
     if (model_uses(model, FEATURE_PURSUIT))
-        return pursuit_command(model, model->chassis, waypoints, place, body.heading,
-                               route_advance(&model->route, place.waypoint,
-                                             qf_pursuit_reach(model, model->chassis, place)));
-    const Place axle = place_locate(&model->route, waypoints,
-                                    stanley_front_axle(model->chassis, place, body.heading));
+        return pursuit_command(
+            model, chassis, waypoints, place, body.heading,
+            route_advance(&model->route, place.waypoint, qf_pursuit_reach(model, chassis, place)));
+    const Place axle =
+        place_locate(&model->route, waypoints, stanley_front_axle(chassis, place, body.heading));
     return stanley_command(model, axle, body.heading, body.speed);
 }
 
 // Along `path`, keeping the poses at the points from `first` to `last`. A pose is taken back to
 // where the car was level with its point.
-static void path_drive(SweptArea *area, Indices path, int32_t first, int32_t last, float speed) {
+static void path_drive(SweptArea *area, QfChassis chassis, Indices path, int32_t first,
+                       int32_t last, float speed) {
     Model model = trial_model(area->model);
+    chassis = trial_chassis(area->model, chassis);
     model.route = (RouteModel){path.count, false, (float)area->graph->spacing_m,
                                (float)(1 / area->graph->spacing_m)};
     Waypoint *waypoints = memory_allocate((size_t)path.count, sizeof *waypoints);
@@ -77,9 +82,9 @@ static void path_drive(SweptArea *area, Indices path, int32_t first, int32_t las
                      waypoints[first].heading + (is_lost ? 0 : body.heading - place.path_heading));
         }
         const float wanted =
-            steering_limit(model.chassis, steering_wanted(&model, waypoints, place, body));
+            steering_limit(chassis, steering_wanted(&model, chassis, waypoints, place, body));
         const Motion motion =
-            body_move(model.chassis, body, qf_servo_command(model.chassis, body.steering, wanted));
+            body_move(chassis, body, qf_servo_command(chassis, body.steering, wanted));
         body = motion.body;
         place.x += motion.shift.x;
         place.y += motion.shift.y;
@@ -102,7 +107,7 @@ static Indices branch_follow(const RoadGraph *graph, int32_t point, int way, int
 }
 
 // From each way in and to each way out, slowly and at the top speed.
-static void edge_drive(SweptArea *area, Indices edge, double top_speed) {
+static void edge_drive(SweptArea *area, QfChassis chassis, Indices edge, double top_speed) {
     enum { BRANCHES = 4 };
     const RoadGraph *graph = area->graph;
     const int32_t run_up = (int32_t)ceil(RUN_UP_M / graph->spacing_m);
@@ -117,7 +122,7 @@ static void edge_drive(SweptArea *area, Indices edge, double top_speed) {
             path.items[path.count++] = before.items[i];
         for (int32_t i = 0; i < edge.count + after.count; i++)
             path.items[path.count++] = i < edge.count ? edge.items[i] : after.items[i - edge.count];
-        path_drive(area, path, before.count, before.count + edge.count - 1,
+        path_drive(area, chassis, path, before.count, before.count + edge.count - 1,
                    (float)fmax(drive % 2 ? top_speed : top_speed / 3, slowest));
         free(before.items);
         free(after.items);
@@ -125,13 +130,14 @@ static void edge_drive(SweptArea *area, Indices edge, double top_speed) {
     }
 }
 
-SweptArea swept_area_measure(const RoadGraph *graph, const Model *model, double top_speed) {
+SweptArea swept_area_measure(const RoadGraph *graph, const Model *model, const Driving *driving) {
     SweptArea area = {graph, model, memory_allocate((size_t)graph->count, sizeof(int32_t)),
                       .grid = grid_make(graph->count)};
     for (int32_t point = 0; point < graph->count; point++)
         area.first_poses[point] = -1;
     for (size_t edge = 0; edge < graph->edge_count; edge++)
-        edge_drive(&area, graph->edges[edge], top_speed);
+        for (int32_t i = 0; i < driving->chassis_count; i++)
+            edge_drive(&area, driving->chassis[i], graph->edges[edge], driving->top_speed);
     // Pure pursuit cuts bends by so much that a car which starts on its road is somewhere else.
     for (int32_t point = 0; model_uses(model, FEATURE_PURSUIT) && point < graph->count; point++)
         if (area.first_poses[point] >= 0)

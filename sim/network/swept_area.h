@@ -4,6 +4,7 @@
 #pragma once
 
 #include "agents/models/model.h"
+#include "sim/network/network.h"
 #include "sim/network/road_graph.h"
 #include "sim/road/grid.h"
 
@@ -22,8 +23,8 @@ typedef struct {
     Grid grid;
 } SweptArea;
 
-// For the model's size, steering and clearance, at up to `top_speed`.
-SweptArea swept_area_measure(const RoadGraph *graph, const Model *model, double top_speed);
+// For the model's size, steering and clearance, with each of those chassis.
+SweptArea swept_area_measure(const RoadGraph *graph, const Model *model, const Driving *driving);
 void swept_area_free(SweptArea *area);
 
 // Lists the points near one, in a list with room for all, and tells whether cars at two points may

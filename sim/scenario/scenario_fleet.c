@@ -153,7 +153,6 @@ bool scenario_resolve_cars(Scenario *scenario, Error *error) {
         return false;
     model->length_m = (float)settings_number(settings, KEY_LENGTH);
     model->width_m = (float)settings_number(settings, KEY_WIDTH);
-    model->chassis = job->equipment.parts.chassis;
     job->controller_files =
         controller_files_join(scenario->controller_files, scenario->controller_file_count);
     job->controller_files_size =

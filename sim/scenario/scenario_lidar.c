@@ -23,6 +23,7 @@ enum { MAX_BEAMS = 16384, MAX_SCANNED_CARS = 10000 };
 typedef struct {
     LIDAR_FIGURES(FIGURE_MEMBER)
     double offset[2];
+    int model;
 } LidarSpec;
 
 // docs/lidar.md says where these come from.
@@ -56,6 +57,7 @@ static bool spec_read(const YamlNode *map, LidarSpec *spec, Error *error) {
         (model && !yaml_node_to_word(model, "sensors.lidar.model", model_names, &chosen, error)))
         return false;
     *spec = models[chosen];
+    spec->model = chosen;
 #define FIGURE_READ(name, ...) figure_read(map, #name, (Bounds){__VA_ARGS__}, &spec->name, error) &&
     return LIDAR_FIGURES(FIGURE_READ)(!offset || yaml_node_to_numbers(offset, "[ahead, left]", 2,
                                                                       (Bounds[]){reach, reach},
@@ -67,7 +69,7 @@ static bool spec_read(const YamlNode *map, LidarSpec *spec, Error *error) {
 }
 
 static json_t *spec_to_json(const LidarSpec *spec) {
-    json_t *shown = json_object();
+    json_t *shown = json_pack("{ss}", "model", model_names[spec->model]);
 #define FIGURE_SHOW(name, ...) json_set_figure(shown, #name, spec->name);
     LIDAR_FIGURES(FIGURE_SHOW)
     json_object_set_new(

@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "sim/network/precedence.h"
@@ -181,6 +182,28 @@ static void network_warn(Scenario *scenario) {
                       scenario_top_speed(scenario) * job->tick_s);
 }
 
+// Every chassis that steers itself along the roads.
+static Driving driving_of(Scenario *scenario) {
+    const Job *job = &scenario->job;
+    Driving driving = {scenario_top_speed(scenario), {job->equipment.parts.chassis}, 1};
+    for (const Exception *car = job->exceptions; car < job->exceptions + job->exception_count;
+         car++) {
+        const QfChassis *own = &car->equipment.parts.chassis;
+        bool is_new = !car->has_pose;
+        for (int32_t i = 0; i < driving.chassis_count; i++)
+            // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): equal bits are what is asked
+            is_new &= memcmp(own, &driving.chassis[i], sizeof *own) != 0;
+        if (is_new && driving.chassis_count < MOST_MEASURED_CHASSIS)
+            driving.chassis[driving.chassis_count++] = *own;
+        else if (is_new)
+            scenario_note(scenario,
+                          "junctions are measured for the first %d kinds of steering, so cars of "
+                          "the others may touch in bends",
+                          MOST_MEASURED_CHASSIS);
+    }
+    return driving;
+}
+
 static bool roads_resolve(Scenario *scenario, const RoadMap *map, Error *error) {
     const Settings *settings = &scenario->settings;
     Job *job = &scenario->job;
@@ -193,11 +216,11 @@ static bool roads_resolve(Scenario *scenario, const RoadMap *map, Error *error) 
                       road_map_length_m(map), spacing_m * MAX_WAYPOINTS / 2);
     job->model.network.clearance_m = (float)settings_number(settings, KEY_CLEARANCE);
     RoadGraph graph = road_graph_make(map, spacing_m, 0.04 * job->model.width_m);
-    const bool ok = (network_build(map, &graph, scenario_top_speed(scenario), &job->model,
-                                   &job->route, &job->network, error) ||
-                     error_locate(error, origin_describe(origin).text)) &&
-                    rules_resolve(scenario, map, error) &&
-                    scenario_resolve_trips(scenario, map, &graph, error);
+    const Driving driving = driving_of(scenario);
+    const bool ok =
+        (network_build(map, &graph, &driving, &job->model, &job->route, &job->network, error) ||
+         error_locate(error, origin_describe(origin).text)) &&
+        rules_resolve(scenario, map, error) && scenario_resolve_trips(scenario, map, &graph, error);
     road_graph_free(&graph);
     return ok;
 }

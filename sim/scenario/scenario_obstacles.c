@@ -56,9 +56,9 @@ static const struct Shape {
 } shapes[] = {
     {KEY_WALLS, "[x1, y1, x2, y2]", 4, {COORDINATE, COORDINATE, COORDINATE, COORDINATE}, line_add},
     {KEY_BOXES,
-     "[x, y, length, width, heading]",
+     "[x, y, length, width, heading in radians]",
      5,
-     {COORDINATE, COORDINATE, SIZE, SIZE, {-100, 100, false}},
+     {COORDINATE, COORDINATE, SIZE, SIZE, {-7, 7, false}},
      box_add},
     {KEY_CIRCLES, "[x, y, radius]", 3, {COORDINATE, COORDINATE, SIZE}, circle_add},
 };

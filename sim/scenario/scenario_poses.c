@@ -9,9 +9,8 @@
 bool scenario_read_pose(const YamlNode *node, Exception *car, Error *error) {
     const Bounds coordinate = {-1e7, 1e7, false};
     double numbers[3];
-    if (!yaml_node_to_numbers(node, "[x, y, heading]", 3,
-                              (Bounds[]){coordinate, coordinate, {-100, 100, false}}, numbers,
-                              error))
+    if (!yaml_node_to_numbers(node, "[x, y, heading in radians]", 3,
+                              (Bounds[]){coordinate, coordinate, {-7, 7, false}}, numbers, error))
         return false;
     car->has_pose = true;
     car->pose = (Pose){numbers[0], numbers[1], numbers[2]};

@@ -30,7 +30,9 @@ static bool kind_read(const YamlNode *entry, Group *group, Error *error) {
     if (is_placed && (roams || group->nodes || yaml_node_given(entry, "at")))
         return REFUSE(error, entry->origin, "a group with a 'pose' has no 'nodes', 'roam' or 'at'");
     if (is_placed)
-        return true;
+        return !yaml_node_given(entry, "speed") ||
+               REFUSE(error, yaml_node_given(entry, "speed")->key_origin,
+                      "a car with a 'pose' has no route, and so wants no 'speed'");
     if (roams == (group->nodes != NULL))
         return REFUSE(error, entry->origin,
                       "a group of traffic has either 'nodes: [...]' or 'roam: true'%s",
@@ -51,7 +53,8 @@ static bool group_read(const YamlNode *entry, Group *group, json_t *shown, Error
         yaml_node_expect_keys(entry, "a group of traffic", keys, error) &&
         kind_read(entry, group, error) &&
         number_read(entry, "vehicles", (Bounds){0, MAX_TRAFFIC, true}, &vehicles, shown, error) &&
-        number_read(entry, "speed", (Bounds){0, 100, false}, &group->speed, shown, error) &&
+        (yaml_node_given(entry, "pose") ||
+         number_read(entry, "speed", (Bounds){0, 100, false}, &group->speed, shown, error)) &&
         number_read(entry, "depart", time, &group->depart_s, shown, error) &&
         number_read(entry, "every", time, &group->every_s, shown, error) &&
         (!group->nodes ||

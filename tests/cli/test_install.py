@@ -46,11 +46,14 @@ def test_an_installation_runs_scripts_with_its_own_copy_of_the_python_package(qf
 def test_examples_are_listed_and_copied_but_replace_nothing(qfleet):
     listed = re.findall(r"^  (\S+) +[A-Z].*[.?]$", qfleet("examples").stdout, re.MULTILINE)
     shipped = [path for path in ROOT.glob("configs/**/*") if path.is_file()]
-    assert len(listed) == len(shipped)
+    own = list(ROOT.glob("configs/race-track/*"))
+    assert len(listed) == len(shipped) - len(own)
     for name in listed:
         qfleet("examples", name)
     for path in shipped:
-        assert (qfleet.folder / path.name).read_bytes() == path.read_bytes()
+        copy = qfleet.folder / ("race-track" if path in own else "") / path.name
+        assert copy.read_bytes() == path.read_bytes()
+    qfleet("check", "./race-track.yaml", "--backend=native")
     mine = qfleet.write("mine.yaml", "seed: 2")
     assert "it exists" in qfleet("examples", "studio", "mine.yaml", status=65).stderr
     assert mine.read_text() == "seed: 2"

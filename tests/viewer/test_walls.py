@@ -113,8 +113,9 @@ def test_a_car_that_is_placed_and_driven_far_off_the_route_stays_in_view(qfleet,
         assert math.dist(browser.car_pixel(LEADER_COLOUR), pixels_of(browser, *places[tick])) < 5
 
 
-def test_a_car_that_slides_off_the_track_is_shown_where_it_went(qfleet, browser):
-    too_fast = {"leader.speed": 9, "fleet.vehicles": 1, "duration": 10}
+@pytest.mark.parametrize("bare", [{}, {"obstacles": None, "sensors": None}])
+def test_a_car_that_slides_off_the_track_is_shown_where_it_went(qfleet, browser, bare):
+    too_fast = {"leader.speed": 9, "fleet.vehicles": 1, "duration": 10} | bare
     _, (rows,) = qfleet.record(too_fast, scenario="race-track")
     assert max(abs(row["cross_track"]) for row in rows) > 3
     page_open(qfleet, browser, "Whole route")

@@ -67,6 +67,13 @@ def test_a_late_fix_is_of_the_pose_at_which_it_was_taken(rate, delay):
         assert step > late and fix == approx(rows[step - late][0], abs=1e-5)
 
 
+@pytest.mark.parametrize("own", [{"steering_bias": 0.05}, {"steering_limit": 0.3}])
+def test_junctions_are_measured_for_each_cars_own_steering(qfleet, own):
+    traffic = [{"roam": True, "vehicles": 3} | own, {"roam": True, "vehicles": 3}]
+    metrics = qfleet.simulate({"traffic": traffic, "duration": 200, "worlds": 4})["metrics"]
+    assert metrics["fleet.collisions"] == 0 and metrics["traffic.mean_speed_mps"] > 0.05
+
+
 def test_the_instruments_read_what_the_car_does():
     def driver(car, time):
         car.write(0.2 if time < 6 else -0.2, 0.3)

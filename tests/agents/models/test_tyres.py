@@ -137,6 +137,6 @@ def test_the_yaw_rate_does_not_jump_as_the_models_blend():
 def test_a_built_in_car_that_slides_off_the_route_is_still_located(qfleet):
     too_fast = {"leader.speed": 9, "fleet": {"vehicles": 1, "max_accel": 6}}
     report, [rows] = qfleet.record(too_fast, scenario="race-track")
-    route = np.loadtxt(ROOT / "configs/tracks/circuit.csv", delimiter=",", skiprows=1)
+    route = np.loadtxt(ROOT / "configs/race-track/circuit.csv", delimiter=",", skiprows=1)
     away = max(np.hypot(*(route - [row["x"], row["y"]]).T).min() for row in rows)
     assert 3 < away <= report["metrics"]["fleet.max_cross_track_m"] + 0.3 < 2 * np.ptp(route)

@@ -1,5 +1,6 @@
 #include "agents/models/vehicle.h"
 #include "scenarios.h"
+#include "sim/settings/vehicle_models.h"
 
 static Model model_with(const char *setting, const char *another) {
     Scenario scenario = SCENARIO(setting, another);
@@ -70,7 +71,6 @@ static void a_reversing_car_accelerates_through_its_lag(void **state) {
 }
 
 static void steady_steering_traces_the_bicycles_circle(void **state) {
-    const Model model = model_with("fleet.model=lag", "control_rate=20");
     const double steering = 0.4;
     const double slip = atan(tan(steering) / 2);
     const double radius = 0.256 / (2 * sin(slip));
@@ -78,7 +78,8 @@ static void steady_steering_traces_the_bicycles_circle(void **state) {
     double x = 0;
     double y = 0;
     for (int step = 1; step <= 200; step++) {
-        const Motion motion = body_move(model.chassis, body, (float)steering);
+        const Motion motion =
+            body_move(vehicle_spec_chassis(&vehicle_model_specs[0], 20), body, (float)steering);
         body = motion.body;
         x += motion.shift.x;
         y += motion.shift.y;

@@ -184,7 +184,7 @@ def test_scans_are_part_of_the_fingerprint(qfleet):
         ({"sensors.lidar": {"min_range": 20}}, "must be below its range"),
         ({"sensors.lidar": {}, "route.straight": 1e5, "fleet.vehicles": 10001}, "at most 10,000"),
         ({"obstacles.walls": [0, 0, 4, 0]}, "a list of lists, as in [[x1, y1, x2, y2]]"),
-        ({"obstacles.boxes": [[0, 0, 1, 1]]}, "[x, y, length, width, heading]"),
+        ({"obstacles.boxes": [[0, 0, 1, 1]]}, "[x, y, length, width, heading in radians]"),
         ({"obstacles.circles": [[0, 0, 1e4]] * 99}, "straight edges in all"),
     ],
 )

@@ -218,6 +218,6 @@ def test_the_examples_cars_lap_between_its_walls(qfleet):
     assert report["metrics"]["fleet.collisions"] == 0 and not report["run"]["notes"]
     assert cars[0][-1]["s"] - cars[0][0]["s"] > report["run"]["route_length_m"]
     pose = [cars[0][-1][key] for key in ("x", "y", "heading")]
-    angles, found_m = scan_from(str(ROOT / "configs/tracks/circuit.yaml"), pose)
+    angles, found_m = scan_from(str(ROOT / "configs/race-track/circuit.yaml"), pose)
     left_m, right_m = (found_m[np.argmin(abs(angles - side * math.pi / 2))] for side in (1, -1))
     assert left_m + right_m == pytest.approx(2.2, abs=0.1)

@@ -44,6 +44,29 @@ def test_a_fast_car_jumps_no_wall(qfleet):
     assert report["metrics"]["fleet.collided_world_share"] == 1
 
 
+def test_nor_does_one_that_slides_sideways():
+    def spinning(car, _):
+        car.accelerate(-5, 0.4)
+        return car.true_pose
+
+    fleet = {"model": "f1tenth", "vehicles": 1, "initial_speed": 15}
+    road = {"route.straight": 99, "fleet": fleet, "control_rate": 20, "duration": 1}
+    x, y, heading = np.array(drive(road, spinning)[1]).T
+    moves = np.diff(x + 1j * y)
+    step = np.argmax(np.abs((moves * np.exp(-1j * heading[1:])).imag))
+    middle = complex(x[step], y[step]) + moves[step] / 2
+    a, b = (middle + side * 0.05 * np.exp(1j * heading[step + 1]) for side in (-1, 1))
+    report, _ = drive(road | {"obstacles.walls": [[a.real, a.imag, b.real, b.imag]]}, spinning)
+    assert abs(moves[step]) > 0.6 and report["metrics"]["fleet.collisions"] == 1
+
+
+def test_contacts_with_walls_are_part_of_the_fingerprint(qfleet):
+    bare, missed, hit = (
+        qfleet.fingerprint(passing(walls), PLAIN) for walls in ([], [[2, 1, 2, 2]], [[2, 0, 2, 2]])
+    )
+    assert bare == missed != hit
+
+
 def test_a_car_knows_which_end_is_hit():
     def driver(car, _):
         car.accelerate(0, 0)
@@ -58,7 +81,7 @@ def test_a_car_knows_which_end_is_hit():
 
 
 @pytest.mark.parametrize("roads", [{}, {"traffic": [{"roam": True, "vehicles": 3}]}])
-@pytest.mark.parametrize("pose", [[1.66, 0.2, math.pi / 2], [-80, 40, -9]])
+@pytest.mark.parametrize("pose", [[1.66, 0.2, math.pi / 2], [-80, 40, -5]])
 def test_a_car_starts_at_its_pose_and_circles_back_to_it(roads, pose):
     def driver(car, _):
         car.accelerate(0, 0.4)
@@ -89,7 +112,9 @@ def test_traffic_stops_for_a_parked_car_and_waits_for_one_on_its_start(qfleet):
     "settings, message",
     [
         ({"cars.1.pose": [0, 0, 0]}, "only an external car can have a pose"),
-        ({"traffic": [{"pose": [0, 0]}]}, "[x, y, heading]"),
+        ({"traffic": [{"pose": [0, 0]}]}, "[x, y, heading in radians]"),
+        ({"traffic": [{"pose": [0, 0, 90]}]}, "in radians"),
+        ({"traffic": [{"pose": [0, 0, 0], "speed": 1}]}, "wants no 'speed'"),
         ({"traffic": [{"pose": [0, 0, 0], "roam": True}]}, "has no 'nodes', 'roam' or 'at'"),
         ({"traffic": [{"pose": [0, 0, 0], "vehicles": 2}]}, "give one of them another 'pose'"),
         ({"traffic": [{"pose": [0, 0, 0], "depart": 2}]}, "cannot depart later"),
