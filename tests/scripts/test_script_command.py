@@ -148,13 +148,10 @@ def test_no_script_outlives_a_launcher_that_is_killed(qfleet):
 def test_the_users_own_libraries_do_the_rest_and_only_scripts_see_the_stand_ins(qfleet):
     for name in ["pal/__init__.py", "pal/products/qcar.py", "qvl/__init__.py", "hal/__init__.py"]:
         qfleet.write(f"library/{name}", f"assert {name!r}.endswith('l/__init__.py'); REAL = True")
-    qfleet.write("library/pal/utilities/scope.py", "from time import time")
     code = """
-        import hal, pal, qvl, subprocess, pal.utilities.scope
+        import hal, pal, qvl, subprocess
         assert hal.REAL and pal.REAL and not hasattr(qvl, "REAL") and __name__ == "__main__"
         subprocess.run([sys.executable, "-c", "from qvl import REAL"], check=True)
-        time.sleep(1)
-        assert pal.utilities.scope.time() == 0  # so it draws nothing
     """
     assert run(qfleet, code, env={"PYTHONPATH": "library"})[0]["run"]["status"] == "completed"
 

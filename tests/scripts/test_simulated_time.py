@@ -1,5 +1,6 @@
 """A script's clocks and waits follow the simulation, in all its threads and processes."""
 
+import pytest
 from scripting import run
 
 
@@ -114,6 +115,28 @@ def test_scripts_that_only_show_the_lidar_end_and_need_no_display(qfleet):
         assert cv2.waitKey(0) == -1
     """
     assert run(qfleet, code)[0]["run"]["ticks"] == 41
+
+
+@pytest.mark.parametrize("display", ["", "unused"])
+def test_the_scope_gets_samples_and_frames_only_if_there_is_a_display(qfleet, display):
+    scope = """\
+from time import time
+calls = set()
+class Axis:
+    def sample(self, t, data): calls.add("sample")
+class MultiScope:
+    def refreshAll(): calls.add(time() < 1)
+"""
+    qfleet.write("pal/utilities/scope.py", scope)
+    code = f"""
+        from pal.utilities import scope
+        threading.Thread(target=QCar(readMode=1, frequency=1).read).start()
+        while threading.active_count() > 1:
+            scope.Axis().sample(0, data=[0])
+            scope.MultiScope.refreshAll()
+        assert scope.calls == {{"sample", True}} if {display!r} else not scope.calls
+    """
+    assert "note" not in run(qfleet, code, env={"WAYLAND_DISPLAY": display})[1]
 
 
 def test_a_process_for_each_car_talks_by_socket_in_simulated_time(qfleet):

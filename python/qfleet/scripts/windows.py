@@ -75,9 +75,13 @@ def adapt_opencv(cv2: Any) -> None:
 def adapt_scope(scope: Any) -> None:
     """Quanser's scope uses its clock only to space its frames, and the run waits for each.
 
-    So it gets a slow clock that leaves out the time of drawing, and with no display a stopped one.
+    So it gets a slow clock that leaves out the time of drawing. With no display it keeps nothing.
     """
-    pace = has_display() / (30 * (FAST_FRAME_S if session.part.is_fast else SCOPE_FRAME_S))
+    if not has_display():
+        scope.Axis.sample = lambda *arguments, **options: None
+        scope.MultiScope.refreshAll = lambda: session.poll()
+        return
+    pace = 1 / (30 * (FAST_FRAME_S if session.part.is_fast else SCOPE_FRAME_S))
     shown_s, read_s = 0.0, real_clock()
 
     def clock() -> float:
