@@ -45,6 +45,24 @@ def test_the_car_has_quansers_signs_units_and_limits(qfleet):
     assert (report["status"], report["config"]["control_rate"]) == ("completed", 120)
 
 
+def test_numpy_values_are_taken_and_a_nan_is_refused_in_the_script_that_sent_it(qfleet):
+    code = """
+        import pytest
+        car = QCar(1, np.int64(100), pwmLimit=np.float32(0.5), steeringBias=np.array([0.1]))
+        for _ in range(20):
+            car.read_write_std(math.inf, 0)
+        assert car.motorTach > 0 and car.gyroscope[2] > 0
+        with pytest.raises(ValueError, match="steering is nan"):
+            car.write(0, np.nan)
+        actor = QLabsQCar2(qlabs)
+        actor.actorNumber = 0
+        with pytest.raises(ValueError, match="speed is inf"):
+            actor.set_velocity_and_request_state(math.inf, 0)
+        car.read()
+    """
+    run(qfleet, code)
+
+
 @pytest.mark.parametrize(("model", "ahead"), [("qcar2", 180), ("qcar1", 0)])
 def test_the_lidar_sees_spawned_shapes_clockwise_in_metres(qfleet, model, ahead):
     setup = """

@@ -3,6 +3,7 @@
 import _thread
 import collections
 import functools
+import math
 import os
 import sys
 import sysconfig
@@ -95,6 +96,9 @@ class Session:
         return Reading(speed, yaw_rate, fixes, fix, Sensors._make(sensors))
 
     def order(self, seat: int, order: Order) -> None:
+        if not math.isfinite(order.drive + order.steering):
+            drive = f"{'speed' if order.is_speed else 'throttle'} is {order.drive:g}"
+            raise ValueError(f"{drive} and steering is {order.steering:g}; both must be finite")
         self.engage()
         self.orders[seat] = tuple(order)
 

@@ -91,11 +91,12 @@ class QCar(Device):
         steeringBias: float = 0,
         hilPort: int = USUAL_PORT,
     ) -> None:
+        frequency, pwmLimit, steeringBias = map(number, (frequency, pwmLimit, steeringBias))
         if readMode and not 0 < frequency <= 10_000:
-            raise ValueError(f"frequency must be above 0 and at most 10000, not {frequency}")
+            raise ValueError(f"frequency must be above 0 and at most 10000, not {frequency:g}")
         if not pwmLimit >= 0:
             raise ValueError(f"pwmLimit cannot be {pwmLimit}")
-        super().__init__("hilPort", hilPort, float(frequency * bool(readMode)), min(pwmLimit, 1.0))
+        super().__init__("hilPort", hilPort, frequency * bool(readMode), min(pwmLimit, 1.0))
         self.readMode, self.frequency = readMode, frequency
         self.pwmLimit, self.steeringBias = pwmLimit, steeringBias
         self.hardware, self.carType = False, session.part.car_type
