@@ -187,8 +187,8 @@ static bool program_find(const Window *window) {
     window_report(
         window, BOTTLENECK_PROGRAM, slowest->process.pid, waited_s,
         text_format("workers waited %.0f%% of the time for orders, most of all from %s (pid %d)",
-                    100 * waited_s / window->span_s, text_printable(slowest->process.name).text,
-                    slowest->process.pid));
+                    100 * fmin(waited_s / window->span_s, 1),
+                    text_printable(slowest->process.name).text, slowest->process.pid));
     return true;
 }
 

@@ -279,7 +279,8 @@ bool supervisor_run(SupervisedRun run, Error *ending) {
     if (job_has_programs(run.job))
         supervisor.program_server =
             program_server_make(run.job, mailbox, json_object_get(run.setup, "report"));
-    if ((!supervisor.program_server || program_server_open(supervisor.program_server, ending)) &&
+    if ((!supervisor.program_server ||
+         program_server_open(supervisor.program_server, !run.quit_completes, ending)) &&
         children_start(&supervisor, ending)) {
         ticks_supervise(&supervisor);
         reported = report_await(&supervisor);

@@ -110,7 +110,7 @@ bool scenario_resolve_lidar(Scenario *scenario, Settings *settings, Equipment *e
     if (!spec_read(map, &spec, error))
         return false;
     settings_complete(settings, KEY_LIDAR, spec_to_json(&spec));
-    if (!spec.beams)
+    if (spec.beams == 0)
         return true;
     if (job->model.vehicles > MAX_SCANNED_CARS)
         return REFUSE(error, map->origin, "with a lidar, a world has at most %s cars",

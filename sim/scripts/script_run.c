@@ -1,6 +1,8 @@
 #include "sim/scripts/script_run.h"
 
 #include <errno.h>
+#include <math.h>
+#include <sched.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -44,6 +46,25 @@ static bool rehearse(const Staging *staging, size_t cars, Scenario *rehearsal, E
     return ok;
 }
 
+// The few cars of such a run stop in every control step, so OpenCL would only add its launches.
+static void backend_prefer_native(const Scenario *rehearsal, Settings *settings) {
+    if (!rehearsal->job.controller_files && isnan(settings_number(settings, KEY_DEVICE)))
+        settings_derive(settings, KEY_BACKEND, json_string("native"), "the default for scripts");
+}
+
+// On the fast clock the worker, the launcher and the conductor only ever take turns, and to wake
+// another core costs more than a turn's work. The scripts have started, and keep every core.
+static void core_share(const Scenario *scenario, const Conductor *conductor) {
+    const int core = sched_getcpu();
+    if (scenario->job.run.realtime || settings_given(&scenario->settings, KEY_WORKERS) || core < 0)
+        return;
+    cpu_set_t cores;
+    CPU_ZERO(&cores);
+    CPU_SET(core, &cores);
+    sched_setaffinity(0, sizeof cores, &cores);
+    sched_setaffinity(conductor->pid, sizeof cores, &cores);
+}
+
 static json_t *brief_make(const Scripts *scripts, const Staging *staging,
                           const Settings *settings) {
     json_t *files = json_array();
@@ -81,12 +102,15 @@ LaunchResult script_run(const Scripts *scripts, Scenario *scenario, LaunchOption
     json_t *brief = brief_make(scripts, &staging, settings);
     json_t *plan = NULL;
     if (rehearse(&staging, scripts->file_count, &rehearsal, error)) {
+        backend_prefer_native(&rehearsal, settings);
         plan = conductor_await_plan(&conclusion.conductor, brief, error);
         if (!plan)
             result = launcher_report_unstarted(&rehearsal, &options, error);
         else if (staging_apply(&staging, plan, settings, error) &&
-                 scenario_resolve(scenario, error))
+                 scenario_resolve(scenario, error)) {
+            core_share(scenario, &conclusion.conductor);
             result = launcher_run(scenario, &options);
+        }
     }
     conductor_end(&conclusion.conductor);
     json_decref(plan);

@@ -21,7 +21,7 @@ DURATION_S, TARGET = 60, 10
 
 
 def measure(folder):
-    options = ["--scenario=studio-traffic", "--fast", "--backend=native", "--json"]
+    options = ["--scenario=studio-traffic", "--fast", "--json"]
     options += [f"--duration={DURATION_S}", f"--python={sys.executable}", f"--out={folder}"]
     began = time.monotonic()
     done = subprocess.run([BINARY, "script", *SCRIPTS, *options], capture_output=True, check=True)

@@ -201,7 +201,7 @@ void target_run(Span input) {
     run.is_running = true;
     json_t *report = json_pack("{s{s{}} s{}}", "run", "config", "metrics");
     ProgramServer *program_server = program_server_make(run.job, &mailbox, report);
-    program_server_open(program_server, NULL);
+    program_server_open(program_server, true, NULL);
     for (Span part; part_next(&input, &part);)
         if (part.size)
             event_play(program_server, part.bytes[0], (Span){part.bytes + 1, part.size - 1});

@@ -35,7 +35,8 @@ def compiler(request, qfleet):
 def build(qfleet, source, status=69, scenario=PLAIN):
     """PoCL has no program afterwards, so even a good build ends the run."""
     setting = [f"--set=followers.controller.file={source}"] if source else []
-    return qfleet("run", scenario, "--backend=opencl", *setting, status=status).stderr
+    rare = "--set=sensors.lidar={}"  # so that a whole kernel has every feature
+    return qfleet("run", scenario, "--backend=opencl", rare, *setting, status=status).stderr
 
 
 @pytest.mark.parametrize(

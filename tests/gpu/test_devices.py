@@ -185,6 +185,7 @@ def test_the_gpu_script_fails_without_a_gpu(qfleet):
     assert "no GPU" in process.communicate()[0] and process.returncode == 1
 
 
+@only_with_all
 def test_the_gpu_script_passes_each_check_that_a_mock_can(qfleet, two_gpus):
     output = output_of(qfleet.spawn([ROOT / "scripts/check-gpu", "--seconds=0.1", "--target=0"]))
-    assert output.count("ok ") == 9 and "FAILED" not in output
+    assert output.count("ok ") == 10 and "FAILED" not in output

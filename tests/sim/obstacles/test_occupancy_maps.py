@@ -207,7 +207,7 @@ def test_a_bad_key_is_refused_at_its_place(qfleet, changes, expected):
 
 
 def test_another_file_in_place_of_the_map_is_refused(qfleet):
-    tracks = ROOT / "configs/tracks"
+    tracks = ROOT / "configs/race-track"
     assert "is an image; name the YAML file" in refusal(qfleet, tracks / "circuit.png")
     assert "is not an occupancy map" in refusal(qfleet, qfleet.write("list.yaml", "[1, 2]"))
     assert "gone.yaml" in refusal(qfleet, "gone.yaml")
