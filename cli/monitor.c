@@ -156,7 +156,7 @@ static int qcar_show(bool json) {
 
 static int exec_follow(const Arguments *arguments) {
     const TreeResult result = command_tree_run(
-        arguments->command, arguments->out_folder ? arguments->out_folder : "logs");
+        arguments->command, arguments->out_folder ? arguments->out_folder : "logs", 0);
     if (result.error.status != STATUS_OK)
         log_line("%s", result.error.message);
     else

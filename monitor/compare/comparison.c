@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "monitor/compare/explanation.h"
+
 Status comparisons_verdict(const json_t *comparisons) {
     Status worst = STATUS_OK;
     for (size_t i = 0; i < json_array_size(comparisons); i++)
@@ -170,6 +172,7 @@ json_t *comparison_make(const RunSet *base, const RunSet *new, double threshold_
         differences_list(base, new, machine_facts), "notes", notes, "base", before, "new", after,
         "threshold_percent", json_figure(threshold_percent), "runs_needed", (json_int_t)needed,
         "advice", "metrics", metrics);
+    json_object_set_new(comparison, "explained", explanation_make(base, new));
     json_decref(scenario);
 
     const size_t runs = MIN(json_array_size(base->reports), json_array_size(new->reports));

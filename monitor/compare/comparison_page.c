@@ -1,6 +1,7 @@
 // A comparison as the viewer's document.
 
 #include "monitor/compare/comparison.h"
+#include "monitor/compare/explanation.h"
 #include "monitor/report/page.h"
 
 json_t *comparison_page_begin(void) {
@@ -25,7 +26,7 @@ void comparison_page_add(json_t *page, const RunSet *side, json_t *comparison) {
     }
     json_array_append_new(
         json_object_get(page, "sides"),
-        json_pack("{so so sO? so}", "path", json_text(side->label), "values", values, "comparison",
-                  comparison, "verdict",
+        json_pack("{so? so so sO? so}", "stacks", explanation_stacks(side), "path",
+                  json_text(side->label), "values", values, "comparison", comparison, "verdict",
                   json_text(comparison ? verdict_describe(comparison).text : NULL)));
 }

@@ -8,6 +8,7 @@
 #include "base/csv_row.h"
 #include "base/memory.h"
 #include "monitor/compare/comparison.h"
+#include "monitor/compare/explanation.h"
 #include "monitor/metrics/columns.h"
 
 typedef struct {
@@ -173,6 +174,26 @@ static void metrics_print(Printer printer, const json_t *comparison, const char 
     json_decref(rows);
 }
 
+static void explanation_print(Printer printer, const json_t *comparison) {
+    enum { MOST_PRINTED = 10 };
+    static const TextColumn columns[] = {{"change", "change", UNIT_ID, false},
+                                         {"kind", "kind", UNIT_ID, true},
+                                         {"name", "name", UNIT_ID, true}};
+    const json_t *explained = json_object_get(comparison, "explained");
+    json_t *rows = json_array();
+    for (size_t i = 0; i < json_array_size(explained) && i < MOST_PRINTED; i++) {
+        const json_t *row = json_array_get(explained, i);
+        json_array_append_new(rows, json_pack("{ss ss so}", "change", explanation_change(row).text,
+                                              "kind", json_get_text(row, "kind"), "name",
+                                              json_text(explanation_place(row).text)));
+    }
+    if (json_array_size(rows)) {
+        heading_print(printer, "What explains the difference (in a mean run)");
+        table_print(printer, columns, COUNT_OF(columns), rows);
+    }
+    json_decref(rows);
+}
+
 static void verdict_print(Printer printer, const json_t *comparison) {
     item_print(printer, verdict_describe(comparison));
     if (json_get_text(comparison, "advice")[0])
@@ -189,6 +210,7 @@ static void pair_print(Printer printer, const json_t *comparison) {
     metrics_print(printer, comparison, "Control results", true);
     metrics_print(printer, comparison, "Machine cost (medians; verdicts in brackets only inform)",
                   false);
+    explanation_print(printer, comparison);
     heading_print(printer, "Verdict");
     verdict_print(printer, comparison);
 }
@@ -233,6 +255,7 @@ static void trend_print(Printer printer, const json_t *comparisons) {
         item_print(printer, side_name(comparison, "new"));
         unlikeness_print(printer, comparison);
         item_print(printer, fingerprints_describe(comparison));
+        explanation_print(printer, comparison);
     }
     trend_table_print(printer, comparisons, "Control results, each against the first", true);
     trend_table_print(printer, comparisons, "Machine cost, each against the first", false);

@@ -45,11 +45,13 @@ static bool report_add(json_t *reports, const char *path, Error *error) {
     if (!report)
         return false;
     // The rest can be large, and is not compared.
-    json_array_append_new(reports,
-                          json_pack("{sO sO sO? sO?}", "run", json_object_get(report, "run"),
-                                    "metrics", json_object_get(report, "metrics"), "host",
-                                    json_object_get(report, "host"), "hosts",
-                                    json_object_get(report, "hosts")));
+    static const char *const compared[] = {"run",       "metrics",     "host",
+                                           "hosts",     "phases",      "kernels",
+                                           "functions", "allocations", "flame_graphs"};
+    json_t *kept = json_object();
+    for (size_t i = 0; i < COUNT_OF(compared); i++)
+        json_object_set(kept, compared[i], json_object_get(report, compared[i]));
+    json_array_append_new(reports, kept);
     json_decref(report);
     return true;
 }

@@ -6,6 +6,7 @@
 
 enum { REPORT_FORMAT = 1 };
 #define REPORT_SAVE_PERIOD_NS (2 * NS_PER_S)
+#define NOTABLE_GROWTH_BYTES (1 << 20) // of one line's allocations
 #define REPORT_PREFIX "performance_report_"
 
 // A report of a run that is starting now, with every section present and nothing measured.
@@ -35,6 +36,9 @@ bool report_save(const json_t *report, const char *stem, Error *error);
 json_t *report_load(const char *path, Error *error);
 
 bool report_is_of_network(const json_t *report);
+
+// Of a row with a `file` and a `line`: "observer.py:40", or "" if it has none.
+Text report_source_line(const json_t *row);
 
 void report_print(const json_t *report, FILE *stream);
 void report_print_summary(const json_t *report, FILE *stream); // its opening alone

@@ -1,6 +1,7 @@
 // The report for a person: the verdict first, then the figures behind it.
 
 #include <math.h>
+#include <string.h>
 
 #include "monitor/metrics/columns.h"
 #include "monitor/metrics/results.h"
@@ -8,6 +9,11 @@
 
 bool report_is_of_network(const json_t *report) {
     return json_object_get(json_object_get(json_object_get(report, "run"), "config"), "network");
+}
+
+Text report_source_line(const json_t *row) {
+    const char *file = basename(json_get_text(row, "file"));
+    return file[0] ? text_format("%s:%.0f", file, json_get_figure(row, "line")) : (Text){""};
 }
 
 static Text clock_verdict(const json_t *report) {

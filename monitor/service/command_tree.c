@@ -19,7 +19,7 @@
 enum { MOST_ENDED_LISTED = 200, EXIT_NOT_RUNNABLE = 126, EXIT_NOT_FOUND };
 
 typedef struct {
-    int pid;
+    int pid, bystander;
     bool ended;
     int wait_status;
     sigset_t signals;
@@ -37,13 +37,14 @@ static bool is_member(const Observation *observation, int pid) {
     return false;
 }
 
-static void descendants_add(Observation *observation) {
+static void descendants_add(Observation *observation, int bystander) {
     size_t count = 0;
     Process *processes = process_list(&count);
     for (bool added = true; added;) {
         added = false;
         for (const Process *process = processes; process < processes + count; process++) {
-            if (process->state == 'Z' || is_member(observation, process->pid) ||
+            if (process->state == 'Z' || process->pid == bystander ||
+                is_member(observation, process->pid) ||
                 (process->parent != getpid() && !is_member(observation, process->parent)))
                 continue;
             observation_add(observation, ROLE_COMMAND, process->pid)->process = *process;
@@ -73,7 +74,7 @@ static void ended_trim(Observation *observation) {
 
 static void sample_take(Tree *tree) {
     Observation *observation = &tree->observation;
-    descendants_add(observation);
+    descendants_add(observation, tree->bystander);
     observation->other_cpu_s = process_children_cpu_s() - tree->earlier_cpu_s;
     observation_sample(observation, observation->latest.t_s < 1);
     for (size_t i = 0; i < observation->member_count; i++)
@@ -174,8 +175,9 @@ static void report_conclude(Tree *tree) {
     report_write(tree);
 }
 
-TreeResult command_tree_run(char **command, const char *out_folder) {
-    Tree tree = {.observation = observation_begin(clock_now_ns()),
+TreeResult command_tree_run(char **command, const char *out_folder, int bystander) {
+    Tree tree = {.bystander = bystander,
+                 .observation = observation_begin(clock_now_ns()),
                  .earlier_cpu_s = process_children_cpu_s(),
                  .result.exit_status = STATUS_BAD_INPUT};
     TreeResult *result = &tree.result;

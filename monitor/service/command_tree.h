@@ -11,4 +11,5 @@ typedef struct {
     Error error;     // STATUS_OK unless the command could not start, or the report be written
 } TreeResult;
 
-TreeResult command_tree_run(char **command, const char *out_folder);
+// `bystander` is a child of ours, such as a profiler, that is no part of the tree; or 0.
+TreeResult command_tree_run(char **command, const char *out_folder, int bystander);
