@@ -56,6 +56,8 @@ static Text absence_explain(const json_t *entries, const json_t *wanted) {
             continue;
         json_t *theirs = json_object_get(json_array_get(entries, i), "scenario");
         json_t *ours = json_object_get(wanted, "scenario");
+        if (json_object_get(ours, "command"))
+            return text_format("this command line, only for others");
         json_t *keys = json_sorted_keys(theirs, ours);
         Text why = text_format("this scenario; the one for this hardware differs in");
         for (size_t k = 0; k < json_array_size(keys); k++)
@@ -65,6 +67,10 @@ static Text absence_explain(const json_t *entries, const json_t *wanted) {
         return why;
     }
     const json_t *hardware = json_object_get(wanted, "hardware");
+    if (!json_get_text(hardware, "backend")[0])
+        return text_format("a command on this hardware (%s, %.0f cores)",
+                           json_get_text(hardware, "processor"),
+                           json_get_figure(hardware, "cores"));
     return text_format("this hardware (%s on %s, %.0f cores)", json_get_text(hardware, "backend"),
                        json_get_text(hardware, "device"), json_get_figure(hardware, "cores"));
 }

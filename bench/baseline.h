@@ -16,6 +16,6 @@ json_t *baseline_find(const char *path, const json_t *report, Error *error);
 // Whether baseline_save would succeed.
 bool baseline_can_save(const char *path, Error *error);
 
-// Replaces that entry alone.
+// Replaces that entry alone. A command's throughput is in runs a second.
 bool baseline_save(const char *path, const json_t *report, double throughput, int runs,
                    Error *error);

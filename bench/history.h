@@ -1,5 +1,6 @@
 // history.csv: a row for each benchmark. Rows are only ever appended, in the order of the file's
-// own header, so it may be saved from a spreadsheet with its columns moved or added to.
+// own header, so it may be saved from a spreadsheet with its columns moved or added to. The
+// header gains the columns of a command's figures when the first one needs them.
 #pragma once
 
 #include "base/json.h"

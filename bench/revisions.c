@@ -57,6 +57,14 @@ bool repository_find(Path *repository, Error *error) {
                 "found no git repository of qfleet; run this inside a clone of it");
 }
 
+Text working_commit(void) {
+    char *name = git_ask(GIT(".", "describe", "--always", "--dirty", "--abbrev=12", "--exclude=*"),
+                         &(Error){0});
+    const Text commit = text_format("%s", name ? name : "");
+    free(name);
+    return commit;
+}
+
 static bool commit_resolve(const char *repository, const char *revision, Text *commit,
                            Error *error) {
     char *hash = git_ask(GIT(repository, "rev-parse", "--verify", "--end-of-options",

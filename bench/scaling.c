@@ -107,14 +107,14 @@ static bool size_measure(Scaling *scaling, int worlds, Error *error) {
         const int device = scaling->devices[i];
         const Text name =
             device == NATIVE ? text_format("native") : text_format("opencl%d", device);
-        const Workload workload = {scaling->options->workload.config,
-                                   settings_for(scaling, worlds, device)};
+        const Workload workload = {.config = scaling->options->workload.config,
+                                   .settings = settings_for(scaling, worlds, device)};
         candidates[i] =
             candidate_of(scaling->binary, workload,
                          path_format("%s/scaling/%d-%s", scaling->options->out_folder,
                                      worlds * vehicles_of(scaling->scenario), name.text));
     }
-    const bool ok = candidates_run_interleaved(candidates, count, scaling->options->runs, error);
+    const bool ok = candidates_run_in_turns(candidates, count, scaling->options->runs, error);
     for (int i = 0; i < count; i++) {
         if (ok)
             json_array_append_new(scaling->rows,

@@ -15,7 +15,13 @@
 
 // X(identifier, flag, argument, help)
 #define BENCH_OPTIONS(X)                                                                           \
-    X(RUNS, "runs", "N", "Timed runs, after one to warm up (default: 10; 3 with --scaling)")       \
+    X(EXEC, "exec", "COMMAND", "Time a shell's command line, in place of a scenario")              \
+    X(RUNS, "runs", "N",                                                                           \
+      "Timed runs, after one to warm up (default: 10; 3 with --scaling; in a comparison, until "   \
+      "it is clear)")                                                                              \
+    X(BUDGET, "budget", "SECONDS",                                                                 \
+      "Start no run that would end later (default: 50 in a comparison)")                           \
+    X(PROFILE, "profile", "WHAT", "functions, memory, all or, of a scenario, kernels; repeatable") \
     X(WORLDS, "worlds", "N", "Replace the scenario's worlds; with --scaling, the most to try")     \
     X(STEPS, "steps", "N", "Control steps in each run, in place of the scenario's duration")       \
     X(OUT, "out", "DIR", "Where reports and history.csv go (default: logs)")                       \
@@ -26,9 +32,11 @@
     X(BASELINES, "baselines", "DIR", "Where baselines are kept (default: baselines)")              \
     X(WARN_BELOW, "warn-below", "PERCENT", "Of the baseline's throughput (default: 95)")           \
     X(FAIL_BELOW, "fail-below", "PERCENT", "Of the baseline's throughput (default: 90)")           \
-    X(AGAINST, "against", "OTHER_QFLEET", "Take turns with another binary, and compare with it")   \
+    X(AGAINST, "against", "OTHER_QFLEET", "Run in pairs with another binary, and compare with it") \
+    X(AGAINST_EXEC, "against-exec", "COMMAND", "With --exec, likewise with another command")       \
+    X(IN_TURNS, "in-turns", NULL, "Never run both at once, as when they share a port or a file")   \
     X(THRESHOLD, "threshold", "PERCENT",                                                           \
-      "With --against, the least change that counts (default: 5)")                                 \
+      "In a comparison, the least change that counts (default: 5)")                                \
     X(COMMIT, "commit", "REV", "Build that revision of qfleet, and benchmark it")                  \
     X(NIGHTLY, "nightly", NULL, "Likewise for each commit that is not yet in the history")         \
     X(SINCE, "since", "REV", "With --nightly, only the commits after this one")                    \
@@ -39,7 +47,14 @@ enum { FIRST_OPTION = 256 };
 #define OPTION_ROW(ID, flag, argument, help)                                                       \
     {flag, FIRST_OPTION + OPTION_##ID, argument, 0, help, 0},
 typedef enum { BENCH_OPTIONS(OPTION_ENUMERATOR) OPTION_COUNT } Option;
-static const struct argp_option options[] = {BENCH_OPTIONS(OPTION_ROW){0}};
+// Released abbreviations, which --against-exec would spoil.
+#define AGAINST_ROW(flag)                                                                          \
+    {flag, FIRST_OPTION + OPTION_AGAINST, "OTHER_QFLEET", OPTION_HIDDEN, NULL, 0},
+#define AGAINST_ROWS                                                                               \
+    AGAINST_ROW("a")                                                                               \
+    AGAINST_ROW("ag") AGAINST_ROW("aga") AGAINST_ROW("agai") AGAINST_ROW("again")                  \
+        AGAINST_ROW("agains")
+static const struct argp_option options[] = {BENCH_OPTIONS(OPTION_ROW) AGAINST_ROWS{0}};
 
 typedef struct {
     ScenarioArguments scenario;
@@ -52,13 +67,25 @@ typedef struct {
 static void combinations_check(const char *const *given, struct argp_state *state) {
     static const Option needs[][2] = {{OPTION_WARN_BELOW, OPTION_BASELINE},
                                       {OPTION_FAIL_BELOW, OPTION_BASELINE},
-                                      {OPTION_THRESHOLD, OPTION_AGAINST},
+                                      {OPTION_AGAINST_EXEC, OPTION_EXEC},
                                       {OPTION_SINCE, OPTION_NIGHTLY}};
-    static const Option clashes[][2] = {
-        {OPTION_NIGHTLY, OPTION_COMMIT},       {OPTION_NIGHTLY, OPTION_SAVE_BASELINE},
-        {OPTION_SCALING, OPTION_COMMIT},       {OPTION_SCALING, OPTION_NIGHTLY},
-        {OPTION_SCALING, OPTION_AGAINST},      {OPTION_SCALING, OPTION_BASELINE},
-        {OPTION_SCALING, OPTION_SAVE_BASELINE}};
+    static const Option clashes[][2] = {{OPTION_NIGHTLY, OPTION_COMMIT},
+                                        {OPTION_NIGHTLY, OPTION_SAVE_BASELINE},
+                                        {OPTION_SCALING, OPTION_COMMIT},
+                                        {OPTION_SCALING, OPTION_NIGHTLY},
+                                        {OPTION_SCALING, OPTION_AGAINST},
+                                        {OPTION_SCALING, OPTION_BASELINE},
+                                        {OPTION_SCALING, OPTION_SAVE_BASELINE},
+                                        {OPTION_SCALING, OPTION_BUDGET},
+                                        {OPTION_SCALING, OPTION_PROFILE},
+                                        {OPTION_WORLDS, OPTION_EXEC},
+                                        {OPTION_STEPS, OPTION_EXEC},
+                                        {OPTION_AGAINST, OPTION_EXEC},
+                                        {OPTION_COMMIT, OPTION_EXEC},
+                                        {OPTION_NIGHTLY, OPTION_EXEC},
+                                        {OPTION_SCALING, OPTION_EXEC}};
+    static const Option of_comparisons[] = {OPTION_THRESHOLD, OPTION_IN_TURNS};
+    const Option against = given[OPTION_EXEC] ? OPTION_AGAINST_EXEC : OPTION_AGAINST;
     for (size_t i = 0; i < COUNT_OF(needs); i++)
         if (given[needs[i][0]] && !given[needs[i][1]])
             argp_error(state, "--%s needs --%s", options[needs[i][0]].name,
@@ -67,6 +94,38 @@ static void combinations_check(const char *const *given, struct argp_state *stat
         if (given[clashes[i][0]] && given[clashes[i][1]])
             argp_error(state, "--%s does not go with --%s", options[clashes[i][0]].name,
                        options[clashes[i][1]].name);
+    for (size_t i = 0; i < COUNT_OF(of_comparisons); i++)
+        if (given[of_comparisons[i]] && !given[against])
+            argp_error(state, "--%s needs --%s", options[of_comparisons[i]].name,
+                       options[against].name);
+}
+
+static void command_check_alone(const Arguments *arguments, struct argp_state *state) {
+    const ScenarioArguments *scenario = &arguments->scenario;
+    if (scenario->config_given)
+        argp_error(state,
+                   "'%s' does not go with --exec, which takes the whole command line in quotes",
+                   scenario->config);
+    if (scenario->count)
+        argp_error(state, "%s does not go with --exec", scenario->overrides[0].source);
+    for (const Option *option = (const Option[]){OPTION_EXEC, OPTION_AGAINST_EXEC, OPTION_COUNT};
+         *option != OPTION_COUNT; option++) {
+        const char *line = arguments->given[*option];
+        if (line && !line[strspn(line, " \t\n")])
+            argp_error(state, "--%s needs a command", options[*option].name);
+    }
+}
+
+static void profiles_check(const Arguments *arguments, struct argp_state *state) {
+    static const char *const kinds[] = {"kernels", "functions", "memory", "all", NULL};
+    const char *const *allowed = arguments->given[OPTION_EXEC] ? kinds + 1 : kinds;
+    const json_t *profiles = arguments->bench.workload.profiles;
+    for (size_t i = 0; i < json_array_size(profiles); i++) {
+        const char *what = json_string_value(json_array_get(profiles, i));
+        if (text_index(allowed, what) < 0)
+            argp_error(state, "--profile cannot be '%s'; choose from %s", what,
+                       text_list(allowed).text);
+    }
 }
 
 static double number_of(struct argp_state *state, Option option, Bounds bounds, double usual) {
@@ -79,15 +138,21 @@ static void numbers_read(Arguments *arguments, struct argp_state *state) {
     const char *const *given = arguments->given;
     const Bounds percent = {0, 1000, false};
     BenchOptions *bench = &arguments->bench;
+    bench->against = given[given[OPTION_EXEC] ? OPTION_AGAINST_EXEC : OPTION_AGAINST];
+    bench->in_turns = given[OPTION_IN_TURNS];
     bench->runs = (int)number_of(state, OPTION_RUNS, (Bounds){1, MAX_RUNS, true},
-                                 given[OPTION_SCALING] ? 3 : 10);
+                                 bench->against          ? 0
+                                 : given[OPTION_SCALING] ? 3
+                                                         : 10);
+    bench->budget_is_given = given[OPTION_BUDGET];
+    bench->budget_s = number_of(state, OPTION_BUDGET, (Bounds){0, 1e9, false},
+                                bench->runs ? INFINITY : USUAL_BUDGET_S);
     bench->threshold_percent = number_of(state, OPTION_THRESHOLD, percent, USUAL_THRESHOLD_PERCENT);
     bench->warn_percent = number_of(state, OPTION_WARN_BELOW, percent, 95);
     bench->fail_percent =
         number_of(state, OPTION_FAIL_BELOW, percent, fmin(90, bench->warn_percent));
     bench->out_folder = given[OPTION_OUT] ? given[OPTION_OUT] : "logs";
-    bench->against = given[OPTION_AGAINST];
-    if (bench->against && !strchr(bench->against, '/') && file_is_regular(bench->against)) {
+    if (given[OPTION_AGAINST] && !strchr(bench->against, '/') && file_is_regular(bench->against)) {
         arguments->against = path_format("./%s", bench->against); // or it would be sought in PATH
         bench->against = arguments->against.text;
     }
@@ -102,8 +167,13 @@ static error_t option_parse(int option, char *value, struct argp_state *state) {
         state->child_inputs[0] = &arguments->scenario;
     } else if (option >= FIRST_OPTION && option < FIRST_OPTION + OPTION_COUNT) {
         arguments->given[option - FIRST_OPTION] = value ? value : "";
+        if (option == FIRST_OPTION + OPTION_PROFILE)
+            json_append_text(arguments->bench.workload.profiles, value);
     } else if (option == ARGP_KEY_END) {
         combinations_check(arguments->given, state);
+        if (arguments->given[OPTION_EXEC])
+            command_check_alone(arguments, state);
+        profiles_check(arguments, state);
         numbers_read(arguments, state);
     } else {
         return ARGP_ERR_UNKNOWN;
@@ -167,7 +237,8 @@ static json_t *mode_run(const Arguments *arguments, const Scenario *scenario, Js
                            arguments->worlds > 0 ? (int)arguments->worlds : SCALING_MOST_WORLDS,
                            arguments->steps, error);
     if (!given[OPTION_COMMIT] && !given[OPTION_NIGHTLY])
-        return bench_run(bench, binary, path_format("%s", bench->out_folder), NULL, error);
+        return bench_run(bench, binary, path_format("%s", bench->out_folder),
+                         given[OPTION_EXEC] ? working_commit().text : NULL, error);
     if (!repository_find(&repository, error))
         return NULL;
     return given[OPTION_COMMIT]
@@ -178,27 +249,31 @@ static json_t *mode_run(const Arguments *arguments, const Scenario *scenario, Js
 int command_bench(int argc, char **argv) {
     const struct argp parser = {
         options, option_parse, "[CONFIG]",
-        "Time a scenario (default: bench-10k) on the fast clock, in fresh processes.\v"
-        "Exits 0 for PASS, 1 for FAIL and 2 for WARN.\nExample: qfleet bench --against "
-        "./qfleet-before",
+        "Time a scenario (default: bench-10k) on the fast clock, or any command, in fresh "
+        "processes.\v"
+        "Exits 0 for PASS, 1 for FAIL and 2 for WARN.\n"
+        "Example: qfleet bench --against ./qfleet-before\n"
+        "Example: qfleet bench --exec 'python3 new.py' --against-exec 'python3 old.py'",
         .children = (struct argp_child[]){{.argp = &scenario_argp}, {0}}};
-    Arguments arguments = {.scenario.config = "bench-10k"};
+    Arguments arguments = {.scenario.config = "bench-10k", .bench.workload.profiles = json_array()};
     argp_parse(&parser, argc, argv, 0, NULL, &arguments);
     BenchOptions *bench = &arguments.bench;
+    const char *command = arguments.given[OPTION_EXEC];
     Scenario scenario;
     Path baselines[2];
     Error error;
     json_t *result = NULL;
     JsonPrinter *print = NULL;
-    if (scenario_prepare(&arguments, &scenario, &error) &&
+    if ((command || scenario_prepare(&arguments, &scenario, &error)) &&
         baseline_locate(&arguments, OPTION_BASELINE, &baselines[0], &bench->baseline, &error) &&
         baseline_locate(&arguments, OPTION_SAVE_BASELINE, &baselines[1], &bench->save_baseline,
                         &error) &&
         bench_prepare(bench, &error)) {
         stop_signals_block(); // they are taken between steps, so that worktrees are removed
-        bench->scenario_name = settings_text(&scenario.settings, KEY_NAME);
+        bench->scenario_name = command ? command : settings_text(&scenario.settings, KEY_NAME);
         bench->workload =
-            (Workload){arguments.scenario.path.text, scenario_arguments_list(&arguments.scenario)};
+            (Workload){arguments.scenario.path.text, scenario_arguments_list(&arguments.scenario),
+                       command, bench->workload.profiles};
         result = mode_run(&arguments, &scenario, &print, &error);
     }
     if (result)
@@ -206,7 +281,9 @@ int command_bench(int argc, char **argv) {
     const int status = result ? (int)verdict_of(result) : command_fail(&error);
     json_decref(result);
     json_decref(bench->workload.settings);
-    scenario_free(&scenario);
+    json_decref(bench->workload.profiles);
+    if (!command)
+        scenario_free(&scenario);
     scenario_arguments_free(&arguments.scenario);
     return status;
 }

@@ -2,9 +2,11 @@
 
 #include <fcntl.h>
 #include <spawn.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -19,13 +21,14 @@ sigset_t subprocess_block_signals(sigset_t *before) {
     return awaited;
 }
 
-int subprocess_start(const char *const *command, const sigset_t *mask, const int *outputs,
-                     int *pid) {
+static int spawn(const char *const *command, const sigset_t *mask, const int *outputs,
+                 bool own_group, int *pid) {
     posix_spawnattr_t attributes;
     posix_spawn_file_actions_t actions;
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigmask(&attributes, mask);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+    posix_spawnattr_setflags(&attributes,
+                             POSIX_SPAWN_SETSIGMASK | (own_group ? POSIX_SPAWN_SETPGROUP : 0));
     posix_spawn_file_actions_init(&actions);
     if (outputs) {
         posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
@@ -39,42 +42,78 @@ int subprocess_start(const char *const *command, const sigset_t *mask, const int
     return failure;
 }
 
+int subprocess_start(const char *const *command, const sigset_t *mask, const int *outputs,
+                     int *pid) {
+    return spawn(command, mask, outputs, false, pid);
+}
+
 int subprocess_exit_status(int wait_status) {
     return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
 }
 
-static char *output_take(int descriptor) {
-    const off_t size = lseek(descriptor, 0, SEEK_END);
-    char *text = memory_allocate(size > 0 ? (size_t)size + 1 : 1, 1);
-    if (size > 0 && pread(descriptor, text, (size_t)size, 0) < 0)
+bool subprocess_begin(const char *const *command, bool own_group, Subprocess *process,
+                      Error *error) {
+    sigset_t none;
+    sigemptyset(&none);
+    for (int i = 0; i < 2; i++) {
+        process->outputs[i] = memfd_create(i ? "errors" : "output", MFD_CLOEXEC);
+        fcntl(process->outputs[i], F_SETFL, O_APPEND); // a shell's ">/dev/stderr" empties it
+    }
+    const int failure = spawn(command, &none, process->outputs, own_group, &process->pid);
+    if (!failure)
+        return true;
+    close(process->outputs[0]);
+    close(process->outputs[1]);
+    process->pid = 0;
+    return FAIL(error, STATUS_UNAVAILABLE, "cannot run '%s': %s", command[0], strerror(failure));
+}
+
+static size_t output_size(int descriptor) {
+    struct stat status;
+    return fstat(descriptor, &status) == 0 ? (size_t)status.st_size : 0;
+}
+
+void subprocess_forget_output(const Subprocess *process, size_t kept_bytes) {
+    for (int i = 0; i < 2; i++) {
+        const size_t size = output_size(process->outputs[i]);
+        if (size > kept_bytes)
+            fallocate(process->outputs[i], FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0,
+                      (off_t)(size - kept_bytes));
+    }
+}
+
+static char *output_take(int descriptor, size_t kept_bytes) {
+    const size_t whole = output_size(descriptor);
+    const size_t size = whole < kept_bytes ? whole : kept_bytes;
+    char *text = memory_allocate(size + 1, 1);
+    if (size > 0 && pread(descriptor, text, size, (off_t)(whole - size)) < 0)
         text[0] = '\0';
     close(descriptor);
     return text;
 }
 
+Captured subprocess_end(const Subprocess *process, int wait_status, size_t kept_bytes) {
+    return (Captured){subprocess_exit_status(wait_status),
+                      output_take(process->outputs[0], kept_bytes),
+                      output_take(process->outputs[1], kept_bytes)};
+}
+
 bool subprocess_capture(const char *const *command, Captured *captured, Error *error) {
     sigset_t before;
-    sigset_t none;
-    sigemptyset(&none);
     const sigset_t awaited = subprocess_block_signals(&before);
-    const int outputs[] = {memfd_create("output", MFD_CLOEXEC),
-                           memfd_create("errors", MFD_CLOEXEC)};
-    int pid = 0;
+    Subprocess process;
     int wait_status = 0;
     int stop_signal = 0;
-    const int failure = subprocess_start(command, &none, outputs, &pid);
-    while (!failure && waitpid(pid, &wait_status, WNOHANG) == 0) {
+    const bool began = subprocess_begin(command, false, &process, error);
+    while (began && waitpid(process.pid, &wait_status, WNOHANG) == 0) {
         const int received = sigwaitinfo(&awaited, NULL);
         if (received > 0 && received != SIGCHLD)
-            kill(pid, stop_signal = received);
+            kill(process.pid, stop_signal = received);
     }
     sigprocmask(SIG_SETMASK, &before, NULL);
-    *captured = (Captured){subprocess_exit_status(wait_status), output_take(outputs[0]),
-                           output_take(outputs[1])};
-    if (failure)
-        return FAIL(error, STATUS_UNAVAILABLE, "cannot run '%s': %s", command[0],
-                    strerror(failure));
-    return !stop_signal || FAIL(error, status_of_signal(stop_signal), "interrupted");
+    *captured = began ? subprocess_end(&process, wait_status, SIZE_MAX)
+                      : (Captured){0, memory_allocate(1, 1), memory_allocate(1, 1)};
+    return began && (!stop_signal || FAIL(error, status_of_signal(stop_signal), "interrupted"));
 }
 
 void captured_free(Captured *captured) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <signal.h>
+#include <stddef.h>
 
 #include "base/error.h"
 
@@ -26,3 +27,19 @@ typedef struct {
 // which it is told of too. Free what was captured even on failure.
 bool subprocess_capture(const char *const *command, Captured *captured, Error *error);
 void captured_free(Captured *captured);
+
+// The same in steps, for a caller that does the waiting.
+typedef struct {
+    int pid;
+    int outputs[2];
+} Subprocess;
+
+// With `own_group` it leads a new process group. After a failure there is nothing to end.
+bool subprocess_begin(const char *const *command, bool own_group, Subprocess *process,
+                      Error *error);
+
+// Frees the memory of all but the last bytes of each output.
+void subprocess_forget_output(const Subprocess *process, size_t kept_bytes);
+
+// Once it has been waited for.
+Captured subprocess_end(const Subprocess *process, int wait_status, size_t kept_bytes);

@@ -2,10 +2,12 @@
 
 #include "monitor/compare/comparison.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
 #include "monitor/compare/explanation.h"
+#include "monitor/compare/pairing.h"
 
 Status comparisons_verdict(const json_t *comparisons) {
     Status worst = STATUS_OK;
@@ -151,7 +153,44 @@ static bool has_key(const json_t *differences, const char *key) {
     return false;
 }
 
-json_t *comparison_make(const RunSet *base, const RunSet *new, double threshold_percent) {
+// One metric that is clearly worse settles it; otherwise all that decide must be clear.
+static json_t *pairs_describe(const json_t *metrics, const RunSet *base) {
+    bool all_are_clear = true;
+    bool one_is_worse = false;
+    const char *name = NULL;
+    const json_t *row = NULL;
+    json_object_foreach ((json_t *)metrics, name, row) {
+        const bool is_clear = json_is_true(json_object_get(row, "clear"));
+        if (!json_is_true(json_object_get(row, "decides")))
+            continue;
+        all_are_clear &= is_clear;
+        one_is_worse |= is_clear && text_equal(json_get_text(row, "verdict"), "worse");
+    }
+    return json_pack("{sI sb sb}", "count", (json_int_t)json_array_size(base->reports), "at_once",
+                     run_set_has_pauses(base), "clear", all_are_clear || one_is_worse);
+}
+
+static void advice_give(json_t *comparison, bool unconfirmed, ComparisonInput input) {
+    const size_t runs =
+        MIN(json_array_size(input.base->reports), json_array_size(input.new->reports));
+    const size_t needed = (size_t)json_get_figure(comparison, "runs_needed");
+    const bool is_clear =
+        json_is_true(json_object_get(json_object_get(comparison, "pairs"), "clear"));
+    if (input.is_paired && !is_clear && verdict_of(comparison) != STATUS_FAILED)
+        json_set_text(comparison, "advice",
+                      unconfirmed ? "These pairs are too few or too noisy to confirm the change; "
+                                    "give 'qfleet bench' a larger --budget, or more --runs."
+                                  : "These pairs are too few or too noisy to rule out a change; "
+                                    "give 'qfleet bench' a larger --budget, or more --runs.");
+    else if (!input.is_paired && unconfirmed)
+        json_set_text(comparison, "advice",
+                      input.base->is_complete && input.new->is_complete
+                          ? more_runs_advice(runs, needed).text
+                          : "Only complete runs can confirm a change; let them run to their end.");
+}
+
+static json_t *sides_compare(const RunSet *base, const RunSet *new, double threshold_percent,
+                             bool is_paired) {
     json_t *notes = json_array();
     json_t *before = side_describe(base, notes);
     json_t *after = side_describe(new, notes);
@@ -160,8 +199,9 @@ json_t *comparison_make(const RunSet *base, const RunSet *new, double threshold_
     const bool changed = results_have_changed(base, new);
     json_t *scenario = differences_list(base, new, scenario_facts);
     size_t needed = 0;
-    json_t *metrics = metrics_judge(
-        (ComparisonInput){base, new, threshold_percent / 100, !has_key(scenario, "seed")}, &needed);
+    const ComparisonInput input = {base, new, threshold_percent / 100, !has_key(scenario, "seed"),
+                                   is_paired};
+    json_t *metrics = metrics_judge(input, &needed);
     json_t *comparison = json_pack(
         "{ss s[] so sb so so so so so so sI sn so}", "verdict", verdict_name(STATUS_OK), "reasons",
         "same_results",
@@ -173,18 +213,47 @@ json_t *comparison_make(const RunSet *base, const RunSet *new, double threshold_
         "threshold_percent", json_figure(threshold_percent), "runs_needed", (json_int_t)needed,
         "advice", "metrics", metrics);
     json_object_set_new(comparison, "explained", explanation_make(base, new));
+    json_object_set_new(comparison, "pairs",
+                        is_paired ? pairs_describe(metrics, base) : json_null());
     json_decref(scenario);
 
-    const size_t runs = MIN(json_array_size(base->reports), json_array_size(new->reports));
-    if (metrics_weigh(comparison))
-        json_set_text(comparison, "advice",
-                      base->is_complete && new->is_complete
-                          ? more_runs_advice(runs, needed).text
-                          : "Only complete runs can confirm a change; let them run to their end.");
+    const bool unconfirmed = metrics_weigh(comparison);
+    advice_give(comparison, unconfirmed, input);
     if (base->incomplete || new->incomplete)
         verdict_lower(comparison, STATUS_WARN, text_format("a run is incomplete"));
     if (changed)
         verdict_lower(comparison, STATUS_WARN,
                       text_format("the fingerprint changed under the same scenario and seed"));
+    return comparison;
+}
+
+static void left_out_note(json_t *notes, const RunSet *whole, const RunSet *paired) {
+    const size_t others = json_array_size(whole->reports) - json_array_size(paired->reports) +
+                          (whole->incomplete - paired->incomplete);
+    if (others)
+        json_append_text(notes,
+                         text_format("%s has %zu run%s besides the latest benchmark's pairs, left "
+                                     "out of the figures",
+                                     whole->label, others, text_plural((double)others))
+                             .text);
+}
+
+json_t *comparison_make(const RunSet *base, const RunSet *new, double threshold_percent) {
+    RunSet sides[2];
+    const bool is_paired = run_sets_pair(base, new, &sides[0], &sides[1]);
+    const double as_benchmarked =
+        json_get_figure(pair_mark(json_array_get(sides[0].reports, 0)), "threshold_percent");
+    if (isnan(threshold_percent))
+        threshold_percent =
+            is_paired && as_benchmarked >= 0 ? as_benchmarked : USUAL_THRESHOLD_PERCENT;
+    json_t *comparison = sides_compare(&sides[0], &sides[1], threshold_percent, is_paired);
+    json_t *notes = json_object_get(comparison, "notes");
+    left_out_note(notes, base, &sides[0]);
+    left_out_note(notes, new, &sides[1]);
+    if (!is_paired && run_set_has_pauses(base) != run_set_has_pauses(new))
+        json_append_text(notes, "only one side's runs were paused in turns with others, which "
+                                "lengthens their ticks and lessens their memory");
+    run_set_free(&sides[0]);
+    run_set_free(&sides[1]);
     return comparison;
 }

@@ -7,7 +7,8 @@
 
 #define USUAL_THRESHOLD_PERCENT 5
 
-// The document that docs/comparing.md describes.
+// The document that docs/comparing.md describes. A threshold of NaN stands for that of the
+// benchmark which paired the runs, or else the usual one.
 json_t *comparison_make(const RunSet *base, const RunSet *new, double threshold_percent);
 
 Status comparisons_verdict(const json_t *comparisons); // the worst
@@ -26,6 +27,7 @@ typedef struct {
     const RunSet *base, *new;
     double threshold; // a share
     bool same_seed;
+    bool is_paired; // so that the sides' reports match by their places
 } ComparisonInput;
 
 json_t *metrics_judge(ComparisonInput input, size_t *runs_needed);

@@ -5,23 +5,31 @@
 
 #include "base/memory.h"
 #include "monitor/compare/comparison.h"
+#include "monitor/compare/pairing.h"
 
 #define LEAST_NOTABLE_M 1e-4
+#define LEAST_NOTABLE_COMMAND_BYTES (2 << 20) // a brief command's memory is seen only by luck
 
+enum { FEWEST_CLEAR_PAIRS = 4 };
+
+// One metric on both sides.
 typedef struct {
     MetricSpec spec;
     Values base, new;
     double base_middle, new_middle;
     double scale;  // what the threshold is a share of
+    double floor;  // a change no larger never counts
+    size_t pairs;  // 0 unless the test is the paired one
     bool is_exact; // so that one run a side settles it
     double p, adjusted_p;
     bool is_absolute; // the change and its interval, where there is no base to take a share of
     double change;
+    double shift; // the change in the metric's unit
     Interval interval;
-} Pair;
+} Contrast;
 
-static bool pair_is_tested(const Pair *pair) {
-    return pair->base.count && pair->new.count && !pair->is_exact;
+static bool contrast_is_tested(const Contrast *contrast) {
+    return contrast->base.count && contrast->new.count && !contrast->is_exact;
 }
 
 static bool values_are_constant(Values values) {
@@ -52,46 +60,110 @@ static double most_ticks(const RunSet *side) {
     return ticks;
 }
 
-static Interval interval_of(const Pair *pair) {
-    const bool as_ratio = pair->base.of[0] > 0;
-    const double scale = as_ratio || pair->is_absolute ? 1 : pair->base_middle;
-    const Interval shift = shift_interval(pair->base, pair->new, as_ratio);
+static Interval interval_of(const Contrast *contrast) {
+    const bool as_ratio = contrast->base.of[0] > 0;
+    const double scale = as_ratio || contrast->is_absolute ? 1 : contrast->base_middle;
+    const Interval shift = shift_interval(contrast->base, contrast->new, as_ratio);
     // It is centred on the median of all pairs, which can differ a little from the change.
     return isnan(shift.low) ? shift
-                            : (Interval){fmin(shift.low / scale - as_ratio, pair->change),
-                                         fmax(shift.high / scale - as_ratio, pair->change)};
+                            : (Interval){fmin(shift.low / scale - as_ratio, contrast->change),
+                                         fmax(shift.high / scale - as_ratio, contrast->change)};
 }
 
-static Pair pair_make(ComparisonInput input, MetricSpec spec) {
-    Pair pair = {spec, run_set_values(input.base, spec.name), run_set_values(input.new, spec.name),
-                 .p = NAN, .adjusted_p = NAN};
-    pair.base_middle = middle_of(spec, pair.base);
-    pair.new_middle = middle_of(spec, pair.new);
+static double metric_at(const RunSet *side, size_t run, const char *name) {
+    return json_get_figure(json_object_get(json_array_get(side->reports, run), "metrics"), name);
+}
+
+// By the logarithm of each pair's ratio, or by its difference if there are no ratios to take.
+static void pairs_test(Contrast *contrast, ComparisonInput input) {
+    const bool as_ratio = contrast->base.of[0] > 0 && contrast->new.of[0] > 0;
+    Values changes = {memory_allocate(contrast->base.count, sizeof(double)), 0};
+    for (size_t i = 0; i < json_array_size(input.base->reports); i++) {
+        const double was = metric_at(input.base, i, contrast->spec.name);
+        const double is = metric_at(input.new, i, contrast->spec.name);
+        if (!isnan(was) && !isnan(is))
+            changes.of[changes.count++] = as_ratio ? log(is) - log(was) : is - was;
+    }
+    values_sort(changes);
+    if (changes.count) {
+        const TrimmedMean test = trimmed_mean_test(changes);
+        const double unit = contrast->is_absolute ? 1 : contrast->base_middle;
+        contrast->pairs = changes.count;
+        contrast->p = test.p;
+        contrast->change = as_ratio ? expm1(test.mean) : test.mean / unit;
+        contrast->shift = contrast->change * unit;
+        contrast->interval = as_ratio
+                                 ? (Interval){expm1(test.interval.low), expm1(test.interval.high)}
+                                 : (Interval){test.interval.low / unit, test.interval.high / unit};
+    }
+    free(changes.of);
+}
+
+static bool is_of_benchmarked_command(const RunSet *side) {
+    for (size_t i = 0; i < json_array_size(side->reports); i++)
+        if (!json_is_true(json_object_get(json_object_get(json_array_get(side->reports, i), "run"),
+                                          "benchmarked")))
+            return false;
+    return true;
+}
+
+// Where a benchmark's runs are judged otherwise than the table of metrics says.
+static void benchmark_rules_apply(Contrast *contrast, ComparisonInput input) {
+    MetricSpec *spec = &contrast->spec;
+    const bool of_commands =
+        is_of_benchmarked_command(input.base) && is_of_benchmarked_command(input.new);
+    if (spec->name == metric_specs[METRIC_WALL].name)
+        spec->decides = of_commands || input.is_paired;
+    if (text_equal(spec->name, UNCONTENDED_TIME))
+        spec->decides = input.is_paired;
+    if (spec->name == metric_specs[METRIC_TICK_P50].name)
+        spec->decides &= !run_set_has_pauses(input.base) && !run_set_has_pauses(input.new);
+    if (spec->name == metric_specs[METRIC_PEAK_MEMORY].name && of_commands)
+        contrast->floor = LEAST_NOTABLE_COMMAND_BYTES;
+    // The little CPU time of a command that mostly sleeps is mostly noise.
+    if (spec->name == metric_specs[METRIC_CPU_SECONDS].name && of_commands) {
+        const Values walls = run_set_values(input.base, metric_specs[METRIC_WALL].name);
+        contrast->scale = fmax(contrast->scale, values_quantile(walls, 0.5) / 10);
+        free(walls.of);
+    }
+}
+
+static Contrast contrast_make(ComparisonInput input, MetricSpec spec) {
+    Contrast contrast = {spec, run_set_values(input.base, spec.name),
+                         run_set_values(input.new, spec.name), .p = NAN, .adjusted_p = NAN};
+    contrast.base_middle = middle_of(spec, contrast.base);
+    contrast.new_middle = middle_of(spec, contrast.new);
     // The base of missed ticks is usually 0.
     const bool is_missed = spec.name == metric_specs[METRIC_TICK_MISSED].name;
-    pair.scale = is_missed ? most_ticks(input.base) : fabs(pair.base_middle);
+    contrast.scale = is_missed ? most_ticks(input.base) : fabs(contrast.base_middle);
+    contrast.floor = spec.unit == UNIT_M ? LEAST_NOTABLE_M : 0;
+    benchmark_rules_apply(&contrast, input);
     // A count that has risen is real even in a run cut short. A distance also moves with the run's
     // luck, so under another seed it is one sample among many.
     const bool ended = input.new->is_complete;
-    const bool comparable = input.base->is_complete &&
-                            (is_exact_count(spec) ? ended || pair.new_middle >= pair.base_middle
-                                                  : ended && input.same_seed);
-    pair.is_exact = spec.kind != KIND_TIMING && comparable && values_are_constant(pair.base) &&
-                    values_are_constant(pair.new);
-    pair.is_absolute = pair.base_middle <= 0;
-    pair.change = pair.is_absolute ? pair.new_middle - pair.base_middle
-                                   : pair.new_middle / pair.base_middle - 1;
-    pair.interval = (Interval){pair.change, pair.change};
-    if (pair_is_tested(&pair)) {
-        pair.p = mann_whitney_p(pair.base, pair.new);
-        pair.interval = interval_of(&pair);
+    const bool comparable =
+        input.base->is_complete &&
+        (is_exact_count(spec) ? ended || contrast.new_middle >= contrast.base_middle
+                              : ended && input.same_seed);
+    contrast.is_exact = spec.kind != KIND_TIMING && comparable &&
+                        values_are_constant(contrast.base) && values_are_constant(contrast.new);
+    contrast.is_absolute = contrast.base_middle <= 0;
+    contrast.change = contrast.is_absolute ? contrast.new_middle - contrast.base_middle
+                                           : contrast.new_middle / contrast.base_middle - 1;
+    contrast.interval = (Interval){contrast.change, contrast.change};
+    contrast.shift = contrast.new_middle - contrast.base_middle;
+    if (contrast_is_tested(&contrast) && input.is_paired && spec.kind == KIND_TIMING)
+        pairs_test(&contrast, input);
+    if (contrast_is_tested(&contrast) && !contrast.pairs) {
+        contrast.p = mann_whitney_p(contrast.base, contrast.new);
+        contrast.interval = interval_of(&contrast);
     }
-    return pair;
+    return contrast;
 }
 
 // Those in the table, then any others that the reports have.
-static Pair *pairs_make(ComparisonInput input, json_t *names, size_t *count) {
-    Pair *pairs = NULL;
+static Contrast *contrasts_make(ComparisonInput input, json_t *names, size_t *count) {
+    Contrast *contrasts = NULL;
     json_t *others = json_object();
     for (int side = 0; side < 2; side++) {
         const json_t *reports = (side ? input.new : input.base)->reports;
@@ -99,95 +171,115 @@ static Pair *pairs_make(ComparisonInput input, json_t *names, size_t *count) {
             json_object_update(others, json_object_get(json_array_get(reports, i), "metrics"));
     }
     for (Metric metric = 0; metric < METRIC_COUNT; metric++) {
-        APPEND(pairs, *count) = pair_make(input, metric_specs[metric]);
+        APPEND(contrasts, *count) = contrast_make(input, metric_specs[metric]);
         json_object_del(others, metric_specs[metric].name);
     }
     json_t *sorted = json_sorted_keys(others, NULL);
     json_array_extend(names, sorted);
     for (size_t i = 0; i < json_array_size(names); i++)
-        APPEND(pairs, *count) =
-            pair_make(input, metric_find(json_string_value(json_array_get(names, i))));
+        APPEND(contrasts, *count) =
+            contrast_make(input, metric_find(json_string_value(json_array_get(names, i))));
     json_decref(sorted);
     json_decref(others);
-    return pairs;
+    return contrasts;
 }
 
 // The metrics that decide are corrected among themselves, so that the many which only inform cost
 // them no power. Returns the size of the family.
-static size_t family_adjust(Pair *pairs, size_t count, bool deciding) {
+static size_t family_adjust(Contrast *contrasts, size_t count, bool deciding) {
     double *p = memory_allocate(count, sizeof *p);
     size_t size = 0;
     for (size_t i = 0; i < count; i++)
-        if (pairs[i].spec.decides == deciding && pair_is_tested(&pairs[i]))
-            p[size++] = pairs[i].p;
+        if (contrasts[i].spec.decides == deciding && contrast_is_tested(&contrasts[i]))
+            p[size++] = contrasts[i].p;
     holm_adjust(p, size);
     for (size_t i = 0, next = 0; i < count; i++)
-        if (pairs[i].spec.decides == deciding && pair_is_tested(&pairs[i]))
-            pairs[i].adjusted_p = p[next++];
+        if (contrasts[i].spec.decides == deciding && contrast_is_tested(&contrasts[i]))
+            contrasts[i].adjusted_p = p[next++];
     free(p);
     return size;
 }
 
-static bool pair_passes_threshold(const Pair *pair, ComparisonInput input) {
-    const double size = fabs(pair->new_middle - pair->base_middle);
-    if (is_exact_count(pair->spec))
+static bool size_counts(double size, const Contrast *contrast, ComparisonInput input) {
+    if (is_exact_count(contrast->spec))
         return size > 0;
-    return size > (pair->spec.unit == UNIT_M ? LEAST_NOTABLE_M : 0) &&
-           size >= input.threshold * pair->scale * (1 - 1e-9);
+    return size > contrast->floor && size >= input.threshold * contrast->scale * (1 - 1e-9);
 }
 
 // On a noisy machine chance alone passes the threshold, and will now and then pass the test
 // too. So the whole interval must also lie beyond half of the threshold.
-static bool pair_is_confirmed(const Pair *pair, ComparisonInput input) {
-    const double nearest = pair->change > 0 ? pair->interval.low : -pair->interval.high;
-    const double least_change = nearest * (pair->is_absolute ? 1 : pair->base_middle);
-    const bool is_significant = pair->adjusted_p <= SIGNIFICANCE;
-    const bool is_large = least_change >= input.threshold * pair->scale / 2;
+static bool contrast_is_confirmed(const Contrast *contrast, ComparisonInput input) {
+    const double nearest = contrast->change > 0 ? contrast->interval.low : -contrast->interval.high;
+    const double least_change = nearest * (contrast->is_absolute ? 1 : contrast->base_middle);
+    const bool is_significant = contrast->adjusted_p <= SIGNIFICANCE;
+    const bool is_large = least_change >= input.threshold * contrast->scale / 2;
     return is_significant && is_large && input.base->is_complete && input.new->is_complete;
 }
 
-static const char *pair_verdict(const Pair *pair, ComparisonInput input) {
-    if (!pair->base.count || !pair->new.count)
+static const char *contrast_verdict(const Contrast *contrast, ComparisonInput input) {
+    if (!contrast->base.count || !contrast->new.count)
         return "missing";
-    if (!pair_passes_threshold(pair, input))
+    if (!size_counts(fabs(contrast->shift), contrast, input))
         return "same";
-    if (!pair->is_exact && !pair_is_confirmed(pair, input))
+    if (!contrast->is_exact && !contrast_is_confirmed(contrast, input))
         return "unconfirmed";
-    return (pair->new_middle - pair->base_middle) * (int)pair->spec.better > 0 ? "better" : "worse";
+    return contrast->shift * (int)contrast->spec.better > 0 ? "better" : "worse";
 }
 
-static json_t *pair_to_json(const Pair *pair, ComparisonInput input) {
+// Whether more pairs would be unlikely to change the verdict. A benchmark asks after each pair, and
+// so has many chances to be fooled: the levels at which it may accept a change sum to less than
+// half of SIGNIFICANCE.
+static bool contrast_is_clear(const Contrast *contrast, ComparisonInput input) {
+    const char *verdict = contrast_verdict(contrast, input);
+    const double pairs = (double)json_array_size(input.base->reports);
+    if (pairs < FEWEST_CLEAR_PAIRS || text_equal(verdict, "unconfirmed"))
+        return false;
+    if (!contrast_is_tested(contrast))
+        return true;
+    if (!text_equal(verdict, "same"))
+        return contrast->adjusted_p <= SIGNIFICANCE / (pairs * (pairs - 1));
+    const double worst =
+        contrast->spec.better == BETTER_LOWER ? contrast->interval.high : -contrast->interval.low;
+    return !isnan(worst) &&
+           !size_counts(worst * (contrast->is_absolute ? 1 : contrast->base_middle), contrast,
+                        input);
+}
+
+static json_t *contrast_to_json(const Contrast *contrast, ComparisonInput input) {
     json_t *row = json_object();
-    json_set_figure(row, "base", pair->base_middle);
-    json_set_figure(row, "new", pair->new_middle);
-    json_set_figure(row, "change", pair->change);
-    json_object_set_new(row, "absolute", json_boolean(pair->is_absolute));
-    json_set_figure(row, "low", pair->interval.low);
-    json_set_figure(row, "high", pair->interval.high);
-    json_set_figure(row, "p", pair->p);
-    json_set_figure(row, "p_adjusted", pair->adjusted_p);
-    json_set_text(row, "verdict", pair_verdict(pair, input));
-    json_object_set_new(row, "exact", json_boolean(pair->is_exact));
-    json_object_set_new(row, "decides", json_boolean(pair->spec.decides));
+    json_set_figure(row, "base", contrast->base_middle);
+    json_set_figure(row, "new", contrast->new_middle);
+    json_set_figure(row, "change", contrast->change);
+    json_object_set_new(row, "absolute", json_boolean(contrast->is_absolute));
+    json_set_figure(row, "low", contrast->interval.low);
+    json_set_figure(row, "high", contrast->interval.high);
+    json_set_figure(row, "p", contrast->p);
+    json_set_figure(row, "p_adjusted", contrast->adjusted_p);
+    json_set_text(row, "verdict", contrast_verdict(contrast, input));
+    json_object_set_new(row, "exact", json_boolean(contrast->is_exact));
+    json_object_set_new(row, "decides", json_boolean(contrast->spec.decides));
+    if (input.is_paired)
+        json_object_set_new(row, "clear", json_boolean(contrast_is_clear(contrast, input)));
     return row;
 }
 
 json_t *metrics_judge(ComparisonInput input, size_t *runs_needed) {
     json_t *other_names = json_array();
     size_t count = 0;
-    Pair *pairs = pairs_make(input, other_names, &count);
-    const double deciding = fmax((double)family_adjust(pairs, count, true), 1);
-    family_adjust(pairs, count, false);
+    Contrast *contrasts = contrasts_make(input, other_names, &count);
+    const double deciding = fmax((double)family_adjust(contrasts, count, true), 1);
+    family_adjust(contrasts, count, false);
     for (*runs_needed = 1; least_possible_p(*runs_needed, *runs_needed) * deciding > SIGNIFICANCE;)
         ++*runs_needed;
+    *runs_needed = input.is_paired ? 2 : *runs_needed;
     json_t *rows = json_object();
-    for (Pair *pair = pairs; pair < pairs + count; pair++) {
-        if (pair->base.count || pair->new.count)
-            json_object_set_new(rows, pair->spec.name, pair_to_json(pair, input));
-        free(pair->base.of);
-        free(pair->new.of);
+    for (Contrast *contrast = contrasts; contrast < contrasts + count; contrast++) {
+        if (contrast->base.count || contrast->new.count)
+            json_object_set_new(rows, contrast->spec.name, contrast_to_json(contrast, input));
+        free(contrast->base.of);
+        free(contrast->new.of);
     }
-    free(pairs);
+    free(contrasts);
     json_decref(other_names);
     return rows;
 }

@@ -158,7 +158,8 @@ static void metrics_print(Printer printer, const json_t *comparison, const char 
         const json_t *row = NULL;
         json_object_foreach (json_object_get(comparison, "metrics"), name, row) {
             const MetricSpec spec = metric_find(name);
-            if ((spec.kind == KIND_RESULT) != results || spec.decides != deciding)
+            if ((spec.kind == KIND_RESULT) != results ||
+                json_is_true(json_object_get(row, "decides")) != deciding)
                 continue;
             json_t *cells = metric_cells(name, row);
             if (!deciding)
@@ -200,13 +201,36 @@ static void verdict_print(Printer printer, const json_t *comparison) {
         item_print(printer, text_format("%s", json_get_text(comparison, "advice")));
 }
 
+// Which have no cars.
+static bool is_of_commands(const json_t *comparison) {
+    const json_t *metrics = json_object_get(comparison, "metrics");
+    return json_is_null(json_object_get(comparison, "same_results")) &&
+           json_is_true(json_object_get(json_object_get(metrics, metric_specs[METRIC_WALL].name),
+                                        "decides")) &&
+           !json_object_get(metrics, metric_specs[METRIC_THROUGHPUT].name);
+}
+
+static Text pairing_describe(const json_t *comparison) {
+    const bool at_once =
+        json_is_true(json_object_get(json_object_get(comparison, "pairs"), "at_once"));
+    return text_format("The runs were paired, %s; changes are those within pairs.%s",
+                       at_once ? "both at once" : "one after the other",
+                       at_once && !is_of_commands(comparison)
+                           ? " Times of ticks, launches and messages include the other's turns."
+                           : "");
+}
+
 static void pair_print(Printer printer, const json_t *comparison) {
     item_print(printer, text_format("base: %s", side_name(comparison, "base").text));
     item_print(printer, text_format("new:  %s", side_name(comparison, "new").text));
+    if (json_is_object(json_object_get(comparison, "pairs")))
+        item_print(printer, pairing_describe(comparison));
     heading_print(printer, "What differs");
     unlikeness_print(printer, comparison);
-    heading_print(printer, "Fingerprints");
-    item_print(printer, fingerprints_describe(comparison));
+    if (!is_of_commands(comparison)) {
+        heading_print(printer, "Fingerprints");
+        item_print(printer, fingerprints_describe(comparison));
+    }
     metrics_print(printer, comparison, "Control results", true);
     metrics_print(printer, comparison, "Machine cost (medians; verdicts in brackets only inform)",
                   false);
@@ -215,13 +239,23 @@ static void pair_print(Printer printer, const json_t *comparison) {
     verdict_print(printer, comparison);
 }
 
+static bool decides_in_any(const json_t *comparisons, const char *name) {
+    bool decides = false;
+    for (size_t i = 0; i < json_array_size(comparisons); i++) {
+        const json_t *metrics = json_object_get(json_array_get(comparisons, i), "metrics");
+        decides |= json_is_true(json_object_get(json_object_get(metrics, name), "decides"));
+    }
+    return decides;
+}
+
 // A row for each side, and a column for each metric that decides.
 static void trend_table_print(Printer printer, const json_t *comparisons, const char *title,
                               bool results) {
     TextColumn columns[METRIC_COUNT + 1] = {{"side", "side", UNIT_ID, true}};
     size_t count = 1;
     for (const MetricSpec *spec = metric_specs; spec < metric_specs + METRIC_COUNT; spec++)
-        if (spec->decides && (spec->kind == KIND_RESULT) == results)
+        if ((spec->decides || decides_in_any(comparisons, spec->name)) &&
+            (spec->kind == KIND_RESULT) == results)
             columns[count++] = (TextColumn){spec->name, spec->name, spec->unit, true};
     json_t *rows = json_array();
     for (size_t side = 0; side <= json_array_size(comparisons); side++) {

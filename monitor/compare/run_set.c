@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "monitor/compare/pairing.h"
 #include "monitor/report/report.h"
 
 RunSet run_set_of(const char *label, const json_t *reports) {
@@ -61,11 +62,14 @@ static bool folder_load(json_t *reports, const char *folder, Error *error) {
     const int count = scandir(folder, &entries, is_json, alphasort);
     bool ok =
         count >= 0 || FAIL(error, STATUS_BAD_INPUT, "cannot read %s: %s", folder, strerror(errno));
+    size_t unpaired = 0; // of pairs, only one benchmark's are compared
     for (int i = 0; i < count; i++) {
+        const size_t place = json_array_size(reports);
         const Path path = path_join(folder, entries[i]->d_name);
         if (ok && file_is_regular(path.text))
             ok = report_add(reports, path.text, error) || !claims_to_be_report(path.text);
-        if (ok && json_array_size(reports) > MAX_RUNS)
+        unpaired += json_array_size(reports) > place && !pair_mark(json_array_get(reports, place));
+        if (ok && unpaired > MAX_RUNS)
             ok = FAIL(error, STATUS_BAD_INPUT, "%s holds more than the limit of %d reports", folder,
                       MAX_RUNS);
         free(entries[i]);

@@ -130,6 +130,52 @@ Interval shift_interval(Values a, Values b, bool as_ratio) {
     return interval;
 }
 
+// The chance that Student's t lies within sqrt(freedom) * tan(angle) of 0: Abramowitz and Stegun,
+// 26.7.3 and 26.7.4.
+static double student_within(double angle, size_t freedom) {
+    const bool is_odd = freedom % 2;
+    const double cosine = cos(angle);
+    double term = is_odd ? cosine : 1;
+    double sum = 0;
+    for (size_t power = is_odd; power + 2 <= freedom; power += 2) {
+        sum += term;
+        term *= cosine * cosine * (double)(power + 1) / (double)(power + 2);
+    }
+    return is_odd ? (angle + sin(angle) * sum) / M_PI_2 : sin(angle) * sum;
+}
+
+static double student_critical(size_t freedom) {
+    Interval angle = {0, M_PI_2};
+    for (int halving = 0; halving < 50; halving++) {
+        const double middle = (angle.low + angle.high) / 2;
+        *(student_within(middle, freedom) < 1 - SIGNIFICANCE ? &angle.low : &angle.high) = middle;
+    }
+    return sqrt((double)freedom) * tan(angle.low);
+}
+
+TrimmedMean trimmed_mean_test(Values differences) {
+    const size_t cut = differences.count / 5;
+    const size_t kept = differences.count - 2 * cut;
+    const double *middle = differences.of + cut;
+    double sum = 0;
+    for (size_t i = 0; i < kept; i++)
+        sum += middle[i];
+    const double mean = sum / (double)kept;
+    if (kept < 2)
+        return (TrimmedMean){mean, 1, {NAN, NAN}};
+    // The spread is that of all, with each trimmed one moved to the nearest that is kept.
+    const double centre =
+        (sum + (double)cut * (middle[0] + middle[kept - 1])) / (double)differences.count;
+    double squares = 0;
+    for (size_t i = 0; i < differences.count; i++)
+        squares += pow(fmin(fmax(differences.of[i], middle[0]), middle[kept - 1]) - centre, 2);
+    const double error = sqrt(squares / (double)(kept * (kept - 1)));
+    const double angle = atan2(fabs(mean), error * sqrt((double)(kept - 1)));
+    const double reach = student_critical(kept - 1) * error;
+    return (TrimmedMean){
+        mean, fmax(1 - student_within(angle, kept - 1), 0), {mean - reach, mean + reach}};
+}
+
 void holm_adjust(double *p, size_t count) {
     const Values sorted = {memory_allocate(count, sizeof(double)), count};
     for (size_t i = 0; i < count; i++)

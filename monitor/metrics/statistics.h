@@ -1,4 +1,4 @@
-// Rank statistics for comparing two sets of runs. They assume nothing about the shape of the noise.
+// Statistics for comparing two sets of runs: by ranks, or by the differences within pairs.
 #pragma once
 
 #include <stdbool.h>
@@ -27,6 +27,16 @@ typedef struct {
 
 // The Hodges-Lehmann 95% interval of b / a, or of b - a. NaN if there are too few values for one.
 Interval shift_interval(Values a, Values b, bool as_ratio);
+
+typedef struct {
+    double mean, p;
+    Interval interval; // at 95%
+} TrimmedMean;
+
+// Tukey and McLaughlin's two-sided test that differences centre on 0, with Yuen's standard error. A
+// fifth of them is trimmed from each end, so with fewer than five it is Student's paired test. A
+// test of ranks could confirm nothing from so few. With one, p is 1 and the interval NaN.
+TrimmedMean trimmed_mean_test(Values differences);
 
 // Holm's correction, in place, for testing `count` things at once.
 void holm_adjust(double *p, size_t count);

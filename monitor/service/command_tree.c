@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <math.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,6 +15,7 @@
 #include "comms/process/child.h"
 #include "comms/process/subprocess.h"
 #include "monitor/collect/diagnosis.h"
+#include "monitor/metrics/metrics.h"
 #include "monitor/report/report.h"
 
 enum { MOST_ENDED_LISTED = 200, EXIT_NOT_RUNNABLE = 126, EXIT_NOT_FOUND };
@@ -27,6 +29,10 @@ typedef struct {
     Diagnosis diagnosis;
     double earlier_cpu_s;   // of children of whatever this process was before
     double inherited_bytes; // our own high-water mark, with which the command's begins
+    double largest_bytes;   // the highest mark of any one process
+    pthread_t timer;
+    bool has_timer;
+    uint64_t ended_ns;
     TreeResult result;
 } Tree;
 
@@ -78,15 +84,32 @@ static void sample_take(Tree *tree) {
     observation->other_cpu_s = process_children_cpu_s() - tree->earlier_cpu_s;
     observation_sample(observation, observation->latest.t_s < 1);
     for (size_t i = 0; i < observation->member_count; i++)
-        observation->peak_memory_bytes =
-            fmax(observation->peak_memory_bytes, observation->members[i].process.peak_rss_bytes);
+        tree->largest_bytes =
+            fmax(tree->largest_bytes, observation->members[i].process.peak_rss_bytes);
+    observation->peak_memory_bytes = fmax(observation->peak_memory_bytes, tree->largest_bytes);
     diagnosis_update(&tree->diagnosis, observation);
     ended_trim(observation);
+}
+
+// What a benchmark needs to find the report, and to take its own pauses out of the time.
+static void monitor_describe(const Tree *tree) {
+    const uint64_t began_ns = tree->observation.began_ns;
+    json_object_set_new(json_object_get(tree->result.report, "run"), "monitor",
+                        json_pack("{si sI so}", "pid", getpid(), "began_ns", (json_int_t)began_ns,
+                                  "largest_rss_bytes", json_figure(tree->largest_bytes)));
+    if (!tree->ended || !tree->has_timer)
+        return;
+    json_t *metrics = json_object_get(tree->result.report, "metrics");
+    const double wall_s = clock_seconds_between(began_ns, tree->ended_ns);
+    json_set_figure(metrics, metric_specs[METRIC_WALL].name, wall_s);
+    json_set_figure(metrics, metric_specs[METRIC_CPU_PERCENT].name,
+                    100 * tree->observation.cpu_s / wall_s);
 }
 
 static void report_write(Tree *tree) {
     TreeResult *result = &tree->result;
     report_update(result->report, &tree->observation, NULL);
+    monitor_describe(tree);
     json_object_set_new(result->report, "bottlenecks",
                         findings_to_json(&tree->diagnosis.whole_run, 0));
     if (report_save(result->report, result->stem.text, &result->error))
@@ -99,7 +122,7 @@ static void high_water_take(Tree *tree, const Process *ended, const struct rusag
     const double bytes = 1024.0 * (double)usage->ru_maxrss;
     if (bytes <= tree->inherited_bytes)
         return;
-    observation->peak_memory_bytes = fmax(observation->peak_memory_bytes, bytes);
+    tree->largest_bytes = fmax(tree->largest_bytes, bytes);
     for (size_t i = 0; i < observation->member_count && !ended->has_waited; i++) {
         Process *process = &observation->members[i].process;
         if (process->pid == ended->pid && process->start == ended->start)
@@ -114,6 +137,8 @@ static void children_reap(Tree *tree) {
         if (waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) != 0 || !child.si_pid)
             return;
         const bool is_command = child.si_pid == tree->pid;
+        if (is_command && tree->has_timer)
+            pthread_join(tree->timer, NULL);
         if (is_command)
             process_read(tree->pid, &tree->observation.members[0].process);
         Process ended = process_unknown(child.si_pid);
@@ -150,11 +175,23 @@ static void command_follow(Tree *tree) {
     }
 }
 
+// A thread of its own, since a sample takes milliseconds, and a brief command may end during one.
+static void *end_time(void *context) {
+    Tree *tree = context;
+    siginfo_t child;
+    while (waitid(P_PID, (id_t)tree->pid, &child, WEXITED | WNOWAIT) != 0 && errno == EINTR)
+        continue;
+    tree->ended_ns = clock_now_ns();
+    return NULL;
+}
+
 static bool command_start(Tree *tree, char **command) {
     sigset_t original;
     tree->signals = subprocess_block_signals(&original);
     prctl(PR_SET_CHILD_SUBREAPER, 1); // so that orphans stay in the tree
+    tree->observation = observation_begin(clock_now_ns());
     const int failure = subprocess_start((const char *const *)command, &original, NULL, &tree->pid);
+    tree->has_timer = !failure && pthread_create(&tree->timer, NULL, end_time, tree) == 0;
     Process self = process_unknown(getpid());
     process_read_details(&self);
     tree->inherited_bytes = self.peak_rss_bytes;
@@ -177,7 +214,7 @@ static void report_conclude(Tree *tree) {
 
 TreeResult command_tree_run(char **command, const char *out_folder, int bystander) {
     Tree tree = {.bystander = bystander,
-                 .observation = observation_begin(clock_now_ns()),
+                 .largest_bytes = NAN,
                  .earlier_cpu_s = process_children_cpu_s(),
                  .result.exit_status = STATUS_BAD_INPUT};
     TreeResult *result = &tree.result;

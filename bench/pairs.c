@@ -1,0 +1,166 @@
+#include "bench/pairs.h"
+
+#include <math.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "bench/pair_figures.h"
+#include "monitor/compare/comparison.h"
+
+enum { MOST_PAIRS = 200, FEWEST_PAIRS = 2, MOST_PAIRS_PAST_BUDGET = 5, PAIRS_TO_A_RUN_ALONE = 5 };
+
+// Runs briefer than this meet much the same noise one after the other.
+#define BRIEF_S 0.1
+
+typedef struct {
+    const BenchOptions *options;
+    Contest *contest;
+    Text name; // tells this benchmark's reports from others in the same folder
+    bool at_once;
+    int count;
+    double pair_s, alone_s; // how long the latest took
+} Pairs;
+
+static double run_seconds(const Run *run) {
+    return run->report ? clock_seconds_between(run->timed.began_ns, run->timed.ended_ns) : NAN;
+}
+
+bool contest_is_long(const BenchOptions *options, const Contest *contest) {
+    return options->workload.command && !options->runs &&
+           run_seconds(&contest->new_warm_up) > options->budget_s / 10;
+}
+
+// A profiler would take the pauses for waiting.
+static bool can_run_at_once(const BenchOptions *options, const Contest *contest) {
+    if (options->in_turns || json_array_size(options->workload.profiles) ||
+        fmin(run_seconds(&contest->new_warm_up), run_seconds(&contest->base_warm_up)) < BRIEF_S)
+        return false;
+    if (!timeshare_is_possible())
+        log_line("note: this kernel does not list a process's children, so the sides take turns");
+    return timeshare_is_possible();
+}
+
+// A side waits longer than it did alone if the two share a lock or a server, and less if it keeps
+// to a timetable that goes on while it is paused. Either way its time would be wrong.
+static bool waiting_has_changed(const Run *run, const Contest *contest) {
+    const Run *alone =
+        run->candidate == &contest->new ? &contest->new_warm_up : &contest->base_warm_up;
+    return alone->report && fabs(run->timed.waiting_s - alone->timed.waiting_s) >
+                                fmax(0.2 * run_seconds(alone), BRIEF_S / 2);
+}
+
+static bool pair_keep(Pairs *pairs, Run runs[2], Error *error) {
+    pair_figures_correct(runs, pairs->at_once);
+    pairs->count++;
+    for (const Run *run = runs; run < runs + 2; run++)
+        json_object_set_new(json_object_get(run->report, "run"), "pair",
+                            json_pack("{ss si ss sb so}", "benchmark", pairs->name.text, "number",
+                                      pairs->count, "side",
+                                      run->candidate == &pairs->contest->new ? "new" : "base",
+                                      "at_once", pairs->at_once, "threshold_percent",
+                                      json_figure(pairs->options->threshold_percent)));
+    return run_keep(&runs[0], error) && run_keep(&runs[1], error);
+}
+
+// The sides go first by turns, so that whatever comes of going first falls on both.
+static bool pair_take(Pairs *pairs, Error *error) {
+    Contest *contest = pairs->contest;
+    const uint64_t began_ns = clock_now_ns();
+    Run runs[2] = {0};
+    runs[pairs->count % 2].candidate = &contest->base;
+    runs[!(pairs->count % 2)].candidate = &contest->new;
+    bool ok = pairs->at_once ? runs_take(runs, 2, error)
+                             : runs_take(&runs[0], 1, error) && runs_take(&runs[1], 1, error);
+    if (!ok && pairs->at_once && error->status < STATUS_UNAVAILABLE) {
+        const Error cause = *error;
+        error_fill(error, cause.status,
+                   "%s\nBoth sides were running. If they share a port, a lock or a file, give "
+                   "--in-turns.",
+                   cause.message);
+    }
+    if (ok && pairs->at_once && !pairs->count &&
+        (waiting_has_changed(&runs[0], contest) || waiting_has_changed(&runs[1], contest))) {
+        log_line("note: the sides wait for each other or keep to the clock, so they take turns");
+        pairs->at_once = false;
+        run_remove_files(&runs[0]);
+        run_remove_files(&runs[1]);
+    } else if (ok) {
+        ok = pair_keep(pairs, runs, error);
+    }
+    run_free(&runs[0]);
+    run_free(&runs[1]);
+    pairs->pair_s = clock_seconds_between(began_ns, clock_now_ns());
+    return ok;
+}
+
+// These give only the figures of the history, unless a baseline needs them too.
+static bool run_alone_is_due(const Pairs *pairs) {
+    const BenchOptions *options = pairs->options;
+    const int period =
+        options->runs || options->baseline || options->save_baseline ? 1 : PAIRS_TO_A_RUN_ALONE;
+    return pairs->at_once &&
+           (int)json_array_size(pairs->contest->alone.reports) * period < pairs->count;
+}
+
+static bool run_alone_take(Pairs *pairs, Error *error) {
+    Contest *contest = pairs->contest;
+    if (!json_array_size(contest->alone.reports) && contest_is_long(pairs->options, contest)) {
+        contest->new_warm_up.candidate = &contest->alone;
+        return run_keep(&contest->new_warm_up, error);
+    }
+    const uint64_t began_ns = clock_now_ns();
+    const bool ok = candidate_run(&contest->alone, error);
+    pairs->alone_s = clock_seconds_between(began_ns, clock_now_ns());
+    return ok;
+}
+
+static json_t *comparison_so_far(const Pairs *pairs) {
+    RunSet base = run_set_of(pairs->contest->base.folder.text, pairs->contest->base.reports);
+    RunSet new = run_set_of(pairs->contest->new.folder.text, pairs->contest->new.reports);
+    json_t *comparison = comparison_make(&base, &new, pairs->options->threshold_percent);
+    run_set_free(&base);
+    run_set_free(&new);
+    return comparison;
+}
+
+static bool another_is_wanted(const Pairs *pairs, const json_t *comparison) {
+    const BenchOptions *options = pairs->options;
+    Pairs next = *pairs;
+    next.count++;
+    const double ends_s = clock_seconds_between(pairs->contest->began_ns, clock_now_ns()) +
+                          pairs->pair_s + (run_alone_is_due(&next) ? pairs->alone_s : 0);
+    const bool fits = ends_s <= options->budget_s || pairs->count < FEWEST_PAIRS;
+    if (options->runs)
+        return pairs->count < options->runs && fits;
+    if (json_is_true(json_object_get(json_object_get(comparison, "pairs"), "clear")))
+        return false;
+    // Few long runs fit the usual budget, and a late verdict is worth more than none.
+    const bool is_in_doubt =
+        json_get_text(comparison, "advice")[0] && verdict_of(comparison) == STATUS_WARN;
+    return fits ? pairs->count < MOST_PAIRS
+                : !options->budget_is_given && is_in_doubt && pairs->count < MOST_PAIRS_PAST_BUDGET;
+}
+
+json_t *pairs_compare(const BenchOptions *options, Contest *contest, Error *error) {
+    Pairs pairs = {.options = options,
+                   .contest = contest,
+                   .name = text_format("%.3f-%d", clock_unix_s(), getpid()),
+                   .at_once = can_run_at_once(options, contest),
+                   .alone_s = run_seconds(&contest->new_warm_up)};
+    json_t *comparison = NULL;
+    bool ok = true;
+    while (ok && (!comparison || another_is_wanted(&pairs, comparison))) {
+        json_decref(comparison);
+        log_progress("pair %d", pairs.count + 1);
+        ok = pair_take(&pairs, error) &&
+             (!run_alone_is_due(&pairs) || run_alone_take(&pairs, error));
+        comparison = ok && pairs.count ? comparison_so_far(&pairs) : NULL;
+    }
+    log_progress("%s", "");
+    if (!pairs.at_once) {
+        json_array_extend(contest->alone.reports, contest->new.reports);
+        contest->alone.folder = contest->new.folder;
+    }
+    return comparison;
+}
