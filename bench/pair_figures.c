@@ -71,18 +71,17 @@ static void memory_correct(const Run *run) {
     metric_set(run->report, METRIC_PEAK_MEMORY, bytes);
 }
 
-// Other jobs stretch work but not sleep, and so would shrink an added sleep's share of the time.
-// Both sides take one factor, so that an error in it cannot favour either.
+// Other jobs stretch work but not sleep, so in the wall time an added sleep shrinks and is lost in
+// their noise. They also keep threads ready that would be done in a moment, which makes a count of
+// busy cores rough. So both sides take one count, and lost parallelism is left to the wall time.
 static void uncontended_add(Run runs[2]) {
-    const double granted = fmin((runs[0].timed.cpu_s + runs[1].timed.cpu_s) /
-                                    (runs[0].timed.demand_s + runs[1].timed.demand_s),
-                                1);
-    for (const Run *run = runs; run < runs + 2; run++) {
-        const double wall_s = metric_in(run->report, METRIC_WALL);
-        const double waiting_s = fmin(run->timed.waiting_s, wall_s);
-        json_set_figure(json_object_get(run->report, "metrics"), UNCONTENDED_TIME,
-                        1e3 * (waiting_s + granted * (wall_s - waiting_s)));
-    }
+    const double cores = fmax((runs[0].timed.demand_s + runs[1].timed.demand_s) /
+                                  (runs[0].timed.working_s + runs[1].timed.working_s),
+                              1);
+    for (const Run *run = runs; run < runs + 2; run++)
+        json_set_figure(
+            json_object_get(run->report, "metrics"), UNCONTENDED_TIME,
+            1e3 * (run->timed.waiting_s + metric_in(run->report, METRIC_CPU_SECONDS) / cores));
 }
 
 void pair_figures_correct(Run runs[2], bool at_once) {

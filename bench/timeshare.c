@@ -1,9 +1,11 @@
 #include "bench/timeshare.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -25,8 +27,9 @@ enum { LOOK_PERIOD_IN_COSTS = 20, KEPT_OUTPUT_BYTES = 16 << 10 };
 typedef struct {
     int *pids;
     size_t count;
-    int ready;   // threads that have a core or want one
-    int on_disk; // threads that wait for one
+    int *ready_threads; // which have a core or want one
+    size_t ready;
+    size_t on_disk; // threads that wait for a disk
     bool has_launcher;
 } Census;
 
@@ -57,7 +60,8 @@ static void thread_count(int thread, void *context) {
     Process state = process_unknown(thread);
     if (file_read_small(text_format("%s/stat", folder.text).text, text, sizeof text) &&
         process_parse_stat(text, &state)) {
-        census->ready += state.state == 'R';
+        if (state.state == 'R')
+            APPEND(census->ready_threads, census->ready) = thread;
         census->on_disk += state.state == 'D';
         census->has_launcher |= text_equal(state.name, LAUNCHER_NAME);
     }
@@ -70,10 +74,15 @@ static void thread_count(int thread, void *context) {
     }
 }
 
+static void census_free(Census *census) {
+    free(census->pids);
+    free(census->ready_threads);
+    *census = (Census){0};
+}
+
 static void census_take(Side *side) {
     Census *census = &side->census;
-    free(census->pids);
-    *census = (Census){0};
+    census_free(census);
     APPEND(census->pids, census->count) = side->process.pid;
     for (size_t i = 0; i < census->count; i++) {
         process_each_thread(census->pids[i], thread_count, census);
@@ -94,10 +103,13 @@ static bool side_is_alive(const Side *side) {
     return side->run->pid && !side->run->ended_ns;
 }
 
+// A signal to a process goes to its main thread, and the others work on until that has had a core.
 static void side_stop(Side *side) {
-    side_signal(side, SIGSTOP);
     side->is_stopped = true;
     APPEND(side->run->pauses, side->run->pause_count) = (Pause){clock_now_ns(), 0};
+    for (size_t i = 0; i < side->census.ready; i++)
+        syscall(SYS_tkill, side->census.ready_threads[i], SIGSTOP);
+    side_signal(side, SIGSTOP);
 }
 
 static void side_continue(Side *side) {
@@ -130,7 +142,8 @@ static void side_look(Side *side, int cores) {
     side->worked_ns += census->ready ? passed_ns : 0;
     side->slept_ns = census->ready ? 0 : side->slept_ns + passed_ns;
     run->waiting_s += census->ready || census->on_disk ? 0 : (double)passed_ns / 1e9;
-    run->demand_s += MIN(census->ready, cores) * (double)passed_ns / 1e9;
+    run->working_s += census->ready ? (double)passed_ns / 1e9 : 0;
+    run->demand_s += fmin((double)census->ready, cores) * (double)passed_ns / 1e9;
 }
 
 static void side_reap(Side *side) {
@@ -227,8 +240,8 @@ bool timeshare_run(TimedRun *runs, int count, bool watched, Error *error) {
             sides_end(&share, SIGTERM);
     }
     sigprocmask(SIG_SETMASK, &before, NULL);
-    free(sides[0].census.pids);
-    free(sides[1].census.pids);
+    census_free(&sides[0].census);
+    census_free(&sides[1].census);
     return ok;
 }
 

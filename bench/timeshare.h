@@ -15,7 +15,7 @@ typedef struct {
 
 typedef struct {
     const char *const *command;
-    bool is_monitor; // `monitor exec`, whose own work and the most of whose output do not matter
+    bool is_monitor; // `monitor exec`, whose own work and most of whose output do not matter
 
     int pid; // 0 if it was never started
     Captured captured;
@@ -27,6 +27,7 @@ typedef struct {
     // Only if it was watched:
     uint64_t launcher_ns; // when it was first seen to have a launcher of qfleet's, or 0
     double waiting_s;     // while all its threads slept
+    double working_s;     // while one had a core or wanted one
     double demand_s;      // the core-seconds that it was ready to use
 } TimedRun;
 

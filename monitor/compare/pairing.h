@@ -3,7 +3,7 @@
 
 #include "monitor/compare/run_set.h"
 
-// A metric of runs that went at once: the wall time, less what other jobs took from the pair.
+// A metric of runs that went at once: the time asleep, and the CPU time of each busy core.
 #define UNCONTENDED_TIME "time.uncontended_ms"
 
 // Both sides' reports from the latest benchmark that they share, in the order of its pairs. Returns

@@ -9,6 +9,8 @@
 
 #define MOST_EXACT_WORK 1e4 // the smaller count times the total
 
+enum { FEWEST_TRIMMED = 7 }; // fewer have too few degrees of freedom to spare two
+
 static int value_compare(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
@@ -154,7 +156,7 @@ static double student_critical(size_t freedom) {
 }
 
 TrimmedMean trimmed_mean_test(Values differences) {
-    const size_t cut = differences.count / 5;
+    const size_t cut = differences.count < FEWEST_TRIMMED ? 0 : differences.count / 5;
     const size_t kept = differences.count - 2 * cut;
     const double *middle = differences.of + cut;
     double sum = 0;

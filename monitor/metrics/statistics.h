@@ -34,7 +34,7 @@ typedef struct {
 } TrimmedMean;
 
 // Tukey and McLaughlin's two-sided test that differences centre on 0, with Yuen's standard error. A
-// fifth of them is trimmed from each end, so with fewer than five it is Student's paired test. A
+// fifth of them is trimmed from each end, but with fewer than seven it is Student's paired test. A
 // test of ranks could confirm nothing from so few. With one, p is 1 and the interval NaN.
 TrimmedMean trimmed_mean_test(Values differences);
 
