@@ -127,7 +127,7 @@ def wrapper(qfleet, name, body):
     return path
 
 
-def test_against_takes_turns_and_ends_in_a_comparison(qfleet):
+def test_against_runs_in_pairs_and_ends_in_a_comparison(qfleet):
     # The other binary notes how many of our reports exist, and claims an unbeatable throughput.
     other = wrapper(
         qfleet,
@@ -135,8 +135,8 @@ def test_against_takes_turns_and_ends_in_a_comparison(qfleet):
         "ls logs/new/*.json 2>/dev/null | wc -l >>turns\n"
         f'"{BINARY}" "$@" | sed \'s/\\(vehicle_steps_per_s": \\)/\\1999999/\'',
     )
-    result = bench(qfleet, "--runs=6", "--against", other.name, status=1)
-    assert (qfleet.folder / "turns").read_text().split() == ["0", "1", "2", "3", "4", "5", "6"]
+    result = bench(qfleet, "--runs=6", "--in-turns", "--against", other.name, status=1)
+    assert (qfleet.folder / "turns").read_text().split() == ["0", "0", "2", "2", "4", "4", "6"]
     assert result["comparison"]["metrics"][THROUGHPUT]["verdict"] == "worse"
     assert result["comparison"]["same_results"]
     assert [len(reports(qfleet.folder / "logs" / name)) for name in ["base", "new"]] == [6, 6]

@@ -136,6 +136,79 @@ def test_the_interval_is_hodges_and_lehmanns_and_the_correction_holms(qfleet):
     assert [adjusted for _, adjusted in family] == approx(np.minimum(steps, 1))
 
 
+def paired(base, new, benchmark="1.5-7", metric=THROUGHPUT, **run):
+    def marked(values, name):
+        mark = {"benchmark": benchmark, "side": name, "at_once": False}
+        return [
+            report_with({metric: value}, pair=mark | {"number": i + 1}, **run)
+            for i, value in enumerate(values)
+        ]
+
+    return marked(base, "base"), marked(new, "new")
+
+
+@pytest.mark.filterwarnings("ignore:Precision loss")
+@pytest.mark.parametrize("count", [2, 3, 6, 7, 12, 41])
+def test_the_paired_test_matches_scipys(qfleet, count):
+    generator = np.random.default_rng(count)
+    base = 1000 * generator.lognormal(0, 0.5, count)
+    new = base * generator.lognormal(-0.02, 0.03, count)
+    changes = np.log(new / base)
+    # Against constants, Yuen's test of two samples is that of one.
+    trim = 0.2 if count >= 7 else 0
+    test = stats.ttest_ind(changes, np.zeros(count), equal_var=False, trim=trim)
+    assert trim or test.pvalue == approx(stats.ttest_rel(np.log(new), np.log(base)).pvalue)
+    mean = stats.trim_mean(changes, trim)
+    reach = stats.t.ppf(0.975, count - 2 * int(trim * count) - 1) * mean / test.statistic
+
+    before, after = paired(base, new)
+    row = compare(qfleet, before, after[::-1])["metrics"][THROUGHPUT]
+    assert row["p"] == approx(test.pvalue, rel=1e-6)
+    expected = np.expm1([mean - reach, mean, mean + reach])
+    assert [row["low"], row["change"], row["high"]] == approx(expected)
+
+
+def test_pairs_see_through_shared_noise_and_only_the_latest_benchmarks_count(qfleet):
+    base = [1000, 1900, 700, 1400, 500, 1200]
+    new = [value * (0.9 + 0.002 * i) for i, value in enumerate(base)]
+    assert compare(qfleet, with_throughputs(base), with_throughputs(new))["verdict"] == "warn"
+    before, after = paired(base, new, "10.0-1")
+    earlier = paired(base * 3, base * 3, "9.0-2")
+    document = compare(qfleet, before + earlier[0] + [report_with()], earlier[1] + after + after)
+    assert document["verdict"] == "fail" and "19 runs besides" in document["notes"][0]
+    assert document["pairs"] == {"count": 6, "at_once": False, "clear": True}
+    assert compare(qfleet, after, before)["metrics"][THROUGHPUT]["verdict"] == "better"
+    assert [compare(qfleet, before, other)["pairs"] for other in [before, earlier[1]]] == [None] * 2
+
+
+@pytest.mark.parametrize(
+    "ratios, verdict, clear",
+    [
+        ([1, 1.01, 0.99, 1], "pass", True),
+        ([1, 1.01, 0.99], "pass", False),
+        ([1, 1.1, 0.9, 1], "pass", False),
+        ([0.8, 0.6, 1, 0.9], "warn", False),
+        ([0.9, 0.88, 0.92, 0.9], "fail", False),  # enough for one look, but not for many
+        ([0.9, 0.895, 0.905, 0.9], "fail", True),
+    ],
+)
+def test_a_verdict_is_clear_only_with_evidence_to_spare(qfleet, ratios, verdict, clear):
+    document = compare(qfleet, *paired([1000] * len(ratios), [1000 * r for r in ratios]))
+    assert (document["verdict"], document["pairs"]["clear"]) == (verdict, clear)
+    assert bool(document["advice"]) == (not clear and verdict != "fail")
+
+
+def test_wall_time_decides_for_pairs_and_benchmarked_commands_alone(qfleet):
+    walls = [[start + i / 100 for i in range(6)] for start in [1, 2]]
+
+    def verdict(**run):
+        sides = ([report_with({"time.wall_s": s}, **run) for s in each] for each in walls)
+        return compare(qfleet, *sides)["verdict"]
+
+    assert (verdict(), verdict(benchmarked=True)) == ("pass", "fail")
+    assert compare(qfleet, *paired(*walls, metric="time.wall_s"))["verdict"] == "fail"
+
+
 def test_the_order_of_files_changes_nothing(qfleet):
     generator = random.Random(5)
     base, new = noisy_runs(generator), noisy_runs(generator, 1.05)
