@@ -17,7 +17,7 @@ static const struct argp_option options[] = {
     {0},
 };
 
-static void profile_choose(LaunchOptions *launch, const char *what, struct argp_state *state) {
+void profile_choose(ProfileChoice *profile, const char *what, struct argp_state *state) {
     const bool all = text_equal(what, "all");
     const bool kernels = all || text_equal(what, "kernels");
     const bool functions = all || text_equal(what, "functions");
@@ -25,9 +25,9 @@ static void profile_choose(LaunchOptions *launch, const char *what, struct argp_
     if (!kernels && !functions && !memory)
         argp_error(state, "--profile cannot be '%s'; choose kernels, functions, memory or all",
                    what);
-    launch->profile_kernels |= kernels;
-    launch->profile_functions |= functions;
-    launch->profile_memory |= memory;
+    profile->kernels |= kernels;
+    profile->functions |= functions;
+    profile->memory |= memory;
 }
 
 static error_t option_parse(int option, char *value, struct argp_state *state) {
@@ -43,7 +43,7 @@ static error_t option_parse(int option, char *value, struct argp_state *state) {
         arguments->options.record_path = value;
         return 0;
     case OPTION_PROFILE:
-        profile_choose(&arguments->options, value, state);
+        profile_choose(&arguments->options.profile, value, state);
         return 0;
     case OPTION_TRACE:
         arguments->options.trace_path = value;

@@ -14,3 +14,6 @@ extern const struct argp launch_argp;
 
 // Returns the program's exit status.
 int launch_result_print(const LaunchResult *result, bool json);
+
+// Adds the value of one --profile.
+void profile_choose(ProfileChoice *profile, const char *what, struct argp_state *state);

@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "cli/command.h"
 #include "comms/process/child.h"
+#include "monitor/profile/python_sampler.h"
 #include "monitor/service/collector.h"
 #include "sim/hosts/probe.h"
 #include "sim/sweep/sweep_pool.h"
@@ -36,10 +37,9 @@ static const Entry commands[] = {
 
 // A launcher starts this same binary under these names.
 static const Entry roles[] = {
-    {WORKER_NAME, worker_main, NULL},
-    {MONITOR_NAME, collector_main, NULL},
-    {SWEEPER_NAME, sweeper_main, NULL},
-    {PROBE_NAME, probe_main, NULL},
+    {WORKER_NAME, worker_main, NULL},           {MONITOR_NAME, collector_main, NULL},
+    {SWEEPER_NAME, sweeper_main, NULL},         {PROBE_NAME, probe_main, NULL},
+    {PROFILER_NAME, python_sampler_main, NULL},
 };
 
 static void usage_print(FILE *stream) {

@@ -3,15 +3,14 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "base/log.h"
 #include "cli/command.h"
+#include "cli/monitor_exec.h"
 #include "monitor/live/dashboard.h"
 #include "monitor/live/discovery.h"
 #include "monitor/live/live_line.h"
 #include "monitor/metrics/columns.h"
 #include "monitor/platform/system.h"
 #include "monitor/report/report.h"
-#include "monitor/service/command_tree.h"
 
 typedef enum { MODE_SNAPSHOT, MODE_REALTIME, MODE_QCAR, MODE_EXEC } Mode;
 
@@ -20,15 +19,18 @@ typedef struct {
     bool json;
     double seconds, interval_s; // NaN unless given
     const char *out_folder;
+    ProfileChoice profile;
     char **command;
 } Arguments;
 
-enum { OPTION_JSON = 256, OPTION_INTERVAL, OPTION_OUT };
+enum { OPTION_JSON = 256, OPTION_INTERVAL, OPTION_OUT, OPTION_PROFILE };
 
 static const struct argp_option options[] = {
     {"json", OPTION_JSON, NULL, 0, "Print JSON; for realtime, a line for each fleet and sample", 0},
     {"interval", OPTION_INTERVAL, "SECONDS", 0, "realtime: between samples (default: 1)", 0},
     {"out", OPTION_OUT, "DIR", 0, "exec: where the report goes (default: logs)", 0},
+    {"profile", OPTION_PROFILE, "WHAT", 0,
+     "exec: of Python, its functions, memory or all; repeatable", 0},
     {0},
 };
 
@@ -59,6 +61,11 @@ static error_t option_parse(int option, char *value, struct argp_state *state) {
             option_number(state, "--interval", value, (Bounds){0.01, 3600, false});
     else if (option == OPTION_OUT)
         arguments->out_folder = value;
+    else if (option == OPTION_PROFILE &&
+             text_index((const char *[]){"functions", "memory", "all", NULL}, value) < 0)
+        argp_error(state, "--profile cannot be '%s'; choose functions, memory or all", value);
+    else if (option == OPTION_PROFILE)
+        profile_choose(&arguments->profile, value, state);
     else if (option == ARGP_KEY_ARG)
         word_parse(arguments, value, state);
     else if (option != ARGP_KEY_END)
@@ -70,6 +77,8 @@ static error_t option_parse(int option, char *value, struct argp_state *state) {
                    "exec leaves standard output to the command; read its JSON report instead");
     else if (arguments->out_folder && !is_exec)
         argp_error(state, "--out goes with exec");
+    else if ((arguments->profile.functions || arguments->profile.memory) && !is_exec)
+        argp_error(state, "--profile goes with exec, or with the command that starts a run");
     else if (!isnan(arguments->interval_s) && arguments->mode != MODE_REALTIME)
         argp_error(state, "--interval goes with realtime");
     return 0;
@@ -154,18 +163,6 @@ static int qcar_show(bool json) {
     return STATUS_OK;
 }
 
-static int exec_follow(const Arguments *arguments) {
-    const TreeResult result = command_tree_run(
-        arguments->command, arguments->out_folder ? arguments->out_folder : "logs", 0);
-    if (result.error.status != STATUS_OK)
-        log_line("%s", result.error.message);
-    else
-        log_line("%s Report: %s.txt and .json", report_verdict(result.report, true).text,
-                 result.stem.text);
-    json_decref(result.report);
-    return result.exit_status;
-}
-
 int command_monitor(int argc, char **argv) {
     const struct argp parser = {
         options, option_parse, "\nrealtime [SECONDS]\nqcar\nexec -- COMMAND...",
@@ -182,7 +179,8 @@ int command_monitor(int argc, char **argv) {
     case MODE_QCAR:
         return qcar_show(arguments.json);
     case MODE_EXEC:
-        return exec_follow(&arguments);
+        return monitor_exec(arguments.command, arguments.out_folder ? arguments.out_folder : "logs",
+                            arguments.profile);
     default:
         return snapshot_show(arguments.json);
     }

@@ -53,7 +53,18 @@ function changesTable(specs, rows) {
   ], rows);
 }
 
-function sideSection(specs, { path, verdict, comparison }) {
+function explainedCard(rows) {
+  const amount = (key, sign) => (row) => {
+    const [value, unit] = row.kind === "allocation" ? [row[`${key}_bytes`], "bytes"] : [row[`${key}_s`], "s"];
+    return `${value < 0 ? "-" : sign}${figure(Math.abs(value), unit)}`;
+  };
+  return rows.length > 0 && card("What explains the difference, in a mean run", table([
+    ["name", (row) => row.name], ["kind", (row) => row.kind], ["line", sourceLine],
+    ["base", amount("base", "")], ["new", amount("new", "")], ["change", amount("change", "+")],
+  ], rows.slice(0, 10)));
+}
+
+function sideSection({ specs, sides: [first] }, { path, verdict, comparison, stacks }) {
   const rows = Object.entries(comparison.metrics);
   const notable = rows.filter(([, row]) => isNotable(row));
   const { same_results: same, base, advice } = comparison;
@@ -68,7 +79,9 @@ function sideSection(specs, { path, verdict, comparison }) {
     comparison.notes.map((note) => element("p.warn", `Note: ${note}.`)),
     advice && element("p.quiet", advice),
     differences.length > 0 && element("p.quiet", `Differences: ${differences.join("; ")}`),
-    element("div.stack", card(null, changesPlot(comparison, notable), changesTable(specs, notable))),
+    element("div.stack", card(null, changesPlot(comparison, notable), changesTable(specs, notable)),
+      explainedCard(comparison.explained),
+      first.stacks && stacks && differentialFlameGraph(first.stacks, stacks)),
     element("details", element("summary", "Every metric"), card(null, changesTable(specs, rows))),
   ];
 }
@@ -111,7 +124,7 @@ function comparisonShow(main, page) {
   ];
   const verdicts = others.map(({ path, verdict, comparison }) =>
     element(`p.${VERDICT_TONES[comparison.verdict]}`, `${path} \u2013 ${verdict}`));
-  const sections = others.flatMap((side) => sideSection(page.specs, side));
+  const sections = others.flatMap((side) => sideSection(page, side));
   refill(main, pageTitle("Comparison", worst.toUpperCase(), VERDICT_TONES[worst]),
     others.length > 1 ? [...verdicts, ...runs, ...sections] : [sections, runs]);
 }

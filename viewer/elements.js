@@ -21,6 +21,11 @@ function table(columns, rows) {
   return element("div.scroll", element("table", element("thead", head), element("tbody", body)));
 }
 
+// Of a row with a file and a line: "observer.py:40".
+function sourceLine({ file, line }) {
+  return file ? `${file.split("/").pop()}:${line}` : ABSENT;
+}
+
 // `choices` are [value, text].
 function choice(label, choices, onChange) {
   const select = element("select", choices.map(([value, text]) => new Option(text, value)));

@@ -11,6 +11,8 @@ const HEADLINES = [
   ["Peak memory", "memory.peak_bytes"],
 ];
 
+const COMMAND_HEADLINES = [["Wall time", "time.wall_s"], ["CPU time", "cpu.seconds"], ...HEADLINES.slice(-1)];
+
 const TRAFFIC_HEADLINES = [
   ["Collisions", "fleet.collisions"],
   ["Gridlocks", "traffic.gridlocks"],
@@ -59,7 +61,7 @@ function runSummary({ report: { run, metrics, hosts }, verdict, stability, on_ne
   const isAlarming = run.status === "failed"
     || ["fleet.collisions", "traffic.gridlocks", "traffic.red_lights_run"].some((name) => metrics[name] > 0);
   const fleet = run.worlds > 1 ? `${counted(run.worlds, "world")} of ` : "";
-  const facts = [
+  const facts = run.command ? [run.command.join(" "), run.started] : [
     `${fleet}${counted(run.vehicles, "car")} on a ${onNetwork ? "network" : "route"} of ${
       figure(run.route_length_m, "m")}`,
     run.ticks > 0 && `${figure(run.simulated_s, "s")} simulated`,
@@ -78,10 +80,11 @@ function runSummary({ report: { run, metrics, hosts }, verdict, stability, on_ne
   ];
 }
 
-function headlineFigures({ report: { metrics }, specs, on_network: onNetwork }) {
+function headlineFigures({ report: { metrics, run }, specs, on_network: onNetwork }) {
   const text = (name) => (name === "v2v.loss_ratio" ? figure(100 * metrics[name], "percent")
     : figure(metrics[name], specs[name].unit));
-  const measured = (onNetwork ? TRAFFIC_HEADLINES : HEADLINES).filter(([, name]) => metrics[name] !== null);
+  const headlines = run.command ? COMMAND_HEADLINES : onNetwork ? TRAFFIC_HEADLINES : HEADLINES;
+  const measured = headlines.filter(([, name]) => metrics[name] !== null);
   return element("div.figures", measured.slice(0, 6)
     .map(([title, name]) => card(null, element("span.quiet", title), element("b", text(name)))));
 }
@@ -89,10 +92,24 @@ function headlineFigures({ report: { metrics }, specs, on_network: onNetwork }) 
 function bottleneckCards({ bottlenecks, run }) {
   const found = bottlenecks.map(({ kind, evidence, advice }) =>
     card(kind, element("p", evidence), element("p.quiet", advice)));
-  return run.ticks > 0 && [
+  return (run.ticks > 0 || Boolean(run.command)) && [
     element("h2", "Bottlenecks"),
     found.length ? element("div.cards", found) : element("p", "None was found."),
   ];
+}
+
+function profileCards({ functions = [], allocations = [], flame_graphs: graphs = [] }) {
+  const named = [["function", (row) => row.name], ["line", sourceLine]];
+  const times = keyedColumns([["on the CPU", "self_s", "s"], ["blocking", "blocking_s", "s"],
+    ["waiting", "waiting_s", "s"], ["with callees", "total_s", "s"]]);
+  const cards = [
+    functions.length > 0 && card("The costliest functions", table([...named, ...times], functions.slice(0, 15)),
+      functions.some((row) => row.file) && element("p.quiet", "Blocking is the waiting that held a program up.")),
+    allocations.length > 0 && card("Lines whose allocations grew",
+      table([...named, ...keyedColumns([["growth", "growth_bytes", "bytes"]])], allocations.slice(0, 15))),
+    ...graphs.map(flameGraph),
+  ].filter(Boolean);
+  return cards.length > 0 && [element("h2", "Profile"), element("div.stack", cards)];
 }
 
 // As [title, contents].
@@ -106,7 +123,7 @@ function detailTables({ report, labels, specs }) {
       [title, (report[key] || []).length > 0 && table(keyedColumns(columns), report[key])]),
     ["Every metric", metrics.length > 0 && table([["metric", ([name]) => name],
       ["value", ([name, value]) => figure(value, metricUnit(specs, name))]], metrics)],
-    ["The scenario", element("pre", report.run.config.name ? JSON.stringify(report.run.config, null, 2)
+    ["The scenario", report.run.config && element("pre", report.run.config.name ? JSON.stringify(report.run.config, null, 2)
       : "It is too large for this page. The JSON report has it, as run.config.")],
   ];
 }
@@ -118,15 +135,17 @@ class ReportView {
     this.machine = new Machine();
     this.findings = element("div");
     this.details = element("div");
-    refill(main, this.top, this.replay.box, this.machine.box, this.findings, this.details);
+    const ofFleet = page.report.run.command ? [] : [this.replay.box, this.machine.box];
+    refill(main, this.top, ofFleet, this.findings, this.details);
   }
 
   show(page, isLive) {
     refill(this.top, runSummary(page), headlineFigures(page));
-    this.replay.show(page, isLive);
-    this.machine.show(page);
-    refill(this.findings, bottleneckCards(page.report),
-      page.stacks && element("div.stack", flameGraph(page.stacks)));
+    if (!page.report.run.command) {
+      this.replay.show(page, isLive);
+      this.machine.show(page);
+    }
+    refill(this.findings, bottleneckCards(page.report), profileCards(page.report));
     detailTables(page).forEach(([title, contents], i) => this.detailShow(i, title, contents));
   }
 

@@ -11,6 +11,7 @@
 #define WORKER_NAME "qcar-worker"
 #define SWEEPER_NAME "qcar-sweeper"
 #define MONITOR_NAME "qcar-monitor"
+#define PROFILER_NAME "qcar-profiler"
 
 typedef struct {
     uv_process_t process;

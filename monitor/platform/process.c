@@ -98,6 +98,25 @@ void process_each_thread(int pid, ThreadVisitor *visit, void *context) {
         closedir(threads);
 }
 
+typedef struct {
+    ThreadVisitor *visit;
+    void *context;
+} ChildVisit;
+
+// Linux lists each child under the thread that started it.
+static void children_visit(int thread, void *context) {
+    const ChildVisit *children = context;
+    char list[16384];
+    file_read_small(text_format("/proc/%d/task/%d/children", thread, thread).text, list,
+                    sizeof list);
+    for (char *at = list; strchr(at, ' '); at++)
+        children->visit((int)strtol(at, &at, 10), children->context);
+}
+
+void process_each_child(int pid, ThreadVisitor *visit, void *context) {
+    process_each_thread(pid, children_visit, &(ChildVisit){visit, context});
+}
+
 // Threads wait at the same time, so their waits cannot be summed.
 static void run_queue_take(int thread, void *longest) {
     double *waited_s = longest;
@@ -106,15 +125,17 @@ static void run_queue_take(int thread, void *longest) {
         *waited_s = fmax(*waited_s, proc_figure(text, " ") / 1e9);
 }
 
+void process_read_run_queue(Process *process) {
+    process_each_thread(process->pid, run_queue_take, &process->run_queue_s);
+}
+
 void process_read_details(Process *process) {
     char status[4096];
     file_read_small(text_format("/proc/%d/status", process->pid).text, status, sizeof status);
     kibibytes_update(status, "\nVmRSS:", &process->rss_bytes);
     kibibytes_update(status, "\nVmHWM:", &process->peak_rss_bytes);
     kibibytes_update(status, "\nRssAnon:", &process->anonymous_bytes);
-    double waited_s = NAN;
-    process_each_thread(process->pid, run_queue_take, &waited_s);
-    process->run_queue_s = fmax(process->run_queue_s, waited_s);
+    process_read_run_queue(process);
 }
 
 void process_read_pss(Process *process) {

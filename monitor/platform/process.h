@@ -25,10 +25,14 @@ bool process_parse_stat(const char *stat, Process *process);
 
 // These keep the earlier values when the process has gone. PSS costs a walk of the page tables.
 void process_read_details(Process *process);
+void process_read_run_queue(Process *process); // that one of the details alone
 void process_read_pss(Process *process);
 
 typedef void ThreadVisitor(int thread, void *context);
 void process_each_thread(int pid, ThreadVisitor *visit, void *context);
+
+// Far cheaper than process_list. The visitor gets each pid.
+void process_each_child(int pid, ThreadVisitor *visit, void *context);
 
 // A process of which nothing is known yet.
 Process process_unknown(int pid);

@@ -7,31 +7,22 @@
 #include "monitor/metrics/columns.h"
 #include "monitor/profile/profiles.h"
 #include "monitor/profile/sampler.h"
+#include "monitor/report/report.h"
 
 enum { HOT_PERCENT = 10, MOST_LISTED = 40 };
 
-json_t *cpu_profile_merge(const json_t *parts) {
-    json_t *stacks = json_object();
-    json_t *profile = json_pack("{so si si sI}", "stacks", stacks, "cpu_s", 0, "samples", 0,
-                                "workers", (json_int_t)json_array_size(parts));
-    for (size_t i = 0; i < json_array_size(parts); i++) {
-        const json_t *part = json_object_get(json_array_get(parts, i), "functions");
-        const char *stack = NULL;
-        const json_t *samples = NULL;
-        json_object_foreach (json_object_get(part, "stacks"), stack, samples) {
-            json_add_figure(stacks, stack, json_number_value(samples));
-            json_add_figure(profile, "samples", json_number_value(samples));
-        }
-        json_add_figure(profile, "cpu_s", json_get_figure(part, "cpu_s"));
-    }
-    return profile;
-}
-
-void cpu_profile_print_folded(const json_t *profile, FILE *stream) {
+void cpu_profile_print_folded(const json_t *report, FILE *stream) {
+    const json_t *graphs = json_object_get(report, "flame_graphs");
+    json_t *all = json_object();
     const char *stack = NULL;
-    const json_t *samples = NULL;
-    json_object_foreach (json_object_get(profile, "stacks"), stack, samples)
-        fprintf(stream, "%s %.0f\n", stack, json_number_value(samples));
+    const json_t *seconds = NULL;
+    for (size_t i = 0; i < json_array_size(graphs); i++)
+        json_object_foreach (json_object_get(json_array_get(graphs, i), "stacks"), stack, seconds)
+            json_add_figure(all, stack, json_number_value(seconds));
+    json_object_foreach (all, stack, seconds)
+        if (json_number_value(seconds) * SAMPLES_PER_S > 0.5)
+            fprintf(stream, "%s %.0f\n", stack, json_number_value(seconds) * SAMPLES_PER_S);
+    json_decref(all);
 }
 
 // A function that is on a stack twice counts once towards its total.
@@ -76,12 +67,50 @@ static json_t *functions_rank(const json_t *profile) {
     }
     json_decref(functions);
     json_sort(rows, row_compare, NULL);
-    while (json_array_size(rows) > MOST_LISTED)
-        json_array_remove(rows, json_array_size(rows) - 1);
     return rows;
 }
 
-void cpu_profile_print(const json_t *profile, FILE *stream) {
+// Waiting is not sampled in a worker, whose phases show it.
+static void functions_report(json_t *report, const json_t *profile) {
+    const double percent_s = json_get_figure(profile, "samples") / SAMPLES_PER_S / 100;
+    json_t *ranked = functions_rank(profile);
+    json_t *rows = json_array();
+    for (size_t i = 0; i < json_array_size(ranked); i++) {
+        const json_t *row = json_array_get(ranked, i);
+        json_array_append_new(
+            rows, json_pack("{sO sn sn sf sn sn sf s[] sn}", "name", json_object_get(row, "name"),
+                            "file", "line", "self_s", percent_s * json_get_figure(row, "self"),
+                            "waiting_s", "blocking_s", "total_s",
+                            percent_s * json_get_figure(row, "total"), "lines", "pid"));
+    }
+    functions_add(report, rows);
+    json_decref(ranked);
+}
+
+json_t *cpu_profile_add(json_t *report, const json_t *parts) {
+    json_t *stacks = json_object();
+    json_t *profile = json_pack("{so si si sI}", "stacks", stacks, "cpu_s", 0, "samples", 0,
+                                "workers", (json_int_t)json_array_size(parts));
+    for (size_t i = 0; i < json_array_size(parts); i++) {
+        const json_t *part = json_array_get(parts, i);
+        const json_t *functions = json_object_get(part, "functions");
+        json_t *seconds = json_object();
+        const char *stack = NULL;
+        const json_t *samples = NULL;
+        json_object_foreach (json_object_get(functions, "stacks"), stack, samples) {
+            json_add_figure(stacks, stack, json_number_value(samples));
+            json_add_figure(profile, "samples", json_number_value(samples));
+            json_set_figure(seconds, stack, json_number_value(samples) / SAMPLES_PER_S);
+        }
+        json_add_figure(profile, "cpu_s", json_get_figure(functions, "cpu_s"));
+        flame_graph_add(report, text_format("worker %.0f", json_get_figure(part, "worker")).text,
+                        json_get_figure(part, "pid"), seconds);
+    }
+    functions_report(report, profile);
+    return profile;
+}
+
+static void workers_print(const json_t *profile, FILE *stream) {
     static const TextColumn columns[] = {{"self", "self", UNIT_PERCENT, false},
                                          {"with callees", "total", UNIT_PERCENT, false},
                                          {"", "flag", UNIT_ID, true},
@@ -100,6 +129,8 @@ void cpu_profile_print(const json_t *profile, FILE *stream) {
             json_is_true(json_object_get(profile, "has_kernels")) ? "the report's kernels divide it"
                                                                   : "--profile kernels divides it");
     json_t *rows = functions_rank(profile);
+    while (json_array_size(rows) > MOST_LISTED)
+        json_array_remove(rows, json_array_size(rows) - 1);
     if (samples > 0)
         columns_print(stream, columns, COUNT_OF(columns), rows);
     else
@@ -107,4 +138,13 @@ void cpu_profile_print(const json_t *profile, FILE *stream) {
             stream,
             "The run was too short to sample. Give it more to do, such as a longer --duration.\n");
     json_decref(rows);
+}
+
+void cpu_profile_print(const json_t *profile, FILE *stream) {
+    const json_t *workers = json_object_get(profile, "workers");
+    if (json_is_object(workers))
+        workers_print(workers, stream);
+    else
+        fputs("CPU profile of a command\n", stream);
+    python_functions_print(json_object_get(profile, "report"), MOST_LISTED, stream);
 }

@@ -1,9 +1,12 @@
 // --profile memory
 
+#include <math.h>
+
 #include "base/memory.h"
 #include "monitor/collect/findings.h"
 #include "monitor/metrics/columns.h"
 #include "monitor/profile/profiles.h"
+#include "monitor/report/report.h"
 
 enum { LEAST_JUDGED_S = 3 };
 
@@ -17,10 +20,12 @@ static void growth_print(const json_t *report, FILE *stream) {
             growing = true;
         }
     }
-    const double ticking_s = metric_in(report, METRIC_WALL) - metric_in(report, METRIC_STARTUP);
+    const double ticking_s =
+        metric_in(report, METRIC_WALL) - fmax(metric_in(report, METRIC_STARTUP), 0);
     if (!growing && ticking_s >= LEAST_JUDGED_S)
-        fprintf(stream, "Verdict: stable. No process grew steadily in %s of ticks.\n",
-                text_seconds(ticking_s).text);
+        fprintf(stream, "Verdict: stable. No process grew steadily in %s%s.\n",
+                text_seconds(ticking_s).text,
+                json_object_get(report, "buffers") ? " of ticks" : "");
     else if (!growing)
         fprintf(stream, "Verdict: too short to judge growth; that takes %d s of wall time.\n",
                 LEAST_JUDGED_S);
@@ -47,11 +52,15 @@ void memory_report_print(const json_t *report, FILE *stream) {
     const double peak_bytes = metric_in(report, METRIC_PEAK_MEMORY);
     fprintf(stream, "Memory of %s\n", text_printable(json_get_text(run, "name")).text);
     growth_print(report, stream);
-    fprintf(
-        stream, "Peak %s, or %s a car; %s was predicted.\n", text_bytes(peak_bytes).text,
-        text_bytes(peak_bytes / json_get_figure(run, "vehicles") / json_get_figure(run, "worlds"))
-            .text,
-        text_bytes(json_get_figure(run, "predicted_memory_bytes")).text);
+    if (json_object_get(report, "buffers"))
+        fprintf(stream, "Peak %s, or %s a car; %s was predicted.\n", text_bytes(peak_bytes).text,
+                text_bytes(peak_bytes / json_get_figure(run, "vehicles") /
+                           json_get_figure(run, "worlds"))
+                    .text,
+                text_bytes(json_get_figure(run, "predicted_memory_bytes")).text);
+    else
+        fprintf(stream, "Peak %s.\n", text_bytes(peak_bytes).text);
+    allocations_print(report, SIZE_MAX, stream);
     section_print(report, stream, "buffers", "The fleet's buffers, over all workers", buffers,
                   COUNT_OF(buffers));
     section_print(report, stream, "processes", "Processes at the end, with jemalloc's figures",

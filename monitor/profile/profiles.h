@@ -6,17 +6,35 @@
 //   ticks       [[tick, missed, began_ns, [phase, ended_ns], ...]]
 #pragma once
 
-#include "base/json.h"
+#include "monitor/collect/findings.h"
 
 // Adds traffic, work-group use and grades to the report's `kernels`.
 void kernel_profile_add(json_t *report, const json_t *parts);
 
-// All workers' `functions` together, for the two printers.
-json_t *cpu_profile_merge(const json_t *parts);
-JsonPrinter cpu_profile_print, cpu_profile_print_folded;
+// Adds the workers to the report's `functions` and `flame_graphs`. Returns their samples together.
+json_t *cpu_profile_add(json_t *report, const json_t *parts);
 
-// Of a report that has `buffers` and `run.predicted_memory_bytes`.
-JsonPrinter memory_report_print;
+// The last step of each profile, which lists its files in the report. `workers` is from
+// cpu_profile_add, or NULL.
+bool cpu_profile_write(json_t *report, const json_t *workers, const char *stem, Error *error);
+bool memory_report_write(json_t *report, const char *stem, Error *error);
+bool profile_file_add(json_t *report, const json_t *value, JsonPrinter *print, const char *path,
+                      Error *error);
+
+JsonPrinter cpu_profile_print;                             // of {report, workers}
+JsonPrinter cpu_profile_print_folded, memory_report_print; // of the report
+
+// By `self_s` and `blocking_s` together, costliest first.
+void functions_sort(json_t *rows);
+
+// These take over the rows, and the stacks: {"outermost;...;innermost": seconds}.
+void functions_add(json_t *report, json_t *rows);
+void flame_graph_add(json_t *report, const char *name, double pid, json_t *stacks);
+#define WAITING_FRAME "[waiting]" // the innermost, of time that was not spent on the CPU
+
+// The report's first of that kind and, unless it is 0, that pid; or NULL.
+json_t *finding_find(const json_t *report, Bottleneck kind, int pid);
+void finding_preface(json_t *finding, const char *sentence); // to its evidence
 
 // In Chrome's trace event format, with time 0 at `began_ns`.
 json_t *trace_build(const json_t *report, const json_t *parts, double began_ns);

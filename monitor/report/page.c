@@ -41,28 +41,6 @@ bool page_may_replace(const char *path) {
            strstr(opening, "class=\"qfleet\"");
 }
 
-static int stack_compare(const json_t *a, const json_t *b, const void *stacks) {
-    const double difference = json_get_figure(stacks, json_string_value(b)) -
-                              json_get_figure(stacks, json_string_value(a));
-    return (difference > 0) - (difference < 0);
-}
-
-// The commonest; the rest would be too thin to draw.
-static json_t *stacks_thin(const json_t *stacks) {
-    enum { MOST_STACKS = 1000, MOST_BYTES = 1 << 19 };
-    json_t *names = json_sorted_keys(stacks, NULL);
-    json_t *kept = json_object();
-    json_sort(names, stack_compare, stacks);
-    for (size_t i = 0, bytes = 0; i < json_array_size(names); i++) {
-        const char *stack = json_string_value(json_array_get(names, i));
-        bytes += strlen(stack);
-        json_add_figure(kept, i < MOST_STACKS && bytes <= MOST_BYTES ? stack : "[rare stacks]",
-                        json_get_figure(stacks, stack));
-    }
-    json_decref(names);
-    return kept;
-}
-
 // A copy without what can be of any size: a large scenario, and the timers past the first.
 static json_t *report_thin(const json_t *report) {
     enum { MOST_CONFIG_BYTES = 100000, MOST_TIMERS = 200 };
@@ -81,7 +59,7 @@ static json_t *report_thin(const json_t *report) {
     return thin;
 }
 
-json_t *page_of_report(const json_t *whole, json_t *page_data, const json_t *stacks) {
+json_t *page_of_report(const json_t *whole, json_t *page_data) {
     json_t *report = report_thin(whole);
     const json_t *processes = json_object_get(report, "processes");
     json_t *labels = json_array();
@@ -96,13 +74,11 @@ json_t *page_of_report(const json_t *whole, json_t *page_data, const json_t *sta
     json_set_text(page, "verdict", report_verdict(report, !text_equal(status, "running")).text);
     json_set_text(page, "stability", report_stability(report).text);
     json_object_set(page, "page_data", page_data ? page_data : json_null());
-    json_object_set_new(page, "stacks", stacks ? stacks_thin(stacks) : json_null());
     return page;
 }
 
-bool page_save_report(const json_t *report, json_t *page_data, const json_t *stacks,
-                      const char *stem, Error *error) {
-    json_t *page = page_of_report(report, page_data, stacks);
+bool page_save_report(const json_t *report, json_t *page_data, const char *stem, Error *error) {
+    json_t *page = page_of_report(report, page_data);
     const bool ok = json_save_as(page, page_print, path_format("%s.html", stem).text, error);
     json_decref(page);
     return ok;

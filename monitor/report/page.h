@@ -13,9 +13,8 @@ JsonPrinter page_print;
 // Whether the file there is such a page, or is empty.
 bool page_may_replace(const char *path);
 
-// `page_data` and `stacks` (a folded profile) may be NULL.
-json_t *page_of_report(const json_t *whole, json_t *page_data, const json_t *stacks);
+// `page_data` may be NULL.
+json_t *page_of_report(const json_t *whole, json_t *page_data);
 
 // Writes that as STEM.html.
-bool page_save_report(const json_t *report, json_t *page_data, const json_t *stacks,
-                      const char *stem, Error *error);
+bool page_save_report(const json_t *report, json_t *page_data, const char *stem, Error *error);

@@ -36,6 +36,7 @@ bool report_save(const json_t *report, const char *stem, Error *error);
 json_t *report_load(const char *path, Error *error);
 
 bool report_is_of_network(const json_t *report);
+const json_t *report_process(const json_t *report, int pid); // its row on this host, or NULL
 
 // Of a row with a `file` and a `line`: "observer.py:40", or "" if it has none.
 Text report_source_line(const json_t *row);
@@ -45,6 +46,8 @@ void report_print_summary(const json_t *report, FILE *stream); // its opening al
 
 void hosts_print(const json_t *report, FILE *stream);  // if there are several; or of a live sample
 void timers_print(const json_t *report, FILE *stream); // or of a live sample
+void python_functions_print(const json_t *report, size_t most, FILE *stream);
+void allocations_print(const json_t *report, size_t most, FILE *stream);
 void bottlenecks_print(const json_t *bottlenecks, size_t most, FILE *stream);
 
 // Collisions, least gap and real time, in a line. With `notes_unscored`, it first says if the

@@ -1,7 +1,6 @@
 // The report for a person: the verdict first, then the figures behind it.
 
 #include <math.h>
-#include <string.h>
 
 #include "monitor/metrics/columns.h"
 #include "monitor/metrics/results.h"
@@ -9,11 +8,6 @@
 
 bool report_is_of_network(const json_t *report) {
     return json_object_get(json_object_get(json_object_get(report, "run"), "config"), "network");
-}
-
-Text report_source_line(const json_t *row) {
-    const char *file = basename(json_get_text(row, "file"));
-    return file[0] ? text_format("%s:%.0f", file, json_get_figure(row, "line")) : (Text){""};
 }
 
 static Text clock_verdict(const json_t *report) {
@@ -292,8 +286,11 @@ void report_print_summary(const json_t *report, FILE *stream) {
 }
 
 void report_print(const json_t *report, FILE *stream) {
+    enum { MOST_PROFILED = 10 };
     verdict_print(report, stream);
     bottlenecks_print(json_object_get(report, "bottlenecks"), SIZE_MAX, stream);
+    python_functions_print(report, MOST_PROFILED, stream);
+    allocations_print(report, MOST_PROFILED, stream);
     run_print(report, stream);
     metrics_print(report, stream, "What the cars did (the same on any machine)", true);
     metrics_print(report, stream, "What the machine did", false);

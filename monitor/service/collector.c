@@ -166,7 +166,7 @@ static void run_follow(Collector *collector) {
 static json_t *live_page_make(void *owner) {
     const Collector *collector = owner;
     json_t *page_data = page_data_to_json(&collector->page_data, &collector->observation);
-    json_t *page = page_of_report(collector->report, page_data, NULL);
+    json_t *page = page_of_report(collector->report, page_data);
     json_decref(page_data);
     return page;
 }
@@ -190,7 +190,7 @@ static void serving_finish(Collector *collector) {
 static void page_write(const Collector *collector) {
     Error error;
     json_t *page_data = page_data_to_json(&collector->page_data, &collector->observation);
-    if (!page_save_report(collector->report, page_data, NULL, collector->stem.text, &error) &&
+    if (!page_save_report(collector->report, page_data, collector->stem.text, &error) &&
         !collector->save_failed)
         log_line("%s", error.message);
     json_save_as(page_data, json_print_line,

@@ -42,9 +42,8 @@ static bool outputs_differ(const LaunchOptions *options, Error *error) {
            FAIL(error, STATUS_USAGE, "--record and --trace name the same file");
 }
 
-// For a run whose end no monitor has written down, or whose report has gained profiles. `stacks`
-// may be NULL.
-static void report_end_here(Launcher *launcher, const json_t *stacks) {
+// For a run whose end no monitor has written down, or whose report has gained profiles.
+static void report_end_here(Launcher *launcher) {
     LaunchResult *result = &launcher->result;
     Error error;
     report_end(result->report, result->ending.status, result->ending.message);
@@ -56,7 +55,7 @@ static void report_end_here(Launcher *launcher, const json_t *stacks) {
     const char *folder = launcher->run_context.folder.path.text;
     json_t *page_data =
         folder[0] ? json_load_file(path_join(folder, PAGE_DATA_FILE).text, 0, NULL) : NULL;
-    if (!page_save_report(result->report, page_data, stacks, result->stem.text, &error))
+    if (!page_save_report(result->report, page_data, result->stem.text, &error))
         log_line("%s", error.message);
     json_decref(page_data);
 }
@@ -65,7 +64,7 @@ static void report_unstarted(Launcher *launcher) {
     if (!report_reserve(launcher->options->out_folder, &launcher->result.stem, &(Error){0}))
         return;
     launcher->result.report = run_info_report(launcher->scenario);
-    report_end_here(launcher, NULL);
+    report_end_here(launcher);
 }
 
 // Keeps room for the final report, should the disk fill up. The file has no name, so it cannot be
@@ -110,13 +109,15 @@ static bool fleet_supervise(Launcher *launcher, json_t *profiles) {
 
 static void fleet_run(Launcher *launcher) {
     LaunchResult *result = &launcher->result;
+    const char *folder = launcher->run_context.folder.path.text;
+    const int sampler = run_profiles_begin(launcher->scenario, folder);
     const json_t *notes = launcher->scenario->notes;
     for (size_t i = 0; i < json_array_size(notes); i++)
         log_line("note: %s", json_string_value(json_array_get(notes, i)));
     result->report = run_info_report(launcher->scenario);
     json_t *profiles = json_array();
     const bool reported = fleet_supervise(launcher, profiles);
-    const Path rescued = path_join(launcher->run_context.folder.path.text, RESCUE_FILE);
+    const Path rescued = path_join(folder, RESCUE_FILE);
     const bool unsaved = file_exists(rescued.text);
     json_t *written = report_load(
         unsaved ? rescued.text : path_format("%s.json", result->stem.text).text, &(Error){0});
@@ -129,19 +130,16 @@ static void fleet_run(Launcher *launcher) {
     const Job *job = &launcher->scenario->job;
     const bool profiled = job_is_profiled(job);
     const ProfilePlaces places = {result->stem.text, launcher->options->trace_path,
-                                  launcher->began_ns};
+                                  launcher->began_ns, folder, sampler};
     Error error;
-    json_t *functions = NULL;
-    if (profiled &&
-        !run_profiles_write(job, profiles, places, result->report, &functions, &error) &&
+    if (profiled && !run_profiles_write(job, profiles, places, result->report, &error) &&
         !result->ending.message[0])
         result->ending = error;
     const LaunchOptions *options = launcher->options;
     const bool amended =
         options->conclude && options->conclude(options->conclude_context, &result->ending);
     if (!reported || unsaved || profiled || amended)
-        report_end_here(launcher, json_object_get(functions, "stacks"));
-    json_decref(functions);
+        report_end_here(launcher);
     json_decref(profiles);
 }
 
@@ -217,9 +215,9 @@ LaunchResult launcher_run(Scenario *scenario, const LaunchOptions *options) {
     if (job->run.recording)
         recording_choose_links(scenario);
     job->run.tracing = options->trace_path;
-    job->run.profile_kernels = options->profile_kernels;
-    job->run.profile_functions = options->profile_functions;
-    job->run.profile_memory = options->profile_memory;
+    job->run.profile_kernels = options->profile.kernels;
+    job->run.profile_functions = options->profile.functions;
+    job->run.profile_memory = options->profile.memory;
     job->run.monitoring = job_is_profiled(job) || options->serve_port >= 0 || !monitoring ||
                           !text_equal(monitoring, "off");
     job->run.replayed_cars = job->run.monitoring ? replay_capture_car_count(job) : 0;

@@ -5,11 +5,15 @@
 #include "sim/scenario/scenario.h"
 
 typedef struct {
+    bool kernels, functions, memory;
+} ProfileChoice;
+
+typedef struct {
     const Rendezvous *rendezvous; // of size 1 for a run on one host
     const char *out_folder;
     const char *record_path, *trace_path; // or NULL
     int serve_port;                       // 0 for any, and -1 for none
-    bool profile_kernels, profile_functions, profile_memory;
+    ProfileChoice profile;
     // If set, a program that quits completes the run. This is called once the run is over, and
     // returns whether it has changed the ending.
     bool (*conclude)(void *context, Error *ending);

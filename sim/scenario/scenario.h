@@ -58,6 +58,7 @@ bool scenario_find(const char *name, Path *path, Error *error);
 
 // A file that ships with qfleet, such as "maps/sdcs.yaml".
 bool scenario_find_shipped(const char *name, Path *path);
+bool scenario_find_python(const char *name, Path *path, Error *error); // within the Python package
 
 // Fills in the rest from `scenario->settings`. Free the scenario even on failure.
 bool scenario_resolve(Scenario *scenario, Error *error);

@@ -31,6 +31,14 @@ bool scenario_find_shipped(const char *name, Path *path) {
     return file_exists(path->text);
 }
 
+bool scenario_find_python(const char *name, Path *path, Error *error) {
+    return scenario_find_shipped(text_format("python/qfleet/%s", name).text, path) ||
+           file_exists(
+               (*path = path_format("%s/python/qfleet/%s", build_source_folder, name)).text) ||
+           FAIL(error, STATUS_UNAVAILABLE, "python/qfleet/%s is not installed beside this qfleet",
+                name);
+}
+
 bool scenario_find(const char *name, Path *path, Error *error) {
     *path = path_format("%s", name);
     if (strchr(name, '/') || (file_exists(name) && !file_is_folder(name)))

@@ -18,16 +18,13 @@
 #include "sim/scenario/scenario.h"
 
 #define LEAST_TIMEOUT_S 10 // in which it can say where a script is stuck
-#define START_FILE "python/qfleet/scripts/start.py"
 
 bool conductor_start(Conductor *conductor, const char *python, bool prints_to_errors,
                      Error *error) {
     Path start;
     int ends[2];
-    if (!scenario_find_shipped(START_FILE, &start) &&
-        !scenario_find_shipped("../" START_FILE, &start))
-        return FAIL(error, STATUS_UNAVAILABLE, "%s is not installed beside this qfleet",
-                    START_FILE);
+    if (!scenario_find_python("scripts/start.py", &start, error))
+        return false;
     if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) != 0)
         return FAIL(error, STATUS_FAILED, "cannot make a socket: %s", strerror(errno));
     fcntl(ends[0], F_SETFD, FD_CLOEXEC);
