@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "comms/transport/link.h"
+#include "monitor/collect/programs.h"
 
 // Shares of a stretch of time from which each is a bottleneck.
 #define STRAGGLING 0.2
@@ -35,9 +36,16 @@ typedef struct {
     double own_s;
 } Stretch;
 
+// Rings of a program's running totals, and what it added to them within the window.
+typedef struct Replies {
+    double reply_s[WINDOW_SAMPLES], steps[WINDOW_SAMPLES];
+    double held_s, held_steps;
+} Replies;
+
 typedef struct {
     const Observation *observation;
-    Stretch *stretches; // of the workers that were at work, most own time first
+    const Replies *replies; // for each member
+    Stretch *stretches;     // of the workers that were at work, most own time first
     size_t count;
     double span_s;
     Findings *findings;
@@ -106,12 +114,26 @@ static Text worker_name(const Member *worker) {
                        worker->host ? " on " : "", worker->host ? worker->host : "");
 }
 
+static Finding window_finding(const Window *window, Bottleneck kind, int pid, double lost_s,
+                              Text evidence) {
+    return (Finding){kind, pid, lost_s, lost_s,
+                     .evidence = text_format("%.0f s after the launch, %s.",
+                                             window->observation->latest.t_s, evidence.text)};
+}
+
 static void window_report(const Window *window, Bottleneck kind, int pid, double lost_s,
                           Text evidence) {
-    findings_add(window->findings,
-                 (Finding){kind, pid, lost_s, lost_s,
-                           text_format("%.0f s after the launch, %s.",
-                                       window->observation->latest.t_s, evidence.text)});
+    findings_add(window->findings, window_finding(window, kind, pid, lost_s, evidence));
+}
+
+// What is no help when the fault lies in this process.
+static Remedies remedies_unsuited(const Member *member) {
+    const Remedies for_qfleet = REMEDY(NATIVE) | REMEDY(PROFILE_MEMORY);
+    if (member->role != ROLE_PROGRAM && member->role != ROLE_COMMAND)
+        return REMEDY(PROFILE_LINES);
+    if (member->script) // which keeps a pace of its own, whatever the control rate
+        return for_qfleet | REMEDY(CONTROLLER_FILE) | REMEDY(LOWER_CONTROL_RATE);
+    return for_qfleet | REMEDY(LOWER_SCRIPT_RATE) | (member->cars ? 0 : REMEDY(CONTROLLER_FILE));
 }
 
 static Text waits_describe(const Window *window, double notable_s) {
@@ -172,23 +194,38 @@ static bool recording_find(const Window *window) {
     return true;
 }
 
-static bool program_find(const Window *window) {
+static Text hold_describe(const Replies *replies) {
+    if (replies->held_steps < 1)
+        return text_format("has held one step for at least %s", text_seconds(replies->held_s).text);
+    return text_format("held each step for %s",
+                       text_seconds(replies->held_s / replies->held_steps).text);
+}
+
+// Programs answer side by side, so the wait is the slowest one's. Another that is busy for most of
+// the time would take its place, and is named too.
+static bool programs_find(const Window *window) {
     const Observation *observation = window->observation;
-    const Member *slowest = NULL;
     double waited_s = 0;
+    double longest_s = 0;
     for (size_t i = 0; i < window->count; i++)
         waited_s = fmax(waited_s, window->stretches[i].spent.program_s);
-    for (const Member *member = observation->members;
-         member < observation->members + observation->member_count; member++)
-        if (member->role == ROLE_PROGRAM && (!slowest || member->reply_s > slowest->reply_s))
-            slowest = member;
-    if (!slowest || waited_s < HELD * window->span_s)
+    for (size_t i = 0; i < observation->member_count; i++)
+        longest_s = fmax(longest_s, window->replies[i].held_s);
+    if (longest_s <= 0 || waited_s < HELD * window->span_s)
         return false;
-    window_report(
-        window, BOTTLENECK_PROGRAM, slowest->process.pid, waited_s,
-        text_format("workers waited %.0f%% of the time for orders, most of all from %s (pid %d)",
-                    100 * fmin(waited_s / window->span_s, 1),
-                    text_printable(slowest->process.name).text, slowest->process.pid));
+    for (size_t i = 0; i < observation->member_count; i++) {
+        const Member *member = &observation->members[i];
+        const Replies *replies = &window->replies[i];
+        if (replies->held_s < fmin(longest_s, BUSY * fmax(longest_s, window->span_s)))
+            continue;
+        Finding finding = window_finding(
+            window, BOTTLENECK_PROGRAM, member->process.pid, waited_s * replies->held_s / longest_s,
+            text_format("%s %s, and workers waited %.0f%% of the time for orders",
+                        member_describe(member).text, hold_describe(replies).text,
+                        100 * fmin(waited_s / window->span_s, 1)));
+        finding.unsuited = remedies_unsuited(member);
+        findings_add(window->findings, finding);
+    }
     return true;
 }
 
@@ -284,19 +321,36 @@ static void window_judge(Window *window) {
     const double starved = starvation_find(window);
     const bool straggling = stragglers_find(window);
     const bool recording = recording_find(window);
-    const bool program = program_find(window);
+    const bool program = programs_find(window);
     if (window->observation->realtime)
         queue_find(window);
     work_find(window, straggling || recording || program, starved);
+}
+
+static void replies_follow(Diagnosis *diagnosis, const Observation *observation) {
+    const size_t newest = diagnosis->taken % WINDOW_SAMPLES;
+    const size_t oldest = (diagnosis->taken + 1) % WINDOW_SAMPLES;
+    while (diagnosis->replies_count < observation->member_count)
+        APPEND(diagnosis->replies, diagnosis->replies_count) = (Replies){0};
+    for (size_t i = 0; i < observation->member_count; i++) {
+        const Member *member = &observation->members[i];
+        Replies *replies = &diagnosis->replies[i];
+        replies->reply_s[newest] = member->reply_s;
+        replies->steps[newest] = member->steps;
+        replies->held_s =
+            member->role == ROLE_PROGRAM ? member->reply_s - replies->reply_s[oldest] : 0;
+        replies->held_steps = member->steps - replies->steps[oldest];
+    }
 }
 
 static void workers_judge(Diagnosis *diagnosis, const Observation *observation) {
     const size_t workers = (size_t)observation->workers;
     if (!diagnosis->readings)
         diagnosis->readings = memory_allocate(workers * WINDOW_SAMPLES, sizeof(Reading));
-    Window window = {observation, memory_allocate(workers, sizeof(Stretch)),
-                     .findings = &diagnosis->now};
     const size_t newest = ++diagnosis->taken;
+    replies_follow(diagnosis, observation);
+    Window window = {observation, diagnosis->replies, memory_allocate(workers, sizeof(Stretch)),
+                     .findings = &diagnosis->now};
     for (const Member *member = observation->members;
          member < observation->members + observation->member_count; member++) {
         if (member->role != ROLE_WORKER)
@@ -326,14 +380,14 @@ static void growth_judge(const Member *member, double now_s, Findings *findings)
     // It has lost no time yet, so it ranks last.
     findings_add(findings,
                  (Finding){BOTTLENECK_MEMORY, member->process.pid, 0, gained_bytes,
-                           text_format("%s (pid %d) grew steadily by %s in %.0f s, to %s.",
-                                       text_printable(member->process.name).text,
-                                       member->process.pid, text_bytes(gained_bytes).text, over_s,
-                                       text_bytes(growth->to_bytes).text)});
+                           text_format("%s grew steadily by %s in %.0f s, to %s.",
+                                       member_describe(member).text, text_bytes(gained_bytes).text,
+                                       over_s, text_bytes(growth->to_bytes).text),
+                           remedies_unsuited(member)});
 }
 
 void diagnosis_update(Diagnosis *diagnosis, const Observation *observation) {
-    diagnosis->now.count = 0;
+    findings_clear(&diagnosis->now);
     if (observation->workers)
         workers_judge(diagnosis, observation);
     for (size_t i = 0; i < observation->member_count; i++)
@@ -344,4 +398,7 @@ void diagnosis_update(Diagnosis *diagnosis, const Observation *observation) {
 
 void diagnosis_free(Diagnosis *diagnosis) {
     free(diagnosis->readings);
+    free(diagnosis->replies);
+    findings_clear(&diagnosis->now);
+    findings_clear(&diagnosis->whole_run);
 }

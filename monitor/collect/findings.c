@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "base/memory.h"
+
 #define BOTTLENECK_TEXTS(ID, name, advice, remedies) {name, advice, remedies},
 static const struct {
     const char *name, *advice;
@@ -29,40 +31,53 @@ const char *bottleneck_name(Bottleneck kind) {
     return texts[kind].name;
 }
 
+// Of those that have lost the same time, as leaks have, the more severe comes first.
 static int finding_compare(const void *a, const void *b) {
-    const double difference = ((const Finding *)b)->lost_s - ((const Finding *)a)->lost_s;
+    const Finding *first = a;
+    const Finding *second = b;
+    const double difference = first->lost_s != second->lost_s ? second->lost_s - first->lost_s
+                                                              : second->severity - first->severity;
     return (difference > 0) - (difference < 0);
 }
 
+static bool finding_repeats(const Finding *earlier, const Finding *finding) {
+    const bool by_process = finding->kind == BOTTLENECK_STRAGGLER ||
+                            finding->kind == BOTTLENECK_PROGRAM ||
+                            finding->kind == BOTTLENECK_MEMORY;
+    return earlier->kind == finding->kind && (!by_process || earlier->pid == finding->pid);
+}
+
 void findings_add(Findings *findings, Finding finding) {
-    const bool by_process =
-        finding.kind == BOTTLENECK_STRAGGLER || finding.kind == BOTTLENECK_MEMORY;
-    Finding *const end = findings->items + findings->count;
-    Finding *same = findings->items;
-    while (same < end && (same->kind != finding.kind || (by_process && same->pid != finding.pid)))
-        same++;
-    if (same < end) {
+    size_t at = 0;
+    while (at < findings->count && !finding_repeats(&findings->items[at], &finding))
+        at++;
+    if (at < findings->count) {
+        Finding *same = &findings->items[at];
         const double lost_s = same->lost_s + finding.lost_s;
         *same = finding.severity >= same->severity ? finding : *same;
         same->lost_s = lost_s;
-    } else if (findings->count < MAX_FINDINGS) {
-        findings->items[findings->count++] = finding;
-    } else if (finding.lost_s > end[-1].lost_s) {
-        end[-1] = finding;
+    } else {
+        APPEND(findings->items, findings->count) = finding;
     }
     qsort(findings->items, findings->count, sizeof finding, finding_compare);
 }
 
+void findings_clear(Findings *findings) {
+    free(findings->items);
+    *findings = (Findings){0};
+}
+
 json_t *findings_to_json(const Findings *findings, Remedies open) {
     json_t *list = json_array();
-    for (const Finding *item = findings->items; item < findings->items + findings->count; item++) {
+    for (size_t i = 0; i < findings->count; i++) {
+        const Finding *item = &findings->items[i];
         if (item->kind != BOTTLENECK_MEMORY && item->lost_s < findings->items[0].lost_s / 20)
             continue;
         json_t *row = json_object();
         json_set_text(row, "kind", texts[item->kind].name);
         json_set_figure(row, "pid", item->pid);
         json_set_text(row, "evidence", item->evidence.text);
-        json_set_text(row, "advice", advice_for(item->kind, open).text);
+        json_set_text(row, "advice", advice_for(item->kind, open & ~item->unsuited).text);
         json_array_append_new(list, row);
     }
     return list;

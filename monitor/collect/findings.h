@@ -7,6 +7,9 @@
 // X(identifier, words): what a user could change. sim/launch/remedies.c knows which are open to a
 // run.
 #define REMEDIES(X)                                                                                \
+    X(PROFILE_FUNCTIONS, "--profile functions to see which function takes the time")               \
+    X(CONTROLLER_FILE, "a controller in a C file")                                                 \
+    X(LOWER_SCRIPT_RATE, "a lower frequency for its loop")                                         \
     X(MORE_WORKERS, "more --workers")                                                              \
     X(FEWER_WORKERS, "fewer --workers")                                                            \
     X(EVEN_WORKERS, "a number of --workers that divides the worlds evenly")                        \
@@ -22,7 +25,8 @@
     X(LESS_TRAFFIC, "fewer vehicles in the groups of traffic")                                     \
     X(FAST, "--fast, which does not depend on the clock")                                          \
     X(PROFILE_KERNELS, "--profile kernels to see which stage costs most")                          \
-    X(PROFILE_MEMORY, "--profile memory to see the course of the growth")
+    X(PROFILE_MEMORY, "--profile memory to see the course of the growth")                          \
+    X(PROFILE_LINES, "--profile memory, which names a Python program's growing lines")
 
 #define REMEDY_ENUMERATOR(ID, words) REMEDY_##ID,
 typedef enum { REMEDIES(REMEDY_ENUMERATOR) REMEDY_COUNT } Remedy;
@@ -49,10 +53,11 @@ typedef uint32_t Remedies; // a set of them
     X(RECORDING, "slow_recording", "Give --record a faster disk or reader, or leave it out.",      \
       REMEDY(LOWER_V2V_RATE) | REMEDY(FEWER_VEHICLES) | REMEDY(LESS_TRAFFIC))                      \
     X(PROGRAM, "slow_program",                                                                     \
-      "Time its parts with qfleet.timed, or move the controller into a C file.",                   \
-      REMEDY(LOWER_CONTROL_RATE))                                                                  \
+      "The run waits for it in every control step. qfleet.timed can time its parts.",              \
+      REMEDY(PROFILE_FUNCTIONS) | REMEDY(CONTROLLER_FILE) | REMEDY(LOWER_SCRIPT_RATE) |            \
+          REMEDY(LOWER_CONTROL_RATE))                                                              \
     X(MEMORY, "memory_growth", "If it never levels off, it is a leak.",                            \
-      REMEDY(NATIVE) | REMEDY(PROFILE_MEMORY))                                                     \
+      REMEDY(NATIVE) | REMEDY(PROFILE_MEMORY) | REMEDY(PROFILE_LINES))                             \
     X(STALL, "stall",                                                                              \
       "The whole run was paused, or the machine is swapping or shares its cores with other "       \
       "virtual machines. The results are unchanged.",                                              \
@@ -69,18 +74,19 @@ typedef struct {
     double lost_s;   // what ranks it
     double severity; // of its worst stretch, from which the evidence is taken
     Text evidence;
+    Remedies unsuited; // to that process
 } Finding;
 
-enum { MAX_FINDINGS = 12 };
-
+// All zero is empty.
 typedef struct {
-    Finding items[MAX_FINDINGS];
+    Finding *items;
     size_t count;
 } Findings;
 
-// Adds to the finding of the same kind, if there is one; stragglers and memory growth are kept
-// apart by process. A full list drops its least.
+// Adds to the finding of the same kind, if there is one; stragglers, slow programs and memory
+// growth are kept apart by process.
 void findings_add(Findings *findings, Finding finding);
+void findings_clear(Findings *findings); // which frees them
 
 // Without those that lost less than a twentieth of what the worst did, memory growth aside. The
 // advice names only the remedies that are `open`.

@@ -4,7 +4,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-const char *const role_names[] = {"launcher", "monitor", "worker", "command", "program"};
+const char *const role_names[] = {"launcher", "monitor", "worker",
+                                  "command",  "program", "conductor"};
 
 Observation observation_begin(uint64_t began_ns) {
     return (Observation){.began_ns = began_ns,
@@ -15,8 +16,11 @@ Observation observation_begin(uint64_t began_ns) {
 }
 
 void observation_free(Observation *observation) {
-    for (size_t i = 0; i < observation->member_count; i++)
+    for (size_t i = 0; i < observation->member_count; i++) {
         free(observation->members[i].telemetry);
+        json_decref(observation->members[i].car_numbers);
+        json_decref(observation->members[i].script);
+    }
     free(observation->members);
     free(observation->fleet);
 }

@@ -5,7 +5,14 @@
 #include "monitor/collect/telemetry.h"
 #include "monitor/platform/process.h"
 
-typedef enum { ROLE_LAUNCHER, ROLE_MONITOR, ROLE_WORKER, ROLE_COMMAND, ROLE_PROGRAM } Role;
+typedef enum {
+    ROLE_LAUNCHER,
+    ROLE_MONITOR,
+    ROLE_WORKER,
+    ROLE_COMMAND,
+    ROLE_PROGRAM,   // a user's, or one process of a script
+    ROLE_CONDUCTOR, // which stands between the run and its scripts
+} Role;
 extern const char *const role_names[];
 
 // The latest stretch over which a process's own memory kept reaching new highs.
@@ -33,10 +40,12 @@ typedef struct {
     int cars;   // of a worker or a program
     bool alive;
     Process process;
-    double cpu_percent;   // of one core, between the last two samples
-    double missed;        // ticks that ended late or are overdue; NaN unless a real-time worker
-    double reply_s;       // of a program: how long it has taken over its orders
-    double earlier_cpu_s; // which it used before it joined, and is left out
+    double cpu_percent;    // of one core, between the last two samples
+    double missed;         // ticks that ended late or are overdue; NaN unless a real-time worker
+    double reply_s, steps; // of a program: how long it has taken over its orders, and for how many
+    json_t *car_numbers;   // of a program
+    json_t *script;        // of a script's process: its file's path, as a string
+    double earlier_cpu_s;  // which it used before it joined, and is left out
     Growth growth;
     Telemetry *telemetry; // NULL until it has sent some
 } Member;

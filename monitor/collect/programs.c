@@ -5,10 +5,9 @@
 
 enum { MAX_TIMERS = 100, LONGEST_NAME = 100 };
 
-bool programs_read_timers(const char *text, size_t size, json_t *timers) {
+bool programs_read_timers(const json_t *list, json_t *timers) {
     static const char *const figures[] = {"calls",  "total_s", "min_us", "p50_us",
                                           "p95_us", "p99_us",  "max_us"};
-    json_t *list = json_loadb(text, size, 0, NULL);
     bool ok = json_is_array(list) && json_array_size(list) <= MAX_TIMERS;
     json_array_clear(timers);
     for (size_t i = 0; ok && i < json_array_size(list); i++) {
@@ -24,7 +23,6 @@ bool programs_read_timers(const char *text, size_t size, json_t *timers) {
     }
     if (!ok)
         json_array_clear(timers);
-    json_decref(list);
     return ok;
 }
 
@@ -32,25 +30,45 @@ static Member *member_for(Observation *observation, const json_t *program) {
     const int pid = (int)json_get_figure(program, "pid");
     for (Member *member = observation->members;
          member < observation->members + observation->member_count; member++)
-        if (member->role == ROLE_PROGRAM && member->process.pid == pid)
+        if (member->car_numbers && member->process.pid == pid)
             return member;
     Member *member = observation_add(observation, ROLE_PROGRAM, pid);
     member->earlier_cpu_s = json_get_figure(program, "earlier_cpu_s");
+    member->car_numbers = json_array();
     return member;
+}
+
+static int number_compare(const json_t *a, const json_t *b, const void *unused) {
+    const json_int_t difference = json_integer_value(a) - json_integer_value(b);
+    return (difference > 0) - (difference < 0);
+}
+
+// One process may join more than once. It then holds each step for the sum of its replies.
+static void member_add_program(Member *member, const json_t *program) {
+    if (text_equal(json_get_text(program, "role"), role_names[ROLE_CONDUCTOR]))
+        member->role = ROLE_CONDUCTOR;
+    if (!member->script)
+        member->script = json_incref(json_object_get(program, "script"));
+    json_array_extend(member->car_numbers, json_object_get(program, "car_numbers"));
+    if (member->cars)
+        json_sort(member->car_numbers, number_compare, NULL);
+    member->cars = (int)json_array_size(member->car_numbers);
+    member->steps = fmax(member->steps, json_get_figure(program, "steps"));
+    member->reply_s += json_get_figure(program, "reply_s");
 }
 
 void programs_observe(const json_t *programs, Observation *observation) {
     for (Member *member = observation->members;
-         member < observation->members + observation->member_count; member++)
-        if (member->role == ROLE_PROGRAM) // one process may join more than once
-            member->reply_s = member->cars = 0;
+         programs && member < observation->members + observation->member_count; member++) {
+        if (member->car_numbers) {
+            member->reply_s = member->steps = member->cars = 0;
+            json_array_clear(member->car_numbers);
+        }
+    }
     for (size_t i = 0; i < json_array_size(programs); i++) {
         const json_t *program = json_array_get(programs, i);
-        if (json_get_figure(program, "pid") == 0)
-            continue;
-        Member *member = member_for(observation, program);
-        member->cars += (int)json_get_figure(program, "cars");
-        member->reply_s += json_get_figure(program, "reply_s");
+        if (json_get_figure(program, "pid") > 0)
+            member_add_program(member_for(observation, program), program);
     }
 }
 
@@ -76,4 +94,68 @@ void programs_report(const json_t *programs, json_t *report) {
         }
     }
     json_object_set_new(report, "timers", all);
+}
+
+static const char *member_name(const Member *member) {
+    return member->script ? basename(json_string_value(member->script)) : member->process.name;
+}
+
+void program_fill_row(const Member *member, json_t *process_row) {
+    const bool is_program = member->role == ROLE_PROGRAM;
+    json_object_set_new(process_row, "car_numbers",
+                        is_program ? json_copy(member->car_numbers) : json_null());
+    json_set_figure(process_row, "step_ms",
+                    member->steps > 0 ? 1e3 * member->reply_s / member->steps : NAN);
+    json_set_text(process_row, "script", json_string_value(member->script));
+    if (member->script)
+        json_set_text(process_row, "name", member_name(member));
+}
+
+Text car_numbers_describe(const json_t *car_numbers) {
+    enum { MOST_NAMED = 5 };
+    const size_t count = json_array_size(car_numbers);
+    const size_t named = count > MOST_NAMED + 1 ? MOST_NAMED : count;
+    Text text = {""};
+    for (size_t i = 0; i < named; i++)
+        text_append(&text, "%s%.0f",
+                    !i               ? ""
+                    : i + 1 == count ? " and "
+                                     : ", ",
+                    json_number_value(json_array_get(car_numbers, i)));
+    if (named < count)
+        text_append(&text, " and %zu more", count - named);
+    return text;
+}
+
+// A file's name can be long, and evidence must leave room for its figures.
+static Text name_shorten(const char *name) {
+    enum { WIDEST_NAME = 40 };
+    return text_printable(text_format("%.*s", text_fit(name, WIDEST_NAME), name).text);
+}
+
+static Text driver_describe(const json_t *car_numbers, const json_t *script) {
+    if (json_array_size(car_numbers) == 1)
+        return text_format("car %s's program", car_numbers_describe(car_numbers).text);
+    if (json_array_size(car_numbers))
+        return text_format("the program of cars %s", car_numbers_describe(car_numbers).text);
+    if (json_is_string(script))
+        return text_format("the script %s", name_shorten(basename(json_string_value(script))).text);
+    return text_format("the program that directs the traffic");
+}
+
+Text program_describe(const json_t *process_row) {
+    return driver_describe(json_object_get(process_row, "car_numbers"),
+                           json_object_get(process_row, "script"));
+}
+
+Text member_describe(const Member *member) {
+    const int pid = member->process.pid;
+    if (member->role == ROLE_CONDUCTOR)
+        return text_format("the scripts' conductor (pid %d)", pid);
+    const Text name = name_shorten(member_name(member));
+    if (member->role != ROLE_PROGRAM)
+        return text_format("%s (pid %d)", name.text, pid);
+    const bool adds_name = name.text[0] && (member->cars || !member->script);
+    return text_format("%s (%s%spid %d)", driver_describe(member->car_numbers, member->script).text,
+                       adds_name ? name.text : "", adds_name ? ", " : "", pid);
 }

@@ -23,6 +23,10 @@ Text process_label(const json_t *process) {
         text_equal(role, "worker")
             ? text_format("worker %.0f", json_get_figure(process, "index"))
             : text_printable(text_equal(role, "command") ? json_get_text(process, "name") : role);
+    if (json_get_text(process, "script")[0]) { // as wide as a dashboard of 80 columns allows
+        label = text_printable(json_get_text(process, "name"));
+        label.text[text_fit(label.text, 14)] = '\0';
+    }
     if (json_get_figure(process, "rank") > 0)
         text_append(&label, "@%.0f", json_get_figure(process, "rank"));
     return label;

@@ -32,5 +32,6 @@ void paragraph_print(FILE *stream, int indent, const char *text);
 enum { LIVE_COLUMN_COUNT = 10 };
 extern const TextColumn live_columns[LIVE_COLUMN_COUNT];
 
-// "worker 3", "launcher", or the name of any other process; on the host of rank 2, "worker 3@2".
+// "worker 3", "launcher", or the name of a script or a command; on the host of rank 2, "worker
+// 3@2".
 Text process_label(const json_t *process);

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/build.h"
+#include "monitor/collect/programs.h"
 #include "monitor/metrics/results.h"
 #include "monitor/platform/host.h"
 
@@ -115,6 +116,7 @@ static json_t *member_to_json(const Member *member, const Observation *observati
                   : process->state == 'T' ? "stopped"
                                           : "running");
     json_set_figure(row, "cars", member->cars ? (double)member->cars : NAN);
+    program_fill_row(member, row);
     json_set_figure(row, "device", member->device < 0 ? NAN : (double)member->device);
     json_set_figure(row, "cpu_seconds", member_cpu_s(member));
     json_set_figure(row, "cpu_percent", 100 * member_cpu_s(member) / observation->latest.t_s);

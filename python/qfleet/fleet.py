@@ -92,6 +92,7 @@ class Fleet:
         if not self._is_open:
             return False
         if time.monotonic() >= self._timers_due:
+            self._timers_due = time.monotonic() + TIMERS_PERIOD_S
             self._send_timers()
         orders = self._orders()
         self._socket.send(b"O" + orders if orders else b"G")
@@ -228,7 +229,6 @@ class Fleet:
         return np.frombuffer(self._receive()[1:], "<f8").reshape(-1, 4)
 
     def _send_timers(self) -> None:
-        self._timers_due = time.monotonic() + TIMERS_PERIOD_S
         if summaries := self._timings.summaries():
             self._socket.send(b"T" + json.dumps(summaries).encode())
 

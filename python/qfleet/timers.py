@@ -4,9 +4,9 @@ import bisect
 import functools
 import itertools
 import math
-import time
 from collections import Counter
 from collections.abc import Callable
+from time import perf_counter_ns  # the real clock, which a script's `time` later ceases to tell
 from typing import Any, ParamSpec, TypeVar, overload
 
 MAX_TIMERS, LONGEST_NAME = 100, 100
@@ -81,19 +81,19 @@ class Timer:
         self._starts: list[int] = []
 
     def __enter__(self) -> None:
-        self._starts.append(time.perf_counter_ns())
+        self._starts.append(perf_counter_ns())
 
     def __exit__(self, *exception: object) -> None:
-        _add(self.name, time.perf_counter_ns() - self._starts.pop())
+        _add(self.name, perf_counter_ns() - self._starts.pop())
 
     def __call__(self, function: Callable[P, R]) -> Callable[P, R]:
         @functools.wraps(function)
         def wrapper(*args: P.args, **kwargs: P.kwargs) -> R:
-            began = time.perf_counter_ns()
+            began = perf_counter_ns()
             try:
                 return function(*args, **kwargs)
             finally:
-                _add(self.name, time.perf_counter_ns() - began)
+                _add(self.name, perf_counter_ns() - began)
 
         return wrapper
 

@@ -47,6 +47,10 @@ Remedies remedies_open(const Scenario *scenario, const HostResources *host_resou
         [REMEDY_FAST] = job->run.realtime,
         [REMEDY_PROFILE_KERNELS] = !job->run.profile_kernels,
         [REMEDY_PROFILE_MEMORY] = !job->run.profile_memory,
+        [REMEDY_PROFILE_LINES] = !job->run.profile_memory,
+        [REMEDY_PROFILE_FUNCTIONS] = !job->run.profile_functions,
+        [REMEDY_CONTROLLER_FILE] = true,
+        [REMEDY_LOWER_SCRIPT_RATE] = true,
     };
     Remedies open = 0;
     for (Remedy remedy = 0; remedy < REMEDY_COUNT; remedy++)

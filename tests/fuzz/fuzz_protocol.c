@@ -91,6 +91,8 @@ void target_write_seeds(void) {
     seed_add_text("0H{\"protocol\": 1, \"pid\": 7}" THEN "0G" THEN "t");
     for (uint64_t step = 0; step < 3; step++)
         orders_seed(THEN "s" THEN "0O", step, 1, 3);
+    seed_add_text(THEN "0C[{\"pid\": 8, \"file\": \"a.py\", \"cars\": [1, 3], \"steps\": 3, "
+                       "\"held_s\": 0.5, \"timers\": []}]");
     seed_add_text(THEN "e" THEN
                        "0T[{\"name\": \"a\", \"calls\": 3, \"total_s\": 0.5, \"min_us\": 1, "
                        "\"p50_us\": 2, \"p95_us\": 3, \"p99_us\": 4, \"max_us\": 5}]" THEN "0B");
@@ -187,6 +189,8 @@ static void programs_show(json_t *report) {
     Observation observation = observation_begin(0);
     programs_observe(json_last_saved, &observation);
     programs_report(json_last_saved, report);
+    for (size_t i = 0; i < observation.member_count; i++)
+        fputs(member_describe(&observation.members[i]).text, nowhere);
     timers_print(report, nowhere);
     json_check(report);
     observation_free(&observation);

@@ -71,7 +71,8 @@ def test_several_programs_attach_to_one_run_in_real_time(qfleet):
         drive_as_ploeg(start({}, None, *arguments)),
     }
     assert len(fingerprints) == 1 and report["metrics"]["time.wall_s"] > 1.9
-    assert [row["cars"] for row in report["processes"] if row["role"] == "program"] == [4]
+    (program,) = (row for row in report["processes"] if row["role"] == "program")
+    assert (program["cars"], program["car_numbers"]) == (4, [1, 2, 3, 4])
 
 
 def test_a_car_has_quansers_units_and_signs():
@@ -217,6 +218,7 @@ def test_timers_and_the_script_appear_in_the_report_and_in_comparisons(qfleet):
     assert fleet.report["metrics"]["timer.think.p50_ms"] == approx(timer["p50_us"] / 1000)
     (program,) = (row for row in fleet.report["processes"] if row["role"] == "program")
     assert program["pid"] == timer["pid"] and program["pss_bytes"] > 0
+    assert program["step_ms"] >= 2 and program["car_numbers"] == [1]
     assert 0 < program["cpu_seconds"] < time.process_time() - 0.1  # only since it joined
     (text,) = qfleet.folder.glob("b/*.txt")
     assert "a, =block" in text.read_text()
@@ -240,7 +242,10 @@ def test_the_monitor_shows_a_script_its_timers_and_that_it_sets_the_pace(qfleet)
                 return sample
         return None
 
-    assert script.pid in [row["pid"] for row in wait_for(blamed)["processes"]]
+    sample = wait_for(blamed)
+    assert script.pid in [row["pid"] for row in sample["processes"]]
+    (found,) = (row for row in sample["bottlenecks"] if row["kind"] == "slow_program")
+    assert "car 1's program (" in found["evidence"] and "--profile functions" in found["advice"]
     assert "dawdle" in qfleet("monitor").stdout
     assert "dawdle" in qfleet("monitor", "realtime", "0.01").stdout
     script.terminate()

@@ -140,6 +140,18 @@ def order(step=0, car=2, flags=1, size=-1, more=b""):
     return b"O" + struct.pack("<QiIddi4x", step, car, flags, 0.1, 0, size) + more
 
 
+def scripts(**changes):
+    script = {
+        "pid": os.getpid(),
+        "file": "a.py",
+        "cars": [2],
+        "steps": 0,
+        "held_s": 0,
+        "timers": [],
+    }
+    return b"C" + json.dumps([script | changes]).encode()
+
+
 def test_the_documented_messages_drive_a_car_and_strangers_are_turned_away(qfleet):
     fleet = qfleet.start(*WAITING, "--duration=1")
     client = Client(fleet)
@@ -173,6 +185,12 @@ def test_the_documented_messages_drive_a_car_and_strangers_are_turned_away(qflee
         ([order(size=5000, more=bytes(5000))], "over 4096 bytes"),
         ([order(more=b"xx")], "2 bytes after its last order"),
         ([b"T[{}]"], "malformed timers"),
+        ([b"C{}"], "scripts that are not a JSON list"),
+        ([scripts(pid=0)], "malformed 'pid'"),
+        ([scripts(cars=[1])], "malformed 'cars'"),
+        ([scripts(cars=[2, 2])], "malformed 'cars'"),
+        ([scripts(held_s=-1)], "malformed 'held_s'"),
+        ([scripts(timers=[{}])], "malformed 'timers'"),
         ([b"G"], "out of turn"),
         ([b""], "empty"),
         ([order(), b"more"], "several frames"),

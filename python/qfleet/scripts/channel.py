@@ -3,11 +3,14 @@
 The conductor sends a `Part`, and then turns. Within its turn a process sends requests, each a name
 and arguments, and gets an answer to each. The request `pass_turn` is answered by its next turn.
 Processes may have their turns at once, but one's requests wait until those before it are done.
+In place of a turn the conductor may send None, to which the process replies with its `Usage`.
 """
 
 import os
 import pickle
 import socket
+import struct
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -68,6 +71,14 @@ class Failure(NamedTuple):
     is_late: bool = False  # after the run
 
 
+class Usage(NamedTuple):
+    """Of real time, by one process since the run began."""
+
+    steps: int
+    held_ns: int  # in its turns, without its waits for the other processes
+    timers: list[dict[str, Any]]
+
+
 def pack(message: object) -> bytes:
     body = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
     return len(body).to_bytes(4, "little") + body
@@ -80,6 +91,13 @@ class Channel:
         os.set_inheritable(descriptor, False)
         self.socket = socket.socket(fileno=descriptor)
         self._descriptor = descriptor
+        self._on_silence: Callable[[], None] = lambda: None
+
+    def watch(self, period_s: float, on_silence: Callable[[], None]) -> None:
+        """Has that called whenever a read has waited so long. A prompt read pays nothing."""
+        timeval = struct.pack("ll", *divmod(round(period_s * 1e6), 1_000_000))
+        self.socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVTIMEO, timeval)
+        self._on_silence = on_silence
 
     def send(self, packed: bytes) -> None:
         while packed:
@@ -92,12 +110,21 @@ class Channel:
         socket.send_fds(self.socket, [b"."], [descriptor])
 
     def receive_descriptor(self) -> int:
-        return socket.recv_fds(self.socket, 1, 1)[1][0]
+        while True:
+            try:
+                return socket.recv_fds(self.socket, 1, 1)[1][0]
+            except BlockingIOError:
+                self._on_silence()
 
     def _read(self, size: int) -> bytes:
         data = b""
         while len(data) < size:
-            if not (more := os.read(self._descriptor, size - len(data))):
+            try:
+                more = os.read(self._descriptor, size - len(data))
+            except BlockingIOError:
+                self._on_silence()
+                continue
+            if not more:
                 raise ConnectionResetError("the other end has gone")
             data += more
         return data

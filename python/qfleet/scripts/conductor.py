@@ -12,27 +12,18 @@ import subprocess
 import sys
 import threading
 import time
-from dataclasses import dataclass
 from typing import Any
 
+from qfleet.fleet import TIMERS_PERIOD_S
 from qfleet.launcher import POLL_S, Launcher, RunError, endpoints
-from qfleet.scripts.channel import NS_PER_S, SETUP, Channel, Failure, Order, Part, Turn, pack
+from qfleet.scripts.channel import NS_PER_S, SETUP, Channel, Failure, Order, Part, Turn, Usage, pack
 from qfleet.scripts.garage import Garage
+from qfleet.scripts.roster import Process, Roster
 from qfleet.scripts.world import World
 
 IDLE_STEP_NS = NS_PER_S // 100  # before the run and after it
 LONGEST_PRELUDE_S, LONGEST_ENDING_S = 60, 31
 STUCK_S = 2
-
-
-@dataclass(eq=False)
-class Process:
-    part: Part
-    channel: Channel
-    pid: int
-    started: subprocess.Popen[bytes] | None = None  # None for one that a script has forked
-    wants_run: bool = False
-    has_left: bool = False
 
 
 def _start(part: Part) -> Process:
@@ -70,6 +61,8 @@ class Conductor:
         self.is_over = self._must_take_turns = False
         self._leaving: list[subprocess.Popen[bytes]] = []
         self._notes: set[str] = set()
+        self._garage: Garage | None = None
+        self._round_began = 0.0
 
     def prepare(self) -> dict[str, Any]:
         """Runs each file in order until it needs the run, and returns what they have placed."""
@@ -89,7 +82,11 @@ class Conductor:
         return {"cars": cars, "frequencies": sorted(self.frequencies), **self.world.obstacles()}
 
     def drive(self, garage: Garage) -> None:
+        self._garage = garage
+        for process in self.processes:
+            process.channel.watch(TIMERS_PERIOD_S, self._on_silence)
         while garage.step():
+            self._round_began = time.monotonic()
             turn = garage.turn()
             self.time_ns = turn.now_ns
             self._round(turn)
@@ -148,6 +145,11 @@ class Conductor:
                 self._bury(process)
                 return
 
+    def _on_silence(self) -> None:
+        """A script that holds one step for long must be named while it does so."""
+        if self._garage and self.playing and not self.is_over:
+            self._garage.send_overdue(self.playing, time.monotonic() - self._round_began)
+
     def _take_orders(self, process: Process, orders: dict[int, Any], wants_run: bool) -> None:
         process.wants_run = wants_run
         for seat, order in orders.items():
@@ -156,6 +158,7 @@ class Conductor:
                 paths = " and ".join(sorted([other.path, process.part.path]))
                 self._note(f"{paths} both drive one car, which obeys the later order")
             self.orders[seat], self.drivers[seat] = Order(*order), process
+            process.seats.add(seat)
 
     def _bury(self, process: Process) -> None:
         self.processes.remove(process)
@@ -180,12 +183,14 @@ class Conductor:
 
     # The requests of a script's process.
 
-    def on_use_car(self, _: Process, seat: int, frequency: float, throttle: float) -> None:
+    def on_use_car(self, process: Process, seat: int, frequency: float, throttle: float) -> None:
         if self.world.is_fixed and seat >= self.seat_count:
             raise ValueError(f"there is no car {seat}; spawn it before the first read")
         self.seat_count = max(self.seat_count, seat + 1)
         self.frequencies |= {frequency} - {0}
         self.throttles[seat] = max(self.throttles.get(seat, 0), throttle)
+        if throttle:  # a sensor has none
+            process.seats.add(seat)
 
     def on_keep_order(self, _: Process, for_good: bool) -> None:
         """The answer itself is what keeps this process behind the earlier ones, for this step."""
@@ -195,9 +200,9 @@ class Conductor:
         return self.seat_count
 
     def on_adopt(self, parent: Process, pid: int) -> None:
-        self.processes.append(
-            Process(parent.part, Channel(parent.channel.receive_descriptor()), pid)
-        )
+        channel = Channel(parent.channel.receive_descriptor())
+        channel.watch(TIMERS_PERIOD_S, self._on_silence)
+        self.processes.append(Process(parent.part, channel, pid))
 
     def on_fail(self, process: Process, failure: Failure) -> None:
         when = f" at t = {self.time_ns / NS_PER_S:g} s" if self.world.is_fixed else ""
@@ -205,9 +210,9 @@ class Conductor:
         message = f"{process.part.path} failed{when}: {failure.message}"
         self.failure = self.failure or failure._replace(message=message, is_late=self.is_over)
 
-    def on_leave(self, process: Process) -> None:
+    def on_leave(self, process: Process, usage: Usage) -> None:
         """Whatever happens to it now, as Qt is unloaded, is not the script's doing."""
-        process.has_left = True
+        process.has_left, process.usage = True, usage
 
 
 def _say(launcher: socket.socket, message: dict[str, Any]) -> None:
@@ -250,7 +255,7 @@ def main(descriptor: int) -> None:
             pass
         with contextlib.suppress(RunError):  # the launcher knows why
             if endpoint:
-                conductor.drive(Garage(endpoint, brief["pid"]))
+                conductor.drive(Garage(endpoint, brief["pid"], Roster(conductor.processes)))
         conductor.finish()
     failure = conductor.failure
     _say(launcher, failure._asdict() if failure else {})

@@ -7,6 +7,7 @@ from qfleet.car import QCar
 from qfleet.fleet import Fleet
 from qfleet.launcher import Launcher, Report
 from qfleet.scripts.channel import NS_PER_S, Order, Scan, Turn
+from qfleet.scripts.roster import Process, Roster
 
 STOP = Order(0, 0)
 SPEED_LAG_S = 0.15  # with which a car takes up the speed that an actor is given
@@ -33,12 +34,22 @@ def _obey(car: QCar, order: Order) -> None:
 class Garage(Fleet):
     """Its cars are all the external ones, and their order is that of the seats."""
 
-    def __init__(self, endpoint: str, pid: int) -> None:
+    def __init__(self, endpoint: str, pid: int, roster: Roster) -> None:
         super().__init__(endpoint, Launcher(pid), None)
         self._launcher = Parent(pid)
         self._network = None  # scripts see nothing of it, so its part of each step is left unread
         self._fixes = [(0, (0.0, 0.0, 0.0))] * len(self.cars)
         self._scans = [0] * len(self.cars)
+        self._roster = roster
+        self._numbers = [car.index for car in self.cars]
+
+    def send_overdue(self, process: Process, by_s: float) -> None:
+        self._socket.send(self._roster.message(self._numbers, process, by_s))
+
+    def _send_timers(self) -> None:
+        """The conductor times nothing itself, and sends its scripts' figures instead."""
+        self._roster.ask_usage()
+        self._socket.send(self._roster.message(self._numbers))
 
     def obey(self, orders: dict[int, Order]) -> None:
         for seat, car in enumerate(self.cars):

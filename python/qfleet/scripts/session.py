@@ -7,11 +7,24 @@ import math
 import os
 import sys
 import sysconfig
+from time import perf_counter_ns  # the real clock, before waits.py replaces it
 from typing import Any
 
 from qfleet.protocol import Sensors
-from qfleet.scripts.channel import NS_PER_S, SETUP, Channel, Order, Part, Reading, Scan, Turn, pack
+from qfleet.scripts.channel import (
+    NS_PER_S,
+    SETUP,
+    Channel,
+    Order,
+    Part,
+    Reading,
+    Scan,
+    Turn,
+    Usage,
+    pack,
+)
 from qfleet.scripts.scheduler import NEVER, SAME_TIME_NS, Condition, Scheduler
+from qfleet.timers import Timings
 
 EPOCH_NS = 1_000_000_000 * NS_PER_S
 CLOCK_READ_NS = 125  # the least that a float can show at that epoch
@@ -28,6 +41,8 @@ def _is_library(path: str) -> bool:
 
 class Session:
     part: Part
+    _resumed_ns: int  # by the real clock, when the conductor last answered
+    _timings: Timings
 
     def __init__(self) -> None:
         self.scheduler = Scheduler(self._pass_turn)
@@ -36,6 +51,7 @@ class Session:
         self.history = collections.deque[tuple[int, list[tuple[Any, ...]]]](maxlen=KEPT_STEPS)
         self.wants_run = self.is_over = self._has_left = self._is_in_order = False
         self._origin_ns, self._shown_ns = 0, -CLOCK_READ_NS
+        self._usage_begin()
 
     def open(self, descriptor: int) -> None:
         self._connect(descriptor)
@@ -50,24 +66,30 @@ class Session:
         self.scheduler.restart()
         self.orders = {}
         self._channel.receive()
+        self._timings.close()
+        self._usage_begin()
 
     def ask(self, name: str, *arguments: object, descriptor: int | None = None) -> Any:
         if self._has_left:
             raise SystemExit
         with self._line:
+            if self.history:
+                self._held_ns += perf_counter_ns() - self._resumed_ns
             try:
                 self._channel.send(pack((name, *arguments)))
                 if descriptor is not None:
                     self._channel.send_descriptor(descriptor)
-                answer = self._channel.receive()
+                while (answer := self._channel.receive()) is None and name == "pass_turn":
+                    self._channel.send(pack(self._usage()))
             except ConnectionError:  # without a conductor, no thread would ever run again
                 os._exit(1)
+            self._resumed_ns = perf_counter_ns()
         if isinstance(answer, Exception):
             raise answer
         return answer
 
     def leave(self) -> None:
-        self.ask("leave")
+        self.ask("leave", self._usage())
         self._has_left = self._is_in_order = True
 
     @property
@@ -135,7 +157,16 @@ class Session:
         self._channel = Channel(descriptor)
         self._line = _thread.allocate_lock()
 
+    def _usage_begin(self) -> None:
+        self._steps = self._held_ns = 0
+        self._resumed_ns = perf_counter_ns()
+        self._timings = Timings()
+
+    def _usage(self) -> Usage:
+        return Usage(self._steps, self._held_ns, self._timings.summaries())
+
     def _pass_turn(self) -> tuple[int, int]:
+        self._steps += bool(self.history)
         orders, self.orders = self.orders, {}
         return self._take(self.ask("pass_turn", orders, self.wants_run))
 
