@@ -114,7 +114,16 @@ static void children_visit(int thread, void *context) {
 }
 
 void process_each_child(int pid, ThreadVisitor *visit, void *context) {
-    process_each_thread(pid, children_visit, &(ChildVisit){visit, context});
+    if (file_exists("/proc/thread-self/children")) { // which a kernel may be built without
+        process_each_thread(pid, children_visit, &(ChildVisit){visit, context});
+        return;
+    }
+    size_t count = 0;
+    Process *processes = process_list(&count);
+    for (size_t i = 0; i < count; i++)
+        if (processes[i].parent == pid)
+            visit(processes[i].pid, context);
+    free(processes);
 }
 
 // Threads wait at the same time, so their waits cannot be summed.

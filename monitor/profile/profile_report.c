@@ -103,7 +103,7 @@ json_t *finding_find(const json_t *report, Bottleneck kind, int pid) {
     for (size_t i = 0; i < json_array_size(findings); i++) {
         json_t *finding = json_array_get(findings, i);
         if (text_equal(json_get_text(finding, "kind"), bottleneck_name(kind)) &&
-            (!pid || json_get_figure(finding, "pid") == pid))
+            json_get_figure(finding, "pid") == pid)
             return finding;
     }
     return NULL;

@@ -32,7 +32,7 @@ void functions_add(json_t *report, json_t *rows);
 void flame_graph_add(json_t *report, const char *name, double pid, json_t *stacks);
 #define WAITING_FRAME "[waiting]" // the innermost, of time that was not spent on the CPU
 
-// The report's first of that kind and, unless it is 0, that pid; or NULL.
+// In the report's `bottlenecks`, or NULL.
 json_t *finding_find(const json_t *report, Bottleneck kind, int pid);
 void finding_preface(json_t *finding, const char *sentence); // to its evidence
 

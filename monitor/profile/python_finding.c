@@ -1,6 +1,7 @@
 // Says in words which function of a Python program took the time.
 
 #include <math.h>
+#include <stdlib.h>
 
 #include "monitor/collect/findings.h"
 #include "monitor/collect/programs.h"
@@ -8,7 +9,6 @@
 #include "monitor/profile/python_profile.h"
 #include "monitor/report/report.h"
 
-#define program_describe(p) text_format("TEMPORARY")
 #define LEAST_NAMED_S 0.05 // a few samples
 #define LEAST_NEXT_SHARE 0.15
 
@@ -29,9 +29,7 @@ static int cost_compare(const json_t *a, const json_t *b, const void *ranking) {
     return (difference > 0) - (difference < 0);
 }
 
-static Ranking ranking_make(const PythonStacks *stacks, int program) {
-    const json_t *times = json_object_get(json_object_get(stacks->samples, "programs"),
-                                          text_format("%d", program).text);
+static Ranking ranking_make(const PythonStacks *stacks, int program, const json_t *times) {
     Ranking ranking = {.rows = python_functions_list(stacks, program)};
     ranking.span_s = json_get_figure(times, "span_s");
     double cpu_s = 0;
@@ -118,14 +116,16 @@ static void command_finding_add(json_t *report, const Ranking *ranking) {
 
 void python_finding_add(json_t *report, const PythonStacks *stacks) {
     const bool is_command = json_object_get(json_object_get(report, "run"), "command");
-    json_t *finding = finding_find(report, BOTTLENECK_PROGRAM, 0);
-    if (!stacks->count || (!is_command && !finding))
-        return;
-    Ranking ranking = ranking_make(stacks, is_command ? stacks->stacks[0].program
-                                                      : (int)json_get_figure(finding, "pid"));
-    if (ranking.whole_s >= LEAST_NAMED_S && is_command)
-        command_finding_add(report, &ranking);
-    else if (ranking.whole_s >= LEAST_NAMED_S)
-        program_finding_amend(finding, report, &ranking);
-    json_decref(ranking.rows);
+    const char *key = NULL;
+    const json_t *times = NULL;
+    json_object_foreach (json_object_get(stacks->samples, "programs"), key, times) {
+        const int program = (int)strtol(key, NULL, 10);
+        json_t *finding = finding_find(report, BOTTLENECK_PROGRAM, program);
+        Ranking ranking = ranking_make(stacks, program, times);
+        if (ranking.whole_s >= LEAST_NAMED_S && is_command)
+            command_finding_add(report, &ranking);
+        else if (ranking.whole_s >= LEAST_NAMED_S && finding)
+            program_finding_amend(finding, report, &ranking);
+        json_decref(ranking.rows);
+    }
 }

@@ -28,8 +28,8 @@ static void recording_begin(PythonRecorder *recorder, Recordings *recordings) {
 }
 
 PythonRecorder python_recorder_start(Recordings *recordings, json_t *row, const char *interpreter) {
-    PythonRecorder recorder = {row, path_format("%s", interpreter), .samples_per_s = MOST_SAMPLES_PER_S,
-                               .window_s = FIRST_WINDOW_S};
+    PythonRecorder recorder = {row, path_format("%s", interpreter),
+                               .samples_per_s = MOST_SAMPLES_PER_S, .window_s = FIRST_WINDOW_S};
     json_object_set_new(row, "recordings", json_array());
     recording_begin(&recorder, recordings);
     return recorder;
@@ -53,11 +53,12 @@ static void rate_review(PythonRecorder *recorder, double budget) {
         process_read(spy.pid, &spy);
         used_s += spy.cpu_s;
     }
-    const double affordable = recorder->samples_per_s * budget * passed_s / (used_s - recorder->used_s);
+    const double affordable =
+        recorder->samples_per_s * budget * passed_s / (used_s - recorder->used_s);
     const double rate = fmax(fmin(affordable, MOST_SAMPLES_PER_S), LEAST_SAMPLES_PER_S);
     recorder->since_ns = clock_now_ns();
     recorder->used_s = used_s;
-    if (isnan(affordable) || fabs(log(rate / recorder->samples_per_s)) < log(1.4))
+    if (isnan(affordable) || fabs(log(rate / recorder->samples_per_s)) < log(1.3))
         return;
     recorder->samples_per_s = (int)rate;
     recorder->window_s = fmin(2 * recorder->window_s, LONGEST_WINDOW_S);

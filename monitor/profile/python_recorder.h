@@ -27,6 +27,6 @@ typedef struct {
 
 PythonRecorder python_recorder_start(Recordings *recordings, json_t *row, const char *interpreter);
 
-// Call often, and with `goes_on` false once the process has ended or the profile does. Returns false
-// when nothing is left to wait for.
+// Call often, and with `goes_on` false once the process has ended or the profile does. Returns
+// false when nothing is left to wait for.
 bool python_recorder_tend(PythonRecorder *recorder, Recordings *recordings, bool goes_on);

@@ -13,13 +13,13 @@
 #include "monitor/platform/host.h"
 #include "monitor/profile/python_recorder.h"
 
-#define BUDGET 0.03 // of each core that has a process to sample
+#define BUDGET 0.025 // of each core that has a process to sample
 #define ENDING_NS (3 * NS_PER_S)
 
 // A Python process, from when it was first seen until it ends or runs another program.
 typedef struct {
     Process process;
-    char auxiliary[512]; // the kernel's vector, whose addresses change with each exec
+    char auxiliary[512];     // the kernel's vector, whose addresses change with each exec
     PythonRecorder recorder; // without a row if it is not sampled
     bool is_seen, has_ended;
 } Followed;
@@ -69,6 +69,7 @@ static void sampling_begin(Sampler *sampler, Followed *followed, const char *int
 static void times_take(Sampler *sampler, Followed *followed, const Process *now) {
     const double cpu_s = now->cpu_s - followed->process.cpu_s;
     if (followed->recorder.row) {
+        json_set_figure(followed->recorder.row, "program", sampler->program);
         json_add_figure(followed->recorder.row, "cpu_s", cpu_s);
         json_add_figure(followed->recorder.row, "span_s", sampler->interval_s);
         json_add_figure(sampler->busy, text_format("%d", sampler->program).text,
@@ -114,7 +115,8 @@ static void descendant_visit(int pid, void *context) {
 }
 
 static void programs_search(Sampler *sampler, double interval_s) {
-    json_t *roots = json_load_file(path_join(sampler->recordings.folder, PROGRAMS_FILE).text, 0, NULL);
+    json_t *roots =
+        json_load_file(path_join(sampler->recordings.folder, PROGRAMS_FILE).text, 0, NULL);
     json_t *searched = json_object(); // a process may have joined twice
     json_decref(sampler->roots);
     sampler->roots = roots;
@@ -122,7 +124,8 @@ static void programs_search(Sampler *sampler, double interval_s) {
     for (size_t i = 0; i < json_array_size(roots); i++) {
         sampler->program = (int)json_get_figure(json_array_get(roots, i), "pid");
         const Text key = text_format("%d", sampler->program);
-        if (json_object_get(searched, key.text))
+        const char *role = json_get_text(json_array_get(roots, i), "role");
+        if (json_object_get(searched, key.text) || text_equal(role, role_names[ROLE_CONDUCTOR]))
             continue;
         json_object_set_new(searched, key.text, json_true());
         python_follow(sampler, sampler->program);
@@ -148,8 +151,10 @@ static void followed_tend(Sampler *sampler) {
         Followed *followed = &sampler->followed[i];
         followed->has_ended = !followed->is_seen;
         followed->is_seen = false;
-        if (followed->recorder.row ? !python_recorder_tend(&followed->recorder, &sampler->recordings, !followed->has_ended)
-                                   : followed->has_ended)
+        if (followed->recorder.row
+                ? !python_recorder_tend(&followed->recorder, &sampler->recordings,
+                                        !followed->has_ended)
+                : followed->has_ended)
             *followed = sampler->followed[--sampler->count];
     }
 }
@@ -167,7 +172,9 @@ int python_sampler_main(int argc, char **argv) {
     Error error;
     if (!child_enter(argc, argv, SIGKILL, &arguments))
         return STATUS_USAGE;
-    Sampler sampler = {.recordings.folder = arguments.folder, .cores = host_cores(), .news_ns = clock_now_ns()};
+    Sampler sampler = {.recordings.folder = arguments.folder,
+                       .cores = host_usable_cores(),
+                       .news_ns = clock_now_ns()};
     if (!py_spy_find(&sampler.recordings.py_spy, &error))
         return error.status;
     sampler.result = json_pack("{s[] s{} si}", "processes", "programs", "unsampled", 0);

@@ -6,7 +6,8 @@
 #include "base/error.h"
 
 // What it leaves in that folder, beside py-spy's recordings:
-//   processes  [{pid, name, program, span_s, cpu_s, recordings, failure}]. `program` is the pid of the
+//   processes  [{pid, name, program, span_s, cpu_s, recordings, failure}]. `program` is the pid of
+//   the
 //              listed program that it belongs to, `recordings` is [{number, samples_per_s}], and
 //              `failure` is absent if all went well
 //   programs   {pid: {span_s, idle_s}}: for how long any of its processes was sampled, and for how

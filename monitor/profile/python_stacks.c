@@ -75,8 +75,8 @@ static void frames_parse(PythonStack *stack) {
 }
 
 // `known` has the place in the list of each stack of this process.
-static void recording_load(PythonStacks *all, const json_t *process, const char *path, double samples_per_s,
- Threads threads, json_t *known) {
+static void recording_load(PythonStacks *all, const json_t *process, const char *path,
+                           double samples_per_s, Threads threads, json_t *known) {
     char *recording = file_read_text(path, MOST_RECORDING_BYTES, &(size_t){0}, &(Error){0});
     char *rest = recording;
     for (char *line; (line = strsep(&rest, "\n"));) {
@@ -169,7 +169,8 @@ static void process_load(PythonStacks *all, const json_t *process, const char *f
 }
 
 PythonStacks python_stacks_load(const char *folder) {
-    PythonStacks all = {.samples = json_load_file(path_join(folder, PYTHON_SAMPLES_FILE).text, 0, NULL)};
+    PythonStacks all = {.samples =
+                            json_load_file(path_join(folder, PYTHON_SAMPLES_FILE).text, 0, NULL)};
     const json_t *processes = json_object_get(all.samples, "processes");
     for (size_t i = 0; i < json_array_size(processes); i++)
         process_load(&all, json_array_get(processes, i), folder);

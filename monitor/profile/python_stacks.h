@@ -14,9 +14,9 @@ typedef struct {
     int program;           // the pid of the program that the process belongs to
     PythonFrame *frames;   // outermost first
     int depth;
-    int own;           // the innermost frame of the user's own code, or -1
+    int own; // the innermost frame of the user's own code, or -1
     double samples[THREADS_COUNT], sampled_s[THREADS_COUNT];
-    double ready_s;    // running, or ready to
+    double ready_s; // running, or ready to
     double cpu_s, waiting_s;
     double blocking_s; // the part of the wait that held the program up; from python_waits_weigh
     char *text;        // which the frames point into

@@ -37,21 +37,14 @@ static bool is_member(const Observation *observation, int pid) {
     return false;
 }
 
-static void descendants_add(Observation *observation, int bystander) {
-    size_t count = 0;
-    Process *processes = process_list(&count);
-    for (bool added = true; added;) {
-        added = false;
-        for (const Process *process = processes; process < processes + count; process++) {
-            if (process->state == 'Z' || process->pid == bystander ||
-                is_member(observation, process->pid) ||
-                (process->parent != getpid() && !is_member(observation, process->parent)))
-                continue;
-            observation_add(observation, ROLE_COMMAND, process->pid)->process = *process;
-            added = true;
-        }
-    }
-    free(processes);
+static void descendant_add(int pid, void *context) {
+    Tree *tree = context;
+    Process process = process_unknown(pid);
+    if (pid == tree->bystander)
+        return;
+    if (!is_member(&tree->observation, pid) && process_read(pid, &process) && process.state != 'Z')
+        observation_add(&tree->observation, ROLE_COMMAND, pid)->process = process;
+    process_each_child(pid, descendant_add, tree);
 }
 
 // A build starts thousands of processes. Of those that have ended, the busiest stay listed.
@@ -74,7 +67,7 @@ static void ended_trim(Observation *observation) {
 
 static void sample_take(Tree *tree) {
     Observation *observation = &tree->observation;
-    descendants_add(observation, tree->bystander);
+    process_each_child(getpid(), descendant_add, tree);
     observation->other_cpu_s = process_children_cpu_s() - tree->earlier_cpu_s;
     observation_sample(observation, observation->latest.t_s < 1);
     for (size_t i = 0; i < observation->member_count; i++)
