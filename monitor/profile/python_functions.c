@@ -57,6 +57,19 @@ static Text callee_name(const PythonStack *stack) {
     return (Text){""};
 }
 
+// To the row that a stack is charged to and its callers, each once however often it is on the
+// stack.
+static void totals_add(json_t *functions, const PythonStack *stack, json_t *row) {
+    json_t *rows = json_pack("{sO}", text_format("%p", (void *)row).text, row);
+    for (const PythonFrame *frame = stack->frames; frame < stack->frames + stack->own; frame++) {
+        json_t *caller = python_frame_is_library(*frame) ? row : function_of(functions, *frame);
+        json_object_set(rows, text_format("%p", (void *)caller).text, caller);
+    }
+    for (void *at = json_object_iter(rows); at; at = json_object_iter_next(rows, at))
+        json_add_figure(json_object_iter_value(at), "total_s", stack->cpu_s + stack->waiting_s);
+    json_decref(rows);
+}
+
 static void stack_charge(json_t *functions, const PythonStack *stack) {
     const PythonFrame place = python_stack_place(stack);
     json_t *row = function_of(functions, place);
@@ -71,18 +84,7 @@ static void stack_charge(json_t *functions, const PythonStack *stack) {
     json_t *const charged[] = {row, line, call, process};
     for (size_t i = 0; i < COUNT_OF(charged); i++)
         times_add(charged[i], stack);
-    // A function that is on a stack twice counts once towards its total.
-    json_t *seen = json_object();
-    for (int i = -1; i < stack->own; i++) {
-        const bool is_caller = i >= 0 && !python_frame_is_library(stack->frames[i]);
-        if (i >= 0 && !is_caller)
-            continue;
-        json_t *caller = is_caller ? function_of(functions, stack->frames[i]) : row;
-        if (!json_object_get(seen, text_format("%p", (void *)caller).text))
-            json_add_figure(caller, "total_s", stack->cpu_s + stack->waiting_s);
-        entry_of(seen, text_format("%p", (void *)caller));
-    }
-    json_decref(seen);
+    totals_add(functions, stack, row);
 }
 
 // The values of an object, costliest first.

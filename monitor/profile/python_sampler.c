@@ -13,7 +13,8 @@
 #include "monitor/platform/host.h"
 #include "monitor/profile/python_recorder.h"
 
-#define BUDGET 0.025 // of each core that has a process to sample
+#define BUDGET 0.02 // the share of a program's time that py-spy may take, if it has no spare core
+#define LEAST_BUSY 0.2
 #define ENDING_NS (3 * NS_PER_S)
 
 // A Python process, from when it was first seen until it ends or runs another program.
@@ -27,7 +28,8 @@ typedef struct {
 typedef struct {
     Recordings recordings;
     int cores;
-    uint64_t news_ns; // when a process was last found
+    double busy_share; // of the last moments, for which a sampled process wanted a core
+    uint64_t news_ns;  // when a process was last found
     json_t *roots;
     json_t *result;
     json_t *busy;      // seconds by program, since the previous search
@@ -131,7 +133,13 @@ static void programs_search(Sampler *sampler, double interval_s) {
         python_follow(sampler, sampler->program);
         process_each_child(sampler->program, descendant_visit, sampler);
     }
+    json_decref(searched);
+}
+
+static void idleness_add(Sampler *sampler) {
     json_t *programs = json_object_get(sampler->result, "programs");
+    const double interval_s = sampler->interval_s;
+    double busy_s = 0;
     const char *key = NULL;
     const json_t *busy = NULL;
     json_object_foreach (sampler->busy, key, busy) {
@@ -140,13 +148,17 @@ static void programs_search(Sampler *sampler, double interval_s) {
         json_add_figure(json_object_get(programs, key), "span_s", interval_s);
         json_add_figure(json_object_get(programs, key), "idle_s",
                         fmax(interval_s - json_number_value(busy), 0));
+        busy_s += json_number_value(busy);
     }
+    sampler->busy_share +=
+        (fmin(busy_s / interval_s, 1) - sampler->busy_share) * fmin(4 * interval_s, 1);
     json_object_clear(sampler->busy);
-    json_decref(searched);
 }
 
 static void followed_tend(Sampler *sampler) {
-    sampler->recordings.budget = BUDGET * fmin((double)sampler->cores / sampled_count(sampler), 1);
+    // To a program that is waiting, samples cost nothing.
+    sampler->recordings.budget = BUDGET / fmax(sampler->busy_share, LEAST_BUSY) *
+                                 fmin((double)sampler->cores / sampled_count(sampler), 1);
     for (size_t i = sampler->count; i-- > 0;) {
         Followed *followed = &sampler->followed[i];
         followed->has_ended = !followed->is_seen;
@@ -186,6 +198,7 @@ int python_sampler_main(int argc, char **argv) {
         goes_on = sigtimedwait(&stops, NULL, &pause) < 0;
         const uint64_t now_ns = clock_now_ns();
         programs_search(&sampler, clock_seconds_between(searched_ns, now_ns));
+        idleness_add(&sampler);
         followed_tend(&sampler);
         searched_ns = now_ns;
     }

@@ -18,7 +18,8 @@
 
 typedef struct {
     PythonFrame place;
-    double waiting_s, weight; // the latter is the greatest of its stacks'
+    double waiting_s, samples;
+    double weight; // the greatest of its stacks'
     double score, blocking_s;
 } Wait;
 
@@ -92,6 +93,7 @@ static Wait *waits_list(const Program *program, size_t *count) {
             *(wait = &APPEND(waits, *count)) = (Wait){.place = python_stack_place(stack)};
         const double work = json_get_figure(program->threads, thread_key(stack).text);
         wait->waiting_s += stack->waiting_s;
+        wait->samples += stack->samples[THREADS_ALL];
         wait->weight =
             fmax(wait->weight, kind_weigh(stack) * (1 + fmax(work / program->work_s, 0)));
     }
@@ -114,7 +116,8 @@ static void idleness_share(const Program *program, double idle_s) {
     qsort(waits, count, sizeof *waits, wait_compare);
     for (Wait *wait = waits; wait < waits + count; wait++) {
         wait->blocking_s = fmin(wait->waiting_s, idle_s);
-        idle_s -= wait->blocking_s;
+        // What is left must be more than this wait may have been underestimated by.
+        idle_s = fmax(idle_s - wait->waiting_s * (1 + 2 / sqrt(wait->samples)), 0);
     }
     for (size_t i = 0; i < program->count; i++) {
         PythonStack *stack = program->stacks[i];

@@ -59,8 +59,7 @@ def _is_importing(thread: int) -> bool:
     while frame:
         frames.append((frame.f_code.co_filename, 0))
         frame = frame.f_back
-    place = _place_of(tuple(frames))
-    return not place or "runpy" in place[0]
+    return not _place_of(tuple(frames)) or frames[-1][0].startswith("<frozen importlib")
 
 
 def _function_spans(file: str) -> list[tuple[int, int, str]]:
@@ -111,9 +110,11 @@ class AllocationTracer:
     def _follow(self) -> None:
         try:
             # Traced, the opening imports would take several times as long, and slow every look.
-            while _is_importing(self._starter):
-                if self._going.acquire(timeout=LEAST_PERIOD_S):
+            looks_clear = 0
+            while looks_clear < 2:  # one may fall between two of them
+                if self._going.acquire(timeout=LEAST_PERIOD_S / 2):
                     return
+                looks_clear = 0 if _is_importing(self._starter) else looks_clear + 1
             if not _tracemalloc.is_tracing():
                 self._has_started_tracing = True
                 _tracemalloc.start(FRAMES)
