@@ -142,7 +142,8 @@ static int qcar_show(bool json) {
         {"run", "run", UNIT_ID, false},        {"scenario", "run_name", UNIT_ID, true},
         {"role", NULL, UNIT_ID, true},         {"pid", "pid", UNIT_ID, false},
         {"CPU", "cpu_seconds", UNIT_S, false}, {"RSS", "rss_bytes", UNIT_BYTES, false},
-        {"name", "name", UNIT_ID, true}};
+        {"name", "name", UNIT_ID, true},       {"drives", "car_numbers", UNIT_ID, true},
+        {"page", "serve_url", UNIT_ID, true}};
     json_t *processes = discovery_qcar_processes();
     if (json)
         json_print(processes, stdout);

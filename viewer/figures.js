@@ -42,6 +42,10 @@ function metricUnit(specs, name) {
   return specs[name] ? specs[name].unit : name.endsWith("_ms") ? "ms" : "count";
 }
 
+function metricCaption(specs, name) {
+  return specs[name] && specs[name].label ? `${name} (${specs[name].label})` : name;
+}
+
 function valueText(value) {
   return typeof value === "string" ? value : JSON.stringify(value);
 }

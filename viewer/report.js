@@ -104,7 +104,7 @@ function detailTables({ report, labels, specs }) {
       && table(keyedColumns([["process", "label"], ...PROCESS_COLUMNS]), processes)],
     ...REPORT_TABLES.map(([key, title, columns]) =>
       [title, (report[key] || []).length > 0 && table(keyedColumns(columns), report[key])]),
-    ["Every metric", metrics.length > 0 && table([["metric", ([name]) => name],
+    ["Every metric", metrics.length > 0 && table([["metric", ([name]) => metricCaption(specs, name)],
       ["value", ([name, value]) => figure(value, metricUnit(specs, name))]], metrics)],
     ["The scenario", element("pre", report.run.config.name ? JSON.stringify(report.run.config, null, 2)
       : "It is too large for this page. The JSON report has it, as run.config.")],

@@ -38,8 +38,9 @@ typedef struct {
 
 // Rings of a program's running totals, and what it added to them within the window.
 typedef struct Replies {
-    double reply_s[WINDOW_SAMPLES], steps[WINDOW_SAMPLES];
-    double held_s, held_steps;
+    double reply_s[WINDOW_SAMPLES], holding_s[WINDOW_SAMPLES], steps[WINDOW_SAMPLES];
+    double held_s;
+    double step_s; // the mean of the steps that it answered, or NaN
 } Replies;
 
 typedef struct {
@@ -194,11 +195,11 @@ static bool recording_find(const Window *window) {
     return true;
 }
 
-static Text hold_describe(const Replies *replies) {
-    if (replies->held_steps < 1)
-        return text_format("has held one step for at least %s", text_seconds(replies->held_s).text);
-    return text_format("held each step for %s",
-                       text_seconds(replies->held_s / replies->held_steps).text);
+static Text hold_describe(const Member *program, const Replies *replies) {
+    if (isnan(replies->step_s) ||
+        program->holding_s > fmax(2 * replies->step_s, replies->held_s / 2))
+        return text_format("has held one step for %s", text_seconds(program->holding_s).text);
+    return text_format("held each step for %s", text_seconds(replies->step_s).text);
 }
 
 // Programs answer side by side, so the wait is the slowest one's. Another that is busy for most of
@@ -221,7 +222,7 @@ static bool programs_find(const Window *window) {
         Finding finding = window_finding(
             window, BOTTLENECK_PROGRAM, member->process.pid, waited_s * replies->held_s / longest_s,
             text_format("%s %s, and workers waited %.0f%% of the time for orders",
-                        member_describe(member).text, hold_describe(replies).text,
+                        member_describe(member).text, hold_describe(member, replies).text,
                         100 * fmin(waited_s / window->span_s, 1)));
         finding.unsuited = remedies_unsuited(member);
         findings_add(window->findings, finding);
@@ -337,9 +338,15 @@ static void replies_follow(Diagnosis *diagnosis, const Observation *observation)
         Replies *replies = &diagnosis->replies[i];
         replies->reply_s[newest] = member->reply_s;
         replies->steps[newest] = member->steps;
-        replies->held_s =
-            member->role == ROLE_PROGRAM ? member->reply_s - replies->reply_s[oldest] : 0;
-        replies->held_steps = member->steps - replies->steps[oldest];
+        replies->holding_s[newest] = member->holding_s;
+        if (member->role != ROLE_PROGRAM) {
+            replies->held_s = 0;
+            continue;
+        }
+        const double reply_s = member->reply_s - replies->reply_s[oldest];
+        const double steps = member->steps - replies->steps[oldest];
+        replies->held_s = reply_s + member->holding_s - replies->holding_s[oldest];
+        replies->step_s = steps > 0 ? reply_s / steps : NAN;
     }
 }
 
@@ -375,7 +382,9 @@ static void growth_judge(const Member *member, double now_s, Findings *findings)
     const Growth *growth = &member->growth;
     const double gained_bytes = growth->to_bytes - growth->from_bytes;
     const double over_s = growth->to_s - growth->from_s;
-    if (!member->alive || growth->steady_bytes < GROWTH_BYTES || now_s - growth->to_s > 2)
+    // Between the rises of a slow leak, it is still a finding.
+    const bool has_levelled = now_s - growth->to_s > fmax(2, 1.5 * growth->wait_s);
+    if (!member->alive || growth->steady_bytes < GROWTH_BYTES || has_levelled)
         return;
     // It has lost no time yet, so it ranks last.
     findings_add(findings,

@@ -67,11 +67,23 @@ void findings_clear(Findings *findings) {
     *findings = (Findings){0};
 }
 
+// Some work always fills a worker's time, and some queue always follows a delay, so those matter
+// only beside the worst of all. Any other is a fault in itself, which no other kind may hide.
+static bool finding_is_slight(const Findings *findings, const Finding *finding) {
+    const Bottleneck kind = finding->kind;
+    const bool is_fault = kind != BOTTLENECK_COMPUTE && kind != BOTTLENECK_LAUNCH &&
+                          kind != BOTTLENECK_TRANSFER && kind != BOTTLENECK_QUEUE;
+    const Finding *worst = findings->items;
+    while (is_fault && worst->kind != kind)
+        worst++;
+    return finding->lost_s < worst->lost_s / 20;
+}
+
 json_t *findings_to_json(const Findings *findings, Remedies open) {
     json_t *list = json_array();
     for (size_t i = 0; i < findings->count; i++) {
         const Finding *item = &findings->items[i];
-        if (item->kind != BOTTLENECK_MEMORY && item->lost_s < findings->items[0].lost_s / 20)
+        if (finding_is_slight(findings, item))
             continue;
         json_t *row = json_object();
         json_set_text(row, "kind", texts[item->kind].name);

@@ -88,6 +88,7 @@ typedef struct {
 void findings_add(Findings *findings, Finding finding);
 void findings_clear(Findings *findings); // which frees them
 
-// Without those that lost less than a twentieth of what the worst did, memory growth aside. The
-// advice names only the remedies that are `open`.
+// Without those that lost less than a twentieth of what the worst of their kind did, or for the
+// workers' own work and queues the worst of all. The advice names only the remedies that are
+// `open`.
 json_t *findings_to_json(const Findings *findings, Remedies open);

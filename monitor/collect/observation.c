@@ -71,15 +71,31 @@ static void member_sample(Member *member, double interval_s, bool with_pss) {
     member->cpu_percent = 100 * (member_cpu_s(member) - earlier_cpu_s) / interval_s;
 }
 
-static void growth_follow(Growth *growth, double now_s, double bytes, bool settled_in) {
+// A program that leaks in every step grows no more often than it steps.
+static void growth_follow(Member *member, double now_s, bool settled_in) {
     enum { LONGEST_PAUSE_S = 10, LARGEST_RISE_BYTES = 2 << 20 };
+    Growth *growth = &member->growth;
+    const double bytes = member->process.anonymous_bytes;
     const double since_s = now_s - growth->to_s;
-    if (!settled_in || !(growth->from_bytes > 0) || since_s > LONGEST_PAUSE_S)
-        *growth = (Growth){now_s, now_s, bytes, bytes, 0};
+    const double step_s = member->steps > 0 ? member->reply_s / member->steps : 0;
+    if (!settled_in || !(growth->from_bytes > 0) || since_s > fmax(LONGEST_PAUSE_S, 2 * step_s))
+        *growth = (Growth){now_s, now_s, bytes, bytes, 0, 0};
     else if (bytes > growth->to_bytes && since_s > 0.8e-9 * TELEMETRY_PERIOD_NS)
         *growth =
-            (Growth){growth->from_s, now_s, growth->from_bytes, bytes,
-                     growth->steady_bytes + fmin(bytes - growth->to_bytes, LARGEST_RISE_BYTES)};
+            (Growth){growth->from_s,
+                     now_s,
+                     growth->from_bytes,
+                     bytes,
+                     growth->steady_bytes + fmin(bytes - growth->to_bytes, LARGEST_RISE_BYTES),
+                     fmax(growth->wait_s, since_s)};
+}
+
+// Growth at start-up is no leak. A slow program can hold the first tick up for long, so it counts
+// from its own first step.
+static bool member_has_settled(const Member *member, const Observation *observation, double now_s) {
+    if (!observation->workers)
+        return now_s > 1;
+    return member->steps > 0 || (observation->fleet && observation->fleet->ticks);
 }
 
 // A tick that never ends is missed too, also by a worker that has fallen silent.
@@ -173,9 +189,7 @@ void observation_sample(Observation *observation, bool thorough) {
             figure_add(&cpu_s, member->process.cpu_s + member->process.children_cpu_s);
         if (!member->alive)
             continue;
-        growth_follow(&member->growth, sample.t_s, member->process.anonymous_bytes,
-                      observation->workers ? observation->fleet && observation->fleet->ticks
-                                           : sample.t_s > 1);
+        growth_follow(member, sample.t_s, member_has_settled(member, observation, sample.t_s));
         figure_add(&sample.memory_bytes, member->process.pss_bytes);
         figure_add(&sample.anonymous_bytes, member->process.anonymous_bytes);
         figure_add(&sample.threads, member->process.threads);

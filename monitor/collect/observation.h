@@ -20,6 +20,7 @@ typedef struct {
     double from_s, to_s; // since the launch
     double from_bytes, to_bytes;
     double steady_bytes; // the gain, but counting no more than 2 MiB for any one rise
+    double wait_s;       // the longest between two rises
 } Growth;
 
 // A process of another host, as its own launcher last saw it.
@@ -43,9 +44,10 @@ typedef struct {
     double cpu_percent;    // of one core, between the last two samples
     double missed;         // ticks that ended late or are overdue; NaN unless a real-time worker
     double reply_s, steps; // of a program: how long it has taken over its orders, and for how many
-    json_t *car_numbers;   // of a program
-    json_t *script;        // of a script's process: its file's path, as a string
-    double earlier_cpu_s;  // which it used before it joined, and is left out
+    double holding_s;     // of a program: for how long it has held a step that it has yet to answer
+    json_t *car_numbers;  // of a program
+    json_t *script;       // of a script's process: its file's path, as a string
+    double earlier_cpu_s; // which it used before it joined, and is left out
     Growth growth;
     Telemetry *telemetry; // NULL until it has sent some
 } Member;

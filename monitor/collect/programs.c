@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "monitor/metrics/columns.h"
+
 enum { MAX_TIMERS = 100, LONGEST_NAME = 100 };
 
 bool programs_read_timers(const json_t *list, json_t *timers) {
@@ -55,13 +57,14 @@ static void member_add_program(Member *member, const json_t *program) {
     member->cars = (int)json_array_size(member->car_numbers);
     member->steps = fmax(member->steps, json_get_figure(program, "steps"));
     member->reply_s += json_get_figure(program, "reply_s");
+    member->holding_s += json_get_figure(program, "holding_s");
 }
 
 void programs_observe(const json_t *programs, Observation *observation) {
     for (Member *member = observation->members;
          programs && member < observation->members + observation->member_count; member++) {
         if (member->car_numbers) {
-            member->reply_s = member->steps = member->cars = 0;
+            member->reply_s = member->holding_s = member->steps = member->cars = 0;
             json_array_clear(member->car_numbers);
         }
     }
@@ -111,22 +114,6 @@ void program_fill_row(const Member *member, json_t *process_row) {
         json_set_text(process_row, "name", member_name(member));
 }
 
-Text car_numbers_describe(const json_t *car_numbers) {
-    enum { MOST_NAMED = 5 };
-    const size_t count = json_array_size(car_numbers);
-    const size_t named = count > MOST_NAMED + 1 ? MOST_NAMED : count;
-    Text text = {""};
-    for (size_t i = 0; i < named; i++)
-        text_append(&text, "%s%.0f",
-                    !i               ? ""
-                    : i + 1 == count ? " and "
-                                     : ", ",
-                    json_number_value(json_array_get(car_numbers, i)));
-    if (named < count)
-        text_append(&text, " and %zu more", count - named);
-    return text;
-}
-
 // A file's name can be long, and evidence must leave room for its figures.
 static Text name_shorten(const char *name) {
     enum { WIDEST_NAME = 40 };
@@ -135,9 +122,9 @@ static Text name_shorten(const char *name) {
 
 static Text driver_describe(const json_t *car_numbers, const json_t *script) {
     if (json_array_size(car_numbers) == 1)
-        return text_format("car %s's program", car_numbers_describe(car_numbers).text);
+        return text_format("car %s's program", numbers_describe(car_numbers).text);
     if (json_array_size(car_numbers))
-        return text_format("the program of cars %s", car_numbers_describe(car_numbers).text);
+        return text_format("the program of cars %s", numbers_describe(car_numbers).text);
     if (json_is_string(script))
         return text_format("the script %s", name_shorten(basename(json_string_value(script))).text);
     return text_format("the program that directs the traffic");

@@ -13,7 +13,8 @@
 //   cars           how many it drives
 //   car_numbers    which, in ascending order
 //   steps          how many control steps it has answered
-//   reply_s        the time that it has taken over those, and over one that it still holds
+//   reply_s        the time that it has taken over those
+//   holding_s      for how long it has held one that it has yet to answer
 //   timers         from programs_read_timers
 #define PROGRAMS_FILE "programs.json"
 
@@ -36,6 +37,3 @@ Text program_describe(const json_t *process_row);
 
 // Any member, for evidence: "car 2's program (follow.py, pid 71)", "qcar-worker (pid 72)".
 Text member_describe(const Member *member);
-
-// "1, 2 and 5", or for many "1, 2, 3, 4, 5 and 20 more".
-Text car_numbers_describe(const json_t *car_numbers);

@@ -27,6 +27,7 @@ static void telemetry_wire(Wire *wire, Telemetry *telemetry) {
     wire_word(wire, &telemetry->heap.mapped);
     fleet_totals_wire(wire, &telemetry->totals);
     histogram_wire(wire, &telemetry->tick);
+    histogram_wire(wire, &telemetry->tick_work);
     histogram_wire(wire, &telemetry->latency);
     histogram_wire(wire, &telemetry->launch_latency);
     for (Phase phase = 0; phase < PHASE_COUNT; phase++)
@@ -71,6 +72,7 @@ void telemetry_merge(Telemetry *into, const Telemetry *from) {
     TELEMETRY_COUNTERS(COUNTER_MERGE)
     fleet_totals_merge(&into->totals, &from->totals);
     histogram_merge(&into->tick, &from->tick);
+    histogram_merge(&into->tick_work, &from->tick_work);
     histogram_merge(&into->latency, &from->latency);
     histogram_merge(&into->launch_latency, &from->launch_latency);
     for (Phase phase = 0; phase < PHASE_COUNT; phase++)

@@ -52,7 +52,10 @@ typedef struct {
     TELEMETRY_COUNTERS(COUNTER_MEMBER)
     HeapFigures heap;
     FleetTotals totals;
-    Histogram tick, latency, launch_latency; // nanoseconds
+    // In nanoseconds.
+    Histogram tick;      // its lateness: from when it was due to its end
+    Histogram tick_work; // from when it began; empty on the fast clock, where `tick` is the same
+    Histogram latency, launch_latency;
     Histogram phases[PHASE_COUNT];
     Histogram kernels[MAX_KERNELS];
 } Telemetry;

@@ -12,9 +12,11 @@
 #include "monitor/live/sparkline.h"
 #include "monitor/metrics/columns.h"
 
+#define ALERT (A_BOLD | COLOR_PAIR(ALERT_COLOURS))
+
 // Enough for usual figures, so that columns stay put, and for "worker 511@127" within 80.
 static const int least_widths[LIVE_COLUMN_COUNT] = {10, 7, 5, 6, 8, 3, 5, 7, 7, 7};
-enum { LEAST_TABLE_HEIGHT = 6 };
+enum { USUAL_TABLE_HEIGHT = 6, LEAST_TABLE_HEIGHT = 2 };
 
 static double fleet_cpu_percent(const json_t *fleet) {
     return metric_in(fleet, METRIC_CPU_PERCENT);
@@ -108,50 +110,134 @@ static int wrapped_put(int y, int lines, attr_t attributes, const char *text) {
     return y;
 }
 
+static int wrapped_height(const char *text) {
+    int lines = 0;
+    for (; *text; lines++) {
+        const size_t length = line_length(text, (size_t)MAX(COLS - 2, 1));
+        text += length + (text[length] == ' ');
+    }
+    return lines;
+}
+
 static Text fleet_title(const json_t *fleet) {
     const char *name = json_get_text(json_object_get(fleet, "run"), "name");
     return text_format("%.*s, run %.0f", text_fit(name, 40), name, live_pid(fleet));
 }
 
-// Within `lines`, most important first. Returns the next free line.
-static int summary_draw(const View *view, const json_t *fleet, int y, int lines) {
-    const int end = y + lines;
-    const attr_t alert = A_BOLD | COLOR_PAIR(ALERT_COLOURS);
-    const json_t *worst = json_array_get(json_object_get(fleet, "bottlenecks"), 0);
+static void gauges_draw(const View *view, const json_t *fleet, int y) {
+    const int share = (COLS - 2) / GAUGE_COUNT;
+    const int width = MIN(MAX(share - 18, 0), SPARKLINE_LONGEST);
+    for (int gauge = 0; gauge < GAUGE_COUNT; gauge++)
+        put(y, 2 + gauge * share, A_NORMAL,
+            text_format("%s %s %s", gauges[gauge].label,
+                        unit_format(gauges[gauge].unit, gauges[gauge].value(fleet)).text,
+                        sparkline_draw(view->history, gauge_name(fleet, gauge).text, width,
+                                       gauges[gauge].least_top)
+                            .text)
+                .text);
+}
+
+static Text finding_text(const json_t *finding) {
+    return text_format("%s: %s", json_get_text(finding, "kind"),
+                       json_get_text(finding, "evidence"));
+}
+
+// A line for each finding, or to say that there is none.
+static int findings_least_height(const json_t *fleet) {
+    return MAX((int)json_array_size(json_object_get(fleet, "bottlenecks")), 1);
+}
+
+// With all their evidence, and no advice.
+static int findings_height(const json_t *fleet) {
+    const json_t *findings = json_object_get(fleet, "bottlenecks");
+    int lines = 0;
+    for (size_t i = 0; i < json_array_size(findings); i++)
+        lines += wrapped_height(finding_text(json_array_get(findings, i)).text);
+    return MAX(lines, 1);
+}
+
+// Each gets a line before any gets a second, and advice comes after all the evidence. If even that
+// is too much, the last line names the rest. Returns the next free line.
+static int findings_draw(const json_t *fleet, int y, int end) {
+    const json_t *findings = json_object_get(fleet, "bottlenecks");
+    const int count = (int)json_array_size(findings);
+    int for_advice = end - y - findings_height(fleet);
+    if (!count)
+        return wrapped_put(y, end - y, A_NORMAL, "No bottleneck.");
+    for (int i = 0; i < count && y < end; i++) {
+        const json_t *finding = json_array_get(findings, (size_t)i);
+        const int later = count - 1 - i;
+        if (later && y == end - 1) {
+            put(y++, 2, ALERT, live_findings(fleet, (size_t)i, COLS - 2).text);
+            break;
+        }
+        y = wrapped_put(y, MAX(end - y - later, 1), ALERT, finding_text(finding).text);
+        const char *advice = json_get_text(finding, "advice");
+        const int height = wrapped_height(advice);
+        if (height <= for_advice) {
+            y = wrapped_put(y, height, A_NORMAL, advice);
+            for_advice -= height;
+        }
+    }
+    return y;
+}
+
+static Text fleet_headline(const json_t *fleet) {
     const double missed = metric_in(fleet, METRIC_TICK_MISSED);
     const Text pace = isnan(missed) ? unit_format(UNIT_RATE, metric_in(fleet, METRIC_THROUGHPUT))
                                     : text_format("%s missed", text_count(missed).text);
-    put(y++, 0, A_BOLD,
-        text_format("%s: %s, %s, %s, %s collisions", fleet_title(fleet).text,
-                    live_progress(fleet).text,
-                    json_get_text(json_object_get(fleet, "run"), "backend"), pace.text,
-                    text_count(metric_in(fleet, METRIC_COLLISIONS)).text)
-            .text);
-    if (lines > 2) {
-        const int share = (COLS - 2) / GAUGE_COUNT;
-        for (int gauge = 0; gauge < GAUGE_COUNT; gauge++) {
-            const int width = MIN(MAX(share - 18, 0), SPARKLINE_LONGEST);
-            put(y, 2 + gauge * share, A_NORMAL,
-                text_format("%s %s %s", gauges[gauge].label,
-                            unit_format(gauges[gauge].unit, gauges[gauge].value(fleet)).text,
-                            sparkline_draw(view->history, gauge_name(fleet, gauge).text, width,
-                                           gauges[gauge].least_top)
-                                .text)
-                    .text);
-        }
-        y++;
+    return text_format("%s: %s, %s, %s, %s collisions", fleet_title(fleet).text,
+                       live_progress(fleet).text,
+                       json_get_text(json_object_get(fleet, "run"), "backend"), pace.text,
+                       text_count(metric_in(fleet, METRIC_COLLISIONS)).text);
+}
+
+// Within `lines`, of which the findings have first claim. Returns the next free line.
+static int summary_draw(const View *view, const json_t *fleet, int y, int lines) {
+    const int end = y + lines;
+    const int findings_y = end - findings_least_height(fleet); // at the latest
+    const Text run = text_format("run %.0f: ", live_pid(fleet));
+    const Text findings = live_findings(fleet, 0, COLS - text_width(run.text));
+    if (lines == 1 && findings.text[0]) {
+        put(y, 0, ALERT, text_format("%s%s", run.text, findings.text).text);
+        return end;
     }
-    y = wrapped_put(y, MIN(end - y - 1, 2),
-                    metric_in(fleet, METRIC_GRIDLOCKS) > 0 ? alert : A_NORMAL,
+    put(y++, 0, A_BOLD, fleet_headline(fleet).text);
+    if (y < findings_y)
+        gauges_draw(view, fleet, y++);
+    y = wrapped_put(y, MIN(findings_y - y, 2),
+                    metric_in(fleet, METRIC_GRIDLOCKS) > 0 ? ALERT : A_NORMAL,
                     live_traffic(fleet).text);
-    y = wrapped_put(y, MIN(end - y - 1, 2), A_NORMAL, live_hosts(fleet).text);
-    y = wrapped_put(y, MIN(end - y - 1, 2), A_NORMAL, live_timers(fleet).text);
-    if (!worst)
-        return wrapped_put(y, end - y, A_NORMAL, "No bottleneck.");
-    y = wrapped_put(
-        y, end - y, alert,
-        text_format("%s: %s", json_get_text(worst, "kind"), json_get_text(worst, "evidence")).text);
-    return wrapped_put(y, end - y, A_NORMAL, json_get_text(worst, "advice"));
+    y = wrapped_put(y, MIN(findings_y - y, 2), A_NORMAL, live_hosts(fleet).text);
+    y = wrapped_put(y, MIN(findings_y - y, 2), A_NORMAL, live_timers(fleet).text);
+    Text footer = live_ticks(fleet);
+    const Text address = live_address(fleet);
+    text_append(&footer, "%s%s", footer.text[0] && address.text[0] ? "; " : "", address.text);
+    const int for_footer =
+        MAX(MIN(wrapped_height(footer.text), end - y - findings_height(fleet)), 0);
+    y = findings_draw(fleet, y, end - for_footer);
+    return wrapped_put(y, for_footer, A_NORMAL, footer.text);
+}
+
+// The table gives up rows before a finding goes without its line. Returns the next free line.
+static int summaries_draw(const View *view) {
+    enum { OTHER_LINES = 4 }; // the two bars, and the table's headings with a gap above them
+    const int fleets = (int)json_array_size(view->fleets);
+    int needed = 0;
+    for (size_t f = 0; f < (size_t)fleets; f++)
+        needed += 1 + findings_least_height(json_array_get(view->fleets, f));
+    const int usual = LINES - OTHER_LINES - MAX(USUAL_TABLE_HEIGHT, LINES / 3);
+    const int most = MAX(LINES - OTHER_LINES - LEAST_TABLE_HEIGHT, 1);
+    const int room = MAX(usual, MIN(needed, most));
+    int y = 1;
+    for (int f = 0; f < fleets && y <= room; f++) {
+        const json_t *fleet = json_array_get(view->fleets, (size_t)f);
+        const int lines = needed <= room
+                              ? 1 + findings_least_height(fleet) + (room - needed) / fleets
+                              : MAX(room / fleets, 1);
+        y = summary_draw(view, fleet, y, lines);
+    }
+    return y;
 }
 
 // Figures that grow with trouble sort largest first. Those not measured stay last either way.
@@ -176,11 +262,7 @@ static void row_draw(const View *view, const int *widths, const json_t *process,
                 "%.4s", text_equal(json_get_text(process, "state"), "ended") ? "gone" : "stop");
         const int indent = column->is_text ? 0 : MAX(widths[i] - text_width(cell.text), 0);
         const attr_t heading = A_BOLD | (i == view->sort_column ? A_REVERSE : 0);
-        put(y, x + indent,
-            !process   ? heading
-            : alarming ? A_BOLD | COLOR_PAIR(ALERT_COLOURS)
-                       : A_NORMAL,
-            cell.text);
+        put(y, x + indent, !process ? heading : alarming ? ALERT : A_NORMAL, cell.text);
     }
     const int width = MIN(COLS - x - 2, SPARKLINE_LONGEST);
     if (width >= (int)strlen("CPU history"))
@@ -230,12 +312,7 @@ void view_draw(View *view) {
     Text position = {""};
     erase();
     if (fleets) {
-        const int room = MAX(LINES - 4 - MAX(LEAST_TABLE_HEIGHT, LINES / 3), 1);
-        int y = 1;
-        for (int f = 0; f < fleets && y <= room; f++)
-            y = summary_draw(view, json_array_get(view->fleets, (size_t)f), y,
-                             MAX(room / fleets, 1));
-        position = table_draw(view, y + 1);
+        position = table_draw(view, summaries_draw(view) + 1);
     } else {
         wrapped_put(
             2, 3, A_NORMAL,

@@ -9,6 +9,8 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "comms/process/child.h"
+#include "monitor/collect/observation.h"
+#include "monitor/live/live_line.h"
 #include "monitor/platform/process.h"
 #include "monitor/service/collector.h"
 
@@ -116,33 +118,90 @@ static Text qcar_name(const Process *process, const CommandLine *line) {
     return (Text){""};
 }
 
-static json_t *process_describe(Process *process, const json_t *fleets) {
+// Where a process belongs. All zero is nowhere.
+typedef struct {
+    int run;
+    const char *role;
+    Text name;
+    const json_t *program; // its row in the run's live sample, if it has joined as one
+} Place;
+
+static Place place_of_own(const Process *process, const CommandLine *line) {
     static const char *const children[] = {MONITOR_NAME, PROBE_NAME, SWEEPER_NAME, WORKER_NAME};
-    CommandLine line;
-    command_line_read(process->pid, &line);
     int run = text_equal(process->name, LAUNCHER_NAME) ? process->pid : 0;
     for (size_t i = 0; !run && i < COUNT_OF(children); i++)
-        run = text_equal(process->name, children[i]) ? launcher_of(&line, children[i]) : 0;
-    const Text name = run ? text_format("%s", process->name) : qcar_name(process, &line);
-    if (!name.text[0])
+        run = text_equal(process->name, children[i]) ? launcher_of(line, children[i]) : 0;
+    return run ? (Place){run, process->name + strlen("qcar-"),
+                         .name = text_format("%s", process->name)}
+               : (Place){0};
+}
+
+static const json_t *program_row_find(const json_t *fleet, int pid) {
+    const json_t *rows = json_object_get(fleet, "processes");
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        const json_t *row = json_array_get(rows, i);
+        const char *role = json_get_text(row, "role");
+        if (json_get_figure(row, "pid") == pid &&
+            !text_equal(json_get_text(row, "state"), "ended") &&
+            (text_equal(role, role_names[ROLE_PROGRAM]) ||
+             text_equal(role, role_names[ROLE_CONDUCTOR])))
+            return row;
+    }
+    return NULL;
+}
+
+// One that has joined several runs stands under the first.
+static Place place_of_program(const Process *process, const CommandLine *line,
+                              const json_t *fleets) {
+    for (size_t i = 0; i < json_array_size(fleets); i++) {
+        const json_t *fleet = json_array_get(fleets, i);
+        const json_t *row = program_row_find(fleet, process->pid);
+        if (!row)
+            continue;
+        const Path file = json_get_text(row, "script")[0]
+                              ? path_format("%s", json_get_text(row, "script"))
+                              : script_of(line);
+        return (Place){(int)live_pid(fleet), json_get_text(row, "role"),
+                       text_format("%s", file.text[0] ? basename(file.text) : process->name), row};
+    }
+    return (Place){0};
+}
+
+static const json_t *run_find(const json_t *fleets, int pid) {
+    for (size_t i = 0; i < json_array_size(fleets); i++)
+        if (live_pid(json_array_get(fleets, i)) == pid)
+            return json_object_get(json_array_get(fleets, i), "run");
+    return NULL;
+}
+
+static json_t *process_describe(Process *process, const json_t *fleets) {
+    CommandLine line;
+    command_line_read(process->pid, &line);
+    Place place = place_of_own(process, &line);
+    if (!place.run)
+        place = place_of_program(process, &line, fleets);
+    if (!place.run)
+        place = (Place){.role = "other", .name = qcar_name(process, &line)};
+    if (!place.name.text[0])
         return NULL;
     Text command = {""};
     for (int i = 0; line.words[i][0]; i++)
         text_append(&command, "%s%s", i ? " " : "", line.words[i]);
-    const char *run_name = NULL;
-    for (size_t i = 0; i < json_array_size(fleets); i++) {
-        const json_t *fleet = json_object_get(json_array_get(fleets, i), "run");
-        run_name = json_get_figure(fleet, "pid") == run ? json_get_text(fleet, "name") : run_name;
-    }
+    const json_t *run = run_find(fleets, place.run);
+    json_t *cars = json_object_get(place.program, "car_numbers");
     process_read_details(process);
     json_t *row = json_object();
     json_set_figure(row, "pid", process->pid);
-    json_set_text(row, "name", name.text);
-    json_set_text(row, "role", run ? name.text + strlen("qcar-") : "other");
+    json_set_text(row, "name", place.name.text);
+    json_set_text(row, "role", place.role);
     json_set_figure(row, "index",
                     launcher_of(&line, WORKER_NAME) ? strtod(line.words[3], NULL) : NAN);
-    json_set_figure(row, "run", run ? (double)run : NAN);
-    json_set_text(row, "run_name", run_name);
+    json_set_figure(row, "run", place.run ? (double)place.run : NAN);
+    json_set_text(row, "run_name", json_string_value(json_object_get(run, "name")));
+    json_object_set(row, "car_numbers", cars ? cars : json_null());
+    json_set_text(row, "serve_url",
+                  place.run == process->pid ? json_string_value(json_object_get(run, "serve_url"))
+                                            : NULL);
     json_set_text(row, "command", command.text);
     json_set_figure(row, "cpu_seconds", process->cpu_s);
     json_set_figure(row, "rss_bytes", process->rss_bytes);

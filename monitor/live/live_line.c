@@ -4,9 +4,10 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "monitor/metrics/metrics.h"
+#include "monitor/metrics/columns.h"
 
 enum { STALE_S = 3 };
+enum { MOST_FINDINGS_WIDTH = 200 }; // so that all of them fit in a line's Text
 
 double live_pid(const json_t *sample) {
     return json_get_figure(json_object_get(sample, "run"), "pid");
@@ -78,6 +79,47 @@ Text live_hosts(const json_t *sample) {
     return text_printable(line.text);
 }
 
+Text live_ticks(const json_t *sample) {
+    const double work_ms = metric_in(sample, METRIC_TICK_WORK_P50);
+    Text line = {""};
+    if (isnan(work_ms))
+        return line;
+    text_append(&line, "median tick: work %s", unit_format(UNIT_MS, work_ms).text);
+    if (text_equal(json_get_text(json_object_get(sample, "run"), "clock"), "realtime"))
+        text_append(&line, ", %s %s", metric_label(metric_specs[METRIC_TICK_P50].name),
+                    unit_format(UNIT_MS, metric_in(sample, METRIC_TICK_P50)).text);
+    return line;
+}
+
+Text live_address(const json_t *sample) {
+    const char *url = json_get_text(json_object_get(sample, "run"), "serve_url");
+    return text_printable(url[0] ? text_format("page at %s", url).text : "");
+}
+
+Text live_findings(const json_t *sample, size_t first, int width) {
+    const json_t *findings = json_object_get(sample, "bottlenecks");
+    json_t *kinds = json_object(); // which keeps their order
+    for (size_t i = first; i < json_array_size(findings); i++) {
+        const json_t *finding = json_array_get(findings, i);
+        const char *kind = json_get_text(finding, "kind");
+        if (!json_object_get(kinds, kind))
+            json_object_set_new(kinds, kind, json_array());
+        json_array_append(json_object_get(kinds, kind), json_object_get(finding, "pid"));
+    }
+    Text line = {""};
+    Text brief = {""};
+    const char *kind = NULL;
+    json_t *pids = NULL;
+    json_object_foreach (kinds, kind, pids) {
+        const char *separator = line.text[0] ? ", " : "";
+        text_append(&brief, "%s%s", separator, kind);
+        text_append(&line, "%s%s (pid%s %s)", separator, kind,
+                    text_plural((double)json_array_size(pids)), numbers_describe(pids).text);
+    }
+    json_decref(kinds);
+    return text_printable(text_width(line.text) > width ? brief.text : line.text);
+}
+
 Text live_line(const json_t *sample) {
     static const struct {
         const char *label;
@@ -94,16 +136,14 @@ Text live_line(const json_t *sample) {
         if (!isnan(value))
             text_append(&line, ", %s %s", shown[i].label, unit_format(spec->unit, value).text);
     }
-    const json_t *worst = json_array_get(json_object_get(sample, "bottlenecks"), 0);
-    if (worst)
-        text_append(&line, ", bottleneck %s (pid %.0f)", json_get_text(worst, "kind"),
-                    json_get_figure(worst, "pid"));
-    if (live_traffic(sample).text[0])
-        text_append(&line, "; %s", live_traffic(sample).text);
-    if (live_hosts(sample).text[0])
-        text_append(&line, "; %s", live_hosts(sample).text);
-    if (live_timers(sample).text[0])
-        text_append(&line, "; %s", live_timers(sample).text);
+    const Text findings = live_findings(sample, 0, MOST_FINDINGS_WIDTH);
+    if (findings.text[0])
+        text_append(&line, ", bottleneck %s", findings.text);
+    const Text details[] = {live_traffic(sample), live_address(sample), live_ticks(sample),
+                            live_hosts(sample), live_timers(sample)};
+    for (size_t i = 0; i < COUNT_OF(details); i++)
+        if (details[i].text[0])
+            text_append(&line, "; %s", details[i].text);
     text_make_printable(line.text);
     return line;
 }

@@ -22,3 +22,13 @@ Text live_hosts(const json_t *sample);
 
 // What programs have timed, or nothing.
 Text live_timers(const json_t *sample);
+
+// The median work of a tick, and in real time its lateness; or nothing before the first.
+Text live_ticks(const json_t *sample);
+
+// Where the live page is served, or nothing.
+Text live_address(const json_t *sample);
+
+// The bottlenecks from the `first` on: "slow_program (pid 7), memory_growth (pids 7 and 8)".
+// It leaves out the pids if it would otherwise be over `width`.
+Text live_findings(const json_t *sample, size_t first, int width);

@@ -32,10 +32,29 @@ Text process_label(const json_t *process) {
     return label;
 }
 
+Text numbers_describe(const json_t *numbers) {
+    enum { MOST_NAMED = 5 };
+    const size_t count = json_array_size(numbers);
+    const size_t named = count > MOST_NAMED + 1 ? MOST_NAMED : count;
+    Text text = {""};
+    for (size_t i = 0; i < named; i++) {
+        const char *separator = i + 1 == count ? " and " : ", ";
+        text_append(&text, "%s%.0f", i ? separator : "",
+                    json_number_value(json_array_get(numbers, i)));
+    }
+    if (named < count)
+        text_append(&text, " and %zu more", count - named);
+    return text;
+}
+
 Text column_cell(const TextColumn *column, const json_t *row) {
     if (!column->key)
         return process_label(row);
     const json_t *value = json_object_get(row, column->key);
+    if (json_array_size(value))
+        return numbers_describe(value);
+    if (json_is_string(value) && text_equal(column->key, "metric"))
+        return text_printable(metric_caption(json_string_value(value)).text);
     if (json_is_string(value))
         return text_printable(json_string_value(value));
     return unit_format(column->unit, json_get_figure(row, column->key));

@@ -11,6 +11,10 @@ typedef struct {
     bool is_text; // then it is set to the left
 } TextColumn;
 
+// Of a list: "1, 2 and 5", or for many "1, 2, 3, 4, 5 and 20 more".
+Text numbers_describe(const json_t *numbers);
+
+// Under the key "metric", a metric's name stands with its label.
 Text column_cell(const TextColumn *column, const json_t *row);
 // Of its widest cell or its heading; 0 with nothing in any row.
 int column_width(const TextColumn *column, const json_t *rows);

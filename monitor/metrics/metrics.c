@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "base/memory.h"
+
 #define UNIT_NAME(ID, name) name,
 const char *const unit_names[] = {UNITS(UNIT_NAME)};
 
@@ -17,6 +19,24 @@ MetricSpec metric_find(const char *name) {
     return (MetricSpec){name,         text_ends_with(name, "_ms") ? UNIT_MS : UNIT_COUNT,
                         BETTER_LOWER, KIND_TIMING,
                         GAUGE,        false};
+}
+
+const char *metric_label(const char *name) {
+    static const struct {
+        Metric metric;
+        const char *label;
+    } labels[] = {{METRIC_TICK_P50, "lateness"},
+                  {METRIC_TICK_P99, "lateness"},
+                  {METRIC_TICK_MAX, "lateness"}};
+    for (size_t i = 0; i < COUNT_OF(labels); i++)
+        if (text_equal(metric_specs[labels[i].metric].name, name))
+            return labels[i].label;
+    return "";
+}
+
+Text metric_caption(const char *name) {
+    const char *label = metric_label(name);
+    return label[0] ? text_format("%s (%s)", name, label) : text_format("%s", name);
 }
 
 void metrics_clear(double values[METRIC_COUNT]) {

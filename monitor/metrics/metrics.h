@@ -76,6 +76,9 @@ typedef enum {
     X(TICK_P50, "tick.p50_ms", MS, LOWER, TIMING, GAUGE, true)                                     \
     X(TICK_P99, "tick.p99_ms", MS, LOWER, TIMING, GAUGE, false)                                    \
     X(TICK_MAX, "tick.max_ms", MS, LOWER, TIMING, GAUGE, false)                                    \
+    X(TICK_WORK_P50, "tick.work_p50_ms", MS, LOWER, TIMING, GAUGE, false)                          \
+    X(TICK_WORK_P99, "tick.work_p99_ms", MS, LOWER, TIMING, GAUGE, false)                          \
+    X(TICK_WORK_MAX, "tick.work_max_ms", MS, LOWER, TIMING, GAUGE, false)                          \
     X(TICK_MISSED, "tick.missed", COUNT, LOWER, TIMING, COUNTER, true)                             \
     X(DEVICE_BUSY, "device.busy_percent", PERCENT, HIGHER, TIMING, GAUGE, false)                   \
     X(LAUNCH_P50, "device.launch_p50_ms", MS, LOWER, TIMING, GAUGE, false)                         \
@@ -108,6 +111,11 @@ extern const MetricSpec metric_specs[METRIC_COUNT];
 
 // A name that is not in the table is a timing that only informs.
 MetricSpec metric_find(const char *name);
+
+// What a metric is, in a word, where its name would mislead; otherwise "".
+const char *metric_label(const char *name);
+// For a person: the name, and any label, as in "tick.p50_ms (lateness)".
+Text metric_caption(const char *name);
 
 // Marks each as not measured.
 void metrics_clear(double values[METRIC_COUNT]);

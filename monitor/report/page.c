@@ -11,9 +11,9 @@ extern const char page_opening[], page_closing[];
 json_t *page_begin(const char *view) {
     json_t *specs = json_object();
     for (const MetricSpec *spec = metric_specs; spec < metric_specs + METRIC_COUNT; spec++)
-        json_object_set_new(
-            specs, spec->name,
-            json_pack("{ss si}", "unit", unit_names[spec->unit], "better", spec->better));
+        json_object_set_new(specs, spec->name,
+                            json_pack("{ss si ss}", "unit", unit_names[spec->unit], "better",
+                                      spec->better, "label", metric_label(spec->name)));
     return json_pack("{ss so}", "view", view, "specs", specs);
 }
 

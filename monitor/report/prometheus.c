@@ -78,6 +78,7 @@ static const Label process_labels[] = {{"role", "role"}, {"worker", "index"}, {"
 static const Label worker_labels[] = {{"worker", "index"}, {"host", "host"}, {0}};
 static const Label phase_labels[] = {{"phase", "name"}, {0}};
 static const Label kernel_labels[] = {{"kernel", "name"}, {0}};
+static const Label bottleneck_labels[] = {{"kind", "kind"}, {"pid", "pid"}, {0}};
 static const Label timer_labels[] = {{"timer", "name"}, {"pid", "pid"}, {0}};
 
 static const struct {
@@ -100,10 +101,23 @@ static const struct {
     {"processes",
      worker_labels,
      {"worker_missed_ticks", "ticks_missed", "Ticks ended late.", true}},
-    {"processes", worker_labels, {"worker_tick_p50_ms", "tick_p50_ms", "Median tick time.", false}},
     {"processes",
      worker_labels,
-     {"worker_tick_p99_ms", "tick_p99_ms", "99th percentile of tick time.", false}},
+     {"worker_tick_p50_ms", "tick_p50_ms", "Median lateness: from when a tick was due to its end.",
+      false}},
+    {"processes",
+     worker_labels,
+     {"worker_tick_p99_ms", "tick_p99_ms", "99th percentile of a tick's lateness.", false}},
+    {"processes",
+     worker_labels,
+     {"worker_tick_work_p50_ms", "tick_work_p50_ms",
+      "Median work: from when a tick began to its end.", false}},
+    {"processes",
+     worker_labels,
+     {"worker_tick_work_p99_ms", "tick_work_p99_ms", "99th percentile of a tick's work.", false}},
+    {"processes",
+     process_labels,
+     {"program_step_ms", "step_ms", "Mean time for which a program holds a control step.", false}},
     {"processes",
      worker_labels,
      {"worker_queue_depth", "queue_depth", "Batches sent and not yet used.", false}},
@@ -119,6 +133,9 @@ static const struct {
     {"kernels",
      kernel_labels,
      {"kernel_s", "total_s", "Time in a kernel, over all workers.", true}},
+    {"bottlenecks",
+     bottleneck_labels,
+     {"bottleneck_info", NULL, "A bottleneck that has been found so far.", false}},
     {"timers", timer_labels, {"timer_p50_us", "p50_us", "Median of a program's timer.", false}},
     {"timers",
      timer_labels,
@@ -128,7 +145,7 @@ static const struct {
 void prometheus_print(const json_t *report, FILE *stream) {
     json_t *metrics = json_pack("[O]", json_object_get(report, "metrics"));
     for (const MetricSpec *spec = metric_specs; spec < metric_specs + METRIC_COUNT; spec++) {
-        const Text help = text_format("The report's %s, so far.", spec->name);
+        const Text help = text_format("The report's %s, so far.", metric_caption(spec->name).text);
         family_print(stream, (Family){spec->name, spec->name, help.text, spec->counts}, metrics,
                      NULL);
     }

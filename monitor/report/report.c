@@ -16,8 +16,9 @@ json_t *report_begin(const char *name) {
     json_set_text(run, "version", build_version);
     json_set_text(run, "commit", build_commit[0] ? build_commit : NULL);
     static const char *const of_fleets[] = {
-        "backend",      "device",      "workers",        "vehicles",    "worlds",        "ticks",
-        "scored_ticks", "simulated_s", "route_length_m", "fingerprint", "string_stable", "config"};
+        "backend",       "device",       "workers",     "vehicles",       "worlds",
+        "ticks",         "scored_ticks", "simulated_s", "route_length_m", "fingerprint",
+        "string_stable", "config",       "serve_port",  "serve_url"};
     for (size_t i = 0; i < COUNT_OF(of_fleets); i++)
         json_object_set_new(run, of_fleets[i], json_null());
     json_object_set_new(run, "notes", json_array());
@@ -50,6 +51,10 @@ static double quantile_in(const Histogram *histogram, double share, double unit_
     return round(histogram_quantile(histogram, share)) / unit_ns;
 }
 
+static const Histogram *work_of(const Telemetry *told, const Observation *observation) {
+    return observation->realtime ? &told->tick_work : &told->tick;
+}
+
 static void fleet_measure(const Observation *observation, double *values) {
     const Telemetry *fleet = observation->fleet;
     const double running_s = clock_seconds_between(fleet->first_tick_ns, fleet->last_tick_ns);
@@ -63,6 +68,9 @@ static void fleet_measure(const Observation *observation, double *values) {
     values[METRIC_TICK_P50] = quantile_in(&fleet->tick, 0.5, 1e6);
     values[METRIC_TICK_P99] = quantile_in(&fleet->tick, 0.99, 1e6);
     values[METRIC_TICK_MAX] = quantile_in(&fleet->tick, 1, 1e6);
+    values[METRIC_TICK_WORK_P50] = quantile_in(work_of(fleet, observation), 0.5, 1e6);
+    values[METRIC_TICK_WORK_P99] = quantile_in(work_of(fleet, observation), 0.99, 1e6);
+    values[METRIC_TICK_WORK_MAX] = quantile_in(work_of(fleet, observation), 1, 1e6);
     values[METRIC_TICK_MISSED] = observation->latest.missed;
     values[METRIC_DEVICE_BUSY] = 100 * device_s / running_s / observation->workers;
     values[METRIC_LAUNCH_P50] = quantile_in(&fleet->launch_latency, 0.5, 1e6);
@@ -133,6 +141,8 @@ static json_t *member_to_json(const Member *member, const Observation *observati
     json_set_figure(row, "ticks_missed", member->missed);
     json_set_figure(row, "tick_p50_ms", quantile_in(&told->tick, 0.5, 1e6));
     json_set_figure(row, "tick_p99_ms", quantile_in(&told->tick, 0.99, 1e6));
+    json_set_figure(row, "tick_work_p50_ms", quantile_in(work_of(told, observation), 0.5, 1e6));
+    json_set_figure(row, "tick_work_p99_ms", quantile_in(work_of(told, observation), 0.99, 1e6));
     json_set_figure(row, "queue_depth", (double)told->queue_depth + if_ticking);
     json_set_figure(row, "queue_max_depth", (double)told->queue_max_depth + if_ticking);
     json_set_figure(row, "latency_p50_ms", quantile_in(&told->latency, 0.5, 1e6));

@@ -187,7 +187,8 @@ static void metrics_print(const json_t *report, FILE *stream, const char *title,
         if (title)
             fprintf(stream, "\n%s\n", title);
         title = NULL;
-        fprintf(stream, "  %-32s %14s\n", spec->name, unit_format(spec->unit, value).text);
+        fprintf(stream, "  %-32s %14s\n", metric_caption(spec->name).text,
+                unit_format(spec->unit, value).text);
     }
 }
 
@@ -227,6 +228,8 @@ static const TextColumn process_columns[] = {
     {"queue", "queue_max_depth", UNIT_COUNT, false},
     {"p99 latency", "latency_p99_ms", UNIT_MS, false},
     {"missed", "ticks_missed", UNIT_COUNT, false},
+    {"a step", "step_ms", UNIT_MS, false},
+    {"drives", "car_numbers", UNIT_ID, true},
 };
 
 static const TextColumn time_columns[] = {

@@ -32,6 +32,10 @@ int server_listen(int *port, Error *error) {
     return -1;
 }
 
+Text server_url(int port) {
+    return text_format("http://127.0.0.1:%d/", port);
+}
+
 // A page of another host can point its own name at loopback, but cannot send another Host. The port
 // may be any, as through an SSH tunnel.
 static bool host_is_local(const char *host) {

@@ -5,10 +5,13 @@
 #include <uv.h>
 
 #include "base/json.h"
+#include "base/text.h"
 
 // On loopback; port 0 takes a free one, and `*port` gets it. The launcher holds this socket, so a
 // monitor that replaces another has the same. Returns the descriptor, or -1.
 int server_listen(int *port, Error *error);
+
+Text server_url(int port);
 
 // Makes the document for the live page, which the server frees.
 typedef json_t *PageSource(void *owner);

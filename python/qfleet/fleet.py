@@ -62,6 +62,9 @@ class Fleet:
             self._launcher = Launcher(launcher.pid, welcome["report"])
         self.config: dict[str, Any] = welcome["config"]
         """Every effective value of the scenario."""
+        self.url: str | None = welcome.get("serve_url")
+        """Of the live page, if the run serves one."""
+        self.port: int | None = welcome.get("serve_port")
         self.dt: float = welcome["step_s"]
         self.time = 0.0
         """Simulated seconds, at the present control step."""
@@ -254,6 +257,7 @@ def start(
     *,
     cars: Iterable[int] | None = None,
     fast: bool = False,
+    serve: int | None = None,
     arguments: Sequence[str] = (),
 ) -> Fleet:
     """Starts a run, and joins it to drive `cars`, which are made external.
@@ -264,7 +268,7 @@ def start(
     cars = None if cars is None else list(cars)
     external = {f"cars.{car}.controller": "external" for car in cars or []}
     launcher = OwnLauncher(
-        scenario, {**(settings or {}), **external}, fast, ["--need-programs", *arguments]
+        scenario, {**(settings or {}), **external}, fast, serve, ["--need-programs", *arguments]
     )
     try:
         while not (endpoint := endpoints().get(launcher.pid)):

@@ -5,8 +5,10 @@ import glob
 import json
 import logging
 import os
+import re
 import shutil
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Mapping, Sequence
@@ -18,6 +20,7 @@ Settings = Mapping[str, Any]
 PathLike = str | os.PathLike[str]
 
 POLL_S = 0.01
+ADDRESS_LINE = re.compile(rb"(Watch at http://[\d.:]+/)\n")
 
 
 class RunError(Exception):
@@ -111,9 +114,11 @@ class OwnLauncher(Launcher):
         scenario: PathLike,
         settings: Settings,
         fast: bool,
+        serve: int | None,
         arguments: Sequence[str],
     ) -> None:
         command = [*_command("run", settings), "--json", *(["--fast"] if fast else [])]
+        command += [] if serve is None else [f"--serve={serve}"]
         # Files, since nobody reads a pipe while the cars are being driven.
         self._output, self._errors = (tempfile.TemporaryFile() for _ in range(2))  # noqa: SIM115
         self._process = subprocess.Popen(
@@ -127,6 +132,17 @@ class OwnLauncher(Launcher):
 
     def is_running(self) -> bool:
         return self._process.poll() is None
+
+    def pass_on_address(self) -> None:
+        """Repeats the line that says where the run is served, which is among its first."""
+        while True:
+            has_ended = not self.is_running()
+            # The file's position is the writer's too, so this must not move it.
+            if line := ADDRESS_LINE.search(os.pread(self._errors.fileno(), 1 << 16, 0)):
+                print(line[1].decode(), file=sys.stderr, flush=True)
+            if line or has_ended:
+                return
+            time.sleep(POLL_S)
 
     def stop(self) -> None:
         self._process.terminate()
@@ -151,14 +167,19 @@ def run(
     settings: Settings | None = None,
     *,
     fast: bool = False,
+    serve: int | None = None,
     arguments: Sequence[str] = (),
 ) -> Report:
     """Runs a scenario to its end, and returns its report.
 
-    `settings` are as for --set, and `arguments` are any further options of `qfleet run`.
+    `settings` are as for --set, and `arguments` are any further options of `qfleet run`. `serve`
+    is the port of the live page, or 0 for any. Its address goes to standard error at once.
     """
-    launcher = OwnLauncher(scenario, settings or {}, fast, arguments)
+    launcher = OwnLauncher(scenario, settings or {}, fast, serve, arguments)
     try:
+        # An option may be abbreviated.
+        if serve is not None or any(str(word).startswith("--ser") for word in arguments):
+            launcher.pass_on_address()
         return launcher.finish()
     finally:
         launcher.stop()

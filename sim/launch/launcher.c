@@ -32,6 +32,7 @@ typedef struct {
     Placement placement;
     Recorder *recorder;
     int listener; // with --serve, or -1
+    int port;     // of that
     LaunchResult result;
 } Launcher;
 
@@ -114,6 +115,8 @@ static void fleet_run(Launcher *launcher) {
     for (size_t i = 0; i < json_array_size(notes); i++)
         log_line("note: %s", json_string_value(json_array_get(notes, i)));
     result->report = run_info_report(launcher->scenario);
+    if (launcher->listener >= 0)
+        run_info_add_port(result->report, launcher->port);
     json_t *profiles = json_array();
     const bool reported = fleet_supervise(launcher, profiles);
     const Path rescued = path_join(launcher->run_context.folder.path.text, RESCUE_FILE);
@@ -162,8 +165,9 @@ static bool serving_prepare(Launcher *launcher, Error *error) {
     if (port < 0)
         return true;
     launcher->listener = server_listen(&port, error);
+    launcher->port = port;
     if (launcher->listener >= 0)
-        log_line("Watch at http://127.0.0.1:%d/", port);
+        log_line("Watch at %s", server_url(port).text);
     return launcher->listener >= 0;
 }
 

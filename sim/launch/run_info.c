@@ -1,6 +1,7 @@
 #include "sim/launch/run_info.h"
 
 #include "monitor/report/report.h"
+#include "monitor/service/server.h"
 #include "sim/recording/replay_capture.h"
 
 json_t *run_info_report(const Scenario *scenario) {
@@ -15,6 +16,12 @@ json_t *run_info_report(const Scenario *scenario) {
     json_object_set(run, "inputs", scenario->inputs);
     json_object_set(run, "notes", scenario->notes);
     return report;
+}
+
+void run_info_add_port(json_t *report, int port) {
+    json_t *run = json_object_get(report, "run");
+    json_set_figure(run, "serve_port", port);
+    json_set_text(run, "serve_url", server_url(port).text);
 }
 
 static json_t *buffers_to_json(const Job *job, const Placement *placement) {

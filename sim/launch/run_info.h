@@ -4,6 +4,7 @@
 #include "sim/hosts/placement.h"
 
 json_t *run_info_report(const Scenario *scenario);
+void run_info_add_port(json_t *report, int port); // on which it is served
 
 // Adds to the report what placement has settled. `rank_table` is NULL on one host.
 json_t *run_info_monitor_setup(const Job *job, const Placement *placement,

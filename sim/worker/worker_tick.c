@@ -150,6 +150,8 @@ static void tick_account(Worker *worker, uint64_t began_ns) {
     if (!job->run.monitoring)
         return;
     histogram_add_shares(&telemetry->tick, now_ns - due_ns, ticks);
+    if (job->run.realtime)
+        histogram_add(&telemetry->tick_work, now_ns - began_ns);
     phases_account(telemetry, &worker->laps, ticks);
     worker->laps.missed = missed;
     worker_profile_add_tick(&worker->profile, &worker->laps);

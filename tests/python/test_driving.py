@@ -5,6 +5,7 @@ import json
 import math
 import statistics
 import time
+import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -250,6 +251,29 @@ def test_the_monitor_shows_a_script_its_timers_and_that_it_sets_the_pace(qfleet)
     assert "dawdle" in qfleet("monitor", "realtime", "0.01").stdout
     script.terminate()
     wait_for(lambda: script.poll() is not None and not qfleet.survivors())
+
+
+@pytest.mark.parametrize("option", ["serve=0", "arguments=['--serve', '0']"])
+def test_run_tells_its_address_while_it_goes(qfleet, option):
+    script = qfleet.script(
+        f"qfleet.run(PLAIN, {{'duration': 0, 'run.backend': 'native'}}, {option})"
+    )
+    url = script.stderr.readline().split()[-1]
+    with urllib.request.urlopen(url + "live.json", timeout=60) as answer:
+        assert json.load(answer)["report"]["run"]["serve_url"] == url
+    script.terminate()
+    wait_for(lambda: script.poll() is not None and not qfleet.survivors())
+
+
+def test_a_program_that_attaches_learns_the_port_if_there_is_one(qfleet):
+    waiting = [PLAIN, "--backend=native", "--set=cars.1.controller=external"]
+    served = qfleet.start(*waiting, "--serve=0")
+    with client.attach(run=served.process.pid) as fleet:
+        assert fleet.url == served.process.stderr.readline().split()[-1]
+        assert fleet.url == f"http://127.0.0.1:{fleet.port}/"
+    with start({}, [1]) as fleet:
+        assert fleet.url is fleet.port is None
+    assert fleet.report["run"]["serve_port"] is None
 
 
 def test_run_takes_the_values_that_a_script_has_and_returns_the_report(qfleet):

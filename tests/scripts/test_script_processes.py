@@ -42,6 +42,7 @@ def test_a_slow_script_is_named_and_not_one_that_waits_behind_it(qfleet):
         assert f"pid {name} {row['pid']}\n" in printed
         assert (row["name"], row["script"], row["cars"]) == (name, name, 1)
         assert row["car_numbers"] == [car] and row["pss_bytes"] > 0
+    assert report["metrics"]["tick.work_max_ms"] == report["metrics"]["tick.max_ms"] >= 40  # --fast
     assert first["step_ms"] >= 38 and second["step_ms"] < first["step_ms"] / 2
     (conductor,) = (row for row in report["processes"] if row["role"] == "conductor")
     assert conductor["cars"] is None and conductor["car_numbers"] is None
@@ -80,5 +81,10 @@ def test_a_script_that_holds_one_step_and_a_child_that_leaks_are_named_meanwhile
     assert f"the script car1.py (pid {slow['pid']}) " in slow["evidence"]
     assert leak["evidence"].startswith(f"the script car1.py (pid {leak['pid']}) grew")
     assert "--profile memory, which names" in leak["advice"]
+    listed = json.loads(qfleet("monitor", "qcar", "--json").stdout)
+    ours = [row for row in listed if row["run"] == script.pid and row["role"] == "program"]
+    cars = {row["pid"]: (row["name"], row["car_numbers"]) for row in ours}
+    assert cars[leak["pid"]] == ("car1.py", [])
+    assert sorted(cars.values()) == [("car0.py", [0]), ("car1.py", []), ("car1.py", [1])]
     qfleet.write("seen", "")
     assert script.communicate(timeout=60) and script.returncode == 0

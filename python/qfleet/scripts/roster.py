@@ -29,7 +29,8 @@ def _describe(process: Process, cars: list[int], overdue_s: float) -> dict[str, 
         "file": os.fsencode(process.part.path).decode(errors="replace"),
         "cars": [car for seat, car in enumerate(cars) if seat in process.seats],
         "steps": process.usage.steps,
-        "held_s": process.usage.held_ns / NS_PER_S + overdue_s,
+        "held_s": process.usage.held_ns / NS_PER_S,
+        "holding_s": overdue_s,
         "timers": process.usage.timers,
     }
 

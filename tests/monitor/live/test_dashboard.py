@@ -1,10 +1,13 @@
 """The dashboard on a real terminal: tmux."""
 
+import json
 import os
 import re
 import shlex
 import signal
 import subprocess
+import sys
+import urllib.request
 
 import pytest
 from conftest import BINARY, wait_for
@@ -100,6 +103,51 @@ def test_two_runs_appear_apart_each_with_its_own_bottleneck(qfleet, terminal):
     os.kill(stopped, signal.SIGCONT)
     first.interrupt()
     second.interrupt()
+
+
+SLOW_AND_LEAKING = """
+import os, qfleet, time
+kept = []
+with qfleet.start("studio", {"duration": 0, "run.backend": "native"}, cars=[2], serve=0) as fleet:
+    print(fleet.url, fleet.port, flush=True)
+    while fleet.step() and not os.path.exists("seen"):
+        time.sleep(0.03)
+        kept.append(b"x" * 200_000)
+"""
+
+
+def test_a_slow_car_hides_its_leak_in_no_view(qfleet, terminal):
+    car = qfleet.spawn([sys.executable, qfleet.write("slow_qcar.py", SLOW_AND_LEAKING)])
+    url, port = car.stdout.readline().split()
+    who = rf"car 2's program \(\S+, pid {car.pid}\)"
+    terminal.shows(rf"^  slow_program: .*{who}(.*\n)+  memory_growth: {who} grew")
+    terminal.shows(rf"median tick: work [\d.]+ m?s, lateness [\d.]+ m?s; page at {url}$")
+    both = rf"slow_program \(pid {car.pid}\).*memory_growth \(pid {car.pid}\).*; page at {url}"
+    wait_for(lambda: re.search(both, qfleet("monitor", "realtime", "0.01").stdout))
+    metrics = urllib.request.urlopen(url + "metrics", timeout=60).read().decode()
+    for kind in ["slow_program", "memory_growth"]:
+        assert f'qfleet_bottleneck_info{{kind="{kind}",pid="{car.pid}"}} 1' in metrics
+    assert "# HELP qfleet_tick_p50_seconds The report's tick.p50_ms (lateness)" in metrics
+
+    rows = json.loads(qfleet("monitor", "qcar", "--json").stdout)
+    (row,) = (row for row in rows if row["pid"] == car.pid)  # though its name has "qcar" too
+    assert (row["role"], row["name"], row["car_numbers"]) == ("program", "slow_qcar.py", [2])
+    assert [other["serve_url"] for other in rows if other["pid"] == row["run"]] == [url]
+    listing = qfleet("monitor", "qcar").stdout
+    assert re.search(rf"{row['run']} +studio +program +{car.pid} .* slow_qcar.py +2 ", listing)
+
+    qfleet.write("seen", "")
+    assert car.wait(timeout=60) == 0
+    (path,) = qfleet.folder.glob("logs/*.json")
+    report = json.loads(path.read_text())
+    assert (report["run"]["serve_url"], report["run"]["serve_port"]) == (url, int(port))
+    assert {"slow_program", "memory_growth"} <= {row["kind"] for row in report["bottlenecks"]}
+    # Five steps of 30 ms make a tick of 50 ms, so the run falls ever further behind.
+    figures = report["metrics"]
+    assert 145 <= figures["tick.work_p50_ms"] < figures["tick.p50_ms"] / 2
+    assert figures["tick.work_p99_ms"] <= figures["tick.work_max_ms"] < figures["tick.max_ms"]
+    assert max(row["tick_work_p50_ms"] or 0 for row in report["processes"]) >= 145
+    assert "tick.p50_ms (lateness)" in path.with_suffix(".txt").read_text()
 
 
 @pytest.mark.parametrize(
