@@ -22,8 +22,8 @@ function table(columns, rows) {
 }
 
 // Of a row with a file and a line: "observer.py:40".
-function sourceLine({ file, line }) {
-  return file ? `${file.split("/").pop()}:${line}` : ABSENT;
+function sourceLine(row) {
+  return row.file ? `${row.file.split("/").pop()}:${row.line}` : ABSENT;
 }
 
 // `choices` are [value, text].

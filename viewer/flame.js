@@ -6,7 +6,8 @@ const WAITING_FRAME = "[waiting]";
 // A node has its `seconds` in each of the `sides`, which are {stack: seconds}. It is as wide as the
 // longest of those for each stack, so that what a change has removed can be seen too.
 function flameTree(sides, withWaiting) {
-  const made = (name, caller) => ({ name, caller, width: 0, seconds: sides.map(() => 0), callees: new Map() });
+  const made = (name, caller) =>
+    ({ name, caller, width: 0, seconds: sides.map(() => 0), callees: new Map() });
   const root = made("all");
   for (const stack of new Set(sides.flatMap(Object.keys))) {
     if (!withWaiting && stack.endsWith(WAITING_FRAME)) continue;

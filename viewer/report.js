@@ -103,8 +103,10 @@ function profileCards({ functions = [], allocations = [], flame_graphs: graphs =
   const times = keyedColumns([["on the CPU", "self_s", "s"], ["blocking", "blocking_s", "s"],
     ["waiting", "waiting_s", "s"], ["with callees", "total_s", "s"]]);
   const cards = [
-    functions.length > 0 && card("The costliest functions", table([...named, ...times], functions.slice(0, 15)),
-      functions.some((row) => row.file) && element("p.quiet", "Blocking is the waiting that held a program up.")),
+    functions.length > 0 && card("The costliest functions",
+      table([...named, ...times], functions.slice(0, 15)),
+      functions.some((row) => row.file)
+        && element("p.quiet", "Blocking is the waiting that held a program up.")),
     allocations.length > 0 && card("Lines whose allocations grew",
       table([...named, ...keyedColumns([["growth", "growth_bytes", "bytes"]])], allocations.slice(0, 15))),
     ...graphs.map(flameGraph),
@@ -123,7 +125,8 @@ function detailTables({ report, labels, specs }) {
       [title, (report[key] || []).length > 0 && table(keyedColumns(columns), report[key])]),
     ["Every metric", metrics.length > 0 && table([["metric", ([name]) => metricCaption(specs, name)],
       ["value", ([name, value]) => figure(value, metricUnit(specs, name))]], metrics)],
-    ["The scenario", report.run.config && element("pre", report.run.config.name ? JSON.stringify(report.run.config, null, 2)
+    ["The scenario", report.run.config && element("pre", report.run.config.name
+      ? JSON.stringify(report.run.config, null, 2)
       : "It is too large for this page. The JSON report has it, as run.config.")],
   ];
 }

@@ -4,8 +4,8 @@
 #include "base/text.h"
 #include "monitor/compare/run_set.h"
 
-// The comparison's `explained`, which docs/profiling.md describes. It is empty unless both sides
-// were profiled.
+// The comparison's `explained`, which docs/profiling-python.md describes. It is empty unless both
+// sides were profiled.
 json_t *explanation_make(const RunSet *base, const RunSet *new);
 
 // A row of that for a person: "update (observer.py:40)", and "+1.20 s" or "+40.0 MiB".

@@ -84,6 +84,7 @@ Text py_spy_failure(const char *folder, size_t number, Threads threads) {
     char log[200];
     file_read_small(log_path(folder, number, threads).text, log, sizeof log);
     if (text_starts_with(log, "Permission Denied")) // which goes on to advise sudo
-        return text_format("Linux does not let it be read; see 'Permission' in docs/profiling.md");
+        return text_format(
+            "Linux does not let it be read; see 'Permission' in docs/profiling-python.md");
     return text_printable(text_format("%.*s", (int)strcspn(log, "\n"), log).text);
 }

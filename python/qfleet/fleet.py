@@ -28,6 +28,7 @@ from qfleet.launcher import (
     endpoints,
 )
 from qfleet.network import Junction, Light, Network, Pose, TrafficCar
+from qfleet.profiling.qfleet_profiling import membership
 from qfleet.route import Route
 
 PATIENCE_MS = 200  # between looks at whether the launcher still lives
@@ -82,6 +83,8 @@ class Fleet:
         self.cars = [QCar(car, self.step, own_roads, vehicles) for car in welcome["cars"]]
         """Those that this program drives, in the fleet's order."""
         self._timings = timers.Timings()
+        self._profile: dict[str, Any] | None = welcome.get("profile")
+        self._join_profile()
         atexit.register(self._close_at_exit)
 
     def car(self, index: int) -> QCar:
@@ -228,6 +231,10 @@ class Fleet:
         welcome: dict[str, Any] = json.loads(answer[1:])
         return welcome
 
+    def _join_profile(self) -> None:
+        if self._profile:
+            membership.join_with_children(self._profile["reader"], self._profile["allocations"])
+
     def _receive_waypoints(self) -> NDArray[np.float64]:
         return np.frombuffer(self._receive()[1:], "<f8").reshape(-1, 4)
 
@@ -240,6 +247,8 @@ class Fleet:
         atexit.unregister(self._close_at_exit)
         self._send_timers()
         self._timings.close()
+        if self._profile:
+            membership.leave()
         self._socket.send(b"B")
         try:
             self._report = self._launcher.finish()

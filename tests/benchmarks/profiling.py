@@ -91,7 +91,9 @@ def costs_measure(options, folder):
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     is_met = True
     for name, (arguments, target) in WAYS.items():
-        costs = sorted(cost_measure(options, arguments, i % 2, folder) for i in range(options.pairs))
+        costs = sorted(
+            cost_measure(options, arguments, i % 2, folder) for i in range(options.pairs)
+        )
         rank = max(math.floor(len(costs) / 2 - 0.98 * math.sqrt(len(costs))) - 1, 0)
         median = statistics.median(costs)
         print(f"{name}: {median:.1f}% (95% interval {costs[rank]:.1f} to {costs[-1 - rank]:.1f})")

@@ -7,14 +7,18 @@ import _tracemalloc
 import atexit
 import os
 import sys
+from collections.abc import Sequence
 from time import monotonic  # a script's own clock is simulated
 
 READER, ALLOCATIONS = "QFLEET_PROFILE_READER", "QFLEET_PROFILE_ALLOCATIONS"
 PR_SET_PTRACER = 0x59616D61
 FRAMES = 16  # to reach the user's line from within a library
 LEAST_PERIOD_S, LEAST_GROWTH_BYTES, MOST_LINES = 0.01, 16384, 100
+IMPORTER = "<frozen importlib"
 # monitor/profile/python_stacks.c has the same rule.
 LIBRARIES = ("/lib/python", "/lib64/python", "-packages/", "/python/qfleet/")
+# The latter two hold the steps that are kept for a script, which are bounded.
+OWN_FILES = ("/qfleet_profiling.py", "/qfleet/scripts/channel.py", "/qfleet/scripts/session.py")
 
 
 class Line:
@@ -35,31 +39,38 @@ class Line:
         self.bytes = size
 
     def growth(self, life: float) -> int:
-        """Nothing for a buffer that comes and goes, or a table that was filled once at the start."""
+        """Nothing for a buffer that comes and goes, or a table that was filled at the start."""
         is_steady = self.rises >= 3 and self.rises > 2 * self.falls and self.last_held > life * 0.75
         goes_on = self.last_rise > life / 2 or self.last_rise - self.first_rise > life / 4
         second, largest = self.largest_rises
         return self.peak - largest + second if is_steady and goes_on else 0
 
 
-def _place_of(frames: tuple[tuple[str, int], ...]) -> tuple[str, int] | None:
+def _is_library(file: str) -> bool:
+    return file.startswith("<") or any(part in file for part in LIBRARIES)
+
+
+def _place_of(frames: Sequence[tuple[str, int]]) -> tuple[str, int] | None:
     """The innermost line of the user's own, or else the innermost. An import is no leak."""
     for file, line in frames:
-        if file.startswith("<frozen importlib") or file == __file__:
+        if file.startswith(IMPORTER) or file.endswith(OWN_FILES):
             return None
         is_typed = file in ("<string>", "<stdin>") and file == frames[-1][0]
-        if is_typed or not (file.startswith("<") or any(part in file for part in LIBRARIES)):
+        if is_typed or not _is_library(file):
             return file, line
     return frames[0] if frames else None
 
 
 def _is_importing(thread: int) -> bool:
-    """Or has yet to begin its program."""
-    frame, frames = sys._current_frames().get(thread), []
+    """Whether it is in the import of a library, or has yet to begin its program."""
+    frame, files = sys._current_frames().get(thread), []
     while frame:
-        frames.append((frame.f_code.co_filename, 0))
+        files.append(frame.f_code.co_filename)
         frame = frame.f_back
-    return not _place_of(tuple(frames)) or frames[-1][0].startswith("<frozen importlib")
+    if not files or files[-1].startswith(IMPORTER):  # which is how sitecustomize is reached
+        return True
+    telling = [file for file in files if file.startswith(IMPORTER) or not _is_library(file)]
+    return bool(telling) and telling[0].startswith(IMPORTER)
 
 
 def _function_spans(file: str) -> list[tuple[int, int, str]]:
@@ -95,8 +106,10 @@ class AllocationTracer:
         self._looking.acquire()
         self._has_started_tracing = False
         self._starter = _thread.get_ident()
-        self._write([])
-        self.thread = _thread.start_new_thread(self._follow, ())  # unseen by `threading`
+        self.thread = 0
+
+    def start(self) -> None:
+        _thread.start_new_thread(self._follow, ())  # unseen by `threading`
 
     def finish(self) -> None:
         self._going.release()
@@ -109,6 +122,8 @@ class AllocationTracer:
 
     def _follow(self) -> None:
         try:
+            self.thread = _thread.get_ident()
+            self._write([])
             # Traced, the opening imports would take several times as long, and slow every look.
             looks_clear = 0
             while looks_clear < 2:  # one may fall between two of them
@@ -189,38 +204,47 @@ class Membership:
         self.reader = 0
         self.folder = ""
         self.tracer: AllocationTracer | None = None
+        self._replaced: dict[str, str | None] = {}
         os.register_at_fork(after_in_child=self._rejoin)
         atexit.register(self.leave)
 
     def join(self, reader: int, folder: str) -> None:
         """`reader` is a pid whose descendants sample us, and `folder` takes our allocations."""
-        self.leave()
         self.reader, self.folder = reader, folder
         if reader:
             _allow_reading(reader)
         if folder:
             self.tracer = AllocationTracer(folder)
+            self.tracer.start()
+
+    def join_with_children(self, reader: int, folder: str) -> None:
+        """Any Python that this process starts from now on joins too, through sitecustomize.py."""
+        self.leave()
+        paths = [os.path.dirname(__file__), os.environ.get("PYTHONPATH", "")]
+        path = os.pathsep.join(filter(None, paths))
+        variables = {READER: str(reader), ALLOCATIONS: folder, "PYTHONPATH": path}
+        self._replaced = {name: os.environ.get(name) for name in variables}
+        os.environ.update(variables)
+        self.join(reader, folder)
 
     def leave(self) -> None:
         if self.tracer:
             self.tracer.finish()
-        self.reader, self.folder, self.tracer = 0, "", None
+        for name, value in self._replaced.items():
+            os.environ.pop(name, None)
+            os.environ.update({} if value is None else {name: value})
+        self.reader, self.folder, self.tracer, self._replaced = 0, "", None, {}
+
+    def owns_this_thread(self) -> bool:
+        return self.tracer is not None and self.tracer.thread == _thread.get_ident()
 
     def _rejoin(self) -> None:
         if self.tracer:
             self.tracer.abandon()  # its thread is not in this process, nor its past ours
-            self.tracer = None
         self.join(self.reader, self.folder)
 
 
 membership = Membership()
-
-
-def environment(reader: int, folder: str) -> dict[str, str]:
-    """What makes a Python process that is started from here join as well."""
-    paths = [os.path.dirname(__file__), os.environ.get("PYTHONPATH", "")]
-    path = os.pathsep.join(filter(None, paths))
-    return {READER: str(reader), ALLOCATIONS: folder, "PYTHONPATH": path}
 
 
 def join_from_environment() -> None:

@@ -199,6 +199,9 @@ class Conductor:
     def on_count_seats(self, _: Process) -> int:
         return self.seat_count
 
+    def on_profile(self, _: Process) -> dict[str, Any] | None:
+        return self._garage.profile if self._garage else None
+
     def on_adopt(self, parent: Process, pid: int) -> None:
         channel = Channel(parent.channel.receive_descriptor())
         channel.watch(TIMERS_PERIOD_S, self._on_silence)

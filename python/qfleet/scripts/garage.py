@@ -1,6 +1,7 @@
 """The scripts' cars in the run: what they measure, and the orders that they are given."""
 
 import math
+from typing import Any
 
 from qfleet import protocol
 from qfleet.car import QCar
@@ -45,6 +46,13 @@ class Garage(Fleet):
 
     def send_overdue(self, process: Process, by_s: float) -> None:
         self._socket.send(self._roster.message(self._numbers, process, by_s))
+
+    @property
+    def profile(self) -> dict[str, Any] | None:
+        return self._profile
+
+    def _join_profile(self) -> None:
+        """The scripts join it, and not their conductor."""
 
     def _send_timers(self) -> None:
         """The conductor times nothing itself, and sends its scripts' figures instead."""

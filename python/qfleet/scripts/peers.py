@@ -14,6 +14,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+from qfleet.profiling.qfleet_profiling import membership
 from qfleet.scripts.channel import Failure
 from qfleet.scripts.session import session
 from qfleet.scripts.waits import replaces
@@ -147,7 +148,7 @@ def _install_order() -> None:
     sys.stdout = io.TextIOWrapper(output, sys.stdout.encoding, "replace", line_buffering=True)
 
     def audit(event: str, arguments: object) -> None:
-        if event == "open":
+        if event == "open" and not membership.owns_this_thread():
             session.keep_order()
 
     sys.addaudithook(audit)

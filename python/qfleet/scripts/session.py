@@ -10,6 +10,7 @@ import sysconfig
 from time import perf_counter_ns  # the real clock, before waits.py replaces it
 from typing import Any
 
+from qfleet.profiling.qfleet_profiling import membership
 from qfleet.protocol import Sensors
 from qfleet.scripts.channel import (
     NS_PER_S,
@@ -175,6 +176,8 @@ class Session:
         self._is_in_order = not turn.readings
         if not self.has_started and (turn.readings or turn.is_over):
             self._origin_ns = self.scheduler.now_ns - turn.now_ns  # the run's clock starts at 0
+            if profile := self.ask("profile"):
+                membership.join_with_children(profile["reader"], profile["allocations"])
         now_ns = self._origin_ns + turn.now_ns
         if turn.readings:
             self.history.append((now_ns, turn.readings))

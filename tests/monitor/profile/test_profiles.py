@@ -114,3 +114,19 @@ def test_the_trace_has_every_process_on_one_timeline_and_is_bounded(qfleet):
     assert [phase["name"] for phase in phases][:3] == ["wait", "send", "wait"]
     assert all(a["ts"] + a["dur"] == b["ts"] for a, b in itertools.pairwise(phases))
     assert sum(phase["dur"] for phase in phases) == whole["dur"]
+
+
+def test_a_comparison_ranks_the_stage_that_a_change_has_added(qfleet):
+    arguments = [*SMALL, "--backend=native", "--workers=1", "--profile=all"]
+    lidar = sets({"sensors.lidar": {"beams": 90, "rate": 2}, "obstacles.walls": [[0, 1, 9, 1]]})
+    reports = [qfleet.report(*arguments, *more, f"--out={i}") for i, more in enumerate([[], lidar])]
+    explained = json.loads(qfleet("compare", "0", "1", "--json", status=None).stdout)["explained"]
+    assert {row["kind"] for row in explained} == {"function", "kernel", "phase"}
+    assert explained == sorted(explained, key=lambda row: -row["change_s"])
+    kernel = next(row for row in explained if row["kind"] == "kernel")
+    (scan,) = [row for row in reports[1]["kernels"] if row["name"] == "scan"]
+    assert (kernel["name"], kernel["change_s"]) == ("scan", approx(scan["total_s"]))
+    qfleet.report(*arguments[:-1], "--out=plain")
+    assert (
+        json.loads(qfleet("compare", "plain", "1", "--json", status=None).stdout)["explained"] == []
+    )
