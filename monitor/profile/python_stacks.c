@@ -29,6 +29,10 @@ static bool is_comprehension(PythonFrame frame) {
     return text_ends_with(frame.name, "comp>") || text_ends_with(frame.name, "<genexpr>");
 }
 
+bool python_stack_is_main(const PythonStack *stack) {
+    return !text_ends_with(stack->frames[0].name, "_bootstrap");
+}
+
 PythonFrame python_stack_place(const PythonStack *stack) {
     int at = stack->own < 0 ? stack->depth - 1 : stack->own;
     PythonFrame place = stack->frames[at];
@@ -77,12 +81,16 @@ static void frames_parse(PythonStack *stack) {
 // `known` has the place in the list of each stack of this process.
 static void recording_load(PythonStacks *all, const json_t *process, const char *path,
                            double samples_per_s, Threads threads, json_t *known) {
-    char *recording = file_read_text(path, MOST_RECORDING_BYTES, &(size_t){0}, &(Error){0});
+    size_t size = 0;
+    char *recording = file_read_text(path, MOST_RECORDING_BYTES, &size, &(Error){0});
+    // A name that changed while py-spy read it can hold any character, a NUL or a newline too.
+    for (char *nul = recording; nul && (nul = memchr(nul, '\0', size - (size_t)(nul - recording)));)
+        *nul = '?';
     char *rest = recording;
     for (char *line; (line = strsep(&rest, "\n"));) {
         char *count = strrchr(line, ' ');
         // The thread that follows allocations is ours, and a thread of C has no frames.
-        if (!count || count == line || strstr(line, "/qfleet_profiling.py:"))
+        if (!count || count == line || count[-1] != ')' || strstr(line, "/qfleet_profiling.py:"))
             continue;
         *count++ = '\0';
         if (!json_object_get(known, line)) {
@@ -139,7 +147,7 @@ static void times_calibrate(PythonStacks *all) {
         double main_s = 0;
         for (; next < end && next->process == first->process; next++) {
             ready_s += next->ready_s;
-            if (!text_ends_with(next->frames[0].name, "_bootstrap"))
+            if (python_stack_is_main(next))
                 main_s += next->sampled_s[THREADS_ALL];
         }
         const double stretch = json_get_figure(first->process, "span_s") / main_s;

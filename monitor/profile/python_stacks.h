@@ -35,6 +35,8 @@ bool python_frame_is_library(PythonFrame frame); // Python's own, an installed p
 bool python_frame_is_qfleet(PythonFrame frame);
 bool python_frame_is_import(PythonFrame frame);
 
+bool python_stack_is_main(const PythonStack *stack); // of its process's main thread
+
 // Where a stack's time is charged: to its own frame, so that a call of NumPy counts towards the
 // line that made it, or else to its innermost. A comprehension takes the name of its function.
 PythonFrame python_stack_place(const PythonStack *stack);

@@ -1,8 +1,8 @@
 // Which waits held a program up.
 //
 // Most waiting is harmless: a thread that is joined, or a pool with nothing to do, waits for as
-// long as another works. A program is held up only while none of its processes runs. That idle time
-// is handed to its waits, likeliest cause first.
+// long as another works. A program is surely held up only while none of its processes runs. That
+// idle time is handed to its waits, likeliest cause first.
 
 #include <math.h>
 #include <stdlib.h>
@@ -19,7 +19,8 @@
 typedef struct {
     PythonFrame place;
     double waiting_s, samples;
-    double weight; // the greatest of its stacks'
+    double weight;  // the greatest of its stacks'
+    double least_s; // of its blocking, however little the program is idle
     double score, blocking_s;
 } Wait;
 
@@ -54,12 +55,14 @@ static double kind_weigh(const PythonStack *stack) {
     return weight;
 }
 
-// Threads are told apart by their process and the first function of the user's that they ran.
+// Threads are told apart by their process and, main ones aside, the first function of the user's
+// that they ran.
 static Text thread_key(const PythonStack *stack) {
     int first = 0;
     while (first < stack->own && python_frame_is_library(stack->frames[first]))
         first++;
-    return text_format("%p %.200s", (const void *)stack->process, stack->frames[first].name);
+    return text_format("%p %.200s", (const void *)stack->process,
+                       python_stack_is_main(stack) ? "" : stack->frames[first].name);
 }
 
 static bool is_importing(const PythonStack *stack) {
@@ -91,11 +94,16 @@ static Wait *waits_list(const Program *program, size_t *count) {
         Wait *wait = wait_find(waits, *count, python_stack_place(stack));
         if (!wait)
             *(wait = &APPEND(waits, *count)) = (Wait){.place = python_stack_place(stack)};
-        const double work = json_get_figure(program->threads, thread_key(stack).text);
+        const double work =
+            fmax(json_get_figure(program->threads, thread_key(stack).text) / program->work_s, 0);
         wait->waiting_s += stack->waiting_s;
         wait->samples += stack->samples[THREADS_ALL];
-        wait->weight =
-            fmax(wait->weight, kind_weigh(stack) * (1 + fmax(work / program->work_s, 0)));
+        wait->weight = fmax(wait->weight, kind_weigh(stack) * (1 + work));
+        // Of four processes that share the work, each one's sleep costs a quarter of its length,
+        // though another always runs. A line that also computes is more likely waiting for the GIL.
+        if (python_stack_is_main(stack) && kind_weigh(stack) == OUTRIGHT &&
+            stack->ready_s < stack->waiting_s / 4)
+            wait->least_s += work * stack->waiting_s;
     }
     return waits;
 }
@@ -115,7 +123,7 @@ static void idleness_share(const Program *program, double idle_s) {
         wait->score = wait->weight * fmin(idle_s / fmin(wait->waiting_s, program->span_s), 1);
     qsort(waits, count, sizeof *waits, wait_compare);
     for (Wait *wait = waits; wait < waits + count; wait++) {
-        wait->blocking_s = fmin(wait->waiting_s, idle_s);
+        wait->blocking_s = fmax(fmin(wait->waiting_s, idle_s), wait->least_s);
         // What is left must be more than this wait may have been underestimated by.
         idle_s = fmax(idle_s - wait->waiting_s * (1 + 2 / sqrt(wait->samples)), 0);
     }

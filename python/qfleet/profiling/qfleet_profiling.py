@@ -26,13 +26,13 @@ class Line:
 
     def __init__(self, now: float) -> None:
         self.bytes = self.peak = self.rises = self.falls = 0
-        self.largest_rises = [0, 0]
+        self.steepest = [(0.0, 0.0), (0.0, 0.0)]  # two rises: bytes a second, and seconds
         self.first_rise = self.last_rise = self.last_held = now
 
-    def add(self, size: int, now: float) -> None:
+    def add(self, size: int, now: float, interval: float) -> None:
         self.falls += size < self.bytes * 0.9
         if size > self.peak:
-            self.largest_rises = sorted([*self.largest_rises, size - self.peak])[1:]
+            self.steepest = sorted([*self.steepest, ((size - self.peak) / interval, interval)])[1:]
             self.peak, self.last_rise, self.rises = size, now, self.rises + 1
         if size >= self.peak / 2:
             self.last_held = now
@@ -42,8 +42,8 @@ class Line:
         """Nothing for a buffer that comes and goes, or a table that was filled at the start."""
         is_steady = self.rises >= 3 and self.rises > 2 * self.falls and self.last_held > life * 0.75
         goes_on = self.last_rise > life / 2 or self.last_rise - self.first_rise > life / 4
-        second, largest = self.largest_rises
-        return self.peak - largest + second if is_steady and goes_on else 0
+        (second, _), (first, interval) = self.steepest  # one jump is no growth
+        return round(self.peak - (first - second) * interval) if is_steady and goes_on else 0
 
 
 def _is_library(file: str) -> bool:
@@ -100,6 +100,7 @@ class AllocationTracer:
         self._path = os.path.join(folder, f"{os.getpid()}.allocations")
         self._lines: dict[tuple[str, int], Line] = {}
         self._spans: dict[str, list[tuple[int, int, str]]] = {}
+        self._looked = 0.0
         self._written: str | None = None
         self._going, self._looking = _thread.allocate_lock(), _thread.allocate_lock()
         self._going.acquire()
@@ -159,7 +160,8 @@ class AllocationTracer:
             if place:
                 sizes[place] = sizes.get(place, 0) + size
         for place, size in sizes.items():
-            self._lines.setdefault(place, Line(now)).add(size, now)
+            self._lines.setdefault(place, Line(now)).add(size, now, now - self._looked)
+        self._looked = now
         growths = sorted(((line.growth(now), place) for place, line in self._lines.items()))
         self._write([row for row in growths[-MOST_LINES:] if row[0] >= LEAST_GROWTH_BYTES])
 
