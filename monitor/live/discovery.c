@@ -127,7 +127,8 @@ typedef struct {
 } Place;
 
 static Place place_of_own(const Process *process, const CommandLine *line) {
-    static const char *const children[] = {MONITOR_NAME, PROBE_NAME, SWEEPER_NAME, WORKER_NAME};
+    static const char *const children[] = {MONITOR_NAME, PROBE_NAME, PROFILER_NAME, SWEEPER_NAME,
+                                           WORKER_NAME};
     int run = text_equal(process->name, LAUNCHER_NAME) ? process->pid : 0;
     for (size_t i = 0; !run && i < COUNT_OF(children); i++)
         run = text_equal(process->name, children[i]) ? launcher_of(line, children[i]) : 0;

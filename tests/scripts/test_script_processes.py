@@ -5,6 +5,8 @@ import json
 from conftest import sets, wait_for
 from scripting import ENVIRONMENT, command, run
 
+from qfleet.scripts.backlog import KEPT_STEPS, Backlog
+
 EXTERNAL = sets({"traffic": [{"roam": True}, *[{"roam": True, "controller": "external"}] * 2]})
 # `select.poll` waits in real time.
 DRIVER = """
@@ -88,3 +90,36 @@ def test_a_script_that_holds_one_step_and_a_child_that_leaks_are_named_meanwhile
     assert sorted(cars.values()) == [("car0.py", [0]), ("car1.py", []), ("car1.py", [1])]
     qfleet.write("seen", "")
     assert script.communicate(timeout=60) and script.returncode == 0
+
+
+def test_the_readings_that_are_kept_for_a_slow_reader_do_not_pass_for_a_leak(qfleet):
+    code = """
+        def anonymous_bytes():
+            return 1024 * int(open("/proc/self/status").read().split("RssAnon:")[1].split()[0])
+        car = QCar(readMode=1, frequency=500)
+        car.read_write_std(0.1, 0)
+        before = anonymous_bytes()
+        time.sleep(4)
+        assert anonymous_bytes() - before < 500_000
+        car.read()
+        assert car.motorTach < 0.05  # the sample from just after the start
+    """
+    assert run(qfleet, code)[0]["run"]["status"] == "completed"
+
+
+def test_a_backlog_keeps_its_latest_readings_exactly():
+    def reading(step):
+        return step / 3, -0.1, step, (0.1, 0.2, 0.3), (720, 2, -(2**60), *[step / 7] * 8)
+
+    backlog = Backlog()
+    for step in range(KEPT_STEPS + 10):
+        backlog.add(100 * step, reading(step))
+    last = KEPT_STEPS + 9
+    for time_ns, step in [
+        (0, 10),
+        (1199, 11),
+        (1200, 12),
+        (100 * last - 1, last - 1),
+        (1e18, last),
+    ]:
+        assert backlog.find(time_ns) == reading(step)

@@ -1,7 +1,6 @@
 """A script's process, as the stand-ins see it: its clock, and the latest news of the cars."""
 
 import _thread
-import collections
 import functools
 import math
 import os
@@ -11,6 +10,7 @@ from time import perf_counter_ns  # the real clock, before waits.py replaces it
 from typing import Any
 
 from qfleet.protocol import Sensors
+from qfleet.scripts.backlog import Backlog
 from qfleet.scripts.channel import (
     NS_PER_S,
     SETUP,
@@ -29,7 +29,6 @@ from qfleet.timers import Timings
 EPOCH_NS = 1_000_000_000 * NS_PER_S
 CLOCK_READ_NS = 125  # the least that a float can show at that epoch
 PATIENCE, LIBRARY_PATIENCE = 200, 10_000  # polls, before a thread counts as spinning
-KEPT_STEPS = 20_000  # for a reader that has fallen behind
 LAST_WORDS_S = 30
 LIBRARY_FOLDER = sysconfig.get_path("stdlib")
 
@@ -48,7 +47,9 @@ class Session:
         self.scheduler = Scheduler(self._pass_turn)
         self.orders: dict[int, tuple[Any, ...]] = {}
         self.scans: dict[int, Scan] = {}
-        self.history = collections.deque[tuple[int, list[tuple[Any, ...]]]](maxlen=KEPT_STEPS)
+        self.readings: list[tuple[Any, ...]] = []  # the latest, by seat; none before the run
+        self._step_ns = 0  # of those
+        self._backlogs: dict[int, Backlog] = {}
         self.wants_run = self.is_over = self._has_left = self._is_in_order = False
         self._origin_ns, self._shown_ns = 0, -CLOCK_READ_NS
         self._usage_begin()
@@ -73,7 +74,7 @@ class Session:
         if self._has_left:
             raise SystemExit
         with self._line:
-            if self.history:
+            if self.readings:
                 self._held_ns += perf_counter_ns() - self._resumed_ns
             try:
                 self._channel.send(pack((name, *arguments)))
@@ -94,7 +95,7 @@ class Session:
 
     @property
     def has_started(self) -> bool:
-        return bool(self.history) or self.is_over
+        return bool(self.readings) or self.is_over
 
     def engage(self) -> None:
         """Has the run start when this script next waits. A set-up file has more to do first."""
@@ -103,18 +104,25 @@ class Session:
     def join_run(self) -> None:
         """Starts the run, or waits for the other scripts to."""
         self.wants_run = True
-        while not self.history:
+        while not self.readings:
             if self.is_over:
                 raise SystemExit
             self.scheduler.wait(NEVER, lambda: self.has_started)
 
+    def keep_readings(self, seat: int) -> None:
+        """From now on, so that `reading` can be asked for an earlier time."""
+        if seat not in self._backlogs:
+            self._backlogs[seat] = Backlog()
+            if self.readings:
+                self._backlogs[seat].add(self._step_ns, self.readings[seat])
+
     def reading(self, seat: int, time_ns: float = NEVER) -> Reading:
         """The latest by that time, or the oldest that is kept."""
         self.join_run()
-        for step_ns, readings in reversed(self.history):  # noqa: B007
-            if step_ns <= time_ns + SAME_TIME_NS:
-                break
-        speed, yaw_rate, fixes, fix, sensors = readings[seat]
+        is_current = self._step_ns <= time_ns + SAME_TIME_NS
+        speed, yaw_rate, fixes, fix, sensors = (
+            self.readings[seat] if is_current else self._backlogs[seat].find(time_ns + SAME_TIME_NS)
+        )
         return Reading(speed, yaw_rate, fixes, fix, Sensors._make(sensors))
 
     def order(self, seat: int, order: Order) -> None:
@@ -166,7 +174,7 @@ class Session:
         return Usage(self._steps, self._held_ns, self._timings.summaries())
 
     def _pass_turn(self) -> tuple[int, int]:
-        self._steps += bool(self.history)
+        self._steps += bool(self.readings)
         orders, self.orders = self.orders, {}
         return self._take(self.ask("pass_turn", orders, self.wants_run))
 
@@ -177,7 +185,9 @@ class Session:
             self._origin_ns = self.scheduler.now_ns - turn.now_ns  # the run's clock starts at 0
         now_ns = self._origin_ns + turn.now_ns
         if turn.readings:
-            self.history.append((now_ns, turn.readings))
+            self._step_ns, self.readings = now_ns, turn.readings
+            for seat, backlog in self._backlogs.items():
+                backlog.add(now_ns, turn.readings[seat])
         for seat, scan in turn.scans.items():
             self.scans[seat] = scan._replace(time_ns=now_ns)
         if turn.is_over and not self.is_over:

@@ -33,7 +33,7 @@ class QLabsQCar(QLabsActor):
         session.order(self._seated()[1], order)
         session.poll()
         _, location, rotation, _ = self._transform()
-        flags = self._sensors().flags if session.history else 0
+        flags = self._sensors().flags if session.readings else 0
         return True, location, rotation, bool(flags & TOUCH_FRONT), bool(flags & TOUCH_REAR)
 
     def set_velocity_and_request_state_degrees(
@@ -94,7 +94,7 @@ class QLabsQCar(QLabsActor):
 
     def _transform(self) -> Transform:
         actor = self._seated()[0]
-        if actor and not session.history:  # so that more can still be spawned
+        if actor and not session.readings:  # so that more can still be spawned
             session.engage()
             return super().get_world_transform()
         truth = self._sensors()

@@ -104,9 +104,10 @@ class QCar(Device):
         self.motorEncoder = np.zeros(1, np.int32)
         self.gyroscope: NDArray[np.float64] = np.zeros(3)
         self.accelerometer: NDArray[np.float64] = np.zeros(3)
-        self._zero = session.reading(self._seat).sensors.encoder_counts if session.history else 0
+        self._zero = session.reading(self._seat).sensors.encoder_counts if session.readings else 0
         self._first_ns: int | None = None
         self._samples = 0
+        session.keep_readings(self._seat)
 
     def read(self) -> None:
         session.join_run()
