@@ -36,13 +36,6 @@ typedef struct {
     double own_s;
 } Stretch;
 
-// Rings of a program's running totals, and what it added to them within the window.
-typedef struct Replies {
-    double reply_s[WINDOW_SAMPLES], holding_s[WINDOW_SAMPLES], steps[WINDOW_SAMPLES];
-    double held_s;
-    double step_s; // the mean of the steps that it answered, or NaN
-} Replies;
-
 typedef struct {
     const Observation *observation;
     const Replies *replies; // for each member
@@ -195,13 +188,6 @@ static bool recording_find(const Window *window) {
     return true;
 }
 
-static Text hold_describe(const Member *program, const Replies *replies) {
-    if (isnan(replies->step_s) ||
-        program->holding_s > fmax(2 * replies->step_s, replies->held_s / 2))
-        return text_format("has held one step for %s", text_seconds(program->holding_s).text);
-    return text_format("held each step for %s", text_seconds(replies->step_s).text);
-}
-
 // Programs answer side by side, so the wait is the slowest one's. Another that is busy for most of
 // the time would take its place, and is named too.
 static bool programs_find(const Window *window) {
@@ -222,7 +208,7 @@ static bool programs_find(const Window *window) {
         Finding finding = window_finding(
             window, BOTTLENECK_PROGRAM, member->process.pid, waited_s * replies->held_s / longest_s,
             text_format("%s %s, and workers waited %.0f%% of the time for orders",
-                        member_describe(member).text, hold_describe(member, replies).text,
+                        member_describe(member).text, replies_describe(replies, member).text,
                         100 * fmin(waited_s / window->span_s, 1)));
         finding.unsuited = remedies_unsuited(member);
         findings_add(window->findings, finding);
@@ -328,34 +314,15 @@ static void window_judge(Window *window) {
     work_find(window, straggling || recording || program, starved);
 }
 
-static void replies_follow(Diagnosis *diagnosis, const Observation *observation) {
-    const size_t newest = diagnosis->taken % WINDOW_SAMPLES;
-    const size_t oldest = (diagnosis->taken + 1) % WINDOW_SAMPLES;
-    while (diagnosis->replies_count < observation->member_count)
-        APPEND(diagnosis->replies, diagnosis->replies_count) = (Replies){0};
-    for (size_t i = 0; i < observation->member_count; i++) {
-        const Member *member = &observation->members[i];
-        Replies *replies = &diagnosis->replies[i];
-        replies->reply_s[newest] = member->reply_s;
-        replies->steps[newest] = member->steps;
-        replies->holding_s[newest] = member->holding_s;
-        if (member->role != ROLE_PROGRAM) {
-            replies->held_s = 0;
-            continue;
-        }
-        const double reply_s = member->reply_s - replies->reply_s[oldest];
-        const double steps = member->steps - replies->steps[oldest];
-        replies->held_s = reply_s + member->holding_s - replies->holding_s[oldest];
-        replies->step_s = steps > 0 ? reply_s / steps : NAN;
-    }
-}
-
 static void workers_judge(Diagnosis *diagnosis, const Observation *observation) {
     const size_t workers = (size_t)observation->workers;
     if (!diagnosis->readings)
         diagnosis->readings = memory_allocate(workers * WINDOW_SAMPLES, sizeof(Reading));
     const size_t newest = ++diagnosis->taken;
-    replies_follow(diagnosis, observation);
+    while (diagnosis->replies_count < observation->member_count)
+        APPEND(diagnosis->replies, diagnosis->replies_count) = (Replies){0};
+    for (size_t i = 0; i < observation->member_count; i++)
+        replies_follow(&diagnosis->replies[i], &observation->members[i], newest);
     Window window = {observation, diagnosis->replies, memory_allocate(workers, sizeof(Stretch)),
                      .findings = &diagnosis->now};
     for (const Member *member = observation->members;

@@ -7,13 +7,12 @@
 
 #include "monitor/collect/findings.h"
 #include "monitor/collect/observation.h"
-
-enum { WINDOW_SAMPLES = 5 };
+#include "monitor/collect/replies.h"
 
 // All zero to begin with.
 typedef struct {
     struct Reading *readings; // a ring of WINDOW_SAMPLES for each worker
-    struct Replies *replies;  // for each member, in case it is a program
+    Replies *replies;         // for each member, in case it is a program
     size_t replies_count;
     size_t taken, pause_clears; // counts of samples
     Findings now, whole_run;
