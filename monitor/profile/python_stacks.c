@@ -56,26 +56,29 @@ static PythonFrame frame_parse(char *text) {
     return (PythonFrame){text, file, colon && !*end ? (int)line : 0};
 }
 
-static void frames_parse(PythonStack *stack) {
+static PythonStack stack_parse(const json_t *process, const char *line) {
+    PythonStack stack = {process, (int)json_get_figure(process, "program"),
+                         .text = memory_required(strdup(line))};
     size_t depth = 0;
-    for (char *rest = stack->text; *rest;) { // at ");", since a path may hold a ';'
+    for (char *rest = stack.text; *rest;) { // at ");", since a path may hold a ';'
         char *end = strstr(rest, ");");
         char *frame = rest;
         rest = end ? end + 2 : strchr(rest, '\0');
         *(end ? end : rest - 1) = '\0';
-        APPEND(stack->frames, depth) = frame_parse(frame);
+        APPEND(stack.frames, depth) = frame_parse(frame);
     }
-    stack->depth = (int)depth;
-    stack->own = -1;
-    for (int i = 0; i < stack->depth; i++) {
+    stack.depth = (int)depth;
+    stack.own = -1;
+    for (int i = 0; i < stack.depth; i++) {
         // Code that is given to `python -c` or piped in has no file, and is the user's all the
         // same.
-        const bool is_typed = text_equal(stack->frames[i].file, stack->frames[0].file) &&
-                              (text_equal(stack->frames[i].file, "<string>") ||
-                               text_equal(stack->frames[i].file, "<stdin>"));
-        if (is_typed || !python_frame_is_library(stack->frames[i]))
-            stack->own = i;
+        const bool is_typed = text_equal(stack.frames[i].file, stack.frames[0].file) &&
+                              (text_equal(stack.frames[i].file, "<string>") ||
+                               text_equal(stack.frames[i].file, "<stdin>"));
+        if (is_typed || !python_frame_is_library(stack.frames[i]))
+            stack.own = i;
     }
+    return stack;
 }
 
 // `known` has the place in the list of each stack of this process.
@@ -93,14 +96,13 @@ static void recording_load(PythonStacks *all, const json_t *process, const char 
         if (!count || count == line || count[-1] != ')' || strstr(line, "/qfleet_profiling.py:"))
             continue;
         *count++ = '\0';
-        if (!json_object_get(known, line)) {
-            json_object_set_new_nocheck(known, line, json_integer((json_int_t)all->count));
-            PythonStack *stack = &APPEND(all->stacks, all->count);
-            *stack = (PythonStack){process, (int)json_get_figure(process, "program"),
-                                   .text = memory_required(strdup(line))};
-            frames_parse(stack);
+        const json_t *place = json_object_get(known, line);
+        const size_t at = place ? (size_t)json_integer_value(place) : all->count;
+        if (!place || !all->stacks) {
+            json_object_set_new_nocheck(known, line, json_integer((json_int_t)at));
+            APPEND(all->stacks, all->count) = stack_parse(process, line);
         }
-        PythonStack *stack = &all->stacks[json_integer_value(json_object_get(known, line))];
+        PythonStack *stack = &all->stacks[at];
         stack->samples[threads] += strtod(count, NULL);
         stack->sampled_s[threads] += strtod(count, NULL) / samples_per_s;
     }

@@ -169,12 +169,14 @@ void python_waits_weigh(PythonStacks *stacks, const json_t *programs) {
         for (size_t i = 0; i < json_array_size(programs); i++)
             if (json_get_figure(json_array_get(programs, i), "pid") == pid)
                 reply_s = fmax(reply_s, json_get_figure(json_array_get(programs, i), "reply_s"));
-        Program program = {.drives_cars = !isnan(reply_s),
-                           .span_s = json_get_figure(times, "span_s"),
-                           .threads = json_object()};
+        Program program = {
+            .drives_cars = !isnan(reply_s),
+            .span_s = json_get_figure(times, "span_s"),
+            .threads = json_object(),
+            .stacks = (PythonStack **)memory_allocate(stacks->count, sizeof(PythonStack *))};
         for (size_t i = 0; i < stacks->count; i++)
             if (stacks->stacks[i].program == pid)
-                APPEND(program.stacks, program.count) = &stacks->stacks[i];
+                program.stacks[program.count++] = &stacks->stacks[i];
         program_weigh(&program, times, reply_s);
         json_decref(program.threads);
         free(program.stacks);

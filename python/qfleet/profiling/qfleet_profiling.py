@@ -17,8 +17,6 @@ LEAST_PERIOD_S, LEAST_GROWTH_BYTES, MOST_LINES = 0.01, 16384, 100
 IMPORTER = "<frozen importlib"
 # monitor/profile/python_stacks.c has the same rule.
 LIBRARIES = ("/lib/python", "/lib64/python", "-packages/", "/python/qfleet/")
-# The latter two hold the steps that are kept for a script, which are bounded.
-OWN_FILES = ("/qfleet_profiling.py", "/qfleet/scripts/channel.py", "/qfleet/scripts/session.py")
 
 
 class Line:
@@ -53,7 +51,7 @@ def _is_library(file: str) -> bool:
 def _place_of(frames: Sequence[tuple[str, int]]) -> tuple[str, int] | None:
     """The innermost line of the user's own, or else the innermost. An import is no leak."""
     for file, line in frames:
-        if file.startswith(IMPORTER) or file.endswith(OWN_FILES):
+        if file.startswith(IMPORTER) or file == __file__:
             return None
         is_typed = file in ("<string>", "<stdin>") and file == frames[-1][0]
         if is_typed or not _is_library(file):

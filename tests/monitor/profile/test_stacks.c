@@ -18,8 +18,8 @@ typedef struct {
 
 static void recording_write(const char *folder, size_t number, Threads threads, const char *lines) {
     Text bytes = text_format("%s", lines);
-    for (size_t i = 0; lines[i]; i++)
-        bytes.text[i] = lines[i] == '@' ? '\0' : lines[i];
+    for (const char *at = lines; (at = strchr(at, '@')); at++)
+        bytes.text[at - lines] = '\0';
     assert_true(output_save(py_spy_output(folder, number, threads).text, bytes.text, strlen(lines),
                             &(Error){0}));
 }
