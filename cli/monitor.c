@@ -102,7 +102,7 @@ static int snapshot_show(bool json) {
         columns_print(stdout, live_columns, LIVE_COLUMN_COUNT, json_object_get(fleet, "processes"));
         hosts_print(fleet, stdout);
         timers_print(fleet, stdout);
-        bottlenecks_print(json_object_get(fleet, "bottlenecks"), SIZE_MAX, stdout);
+        bottlenecks_print(json_object_get(fleet, "bottlenecks"), stdout);
     }
     json_decref(snapshot);
     return STATUS_OK;

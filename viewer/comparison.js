@@ -43,7 +43,7 @@ function changesPlot(comparison, rows) {
 function changesTable(specs, rows) {
   const cell = (text) => ([name, row]) => text(row, metricUnit(specs, name));
   return table([
-    ["metric", ([name]) => name],
+    ["metric", ([name]) => metricCaption(specs, name)],
     ["base", cell((row, unit) => figure(row.base, unit))],
     ["new", cell((row, unit) => figure(row.new, unit))],
     ["change", cell((row, unit) => changeText(row, row.change, unit))],

@@ -48,7 +48,7 @@ void hosts_print(const json_t *report, FILE *stream);  // if there are several; 
 void timers_print(const json_t *report, FILE *stream); // or of a live sample
 void python_functions_print(const json_t *report, size_t most, FILE *stream);
 void allocations_print(const json_t *report, size_t most, FILE *stream);
-void bottlenecks_print(const json_t *bottlenecks, size_t most, FILE *stream);
+void bottlenecks_print(const json_t *bottlenecks, FILE *stream);
 
 // Collisions, least gap and real time, in a line. With `notes_unscored`, it first says if the
 // results lack the last ticks.

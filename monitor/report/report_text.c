@@ -133,8 +133,8 @@ static void verdict_print(const json_t *report, FILE *stream) {
     }
 }
 
-void bottlenecks_print(const json_t *bottlenecks, size_t most, FILE *stream) {
-    for (size_t i = 0; i < json_array_size(bottlenecks) && i < most; i++) {
+void bottlenecks_print(const json_t *bottlenecks, FILE *stream) {
+    for (size_t i = 0; i < json_array_size(bottlenecks); i++) {
         const json_t *row = json_array_get(bottlenecks, i);
         fprintf(stream, "\nBottleneck: %s\n", json_get_text(row, "kind"));
         paragraph_print(stream, 2, json_get_text(row, "evidence"));
@@ -284,14 +284,14 @@ static void gridlocks_print(const json_t *report, FILE *stream) {
 
 void report_print_summary(const json_t *report, FILE *stream) {
     verdict_print(report, stream);
-    bottlenecks_print(json_object_get(report, "bottlenecks"), 1, stream);
+    bottlenecks_print(json_object_get(report, "bottlenecks"), stream);
     run_print(report, stream);
 }
 
 void report_print(const json_t *report, FILE *stream) {
     enum { MOST_PROFILED = 10 };
     verdict_print(report, stream);
-    bottlenecks_print(json_object_get(report, "bottlenecks"), SIZE_MAX, stream);
+    bottlenecks_print(json_object_get(report, "bottlenecks"), stream);
     python_functions_print(report, MOST_PROFILED, stream);
     allocations_print(report, MOST_PROFILED, stream);
     run_print(report, stream);
