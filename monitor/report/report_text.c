@@ -1,7 +1,6 @@
 // The report for a person: the verdict first, then the figures behind it.
 
 #include <math.h>
-#include <string.h>
 
 #include "monitor/metrics/columns.h"
 #include "monitor/metrics/results.h"
@@ -9,11 +8,6 @@
 
 bool report_is_of_network(const json_t *report) {
     return json_object_get(json_object_get(json_object_get(report, "run"), "config"), "network");
-}
-
-Text report_source_line(const json_t *row) {
-    const char *file = basename(json_get_text(row, "file"));
-    return file[0] ? text_format("%s:%.0f", file, json_get_figure(row, "line")) : (Text){""};
 }
 
 static Text clock_verdict(const json_t *report) {
@@ -139,8 +133,8 @@ static void verdict_print(const json_t *report, FILE *stream) {
     }
 }
 
-void bottlenecks_print(const json_t *bottlenecks, size_t most, FILE *stream) {
-    for (size_t i = 0; i < json_array_size(bottlenecks) && i < most; i++) {
+void bottlenecks_print(const json_t *bottlenecks, FILE *stream) {
+    for (size_t i = 0; i < json_array_size(bottlenecks); i++) {
         const json_t *row = json_array_get(bottlenecks, i);
         fprintf(stream, "\nBottleneck: %s\n", json_get_text(row, "kind"));
         paragraph_print(stream, 2, json_get_text(row, "evidence"));
@@ -187,7 +181,8 @@ static void metrics_print(const json_t *report, FILE *stream, const char *title,
         if (title)
             fprintf(stream, "\n%s\n", title);
         title = NULL;
-        fprintf(stream, "  %-32s %14s\n", spec->name, unit_format(spec->unit, value).text);
+        fprintf(stream, "  %-32s %14s\n", metric_caption(spec->name).text,
+                unit_format(spec->unit, value).text);
     }
 }
 
@@ -227,6 +222,8 @@ static const TextColumn process_columns[] = {
     {"queue", "queue_max_depth", UNIT_COUNT, false},
     {"p99 latency", "latency_p99_ms", UNIT_MS, false},
     {"missed", "ticks_missed", UNIT_COUNT, false},
+    {"a step", "step_ms", UNIT_MS, false},
+    {"drives", "car_numbers", UNIT_ID, true},
 };
 
 static const TextColumn time_columns[] = {
@@ -287,13 +284,16 @@ static void gridlocks_print(const json_t *report, FILE *stream) {
 
 void report_print_summary(const json_t *report, FILE *stream) {
     verdict_print(report, stream);
-    bottlenecks_print(json_object_get(report, "bottlenecks"), 1, stream);
+    bottlenecks_print(json_object_get(report, "bottlenecks"), stream);
     run_print(report, stream);
 }
 
 void report_print(const json_t *report, FILE *stream) {
+    enum { MOST_PROFILED = 10 };
     verdict_print(report, stream);
-    bottlenecks_print(json_object_get(report, "bottlenecks"), SIZE_MAX, stream);
+    bottlenecks_print(json_object_get(report, "bottlenecks"), stream);
+    python_functions_print(report, MOST_PROFILED, stream);
+    allocations_print(report, MOST_PROFILED, stream);
     run_print(report, stream);
     metrics_print(report, stream, "What the cars did (the same on any machine)", true);
     metrics_print(report, stream, "What the machine did", false);

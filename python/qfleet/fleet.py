@@ -28,6 +28,7 @@ from qfleet.launcher import (
     endpoints,
 )
 from qfleet.network import Junction, Light, Network, Pose, TrafficCar
+from qfleet.profiling.qfleet_profiling import membership
 from qfleet.route import Route
 
 PATIENCE_MS = 200  # between looks at whether the launcher still lives
@@ -62,6 +63,9 @@ class Fleet:
             self._launcher = Launcher(launcher.pid, welcome["report"])
         self.config: dict[str, Any] = welcome["config"]
         """Every effective value of the scenario."""
+        self.url: str | None = welcome.get("serve_url")
+        """Of the live page, if the run serves one."""
+        self.port: int | None = welcome.get("serve_port")
         self.dt: float = welcome["step_s"]
         self.time = 0.0
         """Simulated seconds, at the present control step."""
@@ -79,6 +83,8 @@ class Fleet:
         self.cars = [QCar(car, self.step, own_roads, vehicles) for car in welcome["cars"]]
         """Those that this program drives, in the fleet's order."""
         self._timings = timers.Timings()
+        self._profile: dict[str, Any] | None = welcome.get("profile")
+        self._join_profile()
         atexit.register(self._close_at_exit)
 
     def car(self, index: int) -> QCar:
@@ -92,6 +98,7 @@ class Fleet:
         if not self._is_open:
             return False
         if time.monotonic() >= self._timers_due:
+            self._timers_due = time.monotonic() + TIMERS_PERIOD_S
             self._send_timers()
         orders = self._orders()
         self._socket.send(b"O" + orders if orders else b"G")
@@ -224,11 +231,14 @@ class Fleet:
         welcome: dict[str, Any] = json.loads(answer[1:])
         return welcome
 
+    def _join_profile(self) -> None:
+        if self._profile:
+            membership.join_with_children(self._profile["reader"], self._profile["allocations"])
+
     def _receive_waypoints(self) -> NDArray[np.float64]:
         return np.frombuffer(self._receive()[1:], "<f8").reshape(-1, 4)
 
     def _send_timers(self) -> None:
-        self._timers_due = time.monotonic() + TIMERS_PERIOD_S
         if summaries := self._timings.summaries():
             self._socket.send(b"T" + json.dumps(summaries).encode())
 
@@ -237,6 +247,8 @@ class Fleet:
         atexit.unregister(self._close_at_exit)
         self._send_timers()
         self._timings.close()
+        if self._profile:
+            membership.leave()
         self._socket.send(b"B")
         try:
             self._report = self._launcher.finish()
@@ -254,6 +266,7 @@ def start(
     *,
     cars: Iterable[int] | None = None,
     fast: bool = False,
+    serve: int | None = None,
     arguments: Sequence[str] = (),
 ) -> Fleet:
     """Starts a run, and joins it to drive `cars`, which are made external.
@@ -264,7 +277,7 @@ def start(
     cars = None if cars is None else list(cars)
     external = {f"cars.{car}.controller": "external" for car in cars or []}
     launcher = OwnLauncher(
-        scenario, {**(settings or {}), **external}, fast, ["--need-programs", *arguments]
+        scenario, {**(settings or {}), **external}, fast, serve, ["--need-programs", *arguments]
     )
     try:
         while not (endpoint := endpoints().get(launcher.pid)):
