@@ -33,12 +33,8 @@ bool contest_is_long(const BenchOptions *options, const Contest *contest) {
 
 // A profiler would take the pauses for waiting.
 static bool can_run_at_once(const BenchOptions *options, const Contest *contest) {
-    if (options->in_turns || json_array_size(options->workload.profiles) ||
-        fmin(run_seconds(&contest->new_warm_up), run_seconds(&contest->base_warm_up)) < BRIEF_S)
-        return false;
-    if (!timeshare_is_possible())
-        log_line("note: this kernel does not list a process's children, so the sides take turns");
-    return timeshare_is_possible();
+    return !options->in_turns && !json_array_size(options->workload.profiles) &&
+           fmin(run_seconds(&contest->new_warm_up), run_seconds(&contest->base_warm_up)) >= BRIEF_S;
 }
 
 // A side waits longer than it did alone if the two share a lock or a server, and less if it keeps

@@ -191,7 +191,7 @@ bool run_warm_up(Run *run, Error *error) {
         return false;
     log_progress("warming up %s", text_printable(command ? command : candidate->binary).text);
     candidate->folder = scratch.path;
-    const bool ok = runs_time(run, 1, timeshare_is_possible(), error);
+    const bool ok = runs_time(run, 1, true, error);
     candidate->folder = folder;
     run->stem = (Path){""};
     log_progress("%s", "");

@@ -49,29 +49,23 @@ typedef struct {
     bool is_ending;
 } Timeshare;
 
-bool timeshare_is_possible(void) {
-    return file_exists("/proc/thread-self/children");
-}
-
 static void thread_count(int thread, void *context) {
     Census *census = context;
-    char text[4096];
-    const Text folder = text_format("/proc/%d/task/%d", thread, thread);
+    char stat[1024];
     Process state = process_unknown(thread);
-    if (file_read_small(text_format("%s/stat", folder.text).text, text, sizeof text) &&
-        process_parse_stat(text, &state)) {
-        if (state.state == 'R')
-            APPEND(census->ready_threads, census->ready) = thread;
-        census->on_disk += state.state == 'D';
-        census->has_launcher |= text_equal(state.name, LAUNCHER_NAME);
-    }
-    file_read_small(text_format("%s/children", folder.text).text, text, sizeof text);
-    for (char *at = text, *end = NULL;; at = end) {
-        const int child = (int)strtol(at, &end, 10);
-        if (child <= 0 || *end != ' ') // or the list was too long, and this number is cut
-            break;
-        APPEND(census->pids, census->count) = child;
-    }
+    if (!file_read_small(text_format("/proc/%d/task/%d/stat", thread, thread).text, stat,
+                         sizeof stat) ||
+        !process_parse_stat(stat, &state))
+        return;
+    if (state.state == 'R')
+        APPEND(census->ready_threads, census->ready) = thread;
+    census->on_disk += state.state == 'D';
+    census->has_launcher |= text_equal(state.name, LAUNCHER_NAME);
+}
+
+static void process_count(int pid, void *context) {
+    Census *census = context;
+    APPEND(census->pids, census->count) = pid;
 }
 
 static void census_free(Census *census) {
@@ -83,9 +77,10 @@ static void census_free(Census *census) {
 static void census_take(Side *side) {
     Census *census = &side->census;
     census_free(census);
-    APPEND(census->pids, census->count) = side->process.pid;
+    process_count(side->process.pid, census);
     for (size_t i = 0; i < census->count; i++) {
         process_each_thread(census->pids[i], thread_count, census);
+        process_each_child(census->pids[i], process_count, census);
         if (i == 0 && side->run->is_monitor && census->count > 1)
             census->ready = census->on_disk = 0;
     }

@@ -31,9 +31,6 @@ typedef struct {
     double demand_s;      // the core-seconds that it was ready to use
 } TimedRun;
 
-// Whether this kernel lists a process's children, without which none can be watched.
-bool timeshare_is_possible(void);
-
 // One or two; two must be watched, and the first begins. Fails as subprocess_capture does. Free the
 // runs even then.
 bool timeshare_run(TimedRun *runs, int count, bool watched, Error *error);

@@ -47,14 +47,13 @@ enum { FIRST_OPTION = 256 };
 #define OPTION_ROW(ID, flag, argument, help)                                                       \
     {flag, FIRST_OPTION + OPTION_##ID, argument, 0, help, 0},
 typedef enum { BENCH_OPTIONS(OPTION_ENUMERATOR) OPTION_COUNT } Option;
+
 // Released abbreviations, which --against-exec would spoil.
+#define ABBREVIATIONS(X) X("a") X("ag") X("aga") X("agai") X("again") X("agains")
 #define AGAINST_ROW(flag)                                                                          \
     {flag, FIRST_OPTION + OPTION_AGAINST, "OTHER_QFLEET", OPTION_HIDDEN, NULL, 0},
-#define AGAINST_ROWS                                                                               \
-    AGAINST_ROW("a")                                                                               \
-    AGAINST_ROW("ag") AGAINST_ROW("aga") AGAINST_ROW("agai") AGAINST_ROW("again")                  \
-        AGAINST_ROW("agains")
-static const struct argp_option options[] = {BENCH_OPTIONS(OPTION_ROW) AGAINST_ROWS{0}};
+static const struct argp_option options[] = {BENCH_OPTIONS(OPTION_ROW)
+                                                 ABBREVIATIONS(AGAINST_ROW){0}};
 
 typedef struct {
     ScenarioArguments scenario;
@@ -100,7 +99,7 @@ static void combinations_check(const char *const *given, struct argp_state *stat
                        options[against].name);
 }
 
-static void command_check_alone(const Arguments *arguments, struct argp_state *state) {
+static void exec_check(const Arguments *arguments, struct argp_state *state) {
     const ScenarioArguments *scenario = &arguments->scenario;
     if (scenario->config_given)
         argp_error(state,
@@ -172,7 +171,7 @@ static error_t option_parse(int option, char *value, struct argp_state *state) {
     } else if (option == ARGP_KEY_END) {
         combinations_check(arguments->given, state);
         if (arguments->given[OPTION_EXEC])
-            command_check_alone(arguments, state);
+            exec_check(arguments, state);
         profiles_check(arguments, state);
         numbers_read(arguments, state);
     } else {

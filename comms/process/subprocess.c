@@ -21,14 +21,18 @@ sigset_t subprocess_block_signals(sigset_t *before) {
     return awaited;
 }
 
-static int spawn(const char *const *command, const sigset_t *mask, const int *outputs,
-                 bool own_group, int *pid) {
+static int spawn(const char *const *command, const sigset_t *mask, const int *outputs, int flags,
+                 int *pid) {
+    sigset_t ignored; // by stop_signals_block, but a pipeline relies on SIGPIPE to end
+    sigemptyset(&ignored);
+    sigaddset(&ignored, SIGPIPE);
+    sigaddset(&ignored, SIGXFSZ);
     posix_spawnattr_t attributes;
     posix_spawn_file_actions_t actions;
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigmask(&attributes, mask);
-    posix_spawnattr_setflags(&attributes,
-                             POSIX_SPAWN_SETSIGMASK | (own_group ? POSIX_SPAWN_SETPGROUP : 0));
+    posix_spawnattr_setsigdefault(&attributes, &ignored);
+    posix_spawnattr_setflags(&attributes, (short)(POSIX_SPAWN_SETSIGMASK | flags));
     posix_spawn_file_actions_init(&actions);
     if (outputs) {
         posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
@@ -44,7 +48,7 @@ static int spawn(const char *const *command, const sigset_t *mask, const int *ou
 
 int subprocess_start(const char *const *command, const sigset_t *mask, const int *outputs,
                      int *pid) {
-    return spawn(command, mask, outputs, false, pid);
+    return spawn(command, mask, outputs, 0, pid);
 }
 
 int subprocess_exit_status(int wait_status) {
@@ -59,7 +63,8 @@ bool subprocess_begin(const char *const *command, bool own_group, Subprocess *pr
         process->outputs[i] = memfd_create(i ? "errors" : "output", MFD_CLOEXEC);
         fcntl(process->outputs[i], F_SETFL, O_APPEND); // a shell's ">/dev/stderr" empties it
     }
-    const int failure = spawn(command, &none, process->outputs, own_group, &process->pid);
+    const int flags = POSIX_SPAWN_SETSIGDEF | (own_group ? POSIX_SPAWN_SETPGROUP : 0);
+    const int failure = spawn(command, &none, process->outputs, flags, &process->pid);
     if (!failure)
         return true;
     close(process->outputs[0]);

@@ -76,7 +76,7 @@ def test_a_commands_baseline_is_its_wall_time(qfleet):
         ("echo early >&2; echo last words >&2; echo out; exit 1", "status 1: last words\n"),
         ("seq 100000; exit 2", "status 2: 100000\n"),
         ("no-such-program", "status 127: sh: "),
-        ("kill -9 $$", "status 137\n"),
+        ("kill -PIPE $$", "status 141\n"),
         ("test ! -e ran && touch ran", "status 1\n"),
     ],
 )

@@ -26,7 +26,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 
-# By CPU time, since the wall clock runs on while a side of a pair is paused. All the CORES share the
+# By CPU time, since the wall clock runs on while a side of a pair is paused. The CORES share the
 # added work, as they do the ticks', and the sleep is as long as that work takes on an idle machine.
 SLOWER_LEAP = """
 #include <pthread.h>
@@ -96,7 +96,9 @@ def relinked(build: Path, folder: Path, percent: float, sleeps: bool) -> Path:
     definitions = [f"-DPERCENT={percent}", f"-DCORES={cores}", f"-DSLEEPS={sleeps:d}"]
     compiler = ["cc", "-O2", f"-I{ROOT}", *definitions, "-c", "-xc", "-", "-o", str(slower)]
     subprocess.run(compiler, input=SLOWER_LEAP, text=True, check=True)
-    link = subprocess.check_output(["ninja", "-t", "commands", "-s", "qfleet"], cwd=build, text=True)
+    link = subprocess.check_output(
+        ["ninja", "-t", "commands", "-s", "qfleet"], cwd=build, text=True
+    )
     wrapped = f" -Wl,--wrap=shard_leap {shlex.quote(str(slower))} -o {shlex.quote(str(binary))} "
     subprocess.run(link.replace(" -o qfleet ", wrapped), shell=True, cwd=build, check=True)
     return binary
