@@ -70,7 +70,8 @@ int monitor_exec(char **command, const char *out_folder, ProfileChoice profile) 
     if (!is_profiled ||
         (scratch_make(&scratch, error) && environment_prepare(folder, profile, error) &&
          (!profile.functions || sampling_start(folder, &sampler, error))))
-        result = command_tree_run(command, out_folder, sampler);
+        result = command_tree_run(command, out_folder, sampler,
+                                  profile.memory ? 0 : REMEDY(PROFILE_LINES));
     else
         result.exit_status = error->status;
     python_sampler_finish(sampler);

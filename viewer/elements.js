@@ -23,7 +23,7 @@ function table(columns, rows) {
 
 // Of a row with a file and a line: "observer.py:40".
 function sourceLine(row) {
-  return row.file ? `${row.file.split("/").pop()}:${row.line}` : ABSENT;
+  return row.file ? `${String(row.file).split("/").pop()}:${row.line}` : ABSENT;
 }
 
 // `choices` are [value, text].

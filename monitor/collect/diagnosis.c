@@ -277,9 +277,15 @@ static void work_find(const Window *window, bool waits_explained, double starved
 // On the fast clock something always sets the pace. In real time it matters only if ticks are late.
 static bool window_is_troubled(const Window *window) {
     bool troubled = !window->observation->realtime;
-    for (size_t i = 0; i < window->count; i++)
-        troubled |= window->stretches[i].spent.missed >= LATE_TICKS ||
-                    window->stretches[i].spent.stopped_s > 0;
+    for (const Stretch *stretch = window->stretches; stretch < window->stretches + window->count;
+         stretch++) {
+        // Once the run should have ended, all its ticks are due and no more can be missed.
+        const Member *worker = stretch->member;
+        const bool is_overdue = worker->telemetry && stretch->spent.missed == 0 &&
+                                worker->missed - (double)worker->telemetry->missed >= LATE_TICKS;
+        troubled |=
+            stretch->spent.missed >= LATE_TICKS || stretch->spent.stopped_s > 0 || is_overdue;
+    }
     return troubled;
 }
 

@@ -129,7 +129,7 @@ static bool metrics_weigh(json_t *comparison) {
     return unconfirmed;
 }
 
-static Text more_runs_advice(size_t runs, size_t needed) {
+static Text more_runs_advice(const RunSet *side, size_t runs, size_t needed) {
     const size_t wanted = runs < needed ? MAX(needed, 10) : 2 * runs;
     if (wanted > MAX_RUNS)
         return text_format("To confirm the change would take more than the limit of %d runs a "
@@ -139,10 +139,13 @@ static Text more_runs_advice(size_t runs, size_t needed) {
         runs < needed
             ? text_format("To confirm a change in timing takes at least %zu runs a side", needed)
             : text_format("These runs are too noisy to confirm the change; try twice as many");
-    text_append(
-        &advice,
-        ": run 'qfleet bench CONFIG --runs %zu --out DIR' for each side, and compare the folders.",
-        wanted);
+    if (json_object_get(json_object_get(json_array_get(side->reports, 0), "run"), "command"))
+        text_append(&advice, ": run \"qfleet bench --exec 'NEW' --against-exec 'BASE'\".");
+    else
+        text_append(&advice,
+                    ": run 'qfleet bench CONFIG --runs %zu --out DIR' for each side, and compare "
+                    "the folders.",
+                    wanted);
     return advice;
 }
 
@@ -185,7 +188,7 @@ static void advice_give(json_t *comparison, bool unconfirmed, ComparisonInput in
     else if (!input.is_paired && unconfirmed)
         json_set_text(comparison, "advice",
                       input.base->is_complete && input.new->is_complete
-                          ? more_runs_advice(runs, needed).text
+                          ? more_runs_advice(input.new, runs, needed).text
                           : "Only complete runs can confirm a change; let them run to their end.");
 }
 

@@ -99,19 +99,21 @@ static void pairs_test(Contrast *contrast, ComparisonInput input) {
     free(changes.of);
 }
 
-static bool is_of_benchmarked_command(const RunSet *side) {
-    for (size_t i = 0; i < json_array_size(side->reports); i++)
-        if (!json_is_true(json_object_get(json_object_get(json_array_get(side->reports, i), "run"),
-                                          "benchmarked")))
+// Other reports of commands are judged as the first release judged them.
+static bool is_of_timed_command(const RunSet *side) {
+    for (size_t i = 0; i < json_array_size(side->reports); i++) {
+        const json_t *run = json_object_get(json_array_get(side->reports, i), "run");
+        if (!json_is_true(json_object_get(run, "benchmarked")) &&
+            !(json_object_get(run, "command") && json_is_true(json_object_get(run, "profiled"))))
             return false;
+    }
     return true;
 }
 
 // Where a benchmark's runs are judged otherwise than the table of metrics says.
 static void benchmark_rules_apply(Contrast *contrast, ComparisonInput input) {
     MetricSpec *spec = &contrast->spec;
-    const bool of_commands =
-        is_of_benchmarked_command(input.base) && is_of_benchmarked_command(input.new);
+    const bool of_commands = is_of_timed_command(input.base) && is_of_timed_command(input.new);
     if (spec->name == metric_specs[METRIC_WALL].name)
         spec->decides = of_commands || input.is_paired;
     if (text_equal(spec->name, UNCONTENDED_TIME))

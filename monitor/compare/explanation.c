@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "monitor/metrics/metrics.h"
 #include "monitor/report/report.h"
 
 enum { MOST_EXPLAINED = 40 };
@@ -68,6 +69,17 @@ typedef struct {
     const char *unit; // the ending of a row's figures
 } Source;
 
+// A sleep is a thread's own doing, and any other wait may be another's.
+static void waits_add(json_t *mean, const json_t *row, double runs) {
+    const json_t *line = json_array_get(json_object_get(row, "lines"), 0);
+    const double blocking_s = fmax(json_get_figure(row, "blocking_s"), 0);
+    if (strstr(json_get_text(line, "text"), "sleep("))
+        json_add_figure(mean, "idle_sleep",
+                        (json_get_figure(row, "waiting_s") - blocking_s) / runs);
+    else
+        json_add_figure(mean, "held", blocking_s / runs);
+}
+
 // {"name file": {name, file, line, amount}}, for the mean run. The line is the costliest of any.
 static json_t *means_take(const RunSet *side, Source source) {
     const double runs = runs_with(side, source.section);
@@ -79,13 +91,18 @@ static json_t *means_take(const RunSet *side, Source source) {
             const json_t *row = json_array_get(rows, k);
             const double amount = source.amount(row, report);
             const char *name = json_get_text(row, "name");
-            const Text key = text_printable(text_format("%s %s", name, file_name(row)).text);
+            const char *qualified = json_object_get(row, "qualified_name")
+                                        ? json_get_text(row, "qualified_name")
+                                        : name;
+            const Text key = text_printable(text_format("%s %s", qualified, file_name(row)).text);
             if (!isfinite(amount))
                 continue;
             if (!json_object_get(means, key.text))
-                json_object_set_new_nocheck(means, key.text, json_pack("{ss}", "name", name));
+                json_object_set_new_nocheck(
+                    means, key.text, json_pack("{ss ss}", "name", name, "qualified", qualified));
             json_t *mean = json_object_get(means, key.text);
             json_add_figure(mean, "amount", amount / runs);
+            waits_add(mean, row, runs);
             if (!(amount <= json_get_figure(mean, "most")))
                 json_object_update_new(mean, json_pack("{sf sO? sO?}", "most", amount, "file",
                                                        json_object_get(row, "file"), "line",
@@ -97,12 +114,12 @@ static json_t *means_take(const RunSet *side, Source source) {
 
 // The key of the base's row that is this one under another file's name, or else `key`.
 static const char *partner_key(json_t *base, const json_t *new, const char *key) {
-    const char *name = json_get_text(json_object_get(new, key), "name");
+    const char *name = json_get_text(json_object_get(new, key), "qualified");
     const char *other = NULL;
     const json_t *row = NULL;
     if (!json_object_get(base, key))
         json_object_foreach (base, other, row)
-            if (!json_object_get(new, other) && text_equal(json_get_text(row, "name"), name))
+            if (!json_object_get(new, other) && text_equal(json_get_text(row, "qualified"), name))
                 return other;
     return key;
 }
@@ -110,7 +127,7 @@ static const char *partner_key(json_t *base, const json_t *new, const char *key)
 static void change_add(json_t *rows, Source source, const json_t *was, const json_t *is) {
     const double before = fmax(json_get_figure(was, "amount"), 0);
     const double after = fmax(json_get_figure(is, "amount"), 0);
-    const json_t *larger = after >= before && is ? is : was;
+    const json_t *larger = after >= before ? is : was;
     if (after == before)
         return;
     json_t *row = json_pack(
@@ -122,20 +139,67 @@ static void change_add(json_t *rows, Source source, const json_t *was, const jso
     json_array_append_new(rows, row);
 }
 
+// Of the pair of means [base, new], how much more the `slower` has of a figure than the other has
+// when that is multiplied by `stretch`.
+static double excess_of(const json_t *pair, size_t slower, const char *key, double stretch) {
+    return fmax(json_get_figure(json_array_get(pair, slower), key), 0) -
+           fmax(json_get_figure(json_array_get(pair, !slower), key), 0) * stretch;
+}
+
+static json_t *most_excess_find(const json_t *pairs, size_t slower, const char *key,
+                                double stretch) {
+    json_t *most = json_array_get(pairs, 0);
+    for (size_t i = 1; i < json_array_size(pairs); i++)
+        if (excess_of(json_array_get(pairs, i), slower, key, stretch) >
+            excess_of(most, slower, key, stretch))
+            most = json_array_get(pairs, i);
+    return most;
+}
+
+// If one function waits longer for a lock or an answer, and another thread sleeps about as much
+// longer, the sleeper is the cause. A heartbeat's sleep only grows with the run, by `stretch`.
+static void wait_pass_to_sleeper(const json_t *pairs, double stretch) {
+    const size_t slower = stretch >= 1;
+    stretch = slower ? stretch : 1 / stretch;
+    const json_t *waiter = most_excess_find(pairs, slower, "held", 1);
+    const json_t *sleeper = most_excess_find(pairs, slower, "idle_sleep", stretch);
+    const double held_s = excess_of(waiter, slower, "held", 1);
+    const double slept_s = excess_of(sleeper, slower, "idle_sleep", stretch);
+    const double before_s =
+        fmax(json_get_figure(json_array_get(sleeper, !slower), "idle_sleep"), 0);
+    if (held_s > 0 && slept_s > held_s / 2 && slept_s > before_s * stretch / 2) { // beyond chance
+        json_add_figure(json_array_get(waiter, slower), "amount", -held_s);
+        json_add_figure(json_array_get(sleeper, slower), "amount", held_s);
+    }
+}
+
+static double median_of(const RunSet *side, Metric metric) {
+    const Values values = run_set_values(side, metric_specs[metric].name);
+    const double median = values_quantile(values, 0.5);
+    free(values.of);
+    return median;
+}
+
 static void changes_add(json_t *rows, const RunSet *base, const RunSet *new, Source source) {
     if (runs_with(base, source.section) == 0 || runs_with(new, source.section) == 0)
         return;
     json_t *before = means_take(base, source);
     json_t *after = means_take(new, source);
+    json_t *pairs = json_array();
     const char *key = NULL;
-    const json_t *row = NULL;
+    json_t *row = NULL;
     json_object_foreach (after, key, row) {
         const char *partner = partner_key(before, after, key);
-        change_add(rows, source, json_object_get(before, partner), row);
+        json_array_append_new(pairs, json_pack("[O?O]", json_object_get(before, partner), row));
         json_object_del(before, partner);
     }
     json_object_foreach (before, key, row)
-        change_add(rows, source, row, NULL);
+        json_array_append_new(pairs, json_pack("[On]", row));
+    wait_pass_to_sleeper(pairs, median_of(new, METRIC_WALL) / median_of(base, METRIC_WALL));
+    for (size_t i = 0; i < json_array_size(pairs); i++)
+        change_add(rows, source, json_array_get(json_array_get(pairs, i), 0),
+                   json_array_get(json_array_get(pairs, i), 1));
+    json_decref(pairs);
     json_decref(before);
     json_decref(after);
 }
@@ -153,9 +217,10 @@ static int falling_compare(const json_t *a, const json_t *b, const void *key) {
     return json_compare_figures(b, a, key);
 }
 
-// Keeps the largest, from the one that explains most of their sum to the one that most opposes it.
-static void changes_rank(json_t *rows, const char *key, double least) {
-    double sum = 0;
+// Keeps the largest, from the one that explains most of their sum and `bias` to the one that most
+// opposes that.
+static void changes_rank(json_t *rows, const char *key, double least, double bias) {
+    double sum = bias;
     for (size_t i = 0; i < json_array_size(rows); i++)
         sum += json_get_figure(json_array_get(rows, i), key);
     json_sort(rows, size_compare, key);
@@ -178,13 +243,15 @@ json_t *explanation_make(const RunSet *base, const RunSet *new) {
     json_t *times = json_array();
     for (size_t i = 0; i < COUNT_OF(timed); i++)
         changes_add(times, base, new, timed[i]);
-    changes_rank(times, "change_s", 0);
+    // A loop that keeps a rate sleeps less as it works more, so that only its CPU time changes.
+    const double cpu_s = median_of(new, METRIC_CPU_SECONDS) - median_of(base, METRIC_CPU_SECONDS);
+    changes_rank(times, "change_s", 0, isnan(cpu_s) ? 0 : cpu_s);
     json_t *rows = json_array();
     changes_add(rows, base, new, (Source){"allocation", "allocations", allocation_amount, "bytes"});
     for (size_t i = json_array_size(rows); i-- > 0;)
         if (!growth_is_on_one_side(json_array_get(rows, i)))
             json_array_remove(rows, i);
-    changes_rank(rows, "change_bytes", NOTABLE_GROWTH_BYTES);
+    changes_rank(rows, "change_bytes", NOTABLE_GROWTH_BYTES, 0);
     json_array_extend(rows, times);
     json_decref(times);
     return rows;

@@ -75,7 +75,11 @@ void python_allocations_add(json_t *report, const char *folder) {
     json_object_set_new(report, "allocations", rows);
     if (json_get_figure(json_array_get(rows, 0), "growth_bytes") >= NOTABLE_GROWTH_BYTES)
         finding_add(report, json_array_get(rows, 0));
-    if (!is_any)
+    if (is_any)
+        report_add_note(report,
+                        "tracing allocations makes Python many times slower and takes memory for "
+                        "each object, so this report's times and sizes are not the program's own");
+    else
         report_add_note(report, "no Python process had its allocations traced; those of other "
                                 "languages are not, nor Python's under -E, -I or -S");
     json_decref(lines);

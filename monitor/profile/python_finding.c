@@ -103,11 +103,13 @@ static void command_finding_add(json_t *report, const Ranking *ranking) {
     const json_t *first = json_array_get(ranking->rows, 0);
     const Text evidence = text_format("Python took %s, %s", text_seconds(ranking->whole_s).text,
                                       share_describe(ranking).text);
-    const char *advice = mostly_waits(first)
-                             ? "The program stood still there. Shorten that sleep, or find what "
-                               "holds the lock, the socket or the process that it waits for."
-                             : "Make that line cheaper, or run it less often. The page has the "
-                               "flame graph of each process.";
+    const char *advice =
+        mostly_waits(first)
+            ? "The program stood still there. If that is meant, as in a loop that keeps a rate, "
+              "look at the next function. Otherwise shorten that sleep, or find what "
+              "holds the lock, the socket or the process that it waits for."
+            : "Make that line cheaper, or run it less often. The page has the "
+              "flame graph of each process.";
     json_array_insert_new(
         json_object_get(report, "bottlenecks"), 0,
         json_pack("{ss sO so ss}", "kind", "slow_function", "pid", json_object_get(first, "pid"),

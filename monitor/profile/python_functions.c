@@ -11,7 +11,7 @@
 #include "monitor/profile/python_sampler.h"
 #include "monitor/report/report.h"
 
-enum { MOST_LINES = 5 };
+enum { MOST_LINES = 5, MOST_SOURCE_BYTES = 1 << 22 };
 
 static const char *const time_keys[] = {"self_s", "waiting_s", "blocking_s", "total_s"};
 
@@ -32,6 +32,7 @@ static json_t *function_of(json_t *functions, PythonFrame frame) {
     if (json_object_size(row))
         return row;
     json_set_text(row, "name", bare_name(frame.name));
+    json_set_text(row, "qualified_name", frame.name);
     json_set_text(row, "file", frame.file);
     json_set_figure(row, "line", frame.line);
     for (size_t i = 0; i < COUNT_OF(time_keys); i++)
@@ -62,7 +63,9 @@ static Text callee_name(const PythonStack *stack) {
 static void totals_add(json_t *functions, const PythonStack *stack, json_t *row) {
     json_t *rows = json_pack("{sO}", text_format("%p", (void *)row).text, row);
     for (const PythonFrame *frame = stack->frames; frame < stack->frames + stack->own; frame++) {
-        json_t *caller = python_frame_is_library(*frame) ? row : function_of(functions, *frame);
+        json_t *caller = python_frame_is_library(*frame) || python_frame_is_comprehension(*frame)
+                             ? row
+                             : function_of(functions, *frame);
         json_object_set(rows, text_format("%p", (void *)caller).text, caller);
     }
     for (void *at = json_object_iter(rows); at; at = json_object_iter_next(rows, at))
@@ -109,6 +112,27 @@ static void times_round(json_t *row) {
         if (json_object_get(row, time_keys[i]))
             json_set_figure(row, time_keys[i],
                             round(1e4 * json_get_figure(row, time_keys[i])) / 1e4);
+}
+
+// Of each of the row's `lines`, as the file is now.
+static void texts_read(const json_t *row) {
+    enum { LONGEST = 100 };
+    const json_t *lines = json_object_get(row, "lines");
+    const char *path = json_get_text(row, "file");
+    char *source = json_array_size(lines) && file_is_regular(path)
+                       ? file_read_text(path, MOST_SOURCE_BYTES, &(size_t){0}, &(Error){0})
+                       : NULL;
+    for (size_t i = 0; i < json_array_size(lines); i++) {
+        const char *at = source;
+        for (int line = (int)json_get_figure(json_array_get(lines, i), "line"); at && line > 1;
+             line--)
+            at = (at = strchr(at, '\n')) ? at + 1 : NULL;
+        at = at ? at + strspn(at, " \t") : NULL;
+        Text text = text_format("%.*s", at ? (int)strcspn(at, "\r\n") : 0, at ? at : "");
+        text.text[text_fit(text.text, LONGEST)] = '\0';
+        json_set_text(json_array_get(lines, i), "text", at ? text_printable(text.text).text : NULL);
+    }
+    free(source);
 }
 
 static void function_finish(json_t *row) {
@@ -179,6 +203,13 @@ static void flame_graphs_fold(json_t *report, const PythonStacks *stacks) {
     }
 }
 
+static bool has_stacks(const PythonStacks *stacks, const json_t *process) {
+    for (size_t i = 0; i < stacks->count; i++)
+        if (stacks->stacks[i].process == process)
+            return true;
+    return false;
+}
+
 static void gaps_note(json_t *report, const PythonStacks *stacks) {
     enum { MOST_NOTED = 3 };
     const json_t *processes = json_object_get(stacks->samples, "processes");
@@ -186,12 +217,18 @@ static void gaps_note(json_t *report, const PythonStacks *stacks) {
     int failures = 0;
     for (size_t i = 0; i < json_array_size(processes); i++) {
         const json_t *process = json_array_get(processes, i);
-        if (json_object_get(process, "failure") && failures++ < MOST_NOTED)
-            report_add_note(report, text_format("py-spy could not sample %s (pid %.0f): %s",
-                                                text_printable(process_name(report, process)).text,
-                                                json_get_figure(process, "pid"),
-                                                json_get_text(process, "failure"))
-                                        .text);
+        const bool is_unread =
+            json_get_figure(process, "span_s") > 1 && !has_stacks(stacks, process);
+        if ((is_unread || json_object_get(process, "failure")) && failures++ < MOST_NOTED)
+            report_add_note(
+                report,
+                text_format("py-spy could not sample %s (pid %.0f): %s",
+                            text_printable(process_name(report, process)).text,
+                            json_get_figure(process, "pid"),
+                            json_object_get(process, "failure")
+                                ? json_get_text(process, "failure")
+                                : "it read no stack, as happens if a file's name is not UTF-8")
+                    .text);
     }
     if (unsampled > 0)
         report_add_note(report, text_format("%.0f Python processes were not sampled, being past "
@@ -210,6 +247,8 @@ void python_functions_add(json_t *report, const char *folder) {
     PythonStacks stacks = python_stacks_load(folder);
     python_waits_weigh(&stacks, programs);
     functions_add(report, python_functions_list(&stacks, 0));
+    for (size_t i = 0; i < json_array_size(json_object_get(report, "functions")); i++)
+        texts_read(json_array_get(json_object_get(report, "functions"), i));
     flame_graphs_fold(report, &stacks);
     python_finding_add(report, &stacks);
     gaps_note(report, &stacks);

@@ -17,15 +17,15 @@ bool python_frame_is_qfleet(PythonFrame frame) {
 // python/qfleet/profiling/qfleet_profiling.py has the same rule.
 bool python_frame_is_library(PythonFrame frame) {
     return frame.file[0] == '<' || strstr(frame.file, "/lib/python") ||
-           strstr(frame.file, "/lib64/python") || strstr(frame.file, "-packages/") ||
-           python_frame_is_qfleet(frame);
+           strstr(frame.file, "/lib64/python") || strstr(frame.file, "/site-packages/") ||
+           strstr(frame.file, "/dist-packages/") || python_frame_is_qfleet(frame);
 }
 
 bool python_frame_is_import(PythonFrame frame) {
     return text_starts_with(frame.file, "<frozen importlib");
 }
 
-static bool is_comprehension(PythonFrame frame) {
+bool python_frame_is_comprehension(PythonFrame frame) {
     return text_ends_with(frame.name, "comp>") || text_ends_with(frame.name, "<genexpr>");
 }
 
@@ -36,7 +36,7 @@ bool python_stack_is_main(const PythonStack *stack) {
 PythonFrame python_stack_place(const PythonStack *stack) {
     int at = stack->own < 0 ? stack->depth - 1 : stack->own;
     PythonFrame place = stack->frames[at];
-    for (; is_comprehension(place) && at >= 0; at--)
+    for (; python_frame_is_comprehension(place) && at >= 0; at--)
         if (text_equal(stack->frames[at].file, place.file))
             place.name = stack->frames[at].name;
     return place;
@@ -69,6 +69,10 @@ static PythonStack stack_parse(const json_t *process, const char *line) {
     }
     stack.depth = (int)depth;
     stack.own = -1;
+    // A generator that was read as it yielded has no caller, but its name says whose it is.
+    char *local = depth ? strstr(stack.frames[0].name, ".<locals>.<genexpr>") : NULL;
+    if (local)
+        *local = '\0';
     for (int i = 0; i < stack.depth; i++) {
         // Code that is given to `python -c` or piped in has no file, and is the user's all the
         // same.

@@ -34,6 +34,7 @@ void python_stacks_free(PythonStacks *stacks);
 bool python_frame_is_library(PythonFrame frame); // Python's own, an installed package, or qfleet
 bool python_frame_is_qfleet(PythonFrame frame);
 bool python_frame_is_import(PythonFrame frame);
+bool python_frame_is_comprehension(PythonFrame frame);
 
 bool python_stack_is_main(const PythonStack *stack); // of its process's main thread
 

@@ -22,6 +22,7 @@ enum { MOST_ENDED_LISTED = 200, EXIT_NOT_RUNNABLE = 126, EXIT_NOT_FOUND };
 
 typedef struct {
     int pid, bystander;
+    Remedies open;
     bool ended;
     int wait_status;
     sigset_t signals;
@@ -104,7 +105,7 @@ static void report_write(Tree *tree) {
     report_update(result->report, &tree->observation, NULL);
     monitor_describe(tree);
     json_object_set_new(result->report, "bottlenecks",
-                        findings_to_json(&tree->diagnosis.whole_run, 0));
+                        findings_to_json(&tree->diagnosis.whole_run, tree->open));
     if (report_save(result->report, result->stem.text, &result->error))
         result->error.status = STATUS_OK;
 }
@@ -205,8 +206,9 @@ static void report_conclude(Tree *tree) {
     report_write(tree);
 }
 
-TreeResult command_tree_run(char **command, const char *out_folder, int bystander) {
+TreeResult command_tree_run(char **command, const char *out_folder, int bystander, Remedies open) {
     Tree tree = {.bystander = bystander,
+                 .open = open,
                  .largest_bytes = NAN,
                  .earlier_cpu_s = process_children_cpu_s(),
                  .result.exit_status = STATUS_BAD_INPUT};

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/file.h"
-#include "base/json.h"
+#include "monitor/collect/findings.h"
 
 typedef struct {
     json_t *report; // NULL if the command was not started; the caller's to free
@@ -11,5 +11,6 @@ typedef struct {
     Error error;     // STATUS_OK unless the command could not start, or the report be written
 } TreeResult;
 
-// `bystander` is a child of ours, such as a profiler, that is no part of the tree; or 0.
-TreeResult command_tree_run(char **command, const char *out_folder, int bystander);
+// `bystander` is a child of ours, such as a profiler, that is no part of the tree; or 0. The
+// advice names the remedies that are `open`.
+TreeResult command_tree_run(char **command, const char *out_folder, int bystander, Remedies open);

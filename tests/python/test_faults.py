@@ -252,3 +252,22 @@ def test_damaged_orders_either_drive_the_car_or_fail_the_run_cleanly(qfleet, see
         message, step = client.ask(damaged), step + 1
     client.socket.send(b"B")
     assert "the program of car 2" in fleet.finish(1)["run"]["error"]
+
+
+def test_a_slow_program_is_still_named_when_the_run_should_long_have_ended(qfleet):
+    program = qfleet.script("""
+        import time
+        with qfleet.start(PLAIN, {"duration": 0.5, "run.backend": "native"}, cars=[2]) as fleet:
+            while fleet.step():
+                time.sleep(0.3)
+        """)
+
+    def late_sample():
+        for path in qfleet.tmp.glob("*/live.json"):
+            sample = json.loads(path.read_text())
+            metrics = sample["metrics"]
+            return (metrics["time.wall_s"] or 0) - (metrics["time.startup_s"] or 1e9) > 3 and sample
+
+    wait_for(lambda: "slow_program" in str((late_sample() or {}).get("bottlenecks")))
+    program.send_signal(signal.SIGINT)
+    program.communicate()

@@ -7,41 +7,70 @@ import _tracemalloc
 import atexit
 import os
 import sys
-from collections.abc import Sequence
 from time import monotonic  # a script's own clock is simulated
+
+TYPE_CHECKING = False  # without importing `typing` into every process
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any
 
 READER, ALLOCATIONS = "QFLEET_PROFILE_READER", "QFLEET_PROFILE_ALLOCATIONS"
 PR_SET_PTRACER = 0x59616D61
-FRAMES = 16  # to reach the user's line from within a library
+FRAMES = 10  # to reach the user's line from within a library; each slows every allocation
 LEAST_PERIOD_S, LEAST_GROWTH_BYTES, MOST_LINES = 0.01, 16384, 100
 IMPORTER = "<frozen importlib"
 # monitor/profile/python_stacks.c has the same rule.
-LIBRARIES = ("/lib/python", "/lib64/python", "-packages/", "/python/qfleet/")
+LIBRARIES = (
+    "/lib/python",
+    "/lib64/python",
+    "/site-packages/",
+    "/dist-packages/",
+    "/python/qfleet/",
+)
+
+_modules: dict[str, Any] = {}
 
 
 class Line:
     """The course of the bytes that one line has allocated and that are still held."""
 
-    def __init__(self, now: float) -> None:
-        self.bytes = self.peak = self.rises = self.falls = 0
+    def __init__(self) -> None:
+        self.peak = self.rises = self.falls = 0
         self.steepest = [(0.0, 0.0), (0.0, 0.0)]  # two rises: bytes a second, and seconds
-        self.first_rise = self.last_rise = self.last_held = now
+        self.last_rise = self.last_held = 0.0
+        self.sizes = [0]  # each that differed from the one before
+        self.trend = 0  # pairs of those that rise, less pairs that fall
 
     def add(self, size: int, now: float, interval: float) -> None:
-        self.falls += size < self.bytes * 0.9
         if size > self.peak:
             self.steepest = sorted([*self.steepest, ((size - self.peak) / interval, interval)])[1:]
             self.peak, self.last_rise, self.rises = size, now, self.rises + 1
-        if size >= self.peak / 2:
+        if size >= self.peak / 3:
             self.last_held = now
-        self.bytes = size
+        if size != self.sizes[-1]:
+            self.falls += size < self.sizes[-1] * 0.9
+            self.trend += sum((size > earlier) - (size < earlier) for earlier in self.sizes)
+            self.sizes.append(size)
 
     def growth(self, life: float) -> int:
         """Nothing for a buffer that comes and goes, or a table that was filled at the start."""
-        is_steady = self.rises >= 3 and self.rises > 2 * self.falls and self.last_held > life * 0.75
-        goes_on = self.last_rise > life / 2 or self.last_rise - self.first_rise > life / 4
-        (second, _), (first, interval) = self.steepest  # one jump is no growth
-        return round(self.peak - (first - second) * interval) if is_steady and goes_on else 0
+        if self.rises < 3 or self.last_held < life * 0.75 or self.last_rise < life * 0.6:
+            return 0
+        if self.falls <= 1:  # which is its release at the end
+            (second, _), (first, interval) = self.steepest  # one jump is no growth
+            return round(self.peak - (first - second) * interval)
+        # An array that is copied as it grows is at times seen twice. Mann and Kendall's test finds
+        # the trend beneath that, and the lower of its latest sizes is the true one.
+        n = len(self.sizes)
+        is_trend = self.trend > 3 * (n * (n - 1) * (2 * n + 5) / 18) ** 0.5
+        return sorted(self.sizes[-5:])[1] if is_trend else 0
+
+
+def _module(name: str) -> Any:
+    """Imported once and for all, before a fork could find our thread holding an import's lock."""
+    if name not in _modules:
+        _modules[name] = __import__(name)
+    return _modules[name]
 
 
 def _is_library(file: str) -> bool:
@@ -73,8 +102,7 @@ def _is_importing(thread: int) -> bool:
 
 def _function_spans(file: str) -> list[tuple[int, int, str]]:
     """The first and last line of each function, with inner ones after their outer ones."""
-    import ast
-
+    ast = _module("ast")
     try:
         with open(file, "rb") as source:
             tree = ast.parse(source.read())
@@ -91,10 +119,8 @@ class AllocationTracer:
     """Writes its findings after every look, since a process may end without a word."""
 
     def __init__(self, folder: str) -> None:
-        import ast  # noqa: F401 (here, since a fork could find our thread holding an import's lock)
-        import json
-
-        self._encode = json.JSONEncoder(ensure_ascii=False).encode
+        _module("ast")
+        self._encode = _module("json").JSONEncoder(ensure_ascii=False).encode
         self._path = os.path.join(folder, f"{os.getpid()}.allocations")
         self._lines: dict[tuple[str, int], Line] = {}
         self._spans: dict[str, list[tuple[int, int, str]]] = {}
@@ -158,7 +184,7 @@ class AllocationTracer:
             if place:
                 sizes[place] = sizes.get(place, 0) + size
         for place, size in sizes.items():
-            self._lines.setdefault(place, Line(now)).add(size, now, now - self._looked)
+            self._lines.setdefault(place, Line()).add(size, now, now - self._looked)
         self._looked = now
         growths = sorted(((line.growth(now), place) for place, line in self._lines.items()))
         self._write([row for row in growths[-MOST_LINES:] if row[0] >= LEAST_GROWTH_BYTES])
@@ -191,7 +217,7 @@ class AllocationTracer:
 def _allow_reading(reader: int) -> None:
     """Under Yama, Linux lets only a process's ancestors read it, and any one that it names."""
     try:
-        import ctypes
+        ctypes = _module("ctypes")
     except ImportError:
         return
     ctypes.CDLL(None).prctl(PR_SET_PTRACER, ctypes.c_ulong(reader), 0, 0, 0)

@@ -64,8 +64,11 @@ def test_a_planted_fault_is_the_first_finding_and_explains_the_difference(qfleet
 
 def test_a_profiled_program_runs_as_it_would_alone(qfleet):
     qfleet.write("own/sitecustomize.py", "MARK = 'own'")
+    qfleet.write("struct.py", "MARK = 'own'")
     code = """
-        import os, sitecustomize, sys, threading
+        import os, sitecustomize, struct, sys
+        assert struct.MARK == "own"
+        import threading
         print(sitecustomize.MARK, input(), threading.active_count(), sys.path[1].endswith("/own"))
         try:
             os.wait()
