@@ -269,5 +269,5 @@ def test_a_slow_program_is_still_named_when_the_run_should_long_have_ended(qflee
             return (metrics["time.wall_s"] or 0) - (metrics["time.startup_s"] or 1e9) > 3 and sample
 
     wait_for(lambda: "slow_program" in str((late_sample() or {}).get("bottlenecks")))
-    program.send_signal(signal.SIGINT)
-    program.communicate()
+    os.killpg(program.pid, signal.SIGTERM)
+    program.communicate(timeout=60)

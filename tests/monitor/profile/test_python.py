@@ -125,7 +125,8 @@ def test_a_process_that_py_spy_cannot_read_is_noted(qfleet):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_program_keeps_its_profile_and_no_profiler_is_left(qfleet, number):
     code = textwrap.dedent("""
-        import time
+        import signal, time
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # even in a background job
         def work():
             while time.process_time() < 0.7: pass
             print(flush=True)
@@ -136,7 +137,7 @@ def test_an_interrupted_program_keeps_its_profile_and_no_profiler_is_left(qfleet
     process = qfleet.popen(*arguments, stdin=reader)
     process.stdout.readline()
     os.killpg(process.pid, number)
-    process.communicate()
+    process.communicate(timeout=60)
     os.close(reader), os.close(writer)
     if number == signal.SIGKILL:
         wait_for(lambda: not qfleet.survivors())
