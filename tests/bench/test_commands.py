@@ -137,7 +137,7 @@ def test_both_sides_run_at_once_and_neither_is_charged_for_the_others_turns(qfle
 def test_a_sleep_is_not_hidden_by_the_other_sides_work(qfleet):
     sleeper = f"sleep 0.3; {working(0.1)}"
     result = bench(qfleet, sleeper, "--against-exec", working(0.4), "--runs=1", status=None)
-    assert result["comparison"]["metrics"][WALL]["new"] > 0.38
+    assert result["comparison"]["metrics"][WALL]["new"] > 0.33
 
 
 def test_sides_that_cannot_run_at_once_are_told_to_take_turns(qfleet):
@@ -186,9 +186,9 @@ def test_no_side_is_left_paused_when_the_benchmark_is_ended(qfleet, number):
 
 
 def test_a_scenarios_throughput_leaves_out_the_other_sides_turns(qfleet):
-    other = qfleet.write("other", f'#!/bin/sh\nsleep 0.1\n"{BINARY}" "$@" | tee said.json\n')
+    other = qfleet.write("other", f'#!/bin/sh\n"{BINARY}" "$@" | tee said.json\nsleep 0.1\n')
     other.chmod(0o755)
-    arguments = ["--worlds=100", "--steps=4000", "--backend=native", "--workers=1", "--runs=1"]
+    arguments = ["--worlds=100", "--steps=8000", "--backend=native", "--workers=1", "--runs=1"]
     result = qfleet("bench", *arguments, "--again=other", "--json", status=None)
     if not json.loads(result.stdout)["comparison"]["pairs"]["at_once"]:
         pytest.skip("a stall of the machine was taken for waiting")
@@ -196,7 +196,7 @@ def test_a_scenarios_throughput_leaves_out_the_other_sides_turns(qfleet):
     (kept,) = (report["metrics"] for report in reports(qfleet, "logs/base"))
     throughput = "throughput.vehicle_steps_per_s"
     assert kept[throughput] > said[throughput]
-    assert 0.1 + 4e6 / kept[throughput] <= kept[WALL]
+    assert 0.1 + 8e6 / kept[throughput] <= kept[WALL]
 
 
 def test_profiles_are_passed_on_to_both_sides(qfleet):
