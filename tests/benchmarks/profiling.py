@@ -98,6 +98,10 @@ def costs_measure(options, folder):
         median = statistics.median(costs)
         print(f"{name}: {median:.1f}% (95% interval {costs[rank]:.1f} to {costs[-1 - rank]:.1f})")
         is_met &= median < target
+    brief = [sys.executable, "-c", WORKLOAD, str(options.rounds // 30)]
+    traced = [options.qfleet, "monitor", "exec", "--profile=memory", f"--out={folder}", "--"]
+    ratios = [times_of(started([*traced, *brief]))[0] / times_of(started(brief))[0] for _ in "123"]
+    print(f"memory: {statistics.median(ratios):.0f} times as long")
     return is_met
 
 
