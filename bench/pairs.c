@@ -8,10 +8,11 @@
 #include "bench/pair_figures.h"
 #include "monitor/compare/comparison.h"
 
-enum { MOST_PAIRS = 200, FEWEST_PAIRS = 2, MOST_PAIRS_PAST_BUDGET = 5, PAIRS_TO_A_RUN_ALONE = 5 };
+enum { MOST_PAIRS = 200, FEWEST_PAIRS = 2, FEWEST_PAIRS_IN_DOUBT = 3, PAIRS_TO_A_RUN_ALONE = 5 };
 
 // Runs briefer than this meet much the same noise one after the other.
 #define BRIEF_S 0.1
+#define LATEST_END_S 58 // of a verdict that is in doubt at the end of the usual budget
 
 typedef struct {
     const BenchOptions *options;
@@ -26,6 +27,13 @@ static double run_seconds(const Run *run) {
     return run->report ? clock_seconds_between(run->timed.began_ns, run->timed.ended_ns) : NAN;
 }
 
+// Of a scenario, only its ticks: its throughput comes from those, and so they need many turns.
+static double timed_seconds(const Run *run) {
+    return fmin(run_seconds(run),
+                json_get_figure(json_object_get(run->report, "run"), "simulated_s") /
+                    metric_in(run->report, METRIC_REALTIME_FACTOR));
+}
+
 bool contest_is_long(const BenchOptions *options, const Contest *contest) {
     return options->workload.command && !options->runs &&
            run_seconds(&contest->new_warm_up) > options->budget_s / 10;
@@ -34,16 +42,22 @@ bool contest_is_long(const BenchOptions *options, const Contest *contest) {
 // A profiler would take the pauses for waiting.
 static bool can_run_at_once(const BenchOptions *options, const Contest *contest) {
     return !options->in_turns && !json_array_size(options->workload.profiles) &&
-           fmin(run_seconds(&contest->new_warm_up), run_seconds(&contest->base_warm_up)) >= BRIEF_S;
+           fmin(timed_seconds(&contest->new_warm_up), timed_seconds(&contest->base_warm_up)) >=
+               BRIEF_S;
 }
 
 // A side waits longer than it did alone if the two share a lock or a server, and less if it keeps
-// to a timetable that goes on while it is paused. Either way its time would be wrong.
+// to a timetable, or sleeps beside a thread that works, since both go on while it is paused. Either
+// way its time would be wrong.
 static bool waiting_has_changed(const Run *run, const Contest *contest) {
     const Run *alone =
         run->candidate == &contest->new ? &contest->new_warm_up : &contest->base_warm_up;
-    return alone->report && fabs(run->timed.waiting_s - alone->timed.waiting_s) >
-                                fmax(0.2 * run_seconds(alone), BRIEF_S / 2);
+    const double more_s = run->timed.waiting_s - alone->timed.waiting_s;
+    const bool is_mostly_gone =
+        run->timed.is_monitor && run->timed.waiting_s < alone->timed.waiting_s / 2;
+    return alone->report &&
+           fabs(more_s) > (is_mostly_gone ? fmax(0.04 * run_seconds(alone), BRIEF_S / 4)
+                                          : fmax(0.2 * run_seconds(alone), BRIEF_S / 2));
 }
 
 static bool pair_keep(Pairs *pairs, Run runs[2], Error *error) {
@@ -71,8 +85,8 @@ static bool pair_take(Pairs *pairs, Error *error) {
     if (!ok && pairs->at_once && error->status < STATUS_UNAVAILABLE) {
         const Error cause = *error;
         error_fill(error, cause.status,
-                   "%s\nBoth sides were running. If they share a port, a lock or a file, give "
-                   "--in-turns.",
+                   "%s. Both sides were running. If they share a port, a lock or a file, or cannot "
+                   "bear a pause, give --in-turns.",
                    cause.message);
     }
     if (ok && pairs->at_once && !pairs->count &&
@@ -134,8 +148,9 @@ static bool another_is_wanted(const Pairs *pairs, const json_t *comparison) {
     // Few long runs fit the usual budget, and a late verdict is worth more than none.
     const bool is_in_doubt =
         json_get_text(comparison, "advice")[0] && verdict_of(comparison) == STATUS_WARN;
+    const bool may_overrun = ends_s < LATEST_END_S || pairs->count < FEWEST_PAIRS_IN_DOUBT;
     return fits ? pairs->count < MOST_PAIRS
-                : !options->budget_is_given && is_in_doubt && pairs->count < MOST_PAIRS_PAST_BUDGET;
+                : !options->budget_is_given && is_in_doubt && may_overrun;
 }
 
 json_t *pairs_compare(const BenchOptions *options, Contest *contest, Error *error) {

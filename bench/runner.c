@@ -29,14 +29,14 @@ static const char **options_add(const char **word, const char *flag, const json_
 
 // For the caller to free.
 static const char **command_line_of(const Candidate *candidate) {
-    enum { MOST_OTHER_WORDS = 12 };
+    enum { MOST_OTHER_WORDS = 13 };
     const Workload *workload = &candidate->workload;
     const size_t options =
         json_array_size(workload->settings) + json_array_size(workload->profiles);
     const char **line = memory_allocate(2 * options + MOST_OTHER_WORDS, sizeof *line);
     const char *const run[] = {candidate->binary, "run", "--fast", "--json"};
     const char *const monitor[] = {candidate->binary, "monitor", "exec"};
-    const char *const shell[] = {"sh", "-c", workload->command};
+    const char *const shell[] = {"sh", "-c", "--", workload->command};
     const char **word =
         workload->command ? mempcpy(line, monitor, sizeof monitor) : mempcpy(line, run, sizeof run);
     *word++ = "--out";

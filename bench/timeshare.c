@@ -11,6 +11,7 @@
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "bench/cleanup.h"
 #include "comms/process/child.h"
 #include "monitor/platform/host.h"
 #include "monitor/platform/process.h"
@@ -46,7 +47,9 @@ typedef struct {
 typedef struct {
     Side sides[2];
     int count, turn, cores;
-    bool is_ending;
+    Watchdog watchdog;
+    uint64_t kill_ns;    // once the sides have been asked to end, or else 0
+    Descendants members; // of the sides, at that time
 } Timeshare;
 
 static void thread_count(int thread, void *context) {
@@ -115,7 +118,7 @@ static void side_continue(Side *side) {
     side_signal(side, SIGCONT);
 }
 
-// Each of two has a process group of its own, which the kernel ends if we die while it is stopped.
+// Each of two has a process group of its own, to be stopped by.
 static bool side_let_run(const Timeshare *share, Side *side, Error *error) {
     side_continue(side);
     if (side->run->pid)
@@ -123,6 +126,7 @@ static bool side_let_run(const Timeshare *share, Side *side, Error *error) {
     side->looked_ns = side->run->began_ns = clock_now_ns();
     const bool ok = subprocess_begin(side->run->command, share->count > 1, &side->process, error);
     side->run->pid = side->process.pid;
+    watchdog_tell(share->watchdog, side->run->pid);
     return ok;
 }
 
@@ -178,12 +182,13 @@ static bool turn_pass(Timeshare *share, Error *error) {
 }
 
 static void sides_end(Timeshare *share, int signal_number) {
-    share->is_ending = true;
+    share->kill_ns = share->kill_ns ? share->kill_ns : clock_now_ns() + CLEANUP_GRACE_S * NS_PER_S;
     for (Side *side = share->sides; side < share->sides + share->count; side++) {
         if (!side_is_alive(side))
             continue;
         side_continue(side);
         census_take(side);
+        descendants_add(side->run->pid, &share->members);
         side_signal(side, signal_number);
         side->run->was_cut_short = true;
     }
@@ -211,6 +216,7 @@ bool timeshare_run(TimedRun *runs, int count, bool watched, Error *error) {
     Side *const sides = share.sides;
     sigset_t before;
     const sigset_t awaited = subprocess_block_signals(&before);
+    share.watchdog = watchdog_start();
     bool ok = side_let_run(&share, &sides[0], error);
     uint64_t look_ns = clock_now_ns() + LOOK_PERIOD_NS;
     while (side_is_alive(&sides[0]) || side_is_alive(&sides[1])) {
@@ -226,7 +232,9 @@ bool timeshare_run(TimedRun *runs, int count, bool watched, Error *error) {
         const bool is_due = clock_now_ns() >= look_ns;
         if (is_due)
             look_ns = sides_look(&share, watched) + clock_now_ns();
-        if (share.is_ending || count == 1)
+        if (share.kill_ns && clock_now_ns() >= share.kill_ns)
+            descendants_signal(&share.members, SIGKILL);
+        if (share.kill_ns || count == 1)
             continue;
         const bool failed = runs[0].captured.status || runs[1].captured.status;
         if (!failed && (is_due || runs[0].ended_ns || runs[1].ended_ns))
@@ -234,6 +242,9 @@ bool timeshare_run(TimedRun *runs, int count, bool watched, Error *error) {
         if (failed || !ok)
             sides_end(&share, SIGTERM);
     }
+    descendants_signal(&share.members, SIGKILL); // a shell's background jobs ignore SIGINT
+    free(share.members.processes);
+    watchdog_dismiss(share.watchdog);
     sigprocmask(SIG_SETMASK, &before, NULL);
     census_free(&sides[0].census);
     census_free(&sides[1].census);

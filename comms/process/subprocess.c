@@ -93,6 +93,8 @@ static char *output_take(int descriptor, size_t kept_bytes) {
     char *text = memory_allocate(size + 1, 1);
     if (size > 0 && pread(descriptor, text, size, (off_t)(whole - size)) < 0)
         text[0] = '\0';
+    for (char *nul = text; (nul = memchr(nul, '\0', size - (size_t)(nul - text)));)
+        *nul = '?';
     close(descriptor);
     return text;
 }

@@ -181,10 +181,11 @@ static void advice_give(json_t *comparison, bool unconfirmed, ComparisonInput in
         json_is_true(json_object_get(json_object_get(comparison, "pairs"), "clear"));
     if (input.is_paired && !is_clear && verdict_of(comparison) != STATUS_FAILED)
         json_set_text(comparison, "advice",
-                      unconfirmed ? "These pairs are too few or too noisy to confirm the change; "
-                                    "give 'qfleet bench' a larger --budget, or more --runs."
-                                  : "These pairs are too few or too noisy to rule out a change; "
-                                    "give 'qfleet bench' a larger --budget, or more --runs.");
+                      verdict_of(comparison) == STATUS_WARN && unconfirmed
+                          ? "These pairs are too few or too noisy to confirm the change; "
+                            "give 'qfleet bench' a larger --budget, or more --runs."
+                          : "These pairs are too few or too noisy to rule out a change; "
+                            "give 'qfleet bench' a larger --budget, or more --runs.");
     else if (!input.is_paired && unconfirmed)
         json_set_text(comparison, "advice",
                       input.base->is_complete && input.new->is_complete

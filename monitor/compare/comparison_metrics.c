@@ -8,7 +8,7 @@
 #include "monitor/compare/pairing.h"
 
 #define LEAST_NOTABLE_M 1e-4
-#define LEAST_NOTABLE_COMMAND_BYTES (2 << 20) // a brief command's memory is seen only by luck
+#define LEAST_NOTABLE_BYTES (2 << 20) // a brief run's memory is seen only by luck
 
 enum { FEWEST_CLEAR_PAIRS = 4 };
 
@@ -120,8 +120,8 @@ static void benchmark_rules_apply(Contrast *contrast, ComparisonInput input) {
         spec->decides = input.is_paired;
     if (spec->name == metric_specs[METRIC_TICK_P50].name)
         spec->decides &= !run_set_has_pauses(input.base) && !run_set_has_pauses(input.new);
-    if (spec->name == metric_specs[METRIC_PEAK_MEMORY].name && of_commands)
-        contrast->floor = LEAST_NOTABLE_COMMAND_BYTES;
+    if (spec->name == metric_specs[METRIC_PEAK_MEMORY].name && (of_commands || input.is_paired))
+        contrast->floor = LEAST_NOTABLE_BYTES;
     // The little CPU time of a command that mostly sleeps is mostly noise.
     if (spec->name == metric_specs[METRIC_CPU_SECONDS].name && of_commands) {
         const Values walls = run_set_values(input.base, metric_specs[METRIC_WALL].name);

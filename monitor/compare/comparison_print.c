@@ -288,10 +288,12 @@ static void trend_print(Printer printer, const json_t *comparisons) {
         heading_print(printer, text_format("What differs in side %zu", i + 2).text);
         item_print(printer, side_name(comparison, "new"));
         unlikeness_print(printer, comparison);
-        item_print(printer, fingerprints_describe(comparison));
+        if (!is_of_commands(comparison))
+            item_print(printer, fingerprints_describe(comparison));
         explanation_print(printer, comparison);
     }
-    trend_table_print(printer, comparisons, "Control results, each against the first", true);
+    if (!is_of_commands(json_array_get(comparisons, 0)))
+        trend_table_print(printer, comparisons, "Control results, each against the first", true);
     trend_table_print(printer, comparisons, "Machine cost, each against the first", false);
     for (size_t i = 0; i < json_array_size(comparisons); i++) {
         heading_print(printer, text_format("Verdict on side %zu", i + 2).text);

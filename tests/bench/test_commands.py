@@ -2,7 +2,9 @@
 
 import csv
 import json
+import os
 import shlex
+import shutil
 import signal
 import statistics
 import sys
@@ -27,6 +29,17 @@ def reports(qfleet, folder="logs"):
 def history(qfleet):
     with open(qfleet.folder / "logs/history.csv", encoding="utf-8-sig", newline="") as file:
         return list(csv.DictReader(file))
+
+
+def at_once(qfleet, *arguments):
+    """One pair at once. A stall of the machine can pass for waiting, and make it take turns."""
+    for _ in range(5):
+        shutil.rmtree(qfleet.folder / "logs", ignore_errors=True)
+        (qfleet.folder / "log").unlink(missing_ok=True)
+        result = qfleet("bench", "--json", "--runs=1", *arguments, status=None)
+        if json.loads(result.stdout)["comparison"]["pairs"]["at_once"]:
+            return
+    pytest.fail("the sides never ran at once")
 
 
 def working(seconds):
@@ -75,6 +88,8 @@ def test_a_commands_baseline_is_its_wall_time(qfleet):
     [
         ("echo early >&2; echo last words >&2; echo out; exit 1", "status 1: last words\n"),
         ("seq 100000; exit 2", "status 2: 100000\n"),
+        ("printf 'a\\0b\\nlast\\n' >&2; exit 1", "status 1: last\n"),
+        ("-x", "status 127: sh: "),
         ("no-such-program", "status 127: sh: "),
         ("kill -PIPE $$", "status 141\n"),
         ("test ! -e ran && touch ran", "status 1\n"),
@@ -121,11 +136,9 @@ def test_both_sides_run_at_once_and_neither_is_charged_for_the_others_turns(qfle
     def logged(name):
         return f"echo {name} >>log; {working(0.15)}; echo {name} >>log"
 
-    result = bench(qfleet, logged("new"), "--against-exec", logged("base"), "--runs=1", status=None)
+    at_once(qfleet, "--exec", logged("new"), "--against-exec", logged("base"))
     log = (qfleet.folder / "log").read_text().split()
     assert log[:4] == ["new", "new", "base", "base"] and sorted(log[4:6]) == ["base", "new"]
-    if not result["comparison"]["pairs"]["at_once"]:
-        pytest.skip("a stall of the machine was taken for waiting")
     for (report,) in [reports(qfleet, f"logs/{side}") for side in ["base", "new"]]:
         # Its last sample is by the wall clock, and the other's turns took nearly 0.15 s of that.
         assert 0.1 < report["metrics"][WALL] < report["series"][-1]["t_s"] - 0.05
@@ -163,40 +176,36 @@ def test_sides_that_wait_for_each_other_take_turns_by_themselves(qfleet):
     assert len(reports(qfleet, "logs/new")) == len(reports(qfleet, "logs/base")) == 1
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
-def test_no_side_is_left_paused_when_the_benchmark_is_ended(qfleet, number):
-    # Brief in the two warm-ups, and then busy for as long as the benchmark lives.
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_no_process_is_left_when_the_benchmark_is_ended(qfleet, number):
+    # Brief in the two warm-ups. Then it is busy in the background, and in a group of its own.
     command = (
-        "echo $$ >>pids; sleep 0.1; [ $(wc -l <pids) -gt 2 ] || exit 0;"
-        "until [ -e over ]; do :; done"
+        "echo >>runs; sleep 0.1; [ $(wc -l <runs) -gt 2 ] || exit 0;"
+        "timeout 100 sh -c 'echo $$ >>pids; trap \"\" INT; while :; do :; done' & wait"
     )
     process = qfleet.popen("bench", "--exec", command, "--against-exec", command, "--runs=1")
 
     def is_one_paused():
         path = qfleet.folder / "pids"
-        pids = path.read_text().split()[2:] if path.exists() else []
+        pids = path.read_text().split() if path.exists() else []
         return any(") T " in Path(f"/proc/{pid}/stat").read_text() for pid in pids)
 
     wait_for(is_one_paused)
-    process.send_signal(number)
-    assert process.wait() == (143 if number == signal.SIGTERM else -number)
-    if number == signal.SIGKILL:
-        qfleet.write("over", "")
+    os.killpg(process.pid, number)
+    assert process.wait() == (130 if number == signal.SIGINT else -number)
     wait_for(lambda: not qfleet.survivors())
 
 
 def test_a_scenarios_throughput_leaves_out_the_other_sides_turns(qfleet):
     other = qfleet.write("other", f'#!/bin/sh\n"{BINARY}" "$@" | tee said.json\nsleep 0.1\n')
     other.chmod(0o755)
-    arguments = ["--worlds=100", "--steps=8000", "--backend=native", "--workers=1", "--runs=1"]
-    result = qfleet("bench", *arguments, "--again=other", "--json", status=None)
-    if not json.loads(result.stdout)["comparison"]["pairs"]["at_once"]:
-        pytest.skip("a stall of the machine was taken for waiting")
+    arguments = ["--worlds=100", "--steps=30000", "--backend=native", "--workers=1"]
+    at_once(qfleet, *arguments, "--again=other")
     said = json.loads((qfleet.folder / "said.json").read_text())["metrics"]
     (kept,) = (report["metrics"] for report in reports(qfleet, "logs/base"))
     throughput = "throughput.vehicle_steps_per_s"
     assert kept[throughput] > said[throughput]
-    assert 0.1 + 8e6 / kept[throughput] <= kept[WALL]
+    assert 0.1 + 3e7 / kept[throughput] <= kept[WALL]
 
 
 def test_profiles_are_passed_on_to_both_sides(qfleet):

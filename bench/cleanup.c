@@ -1,0 +1,85 @@
+#include "bench/cleanup.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/memory.h"
+
+void descendants_add(int root, void *descendants) {
+    Descendants *all = descendants;
+    Process process = process_unknown(root);
+    if (!process_read(root, &process))
+        return;
+    APPEND(all->processes, all->count) = process;
+    process_each_child(root, descendants_add, all);
+}
+
+// A pid may be used again by a stranger.
+static bool lives(const Process *process) {
+    Process now = *process;
+    return process_read(process->pid, &now) && now.start == process->start && now.state != 'Z';
+}
+
+void descendants_signal(const Descendants *descendants, int signal_number) {
+    for (size_t i = 0; i < descendants->count; i++)
+        if (lives(&descendants->processes[i]))
+            kill(descendants->processes[i].pid, signal_number);
+}
+
+static bool any_lives(const Descendants *descendants) {
+    for (size_t i = 0; i < descendants->count; i++)
+        if (lives(&descendants->processes[i]))
+            return true;
+    return false;
+}
+
+// The pipe ends only if the benchmark has died.
+static _Noreturn void watchdog_run(int pipe) {
+    enum { LOOKS_PER_S = 50 };
+    Process roots[2];
+    size_t count = 0;
+    for (Process root; read(pipe, &root, sizeof root) == sizeof root && count < COUNT_OF(roots);)
+        roots[count++] = root;
+    Descendants left = {0};
+    for (size_t i = 0; i < count; i++)
+        if (lives(&roots[i]))
+            descendants_add(roots[i].pid, &left);
+    descendants_signal(&left, SIGTERM);
+    descendants_signal(&left, SIGCONT);
+    for (int look = 0; look < CLEANUP_GRACE_S * LOOKS_PER_S && any_lives(&left); look++)
+        usleep(1000000 / LOOKS_PER_S);
+    descendants_signal(&left, SIGKILL);
+    _exit(0);
+}
+
+Watchdog watchdog_start(void) {
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return (Watchdog){-1, -1};
+    const int pid = fork();
+    if (pid == 0) {
+        setpgid(0, 0); // so that it outlives a kill of our group
+        close(ends[1]);
+        watchdog_run(ends[0]);
+    }
+    close(ends[0]);
+    return (Watchdog){pid, ends[1]};
+}
+
+void watchdog_tell(Watchdog watchdog, int root) {
+    Process process = process_unknown(root);
+    if (watchdog.pid > 0 && process_read(root, &process))
+        file_write_all(watchdog.pipe, &process, sizeof process);
+}
+
+void watchdog_dismiss(Watchdog watchdog) {
+    if (watchdog.pid > 0) {
+        kill(watchdog.pid, SIGKILL);
+        waitpid(watchdog.pid, NULL, 0);
+    }
+    if (watchdog.pipe >= 0)
+        close(watchdog.pipe);
+}
