@@ -12,6 +12,7 @@ enum { MOST_PAIRS = 200, FEWEST_PAIRS = 2, FEWEST_PAIRS_IN_DOUBT = 3, PAIRS_TO_A
 
 // Runs briefer than this meet much the same noise one after the other.
 #define BRIEF_S 0.1
+#define BRIEF_TICKS_S 0.25
 #define LATEST_END_S 58 // of a verdict that is in doubt at the end of the usual budget
 
 typedef struct {
@@ -27,11 +28,12 @@ static double run_seconds(const Run *run) {
     return run->report ? clock_seconds_between(run->timed.began_ns, run->timed.ended_ns) : NAN;
 }
 
-// Of a scenario, only its ticks: its throughput comes from those, and so they need many turns.
-static double timed_seconds(const Run *run) {
-    return fmin(run_seconds(run),
-                json_get_figure(json_object_get(run->report, "run"), "simulated_s") /
-                    metric_in(run->report, METRIC_REALTIME_FACTOR));
+// A scenario's throughput comes from its ticks alone. Unless they take many turns, it shows which
+// side happened to run them while the other was still starting or had ended.
+static bool is_brief(const Run *run) {
+    const double ticks_s = json_get_figure(json_object_get(run->report, "run"), "simulated_s") /
+                           metric_in(run->report, METRIC_REALTIME_FACTOR);
+    return run_seconds(run) < BRIEF_S || ticks_s < BRIEF_TICKS_S;
 }
 
 bool contest_is_long(const BenchOptions *options, const Contest *contest) {
@@ -42,8 +44,7 @@ bool contest_is_long(const BenchOptions *options, const Contest *contest) {
 // A profiler would take the pauses for waiting.
 static bool can_run_at_once(const BenchOptions *options, const Contest *contest) {
     return !options->in_turns && !json_array_size(options->workload.profiles) &&
-           fmin(timed_seconds(&contest->new_warm_up), timed_seconds(&contest->base_warm_up)) >=
-               BRIEF_S;
+           !is_brief(&contest->new_warm_up) && !is_brief(&contest->base_warm_up);
 }
 
 // A side waits longer than it did alone if the two share a lock or a server, and less if it keeps
