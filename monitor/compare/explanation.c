@@ -167,7 +167,8 @@ static void wait_pass_to_sleeper(const json_t *pairs, double stretch) {
     const double slept_s = excess_of(sleeper, slower, "idle_sleep", stretch);
     const double before_s =
         fmax(json_get_figure(json_array_get(sleeper, !slower), "idle_sleep"), 0);
-    if (held_s > 0 && slept_s > held_s / 2 && slept_s > before_s * stretch / 2) { // beyond chance
+    if (held_s > 0 && slept_s > held_s / 2 &&
+        slept_s > 2 * before_s * stretch) { // far beyond chance
         json_add_figure(json_array_get(waiter, slower), "amount", -held_s);
         json_add_figure(json_array_get(sleeper, slower), "amount", held_s);
     }
