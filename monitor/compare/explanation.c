@@ -71,13 +71,15 @@ typedef struct {
 
 // A sleep is a thread's own doing, and any other wait may be another's.
 static void waits_add(json_t *mean, const json_t *row, double runs) {
-    const json_t *line = json_array_get(json_object_get(row, "lines"), 0);
-    const double blocking_s = fmax(json_get_figure(row, "blocking_s"), 0);
-    if (strstr(json_get_text(line, "text"), "sleep("))
-        json_add_figure(mean, "idle_sleep",
-                        (json_get_figure(row, "waiting_s") - blocking_s) / runs);
-    else
-        json_add_figure(mean, "held", blocking_s / runs);
+    const json_t *lines = json_object_get(row, "lines");
+    for (size_t i = 0; i < json_array_size(lines); i++) {
+        const json_t *line = json_array_get(lines, i);
+        const double blocking_s = fmax(json_get_figure(line, "blocking_s"), 0);
+        const double idle_s = fmax(json_get_figure(line, "waiting_s") - blocking_s, 0);
+        const bool sleeps = strstr(json_get_text(line, "text"), "sleep(");
+        json_add_figure(mean, sleeps ? "idle_sleep" : "held",
+                        (sleeps ? idle_s : blocking_s) / runs);
+    }
 }
 
 // {"name file": {name, file, line, amount}}, for the mean run. The line is the costliest of any.

@@ -135,8 +135,16 @@ static void texts_read(const json_t *row) {
     free(source);
 }
 
+static int waiting_compare(const json_t *a, const json_t *b, const void *unused) {
+    return json_compare_figures(b, a, "waiting_s");
+}
+
 static void function_finish(json_t *row) {
     json_t *lines = entries_rank(json_object_get(row, "lines"));
+    // Of a function that does little but wait in the background, the line of interest is the wait.
+    if (json_get_figure(row, "waiting_s") >
+        10 * (json_get_figure(row, "self_s") + json_get_figure(row, "blocking_s")))
+        json_sort(lines, waiting_compare, NULL);
     while (json_array_size(lines) > MOST_LINES)
         json_array_remove(lines, json_array_size(lines) - 1);
     for (size_t i = 0; i < json_array_size(lines); i++) {

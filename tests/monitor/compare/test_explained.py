@@ -8,7 +8,8 @@ from pytest import approx
 def function(name, self_s=0, waiting_s=0, blocking_s=0, text="work()", file="app.py", line=1):
     figures = {"self_s": self_s, "waiting_s": waiting_s, "blocking_s": blocking_s}
     names = {"name": name.rpartition(".")[2], "qualified_name": name}
-    return names | figures | {"file": file, "line": line, "lines": [{"text": text}]}
+    lines = [{"text": "queue.get()", "self_s": 0.001}, figures | {"text": text}]
+    return names | figures | {"file": file, "line": line, "lines": lines}
 
 
 def compared(qfleet, *sides):
