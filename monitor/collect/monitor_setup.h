@@ -12,6 +12,7 @@
 //   monitoring    false to sample only at the start and the end
 //   workers       [{rank, cars, replay, device}], where `replay` is a ReplayShape
 //   scene         for the page data; null without monitoring
+//   is_amended    whether the launcher may write the page again, for which it needs the page data
 //   listener      with --serve: the descriptor of the socket, which the monitor inherits
 //   pids          of those on this host; added once they are started, which is after the monitor
 #define MONITOR_SETUP_FILE "monitor_setup.json"

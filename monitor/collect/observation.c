@@ -198,7 +198,7 @@ void observation_sample(Observation *observation, bool thorough) {
     }
     cpu_s = fmax(cpu_s, listed_cpu_s);
     if (with_pss)
-        observation->pss_due_ns = now_ns + 400 * (clock_thread_cpu_ns() - used_ns);
+        observation->pss_due_ns = now_ns + 1000 * (clock_thread_cpu_ns() - used_ns);
     sample.cpu_percent = 100 * fmax(cpu_s - observation->cpu_s, 0) / interval_s;
     fleet_sample(observation, &sample);
 

@@ -83,5 +83,5 @@ Member *observation_add(Observation *observation, Role role, int pid);
 double member_cpu_s(const Member *member);
 
 // Reads every process and merges the latest telemetry. PSS is costly on a large fleet, so unless
-// `thorough` it is read only as often as keeps that under a four-hundredth of one core.
+// `thorough` it is read only as often as keeps that under a thousandth of one core.
 void observation_sample(Observation *observation, bool thorough);

@@ -8,8 +8,8 @@
 #include "monitor/platform/process.h"
 
 enum { LEAST_SAMPLES_PER_S = 5, MOST_SAMPLES_PER_S = 50 };
-#define ATTACHING_S 0.2 // which costs more than sampling does
-#define FIRST_WINDOW_S 0.5
+#define ATTACHING_S 0.1 // which costs more than sampling does
+#define FIRST_WINDOW_S 0.3
 #define LONGEST_WINDOW_S 10
 
 static void recording_begin(PythonRecorder *recorder, Recordings *recordings) {

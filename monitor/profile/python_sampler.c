@@ -13,7 +13,7 @@
 #include "monitor/platform/host.h"
 #include "monitor/profile/python_recorder.h"
 
-#define BUDGET 0.02 // the share of a program's time that py-spy may take, if it has no spare core
+#define BUDGET 0.015 // the share of a program's time that py-spy may take, if it has no spare core
 #define LEAST_BUSY 0.2
 #define ENDING_NS (3 * NS_PER_S)
 
@@ -173,7 +173,7 @@ static void followed_tend(Sampler *sampler) {
 
 // Processes tend to start in bursts, and a recording that changes its rate is waiting for us.
 static struct timespec pause_choose(const Sampler *sampler) {
-    uint64_t pause_ms = clock_now_ns() < sampler->news_ns + NS_PER_S / 2 ? 25 : 100;
+    uint64_t pause_ms = clock_now_ns() < sampler->news_ns + NS_PER_S / 4 ? 25 : 100;
     for (size_t i = 0; i < sampler->count; i++)
         pause_ms = sampler->followed[i].recorder.is_stopping ? 10 : pause_ms;
     return clock_to_timespec(pause_ms * NS_PER_MS);

@@ -193,8 +193,9 @@ static void page_write(const Collector *collector) {
     if (!page_save_report(collector->report, page_data, collector->stem.text, &error) &&
         !collector->save_failed)
         log_line("%s", error.message);
-    json_save_as(page_data, json_print_line,
-                 path_join(collector->arguments.folder, PAGE_DATA_FILE).text, &error);
+    if (collector->save_failed || json_is_true(json_object_get(collector->setup, "is_amended")))
+        json_save_as(page_data, json_print_line,
+                     path_join(collector->arguments.folder, PAGE_DATA_FILE).text, &error);
     json_decref(page_data);
 }
 

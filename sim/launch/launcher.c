@@ -89,6 +89,8 @@ static bool fleet_supervise(Launcher *launcher, json_t *profiles) {
         result->report, launcher->began_ns);
     wall_scene_add(json_object_get(setup, "scene"), &launcher->scenario->walls);
     json_set_figure(setup, "listener", launcher->listener);
+    json_object_set_new(setup, "is_amended",
+                        json_boolean(job_is_profiled(job) || launcher->options->conclude));
     json_set_figure(setup, "remedies", remedies_open(launcher->scenario, launcher->host_resources));
     bool ok = report_save(result->report, result->stem.text, &result->ending) &&
               job_save(job, path_join(folder, JOB_FILE).text, &result->ending) &&

@@ -9,7 +9,7 @@ import sys
 import textwrap
 
 import pytest
-from conftest import PLAIN, ROOT, only_with_all, output_of, wait_for
+from conftest import BINARY, PLAIN, ROOT, needs_root, only_with_all, output_of, wait_for
 from planted import PROGRAMS
 
 sys.path.insert(0, str(ROOT / "tests/scripts"))
@@ -194,3 +194,16 @@ def test_scripts_are_profiled_each_apart_and_drive_as_they_did(qfleet):
     assert re.match(r"car 1's program holds .* in `think` \(car1.py:15\), on the", slow["evidence"])
     assert (report["allocations"][0]["line"], report["allocations"][0]["pid"]) == (14, slow["pid"])
     assert by_name(report["flame_graphs"])["car1.py"]["pid"] == slow["pid"]
+
+
+@needs_root
+def test_without_py_spy_a_command_is_refused_and_a_run_goes_on(qfleet):
+    hiding = 'mount -t tmpfs none "$1" && shift && PATH= exec "$@"'
+    without = ["unshare", "--mount", "sh", "-c", hiding, "-", ROOT / "build/py-spy"]
+    command = [BINARY, "monitor", "exec", "--profile=functions", "--", "/bin/touch", "ran"]
+    process = qfleet.spawn([*without, *command])
+    assert "pipx install py-spy" in process.communicate()[1] and process.returncode == 69
+    assert not (qfleet.folder / "ran").exists()
+    path = qfleet.write("car.py", textwrap.dedent(CAR.format(PLAIN)).replace("0.6", "0.05"))
+    process = qfleet.spawn([*without, sys.executable, path])
+    assert "only the workers are profiled" in process.communicate()[1] and process.returncode == 0
