@@ -34,7 +34,7 @@ def by_name(rows):
 def test_a_planted_fault_is_the_first_finding_and_explains_the_difference(qfleet, name):
     program = PROGRAMS[name]
     for side, planted in [("clean", False), ("planted", True)]:
-        path = qfleet.write(f"{side}; (1).py", program.text(planted))
+        path = qfleet.write(f"{side}; (1).py", program.text(planted, scale=1 + planted))
         report, done = profile(qfleet, program.profile, sys.executable, path, out=side)
     evidence = report["bottlenecks"][0]["evidence"]
     place = f"{program.function}` (planted; (1).py:{program.line()})"
