@@ -15,7 +15,8 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-sys.path.insert(0, str(ROOT / "python"))
+PYTHON_PATH = [str(ROOT / "python"), str(ROOT / "build/packages")]
+sys.path[:0] = PYTHON_PATH
 BINARY = os.environ.get("QFLEET", str(ROOT / "build/qfleet"))
 PLAIN = str(ROOT / "tests/data/plain.yaml")  # every key at its default
 SANITIZED = b"sanitizers" in subprocess.check_output([BINARY, "--version"])
@@ -103,7 +104,7 @@ class Qfleet:
         self.started = []
         log = f"log_path={folder}/sanitizer"  # a worker's findings would otherwise go unseen
         self.env = dict(os.environ, TMPDIR=str(self.tmp), ASAN_OPTIONS=log, UBSAN_OPTIONS=log)
-        self.env |= {"QFLEET": BINARY, "PYTHONPATH": str(ROOT / "python")}
+        self.env |= {"QFLEET": BINARY, "PYTHONPATH": os.pathsep.join(PYTHON_PATH)}
 
     def spawn(self, command, env=None, **options):
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options

@@ -6,7 +6,6 @@ import json
 import logging
 import os
 import re
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -14,6 +13,8 @@ import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
+
+from qfleet import installation
 
 Report = dict[str, Any]
 Settings = Mapping[str, Any]
@@ -83,11 +84,16 @@ def _as_yaml(value: object) -> str:
     return json.dumps(value, default=plain, ensure_ascii=False)
 
 
+def assignments(settings: Settings) -> list[str]:
+    """As --set takes them."""
+    return [f"{key}={_as_yaml(value)}" for key, value in settings.items()]
+
+
 def _command(name: str, settings: Settings) -> list[str]:
-    program = shutil.which(os.environ.get("QFLEET", "qfleet"))
+    program = installation.program()
     if not program:
         raise RunError("cannot find the qfleet program; put it on PATH, or its path in QFLEET")
-    return [program, name, *(f"--set={key}={_as_yaml(value)}" for key, value in settings.items())]
+    return [program, name, *(f"--set={assignment}" for assignment in assignments(settings))]
 
 
 def _failure(status: int, errors: str) -> RunError:
