@@ -48,8 +48,10 @@ static const struct argp_option options[] = {
     {"set", OPTION_SET, "KEY=VALUE", 0,
      "Override a key of the scenario with a YAML value; repeatable", 0},
     {"workers", OPTION_WORKERS, "N", 0, "Worker processes: a number, per_vehicle or auto", 0},
-    {"w",
-     .flags = OPTION_ALIAS | OPTION_HIDDEN}, // a released abbreviation, which --wait would spoil
+    // Released abbreviations, which --wait and --world would spoil.
+    {"w", .flags = OPTION_ALIAS | OPTION_HIDDEN},
+    {"wo", .flags = OPTION_ALIAS | OPTION_HIDDEN},
+    {"wor", .flags = OPTION_ALIAS | OPTION_HIDDEN},
     {"backend", OPTION_BACKEND, "NAME", 0, "auto, opencl or native", 0},
     {"device", OPTION_DEVICE, "INDEX", 0, "The OpenCL device, as 'qfleet doctor' numbers them", 0},
     {"fast", OPTION_FAST, NULL, 0, "Do not wait for the wall clock", 0},

@@ -6,7 +6,7 @@ enum { OPTION_OUT = 3000, OPTION_RECORD, OPTION_JSON, OPTION_PROFILE, OPTION_TRA
 
 static const struct argp_option options[] = {
     {"out", OPTION_OUT, "DIR", 0, "Where reports go (default: logs)", 0},
-    {"record", OPTION_RECORD, "FILE.csv", 0, "Write every car of world 0 at every tick", 0},
+    {"record", OPTION_RECORD, "FILE.csv", 0, "Write every car of the first world at every tick", 0},
     {"r",
      .flags = OPTION_ALIAS | OPTION_HIDDEN}, // a released abbreviation, which --rank would spoil
     {"profile", OPTION_PROFILE, "WHAT", 0, "kernels, functions, memory or all; repeatable", 0},

@@ -8,12 +8,14 @@ typedef struct {
     ScenarioArguments scenario;
     ClusterArguments cluster;
     LaunchArguments launch;
-    bool needs_programs;
+    bool needs_programs, has_one_world;
 } Arguments;
 
-enum { OPTION_NEED_PROGRAMS = 256 };
+enum { OPTION_NEED_PROGRAMS = 256, OPTION_WORLD };
 
 static const struct argp_option options[] = {
+    {"world", OPTION_WORLD, "K", 0, "Run only world K, exactly as it goes in a batch or a sweep",
+     0},
     {"need-programs", OPTION_NEED_PROGRAMS, NULL, 0,
      "Wait for a program; refuse a route that has no external car", 0},
     {0},
@@ -30,15 +32,33 @@ static error_t option_parse(int option, char *value, struct argp_state *state) {
     case OPTION_NEED_PROGRAMS:
         arguments->needs_programs = true;
         return 0;
+    case OPTION_WORLD:
+        arguments->has_one_world = true;
+        scenario_arguments_add_flag(&arguments->scenario, "--world", key_specs[KEY_WORLDS].path,
+                                    "1");
+        scenario_arguments_add_flag(&arguments->scenario, "--world",
+                                    key_specs[KEY_FIRST_WORLD].path, value);
+        return 0;
     default:
         return ARGP_ERR_UNKNOWN;
     }
+}
+
+// The batch's workers may be too many for one of its worlds.
+static void workers_fit(Scenario *scenario) {
+    const int32_t cars = scenario->job.model.vehicles;
+    if (!(settings_number(&scenario->settings, KEY_WORKERS) > cars))
+        return;
+    settings_complete(&scenario->settings, KEY_WORKERS, json_integer(cars));
+    scenario_note(scenario, "one world has fewer cars than run.workers, so each gets a worker");
 }
 
 static bool scenario_load(Arguments *arguments, Scenario *scenario, Error *error) {
     Job *job = &scenario->job;
     if (!scenario_arguments_load(&arguments->scenario, scenario, error))
         return false;
+    if (arguments->has_one_world)
+        workers_fit(scenario);
     job->run.is_managed = arguments->needs_programs && !job->has_external_cars;
     return !job->run.is_managed || qf_on_network(&job->model) ||
            FAIL(error, STATUS_BAD_INPUT, "%s has no external car for a program to drive",

@@ -1,6 +1,15 @@
 // The scene, its controls, and the cars' charts, all on one time cursor. A subclass gives
 // dataRead, viewsOffer, captionWrite, plotsDraw and sceneDraw.
 
+// The rows of one of a report's lists that are about the world that is replayed.
+function ofFirstWorld(report, list) {
+  return (report[list] || []).filter(({ world }) => world === report.run.first_world);
+}
+
+function worldCaption({ worlds, first_world: first }) {
+  return worlds > 1 && `World ${first} of ${figure(worlds)}; --world K replays another. `;
+}
+
 class Replay {
   // `plots` are [name, title, description].
   constructor(description, views, plots) {
@@ -48,7 +57,7 @@ class Replay {
     // Enough replay stays in hand to play on until more comes.
     this.lagS = 0.5 + (isFirst ? 0.5 : 1.5 * (performance.now() - this.shownMs) / 1000);
     this.shownMs = performance.now();
-    Object.assign(this, { replay, isLive, contacts: replay.contacts(report.contacts) });
+    Object.assign(this, { replay, isLive, contacts: replay.contacts(ofFirstWorld(report, "contacts")) });
     this.pace = report.metrics["throughput.realtime_factor"] || 1;
     Object.assign(this.slider, { max: replay.end, step: replay.scene.tick_s });
     this.liveButton.hidden = !isLive;

@@ -1,4 +1,4 @@
-// The replay of world 0 on a route: where each car was at any time, and what its radio lost.
+// The replay of the first world on a route: where each car was at any time, and what its radio lost.
 
 const ON_ROUTE_M = 0.15;
 
@@ -104,9 +104,9 @@ class ReplayData {
     return { ...place, heading: place.heading + mix(yaw), losses };
   }
 
-  // Those of world 0 that the report lists, and any other closing of a gap that the replay shows.
+  // Those that the report lists for this world, and any other closing of a gap that the replay shows.
   contacts(listed) {
-    const found = listed.filter((contact) => contact.world === 0 && this.pose(contact.vehicle, 0))
+    const found = listed.filter((contact) => this.pose(contact.vehicle, 0))
       .map((contact) => ({ t: contact.t_s, car: contact.vehicle, isWall: contact.kind === "wall" }));
     this.cars.forEach((frames, car) => frames.forEach((frame, i) => {
       const before = frames[i - 1] || { t: -1, gap: 1 };

@@ -5,7 +5,7 @@ const LEAST_CAR_PX = 14; // a route on which cars would be smaller starts by fol
 
 class RouteReplay extends Replay {
   constructor() {
-    super("The route and the cars of world 0", [["route", "Whole route"], ["platoon", "Follow the cars"]],
+    super("The route and the cars of one world", [["route", "Whole route"], ["platoon", "Follow the cars"]],
       [["speed", "Speed", "Speed of each car over time"],
         ["error", "Gap error", "Gap error of each car over time"]]);
   }
@@ -37,15 +37,16 @@ class RouteReplay extends Replay {
     this.view.value = viewport.scale * replay.scene.length_m < LEAST_CAR_PX ? "platoon" : "route";
   }
 
-  captionWrite({ run, contacts }) {
+  captionWrite(report) {
+    const { run } = report;
     const { cars, ticksPerFrame, scene, walls } = this.replay;
-    const hasUnseen = contacts.some((contact) => contact.world === 0 && contact.vehicle >= cars.length);
+    const hasUnseen = ofFirstWorld(report, "contacts").some((contact) => contact.vehicle >= cars.length);
     const marks = this.contacts.slice(0, 8).map(({ car, t, isWall }) =>
       this.markMake(`Collision of car ${car}${isWall ? " and a wall" : ""}`, t));
     refill(this.caption,
       legend(cars.map((_, car) => ({ label: `car ${car}`, colour: seriesColour(car, cars.length) }))),
       element("p.quiet",
-        run.worlds > 1 && `World 0 of ${figure(run.worlds)}. `,
+        worldCaption(run),
         cars.length < run.vehicles && `The first ${cars.length} of ${figure(run.vehicles)} cars. `,
         hasUnseen && element("span.bad", "Later cars collided: see the earliest contacts, below. "),
         scene.senders.some((senders) => senders.length)

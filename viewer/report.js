@@ -61,7 +61,8 @@ function runSummary({ report: { run, metrics, hosts }, verdict, stability, on_ne
   const tone = { completed: "good", running: "good", interrupted: "warn" }[run.status] || "bad";
   const isAlarming = run.status === "failed"
     || ["fleet.collisions", "traffic.gridlocks", "traffic.red_lights_run"].some((name) => metrics[name] > 0);
-  const fleet = run.worlds > 1 ? `${counted(run.worlds, "world")} of ` : "";
+  const fleet = run.worlds > 1 ? `${counted(run.worlds, "world")} of `
+    : run.first_world > 0 ? `world ${run.first_world} alone, of ` : "";
   const facts = run.command ? [run.command.join(" "), run.started] : [
     `${fleet}${counted(run.vehicles, "car")} on a ${onNetwork ? "network" : "route"} of ${
       figure(run.route_length_m, "m")}`,

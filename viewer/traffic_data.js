@@ -1,4 +1,4 @@
-// The replay of world 0 on a network: where each car was at any time, and what each light showed.
+// The replay of the first world on a network: where each car was at any time, and what each light showed.
 // The frames, of sim/recording/traffic_frame.h, are too many to unpack, so they are read as needed.
 
 const [WAITING, DRIVING, STRAYING, ARRIVED] = [0, 1, 2, 3];
@@ -141,10 +141,10 @@ class TrafficData {
       || (Math.floor(tick / period) % phases !== phase ? "red" : tick % period < green ? "green" : "amber");
   }
 
-  // Those of world 0 that the report lists, each on its wall, or halfway between such of its cars as are
-  // replayed.
+  // Those that the report lists for this world, each on its wall, or halfway between such of its cars as
+  // are replayed.
   contacts(listed) {
-    return listed.filter(({ world }) => world === 0).flatMap(({ t_s: t, vehicle: car, other, kind }) => {
+    return listed.flatMap(({ t_s: t, vehicle: car, other, kind }) => {
       const poses = [car, other].map((each) => this.pose(each, Math.min(t, this.end))).filter(Boolean);
       if (kind === "wall")
         return poses.map((pose) => ({ t, car, isWall: true, ...this.walls.touch(pose, this.scene) }));

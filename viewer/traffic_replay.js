@@ -5,7 +5,7 @@ const MOST_CAR_PX = 300;
 
 class TrafficReplay extends Replay {
   constructor() {
-    super("The map and the cars of world 0", [["map", "Whole map"], ["free", "As moved"]],
+    super("The map and the cars of one world", [["map", "Whole map"], ["free", "As moved"]],
       [["cars", "Cars", "Cars on the road, standing and arrived over time"],
         ["speed", "Speed", "Speed of the cars over time"]]);
     this.canvas.classList.add("map");
@@ -120,9 +120,10 @@ class TrafficReplay extends Replay {
       ...rules]);
   }
 
-  captionWrite({ run, metrics, contacts, gridlocks }) {
+  captionWrite(report) {
+    const { run, metrics, contacts } = report;
     const { cars, map, ticksPerFrame, scene, walls } = this.replay;
-    this.gridlocks = (gridlocks || []).filter(({ world }) => world === 0);
+    this.gridlocks = ofFirstWorld(report, "gridlocks");
     const marks = [
       ...this.gridlocks.map(({ vehicle_count: count, t_s: t }) =>
         this.markMake(`Gridlock of ${counted(count, "car")}`, t)),
@@ -130,7 +131,7 @@ class TrafficReplay extends Replay {
         this.markMake(`Collision of ${isWall ? `car ${car} and a wall` : `cars ${other} and ${car}`}`, t))];
     refill(this.caption, this.legendMake(),
       element("p.quiet",
-        run.worlds > 1 && `World 0 of ${figure(run.worlds)}. `,
+        worldCaption(run),
         cars.length < run.vehicles && `The first ${figure(cars.length)} of ${figure(run.vehicles)} cars. `,
         "Drag the map to move it, or click a car to follow it. ",
         map.lights.length > 0 && "A green light is round, an amber one a triangle and a red one square. ",

@@ -140,7 +140,7 @@ static json_t *gridlocks_to_json(const FleetTotals *totals) {
         for (uint64_t i = 0; i < own->car_count && i < LISTED_GRIDLOCKED_CARS; i++)
             json_array_append_new(cars, json_figure((double)own->cars[i]));
         json_set_figure(row, "t_s", results_seconds(totals, (double)own->step));
-        json_set_figure(row, "world", (double)own->world);
+        json_set_figure(row, "world", (double)(totals->first_world + own->world));
         json_set_figure(row, "x", round(own->x * 1e3) / 1e3);
         json_set_figure(row, "y", round(own->y * 1e3) / 1e3);
         json_set_figure(row, "vehicle_count", (double)own->car_count);
@@ -148,6 +148,14 @@ static json_t *gridlocks_to_json(const FleetTotals *totals) {
         json_array_append_new(rows, row);
     }
     return rows;
+}
+
+json_t *results_collided_worlds(const FleetTotals *totals) {
+    json_t *numbers = json_array();
+    for (uint64_t i = 0; i < totals->collided_list.count; i++)
+        json_array_append_new(
+            numbers, json_figure((double)(totals->first_world + totals->collided_list.items[i])));
+    return numbers;
 }
 
 void results_report(const FleetTotals *totals, json_t *report) {
@@ -161,7 +169,7 @@ void results_report(const FleetTotals *totals, json_t *report) {
          contact < totals->contacts.items + totals->contacts.count; contact++) {
         json_t *row = json_object();
         json_set_figure(row, "t_s", results_seconds(totals, (double)contact->step));
-        json_set_figure(row, "world", (double)contact->world);
+        json_set_figure(row, "world", (double)(totals->first_world + contact->world));
         json_set_figure(row, "vehicle", (double)contact->vehicle);
         json_set_figure(row, "other", contact->kind == CONTACT_WALL ? NAN : (double)contact->other);
         json_set_text(row, "kind", kinds[contact->kind]);
@@ -169,6 +177,7 @@ void results_report(const FleetTotals *totals, json_t *report) {
     }
     json_object_set_new(report, "vehicles", vehicles);
     json_object_set_new(report, "contacts", contacts);
+    json_object_set_new(report, "collided_worlds", results_collided_worlds(totals));
     if (totals->has_traffic)
         json_object_set_new(report, "gridlocks", gridlocks_to_json(totals));
     json_object_set_new(json_object_get(report, "run"), "string_stable",

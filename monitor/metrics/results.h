@@ -14,5 +14,8 @@ void results_measure(const FleetTotals *totals, double *values);
 // Of so many control steps.
 double results_seconds(const FleetTotals *totals, double steps);
 
-// Sets the report's `vehicles`, `contacts`, `gridlocks` and `run.string_stable`.
+// The numbers of the lowest LISTED_WORLDS that had a contact.
+json_t *results_collided_worlds(const FleetTotals *totals);
+
+// Sets the report's `vehicles`, `contacts`, `collided_worlds`, `gridlocks` and `run.string_stable`.
 void results_report(const FleetTotals *totals, json_t *report);

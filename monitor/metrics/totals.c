@@ -71,6 +71,17 @@ void gridlock_list_add(GridlockList *list, Gridlock gridlock) {
     EARLIEST_ADD(list, gridlock, gridlock_precedes);
 }
 
+static bool world_precedes(uint64_t a, uint64_t b) {
+    return a < b;
+}
+
+void world_list_add(WorldList *list, uint64_t world) {
+    for (uint64_t i = 0; i < list->count; i++)
+        if (list->items[i] == world)
+            return;
+    EARLIEST_ADD(list, world, world_precedes);
+}
+
 void fleet_totals_merge(FleetTotals *into, const FleetTotals *from) {
     FLEET_TOTALS(TOTALS_MERGE)
     for (size_t i = 0; i < COUNT_OF(into->collided_shared_worlds); i++)
@@ -82,6 +93,8 @@ void fleet_totals_merge(FleetTotals *into, const FleetTotals *from) {
         contact_list_add(&into->contacts, from->contacts.items[i]);
     for (uint64_t i = 0; i < from->gridlock_list.count; i++)
         gridlock_list_add(&into->gridlock_list, from->gridlock_list.items[i]);
+    for (uint64_t i = 0; i < from->collided_list.count; i++)
+        world_list_add(&into->collided_list, from->collided_list.items[i]);
 }
 
 // A value of whole words.
@@ -123,4 +136,6 @@ void fleet_totals_wire(Wire *wire, FleetTotals *totals) {
         wire->failed |= totals->contacts.items[i].kind > CONTACT_WALL;
     list_wire(wire, &totals->gridlock_list.count, LISTED_GRIDLOCKS, totals->gridlock_list.items,
               sizeof(Gridlock));
+    list_wire(wire, &totals->collided_list.count, LISTED_WORLDS, totals->collided_list.items,
+              sizeof(uint64_t));
 }

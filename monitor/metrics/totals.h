@@ -4,7 +4,7 @@
 
 #include "comms/topology/wire.h"
 
-enum { LISTED_POSITIONS = 100, LISTED_CONTACTS = 100 };
+enum { LISTED_POSITIONS = 100, LISTED_CONTACTS = 100, LISTED_WORLDS = 20 };
 enum { MAX_SHARED_WORLDS = 512 };
 enum { LISTED_GRIDLOCKS = 10, LISTED_GRIDLOCKED_CARS = 32 };
 
@@ -29,6 +29,7 @@ __extension__ typedef unsigned __int128 WideSum;
     X(double, step_s, MAX)                                                                         \
     X(uint64_t, fingerprint, SUM)                                                                  \
     X(uint64_t, worlds, SUM)                                                                       \
+    X(uint64_t, first_world, MAX)     /* a world's number is this plus its index */                \
     X(uint64_t, collided_worlds, SUM) /* of those that one worker has whole */                     \
     X(uint64_t, expected, SUM)        /* beacons */                                                \
     X(uint64_t, delivered, SUM)                                                                    \
@@ -69,7 +70,7 @@ typedef enum {
 } ContactKind;
 
 typedef struct {
-    uint64_t step, world, vehicle, other, kind;
+    uint64_t step, world, vehicle, other, kind; // here and below, a world is given by its index
 } Contact;
 
 // The earliest, in order.
@@ -91,6 +92,12 @@ typedef struct {
     Gridlock items[LISTED_GRIDLOCKS];
 } GridlockList;
 
+// The lowest, in order.
+typedef struct {
+    uint64_t count;
+    uint64_t items[LISTED_WORLDS];
+} WorldList;
+
 typedef struct {
     FLEET_TOTALS(TOTALS_MEMBER)
     uint64_t collided_shared_worlds[MAX_SHARED_WORLDS / 64]; // a bit for each of the others
@@ -98,6 +105,7 @@ typedef struct {
     CarTotals positions[LISTED_POSITIONS];
     ContactList contacts;
     GridlockList gridlock_list;
+    WorldList collided_list;
 } FleetTotals;
 
 WideSum totals_fixed_point(double value);
@@ -114,6 +122,7 @@ void car_totals_merge(CarTotals *into, const CarTotals *from);
 // If it is among the earliest.
 void contact_list_add(ContactList *list, Contact contact);
 void gridlock_list_add(GridlockList *list, Gridlock gridlock);
+void world_list_add(WorldList *list, uint64_t world); // which it may have already
 
 void fleet_totals_merge(FleetTotals *into, const FleetTotals *from);
 void fleet_totals_wire(Wire *wire, FleetTotals *totals);

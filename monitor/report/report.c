@@ -18,7 +18,7 @@ json_t *report_begin(const char *name) {
     static const char *const of_fleets[] = {
         "backend",       "device",       "workers",     "vehicles",       "worlds",
         "ticks",         "scored_ticks", "simulated_s", "route_length_m", "fingerprint",
-        "string_stable", "config",       "serve_port",  "serve_url"};
+        "string_stable", "config",       "serve_port",  "serve_url",      "first_world"};
     for (size_t i = 0; i < COUNT_OF(of_fleets); i++)
         json_object_set_new(run, of_fleets[i], json_null());
     json_object_set_new(run, "notes", json_array());
@@ -26,10 +26,10 @@ json_t *report_begin(const char *name) {
     json_t *metrics = json_object();
     for (Metric metric = 0; metric < METRIC_COUNT; metric++)
         json_object_set_new(metrics, metric_specs[metric].name, json_null());
-    return json_pack("{si so so so s[] s[] s[] s[] s[] s[] s[] s[] s[]}", "format", REPORT_FORMAT,
-                     "run", run, "host", host_describe(), "metrics", metrics, "hosts", "processes",
-                     "vehicles", "contacts", "phases", "kernels", "timers", "bottlenecks",
-                     "series");
+    return json_pack("{si so so so s[] s[] s[] s[] s[] s[] s[] s[] s[] s[]}", "format",
+                     REPORT_FORMAT, "run", run, "host", host_describe(), "metrics", metrics,
+                     "hosts", "processes", "vehicles", "contacts", "collided_worlds", "phases",
+                     "kernels", "timers", "bottlenecks", "series");
 }
 
 void report_end(json_t *report, Status status, const char *error) {

@@ -118,11 +118,35 @@ Text report_verdict(const json_t *report, bool notes_unscored) {
     return verdict;
 }
 
+// Of a batch in which something went wrong.
+static Text worlds_advice(const json_t *report) {
+    const double worlds = json_get_figure(json_object_get(report, "run"), "worlds");
+    const json_t *collided = json_object_get(report, "collided_worlds");
+    const json_t *gridlock = json_array_get(json_object_get(report, "gridlocks"), 0);
+    const size_t listed = json_array_size(collided);
+    Text advice = {""};
+    if (!(worlds > 1) || !(listed || gridlock))
+        return advice;
+    for (size_t i = 0; i < listed; i++)
+        text_append(&advice, "%s%.0f", i ? ", " : "Worlds that collided: ",
+                    json_number_value(json_array_get(collided, i)));
+    const double unlisted =
+        round(metric_in(report, METRIC_COLLISION_SHARE) * worlds) - (double)listed;
+    if (unlisted > 0)
+        text_append(&advice, " and %s more", text_count(unlisted).text);
+    text_append(&advice, "%sTo replay one alone, add --world %.0f to the command.",
+                listed ? ". " : "",
+                listed ? json_number_value(json_array_get(collided, 0))
+                       : json_get_figure(gridlock, "world"));
+    return advice;
+}
+
 static void verdict_print(const json_t *report, FILE *stream) {
     const json_t *run = json_object_get(report, "run");
     fprintf(stream, "%s: %s\n", text_printable(json_get_text(run, "name")).text,
             json_get_text(run, "status"));
     paragraph_print(stream, 0, report_verdict(report, true).text);
+    paragraph_print(stream, 0, worlds_advice(report).text);
     paragraph_print(stream, 0, report_stability(report).text);
     paragraph_print(stream, 0, json_get_text(run, "error"));
     const json_t *notes = json_object_get(run, "notes");
@@ -142,6 +166,15 @@ void bottlenecks_print(const json_t *bottlenecks, FILE *stream) {
     }
 }
 
+static Text worlds_describe(const json_t *run) {
+    const double worlds = json_get_figure(run, "worlds");
+    const double first = json_get_figure(run, "first_world");
+    if (!(first > 0))
+        return text_format("%s world%s", text_count(worlds).text, text_plural(worlds));
+    return worlds == 1 ? text_format("world %.0f alone,", first)
+                       : text_format("worlds %.0f to %.0f,", first, first + worlds - 1);
+}
+
 static void run_print(const json_t *report, FILE *stream) {
     const json_t *run = json_object_get(report, "run");
     const json_t *host = json_object_get(report, "host");
@@ -150,9 +183,9 @@ static void run_print(const json_t *report, FILE *stream) {
     const double workers = json_get_figure(run, "workers");
     fprintf(stream, "\nRun\n  started      %s\n", json_get_text(run, "started"));
     if (!isnan(worlds))
-        fprintf(stream, "  fleet        %s world%s of %s car%s on a %s of %.2f m\n",
-                text_count(worlds).text, text_plural(worlds), text_count(vehicles).text,
-                text_plural(vehicles), report_is_of_network(report) ? "network" : "route",
+        fprintf(stream, "  fleet        %s of %s car%s on a %s of %.2f m\n",
+                worlds_describe(run).text, text_count(vehicles).text, text_plural(vehicles),
+                report_is_of_network(report) ? "network" : "route",
                 json_get_figure(run, "route_length_m"));
     if (json_get_figure(run, "ticks") > 0)
         fprintf(stream, "  simulated    %.10g s in %s ticks\n", json_get_figure(run, "simulated_s"),

@@ -87,6 +87,8 @@ void contacts_tally(const Contacts *contacts, const ShardData *data, Block block
                                &totals->contacts);
         }
         const uint64_t has_collided = totals->all.collisions > before;
+        if (has_collided)
+            world_list_add(&totals->collided_list, (uint64_t)(first / vehicles));
         if (block.count >= vehicles)
             totals->collided_worlds += has_collided;
         else

@@ -62,6 +62,7 @@ typedef struct {
     bool has_external_cars, leader_is_external;
     double initial_speed;
     double initial_pitch_m; // from one car's centre to the next
+    uint32_t first_world;   // the number of the world at index 0, which decides its random numbers
     int32_t ticks;
     double tick_s, step_s;
 

@@ -197,7 +197,7 @@ bool shard_builder_build(const Job *job, const ShardPlan *shard_plan, ShardData 
     }
     for (int32_t slot = 0; slot < shard_first_ghost_slot(shard_plan->shape); slot++)
         car_add(job, shard_plan, data, slot,
-                (uint32_t)(car_in(shard_plan, slot) / job->model.vehicles));
+                job->first_world + (uint32_t)(car_in(shard_plan, slot) / job->model.vehicles));
     shard_data_align(data);
     schedule_index_fill(data);
     return true;

@@ -47,7 +47,8 @@ bool simulation_reset(Simulation *simulation, const int32_t *worlds, const uint3
     for (size_t i = 0; i < count; i++) {
         const int32_t world = worlds ? worlds[i] : (int32_t)i;
         shard_builder_rebuild_world(simulation->job, data, world,
-                                    numbers ? numbers[i] : (uint32_t)world);
+                                    numbers ? numbers[i]
+                                            : simulation->job->first_world + (uint32_t)world);
         contacts_forget(&simulation->scan.contacts, world);
         for (int32_t car = world * vehicles; car < (world + 1) * vehicles; car++)
             data->fleet.start_ticks[layout_slot(data->shape.layout, car)] = shard->ticks_done;

@@ -110,7 +110,8 @@ static bool states_check(const Job *job, Block block, const Shard *shard, Error 
     }
     return broken_car < 0 ||
            FAIL(error, STATUS_FAILED, "the state of car %d in world %d is not finite from tick %u",
-                broken_car % job->model.vehicles, broken_car / job->model.vehicles, broken_tick);
+                broken_car % job->model.vehicles,
+                (int32_t)job->first_world + broken_car / job->model.vehicles, broken_tick);
 }
 
 bool tally_shard(const Job *job, Block block, Shard *shard, const Contacts *contacts,
@@ -121,7 +122,9 @@ bool tally_shard(const Job *job, Block block, Shard *shard, const Contacts *cont
     for (size_t i = 0; i < COUNT_OF(scored); i++)
         if (!shard_pull_all(shard, scored[i], error))
             return false;
-    *totals = (FleetTotals){.ticks = (uint64_t)shard->ticks_done, .step_s = job->step_s};
+    *totals = (FleetTotals){.ticks = (uint64_t)shard->ticks_done,
+                            .step_s = job->step_s,
+                            .first_world = job->first_world};
     contacts_tally(contacts, &shard->data, block, totals);
     for (int32_t car = block.first; car < block.first + block.count; car++)
         car_add(job, shard, block, car, totals);

@@ -10,6 +10,7 @@ json_t *run_info_report(const Scenario *scenario) {
     json_t *run = json_object_get(report, "run");
     json_set_figure(run, "vehicles", job->plan.topology.vehicles);
     json_set_figure(run, "worlds", job->plan.worlds);
+    json_set_figure(run, "first_world", job->first_world);
     json_set_figure(run, "ticks", 0);
     json_set_figure(run, "route_length_m", job->route.length_m);
     json_object_set_new(run, "config", settings_to_json(&scenario->settings));

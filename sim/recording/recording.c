@@ -37,7 +37,7 @@ static double distance_m(const RecordedCar *car, uint32_t mark, float along) {
 static void own_add(Line *line, const RecordedCar *car) {
     const Job *job = car->job;
     cell_add(line, "t", "%.12g", car->tick * job->tick_s);
-    cell_add(line, "world", "%.0f", 0);
+    cell_add(line, "world", "%.0f", job->first_world);
     cell_add(line, "vehicle", "%.0f", car->position);
     const CarFigure end = model_uses(&job->model, FEATURE_NOISE) ? FIGURE_COUNT : FIGURE_EST_X;
     for (CarFigure figure = 0; figure < end; figure++) {

@@ -144,6 +144,9 @@ bool scenario_resolve_cars(Scenario *scenario, Error *error) {
                       text_count(vehicles * worlds).text, text_count(MAX_CARS).text);
     model->vehicles = job->plan.topology.vehicles = (int32_t)vehicles;
     job->plan.worlds = (int32_t)worlds;
+    job->first_world = (uint32_t)fmax(settings_number(settings, KEY_FIRST_WORLD), 0);
+    if (!job->first_world) // so that the scenario matches one without the key
+        settings_drop(settings, KEY_FIRST_WORLD);
     model->caution_per_step =
         (float)fmin(job->step_s / settings_number(settings, KEY_FALLBACK_TIME), 1);
     job->initial_speed = settings_number(settings, KEY_INITIAL_SPEED);

@@ -11,6 +11,8 @@ enum { MAX_WORKERS = 512, MAX_CARS = 100000000 };
     X(DURATION, "duration", "30", "s", "Simulated time; 0 runs until stopped", NUMBER(0, 1e8))     \
     X(SEED, "seed", "1", "", "Of all that is random", INTEGER(0, 0x1p53 - 1))                      \
     X(WORLDS, "worlds", "1", "", "Independent copies of the fleet", INTEGER(1, MAX_CARS))          \
+    X(FIRST_WORLD, "first_world", NULL, "", "The number from which the worlds are counted",        \
+      INTEGER(0, 2e9))                                                                             \
     X(CONTROL_RATE, "control_rate", "100", "Hz", "A whole multiple of v2v.rate", NUMBER(1, 10000)) \
     X(ROUTE_MAP, "route.map", "sdcs", "", "A shipped map, or a map's file", .type = VALUE_TEXT)    \
     X(ROUTE_NODES, "route.nodes", "[10, 4, 20, 13, 10]", "", "The map's nodes to pass, in order",  \

@@ -150,3 +150,4 @@ def test_a_scenario_of_format_1_drives_as_it_did(qfleet):
 def test_released_abbreviations_of_options_still_work(qfleet):
     run = qfleet.report("studio", "--fast", "--backend=native", "--w", 2, "--r", "cars.csv")["run"]
     assert run["workers"] == 2 and run["recorded"]
+    assert qfleet.simulate({"duration": 1}, "--wor", 2)["run"]["workers"] == 2
