@@ -33,3 +33,17 @@ void csv_row_print(FILE *stream, const char *const *keys, const json_t *row) {
         fputc(keys[1] ? ',' : '\n', stream);
     }
 }
+
+static void on_cell(void *text, size_t size, void *cells) {
+    json_array_append_new(cells, json_stringn_nocheck(size ? text : "", size));
+}
+
+json_t *csv_row_split(const char *line) {
+    json_t *cells = json_array();
+    struct csv_parser parser;
+    csv_init(&parser, 0);
+    csv_parse(&parser, line, strlen(line), on_cell, NULL, cells);
+    csv_fini(&parser, on_cell, NULL, cells);
+    csv_free(&parser);
+    return cells;
+}

@@ -86,11 +86,14 @@ int command_sweep(int argc, char **argv) {
         .children = (struct argp_child[]){{.argp = &scenario_argp}, {0}}};
     Arguments arguments = {.sweep.shard_count = 1};
     argp_parse(&parser, argc, argv, 0, NULL, &arguments);
+    json_t *assignments = scenario_arguments_list(&arguments.scenario);
+    arguments.sweep.source = (SweepSource){arguments.scenario.config, assignments};
     Settings base;
     Error error;
     const bool ok = scenario_arguments_read(&arguments.scenario, &base, &error) &&
                     sweep_run(&arguments.plan, &base, arguments.sweep, &error);
     const int status = ok ? STATUS_OK : error.message[0] ? command_fail(&error) : (int)error.status;
+    json_decref(assignments);
     settings_free(&base);
     sweep_plan_free(&arguments.plan);
     scenario_arguments_free(&arguments.scenario);

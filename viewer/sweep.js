@@ -103,6 +103,35 @@ function heatMapSection(page, names) {
   ];
 }
 
+// Of each key, at a point of the grid.
+function valueIndices({ axes }, point) {
+  return axes.map(({ values }, i) =>
+    Math.floor(point / axes.slice(i + 1).reduce((size, key) => size * key.values.length, 1)) % values.length);
+}
+
+function replayCard(page) {
+  const { axes, columns, rows, replay } = page;
+  const worldsAt = (point) => rows[point][columns.indexOf("collided_worlds")] || [];
+  const points = [...rows.keys()].filter((point) => worldsAt(point).length);
+  if (!points.length) return null;
+  const command = element("pre.command");
+  const commandWrite = () => refill(command, replay.command,
+    valueIndices(page, Number(pointChoice.value)).map((index, i) => replay.settings[i][index]),
+    ` --world ${worldChoice.value}`);
+  const worldsOffer = () => {
+    refill(worldChoice, worldsAt(pointChoice.value).map((world) => new Option(world)));
+    commandWrite();
+  };
+  const pointChoice = choice("Point", points.map((point) => [point, valueIndices(page, point)
+    .map((index, i) => `${axes[i].key} = ${textEnd(keyValueText(axes[i].values[index]), 30)}`).join(", ")]),
+  worldsOffer);
+  const worldChoice = choice("World", [], commandWrite);
+  worldsOffer();
+  return element("div.stack", card("Replay a collision",
+    element("div.controls", element("label", "At ", pointChoice), element("label", "in world ", worldChoice)),
+    command, element("p.quiet", "Run this in the folder in which the sweep was run.")));
+}
+
 function sweepShow(main, page) {
   const { axes, columns, rows, name } = page;
   const done = rows.filter((row) => row.length);
@@ -122,6 +151,7 @@ function sweepShow(main, page) {
       seeds.length === 1 && `, with ${counted(seeds[0], "seed")} at each`),
     axes.length === 1 ? element("div.cards", varying.map((column) => curveCard(page, column)))
       : results.length > 0 && heatMapSection(page, [...varying, ...steady]),
+    replayCard(page),
     steady.length > 0 && element("div.stack", card("The same at every point", table([
       ["result", (column) => column],
       ["value", (column) => figure(distinct(column)[0], metricUnit(page.specs, column))],

@@ -293,9 +293,10 @@ bool sweep_run(const SweepPlan *plan, Settings *base, SweepOptions options, Erro
         log_progress("%s", "");
         ok &= sweep_table_finish(&sweep.table, ok ? error : &(Error){0});
         if (options.html_path)
-            ok &= sweep_page_save(&sweep.table, settings_text(base, KEY_NAME), options.html_path,
+            ok &= sweep_page_save(&sweep.table, options.source, options.html_path,
                                   ok ? error : &(Error){0});
         outcome_show(&sweep);
+        sweep_replay_print(&sweep.table, options.source);
     }
     scenario_free(&sweep.largest);
     sweep_table_free(&sweep.table);

@@ -1,30 +1,18 @@
 #include "sim/sweep/sweep_page.h"
 
-#include <math.h>
-#include <stdlib.h>
-#include <string.h>
-
 #include "monitor/report/page.h"
 
-// The cells after the keys' hold no comma, so they are counted from the end.
-static json_t *figures_of(const char *line, size_t count) {
-    enum { HASHES = 2 };
-    json_t *figures = json_array();
-    const char *end = strchr(line, '\0');
-    for (size_t cell = 0; cell < count; cell++) {
-        end = memrchr(line, ',', (size_t)(end - line));
-        if (!end) { // the file has been edited
-            json_array_clear(figures);
-            break;
-        }
-        if (cell >= HASHES)
-            json_array_insert_new(figures, 0,
-                                  json_figure(end[1] == ',' ? NAN : strtod(end + 1, NULL)));
-    }
-    return figures;
+// In the order of the columns. Empty if the row is not known.
+static json_t *results_list(const SweepTable *table, int32_t point) {
+    json_t *results = sweep_table_results(table, point);
+    json_t *list = json_array();
+    for (void *at = json_object_iter(results); at; at = json_object_iter_next(results, at))
+        json_array_append(list, json_object_iter_value(at));
+    json_decref(results);
+    return list;
 }
 
-bool sweep_page_save(const SweepTable *table, const char *name, const char *path, Error *error) {
+bool sweep_page_save(const SweepTable *table, SweepSource source, const char *path, Error *error) {
     const SweepPlan *plan = table->plan;
     json_t *axes = json_array();
     for (const Axis *axis = plan->axes; axis < plan->axes + plan->axis_count; axis++)
@@ -36,12 +24,12 @@ bool sweep_page_save(const SweepTable *table, const char *name, const char *path
         json_array_append_new(columns, json_string(*column));
     json_t *rows = json_array();
     for (int32_t point = 0; point < plan->point_count; point++)
-        json_array_append_new(rows, table->rows[point]
-                                        ? figures_of(table->rows[point], json_array_size(columns))
-                                        : json_array());
+        json_array_append_new(rows, results_list(table, point));
     json_t *page = page_begin("sweep");
-    json_object_update_new(page, json_pack("{so so so so}", "name", json_text(name), "axes", axes,
-                                           "columns", columns, "rows", rows));
+    json_object_update_new(page, json_pack("{so so so so so}", "name",
+                                           json_text(settings_text(table->base, KEY_NAME)), "axes",
+                                           axes, "columns", columns, "rows", rows, "replay",
+                                           sweep_replay_describe(plan, source)));
     const bool ok = json_save_as(page, page_print, path, error);
     json_decref(page);
     return ok;

@@ -1,6 +1,5 @@
 #include "sim/sweep/sweep_resume.h"
 
-#include <csv.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,9 +14,7 @@ enum { DIGEST_DIGITS = 16, NOWHERE = -1 };
 
 typedef struct {
     SweepTable *table;
-    struct csv_parser parser;
-    char **cells; // of the line in hand
-    size_t cell_count;
+    json_t *cells;                   // of the line in hand
     size_t width;                    // the number of the file's columns
     int *places;                     // for each of the table's columns, its place in the file
     int digest_place;                // in the file
@@ -34,20 +31,8 @@ static bool reader_refuse(const Reader *reader, const char *cause, Error *error)
                 reader->table->output.path.text, reader->line, cause);
 }
 
-static void on_cell(void *text, size_t size, void *context) {
-    Reader *reader = context;
-    APPEND(reader->cells, reader->cell_count) = memory_required(strndup(size ? text : "", size));
-}
-
-static void cells_clear(Reader *reader) {
-    while (reader->cell_count)
-        free(reader->cells[--reader->cell_count]);
-}
-
-static void cells_split(Reader *reader, const char *line) {
-    cells_clear(reader);
-    csv_parse(&reader->parser, line, strlen(line), on_cell, NULL, reader);
-    csv_fini(&reader->parser, on_cell, NULL, reader);
+static const char *cell_at(const Reader *reader, int place) {
+    return json_string_value(json_array_get(reader->cells, (size_t)place));
 }
 
 // The file may lack metrics, which a later release has added. It may have no other columns.
@@ -58,8 +43,8 @@ static bool header_read(Reader *reader, Error *error) {
     Text lacking = {""};
     bool has_keys = true;
     for (const char **column = table->columns; *column; column++) {
-        int place = (int)reader->cell_count - 1;
-        while (place != NOWHERE && !text_equal(reader->cells[place], *column))
+        int place = (int)json_array_size(reader->cells) - 1;
+        while (place != NOWHERE && !text_equal(cell_at(reader, place), *column))
             place--;
         has_keys &= place != NOWHERE || column >= table->columns + table->plan->axis_count;
         APPEND(reader->places, count) = reader->digest_place = place; // the digest is the last
@@ -67,7 +52,7 @@ static bool header_read(Reader *reader, Error *error) {
         if (place == NOWHERE)
             text_append(&lacking, "%s%s", lacking.text[0] ? ", " : "", *column);
     }
-    reader->width = reader->cell_count;
+    reader->width = json_array_size(reader->cells);
     if (!has_keys || reader->digest_place == NOWHERE || found != reader->width)
         return reader_refuse(
             reader, "these are not this sweep's columns, or the file has been edited", error);
@@ -99,7 +84,7 @@ static int32_t point_by_values(const Reader *reader) {
     json_int_t point = 0;
     for (int axis = 0; axis < plan->axis_count; axis++) {
         const json_t *index =
-            json_object_get(reader->indices[axis], reader->cells[reader->places[axis]]);
+            json_object_get(reader->indices[axis], cell_at(reader, reader->places[axis]));
         if (!index)
             return NOWHERE;
         point = point * (json_int_t)plan->axes[axis].values.count + json_integer_value(index);
@@ -120,7 +105,7 @@ static bool digest_take(SweepTable *table, int32_t point, Error *error) {
 // Leaves NOWHERE for a row of another sweep.
 static bool point_find(Reader *reader, int32_t *point, Error *error) {
     SweepTable *table = reader->table;
-    const char *digest = reader->cells[reader->digest_place];
+    const char *digest = cell_at(reader, reader->digest_place);
     const int32_t guess = point_by_values(reader);
     if (guess != NOWHERE) {
         // Where shards' files have been joined, each begins again near the start of the grid.
@@ -152,7 +137,7 @@ static char *row_rebuild(const Reader *reader, int32_t point) {
             csv_cell_print(stream,
                            reader->texts[column][sweep_plan_index(table->plan, point, column)]);
         else if (reader->places[column] != NOWHERE)
-            csv_cell_print(stream, reader->cells[reader->places[column]]);
+            csv_cell_print(stream, cell_at(reader, reader->places[column]));
         fputc(table->columns[column + 1] ? ',' : '\n', stream);
     }
     fclose(stream);
@@ -161,11 +146,12 @@ static char *row_rebuild(const Reader *reader, int32_t point) {
 
 // A last row that was cut short is run again.
 static bool row_read(Reader *reader, bool has_line_end, Error *error) {
-    const char *digest =
-        reader->cell_count == reader->width ? reader->cells[reader->digest_place] : "";
+    const char *digest = json_array_size(reader->cells) == reader->width
+                             ? cell_at(reader, reader->digest_place)
+                             : "";
     const bool is_whole = strlen(digest) == DIGEST_DIGITS;
     int32_t point = NOWHERE;
-    if (!reader->cell_count || (!is_whole && !has_line_end))
+    if (!json_array_size(reader->cells) || (!is_whole && !has_line_end))
         return true;
     if (is_whole && !point_find(reader, &point, error))
         return false;
@@ -186,9 +172,6 @@ static void reader_free(Reader *reader) {
         json_decref(reader->indices[axis]);
     }
     sweep_sample_free(&reader->sample);
-    cells_clear(reader);
-    csv_free(&reader->parser);
-    free(reader->cells);
     free(reader->places);
 }
 
@@ -201,11 +184,11 @@ bool sweep_resume(SweepTable *table, Error *error) {
         for (const char *end = text; (end = strchr(end, '\n')) && *++end;)
             rows++;
         Reader reader = {table, .sample = sweep_sample_make(table->plan, rows)};
-        csv_init(&reader.parser, 0);
         values_index(&reader);
         for (char *rest = text; ok && rest;) {
-            cells_split(&reader, strsep(&rest, "\n"));
+            reader.cells = csv_row_split(strsep(&rest, "\n"));
             ok = ++reader.line == 1 ? header_read(&reader, error) : row_read(&reader, rest, error);
+            json_decref(reader.cells);
         }
         reader_free(&reader);
     }

@@ -14,6 +14,7 @@ static const char *const last_columns[] = {"seeds",
                                            "collision_probability",
                                            "collision_probability_low",
                                            "collision_probability_high",
+                                           COLLIDED_WORLDS,
                                            "fingerprint",
                                            "scenario_digest"};
 
@@ -112,6 +113,7 @@ bool sweep_table_add(SweepTable *table, int32_t point, const FleetTotals *totals
     json_set_figure(row, "collision_probability", values[METRIC_COLLISION_SHARE]);
     json_set_figure(row, "collision_probability_low", chance.low);
     json_set_figure(row, "collision_probability_high", chance.high);
+    json_object_set_new(row, COLLIDED_WORLDS, results_collided_worlds(totals));
     json_set_text(row, "fingerprint", text_hex(totals->fingerprint).text);
     json_set_text(row, "scenario_digest", text_hex(table->digests[point]).text);
     for (int axis = 0; axis < table->plan->axis_count; axis++)
@@ -123,6 +125,21 @@ bool sweep_table_add(SweepTable *table, int32_t point, const FleetTotals *totals
     table->rows[point] = line_of(table, row);
     json_decref(row);
     return !table->output.is_file || line_write(table, table->rows[point], error);
+}
+
+json_t *sweep_table_results(const SweepTable *table, int32_t point) {
+    enum { HASHES = 2 };
+    if (!table->rows[point])
+        return NULL;
+    json_t *cells = csv_row_split(table->rows[point]);
+    json_t *results = json_object();
+    for (size_t i = (size_t)table->plan->axis_count; i + HASHES < json_array_size(cells); i++) {
+        json_t *value =
+            json_loads(json_string_value(json_array_get(cells, i)), JSON_DECODE_ANY, NULL);
+        json_object_set_new(results, table->columns[i], value ? value : json_null());
+    }
+    json_decref(cells);
+    return results;
 }
 
 bool sweep_table_release(SweepTable *table, int32_t point, Error *error) {

@@ -6,6 +6,8 @@
 #include "monitor/metrics/totals.h"
 #include "sim/sweep/sweep_plan.h"
 
+#define COLLIDED_WORLDS "collided_worlds" // a column
+
 typedef struct {
     const SweepPlan *plan;
     const Settings *base;
@@ -28,6 +30,10 @@ bool sweep_table_expect(SweepTable *table, int32_t point, const Scenario *scenar
 bool sweep_table_begin(SweepTable *table, Error *error);
 
 bool sweep_table_add(SweepTable *table, int32_t point, const FleetTotals *totals, Error *error);
+
+// A row's cells after the keys', by column, as the JSON that they hold; but not its two hashes.
+// NULL if the row is not known.
+json_t *sweep_table_results(const SweepTable *table, int32_t point);
 
 // On a stream, writes the rows before `point`: no more of those are to come.
 bool sweep_table_release(SweepTable *table, int32_t point, Error *error);

@@ -93,10 +93,10 @@ def test_links_show_exactly_the_beacons_that_were_lost(qfleet, browser):
 
 def test_collisions_are_marked_where_the_report_has_them(qfleet, browser):
     close = {"v2v.loss": 0.9, "followers.headway": 0.1, "worlds": 1}
-    report = qfleet.simulate(close, scenario="emergency-braking")
+    report = qfleet.simulate(close, "--world=7", scenario="emergency-braking")
     first = report["contacts"][0]
     browser.open(page_of(qfleet.folder / "logs"))
-    assert "COLLISION" in browser.text(".verdict.bad")
+    assert "COLLISION" in browser.text(".verdict.bad") and "world 7" in browser.text("header")
     browser.run("document.querySelector('button.bad').click()")
     assert browser.time() == pytest.approx(first["t_s"])
     assert len(browser.charts()["Gap error of each car over time"][0]) == len(report["contacts"])

@@ -103,3 +103,20 @@ def test_two_keys_give_a_heat_map_and_a_third_a_choice(qfleet, browser):
         number, unit = shown[place + row["followers.controller"]].split()
         metres = float(number) * {"mm": 1e-3, "m": 1}[unit]
         assert metres == pytest.approx(float(row["fleet.min_gap_m"]), rel=0.01)
+
+
+def test_a_sweeps_page_gives_the_command_for_any_world_that_collided(qfleet, browser):
+    keys = ["--vary=v2v.timeout=0.1,0.7", "--vary=leader.profile.1.0=10,9.95,9.9"]
+    printed = qfleet(*SWEEP, f"--set=name='{HOSTILE}'", "--csv=table.csv", *keys).stderr
+    browser.open(qfleet.folder / "sweep.html")
+    assert browser.text(".command") == printed.splitlines()[-1]
+    script = """for (const label of ["Point", "World"]) {
+            const select = document.querySelector(`select[aria-label=${label}]`);
+            select.selectedIndex = select.length - 1;
+            select.dispatchEvent(new Event("change"));
+        }"""
+    browser.run(script)
+    row = [row for row in rows_of(qfleet) if row["collided_worlds"] != "[]"][-1]
+    world = json.loads(row["collided_worlds"])[-1]
+    ending = f"timeout=0.7 --set leader.profile.1.0={row['leader.profile.1.0']} --world {world}"
+    assert browser.text(".command").endswith(ending) and ending not in printed

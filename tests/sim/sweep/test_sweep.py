@@ -5,9 +5,10 @@ import fcntl
 import json
 import os
 import signal
+from pathlib import Path
 
 import pytest
-from conftest import PLAIN, ROOT, lean, wait_for
+from conftest import BINARY, PLAIN, ROOT, lean, output_of, wait_for
 from pytest import approx
 from scipy.stats import binomtest
 
@@ -36,6 +37,7 @@ def test_a_row_equals_the_run_of_its_point(qfleet, backend):
         for name, value in report["metrics"].items():
             if name.startswith(("fleet.", "v2v.")):
                 assert (float(row[name]) if row[name] else None) == value, name
+        assert json.loads(row["collided_worlds"]) == report["collided_worlds"]
         hits = round(40 * float(row["collision_probability"]))
         interval = [float(row[f"collision_probability_{end}"]) for end in ["low", "high"]]
         assert interval == approx(binomtest(hits, 40).proportion_ci(method="wilson"), abs=1e-12)
@@ -60,6 +62,26 @@ def test_any_key_can_vary_and_contacts_at_crossings_count(qfleet):
         ("[0, 20, 0]", "0"),
     ]
     assert len({row["fingerprint"] for row in rows}) == 4
+
+
+@pytest.mark.parametrize("name", ["it's $(a) `b` \\ é!.yaml", "-new\nline's \x1b[2J\\.yaml"])
+def test_the_command_that_a_sweep_prints_replays_its_first_collision(qfleet, name):
+    qfleet.write(name, (ROOT / "configs/emergency-braking.yaml").read_text())
+    loss = 0.12345678901234567
+    radios = f"--vary=v2v={{timeout: 0.1}},{{burst: null, loss: {loss}, timeout: 0.7}}"
+    given = ["--set=name='a: \"b\"'", "--seed=4", "--duration=14", "--seeds=30", "--workers=8"]
+    sweep = ["sweep", NATIVE, *given, radios, "--csv=out.csv", "--", name]
+    command = qfleet(*sweep).stderr.splitlines()[-1]
+    assert command.isprintable() and qfleet(*sweep).stderr.splitlines()[-1] == command  # resumed
+    safe, unsafe = table((qfleet.folder / "out.csv").read_text())
+    assert safe["collided_worlds"] == "[]"
+    path = {"PATH": f"{Path(BINARY).parent}:{qfleet.env['PATH']}"}
+    report = json.loads(output_of(qfleet.spawn(["bash", "-c", f"{command} --json"], env=path)))
+    world = json.loads(unsafe["collided_worlds"])[0]
+    radio = {"burst": None, "loss": loss, "timeout": 0.7}
+    settings = {"seed": 4, "duration": 14, "v2v": radio, "first_world": world, "worlds": 1}
+    assert report["run"]["fingerprint"] == qfleet.fingerprint(settings, "emergency-braking")
+    assert report["contacts"][0]["world"] == world and report["run"]["name"] == 'a: "b"'
 
 
 def test_a_range_has_round_values_and_a_file_has_what_a_pipe_does(qfleet):
