@@ -8,7 +8,7 @@
 typedef int CommandMain(int argc, char **argv);
 CommandMain command_run, command_script, command_check, command_sweep, command_calibrate,
     command_doctor, command_monitor, command_bench, command_compare, command_keygen,
-    command_examples, command_schema;
+    command_examples, command_schema, command_report;
 
 // Prints the error, and returns its status.
 int command_fail(const Error *error);

@@ -2,10 +2,21 @@
 
 #include "monitor/report/report.h"
 
-enum { OPTION_OUT = 3000, OPTION_RECORD, OPTION_JSON, OPTION_PROFILE, OPTION_TRACE, OPTION_SERVE };
+enum {
+    OPTION_OUT = 3000,
+    OPTION_RECORD,
+    OPTION_JSON,
+    OPTION_PROFILE,
+    OPTION_TRACE,
+    OPTION_SERVE,
+    OPTION_NO_REPORT,
+    OPTION_HTML
+};
 
 static const struct argp_option options[] = {
     {"out", OPTION_OUT, "DIR", 0, "Where reports go (default: logs)", 0},
+    {"no-report", OPTION_NO_REPORT, NULL, 0, "Print the result, and leave no report's files", 0},
+    {"html", OPTION_HTML, "FILE", 0, "Also write the run's page here", 0},
     {"record", OPTION_RECORD, "FILE.csv", 0, "Write every car of the first world at every tick", 0},
     {"r",
      .flags = OPTION_ALIAS | OPTION_HIDDEN}, // a released abbreviation, which --rank would spoil
@@ -30,14 +41,33 @@ void profile_choose(ProfileChoice *profile, const char *what, struct argp_state 
     profile->memory |= memory;
 }
 
+static void out_folder_settle(LaunchArguments *arguments, struct argp_state *state) {
+    LaunchOptions *given = &arguments->options;
+    if (arguments->saves_no_report && given->out_folder)
+        argp_error(state, "--no-report writes nothing into --out; leave out one of them");
+    if (arguments->saves_no_report && (given->profile.functions || given->profile.memory))
+        argp_error(state, "--profile puts its files beside the report, so leave out --no-report");
+    if (!arguments->saves_no_report && !given->out_folder)
+        given->out_folder = "logs";
+}
+
 static error_t option_parse(int option, char *value, struct argp_state *state) {
     LaunchArguments *arguments = state->input;
     switch (option) {
     case ARGP_KEY_INIT:
-        *arguments = (LaunchArguments){.options = {.out_folder = "logs", .serve_port = -1}};
+        *arguments = (LaunchArguments){.options = {.serve_port = -1}};
         return 0;
     case OPTION_OUT:
         arguments->options.out_folder = value;
+        return 0;
+    case OPTION_NO_REPORT:
+        arguments->saves_no_report = true;
+        return 0;
+    case OPTION_HTML:
+        arguments->options.html_path = option_page_path(value);
+        return 0;
+    case ARGP_KEY_END:
+        out_folder_settle(arguments, state);
         return 0;
     case OPTION_RECORD:
         arguments->options.record_path = value;
@@ -68,9 +98,11 @@ int launch_result_print(const LaunchResult *result, bool json) {
     } else if (result->report) {
         report_print_summary(result->report, stdout);
         const json_t *files = json_object_get(json_object_get(result->report, "run"), "files");
-        if (file_exists(path_format("%s.txt", result->stem.text).text))
+        const bool is_saved =
+            json_is_string(json_object_get(json_object_get(result->report, "run"), "file"));
+        if (is_saved && file_exists(path_format("%s.txt", result->stem.text).text))
             printf("  report       %s.txt and .json\n", path_printable(result->stem.text).text);
-        if (file_exists(path_format("%s.html", result->stem.text).text))
+        if (is_saved && file_exists(path_format("%s.html", result->stem.text).text))
             printf("  replay       %s.html\n", path_printable(result->stem.text).text);
         for (size_t i = 0; i < json_array_size(files); i++)
             printf("  profile      %s\n",

@@ -6,7 +6,7 @@
 
 typedef struct {
     LaunchOptions options;
-    bool json;
+    bool json, saves_no_report;
 } LaunchArguments;
 
 // A child parser, whose input is a LaunchArguments.

@@ -29,6 +29,7 @@ static const Entry commands[] = {
     {"monitor", command_monitor, "Watch running fleets, find QCar processes, or follow a command"},
     {"bench", command_bench, "Time a scenario, against a baseline, a binary or a revision"},
     {"compare", command_compare, "Say whether runs got faster, and whether the cars did the same"},
+    {"report", command_report, "Print a saved report, or add a metric of your own to it"},
     {"examples", command_examples, "List the example scenarios, or copy one"},
     {"schema", command_schema, "Print the JSON Schema of a scenario, for editors"},
     {"keygen", command_keygen, "Make the key that the hosts of a cluster share"},

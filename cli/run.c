@@ -2,22 +2,27 @@
 
 #include "cli/cluster_arguments.h"
 #include "cli/launch_arguments.h"
+#include "sim/launch/listening.h"
 #include "sim/launch/remote_launcher.h"
 
 typedef struct {
     ScenarioArguments scenario;
     ClusterArguments cluster;
     LaunchArguments launch;
+    const char *listened_cars;
     bool needs_programs, has_one_world;
 } Arguments;
 
-enum { OPTION_NEED_PROGRAMS = 256, OPTION_WORLD };
+enum { OPTION_NEED_PROGRAMS = 256, OPTION_WORLD, OPTION_LISTEN };
 
 static const struct argp_option options[] = {
     {"world", OPTION_WORLD, "K", 0, "Run only world K, exactly as it goes in a batch or a sweep",
      0},
     {"need-programs", OPTION_NEED_PROGRAMS, NULL, 0,
      "Wait for a program; refuse a route that has no external car", 0},
+    {"n", .flags = OPTION_ALIAS | OPTION_HIDDEN}, // released, and --no-report would spoil it
+    {"listen", OPTION_LISTEN, "CARS", 0,
+     "Wait for a program that listens for these built-in cars, such as 1,2 or all", 0},
     {0},
 };
 
@@ -39,6 +44,11 @@ static error_t option_parse(int option, char *value, struct argp_state *state) {
         scenario_arguments_add_flag(&arguments->scenario, "--world",
                                     key_specs[KEY_FIRST_WORLD].path, value);
         return 0;
+    case OPTION_LISTEN:
+        if (arguments->listened_cars)
+            argp_error(state, "give --listen once, with commas between the cars");
+        arguments->listened_cars = value;
+        return 0;
     default:
         return ARGP_ERR_UNKNOWN;
     }
@@ -59,7 +69,9 @@ static bool scenario_load(Arguments *arguments, Scenario *scenario, Error *error
         return false;
     if (arguments->has_one_world)
         workers_fit(scenario);
-    job->run.is_managed = arguments->needs_programs && !job->has_external_cars;
+    if (arguments->listened_cars && !listening_choose(scenario, arguments->listened_cars, error))
+        return false;
+    job->run.is_managed = arguments->needs_programs && !job_has_programs(job);
     return !job->run.is_managed || qf_on_network(&job->model) ||
            FAIL(error, STATUS_BAD_INPUT, "%s has no external car for a program to drive",
                 arguments->scenario.path.text);

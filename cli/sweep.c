@@ -1,7 +1,9 @@
 // qfleet sweep
 
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 
 #include "cli/command.h"
 #include "sim/sweep/sweep.h"
@@ -86,6 +88,8 @@ int command_sweep(int argc, char **argv) {
         .children = (struct argp_child[]){{.argp = &scenario_argp}, {0}}};
     Arguments arguments = {.sweep.shard_count = 1};
     argp_parse(&parser, argc, argv, 0, NULL, &arguments);
+    if (getenv("QFLEET_OWNER_PID")) // the Python package, whose thread waits for the table
+        prctl(PR_SET_PDEATHSIG, SIGTERM);
     json_t *assignments = scenario_arguments_list(&arguments.scenario);
     arguments.sweep.source = (SweepSource){arguments.scenario.config, assignments};
     Settings base;

@@ -37,6 +37,6 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "pocl-opencl-icd | opencl-icd")
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "openmpi-bin, bash-completion, python3-numpy, python3-zmq")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "openmpi-bin, bash-completion, python3-cloudpickle, python3-numpy, python3-zmq")
 set(CPACK_STRIP_FILES OFF) # --profile functions names them from the symbol table
 include(CPack)

@@ -127,10 +127,10 @@ class Qfleet:
         assert status is None or process.returncode == status, (output, errors)
         return subprocess.CompletedProcess(arguments, process.returncode, output, errors)
 
-    def script(self, code):
+    def script(self, code, **options):
         """Starts Python on some code, with `qfleet` imported and PLAIN defined."""
         preamble = f"import qfleet\nPLAIN = {PLAIN!r}\n"
-        return self.spawn([sys.executable, "-c", preamble + textwrap.dedent(code)])
+        return self.spawn([sys.executable, "-c", preamble + textwrap.dedent(code)], **options)
 
     def start(self, *arguments, **options):
         return Fleet(self, arguments, **options)

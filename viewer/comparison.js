@@ -104,7 +104,7 @@ function runsCard({ specs, sides }, name) {
     { showLine: sides.length > 2, pointStyle: "line", pointRadius: 16, pointHoverRadius: 16 });
   const plot = new Plot(`${name} of every run`, 200);
   plot.draw([trend, ...dots], namedAxis("", sides.map((side) => side.path)), y);
-  const better = specs[name] && specs[name].better > 0 ? "higher" : "lower";
+  const { better } = sides.slice(1).map((side) => side.comparison.metrics[name]).find(Boolean);
   return card(element("span", name, element("span.quiet", ` \u00b7 ${better} is better`)), plot.box);
 }
 

@@ -28,7 +28,7 @@ function figure(value, unit) {
   const [name, step] = unitStep(unit, value);
   const digits = Math.abs(value / step) >= 1000 ? { maximumFractionDigits: 0 }
     : Math.abs(value / step) < 0.1 && name === "mm" ? { maximumFractionDigits: 3 }
-      : { maximumSignificantDigits: 3 };
+      : { maximumSignificantDigits: unit === "number" ? 6 : 3 };
   const number = unit === "id" ? String(value) : (value / step).toLocaleString("en", digits);
   return name ? `${number}${name === "%" ? "" : "\u00a0"}${name}` : number;
 }
@@ -37,8 +37,9 @@ function counted(count, noun) {
   return `${figure(count)} ${noun}${count === 1 ? "" : "s"}`;
 }
 
-// A program's timers are the only metrics that are not in the table.
+// A program's own metrics and its timers are the only ones that are not in the table.
 function metricUnit(specs, name) {
+  if (name.startsWith("own.")) return "number";
   return specs[name] ? specs[name].unit : name.endsWith("_ms") ? "ms" : "count";
 }
 

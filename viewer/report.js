@@ -24,7 +24,7 @@ const TRAFFIC_HEADLINES = [
 ];
 
 const PROCESS_COLUMNS = [
-  ["host", "host"], ["pid", "pid", "id"], ["cars", "cars"], ["drives", "car_numbers"],
+  ["host", "host"], ["pid", "pid", "id"], ["cars", "cars"], ["for cars", "car_numbers"],
   ["holds a step", "step_ms", "ms"], ["CPU", "cpu_seconds", "s"],
   ["PSS", "pss_bytes", "bytes"], ["threads", "threads"], ["peak queue", "queue_max_depth"],
   ["median latency", "latency_p50_ms", "ms"], ["p99 latency", "latency_p99_ms", "ms"],
@@ -91,6 +91,11 @@ function headlineFigures({ report: { metrics, run }, specs, on_network: onNetwor
     .map(([title, name]) => card(null, element("span.quiet", title), element("b", text(name)))));
 }
 
+function ownMetricsCard({ own_metrics: rows = [] }) {
+  const columns = [["name", "name"], ["value", "value", "number"], ["better", "better"]];
+  return rows.length > 0 && element("div.stack", card("Your own metrics", table(keyedColumns(columns), rows)));
+}
+
 function bottleneckCards({ bottlenecks, run }) {
   const found = bottlenecks.map(({ kind, evidence, advice }) =>
     card(kind, element("p", evidence), element("p.quiet", advice)));
@@ -145,7 +150,7 @@ class ReportView {
   }
 
   show(page, isLive) {
-    refill(this.top, runSummary(page), headlineFigures(page));
+    refill(this.top, runSummary(page), headlineFigures(page), ownMetricsCard(page.report));
     if (!page.report.run.command) {
       this.replay.show(page, isLive);
       this.machine.show(page);

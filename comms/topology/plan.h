@@ -8,7 +8,7 @@ typedef struct {
     Topology topology;
     int32_t worlds;
     int32_t workers;   // at most one a car
-    bool cars_see_all; // of their world, by lidar
+    bool cars_see_all; // of their world, by lidar or by a listened car's bumpers
     bool closed;       // so the leader's range sensor sees the last car
     // The positions of the cars that programs drive, ascending.
     int32_t *externals;

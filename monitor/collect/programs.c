@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "monitor/metrics/columns.h"
+#include "monitor/metrics/own_metrics.h"
 
 enum { MAX_TIMERS = 100, LONGEST_NAME = 100 };
 
@@ -95,6 +96,9 @@ void programs_report(const json_t *programs, json_t *report) {
             metric_raise(json_object_get(report, "metrics"), timer, "p50");
             metric_raise(json_object_get(report, "metrics"), timer, "p99");
         }
+        const json_t *own = json_object_get(program, "own_metrics");
+        for (size_t k = 0; k < json_array_size(own); k++)
+            own_metrics_put(report, json_array_get(own, k), &(Error){0});
     }
     json_object_set_new(report, "timers", all);
 }

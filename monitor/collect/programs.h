@@ -16,6 +16,7 @@
 //   reply_s        the time that it has taken over those
 //   holding_s      for how long it has held one that it has yet to answer
 //   timers         from programs_read_timers
+//   own_metrics    as in a report
 #define PROGRAMS_FILE "programs.json"
 
 // Replaces the contents of `timers` by those in a program's `list`. False if that is malformed.
@@ -24,7 +25,8 @@ bool programs_read_timers(const json_t *list, json_t *timers);
 // `programs` is that list, or NULL. Each that can be seen becomes a member.
 void programs_observe(const json_t *programs, Observation *observation);
 
-// Sets the report's `timers`, and adds metrics for each so that runs can be compared by them.
+// Sets the report's `timers`, and adds metrics for each so that runs can be compared by them. Also
+// adds the programs' own metrics.
 void programs_report(const json_t *programs, json_t *report);
 
 // Sets `car_numbers`, `step_ms` and `script` in a member's row of `processes`, and names a script's

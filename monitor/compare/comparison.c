@@ -8,6 +8,7 @@
 
 #include "monitor/compare/explanation.h"
 #include "monitor/compare/pairing.h"
+#include "monitor/metrics/own_metrics.h"
 
 Status comparisons_verdict(const json_t *comparisons) {
     Status worst = STATUS_OK;
@@ -107,7 +108,12 @@ static bool metrics_weigh(json_t *comparison) {
     const json_t *row = NULL;
     json_object_foreach (json_object_get(comparison, "metrics"), name, row) {
         const char *verdict = json_get_text(row, "verdict");
-        if (!json_is_true(json_object_get(row, "decides")))
+        const bool decides = json_is_true(json_object_get(row, "decides"));
+        const double better = text_equal(json_get_text(row, "better"), "higher") ? 1 : -1;
+        if (!decides && text_starts_with(name, OWN_METRIC_PREFIX))
+            verdict_lower(comparison, STATUS_WARN,
+                          text_format("the runs do not agree on which way %s is better", name));
+        if (!decides)
             continue;
         if (text_equal(verdict, "missing")) {
             json_append_text(
@@ -119,8 +125,7 @@ static bool metrics_weigh(json_t *comparison) {
         unconfirmed |= text_equal(verdict, "unconfirmed");
         if (text_equal(verdict, "worse"))
             verdict_lower(comparison, STATUS_FAILED, text_format("%s is worse", name));
-        else if (text_equal(verdict, "unconfirmed") &&
-                 json_get_figure(row, "change") * (int)metric_find(name).better < 0)
+        else if (text_equal(verdict, "unconfirmed") && json_get_figure(row, "change") * better < 0)
             verdict_lower(comparison, STATUS_WARN, text_format("%s may be worse", name));
     }
     if (!judged)

@@ -2,10 +2,12 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "monitor/compare/comparison.h"
 #include "monitor/compare/pairing.h"
+#include "monitor/metrics/own_metrics.h"
 
 #define LEAST_NOTABLE_M 1e-4
 #define LEAST_NOTABLE_BYTES (2 << 20) // a brief run's memory is seen only by luck
@@ -36,10 +38,11 @@ static bool values_are_constant(Values values) {
     return values.count && values.of[0] == values.of[values.count - 1];
 }
 
-// Any change in one matters. Lengths, speeds and the times of traffic must pass the threshold.
+// Any change in one matters. Lengths, speeds, the times of traffic and users' own metrics must
+// pass the threshold.
 static bool is_exact_count(MetricSpec spec) {
     return spec.kind != KIND_TIMING && spec.unit != UNIT_M && spec.unit != UNIT_MPS &&
-           !(spec.unit == UNIT_S && spec.decides);
+           spec.unit != UNIT_NUMBER && !(spec.unit == UNIT_S && spec.decides);
 }
 
 // The median would hide a collision in a few runs of many, so such counts take the mean.
@@ -163,6 +166,27 @@ static Contrast contrast_make(ComparisonInput input, MetricSpec spec) {
     return contrast;
 }
 
+// A user's own metric decides if all the reports that have it agree on which way is better.
+static MetricSpec spec_of(ComparisonInput input, const char *name) {
+    MetricSpec spec = metric_find(name);
+    if (!text_starts_with(name, OWN_METRIC_PREFIX))
+        return spec;
+    bool is_lower = false;
+    bool is_higher = false;
+    for (int side = 0; side < 2; side++) {
+        const json_t *reports = (side ? input.new : input.base)->reports;
+        for (size_t i = 0; i < json_array_size(reports); i++) {
+            const json_t *row =
+                own_metrics_find(json_array_get(reports, i), name + strlen(OWN_METRIC_PREFIX));
+            is_lower |= text_equal(json_get_text(row, "better"), "lower");
+            is_higher |= text_equal(json_get_text(row, "better"), "higher");
+        }
+    }
+    spec.better = is_higher ? BETTER_HIGHER : BETTER_LOWER;
+    spec.decides = is_lower != is_higher;
+    return spec;
+}
+
 // Those in the table, then any others that the reports have.
 static Contrast *contrasts_make(ComparisonInput input, json_t *names, size_t *count) {
     Contrast *contrasts = NULL;
@@ -180,7 +204,7 @@ static Contrast *contrasts_make(ComparisonInput input, json_t *names, size_t *co
     json_array_extend(names, sorted);
     for (size_t i = 0; i < json_array_size(names); i++)
         APPEND(contrasts, *count) =
-            contrast_make(input, metric_find(json_string_value(json_array_get(names, i))));
+            contrast_make(input, spec_of(input, json_string_value(json_array_get(names, i))));
     json_decref(sorted);
     json_decref(others);
     return contrasts;
@@ -258,6 +282,7 @@ static json_t *contrast_to_json(const Contrast *contrast, ComparisonInput input)
     json_set_figure(row, "p", contrast->p);
     json_set_figure(row, "p_adjusted", contrast->adjusted_p);
     json_set_text(row, "verdict", contrast_verdict(contrast, input));
+    json_set_text(row, "better", contrast->spec.better == BETTER_HIGHER ? "higher" : "lower");
     json_object_set_new(row, "exact", json_boolean(contrast->is_exact));
     json_object_set_new(row, "decides", json_boolean(contrast->spec.decides));
     if (input.is_paired)

@@ -10,6 +10,7 @@
 #include "monitor/compare/comparison.h"
 #include "monitor/compare/explanation.h"
 #include "monitor/metrics/columns.h"
+#include "monitor/metrics/own_metrics.h"
 
 typedef struct {
     FILE *stream;
@@ -248,15 +249,9 @@ static bool decides_in_any(const json_t *comparisons, const char *name) {
     return decides;
 }
 
-// A row for each side, and a column for each metric that decides.
-static void trend_table_print(Printer printer, const json_t *comparisons, const char *title,
-                              bool results) {
-    TextColumn columns[METRIC_COUNT + 1] = {{"side", "side", UNIT_ID, true}};
-    size_t count = 1;
-    for (const MetricSpec *spec = metric_specs; spec < metric_specs + METRIC_COUNT; spec++)
-        if ((spec->decides || decides_in_any(comparisons, spec->name)) &&
-            (spec->kind == KIND_RESULT) == results)
-            columns[count++] = (TextColumn){spec->name, spec->name, spec->unit, true};
+// A row for each side. The first column is its name, and the others are metrics.
+static void sides_print(Printer printer, const json_t *comparisons, const char *title,
+                        const TextColumn *columns, size_t count) {
     json_t *rows = json_array();
     for (size_t side = 0; side <= json_array_size(comparisons); side++) {
         const json_t *comparison = json_array_get(comparisons, side ? side - 1 : 0);
@@ -280,6 +275,39 @@ static void trend_table_print(Printer printer, const json_t *comparisons, const 
     json_decref(rows);
 }
 
+static void trend_table_print(Printer printer, const json_t *comparisons, const char *title,
+                              bool results) {
+    TextColumn columns[METRIC_COUNT + 1] = {{"side", "side", UNIT_ID, true}};
+    size_t count = 1;
+    for (const MetricSpec *spec = metric_specs; spec < metric_specs + METRIC_COUNT; spec++)
+        if ((spec->decides || decides_in_any(comparisons, spec->name)) &&
+            (spec->kind == KIND_RESULT) == results)
+            columns[count++] = (TextColumn){spec->name, spec->name, spec->unit, true};
+    sides_print(printer, comparisons, title, columns, count);
+}
+
+// There can be many, so they go a few to a table.
+static void own_trends_print(Printer printer, const json_t *comparisons) {
+    enum { MOST_COLUMNS = 5 };
+    json_t *all = json_object();
+    for (size_t i = 0; i < json_array_size(comparisons); i++)
+        json_object_update(all, json_object_get(json_array_get(comparisons, i), "metrics"));
+    TextColumn columns[MOST_COLUMNS] = {{"side", "side", UNIT_ID, true}};
+    size_t count = 1;
+    for (void *at = json_object_iter(all); at;) {
+        const char *name = json_object_iter_key(at);
+        at = json_object_iter_next(all, at);
+        if (text_starts_with(name, OWN_METRIC_PREFIX))
+            columns[count++] = (TextColumn){name, name, UNIT_NUMBER, true};
+        if (count == MOST_COLUMNS || (!at && count > 1)) {
+            sides_print(printer, comparisons, "Your own metrics, each against the first", columns,
+                        count);
+            count = 1;
+        }
+    }
+    json_decref(all);
+}
+
 static void trend_print(Printer printer, const json_t *comparisons) {
     item_print(printer,
                text_format("base: %s", side_name(json_array_get(comparisons, 0), "base").text));
@@ -294,6 +322,7 @@ static void trend_print(Printer printer, const json_t *comparisons) {
     }
     if (!is_of_commands(json_array_get(comparisons, 0)))
         trend_table_print(printer, comparisons, "Control results, each against the first", true);
+    own_trends_print(printer, comparisons);
     trend_table_print(printer, comparisons, "Machine cost, each against the first", false);
     for (size_t i = 0; i < json_array_size(comparisons); i++) {
         heading_print(printer, text_format("Verdict on side %zu", i + 2).text);

@@ -46,9 +46,9 @@ static bool report_add(json_t *reports, const char *path, Error *error) {
     if (!report)
         return false;
     // The rest can be large, and is not compared.
-    static const char *const compared[] = {"run",       "metrics",     "host",
-                                           "hosts",     "phases",      "kernels",
-                                           "functions", "allocations", "flame_graphs"};
+    static const char *const compared[] = {"run",          "metrics",    "host",      "hosts",
+                                           "phases",       "kernels",    "functions", "allocations",
+                                           "flame_graphs", "own_metrics"};
     json_t *kept = json_object();
     for (size_t i = 0; i < COUNT_OF(compared); i++)
         json_object_set(kept, compared[i], json_object_get(report, compared[i]));

@@ -76,8 +76,7 @@ static void row_print(FILE *stream, const TextColumn *columns, const int *widths
     for (size_t i = 0; i < count; i++) {
         if (!widths[i])
             continue;
-        const Text cell =
-            row ? column_cell(&columns[i], row) : text_format("%s", columns[i].heading);
+        const Text cell = row ? column_cell(&columns[i], row) : text_printable(columns[i].heading);
         const int padding = widths[i] - text_width(cell.text);
         gap += 2 + (columns[i].is_text ? 0 : padding);
         if (cell.text[0]) {

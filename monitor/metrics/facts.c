@@ -63,8 +63,9 @@ static json_t *facts_pick(json_t *facts, const json_t *section, const char *pref
 json_t *machine_facts(const json_t *report) {
     static const char *const of_host[] = {"name",   "processor",  "cores", "memory",
                                           "kernel", "build_type", NULL};
-    static const char *const of_run[] = {"backend",  "device",  "workers", "profiled",
-                                         "recorded", "version", "commit",  NULL};
+    static const char *const of_run[] = {"backend",  "device",   "workers",
+                                         "profiled", "recorded", "listened_cars",
+                                         "version",  "commit",   NULL};
     json_t *facts = facts_pick(json_object(), json_object_get(report, "host"), "host.", of_host);
     if (json_array_size(json_object_get(report, "hosts")) > 1)
         json_set_figure(facts, "hosts", (double)json_array_size(json_object_get(report, "hosts")));

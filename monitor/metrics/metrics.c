@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/memory.h"
+#include "monitor/metrics/own_metrics.h"
 
 #define UNIT_NAME(ID, name) name,
 const char *const unit_names[] = {UNITS(UNIT_NAME)};
@@ -16,6 +17,8 @@ MetricSpec metric_find(const char *name) {
     for (Metric metric = 0; metric < METRIC_COUNT; metric++)
         if (text_equal(metric_specs[metric].name, name))
             return metric_specs[metric];
+    if (text_starts_with(name, OWN_METRIC_PREFIX))
+        return (MetricSpec){name, UNIT_NUMBER, BETTER_LOWER, KIND_RESULT, GAUGE, false};
     return (MetricSpec){name,         text_ends_with(name, "_ms") ? UNIT_MS : UNIT_COUNT,
                         BETTER_LOWER, KIND_TIMING,
                         GAUGE,        false};
@@ -59,6 +62,8 @@ Text unit_format(Unit unit, double value) {
         return text_format("%.2f x", value);
     case UNIT_SHARE:
         return text_format("%.4g", value);
+    case UNIT_NUMBER:
+        return text_format("%.6g", value);
     case UNIT_PERCENT:
         return text_format("%.1f%%", value);
     case UNIT_S:

@@ -7,9 +7,10 @@
 // X(identifier, name for the viewer)
 #define UNITS(X)                                                                                   \
     X(COUNT, "count")                                                                              \
-    X(RATE, "rate")   /* a second */                                                               \
-    X(RATIO, "ratio") /* so many times */                                                          \
-    X(SHARE, "share") /* a plain quotient */                                                       \
+    X(RATE, "rate")     /* a second */                                                             \
+    X(RATIO, "ratio")   /* so many times */                                                        \
+    X(SHARE, "share")   /* a plain quotient */                                                     \
+    X(NUMBER, "number") /* in a unit that only its user knows */                                   \
     X(PERCENT, "percent")                                                                          \
     X(S, "s")                                                                                      \
     X(MS, "ms")                                                                                    \
@@ -109,7 +110,8 @@ typedef struct {
 
 extern const MetricSpec metric_specs[METRIC_COUNT];
 
-// A name that is not in the table is a timing that only informs.
+// A user's own metric is a result, whose direction only its report knows. Any other name that is
+// not in the table is a timing. Neither decides.
 MetricSpec metric_find(const char *name);
 
 // What a metric is, in a word, where its name would mislead; otherwise "".

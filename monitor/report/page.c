@@ -1,7 +1,10 @@
 #include "monitor/report/page.h"
 
+#include <stdlib.h>
 #include <string.h>
 
+#include "base/memory.h"
+#include "base/output.h"
 #include "monitor/metrics/columns.h"
 #include "monitor/report/report.h"
 
@@ -29,9 +32,13 @@ static int markup_escape(const char *text, size_t size, void *stream) {
     return 0;
 }
 
+static void document_print(const json_t *document, FILE *stream) {
+    json_dump_callback(document, markup_escape, stream, JSON_COMPACT | JSON_REAL_PRECISION(15));
+}
+
 void page_print(const json_t *document, FILE *stream) {
     fputs(page_opening, stream);
-    json_dump_callback(document, markup_escape, stream, JSON_COMPACT | JSON_REAL_PRECISION(15));
+    document_print(document, stream);
     fputs(page_closing, stream);
 }
 
@@ -81,5 +88,40 @@ bool page_save_report(const json_t *report, json_t *page_data, const char *stem,
     json_t *page = page_of_report(report, page_data);
     const bool ok = json_save_as(page, page_print, path_format("%s.html", stem).text, error);
     json_decref(page);
+    return ok;
+}
+
+static bool is_same_run(const json_t *report, const json_t *other) {
+    static const char *const keys[] = {"name", "started", "fingerprint"};
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        if (!json_equal(json_object_get(json_object_get(report, "run"), keys[i]),
+                        json_object_get(json_object_get(other, "run"), keys[i])))
+            return false;
+    return true;
+}
+
+// The page keeps its own code, since only that is sure to understand its replay.
+bool page_renew_metrics(const char *path, const json_t *report, Error *error) {
+    static const char mark[] = "id=\"document\">";
+    enum { MOST_PAGE_BYTES = 1 << 28 };
+    size_t size = 0;
+    char *page = file_read_text(path, MOST_PAGE_BYTES, &size, error);
+    bool ok = page;
+    char *start = page ? strstr(page, mark) : NULL;
+    start = start ? start + strlen(mark) : NULL;
+    const char *end = start ? strchr(start, '<') : NULL;
+    json_t *document = end ? json_loadb(start, (size_t)(end - start), 0, NULL) : NULL;
+    json_t *shown = json_object_get(document, "report");
+    if (end && is_same_run(shown, report)) {
+        json_object_set(shown, "own_metrics", json_object_get(report, "own_metrics"));
+        char *middle = json_print_to_text(document, document_print);
+        *start = '\0';
+        char *renewed = text_join(page, middle, end);
+        ok = output_save(path, renewed, strlen(renewed), error);
+        free(renewed);
+        free(middle);
+    }
+    json_decref(document);
+    free(page);
     return ok;
 }

@@ -18,3 +18,6 @@ json_t *page_of_report(const json_t *whole, json_t *page_data);
 
 // Writes that as STEM.html.
 bool page_save_report(const json_t *report, json_t *page_data, const char *stem, Error *error);
+
+// Gives a saved page the report's own metrics. A file that is no page of that run is left alone.
+bool page_renew_metrics(const char *path, const json_t *report, Error *error);

@@ -79,6 +79,7 @@ static const Label worker_labels[] = {{"worker", "index"}, {"host", "host"}, {0}
 static const Label phase_labels[] = {{"phase", "name"}, {0}};
 static const Label kernel_labels[] = {{"kernel", "name"}, {0}};
 static const Label bottleneck_labels[] = {{"kind", "kind"}, {"pid", "pid"}, {0}};
+static const Label own_labels[] = {{"name", "name"}, {"better", "better"}, {0}};
 static const Label timer_labels[] = {{"timer", "name"}, {"pid", "pid"}, {0}};
 
 static const struct {
@@ -136,6 +137,7 @@ static const struct {
     {"bottlenecks",
      bottleneck_labels,
      {"bottleneck_info", NULL, "A bottleneck that has been found so far.", false}},
+    {"own_metrics", own_labels, {"own_metric", "value", "A program's own metric.", false}},
     {"timers", timer_labels, {"timer_p50_us", "p50_us", "Median of a program's timer.", false}},
     {"timers",
      timer_labels,

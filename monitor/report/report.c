@@ -22,14 +22,15 @@ json_t *report_begin(const char *name) {
     for (size_t i = 0; i < COUNT_OF(of_fleets); i++)
         json_object_set_new(run, of_fleets[i], json_null());
     json_object_set_new(run, "notes", json_array());
+    json_set_text(run, "file", NULL);
     json_object_set_new(run, "files", json_array());
     json_t *metrics = json_object();
     for (Metric metric = 0; metric < METRIC_COUNT; metric++)
         json_object_set_new(metrics, metric_specs[metric].name, json_null());
-    return json_pack("{si so so so s[] s[] s[] s[] s[] s[] s[] s[] s[] s[]}", "format",
+    return json_pack("{si so so so s[] s[] s[] s[] s[] s[] s[] s[] s[] s[] s[]}", "format",
                      REPORT_FORMAT, "run", run, "host", host_describe(), "metrics", metrics,
-                     "hosts", "processes", "vehicles", "contacts", "collided_worlds", "phases",
-                     "kernels", "timers", "bottlenecks", "series");
+                     "own_metrics", "hosts", "processes", "vehicles", "contacts", "collided_worlds",
+                     "phases", "kernels", "timers", "bottlenecks", "series");
 }
 
 void report_end(json_t *report, Status status, const char *error) {

@@ -231,6 +231,12 @@ static const TextColumn vehicle_columns[] = {
     {"most off path", "max_cross_track_m", UNIT_M, false},
 };
 
+static const TextColumn own_metric_columns[] = {
+    {"name", "name", UNIT_ID, true},
+    {"value", "value", UNIT_NUMBER, false},
+    {"better", "better", UNIT_ID, true},
+};
+
 static const TextColumn contact_columns[] = {
     {"time", "t_s", UNIT_S, false},     {"world", "world", UNIT_ID, false},
     {"car", "vehicle", UNIT_ID, false}, {"with car", "other", UNIT_ID, false},
@@ -256,7 +262,7 @@ static const TextColumn process_columns[] = {
     {"p99 latency", "latency_p99_ms", UNIT_MS, false},
     {"missed", "ticks_missed", UNIT_COUNT, false},
     {"a step", "step_ms", UNIT_MS, false},
-    {"drives", "car_numbers", UNIT_ID, true},
+    {"for cars", "car_numbers", UNIT_ID, true},
 };
 
 static const TextColumn time_columns[] = {
@@ -328,6 +334,8 @@ void report_print(const json_t *report, FILE *stream) {
     python_functions_print(report, MOST_PROFILED, stream);
     allocations_print(report, MOST_PROFILED, stream);
     run_print(report, stream);
+    section_print(report, stream, "own_metrics", "Your own metrics", own_metric_columns,
+                  COUNT_OF(own_metric_columns));
     metrics_print(report, stream, "What the cars did (the same on any machine)", true);
     metrics_print(report, stream, "What the machine did", false);
     hosts_print(report, stream);

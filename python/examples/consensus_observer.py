@@ -1,10 +1,9 @@
 """Each car hears only its neighbours, over a lossy radio, and estimates where all the cars are.
 
 A car measures itself, and takes from each neighbour its estimates of the cars on that side. The
-estimates travel in the beacons' payloads, and are scored against the recording's true positions.
+estimates travel in the beacons' payloads, while the built-in controllers do the driving. They are
+scored against the recording's true positions, and the score goes into the report.
 """
-
-import tempfile
 
 import numpy as np
 
@@ -31,21 +30,14 @@ def observe(car: qfleet.QCar, dt: float) -> None:
     car.broadcast(own.tobytes())
 
 
-with tempfile.NamedTemporaryFile(suffix=".csv") as recording:
-    arguments = ["--record", recording.name]
-    with qfleet.start(
-        "studio", SETTINGS, cars=range(CARS), fast=True, arguments=arguments
-    ) as fleet:
-        for time in fleet.steps():
-            for car in fleet.cars:
-                observe(car, fleet.dt)
-                if car.index == 0:
-                    car.accelerate(0.4 + 0.1 * np.sin(time) - car.speed)
-                else:
-                    car.accelerate((car.gap_rate + 0.5 * (car.gap - 0.3 - 0.7 * car.speed)) / 0.7)
-            history[time] = estimates[:, :, 0].copy()
-    truth = np.genfromtxt(recording.name, delimiter=",", names=True).reshape(-1, CARS)
+with qfleet.start("studio", SETTINGS, listen="all", fast=True, record=True) as fleet:
+    for time in fleet.steps():
+        for car in fleet.cars:
+            observe(car, fleet.dt)
+        history[time] = estimates[:, :, 0].copy()
 
-errors = np.array([history[rows["t"][0]] - rows["s"] for rows in truth if rows["t"][0] >= 5])
+times, truth = (fleet.report.recording[name].reshape(-1, CARS) for name in ("t", "s"))
+errors = np.array([history[t] - s for t, s in zip(times[:, 0], truth, strict=True) if t >= 5])
+fleet.add_metric("observer_rms_m", np.sqrt((errors**2).mean()), better="lower")
 for index, rms in enumerate(np.sqrt((errors**2).mean(axis=(0, 2)))):
     print(f"car {index} knows where the fleet is to {rms:.4f} m RMS")

@@ -1,12 +1,16 @@
 """Start qfleet simulations, and drive their cars."""
 
 from qfleet.car import QCar
+from qfleet.command import RunError
 from qfleet.fleet import Fleet, attach, start
 from qfleet.instruments import Lidar, Motor, QCarGPS
-from qfleet.launcher import Report, RunError, run
+from qfleet.launcher import run
 from qfleet.network import Approach, Junction, NextJunction, TrafficCar
 from qfleet.protocol import MAX_PAYLOAD_BYTES, Heard
+from qfleet.report import Report, load_report
 from qfleet.route import Route
+from qfleet.sweeps import SweepError, sweep
+from qfleet.tables import Table, read_table
 from qfleet.timers import timed
 
 __all__ = [
@@ -23,9 +27,14 @@ __all__ = [
     "Report",
     "Route",
     "RunError",
+    "SweepError",
+    "Table",
     "TrafficCar",
     "attach",
+    "load_report",
+    "read_table",
     "run",
     "start",
+    "sweep",
     "timed",
 ]

@@ -1,4 +1,4 @@
-"""One external car. Where Quanser's classes have a name for something, it has theirs."""
+"""One car of a program. Where Quanser's classes have a name for something, it has theirs."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -14,7 +14,10 @@ from qfleet.route import Route
 
 
 class QCar:
-    """A car that this program drives. SI units; left is positive. An order holds until the next."""
+    """A car that this program drives or listens for. SI units; left is positive.
+
+    An order holds until the next.
+    """
 
     def __init__(
         self,
@@ -25,6 +28,8 @@ class QCar:
     ) -> None:
         self.index: int = described["car"]
         """Its position in the fleet."""
+        self.listened: bool = described.get("listened", False)
+        """Whether it keeps its own controller, and so takes no orders."""
         self.headway: float = described["headway"]
         self.standstill: float = described["standstill"]
         self.gps = QCarGPS()
@@ -45,7 +50,7 @@ class QCar:
         self._journey: Journey | None = None
         self._way: WaySight | Route | None = None  # made into a Route once that is wanted
         self._is_read = True
-        self._order = (protocol.ACCEL, 0.0, 0.0)
+        self._order = (0 if self.listened else protocol.ACCEL, 0.0, 0.0)
         self._payload: bytes | None = None
 
     def read(self) -> bool:
@@ -60,7 +65,7 @@ class QCar:
 
     def write(self, throttle: float, steering: float, LEDs: object = None) -> None:
         """The motor's duty cycle, and the steering angle in radians. There are no LEDs."""
-        self._order = (protocol.THROTTLE | protocol.STEERING, float(throttle), float(steering))
+        self._drive(protocol.THROTTLE | protocol.STEERING, float(throttle), float(steering))
 
     def read_write_std(self, throttle: float, steering: float, LEDs: object = None) -> bool:
         self.write(throttle, steering)
@@ -69,7 +74,7 @@ class QCar:
     def accelerate(self, accel: float, steering: float | None = None) -> None:
         """Asks as a built-in controller does. Without `steering`, the car steers itself."""
         flags = protocol.ACCEL if steering is None else protocol.ACCEL | protocol.STEERING
-        self._order = (flags, float(accel), float(steering or 0))
+        self._drive(flags, float(accel), float(steering or 0))
 
     def broadcast(self, payload: bytes) -> None:
         """Adds these bytes to every beacon from the next on."""
@@ -237,6 +242,14 @@ class QCar:
         """The beacon of its platoon's leader, if that is another car and it is fresh."""
         journey = self._seen_journey()
         return self._fresh(journey.leader if journey else 0)
+
+    def _drive(self, flags: int, drive: float, steering: float) -> None:
+        if self.listened:
+            raise RuntimeError(
+                f"this program only listens for car {self.index}, which keeps its own controller; "
+                "to drive it, name it in cars= and not in listen="
+            )
+        self._order = (flags, drive, steering)
 
     def _fresh(self, sender: int | None) -> Heard | None:
         heard = None if sender is None else self.inbox.get(sender)

@@ -9,7 +9,7 @@ import os
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import zmq
@@ -17,33 +17,40 @@ from numpy.typing import NDArray
 
 from qfleet import protocol, timers
 from qfleet.car import QCar
-from qfleet.launcher import (
-    POLL_S,
-    Launcher,
-    OwnLauncher,
-    PathLike,
-    Report,
-    RunError,
-    Settings,
-    endpoints,
-)
+from qfleet.command import PathLike, RunError, Settings
+from qfleet.launcher import POLL_S, Launcher, OwnLauncher, endpoints
 from qfleet.network import Junction, Light, Network, Pose, TrafficCar
 from qfleet.profiling.qfleet_profiling import membership
+from qfleet.report import Better, Report, metric_value
 from qfleet.route import Route
 
 PATIENCE_MS = 200  # between looks at whether the launcher still lives
 TIMERS_PERIOD_S = 0.5
+
+Listen = Iterable[int] | Literal["all"]
 
 
 def _number_of(junction: Junction | int) -> int:
     return junction.number if isinstance(junction, Junction) else operator.index(junction)
 
 
+def _listened(listen: Listen) -> list[int] | Literal["all"]:
+    if isinstance(listen, str) and listen == "all":
+        return "all"
+    try:
+        return [operator.index(car) for car in listen]
+    except TypeError:
+        raise TypeError(f"listen must be a list of car numbers or 'all', not {listen!r}") from None
+
+
 class Fleet:
     """From `start` or `attach`. Leaving its `with` block ends the run, if that is still going."""
 
-    def __init__(self, endpoint: str, launcher: Launcher, cars: Iterable[int] | None) -> None:
+    def __init__(
+        self, endpoint: str, launcher: Launcher, cars: Iterable[int] | None, listen: Listen = ()
+    ) -> None:
         self._launcher = launcher
+        self._metric_names: set[str] = set()
         self._report: Report | None = None
         self._is_open = True
         self._step_number = b""
@@ -53,14 +60,13 @@ class Fleet:
         self._socket.linger = 0
         self._socket.connect(endpoint)
         try:
-            welcome = self._join(None if cars is None else [int(car) for car in cars])
+            welcome = self._join(None if cars is None else [int(car) for car in cars], listen)
+            launcher.expect_report(welcome)
             path = self._receive_waypoints()
             roads = self._receive_waypoints() if "network" in welcome else None
         except BaseException:
             self._socket.close()
             raise
-        if not isinstance(launcher, OwnLauncher):
-            self._launcher = Launcher(launcher.pid, welcome["report"])
         self.config: dict[str, Any] = welcome["config"]
         """Every effective value of the scenario."""
         self.url: str | None = welcome.get("serve_url")
@@ -81,7 +87,7 @@ class Fleet:
         own_roads = self._network or self.route
         vehicles = self._network.vehicles if self._network else self.config["fleet"]["vehicles"]
         self.cars = [QCar(car, self.step, own_roads, vehicles) for car in welcome["cars"]]
-        """Those that this program drives, in the fleet's order."""
+        """Those that this program drives or listens for, in the fleet's order."""
         self._timings = timers.Timings()
         self._profile: dict[str, Any] | None = welcome.get("profile")
         self._join_profile()
@@ -91,7 +97,7 @@ class Fleet:
         for car in self.cars:
             if car.index == index:
                 return car
-        raise KeyError(f"this program drives cars {[car.index for car in self.cars]}, not {index}")
+        raise KeyError(f"this program has cars {[car.index for car in self.cars]}, not {index}")
 
     def step(self) -> bool:
         """Sends the orders, and waits for the next control step. False once the run is over."""
@@ -156,6 +162,18 @@ class Fleet:
             junction, [None] * len(self.junctions[junction].approaches) if known else []
         )
 
+    def add_metric(self, name: str, value: float, *, better: Better) -> None:
+        """Adds a metric of your own to the report, during the run or at any time after it.
+
+        A second value replaces the first. Raises ValueError, and changes nothing, if it cannot be
+        done.
+        """
+        metric = {"name": name, "value": metric_value(name, value), "better": str(better)}
+        if self._is_open and self._ask(b"M", metric):
+            self._metric_names.add(name)
+        else:
+            self.report.add_metric(name, value, better=better)
+
     @property
     def report(self) -> Report:
         if self._report is None:
@@ -195,12 +213,17 @@ class Fleet:
         self._on_network()
         if not self._is_open:
             raise RunError("the run is over", self._report)
+        self._ask(tag, body)
+
+    def _ask(self, tag: bytes, body: dict[str, Any]) -> bool:
+        """False if the run has ended meanwhile, as the next step() will say."""
         self._socket.send(tag + json.dumps(body).encode())
         answer = self._receive()
         if answer[:1] == b"R":
             raise ValueError(answer[1:].decode(errors="replace"))
-        if answer[:1] != b"A":  # the run has ended meanwhile, as the next step() will say
+        if answer[:1] != b"A":
             self._leave()
+        return self._is_open
 
     def _orders(self) -> bytes:
         """For the step that is waiting for them, if one is."""
@@ -219,9 +242,9 @@ class Fleet:
                 if not self._launcher.is_running():
                     return b""
 
-    def _join(self, cars: list[int] | None) -> dict[str, Any]:
+    def _join(self, cars: list[int] | None, listen: Listen) -> dict[str, Any]:
         hello = {"protocol": protocol.VERSION, "pid": os.getpid(), "cars": cars}
-        wanted = {"network": True, "sensors": True}
+        wanted = {"network": True, "sensors": True, "listen": _listened(listen)}
         self._socket.send(b"H" + json.dumps(hello | wanted).encode())
         answer = self._receive()
         if answer[:1] != b"W":
@@ -256,6 +279,8 @@ class Fleet:
             self._report = error.report
             raise
         finally:
+            if self._report:
+                self._report._given = frozenset(self._metric_names)
             self._socket.close()
             self._launcher.stop()
 
@@ -265,39 +290,58 @@ def start(
     settings: Settings | None = None,
     *,
     cars: Iterable[int] | None = None,
+    listen: Listen = (),
     fast: bool = False,
     serve: int | None = None,
+    report: bool = True,
+    record: bool | PathLike = False,
     arguments: Sequence[str] = (),
 ) -> Fleet:
     """Starts a run, and joins it to drive `cars`, which are made external.
 
     By default it drives all that the scenario makes external, which on a network may be none. The
-    rest is as for `run`.
+    cars of `listen` keep their own controllers, while this program reads them and broadcasts for
+    them. The rest is as for `run`.
     """
     cars = None if cars is None else list(cars)
     external = {f"cars.{car}.controller": "external" for car in cars or []}
+    listen = _listened(listen)
+    listened = "all" if listen == "all" else ",".join(map(str, listen))
     launcher = OwnLauncher(
-        scenario, {**(settings or {}), **external}, fast, serve, ["--need-programs", *arguments]
+        scenario,
+        {**(settings or {}), **external},
+        ["--need-programs", *([f"--listen={listened}"] if listened else []), *arguments],
+        fast=fast,
+        serve=serve,
+        report=report,
+        record=record,
     )
     try:
         while not (endpoint := endpoints().get(launcher.pid)):
             if not launcher.is_running():
                 raise RunError("the run ended before it could be joined", launcher.finish())
             time.sleep(POLL_S)
-        return Fleet(endpoint, launcher, cars)
+        return Fleet(endpoint, launcher, cars, listen)
     except BaseException:
         launcher.stop()
         raise
 
 
 def attach(
-    cars: Iterable[int] | None = None, *, run: int | None = None, timeout: float = 30
+    cars: Iterable[int] | None = None,
+    *,
+    listen: Listen = (),
+    run: int | None = None,
+    timeout: float = 30,
 ) -> Fleet:
     """Joins a run that waits for it, to drive `cars`, or all that have no program yet.
 
-    `run` is its launcher's pid, and is needed only if several wait. It may start up to `timeout`
-    seconds later.
+    With `listen` it listens for those of the run's --listen, and drives only the `cars` that are
+    named. `run` is its launcher's pid, and is needed only if several wait. It may start up to
+    `timeout` seconds later.
     """
+    listen = _listened(listen)
+    cars = [] if listen and cars is None else cars
     deadline = time.monotonic() + timeout
     while not (found := {pid: e for pid, e in endpoints().items() if run in (None, pid)}):
         if time.monotonic() > deadline:
@@ -306,4 +350,4 @@ def attach(
     if len(found) > 1:
         raise RunError(f"several runs have external cars; choose with run= one of {sorted(found)}")
     ((pid, endpoint),) = found.items()
-    return Fleet(endpoint, Launcher(pid), cars)
+    return Fleet(endpoint, Launcher(pid), cars, listen)

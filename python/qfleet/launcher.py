@@ -3,33 +3,30 @@
 import contextlib
 import glob
 import json
-import logging
 import os
 import re
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
-from qfleet import installation
-
-Report = dict[str, Any]
-Settings = Mapping[str, Any]
-PathLike = str | os.PathLike[str]
+from qfleet.command import (
+    PathLike,
+    RunError,
+    Settings,
+    command,
+    failure,
+    note,
+    owned_environment,
+)
+from qfleet.report import Report
+from qfleet.tables import read_table
 
 POLL_S = 0.01
 ADDRESS_LINE = re.compile(rb"(Watch at http://[\d.:]+/)\n")
-
-
-class RunError(Exception):
-    """A run was refused or failed. `report` is its report, if it got so far as to have one."""
-
-    def __init__(self, message: str, report: Report | None = None) -> None:
-        super().__init__(message)
-        self.report = report
 
 
 def endpoints() -> dict[int, str]:
@@ -48,9 +45,15 @@ def endpoints() -> dict[int, str]:
 class Launcher:
     """One that was started elsewhere."""
 
-    def __init__(self, pid: int, report_path: str | None = None) -> None:
+    def __init__(self, pid: int) -> None:
         self.pid = pid
-        self._report_path = report_path
+        self._report_path: str | None = None
+        self._final_report: IO[bytes] | None = None
+
+    def expect_report(self, welcome: dict[str, Any]) -> None:
+        self._report_path = welcome["report"]
+        if "final_report" in welcome:  # which will have no name by the time that it is read
+            self._final_report = open(welcome["final_report"], "rb")  # noqa: SIM115
 
     def is_running(self) -> bool:
         try:
@@ -66,9 +69,12 @@ class Launcher:
         while self.is_running():
             time.sleep(POLL_S)
         try:
-            return _checked(json.loads(Path(self._report_path or "").read_bytes()))
-        except OSError as error:
+            with self._final_report or open(self._report_path or "", "rb") as file:
+                report = Report(json.load(file))
+        except (OSError, ValueError) as error:
             raise RunError(f"the run left no report that can be read: {error}") from error
+        report._file = Path(self._report_path) if self._report_path else None
+        return _checked(report)
 
 
 def _checked(report: Report) -> Report:
@@ -77,41 +83,9 @@ def _checked(report: Report) -> Report:
     return report
 
 
-def _as_yaml(value: object) -> str:
-    def plain(other: Any) -> Any:
-        return other.tolist() if hasattr(other, "tolist") else os.fspath(other)
-
-    return json.dumps(value, default=plain, ensure_ascii=False)
-
-
-def assignments(settings: Settings) -> list[str]:
-    """As --set takes them."""
-    return [f"{key}={_as_yaml(value)}" for key, value in settings.items()]
-
-
-def _command(name: str, settings: Settings) -> list[str]:
-    program = installation.program()
-    if not program:
-        raise RunError("cannot find the qfleet program; put it on PATH, or its path in QFLEET")
-    return [program, name, *(f"--set={assignment}" for assignment in assignments(settings))]
-
-
-def _failure(status: int, errors: str) -> RunError:
-    return RunError(errors.strip() if status > 0 else f"qfleet was killed by signal {-status}")
-
-
-def check(scenario: PathLike, settings: Settings, arguments: Sequence[str]) -> str:
-    """What `qfleet check` prints."""
-    done = subprocess.run(
-        [*_command("check", settings), *arguments, "--", scenario],
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        errors="replace",
-        check=False,
-    )
-    if done.returncode:
-        raise _failure(done.returncode, done.stderr)
-    return done.stdout
+def _path_of(file: IO[bytes]) -> str:
+    """For a file without a name, here or in a child that inherits it."""
+    return f"/dev/fd/{file.fileno()}"
 
 
 class OwnLauncher(Launcher):
@@ -119,22 +93,39 @@ class OwnLauncher(Launcher):
         self,
         scenario: PathLike,
         settings: Settings,
+        arguments: Sequence[str],
+        *,
         fast: bool,
         serve: int | None,
-        arguments: Sequence[str],
+        report: bool,
+        record: bool | PathLike,
     ) -> None:
-        command = [*_command("run", settings), "--json", *(["--fast"] if fast else [])]
-        command += [] if serve is None else [f"--serve={serve}"]
-        # Files, since nobody reads a pipe while the cars are being driven.
-        self._output, self._errors = (tempfile.TemporaryFile() for _ in range(2))  # noqa: SIM115
+        # Files, since nobody reads a pipe while the cars are being driven. They have no names, so
+        # nothing is left of them however this program ends.
+        self._files = [tempfile.TemporaryFile() for _ in range(4)]  # noqa: SIM115
+        self._output, self._errors, self._page, rows = self._files
+        self._folder = Path.cwd()
+        options = ["--json", *(["--fast"] if fast else [])]
+        options += [] if serve is None else [f"--serve={serve}"]
+        options += [] if report else ["--no-report", f"--html={_path_of(self._page)}"]
+        self._recording = None
+        if record:
+            if any(str(word).startswith("--rec") for word in arguments):
+                raise ValueError("give either record= or --record among the arguments, not both")
+            self._recording = self._folder / (_path_of(rows) if record is True else record)
+            options.append(f"--record={self._recording}")
         self._process = subprocess.Popen(
-            [*command, *arguments, "--", scenario],
+            [*command("run", settings), *options, *arguments, "--", scenario],
             stdin=subprocess.DEVNULL,
             stdout=self._output,
             stderr=self._errors,
-            env={**os.environ, "QFLEET_OWNER_PID": str(os.getpid())},  # it ends when we do
+            pass_fds=[self._page.fileno(), rows.fileno()],
+            env=owned_environment(),
         )
         super().__init__(self._process.pid)
+
+    def expect_report(self, welcome: dict[str, Any]) -> None:
+        """It prints its own."""
 
     def is_running(self) -> bool:
         return self._process.poll() is None
@@ -153,18 +144,25 @@ class OwnLauncher(Launcher):
     def stop(self) -> None:
         self._process.terminate()
         self._process.wait()
+        for file in self._files:
+            file.close()
 
     def finish(self) -> Report:
         status = self._process.wait()
-        with self._output, self._errors:
-            self._output.seek(0)
-            self._errors.seek(0)
-            output, errors = self._output.read(), self._errors.read().decode(errors="replace")
+        output, errors, page = (Path(_path_of(file)).read_bytes() for file in self._files[:3])
         if status < 0 or not output:
-            raise _failure(status, errors)
-        report: Report = json.loads(output)
-        for note in report["run"]["notes"]:
-            logging.getLogger("qfleet").warning("note: %s", note)
+            raise failure(status, errors.decode(errors="replace"))
+        report = Report(json.loads(output))
+        saved = report["run"].get("file")
+        report._file = self._folder / saved if saved else None
+        report._keep_page(page)
+        recording = self._recording
+        if recording and recording.is_file() and recording.suffix.lower() != ".mcap":
+            # A run that failed may have left half a row, and its own error says more.
+            with contextlib.suppress(ValueError) if status else contextlib.nullcontext():
+                report._recording = read_table(recording)
+        for text in report["run"]["notes"]:
+            note(text)
         return _checked(report)
 
 
@@ -174,14 +172,20 @@ def run(
     *,
     fast: bool = False,
     serve: int | None = None,
+    report: bool = True,
+    record: bool | PathLike = False,
     arguments: Sequence[str] = (),
 ) -> Report:
     """Runs a scenario to its end, and returns its report.
 
     `settings` are as for --set, and `arguments` are any further options of `qfleet run`. `serve`
     is the port of the live page, or 0 for any. Its address goes to standard error at once.
+    Without `report` the run leaves no report's files. With `record` the report has a `recording`,
+    which is also left in a file if `record` is a path.
     """
-    launcher = OwnLauncher(scenario, settings or {}, fast, serve, arguments)
+    launcher = OwnLauncher(
+        scenario, settings or {}, arguments, fast=fast, serve=serve, report=report, record=record
+    )
     try:
         # An option may be abbreviated.
         if serve is not None or any(str(word).startswith("--ser") for word in arguments):

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from qfleet.launcher import PathLike, check
+from qfleet.command import PathLike, call
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Route:
             "route.nodes": list(nodes),
             "fleet.vehicles": 1,  # which fits on any route
         }
-        lines = check(os.devnull, settings, ["--waypoints"]).splitlines()
+        lines = call("check", settings, ["--waypoints"], os.devnull).stdout.splitlines()
         rows = np.loadtxt(lines, delimiter=",", skiprows=1)
         closed = np.array_equal(rows[0, 1:], rows[-1, 1:])
         waypoints = rows[: len(rows) - closed, 1:].copy()

@@ -30,6 +30,7 @@
     X(lies, job->model.radio.lie_count)                                                            \
     X(controller_files, job->controller_files_size)                                                \
     X(exceptions, job->exception_count)                                                            \
+    X(listened, job->listened_count)                                                               \
     X(plan.externals, job->plan.external_count)                                                    \
     X(plan.topology.edges, job->plan.topology.edge_count)
 
@@ -68,6 +69,12 @@ bool job_car_is_external(const Job *job, int32_t position) {
     return job_car_follows(job, position)
                ? job_car_model(job, position)->follower.controller == CONTROLLER_EXTERNAL
                : job->leader_is_external;
+}
+
+bool job_car_is_listened(const Job *job, int32_t position) {
+    const int32_t index =
+        search_rank(job->listened, job->listened_count, sizeof(int32_t), position);
+    return index < job->listened_count && job->listened[index] == position;
 }
 
 float job_gap_error_m(const Job *job, int32_t position, float gap_m, float speed) {

@@ -60,6 +60,8 @@ typedef struct {
     char *controller_files; // as text for the kernel
     int32_t controller_files_size;
     bool has_external_cars, leader_is_external;
+    int32_t *listened; // cars for which a program listens without driving them, in ascending order
+    int32_t listened_count;
     double initial_speed;
     double initial_pitch_m; // from one car's centre to the next
     uint32_t first_world;   // the number of the world at index 0, which decides its random numbers
@@ -75,7 +77,7 @@ static inline bool job_is_profiled(const Job *job) {
 }
 
 static inline bool job_has_programs(const Job *job) {
-    return job->has_external_cars || job->run.is_managed;
+    return job->has_external_cars || job->listened_count || job->run.is_managed;
 }
 
 // Otherwise workers are spared the route's `points`.
@@ -109,6 +111,7 @@ const CarModel *job_car_model(const Job *job, int32_t position);
 const Equipment *job_equipment(const Job *job, int32_t position);
 double job_initial_speed(const Job *job, int32_t position);
 bool job_car_is_external(const Job *job, int32_t position);
+bool job_car_is_listened(const Job *job, int32_t position);
 bool job_car_follows(const Job *job, int32_t position);
 
 // The gap less its controller's steady one. NaN for a car that follows none.

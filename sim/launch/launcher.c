@@ -39,8 +39,25 @@ typedef struct {
 static bool outputs_differ(const LaunchOptions *options, Error *error) {
     const char *record = options->record_path;
     const char *trace = options->trace_path;
+    const char *page = options->html_path;
+    if (page && ((record && path_is_same(page, record)) || (trace && path_is_same(page, trace))))
+        return FAIL(error, STATUS_USAGE, "--html names the same file as --record or --trace");
     return !record || !trace || !path_is_same(record, trace) ||
            FAIL(error, STATUS_USAGE, "--record and --trace name the same file");
+}
+
+// A report that is not to be left passes from the monitor to the launcher in the run's own folder.
+static const char *report_folder(const Launcher *launcher) {
+    const char *chosen = launcher->options->out_folder;
+    return chosen ? chosen : launcher->run_context.folder.path.text;
+}
+
+static void report_start(Launcher *launcher) {
+    LaunchResult *result = &launcher->result;
+    result->report = run_info_report(launcher->scenario);
+    if (launcher->options->out_folder)
+        json_set_text(json_object_get(result->report, "run"), "file",
+                      path_format("%s.json", result->stem.text).text);
 }
 
 // For a run whose end no monitor has written down, or whose report has gained profiles.
@@ -62,10 +79,50 @@ static void report_end_here(Launcher *launcher) {
 }
 
 static void report_unstarted(Launcher *launcher) {
-    if (!report_reserve(launcher->options->out_folder, &launcher->result.stem, &(Error){0}))
+    LaunchResult *result = &launcher->result;
+    const char *folder = launcher->options->out_folder;
+    if (folder && !report_reserve(folder, &result->stem, &(Error){0}))
         return;
-    launcher->result.report = run_info_report(launcher->scenario);
-    report_end_here(launcher);
+    report_start(launcher);
+    if (folder)
+        report_end_here(launcher);
+    else
+        report_end(result->report, result->ending.status, result->ending.message);
+}
+
+// A run whose monitor has left no page gets one without the replay.
+static bool page_copy(const LaunchResult *result, const char *path, Error *error) {
+    size_t size = 0;
+    char *text =
+        file_read_text(path_format("%s.html", result->stem.text).text, INT32_MAX, &size, error);
+    json_t *page = text ? NULL : page_of_report(result->report, NULL);
+    const bool ok =
+        text ? output_save(path, text, size, error) : json_save_as(page, page_print, path, error);
+    json_decref(page);
+    free(text);
+    return ok;
+}
+
+static bool final_file_write(const Launcher *launcher, Error *error) {
+    Output output;
+    const Path path = path_join(launcher->run_context.folder.path.text, FINAL_FILE);
+    char *text = json_print_to_text(launcher->result.report, json_print_line);
+    const bool ok = output_open(&output, path.text, 0, error) &&
+                    output_append(&output, text, strlen(text), error);
+    output_close(&output);
+    free(text);
+    return ok;
+}
+
+static void results_hand_over(Launcher *launcher) {
+    LaunchResult *result = &launcher->result;
+    const LaunchOptions *options = launcher->options;
+    Error error;
+    bool ok = !options->html_path || page_copy(result, options->html_path, &error);
+    if (!options->out_folder && job_has_programs(&launcher->scenario->job))
+        ok &= final_file_write(launcher, &error);
+    if (!ok && result->ending.status == STATUS_OK)
+        result->ending = error;
 }
 
 // Keeps room for the final report, should the disk fill up. The file has no name, so it cannot be
@@ -95,10 +152,12 @@ static bool fleet_supervise(Launcher *launcher, json_t *profiles) {
     bool ok = report_save(result->report, result->stem.text, &result->ending) &&
               job_save(job, path_join(folder, JOB_FILE).text, &result->ending) &&
               output_save(path_join(folder, STEM_FILE).text, result->stem.text,
-                          strlen(result->stem.text), &result->ending);
+                          strlen(result->stem.text), &result->ending) &&
+              (launcher->options->out_folder ||
+               output_save(path_join(folder, FINAL_FILE).text, "", 0, &result->ending));
     if (ok && launcher->coordinator)
         coordinator_assign(launcher->coordinator, job);
-    const int reserve = disk_space_reserve(launcher->options->out_folder);
+    const int reserve = disk_space_reserve(report_folder(launcher));
     ok = ok && supervisor_run((SupervisedRun){job, &launcher->run_context, launcher->coordinator,
                                               setup, profiles, reserve, launcher->listener,
                                               scenario_hang_hint(launcher->scenario),
@@ -117,7 +176,7 @@ static void fleet_run(Launcher *launcher) {
     const json_t *notes = launcher->scenario->notes;
     for (size_t i = 0; i < json_array_size(notes); i++)
         log_line("note: %s", json_string_value(json_array_get(notes, i)));
-    result->report = run_info_report(launcher->scenario);
+    report_start(launcher);
     if (launcher->listener >= 0)
         run_info_add_port(result->report, launcher->port);
     json_t *profiles = json_array();
@@ -145,6 +204,7 @@ static void fleet_run(Launcher *launcher) {
         options->conclude && options->conclude(options->conclude_context, &result->ending);
     if (!reported || unsaved || profiled || amended)
         report_end_here(launcher);
+    results_hand_over(launcher);
     json_decref(profiles);
 }
 
@@ -181,7 +241,8 @@ static void launch(Launcher *launcher) {
     if (!placement_check(scenario, error) || !outputs_differ(options, error) ||
         !output_suits(options->record_path, scenario, error) ||
         !output_suits(options->trace_path, scenario, error) ||
-        !folder_prepare(options->out_folder, error) || !serving_prepare(launcher, error) ||
+        (options->out_folder && !folder_prepare(options->out_folder, error)) ||
+        !serving_prepare(launcher, error) ||
         (job->run.hosts > 1 &&
          !run_context_open(run_context, 0, (Spread){MAX_WORKERS, job->run.hosts}, error)))
         return;
@@ -198,14 +259,14 @@ static void launch(Launcher *launcher) {
         launcher->recorder =
             recorder_start(job, run_context->folder.path.text, options->record_path, error);
     if ((launcher->recorder || !options->record_path) &&
-        report_reserve(options->out_folder, &result->stem, error))
+        report_reserve(report_folder(launcher), &result->stem, error))
         fleet_run(launcher);
 }
 
 LaunchResult launcher_report_unstarted(Scenario *scenario, const LaunchOptions *options,
                                        const Error *ending) {
     Launcher launcher = {.scenario = scenario, .options = options, .result.ending = *ending};
-    if (folder_prepare(options->out_folder, &(Error){0}))
+    if (!options->out_folder || folder_prepare(options->out_folder, &(Error){0}))
         report_unstarted(&launcher);
     return launcher.result;
 }

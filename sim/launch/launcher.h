@@ -9,8 +9,9 @@ typedef struct {
 } ProfileChoice;
 
 typedef struct {
-    const Rendezvous *rendezvous; // of size 1 for a run on one host
-    const char *out_folder;
+    const Rendezvous *rendezvous;         // of size 1 for a run on one host
+    const char *out_folder;               // NULL to leave no report's files
+    const char *html_path;                // for a copy of the page, or NULL
     const char *record_path, *trace_path; // or NULL
     int serve_port;                       // 0 for any, and -1 for none
     ProfileChoice profile;
@@ -22,7 +23,7 @@ typedef struct {
 
 typedef struct {
     json_t *report; // NULL if the run was refused; the caller's to free
-    Path stem;      // of the report's files
+    Path stem;      // of the report's files, if any are left
     Error ending;   // STATUS_OK for a run that completed
 } LaunchResult;
 

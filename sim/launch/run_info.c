@@ -74,6 +74,7 @@ json_t *run_info_monitor_setup(const Job *job, const Placement *placement,
     json_set_text(run, "device", placement->device_name.text);
     json_set_figure(run, "workers", job->plan.workers);
     json_object_set_new(run, "profiled", json_boolean(job_is_profiled(job)));
+    json_set_figure(run, "listened_cars", job->listened_count ? (double)job->listened_count : NAN);
     json_object_set_new(run, "recorded", json_boolean(job->run.recording));
     json_set_figure(run, "predicted_memory_bytes", placement->memory_bytes);
     json_object_set_new(report, "buffers", buffers_to_json(job, placement));

@@ -241,13 +241,13 @@ static void ticks_supervise(Supervisor *supervisor) {
         supervisor->ending->status = STATUS_OK;
 }
 
-// Gives the programs a moment to send their last timings.
+// Gives the programs a moment to send their last timings and metrics.
 static void programs_finish(Supervisor *supervisor) {
     const uint64_t deadline_ns = clock_now_ns() + NS_PER_S;
     program_server_end(supervisor->program_server);
     while (!program_server_is_empty(supervisor->program_server) && clock_now_ns() < deadline_ns)
         supervisor_poll(supervisor, deadline_ns);
-    program_server_publish(supervisor->program_server);
+    program_server_close(supervisor->program_server);
 }
 
 static bool report_await(Supervisor *supervisor) {

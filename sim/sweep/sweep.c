@@ -53,8 +53,8 @@ static bool job_suits(const Scenario *scenario, Error *error) {
     const Settings *settings = &scenario->settings;
     if (scenario->job.has_external_cars)
         return REFUSE(error, BLAME(settings, KEY_CARS, KEY_CONTROLLER),
-                      "a sweep cannot have external cars; use a controller file, or loop over "
-                      "qfleet.start in Python");
+                      "a sweep cannot have external cars; use a controller file, or give "
+                      "qfleet.sweep a Python function that calls qfleet.start");
     return settings_number(settings, KEY_DURATION) > 0 ||
            REFUSE(error, BLAME(settings, KEY_DURATION), "a sweep needs a duration above 0");
 }

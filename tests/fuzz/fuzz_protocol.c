@@ -93,6 +93,7 @@ void target_write_seeds(void) {
         orders_seed(THEN "s" THEN "0O", step, 1, 3);
     seed_add_text(THEN "0C[{\"pid\": 8, \"file\": \"a.py\", \"cars\": [1, 3], \"steps\": 3, "
                        "\"held_s\": 0.5, \"timers\": []}]");
+    seed_add_text(THEN "0M{\"name\": \"a\", \"value\": 0.5, \"better\": \"lower\"}");
     seed_add_text(THEN "e" THEN
                        "0T[{\"name\": \"a\", \"calls\": 3, \"total_s\": 0.5, \"min_us\": 1, "
                        "\"p50_us\": 2, \"p95_us\": 3, \"p99_us\": 4, \"max_us\": 5}]" THEN "0B");

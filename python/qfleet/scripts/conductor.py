@@ -14,8 +14,9 @@ import threading
 import time
 from typing import Any
 
+from qfleet.command import RunError
 from qfleet.fleet import TIMERS_PERIOD_S
-from qfleet.launcher import POLL_S, Launcher, RunError, endpoints
+from qfleet.launcher import POLL_S, Launcher, endpoints
 from qfleet.scripts.channel import NS_PER_S, SETUP, Channel, Failure, Order, Part, Turn, Usage, pack
 from qfleet.scripts.garage import Garage
 from qfleet.scripts.roster import Process, Roster

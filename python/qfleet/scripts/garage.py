@@ -6,7 +6,8 @@ from typing import Any
 from qfleet import protocol
 from qfleet.car import QCar
 from qfleet.fleet import Fleet
-from qfleet.launcher import Launcher, Report
+from qfleet.launcher import Launcher
+from qfleet.report import Report
 from qfleet.scripts.channel import NS_PER_S, Order, Scan, Turn
 from qfleet.scripts.roster import Process, Roster
 
@@ -17,8 +18,11 @@ SPEED_LAG_S = 0.15  # with which a car takes up the speed that an actor is given
 class Parent(Launcher):
     """It outlives us, and tells the user how the run went."""
 
+    def expect_report(self, welcome: dict[str, Any]) -> None:
+        """The conductor has no use for it."""
+
     def finish(self) -> Report:
-        return {}
+        return Report()
 
 
 def _obey(car: QCar, order: Order) -> None:
@@ -36,8 +40,7 @@ class Garage(Fleet):
     """Its cars are all the external ones, and their order is that of the seats."""
 
     def __init__(self, endpoint: str, pid: int, roster: Roster) -> None:
-        super().__init__(endpoint, Launcher(pid), None)
-        self._launcher = Parent(pid)
+        super().__init__(endpoint, Parent(pid), None)
         self._network = None  # scripts see nothing of it, so its part of each step is left unread
         self._fixes = [(0, (0.0, 0.0, 0.0))] * len(self.cars)
         self._scans = [0] * len(self.cars)
