@@ -84,7 +84,7 @@ class Report(dict[str, Any]):
     def _repr_html_(self) -> str:
         return (
             '<iframe title="qfleet report" sandbox="allow-scripts" '
-            'style="width: 100%; height: 800px; border: 0" '
+            'style="width: 100%; height: 1000px; border: 0" '
             f'srcdoc="{html.escape(self.page())}"></iframe>'
         )
 

@@ -105,13 +105,14 @@ def test_it_reads_what_the_recording_shows_and_its_payloads_follow_the_beacons()
         assert seen[table["t"][row]] == approx([table[name][row] for name in names], abs=1e-5)
 
 
-def test_its_bumpers_feel_a_car_of_another_worker():
+def test_its_bumpers_feel_a_car_of_another_worker(qfleet):
     settings = {"fleet": {"vehicles": 2, "initial_gap": 0.3}, "route.straight": 20, "duration": 2}
     settings |= {"leader.speed": 0, "cars.1.initial_speed": 1, "cars.1.max_brake": 0.1}
     for index, part in [(0, "rear_hit"), (1, "front_hit")]:
         with start(PLAIN, settings, "--workers=2", listen=[index]) as fleet:
             hits = [time for time in fleet.steps() if getattr(fleet.car(index), part)]
         assert hits[0] == approx(fleet.report["contacts"][0]["t_s"], abs=0.051)
+        assert pinned.results_of(fleet.report) == pinned.results_of(qfleet.simulate(settings))
 
 
 def test_an_attempt_to_drive_is_refused_and_changes_nothing(qfleet):
