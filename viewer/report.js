@@ -93,7 +93,8 @@ function headlineFigures({ report: { metrics, run }, specs, on_network: onNetwor
 
 function ownMetricsCard({ own_metrics: rows = [] }) {
   const columns = [["name", "name"], ["value", "value", "number"], ["better", "better"]];
-  return rows.length > 0 && element("div.stack", card("Your own metrics", table(keyedColumns(columns), rows)));
+  return rows.length > 0
+    && element("div.stack", card("Your own metrics", table(keyedColumns(columns), rows)));
 }
 
 function bottleneckCards({ bottlenecks, run }) {

@@ -18,17 +18,16 @@ static bool name_suits(const char *name) {
 
 json_t *own_metric_make(const char *name, double value, const char *better, Error *error) {
     if (!name_suits(name))
-        error_fill(error, STATUS_BAD_INPUT,
+        error_fill(error, STATUS_USAGE,
                    "a metric's name is printable text of 1 to %d bytes, with no space at either "
                    "end, and '%.*s' is not",
                    LONGEST_NAME, text_fit(name, LONGEST_NAME), text_printable(name).text);
     else if (!isfinite(value))
-        error_fill(error, STATUS_BAD_INPUT,
+        error_fill(error, STATUS_USAGE,
                    "metric '%s' must be a finite number; leave out one that was not measured",
                    name);
     else if (!text_equal(better, "lower") && !text_equal(better, "higher"))
-        error_fill(error, STATUS_BAD_INPUT, "metric '%s': better must be 'lower' or 'higher'",
-                   name);
+        error_fill(error, STATUS_USAGE, "metric '%s': better must be 'lower' or 'higher'", name);
     else
         return json_pack("{ss so ss}", "name", name, "value", json_figure(value), "better", better);
     return NULL;
@@ -49,8 +48,8 @@ bool own_metrics_put(json_t *report, json_t *row, Error *error) {
     json_t *rows = json_object_get(report, "own_metrics");
     json_t *earlier = own_metrics_find(report, name);
     if (!earlier && json_array_size(rows) >= MAX_OWN_METRICS)
-        return FAIL(error, STATUS_BAD_INPUT, "metric '%s' is past the limit of %d in a report",
-                    name, MAX_OWN_METRICS);
+        return FAIL(error, STATUS_USAGE, "metric '%s' is past the limit of %d in a report", name,
+                    MAX_OWN_METRICS);
     if (earlier)
         json_object_update(earlier, row);
     else

@@ -16,7 +16,7 @@ static bool report_accepts(const json_t *report, const char *path, const json_t 
         return FAIL(error, STATUS_BAD_INPUT,
                     "%s is of a run that has not ended, which would write over the metric", path);
     return !earlier || replaces || json_equal(earlier, metric) ||
-           FAIL(error, STATUS_BAD_INPUT,
+           FAIL(error, STATUS_USAGE,
                 "the report has a metric '%s' already; choose another name, or ask to replace it",
                 name);
 }

@@ -19,6 +19,8 @@ PathLike = str | os.PathLike[str]
 class RunError(Exception):
     """A run was refused or failed. `report` is its report, if it got so far as to have one."""
 
+    _status: int | None = None  # of the command
+
     def __init__(self, message: str, report: "Report | None" = None) -> None:
         super().__init__(message)
         self.report = report
@@ -49,7 +51,9 @@ def owned_environment() -> dict[str, str]:
 
 
 def failure(status: int, errors: str) -> RunError:
-    return RunError(errors.strip() if status > 0 else f"qfleet was killed by signal {-status}")
+    error = RunError(errors.strip() if status > 0 else f"qfleet was killed by signal {-status}")
+    error._status = status
+    return error
 
 
 def note(text: str) -> None:

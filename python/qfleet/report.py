@@ -5,6 +5,7 @@ import html
 import json
 import math
 import numbers
+import os
 import tempfile
 import zlib
 from collections.abc import Iterator
@@ -15,8 +16,6 @@ from qfleet.command import PathLike, RunError, call
 from qfleet.tables import Table
 
 Better = Literal["lower", "higher"]
-
-REFUSALS_OF_METRICS = ("a metric's name", "metric '", "the report has a metric")
 
 
 def metric_value(name: str, value: Any) -> float:
@@ -62,7 +61,7 @@ class Report(dict[str, Any]):
             try:
                 amended = json.loads(call("report", {}, [*arguments, "--json"], path).stdout)
             except RunError as error:
-                if str(error).startswith(REFUSALS_OF_METRICS):
+                if error._status == os.EX_USAGE:
                     raise ValueError(str(error)) from None
                 raise
             if self._packed_page:
