@@ -65,7 +65,11 @@ def _figures(result: Any) -> dict[str, Any]:
     if isinstance(result, Mapping) and all(
         isinstance(result.get(key), Mapping) for key in ("run", "metrics")
     ):
-        return {**result["metrics"], "fingerprint": result["run"].get("fingerprint")}
+        return {
+            **result["metrics"],
+            "collided_worlds": result.get("collided_worlds"),
+            "fingerprint": result["run"].get("fingerprint"),
+        }
     if isinstance(result, Mapping):
         return {name: _plain(figure) for name, figure in result.items()}
     if isinstance(_plain(result), numbers.Real):

@@ -1,5 +1,6 @@
 """Sweeps and recordings from Python, as pandas takes them."""
 
+import json
 import os
 import re
 import signal
@@ -51,12 +52,25 @@ def test_a_scenarios_sweep_is_the_commands_and_resumes(qfleet):
     qfleet(
         "sweep", "studio", *varied, "--duration=1", "--backend=native", "--seeds=3", "--csv=a.csv"
     )
-    expected = pd.read_csv("a.csv", dtype={"fingerprint": str, "scenario_digest": str})
+    readers = {"fingerprint": str, "scenario_digest": str, "collided_worlds": json.loads}
+    expected = pd.read_csv("a.csv", converters=readers)
     part = GRID | {"followers.controller": ["acc"]}
     assert len(client.sweep("studio", part, QUICK, seeds=3, csv="b.csv")["seeds"]) == 4
     for csv in [None, "b.csv"]:
         table = pd.DataFrame(client.sweep("studio", GRID, QUICK, seeds=3, workers=2, csv=csv))
         assert_frame_equal(table, expected)
+
+
+def test_a_world_that_a_row_names_collides_alone():
+    settings = {"followers.headway": 0.3, "run": QUICK["run"]}
+    table = client.sweep("emergency-braking", {"v2v.loss": [0.8]}, settings, seeds=20)
+    (worlds,) = table["collided_worlds"]
+    assert 0 < len(worlds) == round(20 * table["collision_probability"][0])
+    settings |= {"v2v.loss": table["v2v.loss"][0]}
+    alone = client.run(
+        "emergency-braking", settings, fast=True, arguments=["--world", str(worlds[-1])]
+    )
+    assert alone["collided_worlds"] == worlds[-1:]
 
 
 def test_cells_keep_their_types(qfleet):
@@ -79,7 +93,7 @@ def test_a_function_of_reports_gives_the_scenarios_table():
         lambda **point: trial(**point), {"v2v.loss": [0, 0.5]}, QUICK, seeds=[3, 4], workers=2
     )
     shared = [name for name in expected if name in found]
-    assert {"v2v.loss", "seed", "fleet.min_gap_m", "fingerprint"} < set(shared)
+    assert {"v2v.loss", "seed", "fleet.min_gap_m", "collided_worlds", "fingerprint"} < set(shared)
     assert_frame_equal(pd.DataFrame(found)[shared], expected[shared])
 
 
