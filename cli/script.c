@@ -1,5 +1,6 @@
 // qfleet script
 
+#include "base/installation.h"
 #include "cli/launch_arguments.h"
 #include "sim/scripts/script_run.h"
 
@@ -15,7 +16,9 @@ static const struct argp_option options[] = {
     {"setup", OPTION_SETUP, "FILE.py", 0, "Run this to its end first, to place cars and walls", 0},
     {"scenario", OPTION_SCENARIO, "CONFIG", 0,
      "A scenario file or a named example (default: the empty Studio map)", 0},
-    {"python", OPTION_PYTHON, "EXE", 0, "The Python that runs the scripts (default: python3)", 0},
+    {"python", OPTION_PYTHON, "EXE", 0,
+     "The Python that runs the scripts (default: that of qfleet's virtual environment, or python3)",
+     0},
     {0},
 };
 
@@ -60,13 +63,22 @@ static bool settings_load(ScenarioArguments *arguments, Settings *settings, Erro
            settings_override(settings, "the default for scripts", "network.map=sdcs", error);
 }
 
+// pip has put numpy and pyzmq in the program's own virtual environment, which need not be active.
+static Path python_default(void) {
+    Path path;
+    return installation_find("../pyvenv.cfg", &path) && installation_find("python3", &path)
+               ? path
+               : path_format("python3");
+}
+
 int command_script(int argc, char **argv) {
     const struct argp parser = {
         options, option_parse, "FILE.py...",
         "Run scripts that were written for Quanser's QCar, each as the driver of one car.\v"
         "Example: qfleet script --setup initCars.py one.py two.py --fast --duration 60",
         .children = (struct argp_child[]){{.argp = &scenario_argp}, {.argp = &launch_argp}, {0}}};
-    Arguments arguments = {.scenario.is_optional = true, .scripts.python = "python3"};
+    const Path python = python_default();
+    Arguments arguments = {.scenario.is_optional = true, .scripts.python = python.text};
     argp_parse(&parser, argc, argv, 0, NULL, &arguments);
     const Rendezvous alone = {.size = 1};
     arguments.launch.options.rendezvous = &alone;

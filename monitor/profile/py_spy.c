@@ -8,7 +8,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "base/build.h"
+#include "base/installation.h"
 #include "base/memory.h"
 
 static bool is_program(const char *path) {
@@ -16,10 +16,13 @@ static bool is_program(const char *path) {
 }
 
 bool py_spy_find(Path *program, Error *error) {
+    if ((installation_find("py-spy", program) && is_program(program->text)) ||
+        (checkout_find("build/py-spy/bin/py-spy", program) && is_program(program->text)))
+        return true;
+    *program = (Path){""};
     const char *search = getenv("PATH");
     char *folders = memory_required(strdup(search ? search : ""));
     char *rest = folders;
-    *program = path_join(build_source_folder, "build/py-spy/bin/py-spy");
     for (const char *folder; !is_program(program->text) && (folder = strsep(&rest, ":"));)
         *program = path_join(folder, "py-spy");
     free(folders);

@@ -1,40 +1,21 @@
 // The files of a scenario: finding them and reading them.
 
-#include <dlfcn.h>
-#include <libgen.h>
-#include <link.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "agents/models/score.h"
-#include "base/build.h"
+#include "base/installation.h"
 #include "sim/input/csv_tokenizer.h"
 #include "sim/scenario/scenario.h"
 
-// Of the file that this code was loaded from: the library, or else the program.
-static bool own_folder_find(char folder[PATH_MAX]) {
-    static const char anchor = 0;
-    struct link_map *object = NULL;
-    if (dladdr1(&anchor, &(Dl_info){0}, (void **)&object, RTLD_DL_LINKMAP) && object->l_name[0])
-        return dlinfo(object, RTLD_DI_ORIGIN, folder) == 0;
-    return realpath("/proc/self/exe", folder) && dirname(folder);
-}
-
 bool scenario_find_shipped(const char *name, Path *path) {
-    char folder[PATH_MAX];
-    if (own_folder_find(folder)) {
-        *path = path_format("%s/../share/qfleet/%s", folder, name);
-        if (file_exists(path->text))
-            return true;
-    }
-    *path = path_format("%s/configs/%s", build_source_folder, name);
-    return file_exists(path->text);
+    return installation_find(path_format("../share/qfleet/%s", name).text, path) ||
+           checkout_find(path_format("configs/%s", name).text, path);
 }
 
 bool scenario_find_python(const char *name, Path *path, Error *error) {
-    return scenario_find_shipped(text_format("python/qfleet/%s", name).text, path) ||
-           file_exists(
-               (*path = path_format("%s/python/qfleet/%s", build_source_folder, name)).text) ||
+    const Path file = path_format("python/qfleet/%s", name);
+    return scenario_find_shipped(file.text, path) || checkout_find(file.text, path) ||
            FAIL(error, STATUS_UNAVAILABLE, "python/qfleet/%s is not installed beside this qfleet",
                 name);
 }
