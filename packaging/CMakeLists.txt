@@ -1,5 +1,5 @@
-# What is installed, and the Debian package of it. The program and the library find their examples in
-# ../share/qfleet, wherever the whole is put.
+# What is installed: under a prefix, in the Debian package and in the wheel. The program and the library
+# find their examples in ../share/qfleet, wherever the whole is put.
 set(generated ${CMAKE_CURRENT_BINARY_DIR})
 add_custom_command(OUTPUT qfleet.1 scenario.schema.json
   COMMAND ${CMAKE_COMMAND} -DPROGRAM=$<TARGET_FILE:cli> -DVERSION=${PROJECT_VERSION}
@@ -19,14 +19,25 @@ write_basic_package_version_file(qfleet-config-version.cmake COMPATIBILITY SameM
 install(FILES ${generated}/qfleet-config-version.cmake DESTINATION lib/cmake/qfleet)
 configure_file(qfleet.pc.in qfleet.pc @ONLY)
 install(FILES ${generated}/qfleet.pc DESTINATION lib/pkgconfig)
-install(DIRECTORY ${root}/configs/ DESTINATION share/qfleet)
-install(DIRECTORY ${root}/python/qfleet DESTINATION share/qfleet/python PATTERN __pycache__ EXCLUDE)
-install(FILES ${generated}/scenario.schema.json DESTINATION share/qfleet)
-install(FILES ${generated}/qfleet.1 DESTINATION share/man/man1)
-install(FILES completion.bash DESTINATION share/bash-completion/completions RENAME qfleet)
-install(FILES ${root}/README.md ${root}/LICENSE ${root}/NOTICES DESTINATION share/doc/qfleet)
+
+function(install_share)
+  install(DIRECTORY ${root}/configs/ DESTINATION share/qfleet ${ARGN})
+  install(DIRECTORY ${root}/python/qfleet DESTINATION share/qfleet/python ${ARGN} PATTERN __pycache__ EXCLUDE)
+  install(FILES ${generated}/scenario.schema.json DESTINATION share/qfleet ${ARGN})
+  install(FILES ${generated}/qfleet.1 DESTINATION share/man/man1 ${ARGN})
+  install(FILES completion.bash DESTINATION share/bash-completion/completions RENAME qfleet ${ARGN})
+  install(FILES ${root}/README.md ${root}/LICENSE ${root}/NOTICES DESTINATION share/doc/qfleet ${ARGN})
+  install(DIRECTORY ${root}/docs DESTINATION share/doc/qfleet ${ARGN})
+endfunction()
+install_share()
 install(FILES ${root}/LICENSE DESTINATION share/doc/qfleet RENAME copyright)
-install(DIRECTORY ${root}/docs DESTINATION share/doc/qfleet)
+
+# pip puts these under the environment's prefix, so the `qfleet` on PATH is the program itself.
+# A wheel cannot hold the library's links, and `pip install --target` would leave out lib/.
+install(PROGRAMS $<TARGET_FILE:cli> DESTINATION bin COMPONENT wheel_code EXCLUDE_FROM_ALL)
+install(PROGRAMS $<TARGET_FILE:sim.api> DESTINATION libexec RENAME libqfleet.so
+        COMPONENT wheel_code EXCLUDE_FROM_ALL)
+install_share(COMPONENT wheel_share EXCLUDE_FROM_ALL)
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "The qfleet authors")

@@ -49,7 +49,7 @@ set_tests_properties(quiet PROPERTIES TIMEOUT 1200 DEPENDS "${watchers};${names}
 set_tests_properties(monitor.collect.bottlenecks PROPERTIES RUN_SERIAL ON DEPENDS "${watchers};${names};quiet")
 
 # The longest start first, so that none is left running alone.
-set_tests_properties(gpu.devices python.package sim.scenario.controller_files sim.launch.ranks
+set_tests_properties(gpu.devices python.package python.pip sim.scenario.controller_files sim.launch.ranks
                      sim.launch.lifecycle sim.launch.faults sim.launch.namespaces sim.core.pinned
                      sim.core.one_answer viewer.report PROPERTIES COST 1000)
 set_tests_properties(agents.control.controllers cli.manual python.driving python.faults viewer.live

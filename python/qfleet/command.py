@@ -41,7 +41,7 @@ def assignments(settings: Settings) -> list[str]:
 def command(name: str, settings: Settings) -> list[str]:
     program = installation.program()
     if not program:
-        raise RunError("cannot find the qfleet program; put it on PATH, or its path in QFLEET")
+        raise RunError(f"cannot find the qfleet program; {installation.advice()}")
     return [program, name, *(f"--set={assignment}" for assignment in assignments(settings))]
 
 

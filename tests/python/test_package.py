@@ -1,12 +1,11 @@
-"""The examples, the code in the docs, and the package as a user installs it."""
+"""The examples, and the code in the docs."""
 
 import re
-import shutil
 import sys
 from pathlib import Path
 
 import pytest
-from conftest import ALL, BINARY, ROOT, SANITIZED, lean, only_with_all, output_of
+from conftest import ALL, BINARY, ROOT, lean, only_with_all, output_of
 
 EXAMPLES = ROOT / "python/examples"
 
@@ -53,28 +52,3 @@ def test_the_code_in_the_docs_runs(qfleet):
     assert "No collisions" in output_of(qfleet.spawn(["sh", "-ec", blocks["sh"]], env=path))
     assert len((qfleet.folder / "kp.csv").read_text().splitlines()) == 1 + 5
     assert figures(output_of(qfleet.spawn([sys.executable, "mine.py"])))[0] < 0.1
-
-
-@pytest.mark.skipif(SANITIZED, reason="the package is the same for either build")
-@pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=only_with_all)])
-def test_the_package_installs_into_a_fresh_environment_and_runs_an_example(qfleet, source):
-    """This needs PyPI, or a mirror of it."""
-
-    def call(*command):
-        return output_of(qfleet.spawn(command, env={"PYTHONPATH": ""}))
-
-    shutil.copytree(ROOT / "python", qfleet.folder / "repository/python")
-    shutil.copy(EXAMPLES / "qcar_driver.py", qfleet.folder)
-    call(sys.executable, "-m", "venv", "venv")
-    if source == "wheel":
-        call("venv/bin/pip", "wheel", "--no-deps", "./repository/python")
-        (package,) = qfleet.folder.glob("qfleet-*.whl")
-    else:
-        git = ["git", "-C", "repository", "-c", "user.name=test", "-c", "user.email=test@localhost"]
-        for step in [["init"], ["add", "."], ["commit", "-m", "The package"]]:
-            call(*git, *step)
-        package = f"git+file://{qfleet.folder}/repository#subdirectory=python"
-    call("venv/bin/pip", "install", "--no-compile", package)
-    shutil.rmtree(qfleet.folder / "repository")
-    assert list(qfleet.folder.glob("venv/lib/*/site-packages/qfleet/py.typed"))
-    assert call("venv/bin/python", "qcar_driver.py").startswith("speed 0.")
