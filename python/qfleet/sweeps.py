@@ -17,6 +17,7 @@ from qfleet.command import PathLike, RunError, Settings, as_yaml, call, note
 from qfleet.tables import Table, read_table, table_of_csv, table_of_rows
 
 MAX_CALLS = 1_000_000
+MAX_OPTION_BYTES = 128 << 10  # Linux's, for one argument
 
 Point = dict[str, Any]
 Grid = dict[str, list[Any]]
@@ -47,12 +48,22 @@ def _count(name: str, given: Any) -> int:
     return int(given)
 
 
+def _vary_option(key: str, values: list[Any]) -> str:
+    listed = ",".join(map(as_yaml, values))
+    # Without a comma, one value that has a colon would be taken for FROM:TO:COUNT.
+    option = f"--vary={key}={listed}{',' if len(values) == 1 and ':' in listed else ''}"
+    if len(os.fsencode(option)) >= MAX_OPTION_BYTES:
+        raise ValueError(
+            f"vary[{key!r}] has too many values for a command line; give an even range as "
+            f"arguments=['--vary', '{key}=FROM:TO:COUNT'], or sweep them in parts"
+        )
+    return option
+
+
 def _sweep_scenario(
     scenario: PathLike, grid: Grid, settings: Settings, csv: PathLike | None, arguments: list[str]
 ) -> Table:
-    # Without a comma, one value that has a colon would be taken for FROM:TO:COUNT.
-    lists = {key: ",".join(map(as_yaml, of)) + "," * (len(of) == 1) for key, of in grid.items()}
-    arguments = [f"--vary={key}={values}" for key, values in lists.items()] + arguments
+    arguments = [_vary_option(key, values) for key, values in grid.items()] + arguments
     arguments += [] if csv is None else [f"--csv={os.fspath(csv)}"]
     done = call("sweep", settings, arguments, scenario)
     for line in done.stderr.splitlines():

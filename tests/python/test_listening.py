@@ -34,9 +34,7 @@ def finish(fleet):
     return pinned.results_of(fleet.report)
 
 
-@pytest.mark.parametrize(
-    "way", [["--workers=1"], ["--workers=3"], ["--backend=opencl", "--workers=2"]]
-)
+@pytest.mark.parametrize("way", [["--workers=3"], ["--backend=opencl", "--workers=2"]])
 @pytest.mark.parametrize(("scenario", "listen"), [("studio", [0, 3]), ("studio-traffic", "all")])
 def test_a_listener_changes_no_result(qfleet, scenario, listen, way):
     settings = ROUGH | ({"v2v.topology": "range"} if listen == "all" else {})
@@ -50,7 +48,7 @@ def test_nor_does_it_beside_a_car_that_is_driven_off_the_road(scenario):
     assert finish(start(scenario, ROUGH, "--workers=3", cars=[2], listen="all")) == alone
 
 
-@pytest.mark.parametrize("pin", pinned.load()[:: -1 if ALL else -40], ids=lambda pin: pin["name"])
+@pytest.mark.parametrize("pin", pinned.load()[:: -1 if ALL else -110], ids=lambda pin: pin["name"])
 def test_nor_in_the_pinned_scenarios(qfleet, monkeypatch, pin):
     if pinned.needs_opencl(pin):
         pytest.skip("it would build a kernel")

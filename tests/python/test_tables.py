@@ -97,7 +97,7 @@ def test_a_function_of_reports_gives_the_scenarios_table():
     assert_frame_equal(pd.DataFrame(found)[shared], expected[shared])
 
 
-@pytest.mark.parametrize("workers", [None, 3])
+@pytest.mark.parametrize("workers", [None, pytest.param(3, marks=only_with_all)])
 def test_numbers_and_dicts_are_tabulated_in_the_grids_order(workers):
     def figures(a, b, seed, scale):
         return {"sum": np.float32(scale * a + seed), "b": b, "row": np.ones(a)} | (
@@ -137,6 +137,8 @@ def test_a_failure_names_its_point_and_keeps_the_rows_before_it(function, worker
     ("subject", "vary", "options", "cause"),
     [
         ("studio", {"v2v.loss": [0, 2]}, {}, r"at v2v\.loss=2"),
+        ("studio", {"v2v.loss": np.linspace(0, 1, 20000)}, {}, "too many values"),
+        ("studio", {"v2v.loss": ["0:1:3"]}, {}, "at v2v.loss=0:1:3"),
         ("studio", {"v2v.loss": "0:1:3"}, {}, "must be a list of values"),
         ("studio", {"v2v.loss": [0]}, {"seeds": [1]}, "seeds must be a whole number"),
         ("studio", {"v2v.loss": [0]}, {"arguments": ["--csv=a"]}, "as csv="),
@@ -153,7 +155,7 @@ def test_a_bad_sweep_is_refused(subject, vary, options, cause):
         client.sweep(subject, vary, **options)
 
 
-@pytest.mark.parametrize("how", ["terminal", "notebook", "kill"])
+@pytest.mark.parametrize("how", ["terminal", pytest.param("notebook", marks=only_with_all), "kill"])
 @pytest.mark.parametrize(
     "subject",
     ["PLAIN", "lambda **point: qfleet.run(PLAIN, point, report=False)"],
