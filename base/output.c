@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -119,6 +120,18 @@ void output_close(Output *output) {
     *output = (Output){0};
 }
 
+// False if the wait is given up.
+static bool room_await(const Output *output) {
+    enum { BRIEF_POLLS = 1000 / POLL_MS };
+    for (int polls = 0; poll(&(struct pollfd){output->descriptor, POLLOUT, 0}, 1, POLL_MS) == 0;) {
+        const OutputWait wait = output->wait;
+        if ((wait != OUTPUT_FOR_EVER && stop_is_pending()) ||
+            (wait == OUTPUT_BRIEFLY && ++polls == BRIEF_POLLS))
+            return false;
+    }
+    return true;
+}
+
 bool output_append(Output *output, const void *bytes, size_t size, Error *error) {
     const int descriptor = output->descriptor;
     for (size_t done = 0; done < size;) {
@@ -130,12 +143,23 @@ bool output_append(Output *output, const void *bytes, size_t size, Error *error)
             if (output->is_file)
                 (void)!ftruncate(descriptor, lseek(descriptor, 0, SEEK_END) - (off_t)done);
             return false;
-        } else if (poll(&(struct pollfd){descriptor, POLLOUT, 0}, 1, POLL_MS) == 0 &&
-                   stop_is_pending()) {
+        } else if (!room_await(output)) {
             return refuse(output->path.text, "stopped while waiting for its reader", error);
         }
     }
     return true;
+}
+
+bool output_reserve(Output *output, size_t size, Error *error) {
+    if (!output->is_file)
+        return true;
+    const off_t end = lseek(output->descriptor, 0, SEEK_END);
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && (rlim_t)end + size > limit.rlim_cur)
+        return refuse(output->path.text, strerror(EFBIG), error);
+    return fallocate(output->descriptor, FALLOC_FL_KEEP_SIZE, end, (off_t)size) == 0 ||
+           (errno != ENOSPC && errno != EDQUOT && errno != EFBIG) ||
+           refuse(output->path.text, strerror(errno), error);
 }
 
 bool output_overwrite(Output *output, const void *bytes, size_t size, Error *error) {

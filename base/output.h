@@ -12,12 +12,20 @@ typedef enum {
     OUTPUT_AWAIT_READER = 1 << 3 // or wait for any time
 } OutputFlag;
 
+// For how long a write waits at a full pipe.
+typedef enum {
+    OUTPUT_UNTIL_SIGNAL, // one that asks the command to stop
+    OUTPUT_BRIEFLY,      // likewise, but only while its reader takes something each second
+    OUTPUT_FOR_EVER      // or until another thread changes this
+} OutputWait;
+
 // All zero for none.
 typedef struct {
     Path path;
     int descriptor; // it appends, and does not block
     bool is_file;   // a plain one
     bool is_locked, is_new;
+    _Atomic OutputWait wait;
 } Output;
 
 // Refuses now what is sure to fail later, and makes the folder. No file is made or changed.
@@ -29,8 +37,11 @@ bool output_open(Output *output, const char *path, unsigned flags, Error *error)
 // A file that output_open made is removed if it is still empty.
 void output_close(Output *output);
 
-// A plain file gets all of the bytes or none. A wait for a full pipe ends at a stop signal.
+// A plain file gets all of the bytes or none.
 bool output_append(Output *output, const void *bytes, size_t size, Error *error);
+
+// Makes sure that a plain file can grow by so much, if its file system can promise that.
+bool output_reserve(Output *output, size_t size, Error *error);
 
 // In place of the contents, and in the same file, which a reader may be following.
 bool output_overwrite(Output *output, const void *bytes, size_t size, Error *error);

@@ -17,7 +17,10 @@ static const struct argp_option options[] = {
     {"out", OPTION_OUT, "DIR", 0, "Where reports go (default: logs)", 0},
     {"no-report", OPTION_NO_REPORT, NULL, 0, "Print the result, and leave no report's files", 0},
     {"html", OPTION_HTML, "FILE", 0, "Also write the run's page here", 0},
-    {"record", OPTION_RECORD, "FILE.csv", 0, "Write every car of the first world at every tick", 0},
+    {"record", OPTION_RECORD, "FILE", 0,
+     "Write every car of the first world at every tick: as CSV, or if FILE ends in .mcap, with "
+     "scans and the map for Foxglove",
+     0},
     {"r",
      .flags = OPTION_ALIAS | OPTION_HIDDEN}, // a released abbreviation, which --rank would spoil
     {"profile", OPTION_PROFILE, "WHAT", 0, "kernels, functions, memory or all; repeatable", 0},

@@ -214,6 +214,15 @@ def in_the_tests_folder(qfleet, monkeypatch):
 
 
 @pytest.fixture
+def small_disk(tmp_path):
+    disk = tmp_path / "disk"
+    disk.mkdir()
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=2m", "small", disk], check=True)
+    yield disk
+    subprocess.run(["umount", "--lazy", disk], check=True)
+
+
+@pytest.fixture
 def lean_kernels(qfleet):
     qfleet.env.pop("QFLEET_KERNEL", None)
 

@@ -25,7 +25,7 @@ typedef struct {
     uint32_t kernel_features; // to build, which may be more than this job uses
     int32_t replayed_cars;    // the first so many of world 0
     bool recording;
-    int32_t recorded_links; // of each car
-    bool monitoring;        // off only to measure what it costs
+    int32_t recorded_links, recorded_beams; // of each car
+    bool monitoring;                        // off only to measure what it costs
     bool profile_kernels, profile_functions, profile_memory, tracing;
 } RunOptions;

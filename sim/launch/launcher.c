@@ -169,6 +169,22 @@ static bool fleet_supervise(Launcher *launcher, json_t *profiles) {
     return ok;
 }
 
+// Returns whether that has changed how the run ended.
+static bool recording_end(Launcher *launcher) {
+    Error *ending = &launcher->result.ending;
+    Recorder *recorder = launcher->recorder;
+    const bool has_completed = ending->status == STATUS_OK;
+    Error error;
+    launcher->recorder = NULL;
+    if (!recorder || recorder_stop(recorder, has_completed, &error))
+        return false;
+    if (has_completed)
+        *ending = error;
+    else
+        log_line("%s", error.message);
+    return has_completed;
+}
+
 static void fleet_run(Launcher *launcher) {
     LaunchResult *result = &launcher->result;
     const char *folder = launcher->run_context.folder.path.text;
@@ -191,6 +207,7 @@ static void fleet_run(Launcher *launcher) {
     }
     if (!reported && result->ending.status == STATUS_OK)
         error_fill(&result->ending, STATUS_FAILED, "the monitor could not write the final report");
+    const bool unrecorded = recording_end(launcher);
     const Job *job = &launcher->scenario->job;
     const bool profiled = job_is_profiled(job);
     const ProfilePlaces places = {result->stem.text, launcher->options->trace_path,
@@ -202,7 +219,7 @@ static void fleet_run(Launcher *launcher) {
     const LaunchOptions *options = launcher->options;
     const bool amended =
         options->conclude && options->conclude(options->conclude_context, &result->ending);
-    if (!reported || unsaved || profiled || amended)
+    if (!reported || unsaved || unrecorded || profiled || amended)
         report_end_here(launcher);
     results_hand_over(launcher);
     json_decref(profiles);
@@ -239,6 +256,7 @@ static void launch(Launcher *launcher) {
     RunContext *run_context = &launcher->run_context;
     Error *error = &result->ending;
     if (!placement_check(scenario, error) || !outputs_differ(options, error) ||
+        (options->record_path && !recording_prepare(scenario, options->record_path, error)) ||
         !output_suits(options->record_path, scenario, error) ||
         !output_suits(options->trace_path, scenario, error) ||
         (options->out_folder && !folder_prepare(options->out_folder, error)) ||
@@ -257,7 +275,7 @@ static void launch(Launcher *launcher) {
         return;
     if (options->record_path)
         launcher->recorder =
-            recorder_start(job, run_context->folder.path.text, options->record_path, error);
+            recorder_start(scenario, run_context->folder.path.text, options->record_path, error);
     if ((launcher->recorder || !options->record_path) &&
         report_reserve(report_folder(launcher), &result->stem, error))
         fleet_run(launcher);
@@ -279,8 +297,6 @@ LaunchResult launcher_run(Scenario *scenario, const LaunchOptions *options) {
     job->run.kernel_features = job->model.features | TRIAL_FEATURES;
     job->run.hosts = options->rendezvous->size;
     job->run.recording = options->record_path;
-    if (job->run.recording)
-        recording_choose_links(scenario);
     job->run.tracing = options->trace_path;
     job->run.profile_kernels = options->profile.kernels;
     job->run.profile_functions = options->profile.functions;
@@ -294,8 +310,7 @@ LaunchResult launcher_run(Scenario *scenario, const LaunchOptions *options) {
     run_context_enter(options->rendezvous->is_launched);
     log_start();
     launch(&launcher);
-    if (launcher.recorder)
-        recorder_stop(launcher.recorder);
+    recording_end(&launcher); // of a run that never began
     if (launcher.listener >= 0)
         close(launcher.listener);
     coordinator_finish(launcher.coordinator, &launcher.result.ending);

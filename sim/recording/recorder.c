@@ -1,18 +1,15 @@
 #include "sim/recording/recorder.h"
 
-#include <errno.h>
-#include <poll.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/output.h"
 #include "comms/transport/link.h"
-#include "sim/recording/recording.h"
+#include "sim/recording/mcap_recording.h"
+#include "sim/recording/snapshot.h"
 
 enum { BUFFER_BYTES = 1 << 16 };
 
@@ -25,71 +22,66 @@ struct Recorder {
     atomic_bool stopping;
     bool failed;
     Error error;
-    Inlet *inlets; // one for each worker that has cars of world 0; those are the first workers
+    Inlet *inlets; // one for each worker that has cars of the first world; those come first
     int32_t inlet_count;
-    int64_t *marks; // each car's, unwrapped
+    int64_t step;        // of the next snapshot
+    RecordedCar *cars;   // of the latest
+    McapRecording *mcap; // NULL for CSV
     size_t buffered;
     char buffer[BUFFER_BYTES];
 };
 
-// A row that was cut short would pass for one with other numbers, so it is taken back.
-static bool write_fail(Recorder *recorder, size_t written) {
-    error_fill(&recorder->error, STATUS_BAD_INPUT, "cannot write %s: %s",
-               recorder->output.path.text, strerror(errno));
-    const char *last_end = memrchr(recorder->buffer, '\n', written);
-    const off_t part = (off_t)written - (last_end ? last_end + 1 - recorder->buffer : 0);
-    const int file = recorder->output.descriptor;
-    (void)!ftruncate(file, lseek(file, 0, SEEK_END) - part); // not of a pipe
-    return false;
-}
-
-// The file does not block, so that a full pipe cannot keep this thread from being stopped.
+// A file gets all of the buffer or none, so it never ends with a part of a row.
 static bool buffer_flush(Recorder *recorder) {
-    enum { STOP_CHECK_MS = 100 };
-    const int file = recorder->output.descriptor;
-    for (size_t done = 0; done < recorder->buffered && !recorder->stopping;) {
-        const ssize_t written = write(file, recorder->buffer + done, recorder->buffered - done);
-        if (written >= 0)
-            done += (size_t)written;
-        else if (errno == EAGAIN)
-            poll(&(struct pollfd){.fd = file, .events = POLLOUT}, 1, STOP_CHECK_MS);
-        else if (errno != EINTR)
-            return write_fail(recorder, done);
-    }
+    const size_t size = recorder->buffered;
     recorder->buffered = 0;
-    return true;
+    return output_append(&recorder->output, recorder->buffer, size, &recorder->error);
 }
 
-static bool row_write(Recorder *recorder, uint64_t tick, int32_t position, const CarView *car) {
-    if (car->is_absent)
-        return true;
-    int64_t *mark = &recorder->marks[position];
-    *mark = route_unwrap(*mark, car->place.mark);
-    const RecordedCar recorded = {recorder->job, (int32_t)tick, position, *mark, car};
-    recorder->buffered += recording_row(&recorded, recorder->buffer + recorder->buffered);
-    return recorder->buffered < BUFFER_BYTES - LONGEST_ROW || buffer_flush(recorder);
+static bool rows_write(Recorder *recorder) {
+    for (int32_t position = 0; position < recorder->job->model.vehicles; position++) {
+        const RecordedCar *car = &recorder->cars[position];
+        if (!car->view->is_absent)
+            recorder->buffered += recording_row(car, recorder->buffer + recorder->buffered);
+        if (recorder->buffered >= BUFFER_BYTES - LONGEST_ROW && !buffer_flush(recorder))
+            return false;
+    }
+    return buffer_flush(recorder);
 }
 
-static bool tick_is_complete(const Recorder *recorder) {
+static bool snapshot_is_complete(const Recorder *recorder) {
     for (int32_t worker = 0; worker < recorder->inlet_count; worker++)
         if (inlet_ready_ns(&recorder->inlets[worker]) == CLOCK_NEVER)
             return false;
     return true;
 }
 
-static bool tick_write(Recorder *recorder) {
-    bool ok = true;
+static void cars_gather(Recorder *recorder) {
+    const Job *job = recorder->job;
+    const int32_t tick = (int32_t)(recorder->step / job->model.steps_per_tick);
     int32_t position = 0;
     for (int32_t worker = 0; worker < recorder->inlet_count; worker++) {
         const Inlet *inlet = &recorder->inlets[worker];
-        const char *cars = inlet_batch(inlet);
-        for (size_t at = 0; ok && at < inlet->batch_bytes;
-             at += car_view_size(recorder->job->run.recorded_links))
-            ok = row_write(recorder, inlet->used, position++, (const CarView *)(cars + at));
+        for (size_t at = 0; at < inlet->batch_bytes; at += snapshot_car_bytes(job), position++) {
+            const CarView *view = (const CarView *)((const char *)inlet_batch(inlet) + at);
+            const int64_t mark = recorder->cars[position].mark;
+            recorder->cars[position] =
+                (RecordedCar){job, tick, position,
+                              view->is_absent ? mark : route_unwrap(mark, view->place.mark), view};
+        }
     }
-    ok = ok && buffer_flush(recorder);
+}
+
+static bool snapshot_write(Recorder *recorder) {
+    cars_gather(recorder);
+    bool ok = recorder->mcap ? mcap_recording_add(recorder->mcap, recorder->step, recorder->cars,
+                                                  &recorder->error)
+                             : rows_write(recorder);
     for (int32_t worker = 0; ok && worker < recorder->inlet_count; worker++)
         ok = inlet_release(&recorder->inlets[worker], &recorder->mailbox, &recorder->error);
+    do
+        recorder->step++;
+    while (!snapshot_is_due(recorder->job, recorder->step));
     return ok;
 }
 
@@ -104,8 +96,8 @@ static void *recorder_run(void *argument) {
     Recorder *recorder = argument;
     while (!recorder->stopping && !recorder->failed) {
         mailbox_wait(&recorder->mailbox, CLOCK_NEVER);
-        while (!recorder->failed && tick_is_complete(recorder))
-            recorder->failed = !tick_write(recorder);
+        while (!recorder->stopping && !recorder->failed && snapshot_is_complete(recorder))
+            recorder->failed = !snapshot_write(recorder);
     }
     if (recorder->failed)
         mailbox_send_error(&recorder->mailbox, NODE_LAUNCHER, MESSAGE_FAILED, &recorder->error);
@@ -118,46 +110,62 @@ static bool inlets_open(Recorder *recorder, Error *error) {
     recorder->inlets = memory_allocate((size_t)plan->workers, sizeof(Inlet));
     for (int32_t worker = 0; worker < plan->workers; worker++) {
         const int32_t cars = plan_block_in_first_world(plan, worker).count;
-        if (cars > 0 && !inlet_open(&recorder->inlets[recorder->inlet_count++], &recorder->mailbox,
-                                    CHANNEL_MAIN, worker,
-                                    cars * car_view_size(recorder->job->run.recorded_links), error))
+        if (cars > 0 &&
+            !inlet_open(&recorder->inlets[recorder->inlet_count++], &recorder->mailbox,
+                        CHANNEL_MAIN, worker, cars * snapshot_car_bytes(recorder->job), error))
             return false;
     }
     return true;
 }
 
-static void recorder_free(Recorder *recorder) {
+static bool recorder_close(Recorder *recorder, Error *error) {
+    const bool ok = !recorder->mcap || mcap_recording_end(recorder->mcap, error);
     mailbox_close(&recorder->mailbox);
     for (int32_t worker = 0; worker < recorder->inlet_count; worker++)
         inlet_close(&recorder->inlets[worker]);
     output_close(&recorder->output);
     free(recorder->inlets);
-    free(recorder->marks);
+    free(recorder->cars);
     free(recorder);
+    return ok;
 }
 
-Recorder *recorder_start(const Job *job, const char *folder, const char *path, Error *error) {
+static bool format_begin(Recorder *recorder, const Scenario *scenario, const char *folder,
+                         Error *error) {
+    Output *output = &recorder->output;
+    if (!recording_is_mcap(output->path.text))
+        return output_overwrite(output, recorder->buffer,
+                                recording_header(recorder->job, recorder->buffer), error);
+    recorder->mcap = mcap_recording_begin(scenario, output, folder, error);
+    return recorder->mcap;
+}
+
+Recorder *recorder_start(const Scenario *scenario, const char *folder, const char *path,
+                         Error *error) {
+    const Job *job = &scenario->job;
     Recorder *recorder = memory_allocate(1, sizeof *recorder);
     recorder->job = job;
-    recorder->marks = memory_allocate((size_t)job->plan.topology.vehicles, sizeof(int64_t));
+    recorder->cars = memory_allocate((size_t)job->model.vehicles, sizeof(RecordedCar));
     if (output_open(&recorder->output, path, OUTPUT_LOCK | OUTPUT_NEED_READER, error) &&
-        output_overwrite(&recorder->output, recorder->buffer,
-                         recording_header(job, recorder->buffer), error) &&
+        format_begin(recorder, scenario, folder, error) &&
         mailbox_open(&recorder->mailbox, folder, NODE_RECORDER, job->plan.workers, on_message,
                      recorder, error) &&
         inlets_open(recorder, error)) {
+        recorder->output.wait = OUTPUT_FOR_EVER; // it is the launcher that answers signals
         if (uv_async_init(&recorder->mailbox.loop, &recorder->wake, NULL) == 0 &&
             pthread_create(&recorder->thread, NULL, recorder_run, recorder) == 0)
             return recorder;
         error_fill(error, STATUS_FAILED, "cannot start the recorder's thread");
     }
-    recorder_free(recorder);
+    recorder->output.wait = OUTPUT_BRIEFLY;
+    recorder_close(recorder, &(Error){0});
     return NULL;
 }
 
-void recorder_stop(Recorder *recorder) {
+bool recorder_stop(Recorder *recorder, bool has_completed, Error *error) {
+    recorder->output.wait = has_completed ? OUTPUT_UNTIL_SIGNAL : OUTPUT_BRIEFLY;
     recorder->stopping = true;
     uv_async_send(&recorder->wake);
     pthread_join(recorder->thread, NULL);
-    recorder_free(recorder);
+    return recorder_close(recorder, error);
 }

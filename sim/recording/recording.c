@@ -2,11 +2,14 @@
 
 #include <math.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/param.h>
 
 #include "sim/core/car_figures.h"
 
 enum { MOST_RECORDED_LINKS = 16 };
+// MCAP has 65,536 channels, and a snapshot is held whole, also as text.
+enum { MOST_MCAP_CARS = 20000, MOST_MCAP_BEAMS = 4000000 };
 
 // One function describes the columns, for the header and for a row alike.
 typedef struct {
@@ -83,7 +86,9 @@ size_t recording_row(const RecordedCar *car, char *line) {
     return line_write(car, false, line);
 }
 
-void recording_choose_links(Scenario *scenario) {
+// What was heard is recorded where the radio may distort it, and on a network, where who is heard
+// changes.
+static void links_choose(Scenario *scenario) {
     Job *job = &scenario->job;
     int32_t most = 0;
     const bool is_distorted = model_uses(&job->model, FEATURE_CHANNEL | QF_FEATURE_NETWORK);
@@ -94,4 +99,29 @@ void recording_choose_links(Scenario *scenario) {
                       "the recording shows what was heard on only the first %d links of a car",
                       MOST_RECORDED_LINKS);
     job->run.recorded_links = MIN(most, MOST_RECORDED_LINKS);
+}
+
+bool recording_is_mcap(const char *path) {
+    const char *extension = strrchr(path, '.');
+    return extension && strcasecmp(extension, ".mcap") == 0;
+}
+
+bool recording_prepare(Scenario *scenario, const char *path, Error *error) {
+    Job *job = &scenario->job;
+    const double cars = job->model.vehicles;
+    links_choose(scenario);
+    if (!recording_is_mcap(path))
+        return true;
+    job->run.recorded_beams = job->model.surroundings.most_beams;
+    if (cars > MOST_MCAP_CARS)
+        return FAIL(
+            error, STATUS_BAD_INPUT,
+            "%s: an MCAP recording holds at most %s cars, and a world has %s; record as CSV", path,
+            text_count(MOST_MCAP_CARS).text, text_count(cars).text);
+    return cars * job->run.recorded_beams <= MOST_MCAP_BEAMS ||
+           FAIL(error, STATUS_BAD_INPUT,
+                "%s: %s cars of up to %s beams are too many for an MCAP recording, which holds %s "
+                "beams in all; record as CSV, which has no scans",
+                path, text_count(cars).text, text_count(job->run.recorded_beams).text,
+                text_count(MOST_MCAP_BEAMS).text);
 }

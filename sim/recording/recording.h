@@ -1,4 +1,4 @@
-// The columns of the recording.
+// What a recording holds, and its columns.
 #pragma once
 
 #include "sim/core/car_view.h"
@@ -13,9 +13,10 @@ typedef struct {
     const CarView *view;
 } RecordedCar;
 
-// Sets the job's `recorded_links`: what was heard is recorded where the radio may distort it, and
-// on a network, where who is heard changes.
-void recording_choose_links(Scenario *scenario);
+bool recording_is_mcap(const char *path); // or else it is CSV
+
+// Sets the job's `recorded_links` and `recorded_beams`. Fails for a world too large for the format.
+bool recording_prepare(Scenario *scenario, const char *path, Error *error);
 
 // Each writes a line of at most LONGEST_ROW bytes, and returns its length.
 size_t recording_header(const Job *job, char *line);

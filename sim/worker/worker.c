@@ -139,8 +139,7 @@ static bool worker_prepare(Worker *worker, Error *error) {
         worker->recorded_cars =
             plan_block_in_first_world(&job->plan, worker->arguments.index).count;
     if (worker->recorded_cars)
-        worker->rows =
-            memory_allocate((size_t)worker->recorded_cars, car_view_size(job->run.recorded_links));
+        worker->snapshot = memory_allocate((size_t)worker->recorded_cars, snapshot_car_bytes(job));
     const bool ok = worker_links_open(worker, &shard_plan) &&
                     simulation_load(&worker->simulation, job, &shard_plan, options, error);
     free(shard_plan.imports);
@@ -229,7 +228,7 @@ int worker_main(int argc, char **argv) {
     externals_free(&worker.externals);
     simulation_close(&worker.simulation);
     job_free(&worker.job);
-    free(worker.rows);
+    free(worker.snapshot);
     log_stop();
     return ok ? STATUS_OK : STATUS_FAILED;
 }

@@ -58,7 +58,7 @@ static bool peers_locate(Worker *worker) {
 
 static uint64_t greetings_ready_ns(const Worker *worker) {
     const Network *network = worker->mailbox.network;
-    return (!worker->rows || worker->recorder.greeted) &&
+    return (!worker->snapshot || worker->recorder.greeted) &&
                    beacon_exchange_is_greeted(&worker->exchange) &&
                    contact_exchange_is_greeted(&worker->contact_exchange) &&
                    (!network || network_clocks_are_synced(network))
@@ -84,7 +84,7 @@ bool worker_links_open(Worker *worker, const ShardPlan *shard_plan) {
                                    &worker->simulation.shard, error) &&
               contact_exchange_open(&worker->contact_exchange, job, mailbox->node, mailbox,
                                     &worker->simulation.scan, error) &&
-              (!worker->rows ||
+              (!worker->snapshot ||
                outlet_open(&worker->recorder, mailbox, CHANNEL_MAIN, NODE_RECORDER, error));
     worker->is_linked = ok;
     for (size_t i = 0; ok && i < worker->early_count; i++)

@@ -4,11 +4,11 @@
 
 #include "comms/process/child.h"
 #include "monitor/collect/telemetry.h"
-#include "sim/core/car_view.h"
 #include "sim/core/simulation.h"
 #include "sim/external/externals.h"
 #include "sim/hosts/rank_table.h"
 #include "sim/recording/replay_capture.h"
+#include "sim/recording/snapshot.h"
 #include "sim/worker/beacon_exchange.h"
 #include "sim/worker/contact_exchange.h"
 #include "sim/worker/worker_profile.h"
@@ -29,7 +29,7 @@ typedef struct {
     Message *early; // greetings that came before it was linked
     size_t early_count;
     int32_t recorded_cars; // the first so many
-    char *rows;            // a CarView of each
+    char *snapshot;        // of those
 
     uint64_t start_ns;  // when tick 0 is due; CLOCK_NEVER until the launcher says
     int32_t tick;       // the next to complete

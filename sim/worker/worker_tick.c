@@ -68,46 +68,56 @@ static bool batches_use(Worker *worker) {
            (waits || beacon_exchange_settle(&worker->exchange, &worker->error));
 }
 
-// A row shows what a car has just sensed and heard, so the tick's first step is taken in two parts.
-static bool rows_send(Worker *worker) {
+// A snapshot shows what a car has just sensed and heard, so its step is taken in two parts.
+static bool snapshot_send(Worker *worker, int32_t step) {
+    const Job *job = &worker->job;
+    const Moment now = {worker->tick, step};
     const int32_t cars = worker->recorded_cars;
-    const int32_t links = worker->job.run.recorded_links;
-    if (!cars)
+    if (!cars || !snapshot_is_due(job, steps_until(&job->model, now)))
         return true;
-    if (!shard_perceive(&worker->simulation.shard, (Moment){worker->tick, 0}, &worker->error) ||
-        !car_view_pull(&worker->simulation.shard, cars, &worker->error) ||
-        !worker_await(worker, recorder_ready_ns, &worker->telemetry.held_ns))
-        return false;
-    for (int32_t car = 0; car < cars; car++)
-        car_view_take(&worker->simulation.shard.data, car, links,
-                      (CarView *)(worker->rows + car * car_view_size(links)));
-    return outlet_send(&worker->recorder, &worker->mailbox, worker->rows,
-                       cars * car_view_size(links), &worker->error);
+    return snapshot_take(job, &worker->simulation.shard, now, cars, worker->snapshot,
+                         &worker->error) &&
+           worker_await(worker, recorder_ready_ns, &worker->telemetry.held_ns) &&
+           outlet_send(&worker->recorder, &worker->mailbox, worker->snapshot,
+                       cars * snapshot_car_bytes(job), &worker->error);
 }
 
 static uint64_t orders_ready_ns(const Worker *worker) {
     return worker->externals.ordered_ns;
 }
 
+static bool orders_await(Worker *worker, int32_t step) {
+    return externals_send_sights(&worker->externals, (Moment){worker->tick, step}, &worker->mailbox,
+                                 &worker->error) &&
+           worker_await(worker, orders_ready_ns, &worker->telemetry.program_ns) &&
+           externals_push_orders(&worker->externals, &worker->error);
+}
+
+// A control step at a time, for programs or for the scans between ticks.
+static bool steps_take(Worker *worker) {
+    for (int32_t step = 0; step < worker->job.model.steps_per_tick; step++)
+        if ((step && !snapshot_send(worker, step)) ||
+            (worker->externals.waits && !orders_await(worker, step)) ||
+            !simulation_advance_step(&worker->simulation, step, &worker->error))
+            return false;
+    return true;
+}
+
 // In a run with programs each control step waits for them. A tick's timeline shows those
 // waits as one, ahead of the rest.
 static bool cars_step(Worker *worker) {
-    const int32_t steps = worker->job.model.steps_per_tick;
-    Error *error = &worker->error;
     if (!worker->externals.waits)
-        return simulation_advance(&worker->simulation, worker->tick_count, error);
-    uint64_t *waited_ns = &worker->telemetry.program_ns;
-    const uint64_t earlier_ns = *waited_ns;
+        return worker->recorded_cars && worker->job.run.recorded_beams
+                   ? steps_take(worker)
+                   : simulation_advance(&worker->simulation, worker->tick_count, &worker->error);
+    const uint64_t earlier_ns = worker->telemetry.program_ns;
     lap(worker, PHASE_PROGRAM);
-    for (Moment now = {worker->tick, 0}; now.step < steps; now.step++)
-        if (!externals_send_sights(&worker->externals, now, &worker->mailbox, error) ||
-            !worker_await(worker, orders_ready_ns, waited_ns) ||
-            !externals_push_orders(&worker->externals, error) ||
-            !simulation_advance_step(&worker->simulation, now.step, error))
-            return false;
+    if (!steps_take(worker))
+        return false;
     if (worker->job.run.monitoring)
-        worker->laps.laps[worker->laps.lap_count - 1].ended_ns += *waited_ns - earlier_ns;
-    return externals_push_lights(&worker->externals, error);
+        worker->laps.laps[worker->laps.lap_count - 1].ended_ns +=
+            worker->telemetry.program_ns - earlier_ns;
+    return externals_push_lights(&worker->externals, &worker->error);
 }
 
 static bool results_download(Worker *worker) {
@@ -186,7 +196,7 @@ bool worker_tick(Worker *worker) {
                     batches_send(worker)                                 && lap(worker, PHASE_SEND) &&
                     worker_await(worker, batches_ready_ns, blocked_ns)   && lap(worker, PHASE_WAIT) &&
                     batches_use(worker)                                  && lap(worker, PHASE_UPLOAD) &&
-                    rows_send(worker)                                    && lap(worker, PHASE_RECORD) &&
+                    snapshot_send(worker, 0)                             && lap(worker, PHASE_RECORD) &&
                     cars_step(worker)                                    && lap(worker, PHASE_COMPUTE) &&
                     results_download(worker)                             && lap(worker, PHASE_DOWNLOAD) &&
                     contacts_follow(worker)                              && lap(worker, PHASE_CONTACTS);

@@ -77,15 +77,6 @@ def test_after_every_process_is_killed_the_files_load_and_the_next_run_clears_up
     assert living.interrupt()["run"]["fingerprint"]
 
 
-@pytest.fixture
-def small_disk(tmp_path):
-    disk = tmp_path / "disk"
-    disk.mkdir()
-    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=2m", "small", disk], check=True)
-    yield disk
-    subprocess.run(["umount", "--lazy", disk], check=True)
-
-
 @needs_root
 def test_a_recording_that_fills_the_disk_leaves_whole_rows_and_a_report_there(qfleet, small_disk):
     places = ["--out", small_disk, "--record", small_disk / "cars.csv"]

@@ -3,6 +3,8 @@
 
 #include <stddef.h>
 
+#include "base/error.h"
+
 typedef struct {
     char *bytes;
     size_t size, capacity;
@@ -10,3 +12,4 @@ typedef struct {
 
 void bytes_append(Bytes *to, const void *bytes, size_t size);
 void bytes_replace(Bytes *to, const void *bytes, size_t size);
+PRINTF_LIKE(2) void bytes_print(Bytes *to, const char *format, ...); // appends, with no NUL

@@ -1,0 +1,18 @@
+// A recording as MCAP: its topics, and what each snapshot adds to them.
+#pragma once
+
+#include "base/output.h"
+#include "sim/recording/recording.h"
+
+typedef struct McapRecording McapRecording;
+
+// `folder` is the run's. NULL on failure.
+McapRecording *mcap_recording_begin(const Scenario *scenario, Output *output, const char *folder,
+                                    Error *error);
+
+// `cars` are all those of the world, as that control step begins.
+bool mcap_recording_add(McapRecording *recording, int64_t step, const RecordedCar *cars,
+                        Error *error);
+
+// Writes the rest, even after a failure, and frees the recording.
+bool mcap_recording_end(McapRecording *recording, Error *error);
