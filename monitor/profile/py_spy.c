@@ -83,6 +83,13 @@ int py_spy_start(const char *program, SpyTarget target, Threads threads) {
     _exit(STATUS_FAILED);
 }
 
+bool py_spy_is_recording(int pid) {
+    char status[4096];
+    file_read_small(text_format("/proc/%d/status", pid).text, status, sizeof status);
+    const char *caught = strstr(status, "\nSigCgt:");
+    return caught && strtoull(caught + strlen("\nSigCgt:"), NULL, 16) >> (SIGINT - 1) & 1;
+}
+
 Text py_spy_failure(const char *folder, size_t number, Threads threads) {
     char log[200];
     file_read_small(log_path(folder, number, threads).text, log, sizeof log);

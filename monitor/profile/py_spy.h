@@ -24,5 +24,8 @@ typedef struct {
 // caller must have one thread.
 int py_spy_start(const char *program, SpyTarget target, Threads threads);
 
+// Whether it has attached. Until then SIGINT would kill it, which looks like a failure.
+bool py_spy_is_recording(int pid);
+
 // Why that recording failed, in py-spy's words.
 Text py_spy_failure(const char *folder, size_t number, Threads threads);

@@ -50,6 +50,8 @@ static void rate_review(PythonRecorder *recorder, double budget) {
     double used_s = 0;
     for (Threads threads = 0; threads < THREADS_COUNT; threads++) {
         Process spy = process_unknown(recorder->spies[threads]);
+        if (spy.pid && isnan(recorder->used_s) && !py_spy_is_recording(spy.pid))
+            return;
         process_read(spy.pid, &spy);
         used_s += spy.cpu_s;
     }
