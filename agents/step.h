@@ -43,18 +43,9 @@ INLINE void tiles_step(const Model *model, const Fleet *fleet, Launch launch, Ti
         WHEN_DUE(STEER, stage_steer(model, fleet, tile));
         WHEN_DUE(INTEGRATE, stage_integrate(model, fleet, tile, now.tick));
         WHEN_DUE(ESTIMATE, stage_estimate(model, fleet, tile, now));
-        WHEN_DUE(SCORE, stage_score(fleet, tile, now.tick));
+        WHEN_DUE(SCORE, stage_score(model, fleet, tile, now.tick));
         WHEN_DUE(PUBLISH, qf_stage_end(model, fleet, tile, now.tick + 1));
     }
-}
-
-// One car, for one tick. No car reads another world's lanes, so each world can have its own clock.
-INLINE void qf_lane_step(const Model *model, const Fleet *fleet, Launch launch, int32_t index,
-                         int lane) {
-    const Tile tile = {index, lane, lane + 1};
-    if (launch.is_staggered)
-        launch.tick -= fleet->start_ticks[(int64_t)index * TILE_LANES + lane];
-    tiles_step(model, fleet, launch, tile, index + 1);
 }
 
 INLINE bool qf_any_close(const Fleet *fleet, int64_t first_tile, int64_t end_tile) {

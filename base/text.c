@@ -213,3 +213,8 @@ uint64_t text_digest(const char *text) {
         digest = (digest ^ (unsigned char)*text) * 0x100000001B3;
     return digest;
 }
+
+double proc_figure(const char *text, const char *label) {
+    const char *at = strstr(text, label);
+    return at ? strtod(at + strlen(label), NULL) : NAN;
+}

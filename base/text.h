@@ -58,3 +58,6 @@ uint64_t text_digest(const char *text);
 
 // Edits between two words, where swapping neighbours is one edit and letter case is none.
 size_t text_distance(const char *a, const char *b);
+
+// The number after `label` in text such as /proc/meminfo, or NaN.
+double proc_figure(const char *text, const char *label);

@@ -93,7 +93,7 @@ set_source_files_properties(gpu/native_step.c gpu/native_traffic.c sim/calibrati
   "$<$<C_COMPILER_ID:GNU>:-fno-tree-pre;-fno-tree-sink;-fno-thread-jumps>")
 # Checks stop it from vectorising anyway, and inlined whole with them it takes minutes to compile.
 if(QFLEET_SANITIZE)
-  set_source_files_properties(gpu/native_step.c gpu/native_traffic.c gpu/native_lanes.c
+  set_source_files_properties(gpu/native_step.c gpu/native_traffic.c gpu/car_perception.c sim/core/car_figures.c sim/core/car_observations.c
                               PROPERTIES COMPILE_DEFINITIONS always_inline=unused)
 endif()
 

@@ -14,7 +14,9 @@ __kernel void fleet_step(const Model model, const Launch launch, const uint firs
         part_step(&model, &fleet, launch, part, parts);
 #else
     const long item = get_global_id(0);
-    if (item / TILE_LANES < launch.tile_count)
-        qf_lane_step(&model, &fleet, launch, (int)(item / TILE_LANES), (int)(item % TILE_LANES));
+    const Tile car = {(int)(item / TILE_LANES), (int)(item % TILE_LANES),
+                      (int)(item % TILE_LANES) + 1};
+    if (car.index < launch.tile_count)
+        tiles_step(&model, &fleet, launch, car, car.index + 1);
 #endif
 }

@@ -45,3 +45,15 @@ static inline int32_t layout_car(Layout layout, int32_t slot) {
     const int32_t world = tile / layout.group_tiles * TILE_LANES + slot % TILE_LANES;
     return world * layout.group_tiles + tile % layout.group_tiles;
 }
+
+// In a shard of whole worlds, car c of one is in slot `first + c * stride`.
+typedef struct {
+    int32_t first, stride;
+} WorldSlots;
+
+static inline WorldSlots layout_world(Layout layout, int32_t world) {
+    if (world / TILE_LANES >= layout.group_count)
+        return (WorldSlots){world * layout.group_tiles, 1};
+    return (WorldSlots){world / TILE_LANES * layout.group_tiles * TILE_LANES + world % TILE_LANES,
+                        TILE_LANES};
+}

@@ -18,31 +18,11 @@ typedef struct {
     int parts;
 } Task;
 
-static PartStep *step_of(const ShardData *data) {
-    return qf_on_network(&data->model) ? traffic_step : fleet_step;
-}
-
-// A tile whose worlds are all at one tick can still go as vectors.
-static void staggered_tile_step(const ShardData *data, Launch launch, int32_t tile) {
-    const int32_t *starts = data->fleet.start_ticks + (size_t)tile * TILE_LANES;
-    if (memcmp(starts, starts + 1, (TILE_LANES - 1) * sizeof *starts) != 0) {
-        fleet_step_lanes(data->model, data->fleet, launch, tile);
-        return;
-    }
-    launch.tick -= starts[0];
-    launch.end_tick -= starts[0];
-    step_of(data)(data->model, data->fleet, launch, tile, launch.tile_count);
-}
-
 static void part_run(void *context, int part) {
     const Task *task = context;
-    const int64_t tiles = task->launch.tile_count;
-    if (!task->launch.is_staggered) {
-        step_of(task->data)(task->data->model, task->data->fleet, task->launch, part, task->parts);
-        return;
-    }
-    for (int64_t tile = part * tiles / task->parts; tile < (part + 1) * tiles / task->parts; tile++)
-        staggered_tile_step(task->data, task->launch, (int32_t)tile);
+    const ShardData *data = task->data;
+    (qf_on_network(&data->model) ? traffic_step : fleet_step)(data->model, data->fleet,
+                                                              task->launch, part, task->parts);
 }
 
 static int threads_used(const Shard *shard) {

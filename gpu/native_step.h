@@ -1,4 +1,4 @@
-// agents/ compiled as C, in its three forms. Each is slow to compile, and so has a file of its own.
+// agents/ compiled as C, in its two forms. Each is slow to compile, and so has a file of its own.
 // The model is passed by value so that the compiler knows that no store can change it.
 #pragma once
 
@@ -15,6 +15,3 @@
 // part_step with the lanes of a tile as vectors: on a route, and on a network.
 typedef void PartStep(Model model, Fleet fleet, Launch launch, int32_t part, int32_t parts);
 PartStep fleet_step, traffic_step;
-
-// One tile of a staggered launch, a lane at a time.
-void fleet_step_lanes(Model model, Fleet fleet, Launch launch, int32_t tile);

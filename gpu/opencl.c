@@ -74,9 +74,7 @@ static bool works_in_place(const OpenCl *cl) {
 
 static bool buffers_create(OpenCl *cl, const ShardData *data, Error *error) {
     const cl_mem_flags flags = cl->in_place ? CL_MEM_USE_HOST_PTR : CL_MEM_COPY_HOST_PTR;
-    cl_int code = clSetKernelArg(cl->kernel, ARGUMENT_MODEL, sizeof data->model, &data->model);
-    if (code == CL_SUCCESS)
-        code = clSetKernelArg(cl->kernel, ARGUMENT_PARTS, sizeof cl->parts, &cl->parts);
+    cl_int code = clSetKernelArg(cl->kernel, ARGUMENT_PARTS, sizeof cl->parts, &cl->parts);
     for (Buffer buffer = 0; buffer < BUFFER_COUNT && code == CL_SUCCESS; buffer++) {
         if (data->bytes[buffer]) // OpenCL has no empty buffers, and takes NULL for one
             cl->buffers[buffer] = clCreateBuffer(cl->context, flags, data->bytes[buffer],
@@ -116,6 +114,8 @@ static bool opencl_launch(Shard *shard, Launch launch, int kernel, Error *error)
     OpenCl *cl = shard->backend_state;
     cl_event event = NULL;
     cl_int code = clSetKernelArg(cl->kernel, ARGUMENT_LAUNCH, sizeof launch, &launch);
+    if (code == CL_SUCCESS) // a reset may have changed it
+        code = clSetKernelArg(cl->kernel, ARGUMENT_MODEL, sizeof(Model), &shard->data.model);
     if (code == CL_SUCCESS)
         code = clSetKernelArg(cl->kernel, ARGUMENT_FIRST_TICKET, sizeof cl->first_ticket,
                               &cl->first_ticket);

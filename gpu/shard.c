@@ -19,7 +19,6 @@ bool shard_load(Shard *shard, Error *error) {
     assert(!(shard->data.model.features & ~shard->options.features));
     assert(!((shard->data.model.features ^ shard->options.features) & QF_FEATURE_NETWORK));
     shard->ticks_done = 0;
-    shard->is_staggered = false;
     return shard->backend->load(shard, error);
 }
 
@@ -36,25 +35,11 @@ void shard_close(Shard *shard) {
     shard->backend = NULL;
 }
 
-// Only the GPU's form of the OpenCL kernel gives each car a clock of its own.
-static bool form_change(Shard *shard, Error *error) {
-    if (shard->backend != &opencl_backend || shard->options.item_per_car)
-        return true;
-    shard->backend->unload(shard);
-    shard->backend->close(shard);
-    shard->options.item_per_car = true;
-    return shard->backend->open(shard, error) && shard->backend->load(shard, error);
-}
-
-bool shard_restore(Shard *shard, int32_t ticks_done, Error *error) {
-    const ShardData *data = &shard->data;
-    shard->ticks_done = ticks_done;
-    shard->is_staggered = false;
-    for (int32_t slot = 0; slot < shard_first_ghost_slot(data->shape); slot++)
-        shard->is_staggered |= shard_start_tick(data, slot) != 0;
-    bool ok = !shard->is_staggered || form_change(shard, error);
+bool shard_push_all(Shard *shard, Error *error) {
+    bool ok = true;
     for (Buffer buffer = 0; ok && buffer < BUFFER_COUNT; buffer++)
-        ok = shard_push(shard, buffer, shard_data_buffer(data, buffer), data->bytes[buffer], error);
+        ok = shard_push(shard, buffer, shard_data_buffer(&shard->data, buffer),
+                        shard->data.bytes[buffer], error);
     return ok;
 }
 
@@ -87,8 +72,7 @@ static bool steps_launch(Shard *shard, Moment from, Moment end, uint32_t first_s
                                          shard_tiles(shard->data.shape) > CACHED_TILES,
                            .group_tiles = shard->data.shape.layout.group_tiles,
                            .group_count = shard->data.shape.layout.group_count,
-                           .slot_tiles = shard->data.fleet.slot_tiles,
-                           .is_staggered = shard->is_staggered};
+                           .slot_tiles = shard->data.fleet.slot_tiles};
     return shard->options.stages_apart
                ? advance_apart(shard, launch, error)
                : shard->backend->launch(shard, launch, KERNEL_WHOLE_STEP, error);
@@ -106,7 +90,7 @@ bool shard_advance(Shard *shard, int32_t tick, int32_t first_step, int32_t end_s
 int32_t shard_leap_ticks(const Shard *shard) {
     enum { MOST_CAR_STEPS = 8 << 20 }; // about a tenth of a second
     const int64_t car_steps = (int64_t)shard->data.shape.cars * shard->data.model.steps_per_tick;
-    return shard->can_leap && !shard->is_staggered && !shard->options.stages_apart
+    return shard->can_leap && !shard->has_perceived && !shard->options.stages_apart
                ? (int32_t)MAX(MIN(MOST_CAR_STEPS / car_steps, MOST_LEAP_TICKS), 1)
                : 1;
 }

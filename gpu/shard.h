@@ -49,7 +49,6 @@ struct Shard {
     void *backend_state;
     bool can_leap; // over several ticks in one launch
     int32_t ticks_done;
-    bool is_staggered;     // its worlds are at different ticks
     bool has_perceived;    // in the control step that comes next
     size_t lanes_launched; // with or without a car, idle compute units too
 };
@@ -62,8 +61,8 @@ void shard_close(Shard *shard);
 void shard_unload(Shard *shard);
 bool shard_load(Shard *shard, Error *error);
 
-// Takes the host's copy of every buffer as the state after so many ticks.
-bool shard_restore(Shard *shard, int32_t ticks_done, Error *error);
+// Takes the host's copy of every buffer as the state.
+bool shard_push_all(Shard *shard, Error *error);
 
 // Runs control steps first_step to end_step - 1 of a tick. The ghosts' beacons for that tick must
 // have been pushed.

@@ -54,8 +54,9 @@ size_t shard_data_sizes(const Model *model, ShardShape shape, size_t bytes[BUFFE
                 ? waypoints
                 : 0,
         [BUFFER_knots] = (size_t)model->leader.knot_count,
-        [BUFFER_models] = model_uses(model, FEATURE_MIXED) ? tiles : 0,
-        [BUFFER_car_parts] = model_uses(model, QF_FEATURE_MIXED_PARTS) ? tiles : 1,
+        [BUFFER_models] = model_uses(model, FEATURE_MIXED) || shape.is_resettable ? tiles : 0,
+        [BUFFER_car_parts] =
+            model_uses(model, QF_FEATURE_MIXED_PARTS) || shape.is_resettable ? tiles : 1,
         [BUFFER_outages] = (size_t)model->radio.outage_count,
         [BUFFER_lies] = (size_t)model->radio.lie_count,
         [BUFFER_schedule_times] = (size_t)model->radio.schedule_rows * (schedule_words + 1),
@@ -67,13 +68,15 @@ size_t shard_data_sizes(const Model *model, ShardShape shape, size_t bytes[BUFFE
         [BUFFER_memories] = model_uses(model, FEATURE_FILES) ? tiles : 0,
         [BUFFER_orders] = model_uses(model, FEATURE_EXTERNAL) ? tiles : 0,
         [BUFFER_strays] = shard_has_world_slots(model) ? tiles * TILE_LANES : 0,
+        [BUFFER_stray_tiles] = shard_has_world_slots(model) ? tiles : 0,
         [BUFFER_externals] = shard_has_world_slots(model) ? (size_t)model->vehicles + 1 : 0,
         [BUFFER_world_slots] = shard_has_world_slots(model) ? (size_t)model->vehicles : 0,
         [BUFFER_scores] = tiles,
         [BUFFER_close_ticks] = tiles * TILE_LANES,
         [BUFFER_close_count] = 1,
         [BUFFER_unit_ticks] = (size_t)shape.layout.group_count + 1,
-        [BUFFER_start_ticks] = shape.is_resettable ? tiles * TILE_LANES : 0,
+        [BUFFER_episodes] = shape.is_resettable ? tiles : 1,
+        [BUFFER_leader_plans] = shape.is_resettable ? (size_t)shard_worlds(model, shape) : 0,
         [BUFFER_replay_samples] = has_network ? 0 : (size_t)shape.replayed * QF_REPLAY_TICKS,
         [BUFFER_plans] = tiles,
         [BUFFER_sender_tiles] = (size_t)shape.inbox_tiles,
@@ -160,10 +163,12 @@ static void links_clear(const Model *model, Fleet fleet, TilePlan plan, int lane
             continue;
         lane_clear(&fleet.channels[link], sizeof(ChannelTile), lane);
         fleet.channels[link].arriving_tick[lane] = NOTHING;
+        for (int32_t tick = 0; tick < model->radio.jitter_ticks; tick++)
+            fleet.jitters[link * model->radio.jitter_ticks + tick].steps[lane] = NOTHING;
     }
 }
 
-// The rings are left, since nothing is read from a tick before it is written.
+// The other rings are left, since nothing is read from a tick before it is written.
 void shard_data_clear_car(ShardData *data, int32_t slot) {
     const Fleet fleet = data->fleet;
     const int32_t tile = slot / TILE_LANES;
@@ -184,12 +189,18 @@ void shard_data_clear_car(ShardData *data, int32_t slot) {
     links_clear(&data->model, fleet, fleet.plans[tile], lane);
 }
 
-void shard_data_place_car(ShardData *data, int32_t slot, Identity identity, Place place,
-                          Body body) {
+static bool has_tile(const ShardData *data, Buffer buffer, size_t tile_bytes, int32_t slot) {
+    return (size_t)(slot / TILE_LANES) * tile_bytes < data->bytes[buffer];
+}
+
+void shard_data_place_car(ShardData *data, int32_t slot, QfEpisode episode, Identity identity,
+                          Place place, Body body) {
     const int32_t index = slot / TILE_LANES;
     const int lane = slot % TILE_LANES;
     CarTile *cars = &data->fleet.cars[index];
     ScoreTile *scores = &data->fleet.scores[index];
+    if (has_tile(data, BUFFER_episodes, sizeof(QfEpisodeTile), slot))
+        qf_episode_store(&data->fleet.episodes[index], lane, episode);
     identity_store(&cars->identity, lane, identity);
     place_store(&cars->place, lane, place);
     body_store(&cars->body, lane, body);
@@ -203,10 +214,11 @@ void shard_data_place_car(ShardData *data, int32_t slot, Identity identity, Plac
             (Filter){.heading = body.heading, .speed = body.speed, .gyro_heading = body.heading});
     }
     if (!qf_on_network(&data->model))
-        stage_publish(&data->model, &data->fleet, (Tile){index, lane, lane + 1}, 0);
+        stage_publish(&data->model, &data->fleet, (Tile){index, lane, lane + 1},
+                      episode.start_tick);
 }
 
-void shard_data_equip_car(ShardData *data, int32_t slot, const CarModel *model) {
+static void model_store(ShardData *data, int32_t slot, const CarModel *model) {
     CarModelTile *tile = &data->fleet.models[slot / TILE_LANES];
     const int lane = slot % TILE_LANES;
     const FollowerModel value = model->follower;
@@ -216,11 +228,19 @@ void shard_data_equip_car(ShardData *data, int32_t slot, const CarModel *model) 
         tile->gains[gain][lane] = value.gains[gain];
 }
 
-void shard_data_fit_parts(ShardData *data, int32_t slot, const QfParts *parts) {
+static void parts_store(ShardData *data, int32_t slot, const QfParts *parts) {
     QfPartsTile *tile = &data->fleet.car_parts[slot / TILE_LANES];
     qf_chassis_store(&tile->chassis, slot % TILE_LANES, parts->chassis);
     qf_tyres_store(&tile->tyres, slot % TILE_LANES, parts->tyres);
     qf_sensors_store(&tile->sensors, slot % TILE_LANES, parts->sensors);
+}
+
+void shard_data_equip_car(ShardData *data, int32_t slot, const CarModel *model,
+                          const QfParts *parts) {
+    if (has_tile(data, BUFFER_models, sizeof(CarModelTile), slot))
+        model_store(data, slot, model);
+    if (has_tile(data, BUFFER_car_parts, sizeof(QfPartsTile), slot))
+        parts_store(data, slot, parts);
 }
 
 void shard_data_link_car(ShardData *data, int32_t slot, int32_t link, uint32_t sender,

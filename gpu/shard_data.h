@@ -18,7 +18,7 @@ typedef struct {
     int32_t replayed;    // its first so many cars
     int32_t ghosts;      // cars of other shards whose beacons are needed here
     int64_t inbox_tiles; // for each tile, the most links of one of its cars, and at least 1
-    bool is_resettable;  // so it has `start_ticks`
+    bool is_resettable;  // so each car has room for an episode, a model and parts of its own
 } ShardShape;
 
 typedef struct {
@@ -80,21 +80,24 @@ static inline BeaconTile *shard_ring_tile(const ShardData *data, Buffer ring, in
 }
 
 static inline int32_t shard_start_tick(const ShardData *data, int32_t slot) {
-    return data->shape.is_resettable ? data->fleet.start_ticks[slot] : 0;
+    return qf_episodes_of(&data->model, &data->fleet, slot / TILE_LANES)
+        ->start_tick[slot % TILE_LANES];
 }
 
 // Puts all that a car has changed back as it was allocated. Its links must then be set again.
 void shard_data_clear_car(ShardData *data, int32_t slot);
 
-// Sets a lane's state at tick 0, which the car knows exactly. The spare lanes of the last tile need
-// a valid car too.
-void shard_data_place_car(ShardData *data, int32_t slot, Identity identity, Place place, Body body);
+// Sets a lane's state as its episode starts, which the car knows exactly. The spare lanes of the
+// last tile need a valid car too.
+void shard_data_place_car(ShardData *data, int32_t slot, QfEpisode episode, Identity identity,
+                          Place place, Body body);
 
-// With FEATURE_MIXED.
-void shard_data_equip_car(ShardData *data, int32_t slot, const CarModel *model);
+// Of these, a shard whose cars cannot differ keeps only those of its first tile, or none.
+void shard_data_equip_car(ShardData *data, int32_t slot, const CarModel *model,
+                          const QfParts *parts);
 
-// For the slots of the first tile, or with QF_FEATURE_MIXED_PARTS for all.
-void shard_data_fit_parts(ShardData *data, int32_t slot, const QfParts *parts);
+// The PERCEPTION stages of a tick's first step, for one car, on the host.
+void shard_data_perceive_car(const ShardData *data, int32_t slot, int32_t tick);
 
 // Sets link number `link` of a car, whose inbox starts with `beacon`.
 void shard_data_link_car(ShardData *data, int32_t slot, int32_t link, uint32_t sender,

@@ -245,13 +245,12 @@ INLINE float qf_beam_blur(QfLidarModel lidar, float distance, float normal) {
 }
 
 // One draw serves a beam in each quarter of the scan.
-INLINE void qf_scan_blur(const Model *model, const QfScan *scan, uint32_t world, uint32_t car,
-                         int32_t tick, int32_t step) {
+INLINE void qf_scan_blur(const QfScan *scan, Identity who, int32_t tick, int32_t step) {
     const QfLidarModel lidar = scan->lidar;
     const int32_t quarter = qf_fans_for(lidar.beams) * (QF_FAN_BEAMS / 4);
     GLOBAL float *distances = scan->distances;
     QF_AS_VECTOR for (int32_t beam = 0; beam < quarter; beam++) {
-        const Draw draw = random_draw(model, QF_STREAM_LIDAR, world, car,
+        const Draw draw = random_draw(who, QF_STREAM_LIDAR, who.position,
                                       (uint32_t)(step * quarter + beam), tick);
         const Vector first = random_normals(draw.a, draw.b);
         const Vector second = random_normals(draw.c, draw.d);
@@ -265,8 +264,7 @@ INLINE void qf_scan_blur(const Model *model, const QfScan *scan, uint32_t world,
 }
 
 // Gives no return where nothing was in range, and returns a checksum of the rest.
-INLINE uint32_t qf_scan_finish(const Model *model, const QfScan *scan, uint32_t world, uint32_t car,
-                               int32_t tick, int32_t step) {
+INLINE uint32_t qf_scan_finish(const QfScan *scan, Identity who, int32_t tick, int32_t step) {
     const QfLidarModel lidar = scan->lidar;
     for (int32_t beam = 0; beam < lidar.beams; beam++) {
         const float distance = at_least(settled(scan->distances[beam]), 0.0f);
@@ -274,7 +272,7 @@ INLINE uint32_t qf_scan_finish(const Model *model, const QfScan *scan, uint32_t 
         scan->distances[beam] = choose_float(mask_of(returns), distance, QF_NO_RETURN);
     }
     if (lidar.noise_m > 0.0f || lidar.relative_noise > 0.0f)
-        qf_scan_blur(model, scan, world, car, tick, step);
+        qf_scan_blur(scan, who, tick, step);
     uint32_t checksum = 0;
     for (int32_t beam = 0; beam < lidar.beams; beam++)
         checksum += float_to_bits(scan->distances[beam]) * (2 * (uint32_t)beam + 1);

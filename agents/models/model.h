@@ -198,6 +198,7 @@ typedef struct {
     int32_t substeps; // of a control step, with QF_FEATURE_TYRES
     float substep_s;
     int32_t pending_fixes; // the most that one car can have on their way
+    int32_t worlds_differ; // in their QfEpisode or their QfParts, since the library has reset some
     LeaderModel leader;
 } Model;
 

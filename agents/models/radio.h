@@ -7,11 +7,9 @@
 enum { TICKS_PER_LOSS_DRAW = 4 };
 
 // A bit for each of the ticks that share a draw with `sent`: whether it is lost at random.
-INLINE uint32_t radio_losses(const Model *model, uint32_t world, uint32_t sender, uint32_t receiver,
-                             int32_t sent) {
-    const Draw draw =
-        random_draw(model, STREAM_LOSS, world, sender, receiver, sent / TICKS_PER_LOSS_DRAW);
-    const uint32_t threshold = model->radio.loss_threshold;
+INLINE uint32_t radio_losses(Identity receiver, uint32_t sender, uint32_t threshold, int32_t sent) {
+    const Draw draw = random_draw(receiver, STREAM_LOSS, sender, receiver.position,
+                                  (int32_t)((uint32_t)sent / TICKS_PER_LOSS_DRAW));
     return (uint32_t)random_chance(draw.a, threshold) |
            (uint32_t)random_chance(draw.b, threshold) << 1 |
            (uint32_t)random_chance(draw.c, threshold) << 2 |

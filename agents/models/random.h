@@ -2,7 +2,7 @@
 // who draws them, or in what order.
 #pragma once
 
-#include "agents/models/model.h"
+#include "agents/models/state.h"
 
 // The fewest for which Threefry4x32's authors know of no statistical flaw. It has no wide
 // multiplication, and so takes under half the instructions of Philox in a vector.
@@ -25,10 +25,10 @@ typedef struct {
     uint32_t a, b, c, d;
 } Draw;
 
-INLINE Draw random_draw(const Model *model, Stream stream, uint32_t world, uint32_t car,
-                        uint32_t which, int32_t when) {
-    const threefry4x32_ctr_t counter = {{world, car, which, (uint32_t)when}};
-    const threefry4x32_key_t key = {{model->seed_low, model->seed_high, (uint32_t)stream, 0}};
+// `who` is any car of the world that it is for.
+INLINE Draw random_draw(Identity who, Stream stream, uint32_t car, uint32_t which, int32_t when) {
+    const threefry4x32_ctr_t counter = {{who.world, car, which, (uint32_t)when}};
+    const threefry4x32_key_t key = {{who.seed_low, who.seed_high, (uint32_t)stream, 0}};
     const threefry4x32_ctr_t words = threefry4x32_R(THREEFRY_ROUNDS, counter, key);
     const Draw draw = {words.v[0], words.v[1], words.v[2], words.v[3]};
     return draw;

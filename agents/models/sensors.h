@@ -22,12 +22,13 @@ INLINE bool qf_is_due(uint32_t phase_per_step, int64_t step) {
     return ((uint32_t)step * phase_per_step & 0x7FFFFFFFu) + phase_per_step >= 0x80000000u;
 }
 
-// Whether a fix arrives then.
-INLINE bool fix_is_due(const QfSensors *sensors, int64_t step) {
-    const int32_t early_step = (int32_t)(step < 0x7FFFFFFF ? step : 0x7FFFFFFF);
-    return (early_step >= sensors->fix_delay_steps) &
-           qf_is_due(sensors->fix_phase_per_step,
-                     (uint32_t)step - (uint32_t)sensors->fix_delay_steps);
+// Whether a fix arrives at the end of a tick's control step. A count of steps may wrap, but not
+// within the delay.
+INLINE bool fix_is_due(const Model *model, const QfSensors *sensors, int32_t tick, int32_t step) {
+    const uint32_t steps = (uint32_t)tick * (uint32_t)model->steps_per_tick + (uint32_t)step;
+    const int32_t delay = sensors->fix_delay_steps;
+    return ((tick >= delay) | (steps >= (uint32_t)delay)) &
+           qf_is_due(sensors->fix_phase_per_step, steps - (uint32_t)delay);
 }
 
 // A lidar scans as a control step begins.

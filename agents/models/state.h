@@ -40,8 +40,28 @@ typedef struct {
 #define IDENTITY_FIELDS(X)                                                                         \
     X(uint32_t, world)                                                                             \
     X(uint32_t, position)  /* in the fleet; 0 leads */                                             \
-    X(int32_t, ahead_slot) /* of the car in front, or NO_SLOT */
+    X(int32_t, ahead_slot) /* of the car in front, or NO_SLOT */                                   \
+    X(uint32_t, seed_low)                                                                          \
+    X(uint32_t, seed_high)
 DEFINE_TILED(Identity, identity, IDENTITY_FIELDS)
+
+// What a reset gives a world besides its seed and its cars. Each car has a copy, but until the
+// Model's `worlds_differ` all read the first tile.
+#define QF_EPISODE_FIELDS(X)                                                                       \
+    X(int32_t, start_tick) /* the shard's tick at the reset */                                     \
+    X(int32_t, leader_plan)                                                                        \
+    X(uint32_t, loss_threshold)                                                                    \
+    X(uint32_t, has_mixed_parts) /* as QF_FEATURE_MIXED_PARTS */                                   \
+    X(float, standstill_m)       /* the fleet's */
+DEFINE_TILED(QfEpisode, qf_episode, QF_EPISODE_FIELDS)
+
+enum { QF_OWN_KNOTS = 16 };
+
+// One world's leader. With more knots than it has room for, they are the shard's.
+typedef struct {
+    Knot knots[QF_OWN_KNOTS];
+    LeaderModel leader;
+} QfLeaderPlan;
 
 // A point, held relative to the nearest waypoint so that float32 is enough on any length of road.
 #define PLACE_FIELDS(X)                                                                            \

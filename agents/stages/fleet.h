@@ -24,13 +24,15 @@
     X(MemoryTile, memories)                                                                        \
     X(OrderTile, orders)                                                                           \
     X(qf_Stray, strays)                                                                            \
-    X(int32_t, externals)   /* their positions in the fleet, and then -1 */                        \
-    X(int32_t, world_slots) /* see qf_Stray */                                                     \
+    X(uint32_t, stray_tiles) /* see qf_may_have_strays */                                          \
+    X(int32_t, externals)    /* their positions in the fleet, and then -1 */                       \
+    X(int32_t, world_slots)  /* see qf_Stray */                                                    \
     X(ScoreTile, scores)                                                                           \
     X(int32_t, close_ticks)  /* for each car, the latest tick if qf_is_close then, or else 0 */    \
     X(uint32_t, close_count) /* one number, which changes when any of those is set */              \
     X(int32_t, unit_ticks)   /* see part_step */                                                   \
-    X(int32_t, start_ticks)  /* for each car, the shard's tick at which its world was reset */     \
+    X(QfEpisodeTile, episodes)                                                                     \
+    X(QfLeaderPlan, leader_plans)                                                                  \
     X(qf_ReplaySample, replay_samples) /* a ring of QF_REPLAY_TICKS for each such car */           \
     X(TilePlan, plans)                                                                             \
     X(InboxTile, inboxes)                                                                          \
@@ -112,6 +114,24 @@ INLINE int64_t steps_until(const Model *model, Moment now) {
     return (int64_t)now.tick * model->steps_per_tick + now.step;
 }
 
+INLINE GLOBAL const QfEpisodeTile *qf_episodes_of(const Model *model, const Fleet *fleet,
+                                                  int32_t tile) {
+    return fleet->episodes + (model->worlds_differ ? tile : 0);
+}
+
+// Stages are given the shard's tick, by which the rings of tiles are indexed, so that those are
+// read as vectors. All else goes by the ticks since a car's world was reset.
+INLINE int32_t qf_own_tick(const Model *model, const Fleet *fleet, Tile tile, int lane,
+                           int32_t tick) {
+    return tick - qf_episodes_of(model, fleet, tile.index)->start_tick[lane];
+}
+
+INLINE Moment qf_own_moment(const Model *model, const Fleet *fleet, Tile tile, int lane,
+                            Moment now) {
+    const Moment own = {qf_own_tick(model, fleet, tile, lane, now.tick), now.step};
+    return own;
+}
+
 // In tiles: where `tick` starts in the rings.
 INLINE int64_t ring_start(const Model *model, const Fleet *fleet, int32_t tick) {
     return (int64_t)(tick % model->radio.history_ticks) * fleet->slot_tiles;
@@ -188,17 +208,18 @@ INLINE CarModel car_model(const Model *model, const Fleet *fleet, Tile tile, int
 }
 
 INLINE GLOBAL const QfPartsTile *qf_parts_of(const Model *model, const Fleet *fleet, Tile tile) {
-    return fleet->car_parts + (model_uses(model, QF_FEATURE_MIXED_PARTS) ? tile.index : 0);
+    const bool differ = model_uses(model, QF_FEATURE_MIXED_PARTS) | (model->worlds_differ != 0);
+    return fleet->car_parts + (differ ? tile.index : 0);
 }
 
 INLINE QfChassis qf_chassis_of(const Model *model, const Fleet *fleet, Tile tile, int lane) {
     return qf_chassis_load(&qf_parts_of(model, fleet, tile)->chassis, lane);
 }
 
-INLINE Draw car_draw(const Model *model, Stream stream, GLOBAL const CarTile *cars, int lane,
-                     Moment now) {
-    return random_draw(model, stream, cars->identity.world[lane], cars->identity.position[lane],
-                       (uint32_t)now.step, now.tick);
+// At a moment of the car's own.
+INLINE Draw car_draw(Stream stream, GLOBAL const CarTile *cars, int lane, Moment now) {
+    const Identity who = identity_load(&cars->identity, lane);
+    return random_draw(who, stream, who.position, (uint32_t)now.step, now.tick);
 }
 
 // What a tile's cars take for their own state: the estimates, or without noise the truth.

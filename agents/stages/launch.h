@@ -31,8 +31,7 @@ typedef struct {
     int32_t group_tiles; // see Layout
     int32_t group_count;
     int32_t slot_tiles;
-    int32_t prefetches;   // for a single tick, whose tiles go one at a time
-    int32_t is_staggered; // worlds have been reset, and each counts ticks from its `start_ticks`
+    int32_t prefetches; // for a single tick, whose tiles go one at a time
 } Launch;
 
 // Whether a launch runs `stage` at control step `step`.

@@ -15,6 +15,7 @@ typedef struct {
     GLOBAL const uint32_t *of_time, *of_links;
 } qf_Schedules;
 
+// Worlds that differ may be at any tick, so only their links rule a schedule out.
 INLINE qf_Schedules qf_schedules_at(const Model *model, const Fleet *fleet, int32_t inbox,
                                     int32_t tick) {
     const int64_t words = qf_schedule_words(&model->radio);
@@ -26,8 +27,9 @@ INLINE qf_Schedules qf_schedules_at(const Model *model, const Fleet *fleet, int3
         else
             high = middle;
     }
-    const qf_Schedules schedules = {fleet->schedule_times + low * (words + 1) + 1,
-                                    fleet->schedule_links + inbox * words};
+    GLOBAL const uint32_t *of_links = fleet->schedule_links + inbox * words;
+    const qf_Schedules schedules = {
+        model->worlds_differ ? of_links : fleet->schedule_times + low * (words + 1) + 1, of_links};
     return schedules;
 }
 

@@ -24,7 +24,8 @@ INLINE void channel_find_outages(const Model *model, const Fleet *fleet, Links l
         const Schedule outage = fleet->outages[i];
         FOR_EACH_LANE (lane, links.tile) {
             state->cut[lane] |= mask_of(schedule_covers(outage, links.inbox->sender[lane],
-                                                        links.identity->position[lane], sent));
+                                                        links.identity->position[lane],
+                                                        qf_link_tick(links, lane, sent)));
         }
     }
 }
@@ -56,12 +57,13 @@ INLINE void channel_decide(const Model *model, const Fleet *fleet, Links links, 
     if (model_uses(model, FEATURE_RANGE))
         channel_find_reach(model, fleet, links, sent);
     FOR_EACH_LANE (lane, links.tile) {
+        const Identity who = identity_load(links.identity, lane);
+        const int32_t own = qf_link_tick(links, lane, sent);
         const Draw draw =
-            random_draw(model, STREAM_CHANNEL, links.identity->world[lane],
-                        links.inbox->sender[lane], links.identity->position[lane], sent);
-        const uint32_t linked = links.inbox->slot[lane] != NO_SLOT;
+            random_draw(who, STREAM_CHANNEL, links.inbox->sender[lane], who.position, own);
+        const uint32_t linked = qf_link_is_used(links, lane, sent);
         Link link = link_load(state, lane);
-        link.in_burst = radio_in_burst(radio, link.in_burst, sent, draw.a);
+        link.in_burst = radio_in_burst(radio, link.in_burst, own, draw.a) & mask_of(own >= 0);
         const uint32_t lost =
             choose_uint32_t(link.in_burst, random_chance(draw.b, radio->burst_loss_threshold),
                             link_is_lost(links, lane, sent));
@@ -91,11 +93,12 @@ INLINE bool channel_collect(const Model *model, const Fleet *fleet, Links links,
         return false;
     FOR_EACH_LANE (lane, links.tile) {
         const uint32_t arrives = jitter->steps[lane] == waited;
-        const uint32_t newest = arrives & (sent >= links.inbox->tick[lane]);
+        const int32_t own = qf_link_tick(links, lane, sent);
+        const uint32_t newest = arrives & (own >= links.inbox->tick[lane]);
         const Beacon beacon = link_fetch(model, fleet, links, lane, sent, scattered);
         beacon_store(&channel->arriving, lane,
                      beacon_choose(-newest, beacon, beacon_load(&channel->arriving, lane)));
-        channel->arriving_tick[lane] = choose_int32_t(-newest, sent, channel->arriving_tick[lane]);
+        channel->arriving_tick[lane] = choose_int32_t(-newest, own, channel->arriving_tick[lane]);
         channel->overtaken[lane] += arrives & ~newest;
         links.inbox->delivered[lane] += arrives;
     }
@@ -111,7 +114,7 @@ INLINE void channel_falsify(const Model *model, const Fleet *fleet, Links links,
         const int32_t sent = channel->arriving_tick[lane];
         const uint32_t covered =
             schedule_covers(lie.when, sender, links.identity->position[lane], sent);
-        const Draw draw = random_draw(model, STREAM_LIE, links.identity->world[lane], sender,
+        const Draw draw = random_draw(identity_load(links.identity, lane), STREAM_LIE, sender,
                                       (uint32_t)which, sent);
         const Beacon honest = beacon_load(&channel->arriving, lane);
         const Beacon told =
@@ -171,6 +174,7 @@ INLINE void stage_receive(const Model *model, const Fleet *fleet, Tile tile, Mom
     for (int32_t index = plan.first_inbox; index < plan.first_inbox + plan.link_count; index++) {
         const Links links = {tile,
                              &fleet->cars[tile.index].identity,
+                             qf_episodes_of(model, fleet, tile.index),
                              fleet->scores + tile.index,
                              fleet->inboxes + index,
                              index,

@@ -13,7 +13,7 @@ typedef struct {
     GLOBAL const InboxTile *links;
     int32_t link_count;
     Moment now;
-    float time_s;
+    GLOBAL const int32_t *start_ticks;
     GLOBAL const QfCourseTile *course; // the rest is for a network
     GLOBAL const QfNeighbourTile *neighbours;
     GLOBAL const Vector *landmarks;
@@ -26,7 +26,7 @@ INLINE Scene scene_of(const Model *model, const Fleet *fleet, int32_t tile, Mome
                          fleet->inboxes + fleet->plans[tile].first_inbox,
                          fleet->plans[tile].link_count,
                          now,
-                         (float)steps_until(model, now) * model->step_s,
+                         qf_episodes_of(model, fleet, tile)->start_tick,
                          fleet->courses + network_tile,
                          qf_neighbours_of(model, fleet, network_tile),
                          fleet->landmarks};
@@ -60,18 +60,19 @@ INLINE void qf_car_orient(const Model *model, Scene scene, int lane, Car *car) {
 // Whatever of this a controller does not read, the compiler leaves out.
 INLINE Car car_of(const Model *model, const FollowerModel *follower, Scene scene, int lane) {
     const Range range = range_load(scene.belief.range, lane);
+    const Moment now = {scene.now.tick - scene.start_ticks[lane], scene.now.step};
     const Inbox inbox = {model,
                          scene.links,
                          lane,
-                         scene.now.tick,
-                         scene.now.step,
+                         now.tick,
+                         now.step,
                          scene.belief.place->mark[lane],
                          scene.belief.place->along[lane],
                          scene.neighbours,
                          scene.belief.speed[lane] * ((float)scene.now.step * model->step_s)};
     Car car;
     car.index = car.id = (int32_t)scene.cars->identity.position[lane];
-    car.time = scene.time_s;
+    car.time = (float)steps_until(model, now) * model->step_s;
     car.step = model->step_s;
     car.speed = scene.belief.speed[lane];
     car.accel = scene.cars->body.accel[lane];
@@ -200,16 +201,52 @@ INLINE void qf_cars_restrain(const Model *model, const Fleet *fleet, Tile tile, 
     }
 }
 
-INLINE void cars_lead(const Model *model, const Fleet *fleet, Tile tile, Scene scene, bool mixed) {
+// Each leader's Reference and `stop_brake`. They are indexed from the caller's first lane.
+typedef struct {
+    float speed[TILE_LANES], accel[TILE_LANES], catch_up[TILE_LANES], stop_brake[TILE_LANES];
+} QfLeaderAims;
+
+INLINE void qf_leader_aim(QfLeaderAims *aims, int index, Reference reference, float stop_brake) {
+    aims->speed[index] = reference.speed;
+    aims->accel[index] = reference.accel;
+    aims->catch_up[index] = reference.catch_up;
+    aims->stop_brake[index] = stop_brake;
+}
+
+// Unless worlds differ, the search for the knot runs once a tile and not once a car.
+INLINE void qf_leaders_aim(const Model *model, const Fleet *fleet, Tile tile, Moment now,
+                           QfLeaderAims *aims) {
+    if (!model->worlds_differ) {
+        const Reference reference =
+            leader_reference(model, &model->leader, fleet->knots, steps_until(model, now));
+        QF_AS_VECTOR for (int index = 0; index < tile.end_lane - tile.first_lane; index++) {
+            qf_leader_aim(aims, index, reference, model->leader.stop_brake);
+        }
+        return;
+    }
+    for (int lane = tile.first_lane; lane < tile.end_lane; lane++) {
+        GLOBAL const QfLeaderPlan *plan =
+            fleet->leader_plans + fleet->episodes[tile.index].leader_plan[lane];
+        const LeaderModel leader = plan->leader;
+        const Reference reference = leader_reference(
+            model, &leader, leader.knot_count > QF_OWN_KNOTS ? fleet->knots : plan->knots,
+            steps_until(model, qf_own_moment(model, fleet, tile, lane, now)));
+        qf_leader_aim(aims, lane - tile.first_lane, reference, leader.stop_brake);
+    }
+}
+
+INLINE void cars_lead(const Model *model, const Fleet *fleet, Tile tile, Scene scene,
+                      const QfLeaderAims *aims, bool mixed) {
     GLOBAL CarTile *cars = scene.cars;
-    const Reference reference =
-        leader_reference(model, fleet->knots, steps_until(model, scene.now));
     FOR_EACH_LANE (lane, tile) {
+        const int index = lane - tile.first_lane;
+        const Reference reference = {aims->speed[index], aims->accel[index], aims->catch_up[index]};
         const CarModel own = car_model(model, fleet, tile, lane, mixed);
         const float speed = scene.belief.speed[lane];
         const float lag_s = qf_drive_lag_s(model, &own.vehicle);
-        const float wanted = leader_command(model, reference, place_load(scene.belief.place, lane),
-                                            speed, cars->body.drive[lane] * lag_s);
+        const float wanted = leader_command(model, reference, aims->stop_brake[index],
+                                            place_load(scene.belief.place, lane), speed,
+                                            cars->body.drive[lane] * lag_s);
         cars->command.accel[lane] =
             choose_float(mask_of(cars->identity.position[lane] == 0),
                          command_limit(&own.vehicle, speed, wanted), cars->command.accel[lane]);
@@ -249,7 +286,7 @@ INLINE void cars_follow(const Model *model, const Fleet *fleet, Tile tile, Scene
         CONTROL_WITH(FIRST_FILE + file, , , , )
     }
 #endif
-    if (model_uses(model, QF_FEATURE_STRAYS))
+    if (qf_may_have_strays(model, fleet, tile))
         any_wary |= qf_strays_make_wary(model, fleet, tile, mixed);
     if (any_wary)
         cars_fall_back(model, fleet, tile, scene, mixed);
@@ -260,10 +297,13 @@ INLINE void stage_control(const Model *model, const Fleet *fleet, Tile tile, Mom
     const Scene scene = scene_of(model, fleet, tile.index, now);
     if (fleet->plans[tile.index].has_followers)
         EITHER_WAY(mixed, differ, cars_follow(model, fleet, tile, scene, mixed));
-    if (qf_on_network(model))
+    if (qf_on_network(model)) {
         EITHER_WAY(mixed, differ, qf_cars_restrain(model, fleet, tile, scene, mixed));
-    else if (fleet->plans[tile.index].has_leaders)
-        EITHER_WAY(mixed, differ, cars_lead(model, fleet, tile, scene, mixed));
+    } else if (fleet->plans[tile.index].has_leaders) {
+        QfLeaderAims aims;
+        qf_leaders_aim(model, fleet, tile, now, &aims);
+        EITHER_WAY(mixed, differ, cars_lead(model, fleet, tile, scene, &aims, mixed));
+    }
 }
 
 // `axles` is indexed from the caller's first lane, so on a GPU it is a few registers.
@@ -325,18 +365,19 @@ INLINE void qf_placed_cars_go_straight(const Model *model, const Fleet *fleet, T
             fleet->cars[tile.index].command.steering[lane] = 0.0f;
 }
 
-// External cars wait for a program at every step, so their loops are not written to vectorise.
-INLINE void cars_obey(const Model *model, const Fleet *fleet, Tile tile) {
+INLINE void cars_obey(const Model *model, const Fleet *fleet, Tile tile, bool mixed) {
     GLOBAL CarTile *cars = fleet->cars + tile.index;
-    for (int lane = tile.first_lane; lane < tile.end_lane; lane++) {
+    FOR_EACH_LANE (lane, tile) {
         const Order order = qf_order_of(model, fleet, tile, lane);
-        const CarModel own = car_model(model, fleet, tile, lane, model_uses(model, FEATURE_MIXED));
-        if (order.flags & ORDER_ACCEL)
-            cars->command.accel[lane] =
-                command_limit(&own.vehicle, cars->body.speed[lane], order.drive);
-        if (order.flags & ORDER_STEERING)
-            cars->command.steering[lane] =
-                steering_limit(qf_chassis_of(model, fleet, tile, lane), order.steering);
+        const CarModel own = car_model(model, fleet, tile, lane, mixed);
+        cars->command.accel[lane] =
+            choose_float(mask_of((order.flags & ORDER_ACCEL) != 0),
+                         command_limit(&own.vehicle, cars->body.speed[lane], order.drive),
+                         cars->command.accel[lane]);
+        cars->command.steering[lane] =
+            choose_float(mask_of((order.flags & ORDER_STEERING) != 0),
+                         steering_limit(qf_chassis_of(model, fleet, tile, lane), order.steering),
+                         cars->command.steering[lane]);
     }
 }
 
@@ -352,5 +393,5 @@ INLINE void stage_steer(const Model *model, const Fleet *fleet, Tile tile) {
     if (qf_on_network(model) && model->network.has_placed_cars)
         qf_placed_cars_go_straight(model, fleet, tile);
     if (model_uses(model, FEATURE_EXTERNAL))
-        cars_obey(model, fleet, tile);
+        EITHER_WAY(mixed, model_uses(model, FEATURE_MIXED), cars_obey(model, fleet, tile, mixed));
 }

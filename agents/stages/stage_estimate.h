@@ -18,7 +18,8 @@ INLINE void estimates_predict(const Model *model, const Fleet *fleet, Tile tile,
     GLOBAL EstimateTile *own = fleet->estimates + tile.index;
     FOR_EACH_LANE (lane, tile) {
         const QfSensors sensors = qf_sensors_load(&parts->sensors, lane);
-        const Draw draw = car_draw(model, STREAM_ODOMETRY, cars, lane, now);
+        const Draw draw =
+            car_draw(STREAM_ODOMETRY, cars, lane, qf_own_moment(model, fleet, tile, lane, now));
         const Vector noise = random_normals(draw.a, draw.b);
         const Body body = body_load(&cars->body, lane);
         const float slip =
@@ -43,19 +44,21 @@ INLINE GLOBAL QfPendingFix *qf_pending_fix(const Model *model, const Fleet *flee
 
 // Keeps the pose at which each fix is taken. As the fix arrives, how far that lies from the present
 // pose is left in it, as the first part of its errors.
-QF_APART void qf_fixes_delay(const Model own, const Fleet arrays, Tile tile, int64_t step) {
+QF_APART void qf_fixes_delay(const Model own, const Fleet arrays, Tile tile, Moment now) {
     const Fleet *fleet = &arrays;
     const Model *model = &own;
     GLOBAL const CarTile *cars = fleet->cars + tile.index;
     for (int lane = tile.first_lane; lane < tile.end_lane; lane++) {
         const QfSensors sensors = qf_sensors_load(&qf_parts_of(model, fleet, tile)->sensors, lane);
+        const Moment moment = qf_own_moment(model, fleet, tile, lane, now);
+        const int64_t step = steps_until(model, moment);
         const Place place = place_load(&cars->place, lane);
         const QfPendingFix here = {place.origin_x, place.origin_y, place.x, place.y,
                                    cars->body.heading[lane]};
         if (qf_is_due(sensors.fix_phase_per_step, step))
             *qf_pending_fix(model, fleet, tile, lane, qf_fixes_until(&sensors, step)) = here;
         const QfPendingFix taken =
-            fix_is_due(&sensors, step)
+            fix_is_due(model, &sensors, moment.tick, moment.step)
                 ? *qf_pending_fix(model, fleet, tile, lane,
                                   qf_fixes_until(&sensors, step - sensors.fix_delay_steps))
                 : here;
@@ -67,6 +70,14 @@ QF_APART void qf_fixes_delay(const Model own, const Fleet arrays, Tile tile, int
     }
 }
 
+// Where the cars of a world differ, each is corrected in every step, if only by a fix that has not
+// come. That may round its covariance, which must not depend on the cars that share its tile.
+INLINE uint32_t qf_correction_mask(const Model *model, const Fleet *fleet, Tile tile, int lane,
+                                   const QfSensors *sensors, Moment own) {
+    return mask_of((qf_episodes_of(model, fleet, tile.index)->has_mixed_parts[lane] != 0) |
+                   fix_is_due(model, sensors, own.tick, own.step));
+}
+
 INLINE void estimates_correct(const Model *model, const Fleet *fleet, Tile tile, Moment now) {
     GLOBAL const CarTile *cars = fleet->cars + tile.index;
     GLOBAL const QfPartsTile *parts = qf_parts_of(model, fleet, tile);
@@ -74,21 +85,26 @@ INLINE void estimates_correct(const Model *model, const Fleet *fleet, Tile tile,
     const uint32_t is_late = mask_of(model_uses(model, QF_FEATURE_FIX_DELAY));
     FOR_EACH_LANE (lane, tile) {
         const QfSensors sensors = qf_sensors_load(&parts->sensors, lane);
-        const Draw draw = car_draw(model, STREAM_FIX, cars, lane, now);
+        const Moment moment = qf_own_moment(model, fleet, tile, lane, now);
+        const uint32_t is_corrected =
+            qf_correction_mask(model, fleet, tile, lane, &sensors, moment);
+        const Draw draw = car_draw(STREAM_FIX, cars, lane, moment);
         const Vector noise = random_normals(draw.a, draw.b);
         const Fix lag = fix_load(&own->fix, lane);
         // The last word's top half is an angle for the heading's noise, and the rest is for
         // dropouts.
         const Fix fix = {((draw.d & 0xFFFFu) >= sensors.dropout_threshold) &
-                             fix_is_due(&sensors, steps_until(model, now)),
+                             fix_is_due(model, &sensors, moment.tick, moment.step),
                          sensors.fix_m * noise.x + choose_float(is_late, lag.x, 0.0f),
                          sensors.fix_m * noise.y + choose_float(is_late, lag.y, 0.0f),
                          sensors.heading_rad * random_normals(draw.c, draw.d & 0xFFFF0000u).x +
                              choose_float(is_late, lag.heading, 0.0f)};
         const float squared_error = choose_float(-fix.arrived, fix.x * fix.x + fix.y * fix.y, 0.0f);
         fix_store(&own->fix, lane, fix);
-        sum_store(&own->squared_fix_error, lane,
-                  sum_add(sum_load(&own->squared_fix_error, lane), squared_error));
+        const Sum was = sum_load(&own->squared_fix_error, lane);
+        const Sum sum = sum_add(was, squared_error);
+        own->squared_fix_error.total[lane] = choose_float(is_corrected, sum.total, was.total);
+        own->squared_fix_error.excess[lane] = choose_float(is_corrected, sum.excess, was.excess);
         own->fixes[lane] += fix.arrived;
     }
     FOR_EACH_LANE (lane, tile) {
@@ -100,23 +116,44 @@ INLINE void estimates_correct(const Model *model, const Fleet *fleet, Tile tile,
         const Triple residual = {settled(off.x + fix.x), settled(off.y + fix.y),
                                  angle_to_radians(cars->body.heading[lane] - filter.heading) +
                                      fix.heading};
-        estimate_apply(own, lane,
-                       filter_correct(&sensors, filter, residual, (float)(int32_t)fix.arrived));
+        const uint32_t is_corrected = qf_correction_mask(
+            model, fleet, tile, lane, &sensors, qf_own_moment(model, fleet, tile, lane, now));
+        FilterStep step = filter_correct(&sensors, filter, residual, (float)(int32_t)fix.arrived);
+#define QF_COVARIANCE_CHOOSE(field)                                                                \
+    step.filter.field = choose_float(is_corrected, step.filter.field, filter.field)
+        QF_COVARIANCE_CHOOSE(xx);
+        QF_COVARIANCE_CHOOSE(xy);
+        QF_COVARIANCE_CHOOSE(xh);
+        QF_COVARIANCE_CHOOSE(yy);
+        QF_COVARIANCE_CHOOSE(yh);
+        QF_COVARIANCE_CHOOSE(hh);
+        estimate_apply(own, lane, step);
     }
 }
 
-// Where cars differ, each is corrected in every step, if only by a fix that has not come. That
-// may round its covariance, which must not depend on the cars that share its tile.
+INLINE bool qf_any_corrected(const Model *model, const Fleet *fleet, Tile tile, Moment now) {
+    GLOBAL const QfPartsTile *parts = qf_parts_of(model, fleet, tile);
+    uint32_t any = 0;
+    FOR_EACH_LANE (lane, tile) {
+        const QfSensors sensors = qf_sensors_load(&parts->sensors, lane);
+        any |= qf_correction_mask(model, fleet, tile, lane, &sensors,
+                                  qf_own_moment(model, fleet, tile, lane, now));
+    }
+    return any;
+}
+
 INLINE void stage_estimate(const Model *model, const Fleet *fleet, Tile tile, Moment now) {
     const QfSensors usual = qf_sensors_load(&fleet->car_parts->sensors, 0);
     estimates_predict(model, fleet, tile, now);
-    if (model_uses(model, QF_FEATURE_STRAYS))
+    if (qf_may_have_strays(model, fleet, tile))
         qf_strays_anchor_estimates(model, fleet, tile);
     if (model_uses(model, QF_FEATURE_FIX_DELAY))
-        qf_fixes_delay(*model, *fleet, tile, steps_until(model, now));
-    if (model_uses(model, QF_FEATURE_MIXED_PARTS) || fix_is_due(&usual, steps_until(model, now)))
+        qf_fixes_delay(*model, *fleet, tile, now);
+    if (model->worlds_differ ? qf_any_corrected(model, fleet, tile, now)
+                             : model_uses(model, QF_FEATURE_MIXED_PARTS) ||
+                                   fix_is_due(model, &usual, now.tick, now.step))
         estimates_correct(model, fleet, tile, now);
     places_locate(model, fleet, tile, &fleet->estimates[tile.index].place);
-    if (model_uses(model, QF_FEATURE_STRAYS))
+    if (qf_may_have_strays(model, fleet, tile))
         qf_strays_anchor_estimates(model, fleet, tile);
 }

@@ -16,6 +16,15 @@ INLINE void cars_drive(const Model *model, const Fleet *fleet, Tile tile, bool m
     }
 }
 
+INLINE bool qf_any_throttled_or_reversing(const Fleet *fleet, Tile tile) {
+    uint32_t any = 0;
+    FOR_EACH_LANE (lane, tile) {
+        any |= (fleet->orders[tile.index].flags[lane] & ORDER_THROTTLE) |
+               (fleet->cars[tile.index].body.speed[lane] < 0.0f);
+    }
+    return any;
+}
+
 // A car on the throttle has no command to put in its beacon, so that gets its acceleration.
 INLINE void cars_drive_on_orders(const Model *model, const Fleet *fleet, Tile tile) {
     GLOBAL CarTile *cars = fleet->cars + tile.index;
@@ -111,13 +120,13 @@ INLINE void stage_integrate(const Model *model, const Fleet *fleet, Tile tile, i
     const bool has_tyres = model_uses(model, QF_FEATURE_TYRES);
     if (has_tyres)
         qf_cars_begin_slip(fleet, tile);
-    if (model_uses(model, FEATURE_EXTERNAL))
+    if (model_uses(model, FEATURE_EXTERNAL) && qf_any_throttled_or_reversing(fleet, tile))
         cars_drive_on_orders(model, fleet, tile);
     else
         EITHER_WAY(mixed, model_uses(model, FEATURE_MIXED), cars_drive(model, fleet, tile, mixed));
     if (has_tyres)
         qf_cars_slip(*model, *fleet, tile);
-    if (model_uses(model, QF_FEATURE_STRAYS))
+    if (qf_may_have_strays(model, fleet, tile))
         qf_strays_shift(model, fleet, tile);
     if (!has_tyres)
         qf_cars_roll(model, fleet, tile);
@@ -131,12 +140,13 @@ INLINE void stage_integrate(const Model *model, const Fleet *fleet, Tile tile, i
         qf_cars_touch_walls(*model, *fleet, tile, tick);
 }
 
-INLINE void stage_score(const Fleet *fleet, Tile tile, int32_t tick) {
+INLINE void stage_score(const Model *model, const Fleet *fleet, Tile tile, int32_t tick) {
     GLOBAL const CarTile *cars = fleet->cars + tile.index;
     GLOBAL StateScoreTile *scores = &fleet->scores[tile.index].state;
     FOR_EACH_LANE (lane, tile) {
         state_score_store(scores, lane,
-                          score_state(state_score_load(scores, lane), tick,
+                          score_state(state_score_load(scores, lane),
+                                      qf_own_tick(model, fleet, tile, lane, tick),
                                       place_load(&cars->place, lane), body_load(&cars->body, lane),
                                       command_load(&cars->command, lane)));
     }

@@ -14,6 +14,7 @@ typedef struct {
     int lane;
     Identity who;
     int32_t world;
+    int32_t start_tick;
     int32_t first_inbox;
     GLOBAL QfJourney *journey;
     GLOBAL QfNeighbourTile *neighbours;
@@ -25,6 +26,7 @@ INLINE QfReceiver qf_receiver_of(const Model *model, const Fleet *fleet, Tile ti
                                  lane,
                                  identity_load(&fleet->cars[tile.index].identity, lane),
                                  fleet->courses[tile.index].world[lane],
+                                 qf_episodes_of(model, fleet, tile.index)->start_tick[lane],
                                  fleet->plans[tile.index].first_inbox,
                                  qf_journey_of(fleet, tile, lane),
                                  qf_neighbours_of(model, fleet, tile.index)};
@@ -66,15 +68,15 @@ INLINE void qf_link_begin(const QfReceiver *receiver, int32_t link, int32_t car,
         return;
     const int32_t ring = model->radio.jitter_ticks;
     for (int32_t ticks = 1; ticks < ring && ticks <= sent; ticks++) {
-        GLOBAL int32_t *steps =
-            fleet->jitters[(int64_t)index * ring + (sent - ticks) % ring].steps + lane;
+        const int32_t then = receiver->start_tick + sent - ticks;
+        GLOBAL int32_t *steps = fleet->jitters[(int64_t)index * ring + then % ring].steps + lane;
         const bool is_on_its_way = *steps >= ticks * model->steps_per_tick;
         fleet->inboxes[index].dropped[lane] += is_on_its_way;
         fleet->channels[index].link.range_drops[lane] += is_on_its_way;
         *steps = NOTHING;
     }
-    const Draw draw = random_draw(model, QF_STREAM_NEW_LINK, receiver->who.world, (uint32_t)car,
-                                  receiver->who.position, sent);
+    const Draw draw =
+        random_draw(receiver->who, QF_STREAM_NEW_LINK, (uint32_t)car, receiver->who.position, sent);
     fleet->channels[index].link.in_burst[lane] = radio_in_burst(&model->radio, 0, 0, draw.a);
 }
 
@@ -242,8 +244,8 @@ INLINE void qf_neighbours_read(const QfReceiver *receiver, Tile tile, Moment now
 INLINE void qf_stage_link(const Model *model, const Fleet *fleet, Tile tile, int32_t sent) {
     for (int lane = tile.first_lane; lane < tile.end_lane; lane++) {
         const QfReceiver receiver = qf_receiver_of(model, fleet, tile, lane);
-        if (receiver.world != QF_NONE)
-            qf_links_choose(&receiver, sent);
+        if (receiver.world != QF_NONE && sent >= receiver.start_tick)
+            qf_links_choose(&receiver, sent - receiver.start_tick);
     }
 }
 
@@ -252,6 +254,6 @@ INLINE void qf_stage_listen(const Model *model, const Fleet *fleet, Tile tile, M
     for (int lane = tile.first_lane; lane < tile.end_lane; lane++) {
         const QfReceiver receiver = qf_receiver_of(model, fleet, tile, lane);
         if (fleet->courses[tile.index].on_road[lane])
-            qf_neighbours_read(&receiver, tile, now);
+            qf_neighbours_read(&receiver, tile, qf_own_moment(model, fleet, tile, lane, now));
     }
 }

@@ -8,18 +8,25 @@
 typedef struct {
     Tile tile;
     GLOBAL const IdentityTile *identity;
+    GLOBAL const QfEpisodeTile *episodes;
     GLOBAL ScoreTile *scores;
     GLOBAL InboxTile *inbox;
     int32_t index; // among the shard's inboxes
     int32_t sender_tile;
 } Links;
 
+// As qf_own_tick. It is negative for a beacon from before the world was reset.
+INLINE int32_t qf_link_tick(Links links, int lane, int32_t tick) {
+    return tick - links.episodes->start_tick[lane];
+}
+
 INLINE Beacon link_fetch(const Model *model, const Fleet *fleet, Links links, int lane,
                          int32_t sent, bool scattered) {
     if (qf_on_network(model)) {
         const int32_t world = fleet->courses[links.tile.index].world[lane];
+        const int32_t own = qf_link_tick(links, lane, sent);
         return qf_presences_at(model, fleet, world == QF_NONE ? 0 : world,
-                               sent)[links.inbox->sender[lane]]
+                               own < 0 ? 0 : own)[links.inbox->sender[lane]]
             .beacon;
     }
     return beacon_fetch(fleet->beacons + ring_start(model, fleet, sent), links.sender_tile,
@@ -30,15 +37,30 @@ INLINE uint32_t link_is_lost(Links links, int lane, int32_t sent) {
     return links.inbox->losses[lane] >> sent % TICKS_PER_LOSS_DRAW & 1;
 }
 
-// On a network a link may have had another sender at the last draw.
+// On a network a link may have had another sender at the last draw. Worlds that differ share their
+// draws among other ticks, so each one's bit is moved to where link_is_lost looks.
 INLINE void links_draw_losses(const Model *model, Links links, int32_t sent) {
-    if (!model->radio.loss_threshold || (sent % TICKS_PER_LOSS_DRAW && !qf_on_network(model)))
+    if (!model->worlds_differ &&
+        (!model->radio.loss_threshold || (sent % TICKS_PER_LOSS_DRAW && !qf_on_network(model))))
+        return;
+    GLOBAL uint32_t *losses = links.inbox->losses;
+    FOR_EACH_LANE (lane, links.tile) {
+        losses[lane] =
+            radio_losses(identity_load(links.identity, lane), links.inbox->sender[lane],
+                         links.episodes->loss_threshold[lane], qf_link_tick(links, lane, sent));
+    }
+    if (!model->worlds_differ)
         return;
     FOR_EACH_LANE (lane, links.tile) {
-        links.inbox->losses[lane] =
-            radio_losses(model, links.identity->world[lane], links.inbox->sender[lane],
-                         links.identity->position[lane], sent);
+        const uint32_t own = (uint32_t)qf_link_tick(links, lane, sent);
+        losses[lane] = (losses[lane] >> own % TICKS_PER_LOSS_DRAW & 1)
+                       << sent % TICKS_PER_LOSS_DRAW;
     }
+}
+
+// Whether a beacon was sent on it then.
+INLINE uint32_t qf_link_is_used(Links links, int lane, int32_t sent) {
+    return (links.inbox->slot[lane] != NO_SLOT) & (qf_link_tick(links, lane, sent) >= 0);
 }
 
 INLINE void link_take(Links links, int lane, uint32_t mask, Beacon beacon, int32_t sent) {
@@ -52,10 +74,11 @@ INLINE void link_take(Links links, int lane, uint32_t mask, Beacon beacon, int32
 INLINE void links_receive(const Model *model, const Fleet *fleet, Links links, int32_t sent,
                           bool scattered) {
     FOR_EACH_LANE (lane, links.tile) {
-        const uint32_t linked = links.inbox->slot[lane] != NO_SLOT;
+        const uint32_t linked = qf_link_is_used(links, lane, sent);
         const uint32_t lost = link_is_lost(links, lane, sent);
         link_take(links, lane, -(linked & ~lost),
-                  link_fetch(model, fleet, links, lane, sent, scattered), sent);
+                  link_fetch(model, fleet, links, lane, sent, scattered),
+                  qf_link_tick(links, lane, sent));
         links.inbox->delivered[lane] += linked & ~lost;
         links.inbox->dropped[lane] += linked & lost;
     }
@@ -69,7 +92,7 @@ INLINE void links_age(const Model *model, Links links, Moment now, int32_t end_s
     uint32_t any_stale = 0;
     FOR_EACH_LANE (lane, links.tile) {
         const uint32_t linked = mask_of(links.inbox->slot[lane] != NO_SLOT);
-        const int32_t behind = now.tick - links.inbox->tick[lane];
+        const int32_t behind = qf_link_tick(links, lane, now.tick) - links.inbox->tick[lane];
         const float age =
             choose_float(linked, (float)behind * per_tick + (float)(end_step - 1), 0.0f);
         links.scores->ticks_behind[lane] += (uint64_t)((uint32_t)behind & linked) * steps;
@@ -79,8 +102,8 @@ INLINE void links_age(const Model *model, Links links, Moment now, int32_t end_s
     if (!any_stale)
         return;
     FOR_EACH_LANE (lane, links.tile) {
-        const float age =
-            (float)(now.tick - links.inbox->tick[lane]) * per_tick + (float)(end_step - 1);
+        const int32_t behind = qf_link_tick(links, lane, now.tick) - links.inbox->tick[lane];
+        const float age = (float)behind * per_tick + (float)(end_step - 1);
         const int32_t stale = (int32_t)within(age - model->radio.timeout_steps, 0.0f, (float)steps);
         links.scores->stale_steps[lane] +=
             (uint32_t)stale & mask_of(links.inbox->slot[lane] != NO_SLOT);

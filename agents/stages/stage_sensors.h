@@ -21,9 +21,10 @@ INLINE void ranges_sample(const Model *model, const Fleet *fleet, Tile tile, int
         const Beacon ahead = beacon_fetch(truths, from, identity.ahead_slot, tile, lane, scattered);
         const Range range = range_sample(model, identity, place_load(&cars->place, lane),
                                          cars->body.speed[lane], ahead);
+        const int32_t own = qf_own_tick(model, fleet, tile, lane, tick);
         const bool is_close = (identity.ahead_slot != NO_SLOT) &
-                              qf_is_close(model, tick, range_load(&cars->range, lane), range);
-        const int32_t close_tick = choose_int32_t(mask_of(is_close), tick, 0);
+                              qf_is_close(model, own, range_load(&cars->range, lane), range);
+        const int32_t close_tick = choose_int32_t(mask_of(is_close), own, 0);
         close_ticks[lane] = close_tick;
         any_close |= close_tick;
         range_store(&cars->range, lane, range);
@@ -68,7 +69,8 @@ INLINE void ranges_blur(const Model *model, const Fleet *fleet, Tile tile, int32
     GLOBAL const QfSensorsTile *sensors = &qf_parts_of(model, fleet, tile)->sensors;
     const Moment now = {tick, 0};
     FOR_EACH_LANE (lane, tile) {
-        const Draw draw = car_draw(model, STREAM_RANGE, cars, lane, now);
+        const Draw draw =
+            car_draw(STREAM_RANGE, cars, lane, qf_own_moment(model, fleet, tile, lane, now));
         const Vector noise = random_normals(draw.a, draw.b);
         own->range.gap[lane] = cars->range.gap[lane] + sensors->gap_m[lane] * noise.x;
         own->range.gap_rate[lane] =

@@ -31,7 +31,8 @@ INLINE bool qf_other_frame(const Model *model, const Fleet *fleet, Tile tile, in
     float speed = 0.0f;
     if (qf_on_network(model)) {
         GLOBAL const QfPresence *other =
-            qf_presences_at(model, fleet, fleet->courses[tile.index].world[lane], now.tick) +
+            qf_presences_at(model, fleet, fleet->courses[tile.index].world[lane],
+                            qf_own_tick(model, fleet, tile, lane, now.tick)) +
             position;
         if (!qf_is_on_road(other->state))
             return false;
@@ -75,10 +76,9 @@ INLINE void qf_car_scan(const Model *model, const Fleet *fleet, Tile tile, int l
             qf_scan_car(model, &scan, other);
     }
     const Identity who = identity_load(&fleet->cars[tile.index].identity, lane);
-    const uint32_t checksum =
-        qf_scan_finish(model, &scan, who.world, who.position, now.tick, now.step);
-    qf_car_hash(fleet, tile, lane, checksum, (uint32_t)now.step);
-    lidar->tick = now.tick;
+    const int32_t tick = qf_own_tick(model, fleet, tile, lane, now.tick);
+    qf_car_hash(fleet, tile, lane, qf_scan_finish(&scan, who, tick, now.step), (uint32_t)now.step);
+    lidar->tick = tick;
     lidar->step = now.step;
 }
 
@@ -87,13 +87,14 @@ QF_APART void qf_stage_scan(const Model own, const Fleet arrays, Tile tile, Mome
     const Model *model = &own;
     for (int lane = tile.first_lane; lane < tile.end_lane; lane++)
         if (qf_scan_is_due(&fleet->lidars[(int64_t)tile.index * TILE_LANES + lane].model,
-                           steps_until(model, now)))
+                           steps_until(model, qf_own_moment(model, fleet, tile, lane, now))))
             qf_car_scan(model, fleet, tile, lane, now);
 }
 
 // After the cars have moved. One that went further than its length or width is stretched back to
 // where it was, so that it cannot jump a wall.
-QF_APART void qf_cars_touch_walls(const Model own, const Fleet arrays, Tile tile, int32_t tick) {
+QF_APART void qf_cars_touch_walls(const Model own, const Fleet arrays, Tile tile,
+                                  int32_t shard_tick) {
     const Fleet *fleet = &arrays;
     const Model *model = &own;
     for (int lane = tile.first_lane; lane < tile.end_lane; lane++) {
@@ -119,6 +120,7 @@ QF_APART void qf_cars_touch_walls(const Model own, const Fleet arrays, Tile tile
         contacts->is_touching = touches;
         if (!begins)
             continue;
+        const int32_t tick = qf_own_tick(model, fleet, tile, lane, shard_tick);
         if (contacts->count++ < QF_KEPT_WALL_CONTACTS)
             contacts->ticks[contacts->count - 1] = tick + 1;
         qf_car_hash(fleet, tile, lane, contacts->count, (uint32_t)tick);

@@ -158,11 +158,13 @@ INLINE void qf_car_set_speed(const Model *model, const Fleet *fleet, Tile tile, 
         fleet->estimates[tile.index].filter.speed[lane] = speed;
 }
 
-INLINE void qf_stage_traffic(const Model *model, const Fleet *fleet, Tile tile, int32_t tick) {
+INLINE void qf_stage_traffic(const Model *model, const Fleet *fleet, Tile tile,
+                             int32_t shard_tick) {
     GLOBAL QfCourseTile *course = fleet->courses + tile.index;
     for (int lane = tile.first_lane; lane < tile.end_lane; lane++) {
         if (course->world[lane] == QF_NONE)
             continue;
+        const int32_t tick = qf_own_tick(model, fleet, tile, lane, shard_tick);
         GLOBAL QfJourney *journey = qf_journey_of(fleet, tile, lane);
         const int32_t id = (int32_t)fleet->cars[tile.index].identity.position[lane];
         GLOBAL const QfPresence *world = qf_presences_at(model, fleet, course->world[lane], tick);
@@ -293,11 +295,11 @@ INLINE void qf_presence_show(const Model *model, const Fleet *fleet, Tile tile, 
     shown->place = course->place[lane];
 }
 
-// `tick` is the next.
-INLINE void qf_stage_show(const Model *model, const Fleet *fleet, Tile tile, int32_t tick) {
+INLINE void qf_stage_show(const Model *model, const Fleet *fleet, Tile tile, int32_t next_tick) {
     for (int lane = tile.first_lane; lane < tile.end_lane; lane++) {
         if (fleet->courses[tile.index].world[lane] == QF_NONE)
             continue;
+        const int32_t tick = qf_own_tick(model, fleet, tile, lane, next_tick);
         if (fleet->courses[tile.index].on_road[lane])
             qf_car_progress(model, fleet, tile, lane, tick - 1);
         qf_presence_show(model, fleet, tile, lane, tick);

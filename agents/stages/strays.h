@@ -14,6 +14,12 @@ INLINE GLOBAL qf_Stray *qf_stray_at(const Fleet *fleet, Tile tile, int lane) {
     return fleet->strays + (int64_t)tile.index * TILE_LANES + lane;
 }
 
+// Until a car of a tile has swerved or sighted a stray, the loops that go a car at a time pass it
+// over. A car sets this for its own sake, so it does not matter when the others see that.
+INLINE bool qf_may_have_strays(const Model *model, const Fleet *fleet, Tile tile) {
+    return model_uses(model, QF_FEATURE_STRAYS) && fleet->stray_tiles[tile.index];
+}
+
 INLINE bool qf_is_aligned(Angle heading, Angle other) {
     return direction_of(heading - other).x > QF_ALIGNED_COSINE;
 }
@@ -190,10 +196,27 @@ INLINE void qf_stray_notice(const Model *model, GLOBAL qf_Stray *stray, Place pl
     qf_stray_leave(stray, place);
 }
 
+// Whether qf_stray_notice might find anything.
+INLINE bool qf_any_out_of_line(const Model *model, const Fleet *fleet, Tile tile) {
+    GLOBAL const CarTile *cars = fleet->cars + tile.index;
+    const float most_m = at_most(0.5f * model->width_m, QF_ON_ROUTE_M);
+    const Angle most_turn = 1u << 28; // half of what is still aligned
+    uint32_t any = 0;
+    FOR_EACH_LANE (lane, tile) {
+        const Angle turn = cars->body.heading[lane] - cars->place.path_heading[lane];
+        const bool is_in_line = (magnitude(cars->place.cross_track[lane]) <= most_m) &
+                                (turn + most_turn < 2 * most_turn);
+        any |= fleet->orders[tile.index].flags[lane] & mask_of(!is_in_line);
+    }
+    return any;
+}
+
 // After places_locate, whose answer for a stray this replaces.
 INLINE void qf_strays_locate(const Model *model, const Fleet *fleet, Tile tile) {
     const RouteModel *route = &model->route;
     GLOBAL CarTile *cars = fleet->cars + tile.index;
+    if (!fleet->stray_tiles[tile.index] && !qf_any_out_of_line(model, fleet, tile))
+        return;
     for (int lane = tile.first_lane; lane < tile.end_lane; lane++) {
         const uint32_t orders = fleet->orders[tile.index].flags[lane];
         if (!orders)
@@ -203,6 +226,8 @@ INLINE void qf_strays_locate(const Model *model, const Fleet *fleet, Tile tile) 
         if (!(kept->flags & QF_STRAYED)) {
             qf_stray_notice(model, kept, place_load(&cars->place, lane), heading,
                             (orders & ORDER_STEERING) != 0);
+            if (kept->flags)
+                fleet->stray_tiles[tile.index] = 1;
             continue;
         }
         qf_Stray stray = qf_stray_slide(route, fleet, *kept);

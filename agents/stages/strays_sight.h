@@ -21,6 +21,7 @@ typedef struct {
     int32_t first_slot, stride;
     GLOBAL const Outline *outlines;
     GLOBAL const BeaconTile *truths;
+    float standstill_m; // the fleet's
 } qf_Lookout;
 
 INLINE int32_t qf_slot_of(const Fleet *fleet, int32_t first_slot, int32_t stride,
@@ -75,7 +76,7 @@ INLINE qf_Sighting qf_free_road(const Model *model, qf_Lookout own) {
     if (!route_is_closed(route)) {
         const float left_m =
             place_distance_to(route, own.place, (uint32_t)route->waypoint_count - 1, 0.0f);
-        none.range.gap = at_least(left_m, 0.0f) + model->car.follower.standstill_m;
+        none.range.gap = at_least(left_m, 0.0f) + own.standstill_m;
         none.range.gap_rate = -own.body.speed;
     }
     return none;
@@ -153,11 +154,14 @@ INLINE qf_Sighting qf_look_for(const Model *model, const Fleet *fleet, qf_Lookou
 INLINE qf_Sighting qf_sighting(const Model *model, const Fleet *fleet, Tile tile, int lane,
                                int32_t tick) {
     GLOBAL const CarTile *cars = fleet->cars + tile.index;
-    const qf_Lookout own = {
-        identity_load(&cars->identity, lane),   place_load(&cars->place, lane),
-        body_load(&cars->body, lane),           qf_stray_at(fleet, tile, lane)->first_slot,
-        qf_stray_at(fleet, tile, lane)->stride, outlines_at(model, fleet, tick),
-        qf_truths_at(model, fleet, tick)};
+    const qf_Lookout own = {identity_load(&cars->identity, lane),
+                            place_load(&cars->place, lane),
+                            body_load(&cars->body, lane),
+                            qf_stray_at(fleet, tile, lane)->first_slot,
+                            qf_stray_at(fleet, tile, lane)->stride,
+                            outlines_at(model, fleet, tick),
+                            qf_truths_at(model, fleet, tick),
+                            qf_episodes_of(model, fleet, tile.index)->standstill_m[lane]};
     const bool is_stray = (qf_stray_at(fleet, tile, lane)->flags & QF_STRAYED) != 0;
     qf_Sighting seen = is_stray ? qf_free_road(model, own) : qf_next_in_line(model, fleet, own);
     seen.is_off_road =
@@ -186,12 +190,14 @@ INLINE uint32_t qf_strays_sense(const Model *model, const Fleet *fleet, Tile til
             flags = qf_world_flags(fleet, outlines_at(model, fleet, tick), own);
         any_flags |= flags;
         if (flags)
-            fleet->close_ticks[(int64_t)tile.index * TILE_LANES + lane] = tick;
+            fleet->close_ticks[(int64_t)tile.index * TILE_LANES + lane] =
+                qf_own_tick(model, fleet, tile, lane, tick);
         if (!(flags & QF_STRAYED))
             continue;
         const qf_Sighting seen = qf_sighting(model, fleet, tile, lane, tick);
         range_store(&fleet->cars[tile.index].range, lane, seen.range);
         own->sight = seen.sight;
+        fleet->stray_tiles[tile.index] = 1;
         unscored |= (uint32_t)(seen.is_off_road || seen.sight == QF_SEES_NONE) << lane;
     }
     if (any_flags)

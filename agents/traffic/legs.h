@@ -20,7 +20,7 @@ INLINE int32_t qf_leg_choose(QfNetwork network, GLOBAL const QfJourney *journey,
     if (way.count)
         return way.is_closed || index < way.count ? network.ways[way.first + index % way.count]
                                                   : QF_NONE;
-    const Draw draw = random_draw(network.model, QF_STREAM_WAY, who.world, who.position, 0, index);
+    const Draw draw = random_draw(who, QF_STREAM_WAY, who.position, 0, index);
     return network.roads[before].first_next +
            (int32_t)(draw.a % (uint32_t)network.roads[before].next_count);
 }

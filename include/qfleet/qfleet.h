@@ -50,6 +50,20 @@ int32_t qfleet_model_vehicles(const qfleet_model *model); // in each world
 int32_t qfleet_model_ticks(const qfleet_model *model);    // in the scenario's duration
 double qfleet_model_tick_s(const qfleet_model *model);
 
+// Every effective value of the scenario, as the JSON of a report's `run.config`.
+const char *qfleet_model_config(const qfleet_model *model);
+
+// The cars whose controller is `external`, ascending. Returns how many there are.
+size_t qfleet_model_externals(const qfleet_model *model, const int32_t **cars);
+
+// Beam i points at -fov / 2 + i * fov / beams from ahead, positive to the left.
+typedef struct {
+    int32_t beams; // 0 for a car that has no lidar
+    double fov, range_m;
+} qfleet_lidar;
+
+qfleet_lidar qfleet_model_lidar(const qfleet_model *model, int32_t car);
+
 // What is legal in the scenario but suspect, from 0. NULL after the last.
 const char *qfleet_model_note(const qfleet_model *model, size_t index);
 
@@ -79,14 +93,35 @@ void qfleet_simulation_free(qfleet_simulation *simulation);
 // Steps every world. The scenario's duration does not stop it.
 bool qfleet_step(qfleet_simulation *simulation, int32_t ticks, qfleet_error *error);
 
+// The ticks since the simulation began, or all its worlds were reset in one call.
+int32_t qfleet_tick(const qfleet_simulation *simulation);
+
 // The ticks since a world began or was reset; -1 if there is no such world.
 int32_t qfleet_world_tick(const qfleet_simulation *simulation, int32_t world);
+void qfleet_world_ticks(const qfleet_simulation *simulation, int32_t *ticks); // of every world
 
 // Puts `count` worlds back at tick 0, and forgets their results. NULL for `worlds` stands for
-// 0 to count - 1. A world's random numbers follow from the seed and its number, which is its index
-// unless `numbers` gives each another.
+// 0 to count - 1. A world's random numbers follow from the seed and its number, which is the one
+// that it began with unless `numbers` gives each another.
 bool qfleet_reset(qfleet_simulation *simulation, const int32_t *worlds, const uint32_t *numbers,
                   size_t count, qfleet_error *error);
+
+// Each array may be NULL, for what the scenario has, or else has an entry for each world in turn.
+typedef struct {
+    size_t count;
+    const int32_t *worlds;
+    const uint32_t *numbers;
+    const uint64_t *seeds;
+    const char *const *settings; // as "KEY=VALUE"; each entry is `setting_count` of them
+    size_t setting_count;
+} qfleet_episodes;
+
+// The same, with other seeds and settings until the next reset. If it is refused, no world changes.
+bool qfleet_reset_as(qfleet_simulation *simulation, const qfleet_episodes *episodes,
+                     qfleet_error *error);
+
+// As qfleet_model_note, for the settings of the last reset.
+const char *qfleet_reset_note(const qfleet_simulation *simulation, size_t index);
 
 // State
 
@@ -95,6 +130,25 @@ bool qfleet_reset(qfleet_simulation *simulation, const int32_t *worlds, const ui
 // simulation, and changes only when the same name is asked for again.
 bool qfleet_state(qfleet_simulation *simulation, const char *name, const double **values,
                   qfleet_error *error);
+
+// Observations: what some cars' controllers would see as the next tick begins.
+
+// From 0. NULL after the last.
+const char *qfleet_observation_name(size_t index);
+
+// How many values a car has: as many as the most links of these cars for a name that begins with
+// "inbox.", and otherwise 1.
+bool qfleet_observation_width(const qfleet_simulation *simulation, const char *name,
+                              const int32_t *cars, size_t count, int32_t *width,
+                              qfleet_error *error);
+
+// Fills `values`, by world, then by car of `cars`, and then over that width.
+bool qfleet_observe(qfleet_simulation *simulation, const char *name, const int32_t *cars,
+                    size_t count, double *values, qfleet_error *error);
+
+// Likewise with the newest scans of cars that each have that many `beams`. No return is infinity.
+bool qfleet_scan(qfleet_simulation *simulation, const int32_t *cars, size_t count, int32_t beams,
+                 float *distances, qfleet_error *error);
 
 // Orders
 
@@ -109,6 +163,11 @@ typedef enum {
 // the next of its kind. At first the car is asked for no acceleration, and steers along the route.
 bool qfleet_order(qfleet_simulation *simulation, int32_t car, qfleet_order_kind kind,
                   const double *values, qfleet_error *error);
+
+// The same for several, with the values by world and then by car of `cars`. An order that is
+// refused changes nothing.
+bool qfleet_order_cars(qfleet_simulation *simulation, const int32_t *cars, size_t count,
+                       qfleet_order_kind kind, const double *values, qfleet_error *error);
 
 // Results. They are those of `qfleet run`, over all worlds and the ticks so far. They fail if a
 // car's state is not finite.
@@ -128,8 +187,12 @@ typedef struct {
     bool at_crossing;              // or else `vehicle` ran into `other` along the route
 } qfleet_contact;
 
-// Each car's count of contacts, laid out and kept as qfleet_state's arrays are.
+// Each car's count of contacts, laid out and kept as qfleet_state's arrays are. As in a report, one
+// between two cars counts only for the `vehicle`.
 bool qfleet_collisions(qfleet_simulation *simulation, const uint32_t **counts, qfleet_error *error);
+
+// Fills `counts` likewise, but a contact counts for both of its cars.
+bool qfleet_touches(qfleet_simulation *simulation, uint32_t *counts, qfleet_error *error);
 
 // The earliest 100. A reset takes a world's out of the list, and does not bring back others that
 // had no room. The array belongs to the simulation, until the next call of this.

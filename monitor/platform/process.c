@@ -13,11 +13,6 @@
 #include "base/memory.h"
 #include "base/text.h"
 
-double proc_figure(const char *text, const char *label) {
-    const char *at = strstr(text, label);
-    return at ? strtod(at + strlen(label), NULL) : NAN;
-}
-
 Process process_unknown(int pid) {
     return (Process){.pid = pid,
                      .cpu_s = NAN,

@@ -42,6 +42,3 @@ Process *process_list(size_t *count);
 
 // Of the children that this process has waited for, and theirs.
 double process_children_cpu_s(void);
-
-// The number after `label` in text such as /proc/meminfo, or NaN.
-double proc_figure(const char *text, const char *label);

@@ -16,6 +16,7 @@ static bool scenario_load(qfleet_model *model, const char *name, const char *con
         APPEND(model->settings, model->setting_count) = copy;
         ok = settings_override(values, copy, copy, error);
     }
+    model->given = settings_fork(values);
     return ok && scenario_resolve(&model->scenario, error);
 }
 
@@ -29,6 +30,9 @@ static bool model_load(const char *name, const char *const *settings, qfleet_mod
     }
     model->scenario.job.plan.workers = 1;
     model->digest = scenario_identity(&model->scenario);
+    json_t *config = settings_to_json(&model->scenario.settings);
+    model->config = json_to_text(config);
+    json_decref(config);
     *loaded = model;
     return true;
 }
@@ -41,6 +45,8 @@ bool qfleet_model_load(const char *scenario, const char *const *settings, qfleet
 void qfleet_model_free(qfleet_model *model) {
     if (!model)
         return;
+    settings_free(&model->given);
+    free(model->config);
     scenario_free(&model->scenario);
     for (size_t i = 0; i < model->setting_count; i++)
         free(model->settings[i]);
@@ -62,6 +68,22 @@ int32_t qfleet_model_ticks(const qfleet_model *model) {
 
 double qfleet_model_tick_s(const qfleet_model *model) {
     return model ? model->scenario.job.tick_s : 0;
+}
+
+const char *qfleet_model_config(const qfleet_model *model) {
+    return model ? model->config : NULL;
+}
+
+size_t qfleet_model_externals(const qfleet_model *model, const int32_t **cars) {
+    *cars = model ? model->scenario.job.plan.externals : NULL;
+    return model ? (size_t)model->scenario.job.plan.external_count : 0;
+}
+
+qfleet_lidar qfleet_model_lidar(const qfleet_model *model, int32_t car) {
+    if (car < 0 || car >= qfleet_model_vehicles(model))
+        return (qfleet_lidar){0};
+    const Equipment *own = job_equipment(&model->scenario.job, car);
+    return (qfleet_lidar){own->lidar.beams, own->lidar_fov, own->lidar.range_m};
 }
 
 const char *qfleet_model_note(const qfleet_model *model, size_t index) {

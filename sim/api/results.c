@@ -6,10 +6,11 @@
 #include "base/memory.h"
 #include "monitor/metrics/results.h"
 #include "sim/api/handles.h"
+#include "sim/core/perception.h"
 
 static bool totals_refresh(qfleet_simulation *simulation, Error *error) {
     simulation->has_totals =
-        simulation->has_totals || simulation_results(&simulation->core, &simulation->totals, error);
+        simulation->has_totals || perception_results(&simulation->core, &simulation->totals, error);
     return simulation->has_totals;
 }
 
@@ -77,18 +78,31 @@ bool qfleet_contacts(qfleet_simulation *simulation, const qfleet_contact **conta
                            contacts_read(simulation, contacts, count, &call.error));
 }
 
-static bool collisions_read(qfleet_simulation *simulation, const uint32_t **counts, Error *error) {
+static bool collisions_count(qfleet_simulation *simulation, bool counts_both, uint32_t *counts,
+                             Error *error) {
     Simulation *core = &simulation->core;
     const Contacts *contacts = &core->scan.contacts;
-    if (!contact_scan_finish(&core->scan, error) ||
+    if (!handle_perceive(simulation, error) || !contact_scan_finish(&core->scan, error) ||
         !shard_pull_all(&core->shard, BUFFER_wall_contacts, error))
         return false;
-    if (!simulation->collisions)
-        simulation->collisions = memory_allocate((size_t)contacts->cars.count, sizeof(uint32_t));
     for (int32_t car = 0; car < contacts->cars.count; car++)
-        simulation->collisions[car] = contacts_count(contacts, &core->shard.data, core->block, car);
-    *counts = simulation->collisions;
+        counts[car] =
+            contacts_count(contacts, &core->shard.data, core->block, car) +
+            (counts_both && contacts->counts ? contacts->counts[contacts->cars.count + car] : 0);
     return true;
+}
+
+bool qfleet_touches(qfleet_simulation *simulation, uint32_t *counts, qfleet_error *error) {
+    RETURN_SIMULATION_CALL(simulation, error,
+                           collisions_count(simulation, true, counts, &call.error));
+}
+
+static bool collisions_read(qfleet_simulation *simulation, const uint32_t **counts, Error *error) {
+    if (!simulation->collisions)
+        simulation->collisions =
+            memory_allocate((size_t)simulation->core.block.count, sizeof(uint32_t));
+    *counts = simulation->collisions;
+    return collisions_count(simulation, false, simulation->collisions, error);
 }
 
 bool qfleet_collisions(qfleet_simulation *simulation, const uint32_t **counts,

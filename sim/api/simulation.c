@@ -1,9 +1,11 @@
-// The library's simulations: making, stepping, resetting, saving and restoring them.
+// The library's simulations: making, stepping, saving and restoring them.
 
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/resource_limits.h"
 #include "sim/api/handles.h"
+#include "sim/core/perception.h"
 #include "sim/core/simulation_state.h"
 #include "sim/scenario/device_trial.h"
 
@@ -26,8 +28,20 @@ static bool options_resolve(const Job *job, qfleet_options given, ShardOptions *
         return FAIL(error, STATUS_BAD_INPUT, "%s needs the OpenCL backend",
                     given.has_device ? "a device" : "a controller file");
     *options = (ShardOptions){.backend = BACKEND_NATIVE, .threads = given.threads};
+    Job varied = *job; // a reset may make its cars differ
+    varied.model.features |= FEATURE_MIXED;
     return (!needs_opencl && given.backend != QFLEET_BACKEND_OPENCL) ||
-           device_trial_choose(job, given.has_device ? given.device : -1, options, error);
+           device_trial_choose(&varied, given.has_device ? given.device : -1, options, error);
+}
+
+// Linux would grant the memory, and kill the process as it is touched.
+static bool memory_check(const Job *job, ShardShape shape, Error *error) {
+    const double needed = (double)shard_data_sizes(&job->model, shape, (size_t[BUFFER_COUNT]){0});
+    const double usable = host_usable_memory_bytes();
+    return !(needed > usable) ||
+           FAIL(error, STATUS_BAD_INPUT,
+                "%s cars need %s of memory, but %s is available; use fewer worlds",
+                text_count(shape.cars).text, text_bytes(needed).text, text_bytes(usable).text);
 }
 
 static bool simulation_create(const qfleet_model *model, const qfleet_options *given,
@@ -39,10 +53,12 @@ static bool simulation_create(const qfleet_model *model, const qfleet_options *g
     ShardOptions options;
     if (!options_resolve(job, given ? *given : (qfleet_options){0}, &options, error))
         return false;
-    qfleet_simulation *simulation = memory_allocate(1, sizeof *simulation);
-    simulation->model = model;
     ShardPlan shard_plan = shard_builder_plan(job, 0);
     shard_plan.shape.is_resettable = true;
+    if (!memory_check(job, shard_plan.shape, error))
+        return false;
+    qfleet_simulation *simulation = memory_allocate(1, sizeof *simulation);
+    simulation->model = model;
     if (!simulation_load(&simulation->core, job, &shard_plan, options, error)) {
         qfleet_simulation_free(simulation);
         return false;
@@ -63,6 +79,7 @@ void qfleet_simulation_free(qfleet_simulation *simulation) {
     for (CarFigure figure = 0; figure < FIGURE_COUNT; figure++)
         free(simulation->figures[figure]);
     free(simulation->collisions);
+    json_decref(simulation->reset_notes);
     free(simulation);
 }
 
@@ -74,15 +91,29 @@ bool handle_check(const qfleet_simulation *simulation, Error *error) {
                 "an earlier call failed half-way, so this simulation can only be freed");
 }
 
-// Until change_end, the simulation counts as broken.
-static bool change_begin(qfleet_simulation *simulation) {
+bool handle_begin_change(qfleet_simulation *simulation) {
     simulation->is_broken = true;
     simulation->has_totals = false;
     return true;
 }
 
-static bool change_end(qfleet_simulation *simulation) {
+bool handle_end_change(qfleet_simulation *simulation) {
     simulation->is_broken = false;
+    return true;
+}
+
+bool handle_perceive(qfleet_simulation *simulation, Error *error) {
+    simulation->is_broken = !perception_run(&simulation->core, error);
+    return !simulation->is_broken;
+}
+
+bool handle_check_cars(const qfleet_simulation *simulation, const int32_t *cars, size_t count,
+                       Error *error) {
+    const int32_t vehicles = qfleet_model_vehicles(simulation->model);
+    for (size_t i = 0; i < count; i++)
+        if (!cars || cars[i] < 0 || cars[i] >= vehicles)
+            return FAIL(error, STATUS_BAD_INPUT, "there is no car %d; a world has %d, from 0",
+                        cars ? cars[i] : -1, vehicles);
     return true;
 }
 
@@ -90,39 +121,32 @@ static bool ticks_step(qfleet_simulation *simulation, int32_t ticks, Error *erro
     const int32_t most = MAX_TICKS - simulation->core.shard.ticks_done;
     if (ticks < 0 || ticks > most)
         return FAIL(error, STATUS_BAD_INPUT, "ticks must be from 0 to %d, not %d", most, ticks);
-    return change_begin(simulation) && simulation_step(&simulation->core, ticks, error) &&
-           change_end(simulation);
+    return handle_begin_change(simulation) && simulation_step(&simulation->core, ticks, error) &&
+           handle_end_change(simulation);
 }
 
 bool qfleet_step(qfleet_simulation *simulation, int32_t ticks, qfleet_error *error) {
     RETURN_SIMULATION_CALL(simulation, error, ticks_step(simulation, ticks, &call.error));
 }
 
+int32_t qfleet_tick(const qfleet_simulation *simulation) {
+    return simulation ? simulation->core.shard.ticks_done : 0;
+}
+
+static int32_t tick_of(const Shard *shard, int32_t world) {
+    return shard->ticks_done -
+           shard_start_tick(&shard->data, layout_world(shard->data.shape.layout, world).first);
+}
+
 int32_t qfleet_world_tick(const qfleet_simulation *simulation, int32_t world) {
-    if (!simulation || world < 0 || world >= qfleet_model_worlds(simulation->model))
-        return -1;
-    const Shard *shard = &simulation->core.shard;
-    const int32_t slot = layout_slot(shard->data.shape.layout, world * shard->data.model.vehicles);
-    return shard->ticks_done - shard_start_tick(&shard->data, slot);
+    const bool exists = simulation && world >= 0 && world < qfleet_model_worlds(simulation->model);
+    return exists ? tick_of(&simulation->core.shard, world) : -1;
 }
 
-static bool worlds_reset(qfleet_simulation *simulation, const int32_t *worlds,
-                         const uint32_t *numbers, size_t count, Error *error) {
-    for (size_t i = 0; i < count; i++) {
-        const int32_t world = worlds ? worlds[i] : (int32_t)i;
-        if (qfleet_world_tick(simulation, world) < 0)
-            return FAIL(error, STATUS_BAD_INPUT, "there is no world %d; the model has %d, from 0",
-                        world, qfleet_model_worlds(simulation->model));
-    }
-    return change_begin(simulation) &&
-           simulation_reset(&simulation->core, worlds, numbers, count, error) &&
-           change_end(simulation);
-}
-
-bool qfleet_reset(qfleet_simulation *simulation, const int32_t *worlds, const uint32_t *numbers,
-                  size_t count, qfleet_error *error) {
-    RETURN_SIMULATION_CALL(simulation, error,
-                           worlds_reset(simulation, worlds, numbers, count, &call.error));
+void qfleet_world_ticks(const qfleet_simulation *simulation, int32_t *ticks) {
+    const int32_t worlds = simulation ? qfleet_model_worlds(simulation->model) : 0;
+    for (int32_t world = 0; world < worlds; world++)
+        ticks[world] = tick_of(&simulation->core.shard, world);
 }
 
 bool qfleet_save(qfleet_simulation *simulation, void **bytes, size_t *size, qfleet_error *error) {
@@ -139,8 +163,8 @@ static bool bytes_restore(qfleet_simulation *simulation, const void *bytes, size
                           Error *error) {
     return simulation_check_saved(&simulation->core, simulation->model->digest, bytes, size,
                                   error) &&
-           change_begin(simulation) && simulation_restore(&simulation->core, bytes, error) &&
-           change_end(simulation);
+           handle_begin_change(simulation) && simulation_restore(&simulation->core, bytes, error) &&
+           handle_end_change(simulation);
 }
 
 bool qfleet_restore(qfleet_simulation *simulation, const void *bytes, size_t size,

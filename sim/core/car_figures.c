@@ -5,12 +5,12 @@
 #define FIGURE_NAME(ID, name) #name,
 const char *const car_figure_names[FIGURE_COUNT + 1] = {CAR_FIGURES(FIGURE_NAME) NULL};
 
-static int32_t ahead_of(const Job *job, int32_t position, const CarView *car) {
+INLINE int32_t ahead_of(const Job *job, int32_t position, const CarView *car) {
     return qf_on_network(&job->model) ? car->ahead : plan_car_ahead(&job->plan, position);
 }
 
-double car_figure(const Job *job, int32_t position, int64_t mark, const CarView *car,
-                  CarFigure figure) {
+INLINE double figure_of(const Job *job, const CarModel *own, int32_t position, int64_t mark,
+                        const CarView *car, CarFigure figure) {
     const bool is_belief = figure >= FIGURE_EST_X;
     const Place *place = is_belief ? &car->believed_place : &car->place;
     const bool has_network = qf_on_network(&job->model);
@@ -38,10 +38,10 @@ double car_figure(const Job *job, int32_t position, int64_t mark, const CarView 
                : is_belief ? car->measured_range.gap
                            : car->range.gap;
     case FIGURE_GAP_ERROR:
-        return car->sight == QF_SEES_NONE ||
+        return car->sight == QF_SEES_NONE || !job_car_follows(job, position) ||
                        (has_network && (!car->platoon_place || car->ahead < 0))
                    ? NAN
-                   : job_gap_error_m(job, position, car->range.gap, car->body.speed);
+                   : car->range.gap - follower_spacing(&own->follower, car->body.speed, true);
     case FIGURE_AHEAD:
         return ahead_of(job, position, car) < 0 || car->sight != QF_SEES_USUAL
                    ? NAN
@@ -57,10 +57,39 @@ double car_figure(const Job *job, int32_t position, int64_t mark, const CarView 
     case FIGURE_COMMAND:
         return car->command.accel;
     case FIGURE_THROTTLE:
-        return job_car_model(job, position)->vehicle.has_motor ? car->body.throttle : NAN;
+        return own->vehicle.has_motor ? car->body.throttle : NAN;
     case FIGURE_STALE:
         return car->wariness.stale;
     default:
         return car->wariness.caution;
     }
+}
+
+double car_figure(const Job *job, int32_t position, int64_t mark, const CarView *car,
+                  CarFigure figure) {
+    return figure_of(job, job_car_model(job, position), position, mark, car, figure);
+}
+
+// `figure` is a constant, so that only what it needs is read.
+INLINE void figures_gather(const Job *job, const ShardData *data, CarFigure figure,
+                           double *values) {
+    for (int32_t world = 0; world < job->plan.worlds; world++) {
+        const WorldSlots slots = layout_world(data->shape.layout, world);
+        for (int32_t position = 0; position < job->model.vehicles; position++) {
+            const uint32_t slot = (uint32_t)(slots.first + position * slots.stride);
+            const int32_t tile = (int32_t)(slot / TILE_LANES);
+            const int lane = (int)(slot % TILE_LANES);
+            const CarModel own =
+                car_model(&data->model, &data->fleet, (Tile){.index = tile}, lane, true);
+            const CarView view = car_view_of(data, tile, lane);
+            *values++ = figure_of(job, &own, position, 0, &view, figure);
+        }
+    }
+}
+
+void car_figures_gather(const Job *job, const ShardData *data, CarFigure figure, double *values) {
+#define FIGURE_GATHER(ID, name)                                                                    \
+    if (figure == FIGURE_##ID)                                                                     \
+        figures_gather(job, data, FIGURE_##ID, values);
+    CAR_FIGURES(FIGURE_GATHER)
 }

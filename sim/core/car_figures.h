@@ -38,3 +38,6 @@ extern const char *const car_figure_names[FIGURE_COUNT + 1]; // NULL-terminated
 // and for all of one that is not on the road.
 double car_figure(const Job *job, int32_t position, int64_t mark, const CarView *car,
                   CarFigure figure);
+
+// Of every car of a resettable shard of all the job's worlds, by world and then by car.
+void car_figures_gather(const Job *job, const ShardData *data, CarFigure figure, double *values);

@@ -22,12 +22,8 @@ bool car_view_pull(Shard *shard, int32_t cars, Error *error) {
                       (size_t)(last.first_inbox + last.link_count) * sizeof(InboxTile), error);
 }
 
-static void traffic_take(const ShardData *data, int32_t tile, int lane, int32_t links,
-                         CarView *view) {
-    const QfCourse course = qf_course_load(&data->fleet.courses[tile], lane);
-    view->is_absent = !course.on_road;
-    view->ahead = course.ahead;
-    view->platoon_place = course.place;
+static void neighbours_take(const ShardData *data, int32_t tile, int lane, int32_t links,
+                            CarView *view) {
     for (int32_t link = 0; link < links; link++) {
         const QfNeighbour held = qf_neighbour_load(
             qf_neighbours_of(&data->model, &data->fleet, tile) + QF_FIRST_LINK + link, lane);
@@ -43,21 +39,9 @@ static void traffic_take(const ShardData *data, int32_t tile, int lane, int32_t 
 void car_view_take(const ShardData *data, int32_t car, int32_t links, CarView *view) {
     const int32_t tile = layout_slot(data->shape.layout, car) / TILE_LANES;
     const int lane = layout_slot(data->shape.layout, car) % TILE_LANES;
-    const CarTile *cars = &data->fleet.cars[tile];
-    const Belief belief = belief_of(&data->model, &data->fleet, tile);
-    *view = (CarView){.place = place_load(&cars->place, lane),
-                      .believed_place = place_load(belief.place, lane),
-                      .range = range_load(&cars->range, lane),
-                      .measured_range = range_load(belief.range, lane),
-                      .body = body_load(&cars->body, lane),
-                      .believed_heading = belief.heading[lane],
-                      .measured_speed = belief.speed[lane],
-                      .command = command_load(&cars->command, lane),
-                      .wariness = wariness_load(&cars->wariness, lane)};
-    if (model_uses(&data->model, QF_FEATURE_STRAYS))
-        view->sight = data->fleet.strays[tile * TILE_LANES + lane].sight;
+    *view = car_view_of(data, tile, lane);
     if (qf_on_network(&data->model)) {
-        traffic_take(data, tile, lane, links, view);
+        neighbours_take(data, tile, lane, links, view);
         return;
     }
     const TilePlan plan = data->fleet.plans[tile];

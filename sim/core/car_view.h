@@ -36,6 +36,30 @@ static inline bool car_view_sees_a_car(const CarView *car, bool has_predecessor)
     return car->sight == QF_SEES_USUAL ? has_predecessor : car->sight == QF_SEES_OTHER;
 }
 
+// Without its links.
+INLINE CarView car_view_of(const ShardData *data, int32_t tile, int lane) {
+    const CarTile *cars = &data->fleet.cars[tile];
+    const Belief belief = belief_of(&data->model, &data->fleet, tile);
+    CarView view = {.place = place_load(&cars->place, lane),
+                    .believed_place = place_load(belief.place, lane),
+                    .range = range_load(&cars->range, lane),
+                    .measured_range = range_load(belief.range, lane),
+                    .body = body_load(&cars->body, lane),
+                    .believed_heading = belief.heading[lane],
+                    .measured_speed = belief.speed[lane],
+                    .command = command_load(&cars->command, lane),
+                    .wariness = wariness_load(&cars->wariness, lane)};
+    if (model_uses(&data->model, QF_FEATURE_STRAYS))
+        view.sight = data->fleet.strays[tile * TILE_LANES + lane].sight;
+    if (qf_on_network(&data->model)) {
+        const QfCourse course = qf_course_load(&data->fleet.courses[tile], lane);
+        view.is_absent = !course.on_road;
+        view.ahead = course.ahead;
+        view.platoon_place = course.place;
+    }
+    return view;
+}
+
 // Brings the first so many cars, which are of one world, from the device.
 bool car_view_pull(Shard *shard, int32_t cars, Error *error);
 

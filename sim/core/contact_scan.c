@@ -23,7 +23,7 @@ static bool may_stray(const ContactScan *scan) {
 
 // What the shard has of one world, over the tick that ends at `tick`.
 typedef struct {
-    int32_t tick;
+    int32_t tick; // the world's own
     int32_t first_car, count;
     int32_t first_slot, stride;
     const BeaconTile *truths[2];
@@ -42,6 +42,7 @@ static WorldView view_of(const ContactScan *scan, int32_t car) {
 static void view_set_tick(const ContactScan *scan, WorldView *view, int32_t tick) {
     const ShardData *data = &scan->shard->data;
     view->tick = tick;
+    tick += shard_start_tick(data, view->first_slot);
     for (int end = 0; end < 2; end++) {
         view->truths[end] = shard_ring_tile(data, shard_truths(data), tick - 1 + end, 0);
         if (scan->job->zones.count || may_stray(scan))
@@ -91,6 +92,14 @@ static int32_t end_cars(const ContactScan *scan) {
     return is_whole(scan) ? 0 : MIN(scan->block.count, CONTACT_PLACES + 1);
 }
 
+static inline bool passes_zone(const Job *job, const WorldView *view, int32_t index) {
+    const uint32_t slot = (uint32_t)(view->first_slot + index * view->stride);
+    const uint32_t from = view->truths[0][slot / TILE_LANES].mark[slot % TILE_LANES];
+    const uint32_t to = view->truths[1][slot / TILE_LANES].mark[slot % TILE_LANES];
+    return zones_hold_any(&job->zones, &job->model.route, view->outlines[0][slot].waypoint,
+                          (int32_t)(to - from));
+}
+
 // A car whose state is not finite is left out; that fails the run by itself.
 static void world_scan(ContactScan *scan, const WorldView *view, bool has_close) {
     const Job *job = scan->job;
@@ -100,15 +109,13 @@ static void world_scan(ContactScan *scan, const WorldView *view, bool has_close)
             index = MAX(index, view->count - ends);
         if (index == view->count)
             break;
+        if (index >= ends && index < view->count - ends && !passes_zone(job, view, index))
+            continue;
         const Movement car = movement_load(view, index);
-        const bool is_wanted =
-            index < ends || index >= view->count - ends ||
-            zones_hold_any(&job->zones, &job->model.route, car.from.outline.waypoint,
-                           (int32_t)(car.to.mark - car.from.mark));
         const float all = car.from.along + car.to.along + car.from.speed + car.to.speed +
                           car.from.outline.x + car.to.outline.x + car.from.outline.y +
                           car.to.outline.y;
-        if (is_wanted && magnitude(all) < 1e8f)
+        if (magnitude(all) < 1e8f)
             *movements_extend(&scan->movements, 1) = car;
     }
     if (!is_whole(scan))
@@ -137,9 +144,6 @@ static bool states_pull(const ContactScan *scan, int32_t tick, bool any_close, E
                           {scan->block.count - end_cars(scan), end_cars(scan)}};
     if (qf_on_network(&data->model)) // a part of a world is pulled at every tick, for its peers
         return !is_whole(scan) || shard_pull_all(scan->shard, BUFFER_presences, error);
-    if (scan->shard->is_staggered)
-        return shard_pull_all(scan->shard, shard_truths(data), error) &&
-               shard_pull_all(scan->shard, BUFFER_outlines, error);
     if (scan->job->zones.count)
         return truths_pull(scan, tick, all, error) &&
                shard_pull(scan->shard, BUFFER_outlines,
@@ -193,17 +197,21 @@ static void worlds_scan(ContactScan *scan, int32_t tick, Closeness closeness) {
     }
 }
 
-bool contact_scan_tick(ContactScan *scan, Error *error) {
-    const int32_t tick = scan->shard->ticks_done - 1;
+// Once the cars have sensed at `tick`.
+static bool marks_scan(ContactScan *scan, int32_t tick, Error *error) {
     bool any_close = false;
     if (!close_cars_pull(scan, &any_close, error))
         return false;
-    if (tick < 1 || (!any_close && !scan->job->zones.count && is_whole(scan)))
+    if (tick <= scan->finished_tick || (!any_close && !scan->job->zones.count && is_whole(scan)))
         return true;
     if (!states_pull(scan, tick, any_close, error))
         return false;
     worlds_scan(scan, tick, any_close ? AS_MARKED : NONE_IS_CLOSE);
     return true;
+}
+
+bool contact_scan_tick(ContactScan *scan, Error *error) {
+    return marks_scan(scan, scan->shard->ticks_done - 1, error);
 }
 
 // Each world with a close car has stopped at a tick of its own. Their marks are then cleared, since
@@ -232,9 +240,11 @@ bool contact_scan_finish(ContactScan *scan, Error *error) {
     const int32_t tick = scan->shard->ticks_done;
     if (tick == scan->finished_tick || qf_on_network(&scan->job->model))
         return true;
-    if (!states_pull(scan, tick, true, error))
+    const bool is_marked = scan->shard->has_perceived && scan->shard->data.shape.is_resettable;
+    if (!(is_marked ? marks_scan(scan, tick, error) : states_pull(scan, tick, true, error)))
         return false;
-    worlds_scan(scan, tick, BY_TEST);
+    if (!is_marked)
+        worlds_scan(scan, tick, BY_TEST);
     scan->finished_tick = tick;
     return true;
 }

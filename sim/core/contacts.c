@@ -28,8 +28,10 @@ void contacts_add(Contacts *contacts, int32_t tick, int32_t car, int32_t other, 
                              (uint64_t)(other % model->vehicles),
                              at_crossing ? CONTACT_CROSSING : CONTACT_AHEAD};
     if (!contacts->counts)
-        contacts->counts = memory_allocate((size_t)contacts->cars.count, sizeof *contacts->counts);
+        contacts->counts =
+            memory_allocate(2 * (size_t)contacts->cars.count, sizeof *contacts->counts);
     contacts->counts[car - contacts->cars.first]++;
+    contacts->counts[contacts->cars.count + (other - contacts->cars.first)]++;
     contact_list_add(&contacts->earliest, contact);
 }
 
@@ -37,8 +39,9 @@ void contacts_forget(Contacts *contacts, int32_t world) {
     const int32_t vehicles = contacts->job->model.vehicles;
     if (!contacts->counts)
         return;
-    memset(contacts->counts + (world * vehicles - contacts->cars.first), 0,
-           (size_t)vehicles * sizeof *contacts->counts);
+    uint32_t *own = contacts->counts + (world * vehicles - contacts->cars.first);
+    memset(own, 0, (size_t)vehicles * sizeof *own);
+    memset(own + contacts->cars.count, 0, (size_t)vehicles * sizeof *own);
     ContactList *list = &contacts->earliest;
     uint64_t kept = 0;
     for (uint64_t i = 0; i < list->count; i++)

@@ -13,8 +13,10 @@ enum { CONTACT_PLACES = 1000 };
 
 typedef struct {
     const Job *job;
-    Block cars;       // of whole worlds
-    uint32_t *counts; // for each of those; NULL until there is a contact
+    Block cars; // of whole worlds
+    // For each of those cars, the contacts that are laid to it; and then for each, those that are
+    // laid to the other car. NULL until there is a contact.
+    uint32_t *counts;
     ContactList earliest;
 
     // Working space for one world.

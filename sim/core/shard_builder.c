@@ -120,38 +120,51 @@ static void world_slots_fill(const Job *job, const ShardPlan *shard_plan, Fleet 
         fleet.externals[i] = i < job->plan.external_count ? job->plan.externals[i] : -1;
 }
 
-static void car_add(const Job *job, const ShardPlan *shard_plan, ShardData *data, int32_t slot,
-                    uint32_t world_number) {
+static void leader_plan_fill(const Job *job, QfLeaderPlan *plan) {
+    *plan = (QfLeaderPlan){.leader = job->model.leader};
+    for (int32_t i = 0; i < MIN(plan->leader.knot_count, QF_OWN_KNOTS); i++)
+        plan->knots[i] = job->knots[i];
+}
+
+static void car_add(WorldStart start, const ShardPlan *shard_plan, ShardData *data, int32_t slot,
+                    int32_t tick) {
+    const Job *job = start.job;
     const Topology *topology = &job->plan.topology;
     const int32_t car = car_in(shard_plan, slot);
     const int32_t position = position_of(job, car);
     const int32_t leader = car - position;
     const int32_t ahead = topology->is_mobile ? -1 : plan_car_ahead(&job->plan, position);
-    const Identity identity = {world_number, (uint32_t)position,
-                               ahead < 0 ? NO_SLOT : slot_of(shard_plan, leader + ahead)};
+    const Identity identity = {start.number, (uint32_t)position,
+                               ahead < 0 ? NO_SLOT : slot_of(shard_plan, leader + ahead),
+                               (uint32_t)start.seed, (uint32_t)(start.seed >> 32)};
     const Place place = starting_place(job, position);
     const Exception *posed = posed_car(job, position);
     const int32_t own = layout_car(shard_plan->shape.layout, slot);
     const bool is_spare = own >= shard_plan->block.count;
+    const QfEpisode episode = {
+        tick, is_spare ? 0 : own / topology->vehicles, job->model.radio.loss_threshold,
+        model_uses(&job->model, QF_FEATURE_MIXED_PARTS), job->model.car.follower.standstill_m};
+    if (shard_plan->shape.is_resettable && !is_spare && !position)
+        leader_plan_fill(job, &data->fleet.leader_plans[episode.leader_plan]);
     if (shard_has_world_slots(&job->model))
         data->fleet.strays[slot] = stray_of(job, shard_plan, leader);
-    if (posed && !qf_on_network(&job->model))
+    if (posed && !qf_on_network(&job->model)) {
         qf_stray_leave(&data->fleet.strays[slot], place);
+        data->fleet.stray_tiles[slot / TILE_LANES] = 1;
+    }
     if (model_uses(&job->model, QF_FEATURE_WALLS))
         data->fleet.wall_contacts[slot] = (QfWallContacts){.is_spare = is_spare};
     if (model_uses(&job->model, QF_FEATURE_LIDAR) && !is_spare)
         data->fleet.lidars[slot] = (QfLidar){job_equipment(job, position)->lidar, .row = own};
     shard_data_place_car(
-        data, slot, identity, place,
+        data, slot, episode, identity, place,
         (Body){.heading = posed ? angle_of(posed->pose.heading) : place.path_heading,
                .speed = (float)job_initial_speed(job, position)});
     if (model_uses(&job->model, FEATURE_EXTERNAL))
         order_store(&data->fleet.orders[slot / TILE_LANES], slot % TILE_LANES,
                     (Order){.flags = job_car_is_external(job, position) ? ORDER_ACCEL : 0});
-    if (model_uses(&job->model, FEATURE_MIXED))
-        shard_data_equip_car(data, slot, job_car_model(job, position));
-    if (slot < TILE_LANES || model_uses(&job->model, QF_FEATURE_MIXED_PARTS))
-        shard_data_fit_parts(data, slot, &job_equipment(job, position)->parts);
+    shard_data_equip_car(data, slot, job_car_model(job, position),
+                         &job_equipment(job, position)->parts);
     if (qf_on_network(&job->model)) {
         traffic_builder_add_car(job, data, slot, is_spare ? QF_NONE : own / topology->vehicles);
         return;
@@ -196,19 +209,20 @@ bool shard_builder_build(const Job *job, const ShardPlan *shard_plan, ShardData 
         first += MAX(links, 1);
     }
     for (int32_t slot = 0; slot < shard_first_ghost_slot(shard_plan->shape); slot++)
-        car_add(job, shard_plan, data, slot,
-                job->first_world + (uint32_t)(car_in(shard_plan, slot) / job->model.vehicles));
+        car_add(world_start(job, car_in(shard_plan, slot) / job->model.vehicles), shard_plan, data,
+                slot, 0);
     shard_data_align(data);
     schedule_index_fill(data);
     return true;
 }
 
-void shard_builder_rebuild_world(const Job *job, ShardData *data, int32_t world, uint32_t number) {
+void shard_builder_rebuild_world(WorldStart start, ShardData *data, int32_t tick) {
+    const int32_t vehicles = data->model.vehicles;
     ShardPlan whole = {.block = {0, data->shape.cars}, .shape = data->shape};
     whole.shape.ghosts = 0; // whole worlds import no car
-    for (int32_t position = 0; position < job->model.vehicles; position++) {
-        const int32_t slot = slot_of(&whole, world * job->model.vehicles + position);
+    for (int32_t position = 0; position < vehicles; position++) {
+        const int32_t slot = slot_of(&whole, start.world * vehicles + position);
         shard_data_clear_car(data, slot);
-        car_add(job, &whole, data, slot, number);
+        car_add(start, &whole, data, slot, tick);
     }
 }

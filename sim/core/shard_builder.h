@@ -15,5 +15,19 @@ ShardPlan shard_builder_plan(const Job *job, int32_t worker);
 bool shard_builder_build(const Job *job, const ShardPlan *shard_plan, ShardData *data,
                          Error *error);
 
-// In a shard of all the worlds, puts one back at its tick 0, as world `number` of the scenario.
-void shard_builder_rebuild_world(const Job *job, ShardData *data, int32_t world, uint32_t number);
+// How one world begins.
+typedef struct {
+    const Job *job; // the shard's, or a variant of it
+    int32_t world;
+    uint32_t number; // with the seed, this decides its random numbers
+    uint64_t seed;
+} WorldStart;
+
+// As the scenario has it.
+static inline WorldStart world_start(const Job *job, int32_t world) {
+    return (WorldStart){job, world, job->first_world + (uint32_t)world,
+                        (uint64_t)job->model.seed_high << 32 | job->model.seed_low};
+}
+
+// In a resettable shard of all the worlds, starts one again at the shard's `tick`.
+void shard_builder_rebuild_world(WorldStart start, ShardData *data, int32_t tick);

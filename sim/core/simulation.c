@@ -1,5 +1,6 @@
 #include "sim/core/simulation.h"
 
+#include <stdlib.h>
 #include <sys/param.h>
 
 #include "sim/core/tally.h"
@@ -18,6 +19,8 @@ bool simulation_load(Simulation *simulation, const Job *job, const ShardPlan *sh
 void simulation_unload(Simulation *simulation) {
     contact_scan_free(&simulation->scan);
     simulation->scan = (ContactScan){0};
+    free(simulation->unperceived);
+    simulation->unperceived = NULL;
     shard_unload(&simulation->shard);
 }
 

@@ -13,6 +13,7 @@ typedef struct {
     ContactScan scan;
     bool is_scanned;       // since the latest tick
     uint32_t absent_count; // as last seen
+    char *unperceived;     // see perception.h
 } Simulation;
 
 // Puts the cars at tick 0. The first load opens the backend with `options`, and a later one keeps

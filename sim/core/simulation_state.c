@@ -8,6 +8,7 @@
 #include "base/build.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "sim/core/perception.h"
 
 static bool buffers_pull(Shard *shard, Error *error) {
     bool ok = true;
@@ -16,65 +17,80 @@ static bool buffers_pull(Shard *shard, Error *error) {
     return ok;
 }
 
-// Once all the worlds are at their tick 0, the shard's clock can start again too. They can then
-// leap, as worlds at different ticks cannot.
-static bool is_all_reset(const Simulation *simulation) {
-    const Shard *shard = &simulation->shard;
-    for (int32_t car = 0; car < simulation->block.count; car += simulation->job->model.vehicles)
-        if (shard_start_tick(&shard->data, layout_slot(shard->data.shape.layout, car)) !=
-            shard->ticks_done)
-            return false;
-    return true;
-}
-
 static void clock_restart(Simulation *simulation) {
+    const Job *job = simulation->job;
     ShardData *data = &simulation->shard.data;
     const int32_t stepped = layout_grouped_cars(data->shape.layout) / data->model.vehicles;
-    for (int32_t spare = simulation->job->plan.worlds; spare < stepped; spare++)
-        shard_builder_rebuild_world(simulation->job, data, spare, (uint32_t)spare);
-    memset(data->fleet.start_ticks, 0, data->bytes[BUFFER_start_ticks]);
+    data->model = job->model;
+    memset(data->fleet.stray_tiles, 0, data->bytes[BUFFER_stray_tiles]);
+    for (int32_t spare = job->plan.worlds; spare < stepped; spare++)
+        shard_builder_rebuild_world(world_start(job, spare), data, 0);
     memset(data->fleet.unit_ticks, 0, data->bytes[BUFFER_unit_ticks]);
     simulation->shard.ticks_done = simulation->scan.finished_tick = 0;
+    simulation->shard.has_perceived = false;
 }
 
-bool simulation_reset(Simulation *simulation, const int32_t *worlds, const uint32_t *numbers,
-                      size_t count, Error *error) {
+static void worlds_rebuild(Shard *shard, const WorldStart *starts, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        shard_builder_rebuild_world(starts[i], &shard->data, shard->ticks_done);
+}
+
+// The other worlds have perceived this tick, so these must too.
+static void worlds_catch_up(Simulation *simulation, const WorldStart *starts, size_t count) {
     Shard *shard = &simulation->shard;
-    ShardData *data = &shard->data;
+    const ShardData *data = &shard->data;
     const int32_t vehicles = data->model.vehicles;
+    perception_swap(simulation);
+    worlds_rebuild(shard, starts, count);
+    perception_swap(simulation);
+    for (size_t i = 0; i < count; i++)
+        for (int32_t car = starts[i].world * vehicles; car < (starts[i].world + 1) * vehicles;
+             car++)
+            shard_data_perceive_car(data, layout_slot(data->shape.layout, car), shard->ticks_done);
+}
+
+bool simulation_reset(Simulation *simulation, const WorldStart *starts, size_t count,
+                      Error *error) {
+    Shard *shard = &simulation->shard;
+    Model *model = &shard->data.model;
+    const bool is_all = count == (size_t)simulation->job->plan.worlds;
     if (!buffers_pull(shard, error))
         return false;
-    for (size_t i = 0; i < count; i++) {
-        const int32_t world = worlds ? worlds[i] : (int32_t)i;
-        shard_builder_rebuild_world(simulation->job, data, world,
-                                    numbers ? numbers[i]
-                                            : simulation->job->first_world + (uint32_t)world);
-        contacts_forget(&simulation->scan.contacts, world);
-        for (int32_t car = world * vehicles; car < (world + 1) * vehicles; car++)
-            data->fleet.start_ticks[layout_slot(data->shape.layout, car)] = shard->ticks_done;
-    }
-    if (is_all_reset(simulation))
+    if (is_all)
         clock_restart(simulation);
-    return shard_restore(shard, shard->ticks_done, error);
+    for (size_t i = 0; i < count; i++) {
+        const bool is_variant = starts[i].job != simulation->job;
+        model->worlds_differ |= !is_all || is_variant;
+        model->features |= is_variant ? FEATURE_MIXED : 0;
+        contacts_forget(&simulation->scan.contacts, starts[i].world);
+    }
+    worlds_rebuild(shard, starts, count);
+    if (shard->has_perceived && count)
+        worlds_catch_up(simulation, starts, count);
+    return shard_push_all(shard, error);
 }
 
-// The saved bytes are this, each car's count of contacts, and then the shard's buffers.
+// The saved bytes are this, each car's count of contacts, the shard's buffers, and if it has
+// perceived, what that keeps.
 typedef struct {
     char magic[8];
     uint64_t checksum; // of all that follows it
     uint64_t build, scenario;
     int32_t ticks_done, finished_tick;
+    uint32_t close_count, features;
+    int32_t worlds_differ, has_perceived;
     ContactList contacts;
 } Header;
 
 static const char magic[sizeof((Header){0}.magic)] = "qfleet\n";
 
 static size_t counts_bytes(const Simulation *simulation) {
-    return (size_t)simulation->block.count * sizeof *simulation->scan.contacts.counts;
+    return 2 * (size_t)simulation->block.count * sizeof *simulation->scan.contacts.counts;
 }
 
-static size_t saved_bytes(const Simulation *simulation) {
-    size_t size = sizeof(Header) + counts_bytes(simulation);
+static size_t saved_bytes(const Simulation *simulation, bool has_perceived) {
+    size_t size = sizeof(Header) + counts_bytes(simulation) +
+                  (has_perceived ? perception_kept_bytes(&simulation->shard.data) : 0);
     for (Buffer buffer = 0; buffer < BUFFER_COUNT; buffer++)
         size += simulation->shard.data.bytes[buffer];
     return size;
@@ -90,12 +106,16 @@ bool simulation_save(Simulation *simulation, uint64_t scenario, void **bytes, si
     const Contacts *contacts = &simulation->scan.contacts;
     if (!buffers_pull(&simulation->shard, error))
         return false;
-    *size = saved_bytes(simulation);
+    *size = saved_bytes(simulation, simulation->shard.has_perceived);
     Header *header = *bytes = memory_allocate(1, *size);
     *header = (Header){.build = text_digest(build_digest),
                        .scenario = scenario,
                        .ticks_done = simulation->shard.ticks_done,
                        .finished_tick = simulation->scan.finished_tick,
+                       .close_count = simulation->scan.close_count,
+                       .features = data->model.features,
+                       .worlds_differ = data->model.worlds_differ,
+                       .has_perceived = simulation->shard.has_perceived,
                        .contacts = contacts->earliest};
     memcpy(header->magic, magic, sizeof magic);
     char *end = (char *)(header + 1);
@@ -104,6 +124,8 @@ bool simulation_save(Simulation *simulation, uint64_t scenario, void **bytes, si
     end += counts_bytes(simulation);
     for (Buffer buffer = 0; buffer < BUFFER_COUNT; buffer++)
         end = mempcpy(end, shard_data_buffer(data, buffer), data->bytes[buffer]);
+    if (header->has_perceived)
+        memcpy(end, simulation->unperceived, perception_kept_bytes(data));
     header->checksum = checksum_of(*bytes, *size);
     return true;
 }
@@ -118,12 +140,12 @@ bool simulation_check_saved(const Simulation *simulation, uint64_t scenario, con
         return FAIL(error, STATUS_BAD_INPUT, "the saved simulation is damaged or cut short");
     if (header.build != text_digest(build_digest))
         return FAIL(error, STATUS_BAD_INPUT, "the simulation was saved by another build of qfleet");
-    return (header.scenario == scenario && size == saved_bytes(simulation)) ||
+    return (header.scenario == scenario && size == saved_bytes(simulation, header.has_perceived)) ||
            FAIL(error, STATUS_BAD_INPUT, "the saved simulation is of another scenario");
 }
 
 bool simulation_restore(Simulation *simulation, const void *bytes, Error *error) {
-    const ShardData *data = &simulation->shard.data;
+    ShardData *data = &simulation->shard.data;
     ContactScan *scan = &simulation->scan;
     Header header;
     memcpy(&header, bytes, sizeof header);
@@ -136,6 +158,15 @@ bool simulation_restore(Simulation *simulation, const void *bytes, Error *error)
         memcpy(shard_data_buffer(data, buffer), next, data->bytes[buffer]);
     scan->contacts.earliest = header.contacts;
     scan->finished_tick = header.finished_tick;
-    scan->close_count = *data->fleet.close_count;
-    return shard_restore(&simulation->shard, header.ticks_done, error);
+    scan->close_count = header.close_count;
+    data->model.features = header.features;
+    data->model.worlds_differ = header.worlds_differ;
+    simulation->shard.ticks_done = header.ticks_done;
+    simulation->shard.has_perceived = header.has_perceived;
+    if (header.has_perceived) {
+        if (!simulation->unperceived)
+            simulation->unperceived = memory_allocate(1, perception_kept_bytes(data));
+        memcpy(simulation->unperceived, next, perception_kept_bytes(data));
+    }
+    return shard_push_all(&simulation->shard, error);
 }

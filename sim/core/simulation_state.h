@@ -3,11 +3,9 @@
 
 #include "sim/core/simulation.h"
 
-// Puts the listed worlds, or for NULL the first, back at their tick 0, each as the world of the
-// scenario with that one of `numbers`, or for NULL with its own. Their results so far are
-// forgotten.
-bool simulation_reset(Simulation *simulation, const int32_t *worlds, const uint32_t *numbers,
-                      size_t count, Error *error);
+// Starts some worlds again, each at most once, and forgets their results so far. If that is all of
+// them, the shard's clock starts again too.
+bool simulation_reset(Simulation *simulation, const WorldStart *starts, size_t count, Error *error);
 
 // The bytes are the buffers as they lie in memory, so only a build of the same sources restores
 // them. `scenario` tells scenarios apart. The caller frees the bytes.

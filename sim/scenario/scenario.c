@@ -51,7 +51,7 @@ static bool timing_resolve(Scenario *scenario, Error *error) {
     return true;
 }
 
-bool scenario_resolve(Scenario *scenario, Error *error) {
+bool scenario_begin(Scenario *scenario, Error *error) {
     const uint64_t seed = (uint64_t)settings_number(&scenario->settings, KEY_SEED);
     scenario->job.model.seed_low = (uint32_t)seed;
     scenario->job.model.seed_high = (uint32_t)(seed >> 32);
@@ -60,12 +60,23 @@ bool scenario_resolve(Scenario *scenario, Error *error) {
     scenario->inputs = json_object();
     scenario->readings = json_object();
     scenario->files = json_array();
-    return timing_resolve(scenario, error) &&
+    return timing_resolve(scenario, error);
+}
+
+static bool zones_resolve(Job *job) {
+    if (job->model.vehicles > 1)
+        job->zones = zones_find(&job->route, &job->model);
+    job->model.features |= job->zones.count ? FEATURE_OUTLINES : 0;
+    return true;
+}
+
+bool scenario_resolve(Scenario *scenario, Error *error) {
+    return scenario_begin(scenario, error) &&
            (scenario_has_network(&scenario->settings)
                 ? scenario_resolve_network(scenario, error)
                 : scenario_resolve_route(scenario, error) &&
                       scenario_resolve_leader(scenario, error) &&
-                      scenario_resolve_fleet(scenario, error)) &&
+                      scenario_resolve_fleet(scenario, error) && zones_resolve(&scenario->job)) &&
            scenario_resolve_obstacles(scenario, error) && scenario_resolve_radio(scenario, error) &&
            scenario_resolve_schedules(scenario, error);
 }

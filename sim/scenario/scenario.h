@@ -91,6 +91,7 @@ bool scenario_read_map(Scenario *scenario, Key key, RoadMap *map, Error *error);
 
 // The parts of scenario_resolve, in its order. Each has a file of its own. A network stands in
 // place of the route, the leader and the fleet.
+bool scenario_begin(Scenario *scenario, Error *error);
 bool scenario_has_network(const Settings *settings);
 bool scenario_resolve_network(Scenario *scenario, Error *error);
 bool scenario_resolve_route(Scenario *scenario, Error *error);
@@ -101,6 +102,7 @@ bool scenario_resolve_radio(Scenario *scenario, Error *error);
 bool scenario_resolve_schedules(Scenario *scenario, Error *error);
 
 // The parts of a network. scenario_resolve_cars is also the part of a fleet that needs no road.
+bool scenario_resolve_traffic(Scenario *scenario, Error *error); // all that needs no road
 bool scenario_resolve_groups(Scenario *scenario, Error *error);
 bool scenario_resolve_cars(Scenario *scenario, Error *error);
 bool scenario_resolve_trips(Scenario *scenario, const RoadMap *map, const RoadGraph *graph,
@@ -121,6 +123,9 @@ bool scenario_resolve_lidar(Scenario *scenario, Settings *settings, Equipment *e
 // A car's `pose`; and once the road is known, where on that each such car is anchored.
 bool scenario_read_pose(const YamlNode *node, Exception *car, Error *error);
 bool scenario_resolve_poses(Scenario *scenario, Error *error);
+
+// For random_chance.
+uint32_t scenario_threshold(double probability);
 
 // For qf_is_due. A sensor takes at most one sample in a control step.
 uint32_t scenario_phase_per_step(const Scenario *scenario, double rate_hz);

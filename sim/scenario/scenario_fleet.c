@@ -173,8 +173,5 @@ bool scenario_resolve_fleet(Scenario *scenario, Error *error) {
     model->leader.stop_brake = job_car_model(job, 0)->vehicle.max_brake / 5;
     growth_warn(scenario);
     bunching_warn(scenario);
-    if (model->vehicles > 1)
-        job->zones = zones_find(&job->route, model);
-    model->features |= job->zones.count ? FEATURE_OUTLINES : 0;
     return true;
 }

@@ -225,7 +225,7 @@ static bool roads_resolve(Scenario *scenario, const RoadMap *map, Error *error) 
     return ok;
 }
 
-bool scenario_resolve_network(Scenario *scenario, Error *error) {
+bool scenario_resolve_traffic(Scenario *scenario, Error *error) {
     Settings *settings = &scenario->settings;
     Job *job = &scenario->job;
     if (!keys_exclude(settings, KEY_ROUTE_MAP, KEY_ROUTE_STRAIGHT,
@@ -239,9 +239,13 @@ bool scenario_resolve_network(Scenario *scenario, Error *error) {
     defaults_derive(settings);
     job->model.features |= QF_FEATURE_NETWORK;
     job->model.leader.follows = job->plan.topology.is_mobile = true;
+    return scenario_resolve_groups(scenario, error) && scenario_resolve_cars(scenario, error) &&
+           sizes_check(scenario, error);
+}
+
+bool scenario_resolve_network(Scenario *scenario, Error *error) {
     RoadMap map = {0};
-    const bool ok = scenario_resolve_groups(scenario, error) &&
-                    scenario_resolve_cars(scenario, error) && sizes_check(scenario, error) &&
+    const bool ok = scenario_resolve_traffic(scenario, error) &&
                     scenario_read_map(scenario, KEY_NETWORK_MAP, &map, error) &&
                     roads_resolve(scenario, &map, error);
     road_map_free(&map);

@@ -149,7 +149,7 @@ static bool mobile_topology_resolve(Scenario *scenario, int *needs, Error *error
     return true;
 }
 
-static uint32_t threshold_of(double probability) {
+uint32_t scenario_threshold(double probability) {
     return (uint32_t)round(probability * 0x1p31);
 }
 
@@ -163,10 +163,12 @@ static bool burst_resolve(Settings *settings, Model *model, Error *error) {
                       "v2v.burst needs both enter and leave, each a probability for one tick");
     settings_derive(settings, KEY_BURST_LOSS, json_integer(1), "default");
     model->features |= enter > 0 ? FEATURE_CHANNEL : 0;
-    model->radio.burst_start_threshold = enter > 0 ? threshold_of(enter / (enter + leave)) : 0;
-    model->radio.burst_enter_threshold = threshold_of(enter);
-    model->radio.burst_leave_threshold = threshold_of(leave);
-    model->radio.burst_loss_threshold = threshold_of(settings_number(settings, KEY_BURST_LOSS));
+    model->radio.burst_start_threshold =
+        enter > 0 ? scenario_threshold(enter / (enter + leave)) : 0;
+    model->radio.burst_enter_threshold = scenario_threshold(enter);
+    model->radio.burst_leave_threshold = scenario_threshold(leave);
+    model->radio.burst_loss_threshold =
+        scenario_threshold(settings_number(settings, KEY_BURST_LOSS));
     return true;
 }
 
@@ -240,7 +242,7 @@ bool scenario_resolve_radio(Scenario *scenario, Error *error) {
     Settings *settings = &scenario->settings;
     Model *model = &scenario->job.model;
     model->radio = delays_resolve(scenario);
-    model->radio.loss_threshold = threshold_of(settings_number(settings, KEY_LOSS));
+    model->radio.loss_threshold = scenario_threshold(settings_number(settings, KEY_LOSS));
     model->features |= model->radio.most_jitter_steps ? FEATURE_CHANNEL : 0;
     const bool is_mobile = scenario->job.plan.topology.is_mobile;
     model->radio.range_m = (float)fmin(settings_number(settings, KEY_RANGE), 1e9);
