@@ -5,12 +5,14 @@ from qfleet.command import RunError
 from qfleet.fleet import Fleet, attach, start
 from qfleet.instruments import Lidar, Motor, QCarGPS
 from qfleet.launcher import run
+from qfleet.library import InputError
 from qfleet.network import Approach, Junction, NextJunction, TrafficCar
 from qfleet.protocol import MAX_PAYLOAD_BYTES, Heard
 from qfleet.report import Report, load_report
 from qfleet.route import Route
 from qfleet.sweeps import SweepError, sweep
 from qfleet.tables import Table, read_table
+from qfleet.simulation import Simulation
 from qfleet.timers import timed
 
 __all__ = [
@@ -18,6 +20,7 @@ __all__ = [
     "Approach",
     "Fleet",
     "Heard",
+    "InputError",
     "Junction",
     "Lidar",
     "Motor",
@@ -29,6 +32,7 @@ __all__ = [
     "RunError",
     "SweepError",
     "Table",
+    "Simulation",
     "TrafficCar",
     "attach",
     "load_report",
