@@ -5,12 +5,12 @@
 #
 #   qfleet run crossing --fast --set network.rule=priority
 name: crossing
-duration: 20
+duration: 30
 network:
   map: sdcs
   rule: none
 traffic:
-  - {nodes: [3, 1, 13], speed: 0.8}                         # north, through the middle
+  - {nodes: [3, 1, 13], speed: 0.6, max_speed: 0.6}         # north, through the middle
   - {nodes: [22, 9, 7, 5], vehicles: 2, speed: 0.8, at: 1}  # east
   - {nodes: [2, 4, 6, 8, 23], vehicles: 2, speed: 0.8, at: 1} # west
 followers:

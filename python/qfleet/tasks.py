@@ -107,7 +107,7 @@ def junction_terminated(sim: Simulation) -> NDArray[np.bool_]:
 
 def junction_draw(sim: Simulation, rng: np.random.Generator, count: int) -> Settings:
     others = [car for car in range(sim.vehicles) if car not in sim.cars]
-    return {f"cars.{car}.max_speed": rng.uniform(0.25, 0.8, count) for car in others}
+    return {f"cars.{car}.max_speed": rng.uniform(0.3, 0.8, count) for car in others}
 
 
 def race_observation(sim: Simulation) -> NDArray[np.float32]:
