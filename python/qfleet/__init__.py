@@ -10,9 +10,9 @@ from qfleet.network import Approach, Junction, NextJunction, TrafficCar
 from qfleet.protocol import MAX_PAYLOAD_BYTES, Heard
 from qfleet.report import Report, load_report
 from qfleet.route import Route
+from qfleet.simulation import Simulation
 from qfleet.sweeps import SweepError, sweep
 from qfleet.tables import Table, read_table
-from qfleet.simulation import Simulation
 from qfleet.timers import timed
 
 __all__ = [
@@ -30,9 +30,9 @@ __all__ = [
     "Report",
     "Route",
     "RunError",
+    "Simulation",
     "SweepError",
     "Table",
-    "Simulation",
     "TrafficCar",
     "attach",
     "load_report",

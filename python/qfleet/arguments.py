@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from qfleet.launcher import Settings, assignments
+from qfleet.command import Settings, assignments
 from qfleet.library import InputError
 
 
@@ -77,7 +77,7 @@ def orders(values: ArrayLike, name: str, worlds: int, cars: int) -> NDArray[np.f
 
 
 def settings_for(settings: Settings, count: int | None = None) -> list[str]:
-    """As --set takes them. With `count`, for so many worlds in turn, and an array has a row each."""
+    """As --set takes them. With `count`, for so many worlds in turn; an array has a row each."""
     if not isinstance(settings, Mapping):
         raise TypeError(f"settings must be a dict, not {type(settings).__name__}")
     columns = []

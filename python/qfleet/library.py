@@ -9,7 +9,7 @@ from ctypes import POINTER, c_bool, c_char_p, c_double, c_int, c_int32, c_size_t
 from typing import Any
 
 from qfleet import installation
-from qfleet.launcher import RunError
+from qfleet.command import RunError
 
 BACKENDS = ("auto", "native", "opencl")
 ACCEL, THROTTLE, STEERING, ROUTE = range(4)

@@ -4,7 +4,6 @@ import contextlib
 import ctypes
 import difflib
 import json
-import logging
 import math
 import os
 import threading
@@ -17,7 +16,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from qfleet import arguments, library
-from qfleet.launcher import PathLike, Settings
+from qfleet.command import PathLike, Settings, note
 from qfleet.library import InputError, c_text, c_texts, call
 
 MOST_TICKS = 2**31 - 2
@@ -288,10 +287,10 @@ class Simulation:
         return chosen
 
     def _note(self, notes: list[str]) -> None:
-        for note in notes:
-            if note not in self._noted and len(self._noted) < MOST_NOTES:
-                self._noted.add(note)
-                logging.getLogger("qfleet").warning("note: %s", note)
+        for text in notes:
+            if text not in self._noted and len(self._noted) < MOST_NOTES:
+                self._noted.add(text)
+                note(text)
 
 
 def _options(threads: int | None, backend: str, device: int | None) -> library.Options:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from qfleet.launcher import PathLike, Settings
+from qfleet.command import PathLike, Settings
 from qfleet.simulation import Simulation
 
 Figure = Callable[[Simulation], ArrayLike]
@@ -93,7 +93,7 @@ def junction_observation(sim: Simulation, nearest: int = 4) -> NDArray[np.float3
 
 
 def _arrived(sim: Simulation) -> NDArray[np.bool_]:
-    return np.logical_and(sim.observe("on_road") == 0, sim.observe("s") > 0)
+    return (sim.observe("on_road") < 1) & (sim.observe("s") > 0)
 
 
 def junction_reward(sim: Simulation) -> NDArray[np.float64]:

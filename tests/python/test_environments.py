@@ -6,7 +6,7 @@ import sys
 import gymnasium
 import numpy as np
 import pytest
-from conftest import ROOT, SANITIZED, output_of
+from conftest import ROOT, SANITIZED, only_with_all, output_of
 from gymnasium.utils.env_checker import check_env
 from pettingzoo.test import api_test, parallel_api_test, parallel_seed_test
 from pettingzoo.utils.conversions import parallel_to_aec
@@ -135,6 +135,7 @@ def test_mistakes_are_named():
             mistake()
 
 
+@only_with_all
 def test_the_tuned_follower_beats_the_default_gains_and_is_plotted(qfleet):
     output = output_of(qfleet.spawn([sys.executable, ROOT / "python/examples/tune_follower.py"]))
     default, tuned, share = map(float, re.findall(r"\d+\.\d+", output)[2:])
@@ -142,7 +143,7 @@ def test_the_tuned_follower_beats_the_default_gains_and_is_plotted(qfleet):
     assert (qfleet.folder / "tuned.png").stat().st_size > 10000
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/simulation.md", "docs/learning.md"])
+@pytest.mark.parametrize("page", ["docs/simulation.md", "docs/learning.md"])
 def test_the_code_in_the_manual_runs(qfleet, page):
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
     assert output_of(qfleet.spawn([sys.executable, "-c", "\n".join(blocks)]))

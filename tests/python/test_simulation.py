@@ -116,7 +116,9 @@ def test_it_observes_what_a_car_on_the_socket_does(name):
                 found = {key: sim.observe(key)[0, column] for key in names}
                 assert found == pytest.approx({key: seen_by(car, key) for key in names}, 1e-7)
                 assert (sim.scan()[0, column] == car.lidar.distances).all()
-                senders, speeds = (sim.observe(f"inbox.{k}")[0, column] for k in ("sender", "speed"))
+                senders, speeds = (
+                    sim.observe(f"inbox.{k}")[0, column] for k in ("sender", "speed")
+                )
                 inbox = {sender: one.speed for sender, one in car.inbox.items() if one.fresh}
                 assert dict(zip(senders[senders >= 0], speeds[senders >= 0], strict=True)) == inbox
                 beacons += len(inbox)
@@ -140,7 +142,9 @@ ON_A_NETWORK = [{"v2v.loss": 0.6, "cars.2.max_speed": 0.2}, {"cars.1.sensors.fix
     + [("braking", "opencl")]
     + [pytest.param(name, "opencl", marks=only_with_all) for name in ("studio", "traffic")],
 )
-def test_a_world_that_is_reset_drives_as_in_a_new_simulation_of_its_seed_and_settings(name, backend):
+def test_a_world_that_is_reset_drives_as_in_a_new_simulation_of_its_seed_and_settings(
+    name, backend
+):
     """Worlds are reset at random ticks, some of them after a look, and are saved and restored."""
     rng, sim = random.Random(2), made(name, {"worlds": 70}, backend=backend, threads=2)
     variants = [{}, *(ON_A_NETWORK if name == "traffic" else ON_A_ROUTE)]
@@ -274,10 +278,11 @@ def test_a_mistake_names_its_argument_and_changes_nothing():
 def test_nothing_that_is_passed_crashes_the_interpreter(qfleet):
     code = """
     import random, numpy as np
-    odd = [None, -1, 0, 1, 3, 2**31, 2**64, 1e308, float("nan"), "", "gap", "inbox.x", "\\ud800", b"",
-           [], [[]], [0, 0], [1, None], {}, {0: 0}, {"cars.1": None}, {"cars.9.lag": 1}, True, 1j,
+    odd = [None, -1, 0, 1, 3, 2**31, 2**64, 1e308, float("nan"), "", "gap", "inbox.x", "\\ud800",
+           b"", [], [[]], [0, 0], [1, None], {}, {0: 0}, {"cars.1": None}, {"cars.9.lag": 1},
            {"leader.profile": np.zeros((3, 40, 2))}, {"fleet.max_accel": 1000}, object(), {1, 2},
-           np.zeros((3, 1)), np.zeros((3, 1), ">f2")[::-1], np.full(3, 1e300), np.arange(3), range(2)]
+           np.zeros((3, 1)), np.zeros((3, 1), ">f2")[::-1], np.full(3, 1e300), np.arange(3),
+           range(2), True, 1j]
     rng = random.Random(1)
     keywords = {"step": ["accel", "throttle", "steering"], "observe": ["name", "cars"],
         "state": ["name"], "scan": ["cars"], "scan_angles": ["cars"], "restore": ["saved"],

@@ -117,7 +117,7 @@ assert os.wait()[1] == 0"""
 
 def test_its_state_is_the_recordings(qfleet):
     _, cars = qfleet.record({"duration": 3, "worlds": 40}, scenario="studio")
-    names = sorted(set(cars[1][0]) - {"t", "world", "vehicle", "est_gap"})
+    names = sorted(set(cars[1][0]) - {"t", "world", "vehicle"})
     code = f"""simulation = start("studio", {{"worlds": 40}})[1]
 call("step", simulation, 47)
 for name in {names}:
