@@ -97,10 +97,7 @@ _INFALLIBLE: dict[str, list[Any]] = {
 def load() -> ctypes.CDLL:
     path = installation.library()
     if not path:
-        raise RunError(
-            "cannot find libqfleet.so beside the qfleet program, or in ../lib from there; "
-            "put that program on PATH, or its path in QFLEET"
-        )
+        raise RunError(f"cannot find qfleet's library; {installation.advice()}")
     signatures = {name: [c_bool, *kinds, _P] for name, kinds in _FALLIBLE.items()} | _INFALLIBLE
     try:
         library = ctypes.CDLL(os.fspath(path))
