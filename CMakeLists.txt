@@ -60,6 +60,9 @@ if(QFLEET_SANITIZE)
 endif()
 
 include(cmake/layers.cmake)
+if(QFLEET_FUZZ) # no fuzzer steps a car, and the tests that do would be several times slower
+  target_compile_options(gpu PRIVATE -fno-sanitize=fuzzer-no-link)
+endif()
 
 add_custom_target(describe_build
   COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR} -DVERSION=${PROJECT_VERSION}
