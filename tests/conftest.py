@@ -26,9 +26,18 @@ ALL = "QFLEET_TEST_ALL" in os.environ  # as `scripts/test --all` sets it
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 only_with_all = pytest.mark.skipif(not ALL, reason="slow, and so left to scripts/test --all")
 
-# scripts/test has the tests share one kernel with every feature. Those marked `lean` get the
-# kernels that users do. A controller file is built anew anyway, and sooner if it is lean.
+# scripts/test has the tests share one kernel with every feature. Those marked `lean` get kernels
+# with only the features that they use, as users do. A controller file is built anew anyway, and
+# sooner if it is lean.
 lean = pytest.mark.usefixtures("lean_kernels")
+# Without inlining, PoCL builds a large one in half the time. The shared kernels and those of
+# gpu/test_shard.c are always built as users get them.
+QUICK_BUILD = {} if ALL else {"POCL_EXTRA_BUILD_FLAGS": "-Dalways_inline=noinline"}
+
+
+def with_all(*values):
+    """A case of a parametrised test that the others nearly cover."""
+    return pytest.param(*values, marks=only_with_all)
 
 
 def wait_for(condition, seconds=60):
@@ -225,6 +234,7 @@ def small_disk(tmp_path):
 @pytest.fixture
 def lean_kernels(qfleet):
     qfleet.env.pop("QFLEET_KERNEL", None)
+    qfleet.env |= QUICK_BUILD
 
 
 @pytest.fixture(scope="session")

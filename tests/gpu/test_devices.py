@@ -5,7 +5,17 @@ import re
 import subprocess
 
 import pytest
-from conftest import BINARY, PLAIN, ROOT, SANITIZED, lean, only_with_all, output_of, sets
+from conftest import (
+    BINARY,
+    PLAIN,
+    QUICK_BUILD,
+    ROOT,
+    SANITIZED,
+    lean,
+    only_with_all,
+    output_of,
+    sets,
+)
 
 pytestmark = pytest.mark.skipif(SANITIZED, reason="these preload a library, and ASan must be first")
 
@@ -68,6 +78,10 @@ def test_oclgrind_does_find_an_overrun(qfleet):
     assert "Invalid read" in under_oclgrind(qfleet, settings)[1]
 
 
+# One build then serves every size of work-group and of launch.
+QUICK_GPU_BUILD = QUICK_BUILD and QUICK_BUILD | {"POCL_WORK_GROUP_SPECIALIZATION": "0"}
+
+
 @pytest.fixture
 def two_devices(qfleet):
     library = qfleet.compile_library("mock.so", (ROOT / "tests/data/mock_driver.c").read_text())
@@ -76,7 +90,7 @@ def two_devices(qfleet):
 
 @pytest.fixture
 def two_gpus(qfleet, two_devices):
-    qfleet.env["MOCK_GPUS"] = "01"
+    qfleet.env |= QUICK_GPU_BUILD | {"MOCK_GPUS": "01"}
 
 
 def devices_of(report):
@@ -109,7 +123,6 @@ def test_a_small_fleet_does_not_get_a_context_on_a_gpu_for_each_car(qfleet, two_
     assert run["backend"] == "native" and "each need a context" in run["notes"][0]
 
 
-@lean
 def test_a_fleet_too_big_for_the_device_goes_native_if_it_may(qfleet, two_gpus):
     qfleet.env["MOCK_BYTES"] = "1000"
     report = qfleet.report(*QUICK)
@@ -132,7 +145,7 @@ def test_work_groups_are_no_larger_than_the_kernel_allows(qfleet, two_gpus):
 
 
 def test_a_gpu_is_preferred_wherever_it_is_listed(qfleet, two_devices):
-    assert devices_of(qfleet.report(*QUICK, env={"MOCK_GPUS": "1"})) == [1]
+    assert devices_of(qfleet.report(*QUICK, env=QUICK_GPU_BUILD | {"MOCK_GPUS": "1"})) == [1]
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import zmq
-from conftest import PLAIN, ROOT, output_of, wait_for
+from conftest import ALL, PLAIN, ROOT, output_of, wait_for
 from pytest import approx
 
 import qfleet as client
@@ -279,7 +279,7 @@ def manage(*arguments, duration=25, traffic=None):
 
 
 def test_a_manager_has_one_answer_on_any_workers_and_both_backends():
-    ways = [["--workers=1"], ["--workers=8"], ["--workers=2", "--backend=opencl"]]
+    ways = [["--workers=1"], ["--workers=2", "--backend=opencl"], *[["--workers=8"]] * ALL]
     assert len({manage(*way) for way in ways}) == 1
 
 

@@ -137,7 +137,7 @@ def envelope(cars, start, end):
     return max(abs(r["gap_error"]) for car in cars[1:] for r in car if start <= r["t"] < end)
 
 
-@pytest.mark.parametrize("topology", TOPOLOGIES if ALL else TOPOLOGIES[:3])
+@pytest.mark.parametrize("topology", TOPOLOGIES if ALL else ["pf", "bd"])
 def test_linear_feedback_converges_or_diverges_as_its_eigenvalues_say(qfleet, topology):
     _, cars = qfleet.record({"v2v.topology": topology}, scenario="topologies")
     if topology == "bd":

@@ -5,6 +5,7 @@ import math
 import random
 
 import pytest
+from conftest import ALL
 
 TEN = {"fleet.vehicles": 10, "duration": 80}
 
@@ -79,7 +80,7 @@ def test_on_the_studio_route_cars_touch_only_at_two_distances(qfleet, apart, tou
     assert qfleet.simulate(pair | {"followers": followers})["metrics"]["fleet.collisions"] == touch
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(4 if ALL else 2))
 def test_no_contact_is_missed_or_invented_on_a_knotted_route(qfleet, seed):
     pick = random.Random(seed)
     lobes, size = pick.choice([(2, 3), (3, 4), (1, 2)]), pick.uniform(5, 7)
@@ -187,7 +188,7 @@ def test_a_touch_that_begins_and_ends_between_two_ticks_counts(qfleet, depth, co
     assert metrics["fleet.min_gap_m"] > 0.1 and metrics["fleet.collisions"] == count
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(6 if ALL else 2))
 def test_no_contact_along_the_route_is_missed_or_invented(qfleet, seed):
     pick = random.Random(seed)
     route = [{"route.straight": 900}, {"route.circle": pick.uniform(4, 6)}][seed % 2]

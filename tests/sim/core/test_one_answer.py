@@ -5,7 +5,7 @@ import json
 import random
 
 import pytest
-from conftest import PLAIN, sets
+from conftest import ALL, PLAIN, sets
 
 TWELVE = {"fleet.vehicles": 12, "v2v.loss": 0.2, "duration": 1.5}
 BACKENDS = ["native", "opencl"]
@@ -28,7 +28,10 @@ def results(report):
 @pytest.mark.parametrize("backend", ["opencl", "native"])
 def test_twelve_lossy_cars_agree_on_any_workers_and_either_clock(qfleet, backend):
     expected = results(qfleet.simulate(TWELVE))
-    for workers, clock in itertools.product([1, 2, 5, 12], ["fast", "realtime"]):
+    ways = itertools.product([1, 2, 5, 12], ["fast", "realtime"])
+    if backend == "opencl" and not ALL:  # each worker loads a driver
+        ways = [(1, "fast"), (2, "realtime"), (12, "fast")]
+    for workers, clock in ways:
         run = {"run.workers": workers, "run.backend": backend, "run.clock": clock}
         report = qfleet.report(PLAIN, *sets(TWELVE | run))
         assert (report["run"]["workers"], report["run"]["backend"]) == (workers, backend)
@@ -53,7 +56,7 @@ def test_the_pinned_fingerprint_holds(qfleet):
     assert qfleet.simulate(HOSTILE)["run"]["fingerprint"] == "190b6dee9495028b"
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(12 if ALL else 10))
 def test_random_scenarios_agree_however_they_are_divided(qfleet, seed):
     pick = random.Random(seed).choice
     cars, worlds = pick([2, 3, 7, 35]), pick([1, 2, 3])

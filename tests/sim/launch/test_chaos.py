@@ -17,7 +17,7 @@ import pytest
 from conftest import ALL, SANITIZED, sets, wait_for
 from ranks import Ranks
 
-CASES = int(os.environ.get("CHAOS_CASES", 36 if ALL else 4 if SANITIZED else 12))
+CASES = int(os.environ.get("CHAOS_CASES", 36 if ALL else 4 if SANITIZED else 8))
 TICKS, CARS = 200, 5
 SETTINGS = {"duration": TICKS / 20, "v2v.loss": 0.2}
 

@@ -1,7 +1,7 @@
 """Traffic gives the same bits however it is divided."""
 
 import pytest
-from conftest import PLAIN, sets
+from conftest import PLAIN, sets, with_all
 from ranks import Ranks
 from traffic import EAST, MIDDLE, NORTH, results
 
@@ -29,8 +29,8 @@ HOSTILE = {
     [
         ("native", 3, 1),
         ("native", 8, 3),
-        ("native", "per_vehicle", 1),
-        ("native", 2, 50),
+        with_all("native", "per_vehicle", 1),
+        with_all("native", 2, 50),
         ("opencl", 3, 1),
         ("opencl", 1, 50),
     ],

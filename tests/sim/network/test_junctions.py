@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 import pytest
-from conftest import ALL, PLAIN, sets
+from conftest import ALL, PLAIN, sets, with_all
 from pytest import approx
 from traffic import CROSSROADS, EAST, MIDDLE, NORTH, column, contacts_in, on_map, roaming, time_at
 
@@ -27,7 +27,7 @@ def test_eight_cars_roam_the_studio_for_ten_minutes_in_many_worlds(qfleet):
     assert sum(row["bytes_per_car"] for row in report["buffers"]) < 2048
 
 
-@pytest.mark.parametrize("rule", RULES)
+@pytest.mark.parametrize("rule", RULES if ALL else ["priority", "lights"])
 def test_the_recording_shows_no_contact_and_bears_out_the_metrics(qfleet, rule):
     report, cars = qfleet.record(roaming(10) | {"duration": 200, "network.rule": rule})
     assert_safe(report)
@@ -47,7 +47,7 @@ def test_with_no_rule_every_contact_of_the_recording_is_counted(qfleet):
     assert report["metrics"]["fleet.collisions"] == len(counted) <= len(seen) + 2  # between ticks
 
 
-@pytest.mark.parametrize("seed", range(40 if ALL else 10))
+@pytest.mark.parametrize("seed", range(40 if ALL else 5))
 def test_random_traffic_is_safe(qfleet, seed):
     pick = random.Random(seed).choice
     controller = ["idm", "ploeg", "acc", "path", "consensus"][seed % 5]
@@ -151,7 +151,7 @@ def junctions_of(qfleet, settings):
     return re.findall(r"at \(.*\): .* (\d+) ways through", listed)
 
 
-@pytest.mark.parametrize("mouth", [0.8, 1, 1.5, 2])
+@pytest.mark.parametrize("mouth", [0.8, with_all(1), with_all(1.5), 2])
 def test_a_t_junction_of_any_size_is_one_with_one_line_on_each_approach(qfleet, mouth):
     arms = [(-1, 0, 0), (1, 0, 180), (0, -1, 90)]  # each has a far and a near node, in and out
     nodes = {

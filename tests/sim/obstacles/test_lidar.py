@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 import pytest
-from conftest import PLAIN, ROOT, lean, output_of, sets
+from conftest import ALL, PLAIN, ROOT, lean, output_of, sets
 from driving import drive
 from pytest import approx
 
@@ -51,7 +51,7 @@ def scanning(throttle=0.2, steering=0.1):
     return driver
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(8 if ALL else 4))
 def test_ranges_among_random_walls_and_boxes_are_exact(seed):
     random = np.random.default_rng(seed)
     starts = random.uniform(-15, 15, (int(random.choice([1, 9, 300])), 2))

@@ -4,7 +4,7 @@ import csv
 import math
 
 import pytest
-from conftest import PLAIN, ROOT, lean, only_with_all
+from conftest import ALL, PLAIN, ROOT, lean, only_with_all
 from pytest import approx
 
 pytestmark = lean
@@ -164,7 +164,7 @@ def test_a_sweep_sets_a_file_beside_a_built_in_and_finds_a_broken_one_first(qfle
 )
 def test_a_fault_in_the_file_is_shown_at_its_own_line(qfleet, source, message):
     qfleet.write("my file.c", source)
-    for command in ["check", "run"]:
+    for command in ["check", "run"] if ALL or "kd" in message else ["run"]:
         errors = qfleet(
             command, PLAIN, "--set=followers.controller.file=my file.c", status=65
         ).stderr
