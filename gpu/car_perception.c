@@ -1,3 +1,4 @@
+#include "agents/step.h"
 #include "gpu/shard_data.h"
 
 void shard_data_perceive_car(const ShardData *data, int32_t slot, int32_t tick) {

@@ -3,7 +3,7 @@
 
 #include <stddef.h>
 
-#include "agents/step.h"
+#include "agents/stages/launch.h"
 #include "base/error.h"
 #include "gpu/layout.h"
 

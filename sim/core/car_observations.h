@@ -1,6 +1,7 @@
 // What a car's controller may see, by name, for the library. The names are those of a Python car.
 #pragma once
 
+#include "agents/stages/stage_control.h"
 #include "gpu/shard_data.h"
 #include "sim/core/job.h"
 

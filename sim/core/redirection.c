@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "agents/stages/stage_traffic.h"
 #include "base/memory.h"
 
 void redirection_reserve(Job *job, int32_t cars) {

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "agents/models/score.h"
 #include "base/memory.h"
 #include "sim/core/traffic_tally.h"
 

@@ -1,5 +1,7 @@
 #include "sim/core/traffic_builder.h"
 
+#include "agents/stages/stage_traffic.h"
+
 void traffic_builder_fill_tables(const Job *job, const ShardData *data) {
     shard_data_fill(data, BUFFER_roads, job->network.roads);
     shard_data_fill(data, BUFFER_foes, job->network.foes);

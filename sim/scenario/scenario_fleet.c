@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "agents/control/steering.h"
 #include "base/memory.h"
 #include "sim/scenario/profile_limits.h"
 #include "sim/scenario/scenario.h"

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "agents/step.h"
 #include "base/memory.h"
 #include "sim/network/starts.h"
 #include "sim/network/ways.h"
