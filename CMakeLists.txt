@@ -57,6 +57,10 @@ if(QFLEET_SANITIZE)
   # Clang would stop at NULL + 0, the end of every empty array, which C2y defines and gcc allows.
   add_compile_options($<$<C_COMPILER_ID:Clang>:-fno-sanitize=pointer-overflow>)
   add_link_options(${sanitizers})
+  if(CMAKE_C_COMPILER_ID STREQUAL Clang) # or a driver's `new` would leave no stack to suppress it by
+    add_link_options(-fsanitize-link-c++-runtime)
+    link_libraries(stdc++)
+  endif()
 endif()
 
 include(cmake/layers.cmake)
