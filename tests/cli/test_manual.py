@@ -3,11 +3,10 @@
 import re
 from pathlib import Path
 
-from conftest import BINARY, ROOT, lean
+from conftest import BINARY, ROOT
 from ranks import free_port
 
 
-@lean
 def test_the_tutorial_runs_and_says_what_happens(qfleet):
     page = (ROOT / "docs/tutorial.md").read_text().replace("8080", str(free_port()))
     path = {"PATH": f"{Path(BINARY).parent}:{qfleet.env['PATH']}"}
