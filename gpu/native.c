@@ -18,11 +18,14 @@ typedef struct {
     int parts;
 } Task;
 
+static void part_step_natively(const ShardData *data, Launch launch, int32_t part, int32_t parts) {
+    (qf_on_network(&data->model) ? traffic_step : fleet_step)(data->model, data->fleet, launch,
+                                                              part, parts);
+}
+
 static void part_run(void *context, int part) {
     const Task *task = context;
-    const ShardData *data = task->data;
-    (qf_on_network(&data->model) ? traffic_step : fleet_step)(data->model, data->fleet,
-                                                              task->launch, part, task->parts);
+    part_step_natively(task->data, task->launch, part, task->parts);
 }
 
 static int threads_used(const Shard *shard) {
@@ -38,6 +41,44 @@ static bool native_launch(Shard *shard, Launch launch, int kernel, Error *error)
     if (shard->options.kernel_times)
         histogram_add(&shard->options.kernel_times[kernel], clock_now_ns() - began_ns);
     return true;
+}
+
+typedef struct {
+    const ShardData *data;
+    Launch first, second;
+    TileVisitor between;
+    int parts;
+} DoubleTask;
+
+// Group `unit`, or after the last of those, the tiles that are in none.
+static void unit_step(const ShardData *data, Launch launch, int32_t unit) {
+    const int32_t grouped = launch.group_count * launch.group_tiles;
+    for (int32_t tile = grouped; unit == launch.group_count && tile < launch.tile_count; tile++)
+        part_step_natively(data, launch, tile, launch.tile_count);
+    launch.tile_count = grouped;
+    if (unit < launch.group_count)
+        part_step_natively(data, launch, unit, launch.group_count);
+}
+
+static void units_run_twice(void *context, int part) {
+    const DoubleTask *task = context;
+    const Launch first = task->first;
+    const int64_t units = first.group_count + 1;
+    for (int32_t unit = (int32_t)(part * units / task->parts);
+         unit < (part + 1) * units / task->parts; unit++) {
+        const int32_t end =
+            unit < first.group_count ? (unit + 1) * first.group_tiles : first.tile_count;
+        unit_step(task->data, first, unit);
+        for (int32_t tile = unit * first.group_tiles; tile < end; tile++)
+            task->between.visit(task->between.context, tile);
+        unit_step(task->data, task->second, unit);
+    }
+}
+
+void native_launch_twice(Shard *shard, Launch first, TileVisitor between, Launch second) {
+    DoubleTask task = {&shard->data, first, second, between,
+                       threads_used(shard) * PARTS_PER_THREAD};
+    thread_pool_run(shard->backend_state, units_run_twice, &task, task.parts);
 }
 
 static bool native_open(Shard *shard, Error *error) {

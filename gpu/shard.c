@@ -60,19 +60,23 @@ static bool advance_apart(Shard *shard, Launch whole, Error *error) {
 
 enum { CACHED_TILES = 256 }; // a few megabytes
 
+static Launch launch_of(const Shard *shard, Moment from, Moment end, uint32_t first_stages) {
+    return (Launch){.tick = from.tick,
+                    .first_step = from.step,
+                    .end_tick = end.tick,
+                    .end_step = end.step,
+                    .first_stages = first_stages,
+                    .tile_count = shard_tiles(shard->data.shape),
+                    .prefetches =
+                        end.tick == from.tick + 1 && shard_tiles(shard->data.shape) > CACHED_TILES,
+                    .group_tiles = shard->data.shape.layout.group_tiles,
+                    .group_count = shard->data.shape.layout.group_count,
+                    .slot_tiles = shard->data.fleet.slot_tiles};
+}
+
 static bool steps_launch(Shard *shard, Moment from, Moment end, uint32_t first_stages,
                          Error *error) {
-    const Launch launch = {.tick = from.tick,
-                           .first_step = from.step,
-                           .end_tick = end.tick,
-                           .end_step = end.step,
-                           .first_stages = first_stages,
-                           .tile_count = shard_tiles(shard->data.shape),
-                           .prefetches = end.tick == from.tick + 1 &&
-                                         shard_tiles(shard->data.shape) > CACHED_TILES,
-                           .group_tiles = shard->data.shape.layout.group_tiles,
-                           .group_count = shard->data.shape.layout.group_count,
-                           .slot_tiles = shard->data.fleet.slot_tiles};
+    const Launch launch = launch_of(shard, from, end, first_stages);
     return shard->options.stages_apart
                ? advance_apart(shard, launch, error)
                : shard->backend->launch(shard, launch, KERNEL_WHOLE_STEP, error);
@@ -109,6 +113,21 @@ bool shard_perceive(Shard *shard, Moment now, Error *error) {
     shard->has_perceived = true;
     return !is_due ||
            steps_launch(shard, now, (Moment){now.tick + 1, now.step + 1}, PERCEPTION, error);
+}
+
+bool shard_can_perceive_ahead(const Shard *shard) {
+    return shard->backend == &native_backend && shard->has_perceived && shard->can_leap &&
+           shard->data.shape.layout.group_count;
+}
+
+void shard_advance_and_perceive(Shard *shard, TileVisitor between) {
+    const int32_t tick = shard->ticks_done++;
+    const Launch rest =
+        launch_of(shard, (Moment){tick, 0}, (Moment){tick + 1, shard->data.model.steps_per_tick},
+                  ALL_STAGES & ~PERCEPTION);
+    Launch next = launch_of(shard, (Moment){tick + 1, 0}, (Moment){tick + 2, 1}, PERCEPTION);
+    next.prefetches = false;
+    native_launch_twice(shard, rest, between, next);
 }
 
 static bool part_copy(Shard *shard, Buffer buffer, const char *part, size_t size, bool to_host,

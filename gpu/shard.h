@@ -27,6 +27,12 @@ typedef struct {
 
 typedef struct Shard Shard;
 
+// Is told of a tile, from any thread.
+typedef struct {
+    void (*visit)(void *context, int32_t tile);
+    void *context;
+} TileVisitor;
+
 // What a backend implements. `copy` and `launch` return when the host may touch its copy again.
 typedef struct {
     bool (*open)(Shard *shard, Error *error);
@@ -41,6 +47,9 @@ typedef struct {
 } ShardBackend;
 
 extern const ShardBackend native_backend, opencl_backend;
+
+// For each group of worlds in turn: one launch, the visitor, and another launch.
+void native_launch_twice(Shard *shard, Launch first, TileVisitor between, Launch second);
 
 struct Shard {
     ShardData data;
@@ -80,6 +89,11 @@ bool shard_leap(Shard *shard, int32_t tick, int32_t count, Error *error);
 
 // Runs a control step only until the cars have sensed and heard. shard_advance does the rest.
 bool shard_perceive(Shard *shard, Moment now, Error *error);
+
+// shard_advance for the rest of a tick that has been perceived, and then shard_perceive for the
+// next, while each group of worlds is still in the cache. The visitor sees each tile in between.
+bool shard_can_perceive_ahead(const Shard *shard);
+void shard_advance_and_perceive(Shard *shard, TileVisitor between);
 
 // Part of the host's copy of a buffer, to the device or from it.
 typedef bool ShardCopy(Shard *shard, Buffer buffer, const void *part, size_t size, Error *error);

@@ -139,9 +139,11 @@ void shard_data_free(ShardData *data) {
 }
 
 void *shard_data_buffer(const ShardData *data, Buffer buffer) {
-#define BUFFER_ADDRESS(type, name) data->fleet.name,
-    void *const addresses[] = {FLEET_BUFFERS(BUFFER_ADDRESS)};
-    return addresses[buffer];
+#define BUFFER_OFFSET(type, name) offsetof(Fleet, name),
+    static const size_t offsets[] = {FLEET_BUFFERS(BUFFER_OFFSET)};
+    void *address = NULL;
+    memcpy(&address, (const char *)&data->fleet + offsets[buffer], sizeof address);
+    return address;
 }
 
 void shard_data_fill(const ShardData *data, Buffer buffer, const void *table) {

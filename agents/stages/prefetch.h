@@ -9,11 +9,34 @@ INLINE void lines_prefetch(GLOBAL const void *start, int32_t bytes) {
         PREFETCH((GLOBAL const char *)start + at);
 }
 
+// What only some scenarios have. Few controllers have more than four gains.
+INLINE void qf_extras_prefetch(const Model *model, const Fleet *fleet, int32_t tick, int32_t next,
+                               Stage stage) {
+    if (stage == STAGE_QF_SCAN && model_uses(model, FEATURE_MIXED))
+        lines_prefetch(fleet->models + next,
+                       sizeof(CarModelTile) - (MAX_GAINS - 4) * TILE_LANES * sizeof(float));
+    if (stage == STAGE_ESTIMATE && model_uses(model, FEATURE_NOISE))
+        lines_prefetch(fleet->estimates + next,
+                       sizeof(PlaceTile) + sizeof(FilterTile) + sizeof(RangeTile));
+    if (stage == STAGE_SCORE && model_uses(model, FEATURE_EXTERNAL))
+        lines_prefetch(fleet->orders + next, sizeof(OrderTile));
+    if (stage == STAGE_SCORE && model_uses(model, QF_FEATURE_STRAYS))
+        lines_prefetch(fleet->strays + (int64_t)next * TILE_LANES, sizeof(qf_Stray));
+    if (stage == STAGE_SCORE && model_uses(model, FEATURE_OUTLINES))
+        lines_prefetch(outlines_at(model, fleet, tick + 1) + (int64_t)next * TILE_LANES,
+                       TILE_LANES * sizeof(Outline));
+    if (stage == STAGE_PUBLISH && model->worlds_differ) {
+        lines_prefetch(fleet->episodes + next, sizeof(QfEpisodeTile));
+        lines_prefetch(&fleet->car_parts[next].chassis, sizeof(QfChassisTile));
+    }
+}
+
 INLINE void next_tile_prefetch(const Model *model, const Fleet *fleet, Launch launch, Tile tile,
                                Stage stage) {
     const int32_t next = tile.index + 1;
     if (!launch.prefetches || qf_on_network(model) || next == launch.tile_count)
         return;
+    qf_extras_prefetch(model, fleet, launch.tick, next, stage);
     if (stage == STAGE_SENSE)
         lines_prefetch(&fleet->cars[next].place, sizeof(PlaceTile));
     if (stage == STAGE_RECEIVE) {

@@ -239,7 +239,8 @@ INLINE void qf_strays_locate(const Model *model, const Fleet *fleet, Tile tile) 
 
 // Puts each car's flags in its new outline, where other cars, other workers and the host find them.
 INLINE void qf_strays_publish(const Fleet *fleet, Tile tile, GLOBAL Outline *outlines) {
+    const bool has_flags = fleet->stray_tiles[tile.index];
     for (int lane = tile.first_lane; lane < tile.end_lane; lane++)
         outlines[lane].heading = (outlines[lane].heading & ~(Angle)(QF_SWERVED | QF_STRAYED)) |
-                                 qf_stray_at(fleet, tile, lane)->flags;
+                                 (has_flags ? qf_stray_at(fleet, tile, lane)->flags : 0);
 }

@@ -178,9 +178,20 @@ INLINE qf_Sighting qf_sighting(const Model *model, const Fleet *fleet, Tile tile
     return seen;
 }
 
+// In a group, the external cars of all a tile's worlds are in the same few tiles.
+INLINE bool qf_may_meet_strays(const Fleet *fleet, Tile tile) {
+    GLOBAL const qf_Stray *own = qf_stray_at(fleet, tile, tile.first_lane);
+    uint32_t any = own->stride != TILE_LANES;
+    for (GLOBAL const int32_t *position = fleet->externals; !any && *position >= 0; position++)
+        any = fleet->stray_tiles[own->first_slot / TILE_LANES + *position];
+    return any;
+}
+
 // After ranges_sample. In a world where a car has swerved every car is marked as close, so that the
 // host gets all their movements. Returns a bit for each lane whose range is no gap to be scored.
 INLINE uint32_t qf_strays_sense(const Model *model, const Fleet *fleet, Tile tile, int32_t tick) {
+    if (!qf_may_meet_strays(fleet, tile))
+        return 0;
     uint32_t unscored = 0;
     uint32_t flags = 0;
     uint32_t any_flags = 0;

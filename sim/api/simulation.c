@@ -121,7 +121,7 @@ static bool ticks_step(qfleet_simulation *simulation, int32_t ticks, Error *erro
     const int32_t most = MAX_TICKS - simulation->core.shard.ticks_done;
     if (ticks < 0 || ticks > most)
         return FAIL(error, STATUS_BAD_INPUT, "ticks must be from 0 to %d, not %d", most, ticks);
-    return handle_begin_change(simulation) && simulation_step(&simulation->core, ticks, error) &&
+    return handle_begin_change(simulation) && perception_step(&simulation->core, ticks, error) &&
            handle_end_change(simulation);
 }
 

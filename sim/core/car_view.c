@@ -16,6 +16,8 @@ bool car_view_pull(Shard *shard, int32_t cars, Error *error) {
            shard_pull(shard, BUFFER_cars, fleet.cars, tiles * sizeof(CarTile), error) &&
            shard_pull(shard, BUFFER_estimates, fleet.estimates, estimates * sizeof(EstimateTile),
                       error) &&
+           shard_pull(shard, BUFFER_stray_tiles, fleet.stray_tiles, strays * sizeof(uint32_t),
+                      error) &&
            shard_pull(shard, BUFFER_strays, fleet.strays, strays * TILE_LANES * sizeof(qf_Stray),
                       error) &&
            shard_pull(shard, BUFFER_inboxes, fleet.inboxes,
@@ -23,11 +25,11 @@ bool car_view_pull(Shard *shard, int32_t cars, Error *error) {
 }
 
 static void neighbours_take(const ShardData *data, int32_t tile, int lane, int32_t links,
-                            CarView *view) {
+                            HeldBeacon *held_beacons) {
     for (int32_t link = 0; link < links; link++) {
         const QfNeighbour held = qf_neighbour_load(
             qf_neighbours_of(&data->model, &data->fleet, tile) + QF_FIRST_LINK + link, lane);
-        view->inbox[link] =
+        held_beacons[link] =
             (HeldBeacon){held.tick == QF_NONE ? NO_SENDER : held.sender,
                          held.tick,
                          {held.mark, held.along, held.speed, held.accel, held.command},
@@ -39,18 +41,19 @@ static void neighbours_take(const ShardData *data, int32_t tile, int lane, int32
 void car_view_take(const ShardData *data, int32_t car, int32_t links, CarView *view) {
     const int32_t tile = layout_slot(data->shape.layout, car) / TILE_LANES;
     const int lane = layout_slot(data->shape.layout, car) % TILE_LANES;
+    HeldBeacon *held_beacons = (HeldBeacon *)(view + 1);
     *view = car_view_of(data, tile, lane);
     if (qf_on_network(&data->model)) {
-        neighbours_take(data, tile, lane, links, view);
+        neighbours_take(data, tile, lane, links, held_beacons);
         return;
     }
     const TilePlan plan = data->fleet.plans[tile];
     for (int32_t link = 0; link < links; link++) {
         const InboxTile *inbox =
             link < plan.link_count ? &data->fleet.inboxes[plan.first_inbox + link] : NULL;
-        view->inbox[link] = inbox && inbox->slot[lane] != NO_SLOT
-                                ? (HeldBeacon){(int32_t)inbox->sender[lane], inbox->tick[lane],
-                                               .beacon = beacon_load(&inbox->beacon, lane)}
-                                : (HeldBeacon){.sender = NO_SENDER};
+        held_beacons[link] = inbox && inbox->slot[lane] != NO_SLOT
+                                 ? (HeldBeacon){(int32_t)inbox->sender[lane], inbox->tick[lane],
+                                                .beacon = beacon_load(&inbox->beacon, lane)}
+                                 : (HeldBeacon){.sender = NO_SENDER};
     }
 }

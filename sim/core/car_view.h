@@ -25,8 +25,12 @@ typedef struct {
     Wariness wariness;
     bool is_absent; // from the road. These three are for a network
     int32_t ahead, platoon_place;
-    HeldBeacon inbox[];
 } CarView;
+
+// Its links lie after it. As a flexible member they would keep gcc from dropping unused fields.
+static inline const HeldBeacon *car_view_inbox(const CarView *view) {
+    return (const HeldBeacon *)(view + 1);
+}
 
 static inline size_t car_view_size(int32_t links) {
     return sizeof(CarView) + (size_t)links * sizeof(HeldBeacon);
@@ -49,7 +53,7 @@ INLINE CarView car_view_of(const ShardData *data, int32_t tile, int lane) {
                     .measured_speed = belief.speed[lane],
                     .command = command_load(&cars->command, lane),
                     .wariness = wariness_load(&cars->wariness, lane)};
-    if (model_uses(&data->model, QF_FEATURE_STRAYS))
+    if (qf_may_have_strays(&data->model, &data->fleet, (Tile){.index = tile}))
         view.sight = data->fleet.strays[tile * TILE_LANES + lane].sight;
     if (qf_on_network(&data->model)) {
         const QfCourse course = qf_course_load(&data->fleet.courses[tile], lane);

@@ -214,6 +214,10 @@ bool contact_scan_tick(ContactScan *scan, Error *error) {
     return marks_scan(scan, scan->shard->ticks_done - 1, error);
 }
 
+bool contact_scan_perceived(ContactScan *scan, Error *error) {
+    return marks_scan(scan, scan->shard->ticks_done, error);
+}
+
 // Each world with a close car has stopped at a tick of its own. Their marks are then cleared, since
 // a world that has finished the leap will not write them again.
 static bool stopped_worlds_scan(ContactScan *scan, Error *error) {

@@ -25,6 +25,9 @@ void contact_scan_free(ContactScan *scan);
 // After each single tick has been stepped.
 bool contact_scan_tick(ContactScan *scan, Error *error);
 
+// Or in its place, once that tick has been perceived, and before it is stepped.
+bool contact_scan_perceived(ContactScan *scan, Error *error);
+
 // In place of shard_leap over several ticks, with the scans that it needs. Not with zones.
 bool contact_scan_leap(ContactScan *scan, int32_t tick, int32_t count, Error *error);
 

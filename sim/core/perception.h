@@ -8,10 +8,13 @@
 // Leaves on the host all that a CarView or a Car is made from.
 bool perception_run(Simulation *simulation, Error *error);
 
-size_t perception_kept_bytes(const ShardData *data);
+// In place of simulation_step. Whoever has looked before a single tick is likely to look after it.
+bool perception_step(Simulation *simulation, int32_t ticks, Error *error);
 
-// Exchanges the host's copy of the scores with those that are kept.
-void perception_swap(Simulation *simulation);
+// On the host, for a car that has been reset in a tick that the others have perceived.
+void perception_catch_up(Simulation *simulation, int32_t slot);
+
+size_t perception_kept_bytes(const ShardData *data);
 
 // In place of simulation_results.
 bool perception_results(Simulation *simulation, FleetTotals *totals, Error *error);

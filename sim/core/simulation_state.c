@@ -30,23 +30,13 @@ static void clock_restart(Simulation *simulation) {
     simulation->shard.has_perceived = false;
 }
 
-static void worlds_rebuild(Shard *shard, const WorldStart *starts, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        shard_builder_rebuild_world(starts[i], &shard->data, shard->ticks_done);
-}
-
-// The other worlds have perceived this tick, so these must too.
-static void worlds_catch_up(Simulation *simulation, const WorldStart *starts, size_t count) {
+static void world_restart(Simulation *simulation, WorldStart start) {
     Shard *shard = &simulation->shard;
-    const ShardData *data = &shard->data;
-    const int32_t vehicles = data->model.vehicles;
-    perception_swap(simulation);
-    worlds_rebuild(shard, starts, count);
-    perception_swap(simulation);
-    for (size_t i = 0; i < count; i++)
-        for (int32_t car = starts[i].world * vehicles; car < (starts[i].world + 1) * vehicles;
-             car++)
-            shard_data_perceive_car(data, layout_slot(data->shape.layout, car), shard->ticks_done);
+    const WorldSlots slots = layout_world(shard->data.shape.layout, start.world);
+    contacts_forget(&simulation->scan.contacts, start.world);
+    shard_builder_rebuild_world(start, &shard->data, shard->ticks_done);
+    for (int32_t car = 0; shard->has_perceived && car < shard->data.model.vehicles; car++)
+        perception_catch_up(simulation, slots.first + car * slots.stride);
 }
 
 bool simulation_reset(Simulation *simulation, const WorldStart *starts, size_t count,
@@ -62,11 +52,8 @@ bool simulation_reset(Simulation *simulation, const WorldStart *starts, size_t c
         const bool is_variant = starts[i].job != simulation->job;
         model->worlds_differ |= !is_all || is_variant;
         model->features |= is_variant ? FEATURE_MIXED : 0;
-        contacts_forget(&simulation->scan.contacts, starts[i].world);
+        world_restart(simulation, starts[i]);
     }
-    worlds_rebuild(shard, starts, count);
-    if (shard->has_perceived && count)
-        worlds_catch_up(simulation, starts, count);
     return shard_push_all(shard, error);
 }
 

@@ -72,7 +72,7 @@ static size_t line_write(const RecordedCar *car, bool is_header, char *text) {
     Line line = {text, is_header, -1};
     own_add(&line, car);
     for (line.link = 0; line.link < car->job->run.recorded_links; line.link++)
-        heard_add(&line, car, is_header ? (HeldBeacon){0} : car->view->inbox[line.link]);
+        heard_add(&line, car, is_header ? (HeldBeacon){0} : car_view_inbox(car->view)[line.link]);
     line.end[-1] = '\n';
     return (size_t)(line.end - text);
 }

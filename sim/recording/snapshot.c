@@ -18,7 +18,7 @@ size_t snapshot_car_bytes(const Job *job) {
 }
 
 const float *snapshot_scan(const Job *job, const CarView *car) {
-    return (const float *)&car->inbox[job->run.recorded_links];
+    return (const float *)&car_view_inbox(car)[job->run.recorded_links];
 }
 
 bool snapshot_take(const Job *job, Shard *shard, Moment now, int32_t cars, char *snapshot,
@@ -32,7 +32,7 @@ bool snapshot_take(const Job *job, Shard *shard, Moment now, int32_t cars, char 
         CarView *view = (CarView *)(snapshot + car * snapshot_car_bytes(job));
         car_view_take(&shard->data, car, job->run.recorded_links, view);
         if (beams)
-            memcpy(&view->inbox[job->run.recorded_links], scans + car * beams,
+            memcpy((char *)view + car_view_size(job->run.recorded_links), scans + car * beams,
                    beams * sizeof *scans);
     }
     return true;
