@@ -269,6 +269,13 @@ static int32_t tile_holding(const int32_t slots[TILE_LANES], int32_t own_tile) {
     return tile == SCATTERED ? own_tile : tile;
 }
 
+void shard_data_share_models(ShardData *data, bool shares) {
+    const Layout layout = data->shape.layout;
+    const int32_t grouped = shares ? layout.group_count * layout.group_tiles : 0;
+    for (int32_t tile = 0; tile < shard_tiles(data->shape); tile++)
+        data->fleet.plans[tile].model_tile = tile < grouped ? tile % layout.group_tiles : tile;
+}
+
 void shard_data_align(ShardData *data) {
     const Fleet fleet = data->fleet;
     for (int32_t car = 0; car < data->shape.replayed; car++) {

@@ -103,5 +103,8 @@ void shard_data_perceive_car(const ShardData *data, int32_t slot, int32_t tick);
 void shard_data_link_car(ShardData *data, int32_t slot, int32_t link, uint32_t sender,
                          int32_t sender_slot, Beacon beacon);
 
+// Whether all groups read the models and parts of the first, which then stay in the cache.
+void shard_data_share_models(ShardData *data, bool shares);
+
 // Finds, once all the cars and links are set, where whole tiles can be read at once.
 void shard_data_align(ShardData *data);

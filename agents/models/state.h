@@ -11,6 +11,7 @@ typedef struct {
     int32_t first_inbox, link_count; // it has an inbox even with no links, for controllers to read
     int32_t ahead_tile;              // whose same lanes hold the cars in front, or SCATTERED
     int32_t has_leaders, has_followers;
+    int32_t model_tile;     // which has its cars' models and parts; groups share those of the first
     int32_t replayed_lanes; // its first so many
     int32_t first_replayed; // the first of those, among the shard's
 } TilePlan;

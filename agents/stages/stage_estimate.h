@@ -74,8 +74,8 @@ QF_APART void qf_fixes_delay(const Model own, const Fleet arrays, Tile tile, Mom
 // come. That may round its covariance, which must not depend on the cars that share its tile.
 INLINE uint32_t qf_correction_mask(const Model *model, const Fleet *fleet, Tile tile, int lane,
                                    const QfSensors *sensors, Moment own) {
-    return mask_of((qf_episodes_of(model, fleet, tile.index)->has_mixed_parts[lane] != 0) |
-                   fix_is_due(model, sensors, own.tick, own.step));
+    const bool is_always = qf_episodes_of(model, fleet, tile.index)->has_mixed_parts[lane];
+    return mask_of(is_always) | mask_of(fix_is_due(model, sensors, own.tick, own.step));
 }
 
 INLINE void estimates_correct(const Model *model, const Fleet *fleet, Tile tile, Moment now) {

@@ -76,6 +76,12 @@ def orders(values: ArrayLike, name: str, worlds: int, cars: int) -> NDArray[np.f
     return array
 
 
+def _row_texts(key: str, rows: NDArray[Any]) -> list[str]:
+    if rows.ndim == 1 and rows.dtype.kind in "fiu":  # several times as fast
+        return [f"{key}={number}" for number in rows.tolist()]
+    return [assignments({key: row})[0] for row in rows.tolist()]
+
+
 def settings_for(settings: Settings, count: int | None = None) -> list[str]:
     """As --set takes them. With `count`, for so many worlds in turn; an array has a row each."""
     if not isinstance(settings, Mapping):
@@ -86,8 +92,7 @@ def settings_for(settings: Settings, count: int | None = None) -> list[str]:
         if has_rows and len(value) != count:
             raise InputError(f"settings[{key!r}] has {len(value)} values for {count} worlds")
         try:
-            rows = np.asarray(value).tolist() if has_rows else [value]
-            texts = [assignments({key: row})[0] for row in rows]
+            texts = _row_texts(key, np.asarray(value)) if has_rows else assignments({key: value})
         except (TypeError, ValueError) as error:
             raise TypeError(f"settings[{key!r}] cannot be a scenario's value: {error}") from None
         columns.append(texts if has_rows or count is None else texts * count)

@@ -41,7 +41,8 @@ INLINE double figure_of(const Job *job, const CarModel *own, int32_t position, i
         return car->sight == QF_SEES_NONE || !job_car_follows(job, position) ||
                        (has_network && (!car->platoon_place || car->ahead < 0))
                    ? NAN
-                   : car->range.gap - follower_spacing(&own->follower, car->body.speed, true);
+                   : car->range.gap - follower_spacing(&own->follower, car->body.speed,
+                                                       own->follower.controller == CONTROLLER_IDM);
     case FIGURE_AHEAD:
         return ahead_of(job, position, car) < 0 || car->sight != QF_SEES_USUAL
                    ? NAN

@@ -179,9 +179,55 @@ static void traffic_scan(ContactScan *scan, int32_t car, int32_t tick, bool is_m
                                  qf_presences_at(&data->model, &data->fleet, world, tick));
 }
 
+// A bit for each world of a group: whether at least two of its cars pass through zones in the tick
+// that ends at the shard's `tick`. It reads whole tiles, which a scan of each world would not.
+static uint32_t crowded_worlds(const ContactScan *scan, int32_t group, int32_t tick) {
+    const ShardData *data = &scan->shard->data;
+    const int32_t vehicles = data->model.vehicles;
+    WorldView view = {.first_slot = group * vehicles * TILE_LANES, .stride = 1};
+    view_set_tick(scan, &view, tick - shard_start_tick(data, view.first_slot));
+    uint32_t some = 0;
+    uint32_t several = 0;
+    for (int32_t position = 0; position < vehicles; position++) {
+        uint32_t passing = 0;
+        for (int lane = 0; lane < TILE_LANES; lane++)
+            passing |= (uint32_t)passes_zone(scan->job, &view, position * TILE_LANES + lane)
+                       << lane;
+        several |= some & passing;
+        some |= passing;
+    }
+    return several;
+}
+
+// Likewise, whether a car is marked as close.
+static uint32_t marked_worlds(const ContactScan *scan, int32_t group) {
+    const int32_t vehicles = scan->job->model.vehicles;
+    const int32_t *ticks =
+        scan->shard->data.fleet.close_ticks + (size_t)group * vehicles * TILE_LANES;
+    uint32_t marked = 0;
+    for (int32_t position = 0; position < vehicles; position++, ticks += TILE_LANES)
+        for (int lane = 0; lane < TILE_LANES; lane++)
+            marked |= (uint32_t)(ticks[lane] != 0) << lane;
+    return marked;
+}
+
+static uint32_t wanted_worlds(const ContactScan *scan, int32_t group, int32_t tick,
+                              Closeness closeness) {
+    if (closeness == BY_TEST || group >= scan->shard->data.shape.layout.group_count)
+        return UINT32_MAX;
+    return (scan->job->zones.count ? crowded_worlds(scan, group, tick) : 0) |
+           (closeness == AS_MARKED ? marked_worlds(scan, group) : 0);
+}
+
 // At the shard's `tick`; or for 0, the worlds that are marked, each at the tick of its mark.
 static void worlds_scan(ContactScan *scan, int32_t tick, Closeness closeness) {
-    for (int32_t car = 0; car < scan->block.count; car += scan->job->model.vehicles) {
+    uint32_t wanted = UINT32_MAX;
+    for (int32_t car = 0, world = 0; car < scan->block.count;
+         car += scan->job->model.vehicles, world++) {
+        if (world % TILE_LANES == 0)
+            wanted = wanted_worlds(scan, world / TILE_LANES, tick, closeness);
+        if (!(wanted >> world % TILE_LANES & 1))
+            continue;
         WorldView view = view_of(scan, car);
         const int32_t start = shard_start_tick(&scan->shard->data, view.first_slot);
         const int32_t marked = closeness == AS_MARKED ? close_tick(scan, &view) : 0;

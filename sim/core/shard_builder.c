@@ -211,6 +211,7 @@ bool shard_builder_build(const Job *job, const ShardPlan *shard_plan, ShardData 
     for (int32_t slot = 0; slot < shard_first_ghost_slot(shard_plan->shape); slot++)
         car_add(world_start(job, car_in(shard_plan, slot) / job->model.vehicles), shard_plan, data,
                 slot, 0);
+    shard_data_share_models(data, true);
     shard_data_align(data);
     schedule_index_fill(data);
     return true;

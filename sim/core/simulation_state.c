@@ -22,6 +22,7 @@ static void clock_restart(Simulation *simulation) {
     ShardData *data = &simulation->shard.data;
     const int32_t stepped = layout_grouped_cars(data->shape.layout) / data->model.vehicles;
     data->model = job->model;
+    shard_data_share_models(data, true);
     memset(data->fleet.stray_tiles, 0, data->bytes[BUFFER_stray_tiles]);
     for (int32_t spare = job->plan.worlds; spare < stepped; spare++)
         shard_builder_rebuild_world(world_start(job, spare), data, 0);
@@ -48,12 +49,16 @@ bool simulation_reset(Simulation *simulation, const WorldStart *starts, size_t c
         return false;
     if (is_all)
         clock_restart(simulation);
-    for (size_t i = 0; i < count; i++) {
-        const bool is_variant = starts[i].job != simulation->job;
-        model->worlds_differ |= !is_all || is_variant;
-        model->features |= is_variant ? FEATURE_MIXED : 0;
-        world_restart(simulation, starts[i]);
+    bool has_variant = false;
+    for (size_t i = 0; i < count; i++)
+        has_variant |= starts[i].job != simulation->job;
+    model->worlds_differ |= has_variant || (count && !is_all);
+    if (has_variant) {
+        model->features |= FEATURE_MIXED;
+        shard_data_share_models(&shard->data, false);
     }
+    for (size_t i = 0; i < count; i++)
+        world_restart(simulation, starts[i]);
     return shard_push_all(shard, error);
 }
 

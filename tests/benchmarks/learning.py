@@ -26,11 +26,11 @@ WORLDS, SECONDS = 4096, 3
 PEERS = {
     "Follow": (
         ("highway-fast-v0", {"lanes_count": 1, "vehicles_count": 1}),
-        ("road_traffic", {"n_agents": 2}),
+        ("road_traffic", {"n_agents": 2, "n_nearing_agents_observed": 1}),
     ),
     "Junction": (
         ("intersection-v0", {"initial_vehicle_count": 4}),
-        ("road_traffic", {"n_agents": 5}),
+        ("road_traffic", {"n_agents": 5, "n_nearing_agents_observed": 4}),
     ),
     "Race": (
         ("racetrack-v0", {"other_vehicles": 0}),
