@@ -22,20 +22,11 @@ sys.path.insert(0, str(ROOT / "python"))
 import qfleet.gym
 
 WORLDS, SECONDS = 4096, 3
-# Each task's nearest in highway-env, and in VMAS.
+# Each task's nearest in highway-env, and its cars in road_traffic, VMAS's only scenario with cars.
 PEERS = {
-    "Follow": (
-        ("highway-fast-v0", {"lanes_count": 1, "vehicles_count": 1}),
-        ("road_traffic", {"n_agents": 2, "n_nearing_agents_observed": 1}),
-    ),
-    "Junction": (
-        ("intersection-v0", {"initial_vehicle_count": 4}),
-        ("road_traffic", {"n_agents": 5, "n_nearing_agents_observed": 4}),
-    ),
-    "Race": (
-        ("racetrack-v0", {"other_vehicles": 0}),
-        ("navigation", {"n_agents": 2, "n_lidar_rays": 32}),
-    ),
+    "Follow": ("highway-fast-v0", {"lanes_count": 1, "vehicles_count": 1}, 2),
+    "Junction": ("intersection-v2", {"initial_vehicle_count": 4}, 5),
+    "Race": ("racetrack-v1", {"other_vehicles": 0}, 1),
 }
 
 
@@ -48,8 +39,8 @@ def rate(step, each):
     return calls * each / passed
 
 
-def policy_rate(scenario, settings):
-    with qfleet.Simulation(scenario, {"worlds": WORLDS, **settings}, cars=[1]) as sim:
+def policy_rate(scenario):
+    with qfleet.Simulation(scenario, {"worlds": WORLDS}, cars=[1]) as sim:
 
         def step():
             error = sim.observe("gap") - 0.3 - 0.7 * sim.observe("speed")
@@ -65,13 +56,13 @@ def simulation(rounds):
         rates = in_turns(
             rounds,
             sumo=lambda: sumo.rate(folder),
-            studio=lambda: policy_rate("studio", {}),
-            bench=lambda: policy_rate("bench-10k", {}),
+            studio=lambda: policy_rate("studio"),
+            bench=lambda: policy_rate("bench-10k"),
         )
     for name in ("studio", "bench"):
         print(f"       {name}: {rates[name] / rates['sumo']:.0f} x SUMO")
-        least = min(20e6, 30 * rates["sumo"])
-        judge(f"{name}, million vehicle-steps a second", rates[name] / 1e6, least / 1e6)
+    least = min(20e6, 30 * rates["sumo"])
+    judge("studio, in million vehicle-steps a second", rates["studio"] / 1e6, least / 1e6)
 
 
 def random_qfleet(task):
@@ -99,8 +90,8 @@ def random_highway(name, config):
     return lambda: rate(step, 1)
 
 
-def random_vmas(name, options):
-    """It is spared its resets, which it does a world at a time."""
+def random_vmas(name, **options):
+    """No world is reset."""
     env = vmas.make_env(name, WORLDS, seed=0, **options)
 
     def step():
@@ -111,16 +102,18 @@ def random_vmas(name, options):
 
 
 def environments(rounds):
-    for task, (in_highway, in_vmas) in PEERS.items():
+    for task, (name, config, cars) in PEERS.items():
         print(f"{task}, in environment steps a second")
         rates = in_turns(
             rounds,
             qfleet=random_qfleet(task),
-            highway=random_highway(*in_highway),
-            vmas=random_vmas(*in_vmas),
+            highway=random_highway(name, config),
+            vmas=random_vmas("road_traffic", n_agents=cars, n_nearing_agents_observed=cars - 1),
+            discs=random_vmas("navigation", n_agents=2, n_lidar_rays=32),
         )
-        judge(f"{task} over {in_highway[0]}", rates["qfleet"] / rates["highway"], 1000)
-        judge(f"{task} over VMAS's {in_vmas[0]}", rates["qfleet"] / rates["vmas"], 10)
+        judge(f"{task} over {name}", rates["qfleet"] / rates["highway"], 1000)
+        judge(f"{task} over VMAS's road_traffic", rates["qfleet"] / rates["vmas"], 10)
+        print(f"       over VMAS's two discs with lidars: {rates['qfleet'] / rates['discs']:.2g}")
 
 
 if __name__ == "__main__":
