@@ -3,7 +3,8 @@
 #pragma once
 
 // One binary for every x86-64, with wide vectors where the processor has them. Each width takes
-// half a minute to compile, so only the step of routes, which is nearly all vectors, has the widest.
+// half a minute to compile, so only the step of routes, which is nearly all vectors, has the
+// widest.
 #if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_ADDRESS__)
 #define WIDE_WHERE_POSSIBLE __attribute__((target_clones("avx2", "default")))
 #define WIDEST_WHERE_POSSIBLE __attribute__((target_clones("avx512f", "avx2", "default")))

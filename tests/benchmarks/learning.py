@@ -22,11 +22,12 @@ sys.path.insert(0, str(ROOT / "python"))
 import qfleet.gym
 
 WORLDS, SECONDS = 4096, 3
-# Each task's nearest in highway-env, and its cars in road_traffic, VMAS's only scenario with cars.
+# Each task's nearest in highway-env, and its cars in road_traffic, VMAS's only scenario with cars,
+# which needs at least two.
 PEERS = {
     "Follow": ("highway-fast-v0", {"lanes_count": 1, "vehicles_count": 1}, 2),
     "Junction": ("intersection-v2", {"initial_vehicle_count": 4}, 5),
-    "Race": ("racetrack-v1", {"other_vehicles": 0}, 1),
+    "Race": ("racetrack-v1", {"other_vehicles": 0}, 2),
 }
 
 
