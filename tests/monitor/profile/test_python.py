@@ -7,6 +7,7 @@ import shutil
 import signal
 import sys
 import textwrap
+from pathlib import Path
 
 import pytest
 from conftest import BINARY, PLAIN, ROOT, needs_root, only_with_all, output_of, wait_for
@@ -116,6 +117,8 @@ def test_a_process_that_py_spy_cannot_read_is_noted(qfleet):
     process = qfleet.popen(*arguments, stdin=reader)
     logs = lambda: [path.stat().st_size for path in qfleet.tmp.glob("*/python_0.*.log")]  # noqa: E731
     wait_for(lambda: len(logs()) == 2 and all(logs()) and len(qfleet.survivors()) == 3)
+    lists = [Path(f"/proc/{pid}/task/{pid}/children") for pid in qfleet.survivors()]
+    wait_for(lambda: sum(len(path.read_text().split()) for path in lists) == 2)  # both are reaped
     os.close(reader), os.close(writer)
     assert re.search(
         r"py-spy could not sample python3 \(pid \d+\): Error", process.communicate()[1]
