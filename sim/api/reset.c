@@ -7,12 +7,16 @@
 #include "sim/core/simulation_state.h"
 #include "sim/scenario/variant.h"
 
+typedef struct Variant {
+    Job job;
+    struct Variant *earlier;
+} Variant;
+
 // All is checked and made before any world changes.
 typedef struct {
     WorldStart *starts;
     size_t count;
-    Job **variants;
-    size_t variant_count;
+    Variant *latest;
     uint32_t *places; // of each world among the starts, from 1
 } Reset;
 
@@ -31,13 +35,15 @@ static bool variant_choose(qfleet_simulation *simulation, const qfleet_episodes 
     for (size_t i = 0; i < episodes->setting_count; i++)
         if (!settings[i])
             return FAIL(error, STATUS_BAD_INPUT, "a setting for world %d is NULL", start->world);
-    if (!reset->variant_count || !settings_repeat(episodes, index)) {
-        Job *job = APPEND(reset->variants, reset->variant_count) = memory_allocate(1, sizeof(Job));
-        if (!variant_make(&model->scenario, &model->given, settings, episodes->setting_count, job,
-                          simulation->reset_notes, error))
+    if (!settings_repeat(episodes, index)) {
+        Variant *variant = memory_allocate(1, sizeof *variant);
+        variant->earlier = reset->latest;
+        reset->latest = variant;
+        if (!variant_make(&model->scenario, &model->given, settings, episodes->setting_count,
+                          &variant->job, simulation->reset_notes, error))
             return error_locate(error, text_format("world %d", start->world).text);
     }
-    start->job = reset->variants[reset->variant_count - 1];
+    start->job = &reset->latest->job;
     return true;
 }
 
@@ -77,11 +83,10 @@ static bool worlds_reset(qfleet_simulation *simulation, const qfleet_episodes *e
                     handle_begin_change(simulation) &&
                     simulation_reset(&simulation->core, reset.starts, reset.count, error) &&
                     handle_end_change(simulation);
-    for (size_t i = 0; i < reset.variant_count; i++) {
-        variant_free(reset.variants[i]);
-        free(reset.variants[i]);
+    for (Variant *variant; (variant = reset.latest); free(variant)) {
+        reset.latest = variant->earlier;
+        variant_free(&variant->job);
     }
-    free(reset.variants);
     free(reset.starts);
     free(reset.places);
     return ok;

@@ -221,6 +221,44 @@ static void traffic_is_reset_and_restored_and_shows_only_the_cars_on_the_road(vo
     qfleet_model_free(model);
 }
 
+// This is for the sanitizers; tests/python/test_simulation.py tries many more cases.
+static void
+a_world_reset_with_a_seed_and_settings_observes_what_a_model_of_those_does(void **state) {
+#define SEEING EVERYTHING, "sensors.lidar={beams: 9, noise: 0.01}", "first_world=5"
+    enum { WORLDS = 34, LINKS = 2, BEAMS = 9 };
+    qfleet_model *model = MODEL(SEEING, "worlds=34");
+    qfleet_model *other = MODEL(SEEING, "first_world=8", "seed=9", "followers.headway=0.3");
+    qfleet_simulation *simulation = stepped(model, threaded, 7);
+    const char *settings[] = {"followers.headway=0.3", "followers.headway=-1"};
+    qfleet_episodes episodes = {2, (int32_t[]){3, 33}, NULL, (uint64_t[]){9, 9}, settings, 1};
+    state_of(simulation, "x");
+    REFUSED(qfleet_reset_as(simulation, &episodes, &error), "world 33");
+    assert_int_equal(qfleet_world_tick(simulation, 3), 7);
+    settings[1] = "leader.speed=1";
+    SUCCEED(qfleet_reset_as(simulation, &episodes, &error));
+    for (int tick = 0; tick < 30; tick++)
+        SUCCEED(qfleet_step(simulation, 1, &error));
+    qfleet_simulation *fresh = stepped(other, native, 30);
+    const int32_t car = 2;
+    for (size_t i = 0; qfleet_observation_name(i); i++) {
+        const char *name = qfleet_observation_name(i);
+        double values[2][WORLDS * LINKS];
+        int32_t width = 0;
+        SUCCEED(qfleet_observation_width(simulation, name, &car, 1, &width, &error));
+        SUCCEED(qfleet_observe(simulation, name, &car, 1, values[0], &error));
+        SUCCEED(qfleet_observe(fresh, name, &car, 1, values[1], &error));
+        assert_memory_equal(values[0] + 3 * width, values[1], (size_t)width * sizeof(double));
+    }
+    float scans[2][WORLDS * BEAMS];
+    SUCCEED(qfleet_scan(simulation, &car, 1, BEAMS, scans[0], &error));
+    SUCCEED(qfleet_scan(fresh, &car, 1, BEAMS, scans[1], &error));
+    assert_memory_equal(scans[0] + 3 * BEAMS, scans[1], BEAMS * sizeof(float));
+    qfleet_simulation_free(simulation);
+    qfleet_simulation_free(fresh);
+    qfleet_model_free(model);
+    qfleet_model_free(other);
+}
+
 static void bytes_that_are_refused_change_nothing(void **state) {
     qfleet_model *model = MODEL("seed=1");
     qfleet_model *other = MODEL("seed=2");
@@ -343,6 +381,8 @@ int main(void) {
         cmocka_unit_test(a_reset_forgets_one_worlds_results_and_may_give_it_another_number),
         cmocka_unit_test(a_restored_simulation_goes_on_as_the_saved_one_does),
         cmocka_unit_test(traffic_is_reset_and_restored_and_shows_only_the_cars_on_the_road),
+        cmocka_unit_test(
+            a_world_reset_with_a_seed_and_settings_observes_what_a_model_of_those_does),
         cmocka_unit_test(bytes_that_are_refused_change_nothing),
         cmocka_unit_test(each_world_obeys_its_own_orders),
         cmocka_unit_test(mistakes_are_named_and_leave_the_simulation_whole),
