@@ -1,6 +1,6 @@
-// The motion of world 0's first cars, in constant space: when a buffer is full, neighbouring frames
-// merge, and each later frame covers twice the ticks. The first is tick 0 alone. A worker fills one
-// for its own cars, and the monitor keeps a copy.
+// The motion of the first world's first cars, in constant space: when a buffer is full,
+// neighbouring frames merge, and each later frame covers twice the ticks. The first is tick 0
+// alone. A worker fills one for its own cars, and the monitor keeps a copy.
 #pragma once
 
 #include "base/json.h"

@@ -1,4 +1,4 @@
-// Fills the replay of a worker's part of world 0, from the samples that its kernel leaves.
+// Fills the replay of a worker's part of the first world, from the samples that its kernel leaves.
 #pragma once
 
 #include "sim/recording/traffic_frame.h"
