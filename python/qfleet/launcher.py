@@ -100,6 +100,11 @@ class OwnLauncher(Launcher):
         report: bool,
         record: bool | PathLike,
     ) -> None:
+        if isinstance(report, str | os.PathLike):
+            raise TypeError(
+                f"report must be True or False, not {report!r}; to choose the reports' folder, "
+                "give arguments=['--out', FOLDER]"
+            )
         # Files, since nobody reads a pipe while the cars are being driven. They have no names, so
         # nothing is left of them however this program ends.
         self._files = [tempfile.TemporaryFile() for _ in range(4)]  # noqa: SIM115
@@ -112,7 +117,8 @@ class OwnLauncher(Launcher):
         if record:
             if any(str(word).startswith("--rec") for word in arguments):
                 raise ValueError("give either record= or --record among the arguments, not both")
-            self._recording = self._folder / (_path_of(rows) if record is True else record)
+            path = record if isinstance(record, str | os.PathLike) else _path_of(rows)
+            self._recording = self._folder / path
             options.append(f"--record={self._recording}")
         self._process = subprocess.Popen(
             [*command("run", settings), *options, *arguments, "--", scenario],

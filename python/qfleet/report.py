@@ -45,8 +45,8 @@ class Report(dict[str, Any]):
         """Every car at every tick, as a table."""
         if self._recording is None:
             raise RunError(
-                "this report holds no recording; pass record=True to run or start, or read a "
-                "recorded CSV file with qfleet.read_table"
+                "this report holds no recording; pass record=True or a CSV file's name to run or "
+                "start, or read a CSV file with qfleet.read_table, and MCAP with the mcap package"
             )
         return self._recording
 
@@ -75,7 +75,11 @@ class Report(dict[str, Any]):
         if self._packed_page:
             return zlib.decompress(self._packed_page).decode()
         if self._file and self._file.with_suffix(".html").is_file():
-            return self._file.with_suffix(".html").read_bytes().decode()
+            saved = self._file.with_suffix(".html").read_bytes().decode(errors="replace")
+            # Beside a report that has been renamed, it may be any other page.
+            marks = (f'"{k}":{json.dumps(self["run"].get(k))}' for k in ("started", "fingerprint"))
+            if all(mark in saved for mark in marks):
+                return saved
         with self._in_files() as path:
             call("report", {}, [f"--html={path.with_suffix('.html')}"], path)
             return path.with_suffix(".html").read_bytes().decode()

@@ -1,7 +1,6 @@
 """Recordings and sweeps as dicts of NumPy columns, which `pandas.DataFrame` takes as they are."""
 
 import csv
-import itertools
 import json
 import math
 import numbers
@@ -16,7 +15,6 @@ from qfleet.command import PathLike
 
 Table = dict[str, NDArray[Any]]
 
-RECORDING_START = "t,world,vehicle,"
 WHOLE_COLUMNS = ("world", "vehicle")  # of a recording
 HASH_COLUMNS = ("fingerprint", "scenario_digest")  # which may have digits alone
 
@@ -48,7 +46,7 @@ def _sweep_cell(name: str, text: str) -> Any:
 
 
 def _sweep_table(names: list[str], lines: Iterable[str]) -> Table:
-    rows = [row for row in csv.reader(lines) if row]
+    rows = [row for row in csv.reader(lines, skipinitialspace=True) if any(map(str.strip, row))]
     for number, row in enumerate(rows, 1):
         if len(row) != len(names):
             raise ValueError(f"row {number} has {len(row)} cells for {len(names)} columns")
@@ -60,29 +58,54 @@ def _sweep_table(names: list[str], lines: Iterable[str]) -> Table:
 
 def _with_nan(line: str) -> str:
     # Twice, since the matches in a run of empty cells overlap.
-    return f"{line.rstrip()},".replace(",,", ",nan,").replace(",,", ",nan,")[:-1]
+    cells = line.rstrip().replace('"', "").replace(", ", ",")
+    return f",{cells},".replace(",,", ",nan,").replace(",,", ",nan,")[1:-1]
 
 
-def _recording_table(names: list[str], lines: Iterator[str]) -> Table:
-    first = next(lines, None)
-    rows = np.empty((0, len(names)))
-    if first is not None:
-        rows = np.loadtxt(map(_with_nan, itertools.chain([first], lines)), delimiter=",", ndmin=2)
-    if rows.shape[1] != len(names):
-        raise ValueError(f"its rows have {rows.shape[1]} cells for {len(names)} columns")
-    return {
-        name: column.astype(np.int64 if name in WHOLE_COLUMNS else np.float64)
-        for name, column in zip(names, rows.T, strict=True)
-    }
+def _fault(names: list[str], line: str) -> str:
+    """Of a recording's line that NumPy has refused."""
+    cells = next(csv.reader([line]))
+    if len(cells) != len(names):
+        return f"{len(cells)} cells for {len(names)} columns"
+    for name, cell in zip(names, cells, strict=True):
+        try:
+            np.loadtxt([cell or "nan"], delimiter=";", comments=None)
+        except ValueError:
+            return f"{cell!r:.40} in the column {name!r}, where a number or nothing belongs"
+    return "something other than numbers"
+
+
+def _recording_table(names: list[str], lines: Iterable[str]) -> Table:
+    number, line = 1, ""
+
+    def filled_lines() -> Iterator[str]:
+        nonlocal number, line
+        yield ",".join("0" * len(names))  # sets the width that NumPy then holds every row to
+        for number, line in enumerate(lines, 2):  # noqa: B007
+            if line.strip(", \t\r\n"):
+                yield _with_nan(line)
+
+    try:  # A spreadsheet's errors start with '#', and are no comments.
+        rows = np.loadtxt(filled_lines(), delimiter=",", comments=None, ndmin=2)[1:]
+    except ValueError:
+        raise ValueError(f"line {number} has {_fault(names, line)}") from None
+    table = {name: column.copy() for name, column in zip(names, rows.T, strict=True)}
+    for name in WHOLE_COLUMNS:
+        if not (np.isfinite(table[name]) & (table[name] == table[name].round())).all():
+            raise ValueError(f"the column {name!r} needs a whole number in every row")
+        table[name] = table[name].astype(np.int64)
+    return table
 
 
 def table_of_csv(lines: Iterator[str]) -> Table:
-    header = next(lines, "")
-    names = next(csv.reader([header]), [])
-    if header.startswith(RECORDING_START):
+    names = [name.strip() for name in next(csv.reader([next(lines, "")]), [])]
+    if {"t", *WHOLE_COLUMNS} <= set(names):
         return _recording_table(names, lines)
     if "fingerprint" not in names:
-        raise ValueError("it is not the CSV file of a recording or of a sweep")
+        raise ValueError(
+            "its first line must name the columns, with commas between them: t, world and vehicle "
+            "among those of a recording, or fingerprint among those of a sweep"
+        )
     return _sweep_table(names, lines)
 
 

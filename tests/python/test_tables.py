@@ -47,6 +47,55 @@ def test_what_is_not_a_table_is_refused_by_name(qfleet):
             client.read_table(qfleet.write("bad.csv", content))
 
 
+RECORDED = "t,world,vehicle,gap\n0,0,0,\n0.5,0,1,0.3\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        RECORDED + ",,,\n",
+        "t, gap, world, vehicle\n0, , 0, 0\n0.5, 0.3, 0, 1\n",
+        '"t","world","vehicle","gap"\n"0","0","0",""\n"0.5","0","1","0.3"\n',
+        "gap,vehicle,world,t\n,0,0,0\n0.3,1,0,0.5\n",
+    ],
+)
+def test_a_recording_that_was_saved_again_reads_the_same(qfleet, text):
+    table = pd.DataFrame(client.read_table(qfleet.write("cars.csv", text)))
+    expected = {"t": [0, 0.5], "world": [0, 0], "vehicle": [0, 1], "gap": [np.nan, 0.3]}
+    assert_frame_equal(table, pd.DataFrame(expected), check_like=True)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (RECORDED.replace("0.5", "#DIV/0!"), "line 3 has '#DIV/0!' in the column 't'"),
+        (RECORDED.replace("0.3", '"0,3"'), "line 3 has '0,3' in the column 'gap'"),
+        (RECORDED + "\n1,0\n1,0,0,1\n", "line 5 has 2 cells for 4 columns"),
+        (RECORDED.replace("0,1,", "0,,"), "'vehicle' needs a whole number"),
+        (RECORDED.replace(",", ";"), "with commas between them"),
+    ],
+)
+def test_a_damaged_recording_is_refused_with_the_cause(qfleet, text, cause):
+    with pytest.raises(ValueError, match=cause):
+        client.read_table(qfleet.write("cars.csv", text))
+
+
+def test_a_sweeps_empty_rows_are_no_points(qfleet):
+    table = client.read_table(qfleet.write("sweep.csv", "seed, fingerprint\n1, ab\n,\n \n"))
+    assert table["seed"].tolist() == [1] and table["fingerprint"].tolist() == ["ab"]
+
+
+def test_a_report_is_shown_by_its_own_page_alone():
+    with pytest.raises(TypeError, match="report must be True or False"):
+        client.run(PLAIN, QUICK, fast=True, report="mine.json")
+    report = client.run(PLAIN, QUICK, fast=True, record=np.True_)
+    assert len(report.recording["t"]) > 0
+    page = Path(report["run"]["file"]).with_suffix(".html")
+    assert report.page() == page.read_text()
+    page.write_text(page.read_text().replace(report["run"]["fingerprint"], "0" * 16))
+    assert report["run"]["fingerprint"] in report.page()
+
+
 def test_a_scenarios_sweep_is_the_commands_and_resumes(qfleet):
     varied = ["--vary=v2v.loss=0:0.9:4", "--vary=followers.controller=acc,ploeg"]
     qfleet(
