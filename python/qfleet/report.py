@@ -6,6 +6,7 @@ import json
 import math
 import numbers
 import os
+import sys
 import tempfile
 import zlib
 from collections.abc import Iterator
@@ -39,6 +40,12 @@ class Report(dict[str, Any]):
     _packed_page: bytes | None = None  # of a run that has left no files
     _recording: Table | None = None
     _given: frozenset[str] = frozenset()  # the metrics that this program has added
+
+    def __init__(self, *given: Any, **named: Any) -> None:
+        super().__init__(*given, **named)
+        if yaml := sys.modules.get("yaml.representer"):  # PyYAML goes by the exact type
+            for representer in (yaml.SafeRepresenter, yaml.Representer):
+                representer.add_representer(Report, representer.represent_dict)
 
     @property
     def recording(self) -> Table:

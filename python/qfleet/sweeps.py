@@ -130,11 +130,17 @@ def _sweep_function(
         if workers > 1
         else _call_here(evaluate, points)
     ) as outcomes:
-        for place, (figures, failure, cause) in outcomes:
-            if failure:
-                where = ", ".join(f"{key}={value!r:.80}" for key, value in points[place].items())
-                raise SweepError(f"at {where}: {failure}", points[place], table()) from cause
-            rows[place] = points[place] | figures
+        try:
+            for place, (figures, failure, cause) in outcomes:
+                if failure:
+                    where = ", ".join(
+                        f"{key}={value!r:.80}" for key, value in points[place].items()
+                    )
+                    raise SweepError(f"at {where}: {failure}", points[place], table()) from cause
+                rows[place] = points[place] | figures
+        except KeyboardInterrupt as interrupt:
+            vars(interrupt)["table"] = table()
+            raise
     return table()
 
 

@@ -23,7 +23,7 @@ typedef struct {
     int32_t hosts, rank; // the latter, and the engine, are of the host that has this copy
     Engine engine;
     uint32_t kernel_features; // to build, which may be more than this job uses
-    int32_t replayed_cars;    // the first so many of world 0
+    int32_t replayed_cars;    // the first so many of the first world
     bool recording;
     int32_t recorded_links, recorded_beams; // of each car
     bool monitoring;                        // off only to measure what it costs

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import yaml
 from browser import HOSTILE
 from conftest import PLAIN, ROOT, wait_for
 from selenium.webdriver.common.by import By
@@ -212,6 +213,7 @@ def test_a_report_is_still_a_dict():
     report = client.run(PLAIN, QUICK, report=False)
     plain = json.loads(json.dumps(report))
     assert isinstance(report, dict) and report == plain and repr(report) == repr(plain)
+    assert yaml.safe_dump(report) == yaml.dump(report) == yaml.dump(plain)
     for twin in [pickle.loads(pickle.dumps(report)), copy.deepcopy(report)]:
         assert twin == plain and twin.page() == report.page()
 

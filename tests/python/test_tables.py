@@ -244,3 +244,14 @@ def test_an_interrupted_sweep_leaves_no_process(qfleet, subject, how):
 def test_the_code_in_the_manual_runs(qfleet):
     page = (ROOT / "docs/studies.md").read_text()
     output_of(qfleet.script("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL))))
+
+
+def test_ctrl_c_keeps_the_rows_of_a_functions_sweep():
+    def double(x):
+        if x == 3:
+            raise KeyboardInterrupt
+        return 2 * x
+
+    with pytest.raises(KeyboardInterrupt) as interrupt:
+        client.sweep(double, {"x": [1, 2, 3, 4]})
+    assert interrupt.value.table["value"].tolist() == [2, 4]
