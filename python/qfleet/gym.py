@@ -45,9 +45,8 @@ class Env(gymnasium.Env[Observation, Any]):
 
     def step(self, action: ArrayLike) -> tuple[Observation, float, bool, bool, Info]:
         own = self._episodes
-        own.act(own.checked(action, "action", ())[None, None])
-        ends = own.terminations().item(), own.truncations().item()
-        return own.observe()[0, 0], own.rewards().item(), *ends, {}
+        reward, terminated = own.step(own.checked(action, "action", ())[None, None])
+        return own.observe()[0, 0], reward.item(), terminated.item(), own.truncations().item(), {}
 
     def close(self) -> None:
         self.simulation.close()
@@ -86,11 +85,11 @@ class VectorEnv(gymnasium.vector.VectorEnv[Observation, Any, Any]):
 
     def step(self, actions: ArrayLike) -> tuple[Observation, Any, Any, Any, Info]:
         own, was_over = self._episodes, self._is_over
-        own.act(own.checked(actions, "actions", (self.num_envs,))[:, None])
+        checked = own.checked(actions, "actions", (self.num_envs,))
+        rewards, ended = own.step(checked[:, None], was_over[:, None])
         own.reset(self.np_random, was_over)
         observations, info = own.observe()[:, 0], {}
-        rewards = np.where(was_over, 0.0, own.rewards()[:, 0])
-        terminations, truncations = own.terminations()[:, 0] & ~was_over, own.truncations()
+        terminations, truncations = ended[:, 0] & ~was_over, own.truncations()
         is_over = terminations | truncations
         if self._mode == AutoresetMode.NEXT_STEP:
             self._is_over = is_over
@@ -101,7 +100,7 @@ class VectorEnv(gymnasium.vector.VectorEnv[Observation, Any, Any]):
             info = dict(final_obs=final, _final_obs=is_over, final_info={}, _final_info=is_over)
             own.reset(self.np_random, is_over)
             observations = own.observe()[:, 0]
-        return observations, rewards, terminations, truncations, info
+        return observations, rewards[:, 0], terminations, truncations, info
 
     def close_extras(self, **options: Any) -> None:
         self.simulation.close()

@@ -60,11 +60,11 @@ class ParallelEnv(pettingzoo.ParallelEnv):  # type: ignore[misc]
             own.checked(actions[agent], f"actions[{agent!r}]", ()) if agent in live else brake
             for agent in self.possible_agents
         ]
-        own.act(np.array([rows]))
-        terminations = self._by_agent(own.terminations()[0].tolist())
+        earned, ended = own.step(np.array([rows]), [row is brake for row in rows])
+        terminations = self._by_agent(ended[0].tolist())
         truncations = dict.fromkeys(self.agents, own.truncations().item())
         observations = self._by_agent(own.observe()[0])
-        rewards = self._by_agent(own.rewards()[0].tolist())
+        rewards = self._by_agent(earned[0].tolist())
         infos: Infos = {agent: {} for agent in self.agents}
         self.agents = [one for one in self.agents if not (terminations[one] or truncations[one])]
         return observations, rewards, terminations, truncations, infos

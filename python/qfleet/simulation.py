@@ -1,6 +1,7 @@
 """Many worlds of a scenario, stepped inside this process."""
 
 import contextlib
+import copy
 import ctypes
 import difflib
 import json
@@ -71,7 +72,11 @@ class Simulation:
         self._handles: library.Handles | None = handles
         self._cars = np.array(self.cars, np.int32)
         self._shape = (self.worlds, self.vehicles)  # safe from changes to those two
-        self._source = (scenario, settings, dict(threads=threads, backend=backend, device=device))
+        self._source = (
+            os.path.abspath(scenario) if os.path.isfile(scenario) else scenario,
+            copy.deepcopy(dict(settings or {})),
+            dict(threads=threads, backend=backend, device=device),
+        )
         self._note(library.listed(lib.qfleet_model_note, model))
 
     def step(
@@ -105,7 +110,8 @@ class Simulation:
                 call("order_cars", own.simulation, *cars, kind, values.ctypes.data, blame=name)
             if orders and steering is None:
                 call("order_cars", own.simulation, *cars, library.ROUTE, None)
-        count = 1
+            call("step", own.simulation, min(left, 1), blame="ticks")
+        left, count = max(left - 1, 0), 2
         while left:
             count = min(count, left)
             began = time.monotonic()
@@ -154,6 +160,8 @@ class Simulation:
         """Of the beams of the first of those cars, from ahead."""
         with self._use() as own:
             lidar = own.library.qfleet_model_lidar(own.model, self._chosen(cars)[0])
+        if not lidar.beams:
+            raise InputError("cars: the first has no lidar; give it sensors.lidar")
         return np.linspace(-lidar.fov / 2, lidar.fov / 2, lidar.beams, False, dtype=np.float64)
 
     def reset(

@@ -34,7 +34,7 @@ class Task:
     randomize: Draw | None = None
     settings: Settings = field(default_factory=dict)
     ticks: int = 1
-    """For which an action holds."""
+    """For which an action holds. Their rewards are summed."""
 
 
 def _stacked(*columns: ArrayLike) -> NDArray[np.float32]:

@@ -21,6 +21,9 @@ static bool assignment_apply(Settings *settings, const Settings *given, const ch
                              Error *error) {
     if (!settings_override(settings, assignment, assignment, error))
         return false;
+    if (settings->of[KEY_SEED].node != given->of[KEY_SEED].node)
+        return FAIL(error, STATUS_BAD_INPUT,
+                    "%.200s: a reset takes its seed apart from its settings", assignment);
     for (Key key = 0; key < KEY_COUNT; key++)
         if (settings->of[key].node != given->of[key].node && !key_may_vary(key))
             return FAIL(error, STATUS_BAD_INPUT,
@@ -33,12 +36,21 @@ static bool assignment_apply(Settings *settings, const Settings *given, const ch
                 assignment);
 }
 
+// On a network, which has its cars' starts in its trips.
+static bool poses_keep(Job *job, const Job *base) {
+    for (Exception *car = job->exceptions; car < job->exceptions + job->exception_count; car++) {
+        const Exception *usual = job_exception(base, car->position);
+        car->anchor = usual ? usual->anchor : 0;
+    }
+    return true;
+}
+
 static bool cars_resolve(Scenario *variant, const Job *base, Error *error) {
     Job *job = &variant->job;
     if (!scenario_begin(variant, error))
         return false;
     if (qf_on_network(&base->model))
-        return scenario_resolve_traffic(variant, error);
+        return scenario_resolve_traffic(variant, error) && poses_keep(job, base);
     job->route = base->route;
     job->model.route = base->model.route;
     job->plan.closed = base->plan.closed;
@@ -56,6 +68,10 @@ static const char *car_conflict(const Job *job, const Job *base, int32_t positio
     if (models[0]->follower.controller != models[1]->follower.controller ||
         job->leader_is_external != base->leader_is_external)
         return "each car's controller";
+    const Exception *cars[] = {job_exception(job, position), job_exception(base, position)};
+    if (qf_on_network(&base->model) &&
+        (cars[0] && cars[0]->has_pose) != (cars[1] && cars[1]->has_pose))
+        return "the poses of a network's cars";
     if (models[0]->vehicle.has_motor != models[1]->vehicle.has_motor)
         return "whether a car has a motor";
     if (own->lidar.beams != usual->lidar.beams || own->lidar_fov != usual->lidar_fov ||

@@ -108,14 +108,21 @@ def test_observation_and_reward_can_be_replaced_and_a_setting_is_not_drawn_over(
         3,
         observation=["speed", "predecessor.speed"],
         reward=lambda sim: sim.state("speed")[:, :1],
-        settings={"leader": {"speed": 0.5, "sine.amplitude": 0}, "cars.1.initial_gap": 1},
+        settings={"leader": {"speed": 0.5, "sine": None}, "cars.1.initial_gap": 1},
         terminated=crashed,
         ticks=200,
     )
     env.reset(seed=0)
+    env.step(np.zeros((3, 1)))
     observations, rewards, *_ = env.step(np.zeros((3, 1)))
     assert observations == pytest.approx(np.tile([0, 0.5], (3, 1)), abs=1e-3)
-    assert rewards == pytest.approx([0.5] * 3, abs=1e-3)
+    assert rewards == pytest.approx([200 * 0.5] * 3, abs=0.2)
+
+
+def test_a_setting_of_the_fleet_is_not_drawn_over_for_single_cars():
+    env = environments.Env("Junction", settings={"fleet.max_speed": 0.2})
+    env.reset()
+    assert env.simulation.observe("wanted_speed", [1, 2, 3, 4]) == pytest.approx(0.2)
 
 
 def test_mistakes_are_named():
@@ -127,6 +134,10 @@ def test_mistakes_are_named():
         r"reward must give an array of \[world, driven car\]": lambda: env.step(np.zeros((3, 1))),
         "task must be": lambda: environments.Env("Fly"),
         "rewards": lambda: environments.Env("Race", rewards=None),
+        "observation.* is nan": lambda: environments.Env(
+            "Junction", observation=lambda sim: sim.state("gap")[:, :1]
+        ),
+        "settings cannot have 'seed'": lambda: environments.Env("Race", settings={"seed": 1}),
         "cars must be one car": lambda: environments.Env("Junction", cars=[0, 1]),
         "actions must be a dict for": lambda: parallel_env().step({"car_9": [0]}),
     }

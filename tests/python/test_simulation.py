@@ -204,6 +204,14 @@ def test_a_reset_of_all_is_a_run_of_that_seed_and_an_array_gives_each_world_its_
     assert sim.world_ticks.tolist() == [0, 40, 0] and sim.time == 2
 
 
+def test_a_reset_to_the_scenarios_own_settings_changes_nothing_for_a_car_with_a_pose():
+    plain, reset = (Simulation("crossing", {"cars.0.pose": [1.3, 2.1, 1]}, cars=[0]) for _ in "ab")
+    reset.reset(settings={"v2v.loss": 0.1})
+    for sim in (plain, reset):
+        sim.step(50, accel=0.1, steering=0.3)
+    assert results(plain) == results(reset)
+
+
 def test_both_cars_of_a_contact_count_it():
     settings = {"route.straight": 20, "fleet.vehicles": 3, "leader.speed": 0, "worlds": 2}
     sim = Simulation(PLAIN, settings, cars=[2])
@@ -249,6 +257,7 @@ MISTAKES = {
     "all worlds share v2v.delay": lambda s: s.reset(settings={"v2v": {"delay": 1}}),
     "share each car's controller": lambda s: s.reset(settings={"cars.3.controller": "acc"}),
     "share whether there is any noise": lambda s: s.reset(settings={"sensors.fix_noise": 1}),
+    "its seed apart": lambda s: s.reset(settings={"seed": 3}),
     "did you mean 'fleet.lag'": lambda s: s.reset(settings={"fleet.lagg": 1}),
     "saved: these bytes are not": lambda s: s.restore(b"x"),
     "saved must be bytes": lambda s: s.restore(10**12),
