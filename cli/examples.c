@@ -28,7 +28,7 @@ static Text summary_of(const char *path) {
     return text_format("%.*s", (int)strcspn(words, "\n"), words);
 }
 
-// A scenario's own files are in a folder of its name. They are not listed, and are copied with it.
+// A scenario's own files are in a folder of its name, and are not listed.
 static bool belongs_to_scenario(const char *path) {
     return file_exists(path_format("%s.yaml", path_folder(path).text).text);
 }
@@ -68,16 +68,30 @@ static bool file_copy(const char *source, const char *path, Error *error) {
 }
 
 // Beside the scenario's copy. One that is there already is kept, as an earlier copy's.
-static bool own_files_copy(const char *scenario, const char *copy, Error *error) {
-    Path own = path_format("%s", scenario);
-    *strrchr(own.text, '.') = '\0';
-    const Path folder = path_join(path_folder(copy).text, basename(own.text));
+static bool folder_copy(const char *source, const char *copy, Error *error) {
+    const Path folder = path_join(path_folder(copy).text, basename(source));
     glob_t found = {0};
-    glob(path_join(own.text, "*").text, 0, NULL, &found);
+    glob(path_join(source, "*").text, 0, NULL, &found);
     bool ok = !found.gl_pathc || folder_prepare(folder.text, error);
     for (size_t i = 0; ok && i < found.gl_pathc; i++) {
         const Path path = path_join(folder.text, basename(found.gl_pathv[i]));
         ok = file_exists(path.text) || file_copy(found.gl_pathv[i], path.text, error);
+    }
+    globfree(&found);
+    return ok;
+}
+
+// Those of each scenario's folder in which this one names a file.
+static bool own_files_copy(const char *scenario, const char *copy, Error *error) {
+    char text[8192];
+    file_read_small(scenario, text, sizeof text);
+    glob_t found = {0};
+    glob(path_join(path_folder(scenario).text, "*.yaml").text, 0, NULL, &found);
+    bool ok = true;
+    for (size_t i = 0; ok && i < found.gl_pathc; i++) {
+        *strrchr(found.gl_pathv[i], '.') = '\0';
+        if (strstr(text, text_format(": %s/", basename(found.gl_pathv[i])).text))
+            ok = folder_copy(found.gl_pathv[i], copy, error);
     }
     globfree(&found);
     return ok;

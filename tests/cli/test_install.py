@@ -54,6 +54,9 @@ def test_examples_are_listed_and_copied_but_replace_nothing(qfleet):
         copy = qfleet.folder / ("race-track" if path in own else "") / path.name
         assert copy.read_bytes() == path.read_bytes()
     qfleet("check", "./race-track.yaml", "--backend=native")
+    (qfleet.folder / "alone").mkdir()
+    qfleet("examples", "time-trial", "alone")
+    qfleet("check", "alone/time-trial.yaml", "--backend=native")
     mine = qfleet.write("mine.yaml", "seed: 2")
     assert "it exists" in qfleet("examples", "studio", "mine.yaml", status=65).stderr
     assert mine.read_text() == "seed: 2"
@@ -84,7 +87,7 @@ def test_each_command_has_an_example_and_is_in_the_man_page(qfleet, prefix, comm
         ("run studio --set v2v.top", ["v2v.topology.edges=", "v2v.topology="]),
         ("run --fast emer", ["emergency-braking"]),
         ("monitor r", ["realtime"]),
-        ("examples c", ["controllers/ploeg.c"]),
+        ("examples co", ["controllers/ploeg.c"]),
     ],
 )
 def test_bash_completes(qfleet, prefix, line, offered):

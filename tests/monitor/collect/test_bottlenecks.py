@@ -83,7 +83,7 @@ def test_a_queue_is_laid_at_the_worker_that_does_not_empty_it(qfleet):
 @pytest.mark.parametrize(
     "kind, arguments",
     [
-        ("compute_bound", ["--workers=1", "--set=worlds=4000", "--set=control_rate=2000"]),
+        ("compute_bound", ["--workers=1", "--set=worlds=4000", "--set=control_rate=10000"]),
         ("launch_overhead", ["--workers=1", "--fast", "--backend=opencl", *ONE_BY_ONE]),
         ("transfer", ["--workers=2", "--fast", "--set=v2v.topology=bd", "--set=control_rate=20"]),
     ],
