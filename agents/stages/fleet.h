@@ -190,11 +190,21 @@ INLINE Beacon beacon_fetch(GLOBAL const BeaconTile *tiles, int32_t from, int32_t
     return beacon;
 }
 
+// Each tile has its own models and parts too. OpenCL reads those, since clang would look this up
+// for every lane, and then gather them.
+INLINE int32_t qf_model_tile(const Fleet *fleet, int32_t tile) {
+#ifdef __OPENCL_VERSION__
+    return tile;
+#else
+    return fleet->plans[tile].model_tile;
+#endif
+}
+
 // `mixed` is a constant, so that a fleet of like cars has its parameters in registers. The copy is
 // field by field, so that gcc drops what is not used and vectorises the rest.
 INLINE CarModel car_model(const Model *model, const Fleet *fleet, Tile tile, int lane, bool mixed) {
     GLOBAL const CarModelTile *each =
-        fleet->models + (mixed ? fleet->plans[tile.index].model_tile : 0);
+        fleet->models + (mixed ? qf_model_tile(fleet, tile.index) : 0);
     CarModel own;
 #define VEHICLE_COPY(type, field)                                                                  \
     own.vehicle.field = mixed ? each->vehicle.field[lane] : model->car.vehicle.field;
@@ -210,7 +220,7 @@ INLINE CarModel car_model(const Model *model, const Fleet *fleet, Tile tile, int
 
 INLINE GLOBAL const QfPartsTile *qf_parts_of(const Model *model, const Fleet *fleet, Tile tile) {
     const bool differ = model_uses(model, QF_FEATURE_MIXED_PARTS) | (model->worlds_differ != 0);
-    return fleet->car_parts + (fleet->plans[tile.index].model_tile & -(int32_t)differ);
+    return fleet->car_parts + (qf_model_tile(fleet, tile.index) & -(int32_t)differ);
 }
 
 INLINE QfChassis qf_chassis_of(const Model *model, const Fleet *fleet, Tile tile, int lane) {

@@ -13,7 +13,7 @@ INLINE void lines_prefetch(GLOBAL const void *start, int32_t bytes) {
 INLINE void qf_extras_prefetch(const Model *model, const Fleet *fleet, int32_t tick, int32_t next,
                                Stage stage) {
     if (stage == STAGE_QF_SCAN && model_uses(model, FEATURE_MIXED) &&
-        fleet->plans[next].model_tile == next)
+        qf_model_tile(fleet, next) == next)
         lines_prefetch(fleet->models + next,
                        sizeof(CarModelTile) - (MAX_GAINS - 4) * TILE_LANES * sizeof(float));
     if (stage == STAGE_ESTIMATE && model_uses(model, FEATURE_NOISE))
@@ -28,7 +28,7 @@ INLINE void qf_extras_prefetch(const Model *model, const Fleet *fleet, int32_t t
                        TILE_LANES * sizeof(Outline));
     if (stage == STAGE_PUBLISH && model->worlds_differ) {
         lines_prefetch(fleet->episodes + next, sizeof(QfEpisodeTile));
-        lines_prefetch(&fleet->car_parts[fleet->plans[next].model_tile].chassis,
+        lines_prefetch(&fleet->car_parts[qf_model_tile(fleet, next)].chassis,
                        sizeof(QfChassisTile));
     }
 }
