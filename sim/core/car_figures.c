@@ -38,11 +38,11 @@ INLINE double figure_of(const Job *job, const CarModel *own, int32_t position, i
                : is_belief ? car->measured_range.gap
                            : car->range.gap;
     case FIGURE_GAP_ERROR:
-        return car->sight == QF_SEES_NONE || !job_car_follows(job, position) ||
+        return car->sight == QF_SEES_NONE ||
                        (has_network && (!car->platoon_place || car->ahead < 0))
                    ? NAN
-                   : car->range.gap - follower_spacing(&own->follower, car->body.speed,
-                                                       own->follower.controller == CONTROLLER_IDM);
+                   : job_gap_error_m(job, position, &own->follower, car->range.gap,
+                                     car->body.speed);
     case FIGURE_AHEAD:
         return ahead_of(job, position, car) < 0 || car->sight != QF_SEES_USUAL
                    ? NAN

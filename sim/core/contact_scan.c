@@ -30,19 +30,20 @@ typedef struct {
     const Outline *outlines[2]; // NULL without zones or external cars
 } WorldView;
 
-// `car` is that world's first, counted from the shard's. The view has no tick yet.
-static WorldView view_of(const ContactScan *scan, int32_t car) {
+// `world` counts from the shard's first. The view has no tick yet.
+static WorldView view_of(const ContactScan *scan, int32_t world) {
     const ShardData *data = &scan->shard->data;
-    return (WorldView){.first_car = scan->block.first + car,
+    const WorldSlots slots = layout_world(data->shape.layout, world);
+    return (WorldView){.first_car = scan->block.first + world * data->model.vehicles,
                        .count = MIN(scan->block.count, data->model.vehicles),
-                       .first_slot = layout_slot(data->shape.layout, car),
-                       .stride = layout_stride(data->shape.layout, car)};
+                       .first_slot = slots.first,
+                       .stride = slots.stride};
 }
 
+// `tick` is the shard's.
 static void view_set_tick(const ContactScan *scan, WorldView *view, int32_t tick) {
     const ShardData *data = &scan->shard->data;
-    view->tick = tick;
-    tick += shard_start_tick(data, view->first_slot);
+    view->tick = tick - shard_start_tick(data, view->first_slot);
     for (int end = 0; end < 2; end++) {
         view->truths[end] = shard_ring_tile(data, shard_truths(data), tick - 1 + end, 0);
         if (scan->job->zones.count || may_stray(scan))
@@ -182,10 +183,9 @@ static void traffic_scan(ContactScan *scan, int32_t car, int32_t tick, bool is_m
 // A bit for each world of a group: whether at least two of its cars pass through zones in the tick
 // that ends at the shard's `tick`. It reads whole tiles, which a scan of each world would not.
 static uint32_t crowded_worlds(const ContactScan *scan, int32_t group, int32_t tick) {
-    const ShardData *data = &scan->shard->data;
-    const int32_t vehicles = data->model.vehicles;
+    const int32_t vehicles = scan->job->model.vehicles;
     WorldView view = {.first_slot = group * vehicles * TILE_LANES, .stride = 1};
-    view_set_tick(scan, &view, tick - shard_start_tick(data, view.first_slot));
+    view_set_tick(scan, &view, tick);
     uint32_t some = 0;
     uint32_t several = 0;
     for (int32_t position = 0; position < vehicles; position++) {
@@ -228,7 +228,7 @@ static void worlds_scan(ContactScan *scan, int32_t tick, Closeness closeness) {
             wanted = wanted_worlds(scan, world / TILE_LANES, tick, closeness);
         if (!(wanted >> world % TILE_LANES & 1))
             continue;
-        WorldView view = view_of(scan, car);
+        WorldView view = view_of(scan, world);
         const int32_t start = shard_start_tick(&scan->shard->data, view.first_slot);
         const int32_t marked = closeness == AS_MARKED ? close_tick(scan, &view) : 0;
         const int32_t own = tick ? tick - start : marked;
@@ -238,7 +238,7 @@ static void worlds_scan(ContactScan *scan, int32_t tick, Closeness closeness) {
             traffic_scan(scan, car, own, marked);
             continue;
         }
-        view_set_tick(scan, &view, own);
+        view_set_tick(scan, &view, start + own);
         world_scan(scan, &view, closeness == BY_TEST ? has_close_car(scan, &view) : marked);
     }
 }

@@ -77,12 +77,6 @@ bool job_car_is_listened(const Job *job, int32_t position) {
     return index < job->listened_count && job->listened[index] == position;
 }
 
-float job_gap_error_m(const Job *job, int32_t position, float gap_m, float speed) {
-    return job_car_follows(job, position)
-               ? gap_m - follower_spacing(&job_car_model(job, position)->follower, speed, true)
-               : NAN;
-}
-
 double job_starting_distance_m(const Job *job, int32_t position) {
     const int32_t behind = exception_from(job, position + 1);
     return (job->plan.topology.vehicles - 1 - position) * job->initial_pitch_m +

@@ -115,7 +115,12 @@ bool job_car_is_listened(const Job *job, int32_t position);
 bool job_car_follows(const Job *job, int32_t position);
 
 // The gap less its controller's steady one. NaN for a car that follows none.
-float job_gap_error_m(const Job *job, int32_t position, float gap_m, float speed);
+INLINE float job_gap_error_m(const Job *job, int32_t position, const FollowerModel *follower,
+                             float gap_m, float speed) {
+    return job_car_follows(job, position)
+               ? gap_m - follower_spacing(follower, speed, follower->controller == CONTROLLER_IDM)
+               : NAN;
+}
 
 // For an Order. The kernel applies the car's own limits; this only keeps within a float's range.
 static inline float job_order_value(double value) {

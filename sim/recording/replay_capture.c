@@ -45,7 +45,8 @@ static Frame frame_of(ReplayCapture *capture, int32_t car) {
     const qf_ReplaySample *seen =
         &capture->shard->data.fleet
              .replay_samples[car * QF_REPLAY_TICKS + capture->tick % QF_REPLAY_TICKS];
-    const float error_m = job_gap_error_m(job, position, seen->gap, seen->speed);
+    const float error_m = job_gap_error_m(job, position, &job_car_model(job, position)->follower,
+                                          seen->gap, seen->speed);
     capture->marks[car] = route_unwrap(capture->marks[car], seen->mark);
     const Point *points = job->route.points;
     Frame frame = {route_distance_m(&job->route, capture->marks[car], seen->mark, seen->along),

@@ -97,7 +97,6 @@ static const char *conflict(const Scenario *variant, const Job *base) {
         (job->controller_files && !text_equal(job->controller_files, base->controller_files)))
         return "the controller files";
     if (qf_on_network(model) && !base->model.network.link_count &&
-        settings_given(&variant->settings, KEY_LOSS) &&
         settings_number(&variant->settings, KEY_LOSS) > 0)
         return "the lack of a radio";
     // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): equal bits are what is asked
