@@ -30,7 +30,7 @@ find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 # The versions are those that brought zmq_curve_public, json_object_update_new and enum MHD_Result.
 foreach(module libuv libzmq>=4.2 OpenCL>=1.2 jansson>=2.13 yaml-0.1 ncursesw libdw libzstd zlib
-               libmicrohttpd>=0.9.71)
+               expat libmicrohttpd>=0.9.71)
   string(REGEX REPLACE ">=.*" "" package ${module})
   pkg_check_modules(${package} REQUIRED IMPORTED_TARGET ${module})
 endforeach()

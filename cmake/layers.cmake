@@ -52,6 +52,7 @@ add_layer(sim/road sim.input agents.models monitor.metrics)
 add_layer(sim/network sim.road agents.control agents.traffic)
 pkg_check_modules(stb REQUIRED stb) # only a header is used
 add_layer(sim/obstacles sim.road)
+add_layer(sim/sumo sim.road PkgConfig::expat PkgConfig::zlib)
 add_layer(sim/core sim.network sim.obstacles gpu)
 add_layer(sim/settings sim.core)
 add_layer(sim/scenario sim.settings)
