@@ -81,7 +81,7 @@ set(kernel_sources features/openclfeatures.h features/compilerfeatures.h array.h
 list(TRANSFORM kernel_sources PREPEND ${RANDOM123}/)
 foreach(header math/portable math/arithmetic models/parts models/model models/state models/random models/path
                models/vehicle models/tyres models/sensors models/filter models/radio models/walls models/lidar
-               models/network control/car
+               models/network models/city control/car
                control/followers control/leader control/steering models/score traffic/bodies
                traffic/legs traffic/outlook traffic/right_of_way traffic/claims traffic/look_round
                traffic/entry traffic/full_lanes stages/fleet stages/strays stages/strays_sight
@@ -89,7 +89,10 @@ foreach(header math/portable math/arithmetic models/parts models/model models/st
                stages/stage_replay stages/stage_traffic
                stages/stage_sensors stages/stage_estimate stages/stage_surroundings
                stages/stage_control stages/stage_motion stages/launch
-               stages/prefetch step)
+               stages/prefetch step
+               city/driver city/route city/contacts city/junction city/claims city/look_ahead city/gaps
+               city/lane_changes city/departure city/radio city/control city/gridlock city/lists
+               city/motion city/step)
   list(APPEND kernel_sources ${PROJECT_SOURCE_DIR}/agents/${header}.h)
 endforeach()
 list(APPEND kernel_sources ${PROJECT_SOURCE_DIR}/gpu/kernel.cl ${PROJECT_SOURCE_DIR}/gpu/controller_files.cl)

@@ -83,9 +83,16 @@ static void network_print(const Job *job) {
     }
 }
 
-static void plan_print(const Scenario *scenario, const Placement *placement) {
-    const Job *job = &scenario->job;
-    printf("\nThe scenario is valid.\n");
+static void city_print(const Job *job) {
+    const QfCityModel *sizes = &job->model.city;
+    printf("  city     %s lanes of %.1f km in all, with %s junctions\n",
+           text_count(sizes->lane_count).text, job->route.length_m / 1000,
+           text_count(sizes->junction_count).text);
+    printf("  demand   %s trips; about %s on the road at once if they flow freely\n",
+           text_count(job->model.vehicles).text, text_count(job->city.expected_cars).text);
+}
+
+static void fleet_print(const Job *job) {
     if (qf_on_network(&job->model))
         network_print(job);
     else
@@ -94,6 +101,12 @@ static void plan_print(const Scenario *scenario, const Placement *placement) {
     printf("  fleet    %s cars in all; %s radio links in each world\n",
            text_count((double)job->plan.worlds * job->plan.topology.vehicles).text,
            text_count((double)topology_link_count(&job->plan.topology)).text);
+}
+
+static void plan_print(const Scenario *scenario, const Placement *placement) {
+    const Job *job = &scenario->job;
+    printf("\nThe scenario is valid.\n");
+    (qf_in_city(&job->model) ? city_print : fleet_print)(job);
     printf("  backend  %s on %s, %d worker%s\n", backend_names[job->run.engine.backend],
            placement->device_name.text, job->plan.workers, text_plural(job->plan.workers));
     printf("  memory   %s predicted\n", text_bytes(placement->memory_bytes).text);
@@ -147,7 +160,10 @@ static bool scenario_check(Scenario *scenario, Error *error) {
         return false;
     if (placement_wants_probe(scenario, &device)) {
         scenario->job.run.kernel_features = scenario->job.model.features;
-        probe_in_child(device, scenario->job.controller_files ? &scenario->job : NULL,
+        probe_in_child(device,
+                       scenario->job.controller_files || qf_in_city(&scenario->job.model)
+                           ? &scenario->job
+                           : NULL,
                        &resources.probe);
     }
     if (!placement_spread(scenario, &resources, &placement, error))

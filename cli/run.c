@@ -67,6 +67,11 @@ static bool scenario_load(Arguments *arguments, Scenario *scenario, Error *error
     Job *job = &scenario->job;
     if (!scenario_arguments_load(&arguments->scenario, scenario, error))
         return false;
+    if (qf_in_city(&job->model))
+        return !(arguments->listened_cars || arguments->needs_programs) ||
+               FAIL(error, STATUS_BAD_INPUT,
+                    "programs cannot drive or listen to a city's cars; give network.equipped a "
+                    "controller");
     if (arguments->has_one_world)
         workers_fit(scenario);
     if (arguments->listened_cars && !listening_choose(scenario, arguments->listened_cars, error))

@@ -44,7 +44,8 @@ add_layer(agents/control agents.models)
 add_layer(agents/traffic agents.models)
 add_layer(agents/stages agents.control agents.traffic)
 expose(agents.stages INTERFACE agents/step.h)
-add_layer(gpu base agents.stages PkgConfig::OpenCL)
+add_layer(agents/city agents.stages)
+add_layer(gpu base agents.city PkgConfig::OpenCL)
 add_layer(comms/topology base)
 add_layer(monitor/metrics comms.topology)
 add_layer(sim/input base PkgConfig::yaml-0.1)
@@ -53,7 +54,8 @@ add_layer(sim/network sim.road agents.control agents.traffic)
 pkg_check_modules(stb REQUIRED stb) # only a header is used
 add_layer(sim/obstacles sim.road)
 add_layer(sim/sumo sim.road PkgConfig::expat PkgConfig::zlib)
-add_layer(sim/core sim.network sim.obstacles gpu)
+add_layer(sim/city sim.sumo)
+add_layer(sim/core sim.network sim.city sim.obstacles gpu)
 add_layer(sim/settings sim.core)
 add_layer(sim/scenario sim.settings)
 add_layer(sim/api sim.scenario)
@@ -94,7 +96,7 @@ set_source_files_properties(gpu/native_step.c gpu/native_traffic.c sim/calibrati
   "$<$<C_COMPILER_ID:GNU>:-fno-tree-pre;-fno-tree-sink;-fno-thread-jumps>")
 # Checks stop it from vectorising anyway, and inlined whole with them it takes minutes to compile.
 if(QFLEET_SANITIZE)
-  set_source_files_properties(gpu/native_step.c gpu/native_traffic.c gpu/car_perception.c sim/core/car_figures.c sim/core/car_observations.c
+  set_source_files_properties(gpu/native_step.c gpu/native_traffic.c gpu/native_city.c gpu/car_perception.c sim/core/car_figures.c sim/core/car_observations.c
                               PROPERTIES COMPILE_DEFINITIONS always_inline=unused)
 endif()
 

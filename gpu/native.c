@@ -19,8 +19,9 @@ typedef struct {
 } Task;
 
 static void part_step_natively(const ShardData *data, Launch launch, int32_t part, int32_t parts) {
-    (qf_on_network(&data->model) ? traffic_step : fleet_step)(data->model, data->fleet, launch,
-                                                              part, parts);
+    (qf_in_city(&data->model)      ? city_step
+     : qf_on_network(&data->model) ? traffic_step
+                                   : fleet_step)(data->model, data->fleet, launch, part, parts);
 }
 
 static void part_run(void *context, int part) {
@@ -29,15 +30,29 @@ static void part_run(void *context, int part) {
 }
 
 static int threads_used(const Shard *shard) {
+    if (qf_in_city(&shard->data.model))
+        return MAX(1, shard->options.threads);
     return MAX(1,
                MIN(shard->options.threads, shard_tiles(shard->data.shape) / TILES_WORTH_A_THREAD));
 }
 
+// Few lanes change in a tick.
+static int city_threads(Launch launch, int most) {
+    enum { CARS_WORTH_A_THREAD = 1500, FEWER_LANES = 10 };
+    const int32_t work =
+        launch.city_slots / (launch.first_stages == 1U << STAGE_RECEIVE ? FEWER_LANES : 1);
+    return MAX(1, MIN(most, work / CARS_WORTH_A_THREAD));
+}
+
 static bool native_launch(Shard *shard, Launch launch, int kernel, Error *error) {
     const uint64_t began_ns = clock_now_ns();
-    const int threads = threads_used(shard);
+    const int threads =
+        launch.city_slots ? city_threads(launch, threads_used(shard)) : threads_used(shard);
     Task task = {&shard->data, launch, threads > 1 ? threads * PARTS_PER_THREAD : 1};
-    thread_pool_run(shard->backend_state, part_run, &task, task.parts);
+    if (threads > 1)
+        thread_pool_run(shard->backend_state, part_run, &task, task.parts);
+    else
+        part_run(&task, 0);
     if (shard->options.kernel_times)
         histogram_add(&shard->options.kernel_times[kernel], clock_now_ns() - began_ns);
     return true;

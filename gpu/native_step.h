@@ -1,4 +1,4 @@
-// agents/ compiled as C, in its two forms. Each is slow to compile, and so has a file of its own.
+// agents/ compiled as C, in its three forms. Each is slow to compile, and so has a file of its own.
 // The model is passed by value so that the compiler knows that no store can change it.
 #pragma once
 
@@ -16,6 +16,6 @@
 #define QF_APART static __attribute__((noinline, unused)) WIDE_WHERE_POSSIBLE
 #include "agents/step.h"
 
-// part_step with the lanes of a tile as vectors: on a route, and on a network.
+// part_step with the lanes of a tile as vectors: on a route, and on a map. A city has its own.
 typedef void PartStep(Model model, Fleet fleet, Launch launch, int32_t part, int32_t parts);
-PartStep fleet_step, traffic_step;
+PartStep fleet_step, traffic_step, city_step;

@@ -113,6 +113,9 @@ static uint64_t event_span_ns(cl_event event, cl_profiling_info from, cl_profili
 static bool opencl_launch(Shard *shard, Launch launch, int kernel, Error *error) {
     OpenCl *cl = shard->backend_state;
     cl_event event = NULL;
+    if (launch.city_slots &&
+        cl->item_per_car) // a size that seldom changes, should that compile anew
+        shard->lanes_launched = work_divide(cl, roundup((size_t)tiles_for(launch.city_slots), 64));
     cl_int code = clSetKernelArg(cl->kernel, ARGUMENT_LAUNCH, sizeof launch, &launch);
     if (code == CL_SUCCESS) // a reset may have changed it
         code = clSetKernelArg(cl->kernel, ARGUMENT_MODEL, sizeof(Model), &shard->data.model);
@@ -125,7 +128,7 @@ static bool opencl_launch(Shard *shard, Launch launch, int kernel, Error *error)
                                       &cl->local_size, 0, NULL, &event);
     if (code == CL_SUCCESS)
         code = clWaitForEvents(1, &event);
-    if (code == CL_SUCCESS && shard->options.kernel_times && launch.tile_count) {
+    if (code == CL_SUCCESS && shard->options.kernel_times && launch.first_stages) {
         histogram_add(&shard->options.kernel_times[kernel],
                       event_span_ns(event, CL_PROFILING_COMMAND_START, CL_PROFILING_COMMAND_END));
         histogram_add(
@@ -194,7 +197,10 @@ static bool device_open(Shard *shard, Error *error) {
 
 static bool fleet_load(Shard *shard, Error *error) {
     OpenCl *cl = shard->backend_state;
-    shard->lanes_launched = work_divide(cl, (size_t)shard_tiles(shard->data.shape));
+    const Model *model = &shard->data.model;
+    shard->lanes_launched = work_divide(
+        cl, qf_in_city(model) ? MIN((size_t)tiles_for(model->city.slots), cl->device.compute_units)
+                              : (size_t)shard_tiles(shard->data.shape));
     // Only whole groups can be shared among threads, and on a GPU not even those.
     shard->can_leap =
         !cl->item_per_car && (cl->global_size == 1 || shard->data.shape.layout.group_count >=

@@ -21,7 +21,9 @@ static Text flags_for(const Device *device, ProgramOptions options) {
     // -w would also silence the warnings that are made errors in controller files.
     return text_format(
         "-cl-std=CL1.2 -DBUILT_FEATURES=%uu -DQF_FOR_NETWORKS=%d %s%s%s",
-        features_built(options.features), (options.features & QF_FEATURE_NETWORK) != 0,
+        features_built(options.features),
+        ((options.features & QF_FEATURE_NETWORK) != 0) +
+            ((options.features & QF_FEATURE_CITY) != 0),
         options.controller_files ? "-DHAS_CONTROLLER_FILES -cl-single-precision-constant" : "-w",
         options.vectorise_lanes ? " -DVECTORISE_LANES" : "",
         device->rounds_correctly ? " -cl-fp32-correctly-rounded-divide-sqrt" : "");

@@ -3,6 +3,8 @@
 #include <assert.h>
 #include <sys/param.h>
 
+#include "base/memory.h"
+
 const char *const backend_names[] = {"auto", "opencl", "native", NULL};
 
 #define STAGE_NAME(ID, name) #name,
@@ -17,7 +19,8 @@ bool shard_open(Shard *shard, ShardOptions options, Error *error) {
 
 bool shard_load(Shard *shard, Error *error) {
     assert(!(shard->data.model.features & ~shard->options.features));
-    assert(!((shard->data.model.features ^ shard->options.features) & QF_FEATURE_NETWORK));
+    assert(!((shard->data.model.features ^ shard->options.features) &
+             (QF_FEATURE_NETWORK | QF_FEATURE_CITY)));
     shard->ticks_done = 0;
     return shard->backend->load(shard, error);
 }
@@ -89,6 +92,21 @@ bool shard_advance(Shard *shard, int32_t tick, int32_t first_step, int32_t end_s
     shard->has_perceived = false;
     shard->ticks_done += ok && end_step == shard->data.model.steps_per_tick;
     return ok;
+}
+
+bool shard_advance_city(Shard *shard, int32_t slots, bool has_new, int32_t ticks, Error *error) {
+    static const Stage stages[] = {STAGE_PUBLISH, STAGE_RECEIVE, STAGE_SENSE, STAGE_INTEGRATE};
+    for (; ticks > 0; ticks--, shard->ticks_done++, has_new = false) {
+        for (size_t i = !has_new; i < COUNT_OF(stages); i++) {
+            const Launch launch = {
+                .tick = shard->ticks_done, .first_stages = 1U << stages[i], .city_slots = slots};
+            const int kernel = shard->options.stages_apart ? KERNEL_FIRST_STAGE + (int)stages[i]
+                                                           : KERNEL_WHOLE_STEP;
+            if (!shard->backend->launch(shard, launch, kernel, error))
+                return false;
+        }
+    }
+    return true;
 }
 
 int32_t shard_leap_ticks(const Shard *shard) {

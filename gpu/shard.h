@@ -77,6 +77,10 @@ bool shard_push_all(Shard *shard, Error *error);
 // have been pushed.
 bool shard_advance(Shard *shard, int32_t tick, int32_t first_step, int32_t end_step, Error *error);
 
+// Whole ticks of a city, whose cars are in its first `slots`. With `has_new`, the host has put some
+// in.
+bool shard_advance_city(Shard *shard, int32_t slots, bool has_new, int32_t ticks, Error *error);
+
 enum { MOST_LEAP_TICKS = 32 };
 
 // How many ticks shard_leap should be given at most: 1, or enough to make the cost of a launch

@@ -38,6 +38,29 @@ static void surroundings_count(const Model *model, ShardShape shape, size_t coun
     counts[BUFFER_scans] = (size_t)shape.cars * (size_t)surroundings->most_beams;
 }
 
+// A city has none of the others.
+static void city_count(const Model *model, size_t counts[BUFFER_COUNT]) {
+    const QfCityModel *city = &model->city;
+    const size_t slots = (size_t)city->slots;
+    memset(counts, 0, BUFFER_COUNT * sizeof *counts);
+    counts[BUFFER_outages] = (size_t)model->radio.outage_count;
+    counts[BUFFER_lies] = (size_t)model->radio.lie_count;
+    counts[BUFFER_lanes] = counts[BUFFER_lane_lists] = counts[BUFFER_changed_lanes] =
+        (size_t)city->lane_count + 1;
+    counts[BUFFER_connectors] = (size_t)city->connector_count;
+    counts[BUFFER_conflicts] = (size_t)city->foe_count;
+    counts[BUFFER_light_runs] = (size_t)city->light_count;
+    counts[BUFFER_rail_points] = (size_t)city->point_count;
+    counts[BUFFER_vehicle_types] = (size_t)city->type_count;
+    counts[BUFFER_route_steps] = (size_t)city->step_count;
+    counts[BUFFER_lane_places] = (size_t)city->place_count;
+    counts[BUFFER_first_visits] = 2 * (size_t)city->junction_count;
+    counts[BUFFER_entered] = (size_t)city->queue_count;
+    counts[BUFFER_visits] = slots * QF_CITY_CONNECTORS;
+    counts[BUFFER_city_cars] = counts[BUFFER_city_journeys] = slots;
+    counts[BUFFER_equipment] = slots * (size_t)city->equipment_words;
+}
+
 size_t shard_data_sizes(const Model *model, ShardShape shape, size_t bytes[BUFFER_COUNT]) {
     const size_t tiles = (size_t)shard_tiles(shape);
     const size_t channels = model_uses(model, FEATURE_CHANNEL) ? (size_t)shape.inbox_tiles : 0;
@@ -90,6 +113,8 @@ size_t shard_data_sizes(const Model *model, ShardShape shape, size_t bytes[BUFFE
     if (has_network)
         network_count(model, shape, counts);
     surroundings_count(model, shape, counts);
+    if (qf_in_city(model))
+        city_count(model, counts);
     size_t total = 0;
 #define BUFFER_SIZE(type, name)                                                                    \
     total += bytes[BUFFER_##name] = counts[BUFFER_##name] * sizeof(type);
@@ -99,13 +124,16 @@ size_t shard_data_sizes(const Model *model, ShardShape shape, size_t bytes[BUFFE
 
 // Page-aligned, so that a CPU device can work in place; touched, so that no tick takes the faults.
 // A tick walks all of a large buffer, so that gets huge pages where the system has them.
-static void *pages_allocate(size_t bytes) {
+// A city has slots for as many cars as its roads could hold, so those are left untouched.
+static void *pages_allocate(size_t bytes, Buffer buffer) {
     enum { PAGE = 4096, HUGE_PAGE = 2 << 20 };
     void *pages = NULL;
     if (posix_memalign(&pages, bytes >= HUGE_PAGE ? HUGE_PAGE : PAGE, bytes + !bytes) != 0)
         return NULL;
+    if (buffer == BUFFER_visits) // of which each car uses only the first few
+        return pages;
     madvise(pages, bytes / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
-    return memset(pages, 0, bytes);
+    return buffer > BUFFER_visits ? pages : memset(pages, 0, bytes);
 }
 
 bool shard_data_allocate(ShardData *data, const Model *model, ShardShape shape, Error *error) {
@@ -113,7 +141,7 @@ bool shard_data_allocate(ShardData *data, const Model *model, ShardShape shape, 
     const size_t total = shard_data_sizes(model, shape, data->bytes);
     bool ok = true;
 #define BUFFER_ALLOCATE(type, name)                                                                \
-    data->fleet.name = ok ? pages_allocate(data->bytes[BUFFER_##name]) : NULL;                     \
+    data->fleet.name = ok ? pages_allocate(data->bytes[BUFFER_##name], BUFFER_##name) : NULL;      \
     ok = data->fleet.name != NULL;
     FLEET_BUFFERS(BUFFER_ALLOCATE)
     if (!ok) {

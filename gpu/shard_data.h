@@ -3,6 +3,7 @@
 
 #include <stddef.h>
 
+#include "agents/models/city.h"
 #include "agents/stages/launch.h"
 #include "base/error.h"
 #include "gpu/layout.h"

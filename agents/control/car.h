@@ -45,6 +45,7 @@ typedef struct {
     float along;
     GLOBAL const QfNeighbourTile *neighbours; // these two are for a network
     float travel;                             // since the start of the tick
+    GLOBAL const QfNeighbour *own_neighbours; // in a city, in place of those
 } Inbox;
 
 typedef struct {
@@ -90,7 +91,9 @@ INLINE float qf_age_steps(const Model *model, int32_t tick, int32_t step, int32_
 
 INLINE Heard qf_neighbour_heard(const Car *car, int32_t which) {
     const Model *model = car->inbox.model;
-    const QfNeighbour held = qf_neighbour_load(car->inbox.neighbours + which, car->inbox.lane);
+    const QfNeighbour held =
+        qf_in_city(model) ? car->inbox.own_neighbours[which]
+                          : qf_neighbour_load(car->inbox.neighbours + which, car->inbox.lane);
     const float age_steps = qf_age_steps(model, car->inbox.tick, car->inbox.step, held.tick);
     Heard heard;
     heard.fresh = (held.tick != QF_NONE) & (age_steps <= model->radio.timeout_steps);

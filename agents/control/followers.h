@@ -72,10 +72,15 @@ INLINE float idm_free_road(IdmGains gains, float speed) {
     return 1.0f - power(speed / gains.v0, gains.delta);
 }
 
+// The gap that a car wants, over the gap that it has.
+INLINE float qf_idm_crowding(float standstill, float time_gap, float speed, float gap) {
+    return (standstill + at_least(speed * time_gap, 0.0f)) / at_least(gap, 1e-3f);
+}
+
 INLINE float idm_control(Car *car, IdmGains gains) {
     const float closing = -car->gap_rate / (2.0f * SQUARE_ROOT(gains.a * gains.b));
-    const float margin = at_least(car->speed * (car->headway + closing), 0.0f);
-    const float crowding = (car->standstill + margin) / at_least(car->gap, 1e-3f);
+    const float crowding =
+        qf_idm_crowding(car->standstill, car->headway + closing, car->speed, car->gap);
     return gains.a * (idm_free_road(gains, car->speed) - crowding * crowding);
 }
 

@@ -104,6 +104,18 @@ typedef struct {
     int32_t has_placed_cars; // see QfTrip
 } QfNetworkModel;
 
+// The sizes of a city's tables, which models/city.h describes.
+typedef struct {
+    int32_t lane_count, connector_count, junction_count, foe_count, light_count, point_count;
+    int32_t type_count, step_count, place_count, queue_count;
+    int32_t slots;           // the most cars that one shard can come to hold
+    int32_t equipment_words; // of each, or 0 if none is equipped
+    int32_t flight_ticks;    // for how many a beacon can be on its way
+    float horizon_m;         // beyond which no car looks at a junction
+    float longest_m;         // of the vehicles
+    float part_m;            // the longest rigid part of a body
+} QfCityModel;
+
 typedef struct {
     int32_t chain_count, node_count; // of the walls
     int32_t fan_count;               // of the beams of every kind of lidar
@@ -174,6 +186,7 @@ enum {
     QF_FEATURE_FIX_DELAY = 1 << 27,
     QF_FEATURE_WALLS = 1 << 28,
     QF_FEATURE_LIDAR = 1 << 29,
+    QF_FEATURE_CITY = 1 << 30, // a network from SUMO's files, with its cars on rails
 };
 
 // An OpenCL kernel is built with no more than it needs, which shortens the build.
@@ -187,6 +200,7 @@ typedef struct {
     SteeringModel steering;
     RouteModel route;
     QfNetworkModel network;
+    QfCityModel city;
     QfSurroundingsModel surroundings;
     uint32_t features;
     int32_t vehicles; // in a world
@@ -208,8 +222,8 @@ typedef struct {
 _Static_assert(__builtin_offsetof(Model, leader.sine_phase_per_step) + 8 == sizeof(Model),
                "leader.sine_phase_per_step must end the Model");
 _Static_assert((_Alignof(RadioModel) | _Alignof(CarModel) | _Alignof(SteeringModel) |
-                _Alignof(RouteModel) | _Alignof(QfNetworkModel) | _Alignof(QfSurroundingsModel)) ==
-                   4,
+                _Alignof(RouteModel) | _Alignof(QfNetworkModel) | _Alignof(QfCityModel) |
+                _Alignof(QfSurroundingsModel)) == 4,
                "a 64-bit field could leave padding at the end of its struct");
 #endif
 
@@ -224,12 +238,21 @@ INLINE bool model_uses(const Model *model, uint32_t feature) {
            (model->features & feature);
 }
 
-// A step is compiled either for routes or for networks, so that neither pays for the other.
+// A step is compiled for routes (0), for maps (1) or for cities (2), so that none pays for another.
 INLINE bool qf_on_network(const Model *model) {
 #ifdef QF_FOR_NETWORKS
     return QF_FOR_NETWORKS;
 #else
     return model->features & QF_FEATURE_NETWORK;
+#endif
+}
+
+// Likewise. A city is a network too.
+INLINE bool qf_in_city(const Model *model) {
+#if defined(QF_FOR_NETWORKS)
+    return QF_FOR_NETWORKS == 2;
+#else
+    return model->features & QF_FEATURE_CITY;
 #endif
 }
 

@@ -18,7 +18,9 @@ typedef enum {
     QF_STREAM_WAY,
     QF_STREAM_NEW_LINK,
     QF_STREAM_LIDAR,
-    QF_STREAM_ACCELEROMETER
+    QF_STREAM_ACCELEROMETER,
+    QF_STREAM_EQUIPMENT,
+    QF_STREAM_ENTRY
 } Stream;
 
 typedef struct {

@@ -6,6 +6,25 @@
 #include "agents/models/tyres.h"
 #include "agents/traffic/legs.h"
 
+// A city's, which models/city.h describes. Each of the last four has an entry for each slot.
+#define QF_CITY_BUFFERS(X)                                                                         \
+    X(struct QfCityLane, lanes)                                                                    \
+    X(struct QfConnector, connectors)                                                              \
+    X(struct QfCityFoe, conflicts)                                                                 \
+    X(struct QfLightRun, light_runs)                                                               \
+    X(struct QfRailPoint, rail_points)                                                             \
+    X(struct QfVehicleType, vehicle_types)                                                         \
+    X(unsigned char, route_steps)                                                                  \
+    X(struct QfLaneList, lane_lists)                                                               \
+    X(int32_t, lane_places)                                                                        \
+    X(int32_t, changed_lanes) /* their count, and then those whose lists must be mended */         \
+    X(int32_t, first_visits)  /* of each junction, in even ticks and then in odd ones */           \
+    X(int32_t, entered)       /* from each queue of departures */                                  \
+    X(struct QfVisit, visits)                                                                      \
+    X(struct QfCityCar, city_cars)                                                                 \
+    X(struct QfCityJourney, city_journeys)                                                         \
+    X(uint64_t, equipment)
+
 // X(type, name): a shard's arrays. One that the scenario does not use is empty.
 #define FLEET_BUFFERS(X)                                                                           \
     X(Waypoint, waypoints)                                                                         \
@@ -59,7 +78,8 @@
     X(QfTrafficSample, traffic_samples) /* in place of replay_samples */                           \
     X(QfNeighbourTile, neighbours)                                                                 \
     X(QfPresence, presences)  /* for each world, a ring of ticks of all of its cars */             \
-    X(uint32_t, absent_count) /* one number: ticks that cars have spent off the road */
+    X(uint32_t, absent_count) /* one number: ticks that cars have spent off the road */            \
+    QF_CITY_BUFFERS(X)
 
 #define FLEET_MEMBER(type, name) GLOBAL type *name;
 typedef struct {
@@ -103,8 +123,10 @@ typedef struct {
 
 #ifdef __OPENCL_VERSION__
 #define QF_ATOMIC_INCREMENT(count) atomic_inc(count)
+#define QF_ATOMIC_EXCHANGE(word, value) atomic_xchg(word, value)
 #else
 #define QF_ATOMIC_INCREMENT(count) __atomic_fetch_add(count, 1, __ATOMIC_RELAXED)
+#define QF_ATOMIC_EXCHANGE(word, value) __atomic_exchange_n(word, value, __ATOMIC_RELAXED)
 #endif
 
 #define FOR_EACH_LANE(lane, tile)                                                                  \

@@ -69,7 +69,8 @@ INLINE Car car_of(const Model *model, const FollowerModel *follower, Scene scene
                          scene.belief.place->mark[lane],
                          scene.belief.place->along[lane],
                          scene.neighbours,
-                         scene.belief.speed[lane] * ((float)scene.now.step * model->step_s)};
+                         scene.belief.speed[lane] * ((float)scene.now.step * model->step_s),
+                         0};
     Car car;
     car.index = car.id = (int32_t)scene.cars->identity.position[lane];
     car.time = (float)steps_until(model, now) * model->step_s;
@@ -175,24 +176,28 @@ INLINE float qf_drive_lag_s(const Model *model, const VehicleModel *vehicle) {
     return model->step_s * (1.0f - vehicle->drive.mean_blend) / vehicle->drive.blend;
 }
 
-// On a network: whatever its controller asks, a car keeps to its speed limit, and to a speed from
+// On a network: whatever its controller asks, a car keeps to a speed from
 // which it can stop within its room. It reckons from where the drive's lag will have taken it, and
 // its gain makes the last of the approach critically damped.
+INLINE float qf_most_command(const Model *model, const VehicleModel *vehicle, float room,
+                             float obstacle_speed, float speed, float drive, int32_t step) {
+    const float lag_s = qf_drive_lag_s(model, vehicle);
+    const float left = room - (speed - obstacle_speed) * ((float)step * model->step_s + lag_s);
+    const float safe = qf_safe_speed(model, vehicle->max_brake, left, obstacle_speed);
+    const float eased = 4.0f / qf_easing_s(model) * (safe - (speed + drive * lag_s));
+    return choose_float(mask_of(safe < qf_standing_speed(model)),
+                        at_most(eased, -0.125f * vehicle->max_brake), eased);
+}
+
 INLINE void qf_cars_restrain(const Model *model, const Fleet *fleet, Tile tile, Scene scene,
                              bool mixed) {
     GLOBAL CarTile *cars = scene.cars;
-    const float elapsed_s = (float)scene.now.step * model->step_s;
-    const float gain = 4.0f / qf_easing_s(model);
     FOR_EACH_LANE (lane, tile) {
         const CarModel own = car_model(model, fleet, tile, lane, mixed);
         const QfCourse course = qf_course_load(scene.course, lane);
-        const float lag_s = qf_drive_lag_s(model, &own.vehicle);
         const float speed = cars->body.speed[lane];
-        const float room = course.room - (speed - course.obstacle_speed) * (elapsed_s + lag_s);
-        const float safe = qf_safe_speed(model, own.vehicle.max_brake, room, course.obstacle_speed);
-        const float eased = gain * (safe - (speed + cars->body.drive[lane] * lag_s));
-        const float stop = choose_float(mask_of(safe < qf_standing_speed(model)),
-                                        at_most(eased, -0.125f * own.vehicle.max_brake), eased);
+        const float stop = qf_most_command(model, &own.vehicle, course.room, course.obstacle_speed,
+                                           speed, cars->body.drive[lane], scene.now.step);
         const Reference cruise = {course.speed_limit, 0.0f, 0.0f};
         const float most = at_most(stop, reference_command(cruise, scene.belief.speed[lane]));
         const float command =

@@ -23,7 +23,10 @@ bool outlet_open(Outlet *outlet, Mailbox *mailbox, Channel channel, int32_t peer
 
 bool inlet_open(Inlet *inlet, Mailbox *mailbox, Channel channel, int32_t peer, size_t batch_bytes,
                 Error *error) {
-    *inlet = (Inlet){.channel = channel, .peer = peer, .batch_bytes = batch_bytes};
+    *inlet = (Inlet){.channel = channel,
+                     .peer = peer,
+                     .batch_bytes = batch_bytes,
+                     .may_be_smaller = channel != CHANNEL_MAIN};
     return link_send(mailbox, peer, MESSAGE_HELLO + channel, 0, NULL, 0, error);
 }
 
@@ -55,8 +58,8 @@ bool inlet_handle(Inlet *inlet, const Message *message, Error *error) {
         return FAIL(error, STATUS_FAILED,
                     "a batch from %s was lost: number %" PRIu64 " came in place of %" PRIu64,
                     node_name(inlet->peer).text, message->value, inlet->received);
-    const bool fits = inlet->channel == CHANNEL_MAIN ? message->size == inlet->batch_bytes
-                                                     : message->size <= inlet->batch_bytes;
+    const bool fits = message->size == inlet->batch_bytes ||
+                      (inlet->may_be_smaller && message->size < inlet->batch_bytes);
     if (!fits || inlet->received - inlet->used == CREDIT_WINDOW)
         return FAIL(error, STATUS_FAILED, "%s sent a batch of the wrong size, or without credit",
                     node_name(inlet->peer).text);

@@ -8,7 +8,7 @@ enum { CREDIT_WINDOW = 8 };
 
 // Two nodes can have a link on each. The value is what is added to a message's type.
 typedef enum {
-    CHANNEL_MAIN = 0,                         // every batch has the same size
+    CHANNEL_MAIN = 0, // every batch has the same size, unless its inlet is told otherwise
     CHANNEL_CONTACTS = MESSAGE_CONTACT_HELLO, // a batch may be smaller
 } Channel;
 
@@ -26,6 +26,7 @@ typedef struct {
     bool greeted;
     uint64_t received, used, credited;
     size_t batch_bytes;
+    bool may_be_smaller;                   // than that
     unsigned char *batches[CREDIT_WINDOW]; // a ring
     size_t sizes[CREDIT_WINDOW];
     uint64_t sent_ns[CREDIT_WINDOW];

@@ -70,6 +70,7 @@ typedef enum {
     X(RED_LIGHTS_RUN, "traffic.red_lights_run", COUNT, LOWER, RESULT, COUNTER, true)               \
     X(GRIDLOCKS, "traffic.gridlocks", COUNT, LOWER, RESULT, GAUGE, true)                           \
     X(LANE_CHANGES, "traffic.lane_changes", COUNT, LOWER, RESULT, COUNTER, false)                  \
+    X(WRONG_LANE_TURNS, "traffic.wrong_lane_turns", COUNT, LOWER, RESULT, COUNTER, false)          \
     X(THROUGHPUT, "throughput.vehicle_steps_per_s", RATE, HIGHER, TIMING, GAUGE, true)             \
     X(REALTIME_FACTOR, "throughput.realtime_factor", RATIO, HIGHER, TIMING, GAUGE, false)          \
     X(WALL, "time.wall_s", S, LOWER, TIMING, GAUGE, false)                                         \

@@ -67,7 +67,6 @@ static void radio_measure(const FleetTotals *totals, double *values) {
     values[METRIC_V2V_STALE] = results_seconds(totals, (double)totals->stale_steps);
 }
 
-// A map's roads have one lane each, so no car on one changes lanes.
 static void traffic_measure(const FleetTotals *totals, double *values) {
     const double if_any = totals->has_traffic ? 0 : NAN;
     values[METRIC_DEPARTED] = (double)totals->departed + if_any;
@@ -80,7 +79,8 @@ static void traffic_measure(const FleetTotals *totals, double *values) {
     values[METRIC_MAX_WAIT] = results_seconds(totals, (double)totals->longest_wait_steps) + if_any;
     values[METRIC_RED_LIGHTS_RUN] = (double)totals->red_lights_run + if_any;
     values[METRIC_GRIDLOCKS] = (double)totals->gridlocks + if_any;
-    values[METRIC_LANE_CHANGES] = if_any;
+    values[METRIC_LANE_CHANGES] = (double)totals->lane_changes + if_any;
+    values[METRIC_WRONG_LANE_TURNS] = totals->has_lanes ? (double)totals->wrong_lane_turns : NAN;
 }
 
 void results_measure(const FleetTotals *totals, double *values) {
@@ -137,7 +137,7 @@ static json_t *gridlocks_to_json(const FleetTotals *totals) {
     for (const Gridlock *own = list->items; own < list->items + list->count; own++) {
         json_t *row = json_object();
         json_t *cars = json_array();
-        for (uint64_t i = 0; i < own->car_count && i < LISTED_GRIDLOCKED_CARS; i++)
+        for (uint64_t i = 0; i < own->listed_count && i < LISTED_GRIDLOCKED_CARS; i++)
             json_array_append_new(cars, json_figure((double)own->cars[i]));
         json_set_figure(row, "t_s", results_seconds(totals, (double)own->step));
         json_set_figure(row, "world", (double)(totals->first_world + own->world));

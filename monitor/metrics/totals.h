@@ -52,7 +52,10 @@ __extension__ typedef unsigned __int128 WideSum;
     X(WideSum, distance, WIDE_SUM) /* in metres, from totals_fixed_point */                        \
     X(uint64_t, longest_wait_steps, MAX)                                                           \
     X(uint64_t, red_lights_run, SUM)                                                               \
-    X(uint64_t, gridlocks, SUM)
+    X(uint64_t, gridlocks, SUM)                                                                    \
+    X(uint64_t, has_lanes, MAX) /* as a city has */                                                \
+    X(uint64_t, lane_changes, SUM)                                                                 \
+    X(uint64_t, wrong_lane_turns, SUM)
 
 #define TOTALS_MEMBER(type, name, merge) type name;
 
@@ -81,7 +84,7 @@ typedef struct {
 
 // Cars that have each waited for the next since `step`, and the last for the first.
 typedef struct {
-    uint64_t step, world, car_count;
+    uint64_t step, world, car_count, listed_count;
     uint64_t cars[LISTED_GRIDLOCKED_CARS];
     double x, y; // their mean
 } Gridlock;

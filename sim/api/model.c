@@ -17,6 +17,10 @@ static bool scenario_load(qfleet_model *model, const char *name, const char *con
         ok = settings_override(values, copy, copy, error);
     }
     model->given = settings_fork(values);
+    if (ok && scenario_has_city(values))
+        return REFUSE(error, BLAME(values, KEY_NETWORK_FILE),
+                      "a city's cars come and go, so it cannot be stepped as arrays of cars; run "
+                      "it, or sweep it");
     return ok && scenario_resolve(&model->scenario, error);
 }
 

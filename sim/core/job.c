@@ -19,9 +19,18 @@
     X(network.foes, job->model.network.foe_count)                                                  \
     X(network.junctions, job->model.network.junction_count + job->model.network.fork_count)        \
     X(network.ways, job->model.network.way_count)                                                  \
-    X(network.trips, qf_on_network(&job->model) ? job->model.vehicles : 0)                         \
+    X(network.trips, job->model.network.road_count ? job->model.vehicles : 0)                      \
     X(network.graph_points, qf_on_network(&job->model) ? job->model.route.waypoint_count : 0)      \
     X(network.node_ids, job->network.node_count)                                                   \
+    X(city.lanes, job->model.city.lane_count + qf_in_city(&job->model))                            \
+    X(city.connectors, job->model.city.connector_count)                                            \
+    X(city.foes, job->model.city.foe_count)                                                        \
+    X(city.light_runs, job->model.city.light_count)                                                \
+    X(city.points, job->model.city.point_count)                                                    \
+    X(city.types, job->model.city.type_count)                                                      \
+    X(city.steps, job->model.city.step_count)                                                      \
+    X(city.trips, qf_in_city(&job->model) ? job->model.vehicles : 0)                               \
+    X(city.loads, job->model.city.junction_count)                                                  \
     X(walls.chains, job->walls.chain_count)                                                        \
     X(walls.nodes, job->walls.node_count)                                                          \
     X(beam_directions, job->model.surroundings.fan_count)                                          \

@@ -7,6 +7,7 @@
 
 #include "comms/topology/nodes.h"
 #include "comms/topology/plan.h"
+#include "sim/city/city.h"
 #include "sim/core/run_options.h"
 #include "sim/network/network.h"
 #include "sim/obstacles/wall_index.h"
@@ -50,6 +51,7 @@ typedef struct {
     Route route;
     Zones zones;
     RoadNetwork network;
+    City city;
     WallIndex walls;
     QfFan *beam_directions;
     Knot *knots;
@@ -90,6 +92,7 @@ static inline bool job_needs_points(const Job *job) {
 static inline ShardOptions job_shard_options(const Job *job, int32_t worker) {
     return (ShardOptions){.backend = job->run.engine.backend,
                           .device = engine_device(&job->run.engine, worker),
+                          .threads = qf_in_city(&job->model) ? job->run.engine.cpu_threads : 0,
                           .features = job->run.kernel_features,
                           .controller_files =
                               job->controller_files_size ? job->controller_files : NULL};

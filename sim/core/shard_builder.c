@@ -31,8 +31,11 @@ static int32_t tile_link_count(const Job *job, const ShardPlan *shard_plan, int3
 }
 
 ShardPlan shard_builder_plan(const Job *job, int32_t worker) {
+    if (qf_in_city(&job->model))
+        return (ShardPlan){.worker = worker};
     const Block block = plan_block(&job->plan, worker);
-    ShardPlan shard_plan = {.block = block,
+    ShardPlan shard_plan = {.worker = worker,
+                            .block = block,
                             .shape = {.cars = block.count,
                                       .replayed = job_replayed_cars_of(job, worker),
                                       .layout = layout_for(block.count, job->model.vehicles)}};

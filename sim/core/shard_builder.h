@@ -4,6 +4,7 @@
 #include "sim/core/job.h"
 
 typedef struct {
+    int32_t worker;
     Block block;
     int32_t *imports; // as from plan_imports; ghost i is car imports[i]
     ShardShape shape;

@@ -11,12 +11,16 @@ bool simulation_load(Simulation *simulation, const Job *job, const ShardPlan *sh
     simulation->job = job;
     simulation->block = shard_plan->block;
     simulation->absent_count = 0;
-    simulation->scan = contact_scan_make(job, shard_plan->block, shard);
-    return shard_builder_build(job, shard_plan, &shard->data, error) &&
+    if (!qf_in_city(&job->model))
+        simulation->scan = contact_scan_make(job, shard_plan->block, shard);
+    return (qf_in_city(&job->model)
+                ? city_fleet_make(&simulation->city, job, shard_plan->worker, shard, error)
+                : shard_builder_build(job, shard_plan, &shard->data, error)) &&
            (shard->backend ? shard_load(shard, error) : shard_open(shard, options, error));
 }
 
 void simulation_unload(Simulation *simulation) {
+    city_fleet_free(&simulation->city);
     contact_scan_free(&simulation->scan);
     simulation->scan = (ContactScan){0};
     free(simulation->unperceived);
@@ -32,6 +36,10 @@ void simulation_close(Simulation *simulation) {
 // Zones are searched at every tick, and a part of a world needs the other parts at every tick.
 int32_t simulation_leap_ticks(const Simulation *simulation) {
     const Job *job = simulation->job;
+    if (qf_in_city(&job->model))
+        return job->plan.workers > 1
+                   ? 1
+                   : CITY_LEAP_TICKS - simulation->shard.ticks_done % CITY_LEAP_TICKS;
     return job->zones.count || simulation->block.count < job->model.vehicles
                ? 1
                : shard_leap_ticks(&simulation->shard);
@@ -39,7 +47,9 @@ int32_t simulation_leap_ticks(const Simulation *simulation) {
 
 bool simulation_advance(Simulation *simulation, int32_t ticks, Error *error) {
     const int32_t tick = simulation->shard.ticks_done;
-    simulation->is_scanned = ticks > 1;
+    simulation->is_scanned = ticks > 1 || simulation->city.job;
+    if (simulation->city.job)
+        return city_fleet_advance(&simulation->city, ticks, error);
     return ticks > 1 ? contact_scan_leap(&simulation->scan, tick, ticks, error)
                      : shard_advance(&simulation->shard, tick, 0,
                                      simulation->job->model.steps_per_tick, error);
@@ -55,7 +65,7 @@ bool simulation_scan(Simulation *simulation, Error *error) {
 }
 
 bool simulation_step(Simulation *simulation, int32_t ticks, Error *error) {
-    for (int32_t count = 0; ticks > 0; ticks -= count) {
+    for (int32_t count = 0; ticks > 0 && !simulation->city.has_ended; ticks -= count) {
         count = MIN(ticks, simulation_leap_ticks(simulation));
         if (!simulation_advance(simulation, count, error) || !simulation_scan(simulation, error))
             return false;
@@ -66,6 +76,11 @@ bool simulation_step(Simulation *simulation, int32_t ticks, Error *error) {
 bool simulation_count_steps(Simulation *simulation, int32_t ticks, uint64_t *steps, Error *error) {
     const ShardData *data = &simulation->shard.data;
     const uint32_t before = simulation->absent_count;
+    if (simulation->city.job) {
+        *steps += simulation->city.steps;
+        simulation->city.steps = 0;
+        return true;
+    }
     if (!shard_pull_all(&simulation->shard, BUFFER_absent_count, error))
         return false;
     simulation->absent_count = qf_on_network(&data->model) ? *data->fleet.absent_count : 0;
@@ -76,12 +91,16 @@ bool simulation_count_steps(Simulation *simulation, int32_t ticks, uint64_t *ste
 }
 
 bool simulation_tally(Simulation *simulation, FleetTotals *totals, Error *error) {
+    if (simulation->city.job) {
+        city_tally(&simulation->city, totals);
+        return true;
+    }
     return tally_shard(simulation->job, simulation->block, &simulation->shard,
                        &simulation->scan.contacts, totals, error);
 }
 
 bool simulation_results(Simulation *simulation, FleetTotals *totals, Error *error) {
-    return contact_scan_finish(&simulation->scan, error) &&
+    return (simulation->city.job || contact_scan_finish(&simulation->scan, error)) &&
            simulation_tally(simulation, totals, error);
 }
 

@@ -2,6 +2,7 @@
 // sweeps and the library all step cars through this.
 #pragma once
 
+#include "sim/core/city_fleet.h"
 #include "sim/core/contact_scan.h"
 #include "sim/core/shard_builder.h"
 
@@ -11,6 +12,7 @@ typedef struct {
     Block block;
     Shard shard;
     ContactScan scan;
+    CityFleet city;        // in place of the block and the scan
     bool is_scanned;       // since the latest tick
     uint32_t absent_count; // as last seen
     char *unperceived;     // see perception.h
@@ -23,7 +25,8 @@ bool simulation_load(Simulation *simulation, const Job *job, const ShardPlan *sh
 void simulation_unload(Simulation *simulation);
 void simulation_close(Simulation *simulation);
 
-// Any number of whole ticks, for a simulation that needs no other worker's cars.
+// Any number of whole ticks, for a simulation that needs no other worker's cars. A city may end
+// sooner.
 bool simulation_step(Simulation *simulation, int32_t ticks, Error *error);
 
 // The same in its parts. simulation_advance takes up to simulation_leap_ticks at once, and

@@ -6,9 +6,6 @@
 
 #include "base/memory.h"
 
-// Longer than any wait for which the rules have an end, such as for an overdue request.
-#define GRIDLOCK_S 20.0
-
 static void journey_add(const Job *job, const QfJourney *journey, bool is_due,
                         FleetTotals *totals) {
     const uint64_t steps = (uint64_t)job->model.steps_per_tick;
@@ -44,7 +41,7 @@ static bool may_turn_away(const Job *job, const QfPresence *world, const bool *i
 static void stuck_cars_find(const Job *job, const QfPresence *world, bool *is_stuck) {
     for (int32_t car = 0; car < job->model.vehicles; car++)
         is_stuck[car] = world[car].state == QF_DRIVING && world[car].awaited != QF_NONE &&
-                        world[car].stood_ticks * job->tick_s >= GRIDLOCK_S;
+                        world[car].stood_ticks * job->tick_s >= QF_GRIDLOCK_S;
     for (bool has_changed = true; has_changed;) {
         has_changed = false;
         for (int32_t car = 0; car < job->model.vehicles; car++) {
@@ -73,6 +70,7 @@ static Gridlock gridlock_of(const Job *job, const QfPresence *world, int32_t mem
         gridlock.y += point.y;
         stood_ticks = MIN(stood_ticks, world[car].stood_ticks);
     }
+    gridlock.listed_count = MIN(gridlock.car_count, LISTED_GRIDLOCKED_CARS);
     gridlock.x /= (double)gridlock.car_count;
     gridlock.y /= (double)gridlock.car_count;
     gridlock.step = (uint64_t)steps_until(&job->model, (Moment){tick - stood_ticks, 0});

@@ -25,7 +25,10 @@ enum {
 #define DRIVER_SHARED_BYTES (60 * MIB)
 #define DRIVER_WORKER_BYTES (20 * MIB)
 
+// At once.
 static int32_t car_count(const Job *job) {
+    if (qf_in_city(&job->model))
+        return job->city.expected_cars;
     return job->plan.worlds * job->plan.topology.vehicles;
 }
 
@@ -60,7 +63,19 @@ static bool memory_check(const Scenario *scenario, double needed_bytes, double u
                   text_bytes(usable_bytes).text, smaller_fleet(&scenario->job).text);
 }
 
+// Of a city's slots, only those in use take memory, and of their visits about three.
+static size_t city_sizes(const Job *job, int32_t workers, size_t bytes[BUFFER_COUNT]) {
+    Model model = job->model;
+    model.city.slots = howmany(job->city.expected_cars, workers);
+    const size_t total = shard_data_sizes(&model, (ShardShape){0}, bytes);
+    const size_t unused = bytes[BUFFER_visits] / QF_CITY_CONNECTORS * (QF_CITY_CONNECTORS - 3);
+    bytes[BUFFER_visits] -= unused;
+    return total - unused;
+}
+
 size_t placement_least_bytes(const Job *job) {
+    if (qf_in_city(&job->model))
+        return city_sizes(job, 1, (size_t[BUFFER_COUNT]){0});
     const double links = (double)topology_link_count(&job->plan.topology) * job->plan.worlds;
     const ShardShape shape = {.cars = car_count(job), .inbox_tiles = (int64_t)(links / TILE_LANES)};
     return shard_data_sizes(&job->model, shape, (size_t[BUFFER_COUNT]){0});
@@ -96,7 +111,11 @@ bool placement_check(const Scenario *scenario, Error *error) {
     if (job->run.is_managed && job->plan.worlds > 1)
         return REFUSE(error, BLAME(&scenario->settings, KEY_WORLDS),
                       "a program that manages the traffic needs worlds: 1");
-    if (workers > car_count(job))
+    if (qf_in_city(&job->model) &&
+        text_equal(settings_text(&scenario->settings, KEY_WORKERS), "per_vehicle"))
+        return REFUSE(error, origin,
+                      "a city is divided by region, not by car; give a number of workers");
+    if (workers > car_count(job) && !qf_in_city(&job->model))
         return REFUSE(error, origin, "%d workers for %d car%s; each worker needs at least one",
                       workers, car_count(job), text_plural(car_count(job)));
     if (workers > MAX_WORKERS)
@@ -132,6 +151,7 @@ bool placement_wants_probe(const Scenario *scenario, int *device) {
     *device = (int)fmax(settings_number(&scenario->settings, KEY_DEVICE), -1);
     return opencl_is_required(scenario) ||
            (settings_word(&scenario->settings, KEY_BACKEND) == BACKEND_AUTO &&
+            !qf_in_city(&scenario->job.model) &&
             workers_asked(scenario) <= MOST_OPENCL_WORKERS * scenario->job.run.hosts);
 }
 
@@ -153,7 +173,8 @@ static bool backend_choose(Scenario *scenario, HostResources *host, Error *error
     const Probe *probe = &host->probe;
     if (!placement_wants_probe(scenario, &(int){0})) {
         native_choose(scenario, host, NULL);
-        if (settings_word(&scenario->settings, KEY_BACKEND) == BACKEND_AUTO)
+        if (settings_word(&scenario->settings, KEY_BACKEND) == BACKEND_AUTO &&
+            !qf_in_city(&scenario->job.model))
             scenario_note(scenario,
                           "using the native backend, since more than %d workers share %s host",
                           MOST_OPENCL_WORKERS, scenario->job.run.hosts > 1 ? "a" : "this");
@@ -194,6 +215,8 @@ static int32_t workers_choose(const Scenario *scenario, const HostResources *hos
         return workers_asked(scenario);
     if (job_has_programs(job)) // each worker more is a message more in every step
         return 1;
+    if (qf_in_city(&job->model)) // threads share it better than regions, on either backend
+        return job->run.hosts;
     int32_t each = MAX_WORKERS / job->run.hosts; // shares are equal, so the weakest host decides
     for (int32_t rank = 0; rank < job->run.hosts; rank++)
         if (cars > SMALL_FLEET || resources_use_gpu(&hosts[rank]))
@@ -214,7 +237,10 @@ static MemoryNeed need_predict(const Job *job, int32_t rank, bool opencl, size_t
          worker < spread_first_worker(job_spread(job), rank + 1); worker++) {
         ShardPlan shard_plan = shard_builder_plan(job, worker);
         size_t bytes[BUFFER_COUNT];
-        const double shard_bytes = (double)shard_data_sizes(&job->model, shard_plan.shape, bytes);
+        const double shard_bytes =
+            (double)(qf_in_city(&job->model)
+                         ? city_sizes(job, job->plan.workers, bytes)
+                         : shard_data_sizes(&job->model, shard_plan.shape, bytes));
         need.memory_bytes +=
             shard_bytes + WORKER_BYTES + opencl * DRIVER_WORKER_BYTES +
             waypoints * (double)(sizeof(Waypoint) + job_needs_points(job) * sizeof(Point));

@@ -12,13 +12,13 @@ _Static_assert((int)REPLAYED_LINKS == (int)QF_REPLAY_LINKS && (int)REPLAYED_CARS
                "a frame is made from a replay sample, and the replayed cars lie in one tile");
 
 int32_t replay_capture_car_count(const Job *job) {
-    return MIN(job->model.vehicles,
+    return MIN(qf_in_city(&job->model) ? 0 : job->model.vehicles,
                qf_on_network(&job->model) ? (int32_t)REPLAYED_TRAFFIC : (int32_t)REPLAYED_CARS);
 }
 
 ReplayShape replay_capture_shape(const Job *job, int32_t worker) {
     const int32_t cars = job_replayed_cars_of(job, worker);
-    return qf_on_network(&job->model)
+    return qf_on_network(&job->model) && !qf_in_city(&job->model)
                ? traffic_frame_shape(job, worker)
                : (ReplayShape){cars, cars * (int32_t)sizeof(Frame), REPLAY_FRAMES, true};
 }
@@ -127,6 +127,8 @@ static json_t *route_outline(const Route *route, double turn_rad) {
 }
 
 json_t *replay_capture_describe_scene(const Job *job) {
+    if (qf_in_city(&job->model))
+        return NULL;
     if (qf_on_network(&job->model))
         return traffic_scene_describe(job);
     json_t *route = NULL;

@@ -59,7 +59,7 @@ bool scenario_begin(Scenario *scenario, Error *error) {
     scenario->notes = json_array();
     scenario->inputs = json_object();
     scenario->readings = json_object();
-    scenario->files = json_array();
+    scenario->files = scenario->files ? scenario->files : json_array();
     return timing_resolve(scenario, error);
 }
 
@@ -71,6 +71,8 @@ static bool zones_resolve(Job *job) {
 }
 
 bool scenario_resolve(Scenario *scenario, Error *error) {
+    if (scenario_has_city(&scenario->settings))
+        return scenario_resolve_city(scenario, error);
     return scenario_begin(scenario, error) &&
            (scenario_has_network(&scenario->settings)
                 ? scenario_resolve_network(scenario, error)
@@ -110,6 +112,7 @@ void scenario_free(Scenario *scenario) {
     json_decref(scenario->readings);
     json_decref(scenario->files);
     free(scenario->groups);
+    sumo_demand_free(&scenario->demand);
     walls_free(&scenario->walls);
     for (int i = 0; i < scenario->controller_file_count; i++)
         controller_file_free(&scenario->controller_files[i]);

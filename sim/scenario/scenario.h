@@ -50,7 +50,8 @@ typedef struct {
     int controller_file_count;
     Group *groups;
     int32_t group_count;
-    Walls walls; // all that `obstacles` describes
+    SumoDemand demand; // of a city, for the names of its trips
+    Walls walls;       // all that `obstacles` describes
 } Scenario;
 
 // A path, or else the name of an example.
@@ -88,6 +89,18 @@ bool scenario_read_table(Scenario *scenario, Key file, Key places, TableForm for
 
 // Reads and digests the map that `key` names. Free it even on failure.
 bool scenario_read_map(Scenario *scenario, Key key, RoadMap *map, Error *error);
+
+// The first of some keys that the user has given, or KEY_COUNT.
+Key scenario_first_given(const Settings *settings, Key first, Key last);
+// Refuses them, as they do not go with `other`; or else drops their defaults.
+bool scenario_exclude_keys(Settings *settings, Key first, Key last, const char *other,
+                           const char *advice, Error *error);
+
+// In place of all the rest of scenario_resolve.
+bool scenario_has_city(const Settings *settings);
+bool scenario_resolve_city(Scenario *scenario, Error *error);
+bool scenario_resolve_equipped(Scenario *scenario, FollowerModel *follower, Error *error);
+void scenario_join_controller_files(Scenario *scenario);
 
 // The parts of scenario_resolve, in its order. Each has a file of its own. A network stands in
 // place of the route, the leader and the fleet.

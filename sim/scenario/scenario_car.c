@@ -8,21 +8,29 @@
 #include "sim/settings/gains.h"
 #include "sim/settings/vehicle_models.h"
 
+// The two ways to give a controller.
+static Key name_key(const Scenario *scenario) {
+    return qf_in_city(&scenario->job.model) ? KEY_EQUIPPED_CONTROLLER : KEY_CONTROLLER;
+}
+
+static Key file_key(const Scenario *scenario) {
+    return qf_in_city(&scenario->job.model) ? KEY_EQUIPPED_FILE : KEY_CONTROLLER_FILE;
+}
+
 // Each file joins the job once, however many cars use it. Returns NULL on failure.
 static const ControllerFile *file_add(Scenario *scenario, const Settings *settings, Error *error) {
-    const Path path = settings_path(settings, KEY_CONTROLLER_FILE);
+    const Path path = settings_path(settings, file_key(scenario));
     ControllerFile *file = scenario->controller_files;
     for (; file < scenario->controller_files + scenario->controller_file_count; file++)
         if (file_is_same(file->path, path.text))
             return file;
     if (scenario->controller_file_count == MAX_CONTROLLER_FILES) {
-        origin_error_fill(error, BLAME(settings, KEY_CONTROLLER_FILE),
+        origin_error_fill(error, BLAME(settings, file_key(scenario)),
                           "more than the limit of %d controller files", MAX_CONTROLLER_FILES);
         return NULL;
     }
     scenario->controller_file_count++;
-    return scenario_require_file(scenario, BLAME(settings, KEY_CONTROLLER_FILE), path.text,
-                                 error) &&
+    return scenario_require_file(scenario, BLAME(settings, file_key(scenario)), path.text, error) &&
                    controller_file_read(path.text, file, error)
                ? file
                : NULL;
@@ -43,10 +51,10 @@ static const Choice built_in[] = {CONTROLLERS(CONTROLLER_ROW)};
 static bool controller_choose(Scenario *scenario, Settings *settings, int32_t position,
                               Choice *choice, Error *error) {
     const bool has_file =
-        settings->of[KEY_CONTROLLER_FILE].rank > settings->of[KEY_CONTROLLER].rank;
-    settings_drop(settings, has_file ? KEY_CONTROLLER : KEY_CONTROLLER_FILE);
+        settings->of[file_key(scenario)].rank > settings->of[name_key(scenario)].rank;
+    settings_drop(settings, has_file ? name_key(scenario) : file_key(scenario));
     if (!has_file) {
-        *choice = built_in[settings_word(settings, KEY_CONTROLLER)];
+        *choice = built_in[settings_word(settings, name_key(scenario))];
         return true;
     }
     const ControllerFile *file = file_add(scenario, settings, error);
@@ -55,9 +63,9 @@ static bool controller_choose(Scenario *scenario, Settings *settings, int32_t po
     *choice = (Choice){CONTROLLER_FIRST_FILE + (Controller)(file - scenario->controller_files),
                        true, file->path, file->gains};
     const bool is_fleets =
-        settings->of[KEY_CONTROLLER_FILE].node == scenario->settings.of[KEY_CONTROLLER_FILE].node;
+        settings->of[file_key(scenario)].node == scenario->settings.of[file_key(scenario)].node;
     json_set_text(scenario->inputs,
-                  is_fleets ? key_specs[KEY_CONTROLLER_FILE].path
+                  is_fleets ? key_specs[file_key(scenario)].path
                             : text_format("cars.%d.controller.file", position).text,
                   text_hex(text_digest(file->source)).text);
     return true;
@@ -77,13 +85,14 @@ static bool follower_resolve(Scenario *scenario, Settings *settings, int32_t pos
         .headway_blend = lag_make(headway_s, settings_number(settings, KEY_CONTROL_RATE)).blend,
         .fallback_s = (float)(settings_number(settings, KEY_HEADWAY) +
                               settings_number(settings, KEY_FALLBACK_WIDENING))};
-    if (!choice.has_headway && settings->of[KEY_HEADWAY].rank >= settings->of[KEY_CONTROLLER].rank)
+    if (!choice.has_headway &&
+        settings->of[KEY_HEADWAY].rank >= settings->of[name_key(scenario)].rank)
         scenario_note(scenario,
                       "%s keeps a constant gap, so its headway matters only on stale data",
                       choice.name);
     // Gains that were written for a controller which has since been replaced.
     if (settings->of[KEY_GAINS].rank <
-            MAX(settings->of[KEY_CONTROLLER].rank, settings->of[KEY_CONTROLLER_FILE].rank) &&
+            MAX(settings->of[name_key(scenario)].rank, settings->of[file_key(scenario)].rank) &&
         !gains_fit(settings, KEY_GAINS, choice.name, choice.gains, &(Error){0})) {
         scenario_note(scenario, "followers.gains are not those of %s, so it uses its defaults",
                       choice.name);
@@ -120,7 +129,7 @@ static bool idm_check(Scenario *scenario, const Settings *settings, int32_t posi
 static void idm_unlimit(const Scenario *scenario, Settings *settings, FollowerModel *follower) {
     if (yaml_node_given(settings->of[KEY_GAINS].node, "v0"))
         return;
-    double fastest = 0.001;
+    double fastest = qf_in_city(&scenario->job.model) ? 200 : 0.001;
     for (int32_t i = 0; i < scenario->group_count; i++)
         fastest = fmax(fastest, scenario->groups[i].speed);
     follower->gains[QF_IDM_V0] = (float)fastest;
@@ -153,5 +162,14 @@ bool scenario_resolve_car(Scenario *scenario, Settings *settings, int32_t positi
         json_real(scenario_steady_gap_m(&spaced, settings_number(settings, KEY_INITIAL_SPEED))),
         "the controller's steady gap at initial_speed");
     scenario->job.model.features |= FEATURE_FIRST_CONTROLLER << car->follower.controller;
+    return true;
+}
+
+bool scenario_resolve_equipped(Scenario *scenario, FollowerModel *follower, Error *error) {
+    if (!follower_resolve(scenario, &scenario->settings, ANY_CAR, follower, error))
+        return false;
+    if (follower->controller == CONTROLLER_IDM)
+        idm_unlimit(scenario, &scenario->settings, follower);
+    scenario->job.model.features |= FEATURE_FIRST_CONTROLLER << follower->controller;
     return true;
 }

@@ -132,6 +132,14 @@ static void growth_warn(Scenario *scenario) {
                       speed, platoon_m, job->route.length_m);
 }
 
+void scenario_join_controller_files(Scenario *scenario) {
+    Job *job = &scenario->job;
+    job->controller_files =
+        controller_files_join(scenario->controller_files, scenario->controller_file_count);
+    job->controller_files_size =
+        job->controller_files ? (int32_t)strlen(job->controller_files) + 1 : 0;
+}
+
 bool scenario_resolve_cars(Scenario *scenario, Error *error) {
     Settings *settings = &scenario->settings;
     Job *job = &scenario->job;
@@ -157,10 +165,7 @@ bool scenario_resolve_cars(Scenario *scenario, Error *error) {
         return false;
     model->length_m = (float)settings_number(settings, KEY_LENGTH);
     model->width_m = (float)settings_number(settings, KEY_WIDTH);
-    job->controller_files =
-        controller_files_join(scenario->controller_files, scenario->controller_file_count);
-    job->controller_files_size =
-        job->controller_files ? (int32_t)strlen(job->controller_files) + 1 : 0;
+    scenario_join_controller_files(scenario);
     return external_check(scenario, error);
 }
 

@@ -8,25 +8,30 @@
 #include "sim/network/precedence.h"
 #include "sim/scenario/scenario.h"
 
-static Key first_given(const Settings *settings, Key first, Key last) {
+Key scenario_first_given(const Settings *settings, Key first, Key last) {
     while (first <= last && !settings_given(settings, first))
         first++;
     return first <= last ? first : KEY_COUNT;
 }
 
 bool scenario_has_network(const Settings *settings) {
-    return first_given(settings, KEY_NETWORK_MAP, KEY_TRAFFIC) != KEY_COUNT;
+    return scenario_first_given(settings, KEY_NETWORK_MAP, KEY_TRAFFIC) != KEY_COUNT;
+}
+
+bool scenario_exclude_keys(Settings *settings, Key first, Key last, const char *other,
+                           const char *advice, Error *error) {
+    const Key given = scenario_first_given(settings, first, last);
+    if (given != KEY_COUNT)
+        return REFUSE(error, BLAME(settings, given), "%s does not go with %s; %s",
+                      key_specs[given].path, other, advice);
+    for (Key key = first; key <= last; key++)
+        settings_drop(settings, key);
+    return true;
 }
 
 static bool keys_exclude(Settings *settings, Key first, Key last, const char *advice,
                          Error *error) {
-    const Key given = first_given(settings, first, last);
-    if (given != KEY_COUNT)
-        return REFUSE(error, BLAME(settings, given), "%s does not go with network and traffic; %s",
-                      key_specs[given].path, advice);
-    for (Key key = first; key <= last; key++)
-        settings_drop(settings, key);
-    return true;
+    return scenario_exclude_keys(settings, first, last, "network and traffic", advice, error);
 }
 
 // With nothing said of the radio there is none, and cars then need a controller that hears nobody.
@@ -36,7 +41,7 @@ static void defaults_derive(Settings *settings) {
     settings_derive(settings, KEY_GREEN, json_integer(8), "default");
     settings_derive(settings, KEY_AMBER, json_integer(2), "default");
     settings_derive(settings, KEY_CLEARANCE, json_real(0.01), "default");
-    const bool has_radio = first_given(settings, KEY_TOPOLOGY, KEY_TIMEOUT) != KEY_COUNT;
+    const bool has_radio = scenario_first_given(settings, KEY_TOPOLOGY, KEY_TIMEOUT) != KEY_COUNT;
     settings_derive(settings, KEY_TOPOLOGY, json_string(has_radio ? "range" : "none"),
                     "the default on a network");
     if (text_equal(settings_text(settings, KEY_TOPOLOGY), "none"))
@@ -172,7 +177,7 @@ static void network_warn(Scenario *scenario) {
     bool has_lights = false;
     for (int32_t junction = 0; junction < job->model.network.junction_count; junction++)
         has_lights |= job->network.junctions[junction].rule == QF_RULE_LIGHTS;
-    if (!has_lights && first_given(settings, KEY_GREEN, KEY_AMBER) != KEY_COUNT)
+    if (!has_lights && scenario_first_given(settings, KEY_GREEN, KEY_AMBER) != KEY_COUNT)
         scenario_note(scenario,
                       "network.green and network.amber are not used, since no junction has lights");
     if (scenario_top_speed(scenario) * job->tick_s > 0.6 * job->model.length_m)

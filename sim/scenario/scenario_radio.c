@@ -121,7 +121,9 @@ static bool mobile_topology_resolve(Scenario *scenario, int *needs, Error *error
     Topology *topology = &job->plan.topology;
     for (int32_t car = 0; car < job->model.vehicles; car++)
         *needs |= needs_of(job, car);
-    if (*needs || model_uses(&job->model, FEATURE_FILES) || job->has_external_cars)
+    const bool has_defaults = qf_in_city(&job->model); // of its own
+    if (!has_defaults &&
+        (*needs || model_uses(&job->model, FEATURE_FILES) || job->has_external_cars))
         settings_derive(settings, KEY_TOPOLOGY, json_string("range"), "the default on a network");
     if (!topology_resolve(scenario, error))
         return false;
@@ -136,7 +138,7 @@ static bool mobile_topology_resolve(Scenario *scenario, int *needs, Error *error
                       "a car's controller needs beacons that topology %s does not bring it; use "
                       "range, or the controller acc or idm",
                       topology_names[topology->kind]);
-    if (hears & HEARS_ANYONE)
+    if ((hears & HEARS_ANYONE) && !has_defaults)
         settings_derive(settings, KEY_NEIGHBOURS, json_integer(USUAL_NEIGHBOURS), "default");
     const int32_t most = hears & HEARS_ANYONE ? (int32_t)settings_number(settings, KEY_NEIGHBOURS)
                                               : (hears != 0) + (hears > HEARS_PREDECESSOR);

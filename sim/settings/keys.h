@@ -34,6 +34,15 @@ enum { MAX_WORKERS = 512, MAX_CARS = 100000000 };
       NUMBER(0, 10))                                                                               \
     X(JUNCTIONS, "network.junctions", NULL, "", "A list of {at, rule, green, amber, major}",       \
       .type = VALUE_STRUCTURE)                                                                     \
+    X(NETWORK_FILE, "network.file", NULL, "",                                                      \
+      "In place of a map: SUMO's network, or its configuration", .type = VALUE_TEXT)               \
+    X(DEMAND, "network.demand", NULL, "", "A list of SUMO's route files", .type = VALUE_STRUCTURE) \
+    X(EQUIPPED_SHARE, "network.equipped.share", NULL, "",                                          \
+      "Of those vehicles, that have a controller and a radio", NUMBER(0, 1))                       \
+    X(EQUIPPED_CONTROLLER, "network.equipped.controller", NULL, "", "That controller",             \
+      WORDS(controller_names), .other = ", or {file: PATH}")                                       \
+    X(EQUIPPED_FILE, "network.equipped.controller.file", NULL, "", "A controller in C",            \
+      .type = VALUE_TEXT)                                                                          \
     X(TRAFFIC, "traffic", NULL, "",                                                                \
       "On a network, a list of {nodes, roam or pose, vehicles, speed, depart, every, at}",         \
       .type = VALUE_STRUCTURE)                                                                     \

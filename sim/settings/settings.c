@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <string.h>
+#include <strings.h>
 
 #include "base/memory.h"
 
@@ -151,11 +152,32 @@ static bool path_assign(Settings *settings, const char *path, Origin key_origin,
                   yaml_node_describe(node).text);
 }
 
+static bool is_of_sumo(const char *path) {
+    static const char *const endings[] = {".sumocfg", ".sumocfg.gz", ".sumo.cfg", ".xml",
+                                          ".xml.gz"};
+    for (size_t i = 0; i < COUNT_OF(endings); i++)
+        if (strlen(path) >= strlen(endings[i]) &&
+            strcasecmp(path + strlen(path) - strlen(endings[i]), endings[i]) == 0)
+            return true;
+    return false;
+}
+
+static bool city_assign(Settings *settings, const char *path, YamlNode *node, Error *error) {
+    const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+    *node = (YamlNode){YAML_SCALAR, memory_required(strdup(path)), .origin.source = path};
+    settings_derive(settings, KEY_NAME,
+                    json_text(text_format("%.*s", (int)strcspn(name + 1, ".") + 1, name).text),
+                    "the file's name");
+    return setting_store(settings, KEY_NETWORK_FILE, node, settings->rank, error);
+}
+
 bool settings_read(Settings *settings, const char *path, Error *error) {
     *settings = (Settings){.path = path ? path : "scenario", .rank = 1};
     for (Key key = 0; key < KEY_COUNT; key++)
         setting_reset(settings, key);
     YamlNode *root = document_add(settings);
+    if (path && is_of_sumo(path))
+        return city_assign(settings, path, root, error);
     if (path && !document_read(path, root, error))
         return false;
     if (root->kind != YAML_MAP && !yaml_node_is_empty(root))
@@ -242,9 +264,11 @@ int settings_word(const Settings *settings, Key key) {
 }
 
 Path settings_path(const Settings *settings, Key key) {
-    const Setting *setting = &settings->of[key];
-    return path_join(setting->origin.line ? path_folder(settings->path).text : ".",
-                     setting->node->text);
+    return settings_path_of(settings, settings->of[key].node);
+}
+
+Path settings_path_of(const Settings *settings, const YamlNode *node) {
+    return path_join(node->origin.line ? path_folder(settings->path).text : ".", node->text);
 }
 
 Origin settings_blame(const Settings *settings, const Key *keys, size_t count) {

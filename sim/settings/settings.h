@@ -22,7 +22,8 @@ typedef struct {
     int rank;
 } Settings;
 
-// `path` may be NULL, for the defaults alone. Free the settings even on failure.
+// `path` may be NULL, for the defaults alone, or name one of SUMO's files, for `network.file`. Free
+// the settings even on failure.
 bool settings_read(Settings *settings, const char *path, Error *error);
 void settings_free(Settings *settings);
 
@@ -51,6 +52,7 @@ int settings_word(const Settings *settings, Key key); // its index in the key's 
 
 // A path in the file is relative to that file; one on the command line, to the working folder.
 Path settings_path(const Settings *settings, Key key);
+Path settings_path_of(const Settings *settings, const YamlNode *node);
 
 // Where to point when some keys disagree: at the one given last, or else first in the list.
 Origin settings_blame(const Settings *settings, const Key *keys, size_t count);

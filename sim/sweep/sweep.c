@@ -55,7 +55,7 @@ static bool job_suits(const Scenario *scenario, Error *error) {
         return REFUSE(error, BLAME(settings, KEY_CARS, KEY_CONTROLLER),
                       "a sweep cannot have external cars; use a controller file, or give "
                       "qfleet.sweep a Python function that calls qfleet.start");
-    return settings_number(settings, KEY_DURATION) > 0 ||
+    return settings_number(settings, KEY_DURATION) > 0 || scenario->job.city.ends_when_empty ||
            REFUSE(error, BLAME(settings, KEY_DURATION), "a sweep needs a duration above 0");
 }
 
@@ -108,9 +108,10 @@ static bool point_resolve(Sweep *sweep, int32_t point, Scenario *scenario, Error
          !sweep_plan_locate(sweep->plan, point, error)) ||
         !files_check(sweep, scenario, error))
         return false;
-    if (sweep->features && ((sweep->features ^ scenario->job.model.features) & QF_FEATURE_NETWORK))
+    if (sweep->features &&
+        ((sweep->features ^ scenario->job.model.features) & (QF_FEATURE_NETWORK | QF_FEATURE_CITY)))
         return FAIL(error, STATUS_BAD_INPUT,
-                    "a sweep's points must all have a route, or all a network");
+                    "a sweep's points must all have a route, all a map or all a city");
     notes_show(sweep, scenario);
     sweep->features |= scenario->job.model.features;
     sweep->largest_bytes = MAX(sweep->largest_bytes, bytes);

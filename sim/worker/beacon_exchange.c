@@ -76,18 +76,37 @@ static void spans_find(BeaconExchange *exchange, int32_t cars) {
     exchange->batch = memory_allocate(1, batch_bytes(exchange, largest));
 }
 
+static bool regions_link(BeaconExchange *exchange, const Job *job, CityFleet *fleet, Error *error) {
+    exchange->regions = region_exchange_make(job, exchange->mailbox->node, fleet);
+    for (size_t i = 0; i < exchange->regions.peer_count; i++) {
+        const int32_t peer = exchange->regions.peers[i].worker;
+        Export *export = &APPEND(exchange->exports, exchange->export_count);
+        Import *import = &APPEND(exchange->imports, exchange->import_count);
+        *export = (Export){0};
+        *import = (Import){0};
+        if (!inlet_open(&import->link, exchange->mailbox, CHANNEL_MAIN, peer,
+                        region_exchange_most_bytes(job), error) ||
+            !outlet_open(&export->link, exchange->mailbox, CHANNEL_MAIN, peer, error))
+            return false;
+        import->link.may_be_smaller = true;
+    }
+    return true;
+}
+
 bool beacon_exchange_open(BeaconExchange *exchange, const Job *job, const ShardPlan *shard_plan,
-                          Mailbox *mailbox, Shard *shard, Error *error) {
+                          Mailbox *mailbox, Simulation *simulation, Error *error) {
     const Plan *plan = &job->plan;
     const Block ours = shard_plan->block;
     *exchange = (BeaconExchange){
         .mailbox = mailbox,
-        .shard = shard,
+        .shard = &simulation->shard,
         .first_position = ours.first % job->model.vehicles,
         .sends_presences = qf_on_network(&job->model),
         .outline_bytes =
             model_uses(&job->model, FEATURE_RANGE | QF_FEATURE_STRAYS | QF_FEATURE_LIDAR) *
             sizeof(Outline)};
+    if (qf_in_city(&job->model))
+        return regions_link(exchange, job, &simulation->city, error);
     int32_t sharers = 0;
     const int32_t first = plan_world_workers(plan, mailbox->node, &sharers);
     for (int32_t peer = first; peer < first + sharers; peer++) {
@@ -109,6 +128,7 @@ void beacon_exchange_close(BeaconExchange *exchange) {
     free(exchange->imports);
     free(exchange->spans);
     free(exchange->batch);
+    region_exchange_free(&exchange->regions);
 }
 
 bool beacon_exchange_handle(BeaconExchange *exchange, const Message *message, Error *error) {
@@ -202,14 +222,19 @@ static void batch_unpack(const BeaconExchange *exchange, const Import *import, i
 }
 
 bool beacon_exchange_send(BeaconExchange *exchange, int32_t tick, uint64_t *bytes, Error *error) {
+    RegionExchange *regions = &exchange->regions;
     for (size_t i = 0; i < exchange->export_count; i++) {
         Export *export = &exchange->exports[i];
-        const size_t size = batch_bytes(exchange, export->count);
-        if (!outlet_send(&export->link, exchange->mailbox, batch_pack(exchange, export, tick), size,
+        const size_t size = regions->fleet ? region_exchange_pack(regions, i)
+                                           : batch_bytes(exchange, export->count);
+        if (!outlet_send(&export->link, exchange->mailbox,
+                         regions->fleet ? regions->batch : batch_pack(exchange, export, tick), size,
                          error))
             return false;
         *bytes += WIRE_HEADER_BYTES + size;
     }
+    if (regions->fleet)
+        region_exchange_hand_over(regions);
     return true;
 }
 
@@ -237,11 +262,16 @@ bool beacon_exchange_upload(BeaconExchange *exchange, int32_t tick, Error *error
     const ShardData *data = &exchange->shard->data;
     for (size_t i = 0; i < exchange->import_count; i++) {
         Import *import = &exchange->imports[i];
-        batch_unpack(exchange, import, tick);
+        if (!exchange->regions.fleet)
+            batch_unpack(exchange, import, tick);
+        else if (!region_exchange_unpack(&exchange->regions, inlet_batch(&import->link),
+                                         inlet_batch_size(&import->link), error))
+            return false;
         if (!inlet_release_for_later(&import->link, exchange->mailbox, error))
             return false;
     }
-    return slots_copy(exchange, shard_push, tick,
+    return exchange->regions.fleet ||
+           slots_copy(exchange, shard_push, tick,
                       (Block){shard_first_ghost_slot(data->shape), data->shape.ghosts}, error);
 }
 

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "comms/transport/link.h"
-#include "sim/core/shard_builder.h"
+#include "sim/core/simulation.h"
+#include "sim/worker/region_exchange.h"
 
 // One car in a batch.
 typedef struct {
@@ -34,11 +35,12 @@ typedef struct {
     bool sends_presences;   // on a network, in place of signals: those of all its cars
     size_t outline_bytes;   // for each car; 0 unless the radio has a range
     void *batch;            // signals, and then outlines
+    RegionExchange regions; // a city's batches, for a peer at each export and import
 } BeaconExchange;
 
 // Greets every peer. Close the exchange whether or not this succeeds.
 bool beacon_exchange_open(BeaconExchange *exchange, const Job *job, const ShardPlan *shard_plan,
-                          Mailbox *mailbox, Shard *shard, Error *error);
+                          Mailbox *mailbox, Simulation *simulation, Error *error);
 void beacon_exchange_close(BeaconExchange *exchange);
 
 bool beacon_exchange_handle(BeaconExchange *exchange, const Message *message, Error *error);

@@ -18,7 +18,7 @@ bool contact_exchange_open(ContactExchange *exchange, const Job *job, int32_t wo
                            Mailbox *mailbox, ContactScan *scan, Error *error) {
     int32_t sharers = 0;
     int32_t first = plan_world_workers(&job->plan, worker, &sharers);
-    if (qf_on_network(&job->model)) { // where every worker of a world knows all of its cars
+    if (qf_on_network(&job->model)) { // where every worker of a world finds its own
         first = worker;
         sharers = 1;
     }
@@ -57,7 +57,7 @@ bool contact_exchange_is_greeted(const ContactExchange *exchange) {
 }
 
 bool contact_exchange_is_due(const ContactExchange *exchange) {
-    const int32_t scanned = exchange->scan->shard->ticks_done - 1;
+    const int32_t scanned = exchange->scan->shard ? exchange->scan->shard->ticks_done - 1 : 0;
     return scanned > 0 && scanned % exchange->batch_ticks == 0;
 }
 

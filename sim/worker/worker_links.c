@@ -80,8 +80,8 @@ bool worker_links_open(Worker *worker, const ShardPlan *shard_plan) {
     Mailbox *mailbox = &worker->mailbox;
     Error *error = &worker->error;
     bool ok = (job->run.hosts == 1 || peers_locate(worker)) &&
-              beacon_exchange_open(&worker->exchange, job, shard_plan, mailbox,
-                                   &worker->simulation.shard, error) &&
+              beacon_exchange_open(&worker->exchange, job, shard_plan, mailbox, &worker->simulation,
+                                   error) &&
               contact_exchange_open(&worker->contact_exchange, job, mailbox->node, mailbox,
                                     &worker->simulation.scan, error) &&
               (!worker->snapshot ||

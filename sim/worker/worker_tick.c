@@ -142,6 +142,8 @@ static bool contacts_follow(Worker *worker) {
 
 // The first worker of a world is a batch behind the others, so it takes one more turn.
 bool worker_finish_contacts(Worker *worker) {
+    if (qf_in_city(&worker->job.model))
+        return true;
     return contact_scan_finish(&worker->simulation.scan, &worker->error) &&
            contacts_share(worker) && (worker->contact_exchange.sends || contacts_share(worker));
 }
@@ -206,5 +208,7 @@ bool worker_tick(Worker *worker) {
     tick_account(worker, began_ns);
     worker->tick += worker->tick_count;
     worker->tick_count = 0;
+    if (worker->simulation.city.has_ended)
+        worker->end_tick = worker->tick;
     return true;
 }
