@@ -26,7 +26,7 @@ static bool number_next(const char **text, double *number) {
     const char *start = *text;
     char *end = NULL;
     *number = strtod(start, &end);
-    *text = end + strspn(end, " ");
+    *text = end + strspn(end, SPACES);
     const size_t size = (size_t)(end - start);
     return size && isfinite(*number) && !memchr(start, 'x', size) && !memchr(start, 'X', size);
 }
@@ -102,9 +102,8 @@ int call_read(const char *text, const char *function, double *numbers, int most)
 }
 
 bool word_next(const char **list, Text *word) {
-    static const char spaces[] = " \t\r\n";
-    const char *start = *list + strspn(*list, spaces);
-    const size_t size = strcspn(start, spaces);
+    const char *start = *list + strspn(*list, SPACES);
+    const size_t size = strcspn(start, SPACES);
     const size_t kept = size < sizeof word->text ? size : sizeof word->text - 1;
     memcpy(word->text, start, kept);
     word->text[kept] = 0;

@@ -3,6 +3,8 @@
 
 #include "sim/sumo/xml.h"
 
+#define SPACES " \t\r\n"
+
 bool element_is(const Element *element, const char *name);
 const char *element_text(const Element *element, const char *name);                // NULL if absent
 bool element_require(const Element *element, const char *name, const char **text); // and not empty

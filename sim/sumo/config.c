@@ -24,14 +24,27 @@ static char *path_copy(const char *path) {
     return memory_required(strdup(path));
 }
 
+// SUMO saves a space in a path as %20.
+static Path path_decode(const char *text, size_t size) {
+    Path path = {0};
+    for (size_t i = 0, length = 0; i < size && length < sizeof path.text - 1; i++, length++) {
+        path.text[length] = text[i];
+        if (text[i] == '%' && i + 2 < size && strspn(text + i + 1, "0123456789abcdefABCDEF") >= 2) {
+            path.text[length] = (char)strtol((char[]){text[i + 1], text[i + 2], 0}, NULL, 16);
+            i += 2;
+        }
+    }
+    return path;
+}
+
 // Commas part the paths, which may have spaces within them.
 static void paths_read(const Element *element, const char *list, char ***paths, int32_t *count) {
     const Path folder = path_folder(element->path);
-    while (*(list += strspn(list, ", "))) {
+    while (*(list += strspn(list, "," SPACES))) {
         size_t size = strcspn(list, ",");
-        while (list[size - 1] == ' ')
+        while (strchr(SPACES, list[size - 1]))
             size--;
-        const Path name = path_format("%.*s", (int)size, list);
+        const Path name = path_decode(list, size);
         APPEND(*paths, *count) = path_copy(path_join(folder.text, name.text).text);
         list += size;
     }
@@ -98,8 +111,12 @@ static bool on_start(void *context, Element *element) {
 
 static bool on_end(void *context, Element *element) {
     SumoConfig *config = context;
-    if (element->depth > 0)
-        return true;
+    if (element->depth > 0) { // a value can also be the element's text
+        Element option = *element;
+        option.attributes = (const char *[]){"value", element->content, NULL};
+        return !element->content[strspn(element->content, SPACES)] ||
+               option_read(config, &option, "value");
+    }
     if (config->end_s < 0) // SUMO's way to say that there is none
         config->end_s = NAN;
     if (config->end_s < config->begin_s)

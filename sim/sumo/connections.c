@@ -198,9 +198,10 @@ static int by_turn(const void *first, const void *second) {
 }
 
 bool connections_join(NetFile *file, Error *error) {
+    if (!file->connections)
+        return true;
     requests_number(file);
-    if (file->connections)
-        qsort(file->connections, file->connection_count, sizeof *file->connections, by_turn);
+    qsort(file->connections, file->connection_count, sizeof *file->connections, by_turn);
     for (int32_t i = 0; i < file->connection_count; i++) {
         NetConnection *link = &file->connections[i];
         if (!request_find(file, link, error) || !internal_lanes_join(file, link, error) ||

@@ -16,7 +16,7 @@ typedef struct {
     Within within[XML_DEEPEST + 1]; // what an element of each depth is in
 } DemandFile;
 
-static bool include_read(DemandReader *reader, const Element *element) {
+static bool include_read(DemandReader *reader, Element *element) {
     const char *name = NULL;
     if (!element_require(element, "href", &name))
         return false;
@@ -24,9 +24,10 @@ static bool include_read(DemandReader *reader, const Element *element) {
         return REFUSE(element,
                       "includes go over %d deep or past %d files; does one include itself?",
                       DEEPEST_INCLUDE, MOST_FILES);
+    const Path path = path_join(path_folder(element->path).text, name);
+    element->is_located = file_exists(path.text);
     reader->include_depth++;
-    const bool is_read = demand_file_read(
-        reader, path_join(path_folder(element->path).text, name).text, element->error);
+    const bool is_read = demand_file_read(reader, path.text, element->error);
     reader->include_depth--;
     return is_read;
 }
@@ -44,6 +45,13 @@ static bool route_child_start(DemandReader *reader, Element *element, Within par
         reader->open.entry.route = choice;
     }
     return true;
+}
+
+// SUMO makes their programs itself, and a file can only add parameters.
+static bool names_rail_junction(const NetFile *net, const Element *element) {
+    const char *id = element_text(element, "id");
+    const int32_t *junction = id ? ids_find(&net->junction_ids, id) : NULL;
+    return junction && net->junctions[*junction].is_for_rail;
 }
 
 static bool top_element_start(DemandFile *file, Element *element, Within *within) {
@@ -66,7 +74,7 @@ static bool top_element_start(DemandFile *file, Element *element, Within *within
         *within = WITHIN_INTERVAL;
         return interval_read(element, &reader->interval);
     }
-    if (element_is(element, "tlLogic")) {
+    if (element_is(element, "tlLogic") && !names_rail_junction(reader->net, element)) {
         *within = WITHIN_PROGRAM;
         return lights_start_program(&reader->net->lights, element, false);
     }

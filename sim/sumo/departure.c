@@ -129,7 +129,7 @@ static void speed_resolve(const Departure *departure, const VehicleType *type, d
     // As in SUMO, a driver who is told to depart faster than it would is a faster driver.
     if (departure->speed_word == SUMO_NONE && departure->speed_factor == 0 &&
         type->speed_factor.deviation > 0)
-        factor = fmax(factor, fmin(speed / limit, type->speed_factor.most));
+        factor = fmax(factor, fmin(speed / limit, SPEED_FACTORS.most));
     trip->speed_factor = (float)factor;
     trip->depart_speed = (float)speed;
     trip->speed_choice =

@@ -21,6 +21,7 @@ bool file_kind_check(const Element *root, FileKind wanted) {
                       "this is a plain file of %s; make a network of it with "
                       "netconvert -n NODES -e EDGES -o city.net.xml",
                       root->name);
-    return file_kind(root) == wanted || REFUSE(root, "a file that begins with <%s> is not %s",
-                                               xml_excerpt(root->name).text, names[wanted]);
+    return (file_kind(root) == wanted && !words_have("html tripinfos fcd-export", root->name)) ||
+           REFUSE(root, "a file that begins with <%s> is not %s", xml_excerpt(root->name).text,
+                  names[wanted]);
 }

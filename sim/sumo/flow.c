@@ -71,7 +71,7 @@ bool flow_read(const Element *element, const SumoConfig *config, Interval interv
             flow->end_ms = fmin(flow->begin_ms + 1, round(1000 * config->end_s));
     }
     if (has_number)
-        flow->most = fmin(flow->most, floor(number * config->scale + 1e-9));
+        flow->most = fmin(flow->most, ceil(number * config->scale - 1e-9));
     if (config->scale > 0)
         flow->period_ms /= config->scale;
     else

@@ -95,15 +95,11 @@ static bool lane_read(NetFile *file, const Element *element) {
     const bool is_normal = edge->kind == EDGE_NORMAL;
     SumoLane lane = {.edge = file->edge_count - 1, .width_m = 3.2};
     const char *text = NULL;
-    int32_t index = edge->lane_count;
     if (!element_require(element, "id", &text) ||
-        !ids_add(&file->lane_ids, element, "lane", text, file->lane_count) ||
-        !element_integer(element, "index", (Range){0, INT32_MAX}, &index))
+        !ids_add(&file->lane_ids, element, "lane", text, file->lane_count))
         return false;
-    if (index != edge->lane_count)
-        return REFUSE(element, "the lane's index is %d, but %d comes next", index,
-                      edge->lane_count);
-    if (index == SUMO_MOST_LANES)
+    // As in SUMO, its place in the edge counts, and its `index` does not.
+    if (edge->lane_count == SUMO_MOST_LANES)
         return REFUSE(element, "an edge can have at most %d lanes", SUMO_MOST_LANES);
     if (edge->kind <= EDGE_INTERNAL &&
         !(element_require(element, "length", &text) && element_require(element, "speed", &text) &&
@@ -249,7 +245,13 @@ bool net_file_read(NetFile *file, const SumoConfig *config, SumoNetwork *network
                        xml_excerpt(file->junction_ids.names + file->junctions[i].name).text);
             return xml_locate(error, config->network, file->junctions[i].line);
         }
-    return connections_join(file, error);
+    if (!connections_join(file, error))
+        return false;
+    free(file->connections);
+    free(file->inner_points);
+    file->connections = NULL;
+    file->inner_points = NULL;
+    return true;
 }
 
 static bool normal_edge(const NetEdge *found, const Element *element, const char *id,

@@ -1,5 +1,6 @@
 #include "sim/sumo/omissions.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -58,6 +59,7 @@ void omissions_add_element(json_t *omissions, Element *element) {
 void omissions_add_attributes(json_t *omissions, const Element *element, const char *owners,
                               const char *known) {
     for (const char **pair = element->attributes; *pair; pair += 2)
-        if (!words_have(known, *pair))
+        if (!words_have(known, *pair) &&
+            !(text_equal(*pair, "sigma") && strtod(pair[1], NULL) == 0))
             omissions_add_named(omissions, text_format("%s with %%s", owners).text, *pair);
 }

@@ -1,6 +1,6 @@
-// A* with landmarks (Goldberg and Harrelson's ALT): by the triangle inequality, the times to and
-// from a few far edges bound the time between any two. Times are whole milliseconds, so that ties
-// are exact and every machine finds the same way.
+// Searches back from the goals, with a vector of times at each edge, and comes to an edge again
+// whenever one of them falls. Times are whole milliseconds, so that ties are exact and every
+// machine finds the same way.
 #include "sim/sumo/router.h"
 
 #include <math.h>
@@ -10,326 +10,230 @@
 #include "base/memory.h"
 #include "sim/sumo/routes.h"
 
-enum { LANDMARKS = 8, BOUNDS = 2 * LANDMARKS, FARTHEST_MS = 1 << 29, MOST_GRAPHS = 8 };
+enum { NEVER_MS = 1 << 30, BUCKETS = 1024, UNSEEN = INT32_MAX, UNQUEUED = INT32_MAX - 1 };
 #define MINOR_LINK_PENALTY_S 1.5 // the default of weights.minor-penalty
 
+// From the start of an edge to the end of each goal.
 typedef struct {
-    int32_t to, time_ms; // through the junction, and along all of the edge that it leads to
-    int32_t turn;
-} Arc;
+    int32_t ms[ROUTER_GOALS];
+} Times;
 
 typedef struct {
-    int32_t *firsts; // for each edge, and one more
-    Arc *arcs;
-} Arcs;
-
-// For an edge: the time from each landmark, and minus the time to it. No way from one edge to
-// another is quicker than any of these rises.
-typedef struct {
-    int32_t ms[BOUNDS];
-} Potentials;
-
-// The network for one class and top speed.
-typedef struct {
-    SumoClasses class;
-    double top_speed;
-    Arcs arcs;
-    Potentials *potentials;
-} Graph;
+    int32_t from, turn;
+    int32_t time_ms; // along that edge and through the junction
+} Arrival;
 
 typedef struct {
-    int64_t time_ms;
-    int32_t bound_ms, before, turn;
-    uint32_t search, sink_of; // the last search that reached it, and the last that sought it
-} Visit;
-
-typedef struct {
-    int64_t key;
-    int32_t edge;
-} Queued;
+    int32_t *edges;
+    size_t count, capacity;
+} Bucket;
 
 struct Router {
     const SumoNetwork *network;
-    double fastest;
-    Graph graphs[MOST_GRAPHS];
-    int32_t graph_count;
-    Visit *visits;
-    uint32_t search;
-    Queued *heap;
-    int32_t heap_count;
-    uint8_t *steps;
+    SumoClasses class;
+    double top_speed;
+    Arrival *arrivals;
+    int32_t *first_arrivals; // for each edge, and one more
+    int32_t *turn_times_ms;  // as an arrival's; NEVER_MS if the class may not take it
+    Times *times;
+    // An edge whose times have fallen waits in the bucket of the least of those. Bucket n begins at
+    // n << bucket_bits, and the times before the present one are final.
+    Bucket buckets[BUCKETS], seen;
+    int32_t *bucket_of; // for each edge; or UNSEEN or UNQUEUED
+    int32_t bucket_bits, present, queued_count;
 };
+
+static void edge_forget(Router *router, int32_t edge) {
+    router->bucket_of[edge] = UNSEEN;
+    for (int goal = 0; goal < ROUTER_GOALS; goal++)
+        router->times[edge].ms[goal] = NEVER_MS;
+}
 
 Router *router_create(const SumoNetwork *network) {
     Router *router = memory_allocate(1, sizeof *router);
     router->network = network;
-    for (int32_t i = 0; i < network->lane_count; i++)
-        router->fastest = fmax(router->fastest, network->lanes[i].speed);
-    router->visits = memory_allocate(network->edge_count, sizeof *router->visits);
-    router->heap =
-        memory_allocate((size_t)network->turn_count + network->edge_count, sizeof(Queued));
-    router->steps = memory_allocate(network->edge_count, 1);
+    router->arrivals = memory_allocate(network->turn_count, sizeof(Arrival));
+    router->turn_times_ms = memory_allocate(network->turn_count, sizeof(int32_t));
+    router->times =
+        memory_required(aligned_alloc(sizeof(Times), network->edge_count * sizeof(Times)));
+    router->bucket_of = memory_allocate(network->edge_count, sizeof(int32_t));
+    int32_t *firsts = memory_allocate(network->edge_count + 1, sizeof *firsts);
+    for (int32_t turn = 0; turn < network->turn_count; turn++)
+        firsts[network->turns[turn].to_edge]++;
+    for (int32_t edge = 0; edge < network->edge_count; edge++)
+        firsts[edge + 1] += firsts[edge];
+    for (int32_t edge = 0; edge < network->edge_count; edge++) {
+        edge_forget(router, edge);
+        for (int32_t step = 0; step < network->edges[edge].turn_count; step++) {
+            const int32_t turn = network->edges[edge].first_turn + step;
+            router->arrivals[--firsts[network->turns[turn].to_edge]] = (Arrival){edge, turn, 0};
+        }
+    }
+    router->first_arrivals = firsts;
     return router;
 }
 
-static void arcs_free(Arcs *arcs) {
-    free(arcs->firsts);
-    free(arcs->arcs);
-}
-
-static void graph_free(Graph *graph) {
-    arcs_free(&graph->arcs);
-    free(graph->potentials);
-}
-
 void router_free(Router *router) {
-    if (!router)
-        return;
-    for (int32_t i = 0; i < MOST_GRAPHS; i++)
-        graph_free(&router->graphs[i]);
-    free(router->visits);
-    free(router->heap);
-    free(router->steps);
+    for (int i = 0; i < BUCKETS; i++)
+        free(router->buckets[i].edges);
+    free(router->seen.edges);
+    free(router->arrivals);
+    free(router->first_arrivals);
+    free(router->turn_times_ms);
+    free(router->times);
+    free(router->bucket_of);
     free(router);
 }
 
-static void heap_push(Router *router, Queued item) {
-    Queued *heap = router->heap;
-    int32_t i = router->heap_count++;
-    for (; i > 0 && heap[(i - 1) / 2].key > item.key; i = (i - 1) / 2)
-        heap[i] = heap[(i - 1) / 2];
-    heap[i] = item;
-}
-
-static Queued heap_pop(Router *router) {
-    Queued *heap = router->heap;
-    const Queued least = heap[0], last = heap[--router->heap_count];
-    int32_t i = 0;
-    for (int32_t child = 1; child < router->heap_count; child = 2 * i + 1) {
-        child += heap[child + 1].key < heap[child].key; // `last` is still there, past the end
-        if (heap[child].key >= last.key)
-            break;
-        heap[i] = heap[child];
-        i = child;
-    }
-    heap[i] = last;
-    return least;
-}
-
-static int32_t to_ms(double time_s) {
-    return (int32_t)fmin(ceil(time_s * 1000), FARTHEST_MS);
-}
-
-static double edge_time_s(const SumoNetwork *network, const Graph *graph, int32_t edge) {
+static double edge_time_s(const Router *router, int32_t edge) {
+    const SumoNetwork *network = router->network;
     const SumoLane *lanes = &network->lanes[network->edges[edge].first_lane];
     double speed = 0;
     for (int32_t i = 0; i < network->edges[edge].lane_count; i++)
         speed = fmax(speed, lanes[i].speed);
-    return lanes[0].length_m / fmin(speed, graph->top_speed);
+    return lanes[0].length_m / fmin(speed, router->top_speed);
 }
 
-// NaN if the class may not take it. A wait inside the junction is a second minor link.
-static double turn_time_s(const SumoNetwork *network, const Graph *graph, const SumoTurn *turn) {
+// Infinite if the class may not take it. A wait inside the junction is a second minor link.
+static double junction_time_s(const Router *router, const SumoTurn *turn) {
     for (int32_t i = 0; i < turn->connection_count; i++) {
-        const SumoConnection *link = &network->connections[turn->first_connection + i];
-        if (!(link->classes & graph->class))
+        const SumoConnection *link = &router->network->connections[turn->first_connection + i];
+        if (!(link->classes & router->class))
             continue;
         if (isnan(link->length_m))
             return 0;
         const int minor_links = (strchr("m=sw", link->state) != NULL) + !isnan(link->wait_m);
-        return link->length_m / fmin(link->speed, graph->top_speed) +
+        return link->length_m / fmin(link->speed, router->top_speed) +
                minor_links * MINOR_LINK_PENALTY_S;
     }
-    return NAN;
+    return INFINITY;
 }
 
-static Arcs arcs_forward(const SumoNetwork *network, const Graph *graph) {
-    const Arcs arcs = {memory_allocate(network->edge_count + 1, sizeof(int32_t)),
-                       memory_allocate(network->turn_count, sizeof(Arc))};
-    int32_t count = 0;
-    for (int32_t edge = 0; edge < network->edge_count; edge++) {
-        for (int32_t step = 0; step < network->edges[edge].turn_count; step++) {
-            const SumoTurn *turn = &network->turns[network->edges[edge].first_turn + step];
-            const double time_s = turn_time_s(network, graph, turn);
-            if (!isnan(time_s))
-                arcs.arcs[count++] =
-                    (Arc){turn->to_edge, to_ms(time_s + edge_time_s(network, graph, turn->to_edge)),
-                          step};
-        }
-        arcs.firsts[edge + 1] = count;
+static int32_t to_ms(double time_s) {
+    return (int32_t)fmin(ceil(time_s * 1000), NEVER_MS - 1);
+}
+
+static void costs_set(Router *router) {
+    const SumoNetwork *network = router->network;
+    double total_bits = 0, count = 0;
+    for (int32_t i = 0; i < network->turn_count; i++) {
+        Arrival *arrival = &router->arrivals[i];
+        const double time_s = edge_time_s(router, arrival->from) +
+                              junction_time_s(router, &network->turns[arrival->turn]);
+        arrival->time_ms = isinf(time_s) ? NEVER_MS : to_ms(time_s);
+        router->turn_times_ms[arrival->turn] = arrival->time_ms;
+        total_bits += isinf(time_s) ? 0 : ilogb(arrival->time_ms);
+        count += !isinf(time_s);
     }
-    return arcs;
+    // A bucket of about four typical edges was the quickest on grids.
+    router->bucket_bits = (int32_t)(total_bits / fmax(count, 1) + 2);
 }
 
-static Arcs arcs_reverse(const Arcs *forward, int32_t edge_count) {
-    const int32_t count = forward->firsts[edge_count];
-    const Arcs arcs = {memory_allocate(edge_count + 1, sizeof(int32_t)),
-                       memory_allocate(count, sizeof(Arc))};
-    for (int32_t i = 0; i < count; i++)
-        arcs.firsts[forward->arcs[i].to]++;
-    for (int32_t edge = 0; edge < edge_count; edge++)
-        arcs.firsts[edge + 1] += arcs.firsts[edge];
-    for (int32_t edge = 0; edge < edge_count; edge++)
-        for (int32_t i = forward->firsts[edge]; i < forward->firsts[edge + 1]; i++)
-            arcs.arcs[--arcs.firsts[forward->arcs[i].to]] =
-                (Arc){edge, forward->arcs[i].time_ms, 0};
-    return arcs;
+void router_begin(Router *router, SumoClasses class, double top_speed) {
+    if (class != router->class || top_speed != router->top_speed) {
+        router->class = class;
+        router->top_speed = top_speed;
+        costs_set(router);
+    }
+    for (size_t i = 0; i < router->seen.count; i++)
+        edge_forget(router, router->seen.edges[i]);
+    for (int i = 0; i < BUCKETS; i++)
+        router->buckets[i].count = 0;
+    router->seen.count = 0;
+    router->present = router->queued_count = 0;
 }
 
-// A search with no `potentials` has no bounds, and is Dijkstra's.
-typedef struct {
-    const Arcs *arcs;
-    const Potentials *potentials;
-    Potentials goal;
-} Search;
-
-static void search_begin(Router *router) {
-    router->search++;
-    router->heap_count = 0;
+static inline void bucket_add(Bucket *bucket, int32_t edge) {
+    if (bucket->count == bucket->capacity) {
+        bucket->capacity = 2 * bucket->capacity + 16;
+        bucket->edges = memory_required(reallocarray(bucket->edges, bucket->capacity, sizeof edge));
+    }
+    bucket->edges[bucket->count++] = edge;
 }
 
-// Of two edges that promise the same, the one that is nearer to the goal comes first.
-static int64_t key_of(const Visit *visit) {
-    return (visit->time_ms + visit->bound_ms) * 4096 + (visit->bound_ms >> 10 & 4095);
-}
-
-static inline void reach(Router *router, const Search *search, int32_t edge, int64_t time_ms,
-                         int32_t before, int32_t turn) {
-    Visit *visit = &router->visits[edge];
-    if (visit->search != router->search) {
-        visit->search = router->search;
-        int32_t bound_ms = 0;
-        if (search->potentials)
-            for (int i = 0; i < BOUNDS; i++) {
-                const int32_t rise_ms = search->goal.ms[i] - search->potentials[edge].ms[i];
-                bound_ms = rise_ms > bound_ms ? rise_ms : bound_ms;
-            }
-        visit->bound_ms = bound_ms;
-    } else if (visit->time_ms <= time_ms) {
+// One that is beyond the ring of buckets is taken early, which does no harm.
+static inline void edge_queue(Router *router, int32_t edge, int32_t time_ms) {
+    const int32_t due = time_ms >> router->bucket_bits, last = router->present + BUCKETS - 1;
+    const int32_t bucket = due < last ? due : last;
+    if (bucket >= router->bucket_of[edge])
         return;
-    }
-    visit->time_ms = time_ms;
-    visit->before = before;
-    visit->turn = turn;
-    heap_push(router, (Queued){key_of(visit), edge});
+    if (router->bucket_of[edge] == UNSEEN)
+        bucket_add(&router->seen, edge);
+    router->bucket_of[edge] = bucket;
+    bucket_add(&router->buckets[bucket % BUCKETS], edge);
+    router->queued_count++;
 }
 
-// The first sink that it comes to, or SUMO_NONE.
-static int32_t search_run(Router *router, const Search *search) {
-    while (router->heap_count) {
-        const Queued next = heap_pop(router);
-        const Visit *visit = &router->visits[next.edge];
-        if (next.key != key_of(visit))
+void router_set_goal(Router *router, int goal, EdgeList sinks) {
+    for (int32_t i = 0; i < sinks.count; i++) {
+        const int32_t edge = sinks.edges[i];
+        if (edge_classes(router->network, edge) & router->class) {
+            router->times[edge].ms[goal] = to_ms(edge_time_s(router, edge));
+            edge_queue(router, edge, router->times[edge].ms[goal]);
+        }
+    }
+}
+
+// Returns the least of those that fall, or NEVER_MS.
+static inline int32_t times_lower(Times *restrict times, const Times *restrict next,
+                                  int32_t time_ms) {
+    int32_t least_ms = NEVER_MS;
+#pragma GCC unroll 1 // gcc vectorises the loop, but not what it unrolls to
+    for (int goal = 0; goal < ROUTER_GOALS; goal++) {
+        const int32_t new_ms = next->ms[goal] + time_ms, old_ms = times->ms[goal];
+        const int32_t fallen_ms = new_ms < old_ms ? new_ms : NEVER_MS;
+        least_ms = fallen_ms < least_ms ? fallen_ms : least_ms;
+        times->ms[goal] = new_ms < old_ms ? new_ms : old_ms;
+    }
+    return least_ms;
+}
+
+static void bucket_empty(Router *router) {
+    Bucket *bucket = &router->buckets[router->present % BUCKETS];
+    for (size_t i = 0; i < bucket->count; i++) {
+        const int32_t edge = bucket->edges[i];
+        if (router->bucket_of[edge] != router->present) // it was moved up
             continue;
-        if (visit->sink_of == router->search)
-            return next.edge;
-        for (int32_t i = search->arcs->firsts[next.edge]; i < search->arcs->firsts[next.edge + 1];
-             i++) {
-            const Arc arc = search->arcs->arcs[i];
-            reach(router, search, arc.to, visit->time_ms + arc.time_ms, next.edge, arc.turn);
+        router->bucket_of[edge] = UNQUEUED;
+        const Times times = router->times[edge];
+        for (int32_t k = router->first_arrivals[edge]; k < router->first_arrivals[edge + 1]; k++) {
+            const Arrival arrival = router->arrivals[k];
+            if (arrival.time_ms == NEVER_MS)
+                continue;
+            const int32_t least_ms =
+                times_lower(&router->times[arrival.from], &times, arrival.time_ms);
+            if (least_ms < NEVER_MS)
+                edge_queue(router, arrival.from, least_ms);
+        }
+    }
+    router->queued_count -= (int32_t)bucket->count;
+    bucket->count = 0;
+    router->present++;
+}
+
+int32_t router_first_edge(Router *router, int goal, EdgeList sources) {
+    for (;; bucket_empty(router)) {
+        int32_t best = SUMO_NONE, best_ms = NEVER_MS;
+        for (int32_t i = 0; i < sources.count; i++)
+            if (router->times[sources.edges[i]].ms[goal] < best_ms) {
+                best = sources.edges[i];
+                best_ms = router->times[best].ms[goal];
+            }
+        if (!router->queued_count ||
+            (best != SUMO_NONE && (best_ms >> router->bucket_bits) < router->present))
+            return best;
+    }
+}
+
+int32_t router_next_step(const Router *router, int goal, int32_t *edge) {
+    const SumoEdge *from = &router->network->edges[*edge];
+    const int32_t time_ms = router->times[*edge].ms[goal];
+    for (int32_t step = 0; step < from->turn_count; step++) {
+        const int32_t turn = from->first_turn + step, to = router->network->turns[turn].to_edge;
+        if (time_ms - router->turn_times_ms[turn] == router->times[to].ms[goal]) {
+            *edge = to;
+            return step;
         }
     }
     return SUMO_NONE;
-}
-
-static int32_t time_found_ms(const Router *router, int32_t edge) {
-    const Visit *visit = &router->visits[edge];
-    return visit->search == router->search && visit->time_ms < FARTHEST_MS ? (int32_t)visit->time_ms
-                                                                           : FARTHEST_MS;
-}
-
-// Returns how many edges it reaches.
-static int32_t potentials_fill(Router *router, Graph *graph, const Arcs *arcs, int32_t landmark,
-                               int bound) {
-    const Search search = {.arcs = arcs};
-    search_begin(router);
-    reach(router, &search, landmark, 0, SUMO_NONE, 0);
-    search_run(router, &search);
-    int32_t count = 0;
-    for (int32_t edge = 0; edge < router->network->edge_count; edge++) {
-        const int32_t time_ms = time_found_ms(router, edge);
-        graph->potentials[edge].ms[bound] = bound % 2 ? -time_ms : time_ms;
-        count += time_ms < FARTHEST_MS;
-    }
-    return count;
-}
-
-// Of the edges that the first landmark reaches and is reached from, the one that is farthest from
-// the first `count` landmarks.
-static int32_t farthest_edge(const Router *router, const Graph *graph, int count) {
-    int32_t best = 0, best_ms = -1;
-    for (int32_t edge = 0; edge < router->network->edge_count; edge++) {
-        const int32_t *ms = graph->potentials[edge].ms;
-        int32_t nearest_ms = ms[0] < FARTHEST_MS && -ms[1] < FARTHEST_MS ? INT32_MAX : -1;
-        for (int i = 0; i < 2 * count; i += 2)
-            nearest_ms = ms[i] - ms[i + 1] < nearest_ms ? ms[i] - ms[i + 1] : nearest_ms;
-        if (nearest_ms > best_ms) {
-            best = edge;
-            best_ms = nearest_ms;
-        }
-    }
-    return best;
-}
-
-static void landmarks_place(Router *router, Graph *graph) {
-    const int32_t edge_count = router->network->edge_count;
-    Arcs reverse = arcs_reverse(&graph->arcs, edge_count);
-    graph->potentials = memory_allocate(edge_count, sizeof *graph->potentials);
-    // Begin in the main part of the network, which a few edges spread through the file will meet.
-    int32_t start = 0, most = 0;
-    for (int i = 0; i < 64 && most <= edge_count / 4; i++) {
-        const int32_t edge = (int32_t)((int64_t)edge_count * i / 64);
-        const int32_t ahead = potentials_fill(router, graph, &graph->arcs, edge, 0);
-        const int32_t behind = ahead > most ? potentials_fill(router, graph, &reverse, edge, 1) : 0;
-        if (behind > most) {
-            start = edge;
-            most = ahead < behind ? ahead : behind;
-        }
-    }
-    for (int i = -1; i < LANDMARKS; i++) { // the start only serves to find the first
-        const int32_t landmark = i < 0 ? start : farthest_edge(router, graph, i ? i : 1);
-        const int bound = i < 0 ? 0 : 2 * i;
-        potentials_fill(router, graph, &graph->arcs, landmark, bound);
-        potentials_fill(router, graph, &reverse, landmark, bound + 1);
-    }
-    arcs_free(&reverse);
-}
-
-static const Graph *graph_for(Router *router, const SumoType *type) {
-    const double top_speed = fmin(type->max_speed, router->fastest);
-    for (int32_t i = 0; i < MOST_GRAPHS; i++)
-        if (router->graphs[i].class == type->classes && router->graphs[i].top_speed == top_speed)
-            return &router->graphs[i];
-    Graph *graph = &router->graphs[router->graph_count++ % MOST_GRAPHS];
-    graph_free(graph);
-    *graph = (Graph){.class = type->classes, .top_speed = top_speed};
-    graph->arcs = arcs_forward(router->network, graph);
-    landmarks_place(router, graph);
-    return graph;
-}
-
-bool router_find(Router *router, const SumoType *type, EdgeList sources, EdgeList sinks,
-                 FoundWay *way) {
-    const SumoNetwork *network = router->network;
-    const Graph *graph = graph_for(router, type);
-    Search search = {.arcs = &graph->arcs, .potentials = graph->potentials};
-    search_begin(router);
-    for (int32_t i = 0; i < sinks.count; i++) {
-        router->visits[sinks.edges[i]].sink_of = router->search;
-        const int32_t *ms = graph->potentials[sinks.edges[i]].ms;
-        for (int k = 0; k < BOUNDS; k++)
-            search.goal.ms[k] = i && search.goal.ms[k] < ms[k] ? search.goal.ms[k] : ms[k];
-    }
-    for (int32_t i = 0; i < sources.count && sinks.count; i++)
-        if (edge_classes(network, sources.edges[i]) & graph->class)
-            reach(router, &search, sources.edges[i],
-                  to_ms(edge_time_s(network, graph, sources.edges[i])), SUMO_NONE, 0);
-    int32_t edge = search_run(router, &search);
-    if (edge == SUMO_NONE)
-        return false;
-    int32_t first = network->edge_count;
-    for (; router->visits[edge].before != SUMO_NONE; edge = router->visits[edge].before)
-        router->steps[--first] = (uint8_t)router->visits[edge].turn;
-    *way = (FoundWay){edge, network->edge_count - first, router->steps + first};
-    return true;
 }

@@ -15,18 +15,24 @@ SumoClasses edge_classes(const SumoNetwork *network, int32_t edge) {
     return classes;
 }
 
-SumoClasses turn_classes(const SumoNetwork *network, int32_t turn) {
+static SumoClasses turn_classes(const SumoNetwork *network, int32_t turn) {
     SumoClasses classes = 0;
     for (int32_t i = 0; i < network->turns[turn].connection_count; i++)
         classes |= network->connections[network->turns[turn].first_connection + i].classes;
     return classes;
 }
 
-bool route_add_step(Routes *routes, EdgeRoute *route, int32_t step, Error *error) {
+bool routes_have_room(const Routes *routes, int32_t step_count, Error *error) {
+    return (step_count < MOST_ROUTE_EDGES && routes->demand->step_count < MOST_STEPS) ||
+           FAIL(error, STATUS_BAD_INPUT, "a route can have at most %s edges, and all routes %s",
+                text_count(MOST_ROUTE_EDGES).text, text_count(MOST_STEPS).text);
+}
+
+// Takes the turn of that number from the route's last edge.
+static bool route_add_step(Routes *routes, EdgeRoute *route, int32_t step, Error *error) {
     const SumoNetwork *network = routes->net->network;
-    if (route->step_count == MOST_ROUTE_EDGES - 1 || routes->demand->step_count == MOST_STEPS)
-        return FAIL(error, STATUS_BAD_INPUT, "a route can have at most %s edges, and all routes %s",
-                    text_count(MOST_ROUTE_EDGES).text, text_count(MOST_STEPS).text);
+    if (!routes_have_room(routes, route->step_count + 1, error))
+        return false;
     const int32_t turn = network->edges[route->last_edge].first_turn + step;
     APPEND(routes->demand->steps, routes->demand->step_count) = (uint8_t)step;
     route->step_count++;

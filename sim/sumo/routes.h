@@ -19,17 +19,16 @@ typedef struct {
     int32_t count;
 } Routes;
 
-// Those that may use some lane of the edge, or some connection of the turn.
+// Those that may use some lane of the edge.
 SumoClasses edge_classes(const SumoNetwork *network, int32_t edge);
-SumoClasses turn_classes(const SumoNetwork *network, int32_t turn);
 
 // One that is within a vehicle or a distribution needs no id.
 bool route_start(Routes *routes, const Element *element, bool needs_id, Choice *choice);
 bool route_distribution_start(Routes *routes, const Element *element, bool needs_id,
                               Choice *choice);
 
-// Takes the edge's turn of that number. The route's steps must be the demand's last.
-bool route_add_step(Routes *routes, EdgeRoute *route, int32_t step, Error *error);
+// Whether a route of so many steps is within the limits.
+bool routes_have_room(const Routes *routes, int32_t step_count, Error *error);
 
 // Says where a vehicle of the class cannot go on. Returns false.
 bool route_refuse(const Routes *routes, const EdgeRoute *route, SumoClasses class, Error *error);

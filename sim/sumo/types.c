@@ -10,14 +10,10 @@
 #include "sim/sumo/omissions.h"
 
 static const char known_attributes[] =
-    "id vClass length width minGap accel decel emergencyDecel maxSpeed desiredMaxSpeed tau delta "
+    "id refId vClass length width minGap accel decel emergencyDecel maxSpeed desiredMaxSpeed tau "
+    "delta "
     "speedFactor speedDev probability carFollowModel color guiShape imgFile osgFile height mass "
     "emissionClass personCapacity containerCapacity boardingDuration loadingDuration";
-
-static void model_name(VehicleType *type, const char *name) {
-    free(type->model);
-    type->model = memory_required(strdup(name));
-}
 
 static bool following_read(SumoType *type, const Element *element) {
     const Range rates = {0.01, 100};
@@ -68,24 +64,40 @@ static bool speed_factor_read(CutNormal *factor, const Element *element) {
                   range.least, range.most);
 }
 
-static bool type_define(Types *types, const Element *element) {
+static VehicleType type_of_class(SumoClasses bit) {
+    const ClassDefaults usual = class_defaults(bit);
+    return (VehicleType){.type = {.classes = bit,
+                                  .length_m = usual.length_m,
+                                  .width_m = usual.width_m,
+                                  .min_gap_m = usual.min_gap_m,
+                                  .accel = usual.accel,
+                                  .decel = usual.decel,
+                                  .emergency_decel = usual.emergency_decel,
+                                  .max_speed = usual.max_speed,
+                                  .tau_s = 1,
+                                  .delta = 4},
+                         .speed_factor = {1, usual.speed_deviation, 0.2, 2},
+                         .weight = 1,
+                         .model = "Krauss"};
+}
+
+// It starts as a copy of `base`, or if there is none, with the defaults of its class.
+static bool type_define(Types *types, const Element *element, const VehicleType *base) {
     const char *id = NULL;
     const char *class = element_text(element, "vClass");
     const char *model = element_text(element, "carFollowModel");
-    SumoClasses bit = 0;
+    SumoClasses bit = base ? base->type.classes : 0;
     if (!element_require(element, "id", &id) ||
         !ids_add(&types->catalogue.ids, element, "vehicle type", id, types->count) ||
-        !class_read(element, class ? class : "passenger", &bit))
+        ((class || !base) && !class_read(element, class ? class : "passenger", &bit)))
         return false;
-    const ClassDefaults usual = class_defaults(bit);
-    APPEND(types->types, types->count) = (VehicleType){
-        .type = {memory_required(strdup(id)), bit, usual.length_m, usual.width_m, usual.min_gap_m,
-                 usual.accel, usual.decel, usual.emergency_decel, usual.max_speed, 1, 4},
-        .speed_factor = {1, usual.speed_deviation, 0.2, 2},
-        .weight = 1,
-        .index = SUMO_NONE};
+    VehicleType copy = base && base->type.classes ? *base : type_of_class(bit);
+    copy.type.id = memory_required(strdup(id));
+    copy.type.classes = bit;
+    copy.model = memory_required(strdup(model ? model : copy.model));
+    copy.index = SUMO_NONE;
+    APPEND(types->types, types->count) = copy;
     VehicleType *type = &types->types[types->count - 1];
-    model_name(type, model ? model : "Krauss");
     return element_number(element, "probability", WEIGHTS, &type->weight) &&
            (!bit || (element_number(element, "length", (Range){0.01, 1e4}, &type->type.length_m) &&
                      element_number(element, "width", (Range){0.01, 100}, &type->type.width_m) &&
@@ -96,15 +108,14 @@ static bool type_define(Types *types, const Element *element) {
 
 bool type_start(Types *types, const Element *element) {
     const char *other = element_text(element, "refId");
-    if (other && types->catalogue.is_open) {
-        Choice choice = 0;
-        double weight = 1;
-        return types_find(types, element, other, &choice) &&
-               element_number(element, "probability", WEIGHTS, &weight) &&
-               catalogue_add_member(&types->catalogue, element, choice, weight);
-    }
+    Choice base = 0;
+    if (other && !types_find(types, element, other, &base))
+        return false;
+    if (base < 0)
+        return REFUSE(element, "refId must name a type, but '%s' is a distribution",
+                      xml_excerpt(other).text);
     omissions_add_attributes(types->omissions, element, "vehicle types", known_attributes);
-    return type_define(types, element) &&
+    return type_define(types, element, other ? &types->types[base] : NULL) &&
            catalogue_add_member(&types->catalogue, element, types->count - 1,
                                 types->types[types->count - 1].weight);
 }
@@ -118,7 +129,8 @@ bool type_read_child(Types *types, Element *element) {
     }
     element->is_skipped = true;
     VehicleType *type = &types->types[types->count - 1];
-    model_name(type, element->name + strlen(prefix));
+    free(type->model);
+    type->model = memory_required(strdup(element->name + strlen(prefix)));
     omissions_add_attributes(types->omissions, element, "vehicle types",
                              "accel decel emergencyDecel tau delta");
     return following_read(&type->type, element);
@@ -152,7 +164,7 @@ bool types_find(Types *types, const Element *element, const char *id, Choice *ch
     if (usual >= 0) {
         Element definition = *element;
         definition.attributes = (const char *[]){"id", id, "vClass", classes[usual], NULL};
-        if (!type_define(types, &definition))
+        if (!type_define(types, &definition, NULL))
             return false;
     }
     return ids_get(&types->catalogue.ids, element, "vehicle type", id, choice);

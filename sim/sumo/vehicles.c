@@ -72,7 +72,7 @@ bool vehicle_start(DemandReader *reader, const Element *element, int32_t file) {
     const char *type = element_text(element, "type");
     const char *route = element_text(element, "route");
     if (!element_require(element, "id", &id) ||
-        !ids_add(ids, element, is_flow ? "flow" : "vehicle", id, 0))
+        !ids_add(ids, element, is_flow ? "flow" : "vehicle", id, SUMO_NONE))
         return false;
     open->entry.name = ids->newest;
     open->has_route = route != NULL;
@@ -145,8 +145,10 @@ bool vehicle_end(DemandReader *reader, const Element *element) {
     if (reader->trip_count > SUMO_MOST_TRIPS ||
         (entry->flow != SUMO_NONE && flow_count_before(&open->flow, INFINITY) > INT32_MAX / 2))
         return trips_refuse_count(element->error);
-    if (entry->flow != SUMO_NONE)
+    if (entry->flow != SUMO_NONE) {
+        *ids_find(&reader->flow_ids, reader->flow_ids.names + entry->name) = entry->flow;
         APPEND(reader->flows, reader->flow_count) = open->flow;
+    }
     APPEND(reader->entries, reader->entry_count) = *entry;
     return true;
 }

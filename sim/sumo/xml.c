@@ -20,6 +20,8 @@ typedef struct {
     Error *error;
     int32_t depth, skipped_depth; // of the next element; within one that is skipped
     int32_t lines[XML_DEEPEST];   // where each open element began
+    char content[PATH_MAX];
+    size_t content_size;
     bool has_failed, is_stopped;
 } Parse;
 
@@ -71,9 +73,11 @@ static void on_start(void *context, const char *name, const char **attributes) {
                        .line = line_now(parse),
                        .depth = parse->depth,
                        .error = parse->error};
-    if (!parse->start(parse->context, &element))
+    parse->content_size = 0;
+    parse->has_failed = !parse->start(parse->context, &element);
+    if (parse->has_failed && !element.is_located)
         fail_at(parse, element.line);
-    else if (element.is_last)
+    else if (parse->has_failed || element.is_last)
         stop(parse);
     else if (element.is_skipped)
         parse->skipped_depth = 1;
@@ -90,8 +94,11 @@ static void on_end(void *context, const char *name) {
         return;
     }
     parse->depth--;
+    parse->content[parse->content_size] = 0;
+    parse->content_size = 0;
     Element element = {.name = name,
                        .attributes = (const char *[]){NULL},
+                       .content = parse->content,
                        .path = parse->path,
                        .line = parse->lines[parse->depth],
                        .depth = parse->depth,
@@ -100,16 +107,23 @@ static void on_end(void *context, const char *name) {
         fail_at(parse, element.line);
 }
 
-// Entities can swell a small file without bound, or name other files.
-static void on_entity(void *context, const char *name, int is_parameter, const char *value,
-                      int length, const char *base, const char *system_id, const char *public_id,
-                      const char *notation) {
+static void on_text(void *context, const char *text, int size) {
     Parse *parse = context;
-    if (parse->is_stopped)
+    const size_t room = sizeof parse->content - 1 - parse->content_size;
+    const size_t kept = (size_t)size < room ? (size_t)size : room;
+    memcpy(parse->content + parse->content_size, text, kept);
+    parse->content_size += kept;
+}
+
+// Entities and default attributes can swell a small file without bound, or name other files.
+static void on_doctype(void *context, const char *name, const char *system_id,
+                       const char *public_id, int has_declarations) {
+    Parse *parse = context;
+    if (!system_id && !has_declarations)
         return;
     error_fill(parse->error, STATUS_BAD_INPUT,
-               "XML entities such as '%s' are not read; expand them with xmllint --noent",
-               xml_excerpt(name).text);
+               "a DOCTYPE that can declare entities is not read; expand them with "
+               "xmllint --noent --dropdtd");
     fail_at(parse, line_now(parse));
 }
 
@@ -142,6 +156,8 @@ static bool stream(Parse *parse, gzFile file) {
         const bool is_parsed = XML_ParseBuffer(parse->parser, size, size == 0) == XML_STATUS_OK;
         if (parse->is_stopped)
             return !parse->has_failed;
+        if (total + size == 0)
+            return refuse_here(parse, "the file is empty");
         if (!is_parsed)
             return refuse_syntax(parse, size == 0);
         if (size == 0)
@@ -169,7 +185,8 @@ bool xml_read(const char *path, ElementHandler *start, ElementHandler *end, void
                    .error = error};
     XML_SetUserData(parse.parser, &parse);
     XML_SetElementHandler(parse.parser, on_start, on_end);
-    XML_SetEntityDeclHandler(parse.parser, on_entity);
+    XML_SetCharacterDataHandler(parse.parser, on_text);
+    XML_SetStartDoctypeDeclHandler(parse.parser, on_doctype);
     const bool is_read = stream(&parse, file);
     XML_ParserFree(parse.parser);
     gzclose(file);

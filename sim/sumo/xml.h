@@ -11,10 +11,12 @@ enum { XML_DEEPEST = 16 };
 typedef struct {
     const char *name;
     const char **attributes; // name, value, name, value, NULL; none at the element's end
+    const char *content;     // at its end, the start of the text since the last tag
     const char *path;
     int32_t line, depth; // the root's depth is 0
     Error *error;
     bool is_skipped; // set at its start, to hear nothing of its children or its end
+    bool is_located; // set on failure, if the error has a place in another file
     bool is_last;    // set at its start, to read no further
 } Element;
 
