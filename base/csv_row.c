@@ -25,6 +25,19 @@ void csv_cell_print(FILE *stream, const char *text) {
         fputs(text, stream);
 }
 
+char *csv_cell_of(const char *text) {
+    json_t *value = json_text(text);
+    char *cell = csv_cell_text(value);
+    json_decref(value);
+    if (!strpbrk(cell, ",\""))
+        return cell;
+    const size_t size = csv_write(NULL, 0, cell, strlen(cell));
+    char *quoted = memory_allocate(size + 1, 1);
+    csv_write(quoted, size, cell, strlen(cell));
+    free(cell);
+    return quoted;
+}
+
 void csv_row_print(FILE *stream, const char *const *keys, const json_t *row) {
     for (; *keys; keys++) {
         char *cell = row ? csv_cell_text(json_object_get(row, *keys)) : NULL;

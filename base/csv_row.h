@@ -13,3 +13,6 @@ json_t *csv_row_split(const char *line);
 // A cell's text before any quoting, for the caller to free; and that text as it stands in a row.
 char *csv_cell_text(const json_t *value);
 void csv_cell_print(FILE *stream, const char *text);
+
+// Both of those, for the caller to free.
+char *csv_cell_of(const char *text);

@@ -10,7 +10,8 @@ enum {
     OPTION_TRACE,
     OPTION_SERVE,
     OPTION_NO_REPORT,
-    OPTION_HTML
+    OPTION_HTML,
+    OPTION_TRIPS
 };
 
 static const struct argp_option options[] = {
@@ -23,8 +24,12 @@ static const struct argp_option options[] = {
      0},
     {"r",
      .flags = OPTION_ALIAS | OPTION_HIDDEN}, // a released abbreviation, which --rank would spoil
+    {"trips", OPTION_TRIPS, "FILE.csv", 0, "Write a row for each trip that ends in a city", 0},
     {"profile", OPTION_PROFILE, "WHAT", 0, "kernels, functions, memory or all; repeatable", 0},
     {"trace", OPTION_TRACE, "FILE.json", 0, "Write a timeline of all processes, for Perfetto", 0},
+    {"t",
+     .flags = OPTION_ALIAS | OPTION_HIDDEN}, // these two are released, and --trips would spoil them
+    {"tr", .flags = OPTION_ALIAS | OPTION_HIDDEN},
     {"serve", OPTION_SERVE, "PORT", 0, "Serve a live page and /metrics on loopback; 0 picks a port",
      0},
     {"json", OPTION_JSON, NULL, 0, "Print the JSON report, and nothing else", 0},
@@ -74,6 +79,9 @@ static error_t option_parse(int option, char *value, struct argp_state *state) {
         return 0;
     case OPTION_RECORD:
         arguments->options.record_path = value;
+        return 0;
+    case OPTION_TRIPS:
+        arguments->options.trips_path = value;
         return 0;
     case OPTION_PROFILE:
         profile_choose(&arguments->options.profile, value, state);

@@ -10,6 +10,7 @@ enum { CREDIT_WINDOW = 8 };
 typedef enum {
     CHANNEL_MAIN = 0, // every batch has the same size, unless its inlet is told otherwise
     CHANNEL_CONTACTS = MESSAGE_CONTACT_HELLO, // a batch may be smaller
+    CHANNEL_TRIPS = CHANNEL_CONTACTS,         // to the recorder, which gets no contacts
 } Channel;
 
 typedef struct {

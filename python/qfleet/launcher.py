@@ -99,6 +99,7 @@ class OwnLauncher(Launcher):
         serve: int | None,
         report: bool,
         record: bool | PathLike,
+        trips: bool | PathLike = False,
     ) -> None:
         if isinstance(report, str | os.PathLike):
             raise TypeError(
@@ -107,25 +108,27 @@ class OwnLauncher(Launcher):
             )
         # Files, since nobody reads a pipe while the cars are being driven. They have no names, so
         # nothing is left of them however this program ends.
-        self._files = [tempfile.TemporaryFile() for _ in range(4)]  # noqa: SIM115
-        self._output, self._errors, self._page, rows = self._files
+        self._files = [tempfile.TemporaryFile() for _ in range(5)]  # noqa: SIM115
+        self._output, self._errors, self._page, rows, trip_rows = self._files
         self._folder = Path.cwd()
         options = ["--json", *(["--fast"] if fast else [])]
         options += [] if serve is None else [f"--serve={serve}"]
         options += [] if report else ["--no-report", f"--html={_path_of(self._page)}"]
-        self._recording = None
-        if record:
-            if any(str(word).startswith("--rec") for word in arguments):
-                raise ValueError("give either record= or --record among the arguments, not both")
-            path = record if isinstance(record, str | os.PathLike) else _path_of(rows)
-            self._recording = self._folder / path
-            options.append(f"--record={self._recording}")
+        self._tables: dict[str, Path] = {}
+        for name, wanted, unnamed in (("record", record, rows), ("trips", trips, trip_rows)):
+            if not wanted:
+                continue
+            if any(str(word).startswith(f"--{name[:3]}") for word in arguments):
+                raise ValueError(f"give either {name}= or --{name} among the arguments, not both")
+            path = wanted if isinstance(wanted, str | os.PathLike) else _path_of(unnamed)
+            self._tables[name] = self._folder / path
+            options.append(f"--{name}={self._tables[name]}")
         self._process = subprocess.Popen(
             [*command("run", settings), *options, *arguments, "--", scenario],
             stdin=subprocess.DEVNULL,
             stdout=self._output,
             stderr=self._errors,
-            pass_fds=[self._page.fileno(), rows.fileno()],
+            pass_fds=[self._page.fileno(), rows.fileno(), trip_rows.fileno()],
             env=owned_environment(),
         )
         super().__init__(self._process.pid)
@@ -162,11 +165,11 @@ class OwnLauncher(Launcher):
         saved = report["run"].get("file")
         report._file = self._folder / saved if saved else None
         report._keep_page(page)
-        recording = self._recording
-        if recording and recording.is_file() and recording.suffix.lower() != ".mcap":
-            # A run that failed may have left half a row, and its own error says more.
-            with contextlib.suppress(ValueError) if status else contextlib.nullcontext():
-                report._recording = read_table(recording)
+        for name, path in self._tables.items():
+            if path.is_file() and (name, path.suffix.lower()) != ("record", ".mcap"):
+                # A run that failed may have left half a row, and its own error says more.
+                with contextlib.suppress(ValueError) if status else contextlib.nullcontext():
+                    setattr(report, "_trips" if name == "trips" else "_recording", read_table(path))
         for text in report["run"]["notes"]:
             note(text)
         return _checked(report)
@@ -180,6 +183,7 @@ def run(
     serve: int | None = None,
     report: bool = True,
     record: bool | PathLike = False,
+    trips: bool | PathLike = False,
     arguments: Sequence[str] = (),
 ) -> Report:
     """Runs a scenario to its end, and returns its report.
@@ -187,10 +191,17 @@ def run(
     `settings` are as for --set, and `arguments` are any further options of `qfleet run`. `serve`
     is the port of the live page, or 0 for any. Its address goes to standard error at once.
     Without `report` the run leaves no report's files. With `record` the report has a `recording`,
-    which is also left in a file if `record` is a path.
+    which is also left in a file if `record` is a path. `trips` does the same for a city's `trips`.
     """
     launcher = OwnLauncher(
-        scenario, settings or {}, arguments, fast=fast, serve=serve, report=report, record=record
+        scenario,
+        settings or {},
+        arguments,
+        fast=fast,
+        serve=serve,
+        report=report,
+        record=record,
+        trips=trips,
     )
     try:
         # An option may be abbreviated.

@@ -39,6 +39,7 @@ class Report(dict[str, Any]):
     _file: Path | None = None
     _packed_page: bytes | None = None  # of a run that has left no files
     _recording: Table | None = None
+    _trips: Table | None = None
     _given: frozenset[str] = frozenset()  # the metrics that this program has added
 
     def __init__(self, *given: Any, **named: Any) -> None:
@@ -56,6 +57,16 @@ class Report(dict[str, Any]):
                 "start, or read a CSV file with qfleet.read_table, and MCAP with the mcap package"
             )
         return self._recording
+
+    @property
+    def trips(self) -> Table:
+        """Each trip that ended in a city, as a table."""
+        if self._trips is None:
+            raise RunError(
+                "this report holds no trips; pass trips=True or a file's name to run, or read a "
+                "file with qfleet.read_table"
+            )
+        return self._trips
 
     def add_metric(self, name: str, value: float, *, better: Better, replace: bool = False) -> None:
         """Adds a metric of your own, for `qfleet compare` to judge, here and in the report's files.

@@ -1,10 +1,11 @@
-"""Recordings and sweeps as dicts of NumPy columns, which `pandas.DataFrame` takes as they are."""
+"""Recordings, trips and sweeps as dicts of NumPy columns, as `pandas.DataFrame` takes them."""
 
 import csv
 import json
 import math
 import numbers
 import os
+import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -16,6 +17,8 @@ from qfleet.command import PathLike
 Table = dict[str, NDArray[Any]]
 
 WHOLE_COLUMNS = ("world", "vehicle")  # of a recording
+CITY_TEXT_COLUMNS = ("id", "edge")  # of its recording
+TRIP_TEXT_COLUMNS = ("vehicle", "type")
 HASH_COLUMNS = ("fingerprint", "scenario_digest")  # which may have digits alone
 
 
@@ -34,6 +37,11 @@ def table_of_rows(rows: Sequence[Mapping[str, Any]]) -> Table:
     return {name: _column([row.get(name) for row in rows]) for name in names}
 
 
+def _text(cell: str) -> str:
+    """qfleet puts a quote before text that a spreadsheet would calculate."""
+    return cell[1:] if cell.startswith(("'=", "'+", "'-", "'@")) else cell
+
+
 def _sweep_cell(name: str, text: str) -> Any:
     if not text:
         return None
@@ -41,17 +49,32 @@ def _sweep_cell(name: str, text: str) -> Any:
         return text
     try:
         return json.loads(text)
-    except ValueError:  # qfleet puts a quote before text that a spreadsheet would calculate
-        return text[1:] if text.startswith(("'=", "'+", "'-", "'@")) else text
+    except ValueError:
+        return _text(text)
 
 
-def _sweep_table(names: list[str], lines: Iterable[str]) -> Table:
+def _rows(names: list[str], lines: Iterable[str]) -> list[list[str]]:
     rows = [row for row in csv.reader(lines, skipinitialspace=True) if any(map(str.strip, row))]
     for number, row in enumerate(rows, 1):
         if len(row) != len(names):
             raise ValueError(f"row {number} has {len(row)} cells for {len(names)} columns")
+    return rows
+
+
+def _sweep_table(names: list[str], lines: Iterable[str]) -> Table:
+    rows = _rows(names, lines)
     return {
         name: _column([_sweep_cell(name, row[index]) for row in rows])
+        for index, name in enumerate(names)
+    }
+
+
+def _trip_table(names: list[str], lines: Iterable[str]) -> Table:
+    rows = _rows(names, lines)
+    return {
+        name: np.array([_text(row[index]) for row in rows], object)
+        if name in TRIP_TEXT_COLUMNS
+        else np.array([float(row[index] or "nan") for row in rows])
         for index, name in enumerate(names)
     }
 
@@ -97,20 +120,39 @@ def _recording_table(names: list[str], lines: Iterable[str]) -> Table:
     return table
 
 
+def _city_recording_table(names: list[str], lines: Iterable[str]) -> Table:
+    texts: dict[int, list[str]] = {names.index(n): [] for n in CITY_TEXT_COLUMNS if n in names}
+
+    def lines_of_numbers() -> Iterator[str]:
+        for row in csv.reader(lines, skipinitialspace=True):
+            if len(row) == len(names) and any(map(str.strip, row)):
+                for index, column in texts.items():
+                    column.append(sys.intern(_text(row[index])))
+                    row[index] = ""
+            yield ",".join(row)
+
+    table = _recording_table(names, lines_of_numbers())
+    return table | {names[index]: np.array(column, object) for index, column in texts.items()}
+
+
 def table_of_csv(lines: Iterator[str]) -> Table:
     names = [name.strip() for name in next(csv.reader([next(lines, "")]), [])]
     if {"t", *WHOLE_COLUMNS} <= set(names):
-        return _recording_table(names, lines)
+        has_text = not set(names).isdisjoint(CITY_TEXT_COLUMNS)
+        return (_city_recording_table if has_text else _recording_table)(names, lines)
+    if {"vehicle", "depart", "arrival"} <= set(names):
+        return _trip_table(names, lines)
     if "fingerprint" not in names:
         raise ValueError(
             "its first line must name the columns, with commas between them: t, world and vehicle "
-            "among those of a recording, or fingerprint among those of a sweep"
+            "among those of a recording, or fingerprint among those of a sweep, or vehicle, depart "
+            "and arrival among those of trips"
         )
     return _sweep_table(names, lines)
 
 
 def read_table(path: PathLike) -> Table:
-    """From the file of `--record FILE.csv`, or of a sweep. An empty cell is NaN among numbers."""
+    """From the CSV file of `--record`, `--trips` or a sweep. An empty cell is NaN among numbers."""
     with open(path, encoding="utf-8-sig", errors="replace", newline="") as file:
         try:
             return table_of_csv(file)

@@ -26,16 +26,9 @@ bool car_view_pull(Shard *shard, int32_t cars, Error *error) {
 
 static void neighbours_take(const ShardData *data, int32_t tile, int lane, int32_t links,
                             HeldBeacon *held_beacons) {
-    for (int32_t link = 0; link < links; link++) {
-        const QfNeighbour held = qf_neighbour_load(
-            qf_neighbours_of(&data->model, &data->fleet, tile) + QF_FIRST_LINK + link, lane);
-        held_beacons[link] =
-            (HeldBeacon){held.tick == QF_NONE ? NO_SENDER : held.sender,
-                         held.tick,
-                         {held.mark, held.along, held.speed, held.accel, held.command},
-                         {held.x, held.y},
-                         held.heading};
-    }
+    for (int32_t link = 0; link < links; link++)
+        held_beacons[link] = held_beacon_of(qf_neighbour_load(
+            qf_neighbours_of(&data->model, &data->fleet, tile) + QF_FIRST_LINK + link, lane));
 }
 
 void car_view_take(const ShardData *data, int32_t car, int32_t links, CarView *view) {

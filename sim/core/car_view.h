@@ -13,6 +13,14 @@ typedef struct {
     Angle heading;
 } HeldBeacon;
 
+static inline HeldBeacon held_beacon_of(QfNeighbour held) {
+    return (HeldBeacon){held.tick == QF_NONE ? NO_SENDER : held.sender,
+                        held.tick,
+                        {held.mark, held.along, held.speed, held.accel, held.command},
+                        {held.x, held.y},
+                        held.heading};
+}
+
 // Without noise, the beliefs are copies of the truth.
 typedef struct {
     Place place, believed_place;

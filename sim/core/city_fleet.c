@@ -51,6 +51,7 @@ void city_fleet_free(CityFleet *fleet) {
     free(fleet->queues);
     free(fleet->full_queues);
     free(fleet->arrived);
+    free(fleet->arrivals);
     *fleet = (CityFleet){0};
 }
 
@@ -121,7 +122,7 @@ static CityActivity cars_review(CityFleet *fleet) {
         QfCityCar *car = &arrays.city_cars[slot];
         if (car->flags & QF_CAR_ARRIVED) {
             ticks += (uint64_t)(arrays.city_journeys[slot].arrival_tick - car->counted_tick);
-            city_car_tally(fleet, slot, fleet->arrived);
+            city_arrival_note(fleet, slot);
             car->flags = 0;
         } else if (car->flags & QF_CAR_DRIVES) {
             ticks += (uint64_t)(tick - car->counted_tick);
@@ -164,6 +165,8 @@ bool city_fleet_advance(CityFleet *fleet, int32_t ticks, Error *error) {
         return false;
     fleet->is_pushed = true;
     fleet->has_new = false;
+    if (fleet->on_stepped)
+        fleet->on_stepped(fleet->watcher);
     if (shard->ticks_done % SORT_TICKS == 0)
         city_slots_sort(fleet);
     const CityActivity seen = cars_review(fleet);

@@ -15,6 +15,13 @@ typedef struct {
     uint32_t has_cars, has_motion;
 } CityActivity;
 
+// A trip that has ended.
+typedef struct {
+    int32_t id, entry_tick, tick;
+    int32_t lane_changes, longest_wait_ticks;
+    float distance_m;
+} CityArrival;
+
 typedef struct {
     const Job *job;
     Shard *shard;
@@ -43,9 +50,14 @@ typedef struct {
     int32_t driving; // its own cars on the road
     uint64_t steps;  // that they have taken and nobody has yet been told of
     FleetTotals *arrived;
+    CityArrival *arrivals; // likewise, in no order, if the job lists trips
+    size_t arrival_count;
     CityActivity activity;
     int32_t motion_tick;
     bool has_ended; // since the city is empty or stands still, if the job ends then
+
+    void (*on_stepped)(void *watcher); // if set, called after the kernel, before any slot changes
+    void *watcher;
 } CityFleet;
 
 // The shard gets the city's tables, and no cars. Free the fleet whether or not this succeeds.
@@ -71,6 +83,7 @@ static inline uint64_t *city_equipment(const ShardData *data, int32_t slot) {
 // The parts of city_fleet_advance, each in a file of its own.
 bool city_admit(CityFleet *fleet, Error *error); // the trips that are due before the next look
 void city_slots_sort(CityFleet *fleet);
+void city_arrival_note(CityFleet *fleet, int32_t slot);
 void city_car_tally(const CityFleet *fleet, int32_t slot, FleetTotals *totals);
 
 void city_tally(const CityFleet *fleet, FleetTotals *totals);

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "agents/models/score.h"
+#include "base/memory.h"
 #include "sim/core/city_fleet.h"
 
 // Beacons that are on their way to a car as it arrives are lost with its links.
@@ -92,6 +93,19 @@ void city_car_tally(const CityFleet *fleet, int32_t slot, FleetTotals *totals) {
     totals->wrong_lane_turns += (uint64_t)journey->wrong_lane_turns;
     contacts_add(car, journey, steps, totals);
     gridlock_add(fleet, car, journey, totals);
+}
+
+void city_arrival_note(CityFleet *fleet, int32_t slot) {
+    const QfCityCar *car = &fleet->shard->data.fleet.city_cars[slot];
+    const QfCityJourney *journey = &fleet->shard->data.fleet.city_journeys[slot];
+    city_car_tally(fleet, slot, fleet->arrived);
+    if (fleet->job->run.lists_trips)
+        APPEND(fleet->arrivals, fleet->arrival_count) = (CityArrival){car->id,
+                                                                      journey->entry_tick,
+                                                                      journey->arrival_tick,
+                                                                      journey->lane_changes,
+                                                                      car->longest_wait_ticks,
+                                                                      car->passed_m + car->at_m};
 }
 
 // Of its own trips, those that are due and have no slot.

@@ -24,7 +24,7 @@ typedef struct {
     Engine engine;
     uint32_t kernel_features; // to build, which may be more than this job uses
     int32_t replayed_cars;    // the first so many of the first world
-    bool recording;
+    bool recording, lists_trips;
     int32_t recorded_links, recorded_beams; // of each car
     bool monitoring;                        // off only to measure what it costs
     bool profile_kernels, profile_functions, profile_memory, tracing;

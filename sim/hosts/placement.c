@@ -83,8 +83,9 @@ size_t placement_least_bytes(const Job *job) {
 
 // ZeroMQ aborts when it runs out of descriptors. The recorder has links of its own.
 static bool descriptors_check(const Job *job, int32_t workers, double limit, Error *error) {
-    const int needed = workers * DESCRIPTORS_PER_WORKER * (1 + job->run.recording) +
-                       (job->run.hosts - 1) * DESCRIPTORS_PER_HOST + OTHER_DESCRIPTORS;
+    const int needed =
+        workers * DESCRIPTORS_PER_WORKER * (1 + (job->run.recording || job->run.lists_trips)) +
+        (job->run.hosts - 1) * DESCRIPTORS_PER_HOST + OTHER_DESCRIPTORS;
     return needed <= limit ||
            FAIL(error, STATUS_UNAVAILABLE,
                 "a run of %d worker%s needs %d open files, but the limit is "

@@ -19,6 +19,7 @@
 #include "sim/recording/recorder.h"
 #include "sim/recording/recording.h"
 #include "sim/recording/replay_capture.h"
+#include "sim/recording/trip_table.h"
 #include "sim/recording/wall_scene.h"
 #include "sim/scenario/outputs.h"
 
@@ -40,6 +41,11 @@ static bool outputs_differ(const LaunchOptions *options, Error *error) {
     const char *record = options->record_path;
     const char *trace = options->trace_path;
     const char *page = options->html_path;
+    const char *trips = options->trips_path;
+    if (trips && ((record && path_is_same(trips, record)) ||
+                  (trace && path_is_same(trips, trace)) || (page && path_is_same(trips, page))))
+        return FAIL(error, STATUS_USAGE,
+                    "--trips names the same file as --record, --trace or --html");
     if (page && ((record && path_is_same(page, record)) || (trace && path_is_same(page, trace))))
         return FAIL(error, STATUS_USAGE, "--html names the same file as --record or --trace");
     return !record || !trace || !path_is_same(record, trace) ||
@@ -257,7 +263,9 @@ static void launch(Launcher *launcher) {
     Error *error = &result->ending;
     if (!placement_check(scenario, error) || !outputs_differ(options, error) ||
         (options->record_path && !recording_prepare(scenario, options->record_path, error)) ||
+        (options->trips_path && !trip_table_check(scenario, error)) ||
         !output_suits(options->record_path, scenario, error) ||
+        !output_suits(options->trips_path, scenario, error) ||
         !output_suits(options->trace_path, scenario, error) ||
         (options->out_folder && !folder_prepare(options->out_folder, error)) ||
         !serving_prepare(launcher, error) ||
@@ -273,10 +281,11 @@ static void launch(Launcher *launcher) {
     if (!placement_spread(scenario, launcher->host_resources, &launcher->placement, error) ||
         (job->run.hosts == 1 && !run_context_open(run_context, 0, job_spread(job), error)))
         return;
-    if (options->record_path)
-        launcher->recorder =
-            recorder_start(scenario, run_context->folder.path.text, options->record_path, error);
-    if ((launcher->recorder || !options->record_path) &&
+    const bool records = options->record_path || options->trips_path;
+    if (records)
+        launcher->recorder = recorder_start(scenario, run_context->folder.path.text,
+                                            options->record_path, options->trips_path, error);
+    if ((launcher->recorder || !records) &&
         report_reserve(report_folder(launcher), &result->stem, error))
         fleet_run(launcher);
 }
@@ -297,6 +306,7 @@ LaunchResult launcher_run(Scenario *scenario, const LaunchOptions *options) {
     job->run.kernel_features = job->model.features | TRIAL_FEATURES;
     job->run.hosts = options->rendezvous->size;
     job->run.recording = options->record_path;
+    job->run.lists_trips = options->trips_path;
     job->run.tracing = options->trace_path;
     job->run.profile_kernels = options->profile.kernels;
     job->run.profile_functions = options->profile.functions;

@@ -9,11 +9,11 @@ typedef struct {
 } ProfileChoice;
 
 typedef struct {
-    const Rendezvous *rendezvous;         // of size 1 for a run on one host
-    const char *out_folder;               // NULL to leave no report's files
-    const char *html_path;                // for a copy of the page, or NULL
-    const char *record_path, *trace_path; // or NULL
-    int serve_port;                       // 0 for any, and -1 for none
+    const Rendezvous *rendezvous;                      // of size 1 for a run on one host
+    const char *out_folder;                            // NULL to leave no report's files
+    const char *html_path;                             // for a copy of the page, or NULL
+    const char *record_path, *trips_path, *trace_path; // or NULL
+    int serve_port;                                    // 0 for any, and -1 for none
     ProfileChoice profile;
     // If set, a program that quits completes the run. This is called once the run is over, and
     // returns whether it has changed the ending.

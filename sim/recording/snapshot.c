@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "sim/recording/city_snapshot.h"
+
 bool snapshot_is_due(const Job *job, int64_t step) {
     if (step % job->model.steps_per_tick == 0)
         return true;
@@ -15,6 +17,14 @@ bool snapshot_is_due(const Job *job, int64_t step) {
 
 size_t snapshot_car_bytes(const Job *job) {
     return car_view_size(job->run.recorded_links) + (size_t)job->run.recorded_beams * sizeof(float);
+}
+
+size_t snapshot_most_bytes(const Job *job, int32_t worker) {
+    if (!job->run.recording)
+        return 0;
+    return qf_in_city(&job->model) ? (size_t)job->model.city.slots * city_snapshot_car_bytes(job)
+                                   : (size_t)plan_block_in_first_world(&job->plan, worker).count *
+                                         snapshot_car_bytes(job);
 }
 
 const float *snapshot_scan(const Job *job, const CarView *car) {

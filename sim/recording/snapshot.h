@@ -1,5 +1,6 @@
 // What a worker sends the recorder as a control step begins: for each of its cars of the first
-// world a CarView, and after that the job's `recorded_beams` of its newest scan.
+// world a CarView, and after that the job's `recorded_beams` of its newest scan. A city's is in
+// city_snapshot.h.
 #pragma once
 
 #include "sim/core/car_view.h"
@@ -9,6 +10,7 @@
 bool snapshot_is_due(const Job *job, int64_t step);
 
 size_t snapshot_car_bytes(const Job *job);
+size_t snapshot_most_bytes(const Job *job, int32_t worker); // 0 for one that sends none
 const float *snapshot_scan(const Job *job, const CarView *car);
 
 // Of the shard's first cars, once they have sensed and heard.

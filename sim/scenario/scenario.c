@@ -111,6 +111,7 @@ void scenario_free(Scenario *scenario) {
     json_decref(scenario->inputs);
     json_decref(scenario->readings);
     json_decref(scenario->files);
+    json_decref(scenario->edge_ids);
     free(scenario->groups);
     sumo_demand_free(&scenario->demand);
     walls_free(&scenario->walls);

@@ -51,6 +51,7 @@ typedef struct {
     Group *groups;
     int32_t group_count;
     SumoDemand demand; // of a city, for the names of its trips
+    json_t *edge_ids;  // of a city, in the order of its file
     Walls walls;       // all that `obstacles` describes
 } Scenario;
 

@@ -184,6 +184,9 @@ static bool files_read(Scenario *scenario, SumoConfig *config, Error *error) {
             city_build(&network, &scenario->demand, job->tick_s, &job->city, &job->model));
         for (int32_t lane = 0; lane < job->model.city.lane_count; lane++)
             job->route.length_m += job->city.lanes[lane].rail.length_m;
+        scenario->edge_ids = json_array();
+        for (int32_t edge = 0; edge < network.edge_count; edge++)
+            json_array_append_new(scenario->edge_ids, json_text(network.edges[edge].id));
     }
     sumo_network_free(&network);
     return ok;

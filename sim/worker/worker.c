@@ -119,10 +119,6 @@ static uint64_t tick_ready_ns(const Worker *worker) {
     return worker_due_ns(worker, worker->job.run.realtime ? worker->tick : 0);
 }
 
-static uint64_t recording_written_ns(const Worker *worker) {
-    return worker->recorder.credited == worker->recorder.sent ? 0 : CLOCK_NEVER;
-}
-
 static bool worker_prepare(Worker *worker, Error *error) {
     const Job *job = &worker->job;
     Telemetry *telemetry = &worker->telemetry;
@@ -135,11 +131,7 @@ static bool worker_prepare(Worker *worker, Error *error) {
     if (job_has_programs(job) && qf_on_network(&job->model))
         redirection_reserve(&worker->job, shard_plan.block.count);
     worker->end_tick = worker->hold_tick = job->ticks;
-    if (job->run.recording)
-        worker->recorded_cars =
-            plan_block_in_first_world(&job->plan, worker->arguments.index).count;
-    if (worker->recorded_cars)
-        worker->snapshot = memory_allocate((size_t)worker->recorded_cars, snapshot_car_bytes(job));
+    worker_recording_prepare(worker);
     const bool ok = worker_links_open(worker, &shard_plan) &&
                     simulation_load(&worker->simulation, job, &shard_plan, options, error);
     free(shard_plan.imports);
@@ -175,8 +167,7 @@ static bool ticks_run(Worker *worker) {
                           worker->tick ? &worker->telemetry.idle_ns : &uncounted_ns))
             return false;
         if (worker->tick >= worker->end_tick)
-            return worker_finish_contacts(worker) &&
-                   worker_await(worker, recording_written_ns, &worker->telemetry.held_ns);
+            return worker_finish_contacts(worker) && worker_finish_recording(worker);
         if (!worker_tick(worker) || (worker->telemetry.last_tick_ns >= worker->tally_ns &&
                                      !totals_refresh(worker, &worker->error)))
             return false;
@@ -230,6 +221,7 @@ int worker_main(int argc, char **argv) {
     simulation_close(&worker.simulation);
     job_free(&worker.job);
     free(worker.snapshot);
+    city_snapshot_free(&worker.city_snapshot);
     log_stop();
     return ok ? STATUS_OK : STATUS_FAILED;
 }

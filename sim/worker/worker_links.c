@@ -29,7 +29,9 @@ bool worker_links_handle(Worker *worker, const Message *message) {
         return true;
     }
     return message->from == NODE_RECORDER
-               ? outlet_handle(&worker->recorder, message, &worker->error)
+               ? outlet_handle(&worker->recorder, message, &worker->error) &&
+                     (!worker->job.run.lists_trips ||
+                      outlet_handle(&worker->trips, message, &worker->error))
                : beacon_exchange_handle(&worker->exchange, message, &worker->error) &&
                      contact_exchange_handle(&worker->contact_exchange, message, &worker->error);
 }
@@ -58,7 +60,8 @@ static bool peers_locate(Worker *worker) {
 
 static uint64_t greetings_ready_ns(const Worker *worker) {
     const Network *network = worker->mailbox.network;
-    return (!worker->snapshot || worker->recorder.greeted) &&
+    return (!worker->is_recorded || worker->recorder.greeted) &&
+                   (!worker->job.run.lists_trips || worker->trips.greeted) &&
                    beacon_exchange_is_greeted(&worker->exchange) &&
                    contact_exchange_is_greeted(&worker->contact_exchange) &&
                    (!network || network_clocks_are_synced(network))
@@ -84,8 +87,10 @@ bool worker_links_open(Worker *worker, const ShardPlan *shard_plan) {
                                    error) &&
               contact_exchange_open(&worker->contact_exchange, job, mailbox->node, mailbox,
                                     &worker->simulation.scan, error) &&
-              (!worker->snapshot ||
-               outlet_open(&worker->recorder, mailbox, CHANNEL_MAIN, NODE_RECORDER, error));
+              (!worker->is_recorded ||
+               outlet_open(&worker->recorder, mailbox, CHANNEL_MAIN, NODE_RECORDER, error)) &&
+              (!job->run.lists_trips ||
+               outlet_open(&worker->trips, mailbox, CHANNEL_TRIPS, NODE_RECORDER, error));
     worker->is_linked = ok;
     for (size_t i = 0; ok && i < worker->early_count; i++)
         ok = worker_links_handle(worker, &worker->early[i]);

@@ -1,5 +1,5 @@
-// Shared by worker.c, which is the process's life, worker_links.c, which finds its peers, and
-// worker_tick.c, which is one tick.
+// Shared by worker.c, which is the process's life, worker_links.c, which finds its peers,
+// worker_tick.c, which is one tick, and worker_recording.c, which feeds the recorder.
 #pragma once
 
 #include "comms/process/child.h"
@@ -7,6 +7,7 @@
 #include "sim/core/simulation.h"
 #include "sim/external/externals.h"
 #include "sim/hosts/rank_table.h"
+#include "sim/recording/city_snapshot.h"
 #include "sim/recording/replay_capture.h"
 #include "sim/recording/snapshot.h"
 #include "sim/worker/beacon_exchange.h"
@@ -23,13 +24,16 @@ typedef struct {
     ContactExchange contact_exchange;
     Externals externals;
     ReplayCapture capture;
-    Outlet recorder;
+    Outlet recorder, trips;
     WorkerAddress *addresses; // of every worker, in a cluster
     bool is_linked, is_ready;
     Message *early; // greetings that came before it was linked
     size_t early_count;
-    int32_t recorded_cars; // the first so many
+    bool is_recorded;
+    int32_t recorded_cars; // the first so many, except in a city
     char *snapshot;        // of those
+    CitySnapshot city_snapshot;
+    int32_t trips_tick; // up to which its arrivals have been sent
 
     uint64_t start_ns;  // when tick 0 is due; CLOCK_NEVER until the launcher says
     int32_t tick;       // the next to complete
@@ -41,7 +45,7 @@ typedef struct {
     Error error;
 
     Telemetry telemetry;
-    uint64_t publish_ns, tally_ns, settle_ns; // when each is next due
+    uint64_t publish_ns, tally_ns, settle_ns, trips_ns; // when each is next due
     TickLaps laps;
     WorkerProfile profile;
     uint64_t warn_ns; // before which no further late tick is logged
@@ -58,6 +62,11 @@ uint64_t worker_due_ns(const Worker *worker, int32_t tick);
 
 bool worker_tick(Worker *worker);
 bool worker_finish_contacts(Worker *worker); // after the last tick
+
+void worker_recording_prepare(Worker *worker);
+bool worker_record_step(Worker *worker, int32_t step); // before it is taken
+bool worker_record_city(Worker *worker);               // after its ticks
+bool worker_finish_recording(Worker *worker);          // returns once all is written
 
 // Returns once every peer has greeted it. Close the links whether or not this succeeds.
 bool worker_links_open(Worker *worker, const ShardPlan *shard_plan);

@@ -41,10 +41,6 @@ static uint64_t contacts_ready_ns(const Worker *worker) {
     return contact_exchange_ready_ns(&worker->contact_exchange);
 }
 
-static uint64_t recorder_ready_ns(const Worker *worker) {
-    return outlet_ready_ns(&worker->recorder);
-}
-
 static bool batches_send(Worker *worker) {
     Telemetry *telemetry = &worker->telemetry;
     if (!beacon_exchange_send(&worker->exchange, worker->tick, &telemetry->bytes, &worker->error))
@@ -68,20 +64,6 @@ static bool batches_use(Worker *worker) {
            (waits || beacon_exchange_settle(&worker->exchange, &worker->error));
 }
 
-// A snapshot shows what a car has just sensed and heard, so its step is taken in two parts.
-static bool snapshot_send(Worker *worker, int32_t step) {
-    const Job *job = &worker->job;
-    const Moment now = {worker->tick, step};
-    const int32_t cars = worker->recorded_cars;
-    if (!cars || !snapshot_is_due(job, steps_until(&job->model, now)))
-        return true;
-    return snapshot_take(job, &worker->simulation.shard, now, cars, worker->snapshot,
-                         &worker->error) &&
-           worker_await(worker, recorder_ready_ns, &worker->telemetry.held_ns) &&
-           outlet_send(&worker->recorder, &worker->mailbox, worker->snapshot,
-                       cars * snapshot_car_bytes(job), &worker->error);
-}
-
 static uint64_t orders_ready_ns(const Worker *worker) {
     return worker->externals.ordered_ns;
 }
@@ -96,7 +78,7 @@ static bool orders_await(Worker *worker, int32_t step) {
 // A control step at a time, for programs or for the scans between ticks.
 static bool steps_take(Worker *worker) {
     for (int32_t step = 0; step < worker->job.model.steps_per_tick; step++)
-        if ((step && !snapshot_send(worker, step)) ||
+        if ((step && !worker_record_step(worker, step)) ||
             (worker->externals.waits && !orders_await(worker, step)) ||
             !simulation_advance_step(&worker->simulation, step, &worker->error))
             return false;
@@ -178,7 +160,7 @@ static void tick_account(Worker *worker, uint64_t began_ns) {
 // Several go in one launch if nothing outside the kernel needs them one by one.
 static int32_t ticks_at_once(const Worker *worker) {
     const Job *job = &worker->job;
-    if (job->run.realtime || job->run.tracing || worker->recorded_cars || worker->externals.waits)
+    if (job->run.realtime || job->run.tracing || worker->is_recorded || worker->externals.waits)
         return 1;
     const int32_t left = MIN(worker->end_tick, worker->hold_tick) - worker->tick;
     return MIN(simulation_leap_ticks(&worker->simulation), left);
@@ -198,10 +180,12 @@ bool worker_tick(Worker *worker) {
                     batches_send(worker)                                 && lap(worker, PHASE_SEND) &&
                     worker_await(worker, batches_ready_ns, blocked_ns)   && lap(worker, PHASE_WAIT) &&
                     batches_use(worker)                                  && lap(worker, PHASE_UPLOAD) &&
-                    snapshot_send(worker, 0)                             && lap(worker, PHASE_RECORD) &&
+                    worker_record_step(worker, 0)                        && lap(worker, PHASE_RECORD) &&
                     cars_step(worker)                                    && lap(worker, PHASE_COMPUTE) &&
                     results_download(worker)                             && lap(worker, PHASE_DOWNLOAD) &&
-                    contacts_follow(worker)                              && lap(worker, PHASE_CONTACTS);
+                    (qf_in_city(&worker->job.model)
+                         ? worker_record_city(worker)                    && lap(worker, PHASE_RECORD)
+                         : contacts_follow(worker)                       && lap(worker, PHASE_CONTACTS));
     // clang-format on
     if (!ok)
         return false;
