@@ -142,7 +142,8 @@ function detailTables({ report, labels, specs }) {
 class ReportView {
   constructor(main, page) {
     this.top = element("header");
-    this.replay = page.on_network ? new TrafficReplay() : new RouteReplay();
+    const isCity = page.page_data?.scene?.city_map !== undefined;
+    this.replay = isCity ? new CityReplay() : page.on_network ? new TrafficReplay() : new RouteReplay();
     this.machine = new Machine();
     this.findings = element("div");
     this.details = element("div");

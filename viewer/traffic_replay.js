@@ -3,45 +3,16 @@
 const FOLLOWED_CAR_PX = 56; // its length, when the view begins to follow it
 const MOST_CAR_PX = 300;
 
-class TrafficReplay extends Replay {
+class TrafficReplay extends CameraReplay {
   constructor() {
-    super("The map and the cars of one world", [["map", "Whole map"], ["free", "As moved"]],
+    super("The map and the cars of one world", "Whole map",
       [["cars", "Cars", "Cars on the road, standing and arrived over time"],
         ["speed", "Speed", "Speed of the cars over time"]]);
-    this.canvas.classList.add("map");
-    this.view.options[1].hidden = true;
     this.view.addEventListener("change", () => this.viewChoose(this.view.value));
-    this.view.after(...[["+", "Zoom in", 2], ["\u2212", "Zoom out", 0.5]].map(([text, name, factor]) => {
-      const button = element("button.zoom", text);
-      button.setAttribute("aria-label", name);
-      button.addEventListener("click", () => this.zoom(factor, 0, 0));
-      return button;
-    }));
     this.countLegend = this.plots.cars.box.parentNode.appendChild(element("div"));
-    this.pointerFollow();
   }
 
-  pointerFollow() {
-    const { canvas } = this;
-    let draggedPx = 0;
-    canvas.addEventListener("pointerdown", () => { draggedPx = 0; });
-    canvas.addEventListener("pointermove", ({ buttons, movementX, movementY }) => {
-      if (!buttons) return;
-      draggedPx += Math.hypot(movementX, movementY);
-      const { x, y, scale } = this.viewport;
-      if (draggedPx > 3) this.look("free", { x: x - movementX / scale, y: y + movementY / scale, scale });
-    });
-    canvas.addEventListener("click", (event) => draggedPx <= 3 && this.carPick(event));
-    // The wheel alone scrolls the page. A pinch on a touchpad comes as the wheel with Ctrl.
-    canvas.addEventListener("wheel", (event) => {
-      if (!event.ctrlKey) return;
-      event.preventDefault();
-      this.zoom(2 ** Math.min(Math.max(-event.deltaY / 100, -0.5), 0.5),
-        event.offsetX - canvas.clientWidth / 2, canvas.clientHeight / 2 - event.offsetY);
-    }, { passive: false });
-  }
-
-  carPick({ offsetX, offsetY }) {
+  tap({ offsetX, offsetY }) {
     const distancesPx = this.poses.map((pose) => {
       const [x, y] = pose ? toPixels(this.viewport, pose) : [Infinity, Infinity];
       return Math.hypot(x - offsetX, y - offsetY);
@@ -56,20 +27,8 @@ class TrafficReplay extends Replay {
     this.look(view, { ...this.viewport, scale });
   }
 
-  look(view, camera) {
-    this.view.value = view;
-    this.camera = camera;
-    this.draw();
-  }
-
-  // The point so many pixels right of the centre and above it stays where it is.
-  zoom(factor, rightPx, upPx) {
-    const { x, y, scale: was } = this.viewport;
-    const scale = Math.min(Math.max(was * factor, this.wholeViewport().scale / 4),
-      Math.max(MOST_CAR_PX / this.replay.scene.length_m, was));
-    const shift = 1 / was - 1 / scale;
-    this.look(this.view.value === "map" ? "free" : this.view.value,
-      { x: x + rightPx * shift, y: y + upPx * shift, scale });
+  scaleRange() {
+    return [this.wholeViewport().scale / 4, MOST_CAR_PX / this.replay.scene.length_m];
   }
 
   dataRead(pageData) {
@@ -96,8 +55,7 @@ class TrafficReplay extends Replay {
     this.poses = replay.cars.map((_, car) => replay.pose(car, time));
     const followed = this.poses[this.view.value];
     if (followed && this.camera) Object.assign(this.camera, { x: followed.x, y: followed.y });
-    this.viewport = this.view.value === "map" || !this.camera ? this.wholeViewport()
-      : { ...this.camera, width, height };
+    this.viewportSettle();
     const pen = penFor(canvas, width, height);
     this.backdrop.draw(pen, this.viewport, (ownPen) => {
       mapDraw(ownPen, replay.map, this.viewport);

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "monitor/collect/city_replay.h"
+
 enum { CHARTED_PROCESSES = 16 };
 
 typedef struct ProcessSeries {
@@ -16,7 +18,7 @@ PageData page_data_make(const json_t *setup) {
     for (size_t i = 0; i < json_array_size(workers); i++) {
         const ReplayShape shape =
             replay_shape_from_json(json_object_get(json_array_get(workers, i), "replay"));
-        if (!shape.cars)
+        if (!shape.frame_bytes)
             break;
         APPEND(page_data.replay_buffers, page_data.replay_buffer_count) = replay_buffer_make(shape);
     }
@@ -82,10 +84,17 @@ static bool is_among_busiest(const Observation *observation, size_t member) {
     return busier < CHARTED_PROCESSES;
 }
 
+static json_t *replay_buffers_to_json(const ReplayBuffer *buffers, size_t count) {
+    if (count && buffers->shape.is_of_city)
+        return json_pack("[o]", city_replay_to_json(buffers, count));
+    json_t *list = json_array();
+    for (size_t i = 0; i < count; i++)
+        json_array_append_new(list, replay_buffer_to_json(&buffers[i]));
+    return list;
+}
+
 json_t *page_data_to_json(const PageData *page_data, const Observation *observation) {
-    json_t *replay_buffers = json_array();
-    for (size_t i = 0; i < page_data->replay_buffer_count; i++)
-        json_array_append_new(replay_buffers, replay_buffer_to_json(&page_data->replay_buffers[i]));
+    json_t *replay_buffers = replay_buffers_to_json(page_data->replay_buffers, page_data->replay_buffer_count);
     json_t *processes = json_array();
     for (size_t i = 0; i < page_data->process_count; i++)
         if (is_among_busiest(observation, i))

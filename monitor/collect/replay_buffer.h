@@ -25,6 +25,9 @@ typedef struct {
     int32_t most_frames; // one more than a power of two
     // A route's frame is a Frame for each car. A network's is of the last of its ticks alone.
     bool keeps_peaks;
+    // A city's frame begins with the number of its bytes that are in use, and only those are touched
+    // or sent. It may have up to `cars`.
+    bool is_of_city;
 } ReplayShape;
 
 // All zero is a buffer of no cars.
@@ -42,12 +45,19 @@ ReplayShape replay_shape_from_json(const json_t *json); // of no cars, for NULL
 ReplayBuffer replay_buffer_make(ReplayShape shape);
 void replay_buffer_free(ReplayBuffer *buffer);
 
-// Each tick in turn.
+void *replay_buffer_frame(const ReplayBuffer *buffer, int32_t index);
+
+// Whether the frame of that tick would outlast the next tick's.
+bool replay_buffer_keeps(const ReplayBuffer *buffer, int32_t tick);
+
+// Each tick in turn. Without `keeps_peaks`, those that it does not keep may be left out.
 void replay_buffer_add(ReplayBuffer *buffer, int32_t tick, const void *frame);
 
 // Sends what is new. Now and then, and with `whole`, it sends all, for a monitor that missed some.
 void replay_buffer_publish(ReplayBuffer *buffer, Mailbox *mailbox, bool whole);
 void replay_buffer_receive(ReplayBuffer *buffer, const Message *message);
+
+json_t *replay_bytes_to_json(const void *bytes, size_t size); // in base 64
 
 // {cars, frame_bytes, frames: in base 64}
 json_t *replay_buffer_to_json(const ReplayBuffer *buffer);

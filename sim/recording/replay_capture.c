@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
+#include "sim/recording/city_scene.h"
 #include "sim/recording/traffic_scene.h"
 
 _Static_assert((int)REPLAYED_LINKS == (int)QF_REPLAY_LINKS && (int)REPLAYED_CARS <= (int)TILE_LANES,
@@ -17,17 +18,21 @@ int32_t replay_capture_car_count(const Job *job) {
 }
 
 ReplayShape replay_capture_shape(const Job *job, int32_t worker) {
+    if (qf_in_city(&job->model))
+        return job->run.monitoring ? city_capture_shape(job) : (ReplayShape){0};
     const int32_t cars = job_replayed_cars_of(job, worker);
-    return qf_on_network(&job->model) && !qf_in_city(&job->model)
+    return qf_on_network(&job->model)
                ? traffic_frame_shape(job, worker)
-               : (ReplayShape){cars, cars * (int32_t)sizeof(Frame), REPLAY_FRAMES, true};
+               : (ReplayShape){cars, cars * (int32_t)sizeof(Frame), REPLAY_FRAMES, .keeps_peaks = true};
 }
 
-ReplayCapture replay_capture_make(const Job *job, int32_t worker, Shard *shard) {
+ReplayCapture replay_capture_make(const Job *job, int32_t worker, Shard *shard, const CityFleet *city) {
     const ReplayShape shape = replay_capture_shape(job, worker);
     ReplayCapture capture = {job, shard, plan_block(&job->plan, worker).first,
                              .replay_buffer = replay_buffer_make(shape)};
-    if (shape.cars && qf_on_network(&job->model)) {
+    if (shape.is_of_city) {
+        capture.city = city->job ? city_capture_make(city, worker, shape) : NULL;
+    } else if (shape.cars && qf_on_network(&job->model)) {
         capture.traffic = memory_allocate(1, (size_t)shape.frame_bytes);
         capture.speed_step = traffic_frame_speed_step(job);
     }
@@ -36,6 +41,7 @@ ReplayCapture replay_capture_make(const Job *job, int32_t worker, Shard *shard) 
 
 void replay_capture_free(ReplayCapture *capture) {
     free(capture->traffic);
+    city_capture_free(capture->city);
     replay_buffer_free(&capture->replay_buffer);
 }
 
@@ -81,7 +87,7 @@ static void tick_capture(ReplayCapture *capture) {
 
 bool replay_capture_follow(ReplayCapture *capture, int32_t end_tick, bool now, Error *error) {
     const ReplayShape shape = capture->replay_buffer.shape;
-    if (!shape.cars)
+    if (!shape.cars || shape.is_of_city)
         return true;
     const int32_t *orders = capture->shard->data.fleet.light_orders;
     // The ticks that are still in the ring had the old orders, so they go first.
@@ -98,6 +104,11 @@ bool replay_capture_follow(ReplayCapture *capture, int32_t end_tick, bool now, E
     if (lights_change)
         traffic_frame_set_orders(capture->traffic, shape, capture->job, orders, end_tick);
     return true;
+}
+
+void replay_capture_look(ReplayCapture *capture) {
+    if (capture->city)
+        city_capture_look(capture->city, &capture->replay_buffer);
 }
 
 // [s, x, y] wherever the route has turned by `turn_rad` since the last; NULL if that is too many.
@@ -128,7 +139,7 @@ static json_t *route_outline(const Route *route, double turn_rad) {
 
 json_t *replay_capture_describe_scene(const Job *job) {
     if (qf_in_city(&job->model))
-        return NULL;
+        return city_scene_describe(job);
     if (qf_on_network(&job->model))
         return traffic_scene_describe(job);
     json_t *route = NULL;

@@ -60,8 +60,10 @@ static bool batches_use(Worker *worker) {
     const bool waits = worker->job.run.realtime && !worker->hurrying &&
                        worker->exchange.import_count && clock_now_ns() < midway_ns;
     worker->settle_ns = waits ? midway_ns : CLOCK_NEVER;
-    return beacon_exchange_upload(&worker->exchange, worker->tick, &worker->error) &&
-           (waits || beacon_exchange_settle(&worker->exchange, &worker->error));
+    if (!beacon_exchange_upload(&worker->exchange, worker->tick, &worker->error))
+        return false;
+    replay_capture_look(&worker->capture);
+    return waits || beacon_exchange_settle(&worker->exchange, &worker->error);
 }
 
 static uint64_t orders_ready_ns(const Worker *worker) {
@@ -192,7 +194,9 @@ bool worker_tick(Worker *worker) {
     tick_account(worker, began_ns);
     worker->tick += worker->tick_count;
     worker->tick_count = 0;
-    if (worker->simulation.city.has_ended)
+    if (worker->simulation.city.has_ended) {
         worker->end_tick = worker->tick;
+        replay_capture_look(&worker->capture);
+    }
     return true;
 }
