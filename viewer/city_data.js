@@ -90,7 +90,8 @@ class CityData {
       const poses = [t, ...this.framesAround(t).slice(0, 2).map((frame) => frame.t)]
         .reduce((found, time) => (found.length ? found : this.poses(time, isOwn)), []);
       const mean = (key) => poses.reduce((sum, pose) => sum + pose[key], 0) / poses.length;
-      return poses.length && t <= this.end + this.frameS ? [{ t, car, other, x: mean("x"), y: mean("y") }] : [];
+      const isKnown = poses.length && t <= this.end + this.frameS;
+      return isKnown ? [{ t, car, other, x: mean("x"), y: mean("y") }] : [];
     });
   }
 }

@@ -1,7 +1,7 @@
 // A city's roads, as sim/recording/city_scene.h describes them. A rail is a lane or a connector, and its
 // `shape` has x and y of each corner in turn.
 
-const [LANE_M, LANE_BODIES] = [3.2, 1.78]; // the frames know only how wide a lane's vehicles are
+const [LANE_M, LANE_BODIES] = [3.2, 1.78]; // the scene says only how wide a lane's vehicles are
 const CURVE_PIECES = 8;
 const MOST_WAY_ROADS = 400; // that are tried for a car's way from one frame to the next
 
@@ -62,6 +62,10 @@ function curveBetween(from, to) {
   });
 }
 
+function waysOut(road) {
+  return road.lanes.flatMap((lane) => lane.ways);
+}
+
 class CityMap {
   constructor(scene) {
     const read = numberReader(bytesRead(scene.city_map));
@@ -89,7 +93,7 @@ class CityMap {
     const road = { index, limit: read() / 100, laneCount: read(), lanes: [], shape: null, widthM: 0,
       left: Infinity, right: -Infinity, bottom: Infinity, top: -Infinity };
     if (this.scene.has_lanes) {
-      for (let number = 0; number < road.laneCount; number++) this.laneRead(read, latest, road, first + number);
+      for (let lane = first; lane < first + road.laneCount; lane++) this.laneRead(read, latest, road, lane);
       road.laneCount = road.lanes.length;
       road.shape = road.lanes[road.laneCount >> 1].shape;
     } else {
@@ -154,7 +158,7 @@ class CityMap {
       const m = visit.m + (visit.before ? lineLength(visit.road.shape) + 1 : 0);
       if (m > mostM || seen.has(visit.road)) continue;
       seen.add(visit.road);
-      for (const road of new Set(visit.road.lanes.flatMap((lane) => lane.ways.map((way) => this.laneAfter(way).road))))
+      for (const road of new Set(waysOut(visit.road).map((way) => this.laneAfter(way).road)))
         open.push({ road, m, before: visit });
     }
     return null;
@@ -174,7 +178,7 @@ class CityMap {
     for (const road of roads.reverse().slice(1)) {
       const cost = (way) => Math.abs(way.exitIndex - lane.index) + 100 * way.isMakeshift
         + (road === start.road ? 2 * Math.abs(way.entry.index - start.index) : 0);
-      const way = road.lanes.flatMap(({ ways }) => ways).filter((own) => this.laneAfter(own).road === lane.road)
+      const way = waysOut(road).filter((own) => this.laneAfter(own).road === lane.road)
         .reduce((best, own) => (cost(own) < cost(best) ? own : best));
       legs.unshift(leg(way, way, 0, 1), leg(this.laneAfter(way), lane, 0, end));
       [lane, end] = [way.entry, 1];

@@ -2,8 +2,10 @@
 
 // A road's colour is the last whose share of the limit its cars reach. They run from red to blue, and
 // from dark through light to dark, so that any eye can tell neighbours apart, on either page.
-const SPEED_CLASSES = [[0, "#d7192c"], [0.2, "#f5892b"], [0.4, "#ebcb3c"], [0.6, "#74bde0"], [0.8, "#2c74c0"]];
-const [LANES_FROM, CARS_FROM, MARKINGS_FROM] = [0.7, 0.7, 2]; // pixels a metre
+const SPEED_CLASSES =
+  [[0, "#d7192c"], [0.2, "#f5892b"], [0.4, "#ebcb3c"], [0.6, "#74bde0"], [0.8, "#2c74c0"]];
+const [LANES_FROM, CARS_FROM, MARKINGS_FROM] = [0.7, 0.5, 2]; // pixels a metre
+const FEW_ROADS = 1000; // whose junctions are drawn from any distance
 const QUICK_PAINT_MS = 30;
 const REST_MS = 150;
 
@@ -69,24 +71,25 @@ function roadsTint(pen, map, viewport, roads, strokeStyle, spare = 0) {
       (road) => lineTrace(pen, viewport, road.shape, roadAsidePx(map, viewport, road)));
     return;
   }
-  const gapPx = viewport.scale < MARKINGS_FROM ? -0.3 : 1;
+  const gap = viewport.scale < MARKINGS_FROM ? -0.3 : 1;
   for (const [widthM, lanes] of groupsOf(roads.flatMap((road) => road.lanes), (lane) => lane.widthM))
-    batchesStroke(pen, lanes, { strokeStyle, lineWidth: Math.max(widthM * viewport.scale - gapPx, 1) + spare },
+    batchesStroke(pen, lanes, { strokeStyle, lineWidth: Math.max(widthM * viewport.scale - gap, 1) + spare },
       (lane) => lineTrace(pen, viewport, lane.shape));
 }
 
 function junctionsPaint(pen, map, viewport, roads) {
-  const ways = roads.flatMap((road) => road.lanes).flatMap((lane) => lane.ways)
-    .filter((way) => !way.isMakeshift);
+  const ways = roads.flatMap(waysOut).filter((way) => !way.isMakeshift);
   const trace = (way) => lineTrace(pen, viewport, map.lineOf(way));
-  for (const [widthM, own] of groupsOf(ways, (way) => way.entry.widthM))
-    batchesStroke(pen, own, { strokeStyle: themeColour("road"), lineWidth: widthM * viewport.scale }, trace);
+  const widthPx = ({ entry }) => Math.max(entry.widthM * viewport.scale, roadLinePx(map, viewport));
+  for (const [lineWidth, own] of groupsOf(ways, widthPx))
+    batchesStroke(pen, own, { strokeStyle: themeColour("road"), lineWidth }, trace);
   if (viewport.scale >= MARKINGS_FROM)
     batchesStroke(pen, ways, { strokeStyle: themeColour("empty"), lineWidth: 1 }, trace);
 }
 
 function arrowsPaint(pen, viewport, roads) {
-  const lanes = roads.flatMap((road) => road.lanes).filter(({ shape, widthM }) => lineLength(shape) > 3 * widthM);
+  const lanes = roads.flatMap((road) => road.lanes)
+    .filter(({ shape, widthM }) => lineLength(shape) > 3 * widthM);
   batchesStroke(pen, lanes, { strokeStyle: themeColour("card"), lineWidth: 1.5 }, ({ shape, widthM }) => {
     const size = Math.min(widthM, LANE_M) * viewport.scale / 4;
     shapeTrace(pen, viewport, linePlace(shape, 0.5), [[-size, size], [0, 0], [-size, -size]]);
@@ -98,7 +101,7 @@ function cityPaint(pen, map, viewport, colours, classOf) {
   const { scale, width, height } = viewport;
   const spareM = 60; // for a junction whose roads are out of sight
   const roads = map.roadsAround(viewport, width / 2 / scale + spareM, height / 2 / scale + spareM);
-  if (scale >= LANES_FROM) junctionsPaint(pen, map, viewport, roads);
+  if (scale >= LANES_FROM || roads.length <= FEW_ROADS) junctionsPaint(pen, map, viewport, roads);
   const order = ([index]) => (index < 0 ? -colours.length : -index);
   for (const [index, own] of groupsOf(roads, classOf).sort((a, b) => order(a) - order(b)))
     roadsTint(pen, map, viewport, own, colours[index] || themeColour("empty"));
@@ -107,7 +110,7 @@ function cityPaint(pen, map, viewport, colours, classOf) {
 
 // An equipped car is hollow.
 function cityCarsDraw(pen, viewport, poses) {
-  const [ink, card] = [themeColour("ink"), themeColour("card")];
+  const [ink, hollow] = [themeColour("ink"), themeColour("card")];
   for (const pose of poses) {
     const { lengthM, widthM, isEquipped } = pose.car;
     const [length, width] = [lengthM, widthM].map((m) => m * viewport.scale / 2);
@@ -116,7 +119,7 @@ function cityCarsDraw(pen, viewport, poses) {
     shapeTrace(pen, viewport, pose, [[-length, -width], [nose, -width], [length, -width / 2],
       [length, width / 2], [nose, width], [-length, width]]);
     pen.closePath();
-    pen.fillStyle = isEquipped ? card : ink;
+    pen.fillStyle = isEquipped ? hollow : ink;
     pen.fill();
     if (!isEquipped || width < 2) continue;
     Object.assign(pen, { strokeStyle: ink, lineWidth: 1 });

@@ -113,10 +113,11 @@ class CityReplay extends CameraReplay {
   classes() {
     const { regions } = this.replay.scene;
     const percent = (index) => Math.round(100 * SPEED_CLASSES[index][0]);
+    const range = (index) => (!index ? `under ${percent(1)}%`
+      : `${percent(index)}${SPEED_CLASSES[index + 1] ? `\u2013${percent(index + 1)}%` : "% and over"}`);
     return this.colouring.value === "worker"
       ? regions.map((_, worker) => [`worker ${worker}`, DISTINCT[worker % DISTINCT.length]])
-      : SPEED_CLASSES.map(([, colour], i) => [!i ? `under ${percent(1)}%`
-        : SPEED_CLASSES[i + 1] ? `${percent(i)}\u2013${percent(i + 1)}%` : `${percent(i)}% and over`, colour]);
+      : SPEED_CLASSES.map(([, colour], i) => [range(i), colour]);
   }
 
   sceneDraw() {
@@ -137,7 +138,8 @@ class CityReplay extends CameraReplay {
         isInSight(viewport, [place, place], lengthM + 2 * goneM)));
     this.gridlocks.forEach((own) => ringDraw(pen, viewport, own, 25, "bad", time < own.t_s ? [4, 6] : []));
     this.contacts.forEach((contact) => starDraw(pen, toPixels(viewport, contact), time >= contact.t, 0.7));
-    Object.assign(pen, { fillStyle: themeColour("card"), globalAlpha: 0.85 }).fillRect(0, height - 26, 140, 26);
+    Object.assign(pen, { fillStyle: themeColour("card"), globalAlpha: 0.85 });
+    pen.fillRect(0, height - 26, 140, 26);
     pen.globalAlpha = 1;
     scaleBarDraw(pen, viewport);
     this.tipWrite(frame);
@@ -160,13 +162,12 @@ class CityReplay extends CameraReplay {
 
   carsNote(metrics) {
     const { frames, frameS, scene } = this.replay;
-    const thinnings = frames.filter((frame) => frame.onRoad).map((frame) => frame.thinning);
+    const thinning = greatest(frames.map((frame) => frame.thinning));
     if (!scene.has_lanes)
       return "The city is too large for the page to hold its lanes, junctions and cars. ";
     return ["Zoom in for lanes and cars. ", metrics["v2v.expected"] > 0 && "Equipped cars are hollow. ",
-      greatest(thinnings) > 0 && `${least(thinnings) ? "There" : "At the busiest times there"} is room to draw ${
-        least(thinnings) && least(thinnings) < greatest(thinnings) ? "as few as" : "only"} one car in ${
-        figure(2 ** greatest(thinnings))}; the colours and charts count all. `,
+      thinning > 0 && `At the busiest, there is room to draw only one car in ${figure(2 ** thinning)}, `
+        + "but the colours and the charts count all. ",
       frameS > LONGEST_GLIDE_S ? "Cars jump from frame to frame. "
         : "Between frames, the places of cars are estimated. "];
   }
@@ -186,7 +187,7 @@ class CityReplay extends CameraReplay {
         "Drag, scroll, pinch or use the arrow keys, + and \u2212. Point at a road for its figures. ",
         frameS > 0 && `There is a frame each ${figure(frameS, "s")}. `,
         this.carsNote(report.metrics),
-        scene.omitted_roads > 0 && `The ${counted(scene.omitted_roads, "road")} of least capacity are left out. `,
+        scene.omitted_roads > 0 && `It leaves out ${counted(scene.omitted_roads, "minor road")}. `,
         scene.tolerance_m > 1 && `Bends are true to ${figure(scene.tolerance_m, "m")}. `,
         this.contacts.length > 0 && "Stars are collisions. ",
         unmarked > 0 && `The page lacks the place of ${counted(unmarked, "collision")}. `,

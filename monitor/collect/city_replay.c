@@ -67,7 +67,8 @@ json_t *city_replay_to_json(const ReplayBuffer *buffers, size_t count) {
         parts_join(whole, parts, count, shape.cars);
         end = mempcpy(end, whole, (size_t)whole->bytes);
     }
-    json_t *json = json_pack("{so}", "frames", replay_bytes_to_json(frames, (size_t)(end - frames)));
+    json_t *json =
+        json_pack("{so}", "frames", replay_bytes_to_json(frames, (size_t)(end - frames)));
     free(whole);
     free(frames);
     free(parts);

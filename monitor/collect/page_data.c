@@ -94,7 +94,8 @@ static json_t *replay_buffers_to_json(const ReplayBuffer *buffers, size_t count)
 }
 
 json_t *page_data_to_json(const PageData *page_data, const Observation *observation) {
-    json_t *replay_buffers = replay_buffers_to_json(page_data->replay_buffers, page_data->replay_buffer_count);
+    json_t *replay_buffers =
+        replay_buffers_to_json(page_data->replay_buffers, page_data->replay_buffer_count);
     json_t *processes = json_array();
     for (size_t i = 0; i < page_data->process_count; i++)
         if (is_among_busiest(observation, i))

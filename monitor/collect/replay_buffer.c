@@ -10,21 +10,24 @@
 _Static_assert(sizeof(Frame) == 64, "as in viewer/replay_data.js");
 
 json_t *replay_shape_to_json(ReplayShape shape) {
-    return json_pack("[iiibb]", shape.cars, shape.frame_bytes, shape.most_frames, shape.keeps_peaks, shape.is_of_city);
+    return json_pack("[iiibb]", shape.cars, shape.frame_bytes, shape.most_frames, shape.keeps_peaks,
+                     shape.is_of_city);
 }
 
 ReplayShape replay_shape_from_json(const json_t *json) {
     return (ReplayShape){(int32_t)json_integer_value(json_array_get(json, 0)),
                          (int32_t)json_integer_value(json_array_get(json, 1)),
                          (int32_t)json_integer_value(json_array_get(json, 2)),
-                         json_is_true(json_array_get(json, 3)), json_is_true(json_array_get(json, 4))};
+                         json_is_true(json_array_get(json, 3)),
+                         json_is_true(json_array_get(json, 4))};
 }
 
 // A network's may be large enough for its filling to look like a leak.
 ReplayBuffer replay_buffer_make(ReplayShape shape) {
-    return (ReplayBuffer){
-        shape, .frames = (shape.keeps_peaks || shape.is_of_city ? memory_allocate : memory_allocate_resident)(
-                   (size_t)shape.most_frames, (size_t)shape.frame_bytes)};
+    return (ReplayBuffer){shape, .frames = (shape.keeps_peaks || shape.is_of_city
+                                                ? memory_allocate
+                                                : memory_allocate_resident)(
+                                     (size_t)shape.most_frames, (size_t)shape.frame_bytes)};
 }
 
 void replay_buffer_free(ReplayBuffer *buffer) {
@@ -70,7 +73,8 @@ static void frame_write(ReplayBuffer *buffer, int32_t index, const void *earlier
 static void replay_buffer_halve(ReplayBuffer *buffer) {
     buffer->count = 1 + buffer->count / 2;
     for (int32_t frame = 1; frame < buffer->count; frame++)
-        frame_write(buffer, frame, replay_buffer_frame(buffer, 2 * frame - 1), replay_buffer_frame(buffer, 2 * frame));
+        frame_write(buffer, frame, replay_buffer_frame(buffer, 2 * frame - 1),
+                    replay_buffer_frame(buffer, 2 * frame));
     buffer->halvings++;
     buffer->sent = 0;
 }
@@ -88,7 +92,8 @@ void replay_buffer_add(ReplayBuffer *buffer, int32_t tick, const void *frame) {
     if (frame_index(buffer, tick) >= buffer->shape.most_frames)
         replay_buffer_halve(buffer);
     const int32_t index = frame_index(buffer, tick);
-    frame_write(buffer, index, index < buffer->count ? replay_buffer_frame(buffer, index) : NULL, frame);
+    frame_write(buffer, index, index < buffer->count ? replay_buffer_frame(buffer, index) : NULL,
+                frame);
     buffer->count = index + 1;
 }
 
@@ -148,7 +153,7 @@ json_t *replay_bytes_to_json(const void *bytes, size_t size) {
 }
 
 json_t *replay_buffer_to_json(const ReplayBuffer *buffer) {
-    return json_pack("{si si so}", "cars", buffer->shape.cars, "frame_bytes",
-                     buffer->shape.frame_bytes, "frames",
-                     replay_bytes_to_json(buffer->frames, replay_buffer_bytes(buffer, buffer->count)));
+    return json_pack(
+        "{si si so}", "cars", buffer->shape.cars, "frame_bytes", buffer->shape.frame_bytes,
+        "frames", replay_bytes_to_json(buffer->frames, replay_buffer_bytes(buffer, buffer->count)));
 }

@@ -22,11 +22,11 @@ typedef struct {
 typedef struct {
     int32_t cars;
     int32_t frame_bytes; // for all of them
-    int32_t most_frames; // one more than a power of two
+    int32_t most_frames; // odd
     // A route's frame is a Frame for each car. A network's is of the last of its ticks alone.
     bool keeps_peaks;
-    // A city's frame begins with the number of its bytes that are in use, and only those are touched
-    // or sent. It may have up to `cars`.
+    // A city's frame begins with the number of its bytes that are in use, and only those are
+    // touched or sent. It may have up to `cars`.
     bool is_of_city;
 } ReplayShape;
 

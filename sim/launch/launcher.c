@@ -16,6 +16,7 @@
 #include "sim/launch/run_info.h"
 #include "sim/launch/run_profiles.h"
 #include "sim/launch/supervisor.h"
+#include "sim/recording/city_scene.h"
 #include "sim/recording/recorder.h"
 #include "sim/recording/recording.h"
 #include "sim/recording/replay_capture.h"
@@ -151,6 +152,7 @@ static bool fleet_supervise(Launcher *launcher, json_t *profiles) {
         launcher->coordinator ? coordinator_rank_table(launcher->coordinator) : NULL,
         result->report, launcher->began_ns);
     wall_scene_add(json_object_get(setup, "scene"), &launcher->scenario->walls);
+    city_scene_add_ids(json_object_get(setup, "scene"), job, launcher->scenario->edge_ids);
     json_set_figure(setup, "listener", launcher->listener);
     json_object_set_new(setup, "is_amended",
                         json_boolean(job_is_profiled(job) || launcher->options->conclude));

@@ -25,17 +25,18 @@ struct CityCapture {
 // Time is thinned first, for the cars to fit even if jams double them. Then cars are, and then time
 // again, for the roads to fit.
 ReplayShape city_capture_shape(const Job *job) {
-    enum { MOST_BYTES = 8000000, FEW_STRETCHES = 64, FEW_CARS = 1000 };
+    enum { MOST_BYTES = 8000000, FEW_STRETCHES = 100, FEW_CARS = 1000 };
     const CityRoads roads = city_roads_make(job);
     const int32_t trips = roads.has_lanes ? job->model.vehicles : 0;
     const int64_t wanted = MIN(trips, 2 * (int64_t)job->city.expected_cars + 100);
     const int32_t road_bytes = city_frame_bytes(roads.count, 0);
     free(roads.roads);
-    for (int32_t stretches = REPLAY_FRAMES - 1;; stretches /= 2) {
+    for (int32_t looks = 1;; looks *= 2) { // for each frame, by the end of the run
+        const int32_t stretches = 2 * ((job->ticks - 1) / CITY_LEAP_TICKS / looks / 2 + 1);
         const int32_t room =
             (MOST_BYTES / (stretches + 1) - road_bytes) / (int32_t)sizeof(CityFrameCar);
-        const bool has_spare = stretches > 2 && stretches / 2 >= job->ticks / CITY_LEAP_TICKS;
-        if (has_spare || room <= (stretches > FEW_STRETCHES ? wanted : MIN(wanted, FEW_CARS)))
+        if (stretches >= REPLAY_FRAMES ||
+            room <= (stretches > FEW_STRETCHES ? wanted : MIN(wanted, FEW_CARS)))
             continue;
         const int32_t cars = MIN(room, trips);
         return (ReplayShape){cars, (city_frame_bytes(roads.count, cars) + 7) / 8 * 8, stretches + 1,
@@ -99,9 +100,10 @@ static CityFrameCar car_describe(const Job *job, const QfCityCar *car, const QfC
     }
     const float share = at_m > 0 ? MIN(at_m / rail_m, 1) : 0;
     return (CityFrameCar){(uint32_t)car->id,
-                          (uint32_t)index,
+                          (uint32_t)index % (1U << CITY_RAIL_BITS),
                           (car->flags & QF_CAR_IS_EQUIPPED) != 0,
-                          (uint32_t)MIN(car->length_m * 10 + 0.5f, CITY_MOST_LENGTH_DM),
+                          (uint32_t)MIN(car->length_m * 10 + 0.5f, CITY_MOST_LENGTH_DM) &
+                              CITY_MOST_LENGTH_DM,
                           (uint16_t)(share * UINT16_MAX),
                           (uint8_t)MIN(car->speed * 3.6f + 0.5f, UINT8_MAX),
                           (uint8_t)MIN(city->types[car->type].width_m * 10 + 0.5f, UINT8_MAX)};

@@ -32,9 +32,8 @@ static int rank_compare(const void *first, const void *second, void *lanes) {
 CityRoads city_roads_make(const Job *job) {
     const QfCityModel *sizes = &job->model.city;
     QfCityLane *lanes = job->city.lanes;
-    CityRoads made = {.has_lanes =
-                          sizes->lane_count + sizes->connector_count / CONNECTORS_A_LANE <=
-                          MOST_LANES};
+    CityRoads made = {.has_lanes = sizes->lane_count + sizes->connector_count / CONNECTORS_A_LANE <=
+                                   MOST_LANES};
     for (int32_t first = 0; first < sizes->lane_count; first += lanes[first].lane_count) {
         float limit = 0;
         for (int32_t lane = first; lane < first + lanes[first].lane_count; lane++)

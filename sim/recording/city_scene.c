@@ -1,12 +1,14 @@
 #include "sim/recording/city_scene.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "monitor/collect/replay_buffer.h"
 #include "sim/recording/city_roads.h"
 
-enum { MOST_MAP_BYTES = 4800000 };
+// With the frames' 8 MB, base 64 makes 18.4 MB of these.
+enum { MOST_MAP_BYTES = 4800000, MOST_ID_BYTES = 1000000 };
 #define LEAST_TOLERANCE_M 0.1
 
 typedef struct {
@@ -113,7 +115,8 @@ static int side_of(const City *city, QfRail rail, int32_t point) {
     const QfRailPoint end = city->points[rail.first_point + rail.point_count - 1];
     const Vector place = city->points[point].centre;
     const double heading = angle_to_radians(end.heading);
-    return cos(heading) * (place.y - end.centre.y) > sin(heading) * (place.x - end.centre.x) ? 1 : -1;
+    return cos(heading) * (place.y - end.centre.y) > sin(heading) * (place.x - end.centre.x) ? 1
+                                                                                             : -1;
 }
 
 // Where traffic keeps right, an edge's next lane and the way back both lie to the left.
@@ -121,7 +124,8 @@ static bool keeps_left(const City *city, const QfCityModel *sizes) {
     int64_t votes = 0;
     for (const QfCityLane *lane = city->lanes; lane < city->lanes + sizes->lane_count; lane++)
         if (lane->number)
-            votes += side_of(city, lane[-1].rail, lane->rail.first_point + lane->rail.point_count - 1);
+            votes +=
+                side_of(city, lane[-1].rail, lane->rail.first_point + lane->rail.point_count - 1);
     for (int32_t i = 0; i < sizes->connector_count; i++) {
         const QfCityLane *entry = &city->lanes[city->connectors[i].entry];
         const QfCityLane *exit = &city->lanes[city->connectors[i].exit];
@@ -145,15 +149,32 @@ json_t *city_scene_describe(const Job *job) {
     json_t *regions = json_array();
     for (int32_t worker = 0; worker < job->plan.workers; worker++)
         json_array_append_new(regions, json_integer(city_roads_first_of(&roads, job, worker)));
-    json_t *scene = json_pack(
-        "{sf sf s[ff] sf sf sb si si si sb so so}", "tick_s", job->tick_s, "begin_s", city->begin_s,
-        "origin", city->origin.x, city->origin.y, "unit_m", writer.unit_m, "tolerance_m",
-        writer.tolerance_m, "keeps_left", keeps_left(city, &job->model.city), "road_count",
-        roads.count, "omitted_roads", roads.omitted, "lane_count", job->model.city.lane_count,
-        "has_lanes", roads.has_lanes, "regions", regions, "city_map",
-        replay_bytes_to_json(writer.bytes, writer.size));
+    json_t *scene = json_pack("{sf sf s[ff] sf sf sb si si si sb so so}", "tick_s", job->tick_s,
+                              "begin_s", city->begin_s, "origin", city->origin.x, city->origin.y,
+                              "unit_m", writer.unit_m, "tolerance_m", writer.tolerance_m,
+                              "keeps_left", keeps_left(city, &job->model.city), "road_count",
+                              roads.count, "omitted_roads", roads.omitted, "lane_count",
+                              job->model.city.lane_count, "has_lanes", roads.has_lanes, "regions",
+                              regions, "city_map", replay_bytes_to_json(writer.bytes, writer.size));
     free(writer.bytes);
     free(corners);
     free(roads.roads);
     return scene;
+}
+
+void city_scene_add_ids(json_t *scene, const Job *job, const json_t *edge_ids) {
+    if (!scene || !edge_ids)
+        return;
+    const CityRoads roads = city_roads_make(job);
+    char *ids = memory_allocate(MOST_ID_BYTES, 1);
+    char *end = ids;
+    for (int32_t road = 0; end && road < roads.count; road++) {
+        const int32_t edge = job->city.lanes[roads.roads[road].first_lane].edge;
+        end = memccpy(end, json_string_value(json_array_get(edge_ids, (size_t)edge)), 0,
+                      (size_t)(ids + MOST_ID_BYTES - end));
+    }
+    if (end)
+        json_object_set_new(scene, "road_ids", replay_bytes_to_json(ids, (size_t)(end - ids)));
+    free(ids);
+    free(roads.roads);
 }

@@ -18,3 +18,6 @@
 //                which step from the lane's end. With none, it is a curve between its lanes.
 //   corners      their count, and the steps in x and y of each
 json_t *city_scene_describe(const Job *job);
+
+// Adds `road_ids` if there is room: base 64 of each road's id and a zero byte. Either may be NULL.
+void city_scene_add_ids(json_t *scene, const Job *job, const json_t *edge_ids);

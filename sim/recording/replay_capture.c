@@ -21,12 +21,13 @@ ReplayShape replay_capture_shape(const Job *job, int32_t worker) {
     if (qf_in_city(&job->model))
         return job->run.monitoring ? city_capture_shape(job) : (ReplayShape){0};
     const int32_t cars = job_replayed_cars_of(job, worker);
-    return qf_on_network(&job->model)
-               ? traffic_frame_shape(job, worker)
-               : (ReplayShape){cars, cars * (int32_t)sizeof(Frame), REPLAY_FRAMES, .keeps_peaks = true};
+    return qf_on_network(&job->model) ? traffic_frame_shape(job, worker)
+                                      : (ReplayShape){cars, cars * (int32_t)sizeof(Frame),
+                                                      REPLAY_FRAMES, .keeps_peaks = true};
 }
 
-ReplayCapture replay_capture_make(const Job *job, int32_t worker, Shard *shard, const CityFleet *city) {
+ReplayCapture replay_capture_make(const Job *job, int32_t worker, Shard *shard,
+                                  const CityFleet *city) {
     const ReplayShape shape = replay_capture_shape(job, worker);
     ReplayCapture capture = {job, shard, plan_block(&job->plan, worker).first,
                              .replay_buffer = replay_buffer_make(shape)};

@@ -21,7 +21,8 @@ typedef struct {
 int32_t replay_capture_car_count(const Job *job);
 ReplayShape replay_capture_shape(const Job *job, int32_t worker);
 
-ReplayCapture replay_capture_make(const Job *job, int32_t worker, Shard *shard, const CityFleet *city);
+ReplayCapture replay_capture_make(const Job *job, int32_t worker, Shard *shard,
+                                  const CityFleet *city);
 void replay_capture_free(ReplayCapture *capture);
 
 // Captures the ticks before `end_tick`. Unless `now`, it does so only when it must, which is at
@@ -29,8 +30,8 @@ void replay_capture_free(ReplayCapture *capture);
 // that hold from `end_tick`.
 bool replay_capture_follow(ReplayCapture *capture, int32_t end_tick, bool now, Error *error);
 
-// For a city, in place of that: before each launch, once workers have passed their cars on, and when
-// the city has ended.
+// For a city, in place of that: before each launch, once workers have passed their cars on, and
+// when the city has ended.
 void replay_capture_look(ReplayCapture *capture);
 
 // What the replay needs besides the replay buffers: {tick_s, length_m, width_m, route, closed,

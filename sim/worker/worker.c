@@ -136,7 +136,8 @@ static bool worker_prepare(Worker *worker, Error *error) {
                     simulation_load(&worker->simulation, job, &shard_plan, options, error);
     free(shard_plan.imports);
     worker->simulation.city.shared_lanes = worker->exchange.regions.shared_lanes;
-    worker->capture = replay_capture_make(job, worker->arguments.index, &worker->simulation.shard, &worker->simulation.city);
+    worker->capture = replay_capture_make(job, worker->arguments.index, &worker->simulation.shard,
+                                          &worker->simulation.city);
     worker->externals = externals_make(job, shard_plan.block, &worker->simulation.shard);
     return ok;
 }
