@@ -18,7 +18,7 @@ class CityReplay extends CameraReplay {
       this.legendWrite();
       this.draw();
     });
-    this.view.hidden = true;
+    this.view.remove();
     this.liveButton.before(whole, this.colouring);
     this.tip = Object.assign(element("div.tip"), { hidden: true });
     this.key = element("div");
@@ -100,7 +100,7 @@ class CityReplay extends CameraReplay {
     const { road, x, y } = pointer;
     const { cars, share } = replay.traffic(frame, road);
     const speed = `${(share * road.limit).toFixed(1)}\u00a0m/s, ${Math.round(100 * share)}% of the limit`;
-    refill(tip, this.ids && element("b", this.ids[road.index]),
+    refill(tip, this.ids && element("strong", this.ids[road.index]),
       element("div", !cars ? "No cars"
         : `${cars === MOST_ROAD_CARS ? "At least " : ""}${counted(cars, "car")} at ${speed}`),
       element("div.quiet", `${counted(road.laneCount, "lane")}, limit ${figure(road.limit, "mps")}`,
