@@ -103,6 +103,8 @@ static json_t *scenario_result_of(const BenchOptions *options, const RunSet *sid
                   json_get_text(json_object_get(report, "host"), "build_type"));
     json_set_figure(result, "cars",
                     json_get_figure(run, "vehicles") * json_get_figure(run, "worlds"));
+    if (json_object_get(run, "trips"))
+        json_object_set(result, "trips", json_object_get(run, "trips"));
     json_object_set_new(result, "metrics",
                         statistics_of(side, of_scenarios, COUNT_OF(of_scenarios)));
     json_t *facts = run_set_facts(side, result_facts);

@@ -30,9 +30,10 @@ static void scenario_print(const json_t *result, FILE *stream) {
     const double runs = json_get_figure(result, "runs");
     const double workers = json_get_figure(result, "workers");
     if (runs > 0) {
-        fprintf(stream, "%s: %.0f run%s of %s cars for %s ticks; %s on %s, %.0f worker%s\n",
+        fprintf(stream, "%s: %.0f run%s of %s %s for %s ticks; %s on %s, %.0f worker%s\n",
                 text_printable(json_get_text(result, "scenario")).text, runs, text_plural(runs),
                 text_count(json_get_figure(result, "cars")).text,
+                json_object_get(result, "trips") ? "trips" : "cars",
                 text_count(json_get_figure(result, "ticks")).text, json_get_text(result, "backend"),
                 json_get_text(result, "device"), workers, text_plural(workers));
         statistics_print(result, stream);

@@ -199,6 +199,10 @@ static bool scenario_prepare(Arguments *arguments, Scenario *scenario, Error *er
               (!scaling || (key_is_free(scenario, KEY_DURATION, "--scaling", error) &&
                             key_is_free(scenario, KEY_VEHICLES, "--scaling", error) &&
                             key_is_free(scenario, KEY_WORLDS, "--scaling", error)));
+    if (ok && scaling && qf_in_city(&scenario->job.model))
+        return FAIL(error, STATUS_USAGE,
+                    "--scaling multiplies worlds, and a city is one world; leave it out, and "
+                    "compare --backend or --workers over several benchmarks");
     if (ok && arguments->steps > 0) {
         const double duration_s =
             arguments->steps / settings_number(&scenario->settings, KEY_CONTROL_RATE);
@@ -207,7 +211,8 @@ static bool scenario_prepare(Arguments *arguments, Scenario *scenario, Error *er
                                     text_format("%.15g", duration_s).text);
         ok = scenario_arguments_load(given, scenario, error);
     }
-    if (ok && settings_number(&scenario->settings, KEY_DURATION) == 0 && !scaling)
+    if (ok && settings_number(&scenario->settings, KEY_DURATION) == 0 && !scaling &&
+        !scenario->job.city.ends_when_empty)
         return REFUSE(error, BLAME(&scenario->settings, KEY_DURATION),
                       "a benchmark must end; give --steps or a duration");
     return ok && placement_check(scenario, error);

@@ -107,8 +107,11 @@ static void plan_print(const Scenario *scenario, const Placement *placement) {
     const Job *job = &scenario->job;
     printf("\nThe scenario is valid.\n");
     (qf_in_city(&job->model) ? city_print : fleet_print)(job);
-    printf("  backend  %s on %s, %d worker%s\n", backend_names[job->run.engine.backend],
-           placement->device_name.text, job->plan.workers, text_plural(job->plan.workers));
+    const int threads = job->run.engine.cpu_threads;
+    const bool has_threads = qf_in_city(&job->model) && job->run.engine.backend == BACKEND_NATIVE;
+    printf("  backend  %s on %s, %d worker%s%s\n", backend_names[job->run.engine.backend],
+           placement->device_name.text, job->plan.workers, text_plural(job->plan.workers),
+           has_threads ? text_format(" of %d thread%s", threads, text_plural(threads)).text : "");
     printf("  memory   %s predicted\n", text_bytes(placement->memory_bytes).text);
     fflush(stdout);
     for (size_t i = 0; i < json_array_size(scenario->notes); i++)

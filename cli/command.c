@@ -55,7 +55,8 @@ static const struct argp_option options[] = {
     {"backend", OPTION_BACKEND, "NAME", 0, "auto, opencl or native", 0},
     {"device", OPTION_DEVICE, "INDEX", 0, "The OpenCL device, as 'qfleet doctor' numbers them", 0},
     {"fast", OPTION_FAST, NULL, 0, "Do not wait for the wall clock", 0},
-    {"duration", OPTION_DURATION, "SECONDS", 0, "Simulated time; 0 runs until stopped", 0},
+    {"duration", OPTION_DURATION, "SECONDS", 0,
+     "Simulated time; 0 runs until stopped, or until a city is empty", 0},
     {"seed", OPTION_SEED, "N", 0, "The seed of all that is random", 0},
     {0},
 };

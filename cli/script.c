@@ -56,6 +56,10 @@ static error_t option_parse(int option, char *value, struct argp_state *state) {
 static bool settings_load(ScenarioArguments *arguments, Settings *settings, Error *error) {
     if (!scenario_arguments_read(arguments, settings, error))
         return false;
+    if (scenario_has_city(settings))
+        return REFUSE(error, BLAME(settings, KEY_NETWORK_FILE),
+                      "scripts cannot drive a city's cars; give them a map (network.map) or a "
+                      "route, or use 'qfleet run' with a controller in network.equipped");
     bool has_road = arguments->config || scenario_has_network(settings);
     for (Key key = KEY_ROUTE_MAP; key <= KEY_VEHICLES; key++)
         has_road |= settings_given(settings, key);

@@ -24,8 +24,8 @@ const TRAFFIC_HEADLINES = [
 ];
 
 const PROCESS_COLUMNS = [
-  ["host", "host"], ["pid", "pid", "id"], ["cars", "cars"], ["for cars", "car_numbers"],
-  ["holds a step", "step_ms", "ms"], ["CPU", "cpu_seconds", "s"],
+  ["host", "host"], ["pid", "pid", "id"], ["cars", "cars"], ["peak cars", "peak_cars"],
+  ["for cars", "car_numbers"], ["holds a step", "step_ms", "ms"], ["CPU", "cpu_seconds", "s"],
   ["PSS", "pss_bytes", "bytes"], ["threads", "threads"], ["peak queue", "queue_max_depth"],
   ["median latency", "latency_p50_ms", "ms"], ["p99 latency", "latency_p99_ms", "ms"],
   ["missed ticks", "ticks_missed"],

@@ -139,6 +139,17 @@ static Text waits_describe(const Window *window, double notable_s) {
                : (Text){""};
 }
 
+// A crowded region is the likeliest reason for which a city's worker is slow.
+static Text region_describe(const Window *window, const Member *worker) {
+    double cars = 0;
+    for (size_t i = 0; i < window->count; i++)
+        cars += window->stretches[i].member->cars;
+    return worker->has_region && cars > 0
+               ? text_format(", with %s of the %s cars in its region,",
+                             text_count(worker->cars).text, text_count(cars).text)
+               : (Text){""};
+}
+
 static bool stragglers_find(const Window *window) {
     const Observation *observation = window->observation;
     const double notable_s =
@@ -156,9 +167,10 @@ static bool stragglers_find(const Window *window) {
     if (worst->own_s - usual_s < notable_s || worst->own_s < 1.5 * usual_s)
         return false;
     window_report(window, BOTTLENECK_STRAGGLER, worst->member->process.pid, worst->own_s - usual_s,
-                  text_format("%s took %s where others took %s%s", worker_name(worst->member).text,
-                              text_seconds(worst->own_s).text, text_seconds(usual_s).text,
-                              waits.text));
+                  text_format("%s took %s%s where others took %s%s",
+                              worker_name(worst->member).text, text_seconds(worst->own_s).text,
+                              region_describe(window, worst->member).text,
+                              text_seconds(usual_s).text, waits.text));
     return true;
 }
 

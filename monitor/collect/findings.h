@@ -12,6 +12,7 @@
     X(LOWER_SCRIPT_RATE, "a lower frequency for its loop")                                         \
     X(MORE_WORKERS, "more --workers")                                                              \
     X(FEWER_WORKERS, "fewer --workers")                                                            \
+    X(WORKER_A_HOST, "one worker for each host, whose threads share the cars evenly")              \
     X(EVEN_WORKERS, "a number of --workers that divides the worlds evenly")                        \
     X(NATIVE, "--backend native")                                                                  \
     X(GPU, "a GPU")                                                                                \
@@ -23,6 +24,7 @@
     X(FEWER_WORLDS, "fewer worlds")                                                                \
     X(FEWER_VEHICLES, "fewer fleet.vehicles")                                                      \
     X(LESS_TRAFFIC, "fewer vehicles in the groups of traffic")                                     \
+    X(FEWER_EQUIPPED, "a lower network.equipped.share")                                            \
     X(FAST, "--fast, which does not depend on the clock")                                          \
     X(PROFILE_KERNELS, "--profile kernels to see which stage costs most")                          \
     X(PROFILE_MEMORY, "--profile memory to see the course of the growth")                          \
@@ -37,20 +39,23 @@ typedef uint32_t Remedies; // a set of them
 #define BOTTLENECKS(X)                                                                             \
     X(COMPUTE, "compute_bound", "Stepping the cars sets the pace.",                                \
       REMEDY(MORE_WORKERS) | REMEDY(GPU) | REMEDY(LOWER_CONTROL_RATE) | REMEDY(FEWER_WORLDS) |     \
-          REMEDY(FEWER_VEHICLES) | REMEDY(LESS_TRAFFIC) | REMEDY(PROFILE_KERNELS))                 \
+          REMEDY(FEWER_VEHICLES) | REMEDY(LESS_TRAFFIC) | REMEDY(FEWER_EQUIPPED) |                 \
+          REMEDY(PROFILE_KERNELS))                                                                 \
     X(LAUNCH, "launch_overhead", "There is too little work in each launch.",                       \
       REMEDY(NATIVE) | REMEDY(FEWER_WORKERS) | REMEDY(MORE_WORLDS))                                \
     X(TRANSFER, "transfer", "Moving data costs more than stepping the cars.",                      \
       REMEDY(FEWER_WORKERS) | REMEDY(SPARSER_TOPOLOGY) | REMEDY(LOWER_V2V_RATE))                   \
     X(STRAGGLER, "straggler",                                                                      \
-      "See whether that process is stopped, reniced, or sharing its core.", REMEDY(EVEN_WORKERS))  \
+      "See whether that process is stopped, reniced, or sharing its core.",                        \
+      REMEDY(EVEN_WORKERS) | REMEDY(WORKER_A_HOST))                                                \
     X(QUEUE, "growing_queue",                                                                      \
       "That worker uses batches more slowly than they come, and its senders wait once 8 are "      \
       "queued. Find what slows it.",                                                               \
       REMEDY(FEWER_WORKERS) | REMEDY(LOWER_V2V_RATE))                                              \
     X(STARVATION, "cpu_starvation", "There is more work than cores. See what else is running.",    \
       REMEDY(FEWER_WORKERS) | REMEDY(CPU_LIMIT))                                                   \
-    X(RECORDING, "slow_recording", "Give --record a faster disk or reader, or leave it out.",      \
+    X(RECORDING, "slow_recording",                                                                 \
+      "Give --record or --trips a faster disk or reader, or leave it out.",                        \
       REMEDY(LOWER_V2V_RATE) | REMEDY(FEWER_VEHICLES) | REMEDY(LESS_TRAFFIC))                      \
     X(PROGRAM, "slow_program",                                                                     \
       "The run waits for it in every control step. qfleet.timed can time its parts.",              \

@@ -24,7 +24,8 @@ static void members_add(Observation *observation, const json_t *setup, int launc
         Member *member = observation_add(observation, ROLE_WORKER,
                                          (int)json_integer_value(json_array_get(pids, i)));
         member->rank = (int)json_get_figure(worker, "rank");
-        member->cars = (int)json_get_figure(worker, "cars");
+        member->has_region = json_is_null(json_object_get(worker, "cars"));
+        member->cars = (int)json_number_value(json_object_get(worker, "cars"));
         member->device = (int)json_get_figure(worker, "device");
     }
     for (size_t rank = 1; rank < json_array_size(hosts); rank++)

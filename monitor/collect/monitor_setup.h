@@ -10,7 +10,8 @@
 //   other_cpu_s   of processes that have already ended
 //   realtime, tick_s, planned_ticks, kernel_names
 //   monitoring    false to sample only at the start and the end
-//   workers       [{rank, cars, replay, device}], where `replay` is a ReplayShape
+//   workers       [{rank, cars, replay, device}], where `replay` is a ReplayShape; `cars` is null
+//                 in a city
 //   scene         for the page data; null without monitoring
 //   is_amended    whether the launcher may write the page again, for which it needs the page data
 //   listener      with --serve: the descriptor of the socket, which the monitor inherits

@@ -98,6 +98,16 @@ static bool member_has_settled(const Member *member, const Observation *observat
     return member->steps > 0 || (observation->fleet && observation->fleet->ticks);
 }
 
+// Returns whether it has had more cars than ever, for which it may well take more memory.
+static bool region_follow(Member *member) {
+    if (!member->has_region || !member->telemetry)
+        return false;
+    const int earlier = member->peak_cars;
+    member->cars = (int)member->telemetry->cars;
+    member->peak_cars = (int)member->telemetry->peak_cars;
+    return member->peak_cars > earlier;
+}
+
 // A tick that never ends is missed too, also by a worker that has fallen silent.
 static double member_missed(const Member *member, const Observation *observation, uint64_t now_ns) {
     const Telemetry *told = member->telemetry;
@@ -179,6 +189,7 @@ void observation_sample(Observation *observation, bool thorough) {
     for (size_t i = 0; i < observation->member_count; i++) {
         Member *member = &observation->members[i];
         member_sample(member, interval_s, with_pss);
+        const bool is_filling = region_follow(member);
         member->missed = member_missed(member, observation, now_ns);
         sample.missed = fmax(sample.missed, member->missed);
         // In a command's tree, the time of a process that has ended passes to a parent that waits.
@@ -189,7 +200,8 @@ void observation_sample(Observation *observation, bool thorough) {
             figure_add(&cpu_s, member->process.cpu_s + member->process.children_cpu_s);
         if (!member->alive)
             continue;
-        growth_follow(member, sample.t_s, member_has_settled(member, observation, sample.t_s));
+        growth_follow(member, sample.t_s,
+                      !is_filling && member_has_settled(member, observation, sample.t_s));
         figure_add(&sample.memory_bytes, member->process.pss_bytes);
         figure_add(&sample.anonymous_bytes, member->process.anonymous_bytes);
         figure_add(&sample.threads, member->process.threads);

@@ -36,9 +36,11 @@ typedef struct {
     int rank;         // of its host; the monitor's is 0
     const char *host; // the name of that, if there are several
     RemoteSample remote;
-    int index;  // of a worker
-    int device; // of a worker on OpenCL, or -1
-    int cars;   // of a worker or a program
+    int index;       // of a worker
+    int device;      // of a worker on OpenCL, or -1
+    int cars;        // of a worker or a program
+    bool has_region; // of a city, so that its cars come and go
+    int peak_cars;   // likewise
     bool alive;
     Process process;
     double cpu_percent;    // of one core, between the last two samples

@@ -29,6 +29,8 @@ enum { MAX_KERNELS = 10 };
 #define TELEMETRY_COUNTERS(X)                                                                      \
     X(ticks, MIN)                                                                                  \
     X(car_steps, SUM)                                                                              \
+    X(cars, SUM)      /* on the road in its region of a city */                                    \
+    X(peak_cars, SUM) /* the most of those */                                                      \
     X(missed, MAX)                                                                                 \
     X(first_tick_ns, MIN) /* when it began; 0 before the start */                                  \
     X(last_tick_ns, MAX)  /* when the latest ended */                                              \

@@ -55,6 +55,7 @@ static bool key_handle(View *view, int key) {
     view->scroll += (key == KEY_DOWN || key == 'j') - (key == KEY_UP || key == 'k');
     view->scroll += page * ((key == KEY_NPAGE || key == ' ') - (key == KEY_PPAGE));
     view->sort_column = (view->sort_column + sideways + LIVE_COLUMN_COUNT) % LIVE_COLUMN_COUNT;
+    view->sort_column += view->sort_column == LIVE_PEAK_COLUMN ? sideways : 0;
     view->reversed = key == 'r' ? !view->reversed : view->reversed && !sideways;
     if (key == KEY_HOME || key == 'g' || key == 'r' || sideways)
         view->scroll = 0;

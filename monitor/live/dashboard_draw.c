@@ -15,7 +15,7 @@
 #define ALERT (A_BOLD | COLOR_PAIR(ALERT_COLOURS))
 
 // Enough for usual figures, so that columns stay put, and for "worker 511@127" within 80.
-static const int least_widths[LIVE_COLUMN_COUNT] = {10, 7, 5, 6, 8, 3, 5, 7, 7, 7};
+static const int least_widths[LIVE_COLUMN_COUNT] = {10, 7, 5, 0, 6, 8, 3, 5, 7, 7, 7};
 enum { USUAL_TABLE_HEIGHT = 6, LEAST_TABLE_HEIGHT = 2 };
 
 static double fleet_cpu_percent(const json_t *fleet) {
@@ -254,7 +254,9 @@ static int process_compare(const json_t *a, const json_t *b, const void *context
 static void row_draw(const View *view, const int *widths, const json_t *process, int y) {
     const bool alarming = process && !text_equal(json_get_text(process, "state"), "running");
     int x = 0;
-    for (int i = 0; i < LIVE_COLUMN_COUNT; x += widths[i++] + 1) {
+    for (int i = 0; i < LIVE_COLUMN_COUNT; x += widths[i] + (widths[i] > 0), i++) {
+        if (!widths[i])
+            continue;
         const TextColumn *column = &live_columns[i];
         Text cell = process ? column_cell(column, process) : text_format("%s", column->heading);
         if (alarming && column->unit == UNIT_PERCENT)
@@ -290,8 +292,11 @@ static Text table_draw(View *view, int y) {
     json_t *rows = rows_list(view);
     const int count = (int)json_array_size(rows);
     int widths[LIVE_COLUMN_COUNT];
-    for (int i = 0; i < LIVE_COLUMN_COUNT; i++)
+    int width = -1;
+    for (int i = 0; i < LIVE_COLUMN_COUNT; width += widths[i++] + 1)
         widths[i] = (int)fmax(least_widths[i], column_width(&live_columns[i], rows));
+    if (width > COLS)
+        widths[LIVE_PEAK_COLUMN] = 0;
     row_draw(view, widths, NULL, y++);
     view->table_height = MAX(LINES - 1 - y, 0);
     view->scroll = MAX(MIN(view->scroll, count - view->table_height), 0);

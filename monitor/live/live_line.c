@@ -50,6 +50,7 @@ Text live_timers(const json_t *sample) {
 Text live_traffic(const json_t *sample) {
     const double departed = metric_in(sample, METRIC_DEPARTED);
     const double arrived = metric_in(sample, METRIC_ARRIVED);
+    const double trips = json_get_figure(json_object_get(sample, "run"), "trips");
     const double gridlocks = metric_in(sample, METRIC_GRIDLOCKS);
     const double red_lights = metric_in(sample, METRIC_RED_LIGHTS_RUN);
     Text line = {""};
@@ -60,8 +61,9 @@ Text live_traffic(const json_t *sample) {
     if (red_lights > 0)
         text_append(&line, "%s RED LIGHT%s RUN, ", text_count(red_lights).text,
                     red_lights > 1 ? "S" : "");
-    text_append(&line, "%s on the road, %s arrived, mean speed %s, longest wait %s",
+    text_append(&line, "%s on the road, %s%s arrived, mean speed %s, longest wait %s",
                 text_count(departed - arrived).text, text_count(arrived).text,
+                isnan(trips) ? "" : text_format(" of %s", text_count(trips).text).text,
                 unit_format(UNIT_MPS, metric_in(sample, METRIC_MEAN_SPEED)).text,
                 unit_format(UNIT_S, metric_in(sample, METRIC_MAX_WAIT)).text);
     return line;

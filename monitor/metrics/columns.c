@@ -8,6 +8,7 @@ const TextColumn live_columns[LIVE_COLUMN_COUNT] = {
     {"process", NULL, UNIT_ID, true},
     {"pid", "pid", UNIT_ID, false},
     {"cars", "cars", UNIT_COUNT, false},
+    {"peak", "peak_cars", UNIT_COUNT, false},
     {"CPU", "cpu_percent", UNIT_PERCENT, false},
     {"memory", "pss_bytes", UNIT_BYTES, false},
     {"thr", "threads", UNIT_COUNT, false},

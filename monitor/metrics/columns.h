@@ -33,7 +33,7 @@ size_t line_length(const char *text, size_t width);
 void paragraph_print(FILE *stream, int indent, const char *text);
 
 // A live sample's processes.
-enum { LIVE_COLUMN_COUNT = 10 };
+enum { LIVE_COLUMN_COUNT = 11, LIVE_PEAK_COLUMN = 3 }; // only a city has the latter
 extern const TextColumn live_columns[LIVE_COLUMN_COUNT];
 
 // "worker 3", "launcher", or the name of a script or a command; on the host of rank 2, "worker

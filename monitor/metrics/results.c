@@ -13,6 +13,11 @@ static double peak_error_m(const CarTotals *cars) {
     return cars->error_samples ? cars->peak_error_m : NAN;
 }
 
+// A city's cars do not steer.
+static double cross_track_m(const FleetTotals *totals, const CarTotals *cars) {
+    return totals->has_lanes ? NAN : cars->max_cross_track_m;
+}
+
 // Absent if no gap ever closed.
 static double time_to_collision_s(const CarTotals *cars) {
     if (cars->cars && cars->min_gap_m <= 0)
@@ -93,7 +98,7 @@ void results_measure(const FleetTotals *totals, double *values) {
     values[METRIC_RMS_GAP_ERROR] = gap_error_m(all);
     values[METRIC_PEAK_GAP_ERROR] = peak_error_m(all);
     values[METRIC_AMPLIFICATION] = greatest_amplification(totals);
-    values[METRIC_MAX_CROSS_TRACK] = all->max_cross_track_m;
+    values[METRIC_MAX_CROSS_TRACK] = cross_track_m(totals, all);
     values[METRIC_RMS_ESTIMATE_ERROR] =
         totals_rms(all->squared_estimate_error, all->estimate_samples);
     values[METRIC_RMS_FIX_ERROR] = totals_rms(all->squared_fix_error, all->fixes);
@@ -124,7 +129,7 @@ static json_t *position_to_json(const FleetTotals *totals, int position, const j
     json_set_figure(row, "amplification", amplification_at(totals, position));
     json_object_set_new(row, "string_stable",
                         stability_of(totals, report, amplification_at(totals, position)));
-    json_set_figure(row, "max_cross_track_m", cars->max_cross_track_m);
+    json_set_figure(row, "max_cross_track_m", cross_track_m(totals, cars));
     json_set_figure(row, "rms_estimate_error_m",
                     totals_rms(cars->squared_estimate_error, cars->estimate_samples));
     json_set_figure(row, "fallback_s", results_seconds(totals, (double)cars->fallback_steps));

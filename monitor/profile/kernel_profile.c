@@ -8,10 +8,10 @@
 typedef enum { GOOD, WARNING, BAD } Grade;
 static const char *const grade_names[] = {"good", "warning", "bad"};
 
-// For a figure of which more is better.
+// For a figure of which more is better. One that was not measured has no grade, and lowers none.
 static Grade grade_set(json_t *row, const char *key, double figure, double good, double warning) {
-    const Grade grade = figure >= good ? GOOD : figure >= warning ? WARNING : BAD;
-    json_set_text(row, key, grade_names[grade]);
+    const Grade grade = isnan(figure) || figure >= good ? GOOD : figure >= warning ? WARNING : BAD;
+    json_set_text(row, key, isnan(figure) ? NULL : grade_names[grade]);
     return grade;
 }
 

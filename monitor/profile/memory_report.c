@@ -31,6 +31,16 @@ static void growth_print(const json_t *report, FILE *stream) {
                 LEAST_JUDGED_S);
 }
 
+// At once. A city's regions may have had their peaks at different times.
+static double most_cars(const json_t *report) {
+    const json_t *run = json_object_get(report, "run");
+    const json_t *processes = json_object_get(report, "processes");
+    double cars = 0;
+    for (size_t i = 0; i < json_array_size(processes); i++)
+        cars += json_number_value(json_object_get(json_array_get(processes, i), "peak_cars"));
+    return cars > 0 ? cars : json_get_figure(run, "vehicles") * json_get_figure(run, "worlds");
+}
+
 void memory_report_print(const json_t *report, FILE *stream) {
     static const TextColumn buffers[] = {{"buffer", "name", UNIT_ID, true},
                                          {"size", "bytes", UNIT_BYTES, false},
@@ -54,9 +64,7 @@ void memory_report_print(const json_t *report, FILE *stream) {
     growth_print(report, stream);
     if (json_object_get(report, "buffers"))
         fprintf(stream, "Peak %s, or %s a car; %s was predicted.\n", text_bytes(peak_bytes).text,
-                text_bytes(peak_bytes / json_get_figure(run, "vehicles") /
-                           json_get_figure(run, "worlds"))
-                    .text,
+                text_bytes(peak_bytes / most_cars(report)).text,
                 text_bytes(json_get_figure(run, "predicted_memory_bytes")).text);
     else
         fprintf(stream, "Peak %s.\n", text_bytes(peak_bytes).text);

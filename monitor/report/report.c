@@ -124,7 +124,8 @@ static json_t *member_to_json(const Member *member, const Observation *observati
                   !member->alive          ? "ended"
                   : process->state == 'T' ? "stopped"
                                           : "running");
-    json_set_figure(row, "cars", member->cars ? (double)member->cars : NAN);
+    json_set_figure(row, "cars", member->cars || member->has_region ? (double)member->cars : NAN);
+    json_set_figure(row, "peak_cars", member->has_region ? (double)member->peak_cars : NAN);
     program_fill_row(member, row);
     json_set_figure(row, "device", member->device < 0 ? NAN : (double)member->device);
     json_set_figure(row, "cpu_seconds", member_cpu_s(member));

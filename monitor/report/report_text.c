@@ -10,6 +10,10 @@ bool report_is_of_network(const json_t *report) {
     return json_object_get(json_object_get(json_object_get(report, "run"), "config"), "network");
 }
 
+static bool is_of_city(const json_t *report) {
+    return json_object_get(json_object_get(report, "run"), "trips");
+}
+
 static Text clock_verdict(const json_t *report) {
     const double missed = metric_in(report, METRIC_TICK_MISSED);
     const double ticks = json_get_figure(json_object_get(report, "run"), "ticks");
@@ -60,7 +64,12 @@ static Text gridlock_cars(const json_t *gridlock) {
     Text names = {""};
     for (size_t i = 0; i < json_array_size(cars) && i < MOST_NAMED; i++)
         text_append(&names, "%s%.0f", i ? ", " : "", json_number_value(json_array_get(cars, i)));
-    text_append(&names, "%s", json_array_size(cars) > MOST_NAMED ? " and more" : "");
+    const double unnamed =
+        json_get_figure(gridlock, "vehicle_count") - (double)json_array_size(cars);
+    if (json_array_size(cars) > MOST_NAMED)
+        text_append(&names, " and more");
+    else if (unnamed > 0) // a city knows only one of the ring
+        text_append(&names, " and %s more", text_count(unnamed).text);
     return names;
 }
 
@@ -75,10 +84,13 @@ static Text traffic_verdict(const json_t *report) {
     const json_t *first = json_array_get(json_object_get(report, "gridlocks"), 0);
     Text verdict = {""};
     if (gridlocks > 0)
-        text_append(&verdict, "%s GRIDLOCK%s, %sof cars %s around %s in world %.0f from %.10g s. ",
+        text_append(&verdict, "%s GRIDLOCK%s, %sof cars %s around %s%s from %.10g s. ",
                     text_count(gridlocks).text, gridlocks == 1 ? "" : "S",
                     gridlocks == 1 ? "" : "first ", gridlock_cars(first).text,
-                    gridlock_place(first).text, json_get_figure(first, "world"),
+                    gridlock_place(first).text,
+                    is_of_city(report)
+                        ? ""
+                        : text_format(" in world %.0f", json_get_figure(first, "world")).text,
                     json_get_figure(first, "t_s"));
     if (red_lights > 0)
         text_append(&verdict, "%s RED LIGHT%s RUN. ", text_count(red_lights).text,
@@ -182,7 +194,10 @@ static void run_print(const json_t *report, FILE *stream) {
     const double vehicles = json_get_figure(run, "vehicles");
     const double workers = json_get_figure(run, "workers");
     fprintf(stream, "\nRun\n  started      %s\n", json_get_text(run, "started"));
-    if (!isnan(worlds))
+    if (is_of_city(report))
+        fprintf(stream, "  city         %s trip%s on %.1f km of lanes\n", text_count(vehicles).text,
+                text_plural(vehicles), json_get_figure(run, "route_length_m") / 1000);
+    else if (!isnan(worlds))
         fprintf(stream, "  fleet        %s of %s car%s on a %s of %.2f m\n",
                 worlds_describe(run).text, text_count(vehicles).text, text_plural(vehicles),
                 report_is_of_network(report) ? "network" : "route",
@@ -253,6 +268,7 @@ static const TextColumn process_columns[] = {
     {"process", NULL, UNIT_ID, true},
     {"pid", "pid", UNIT_ID, false},
     {"cars", "cars", UNIT_COUNT, false},
+    {"peak cars", "peak_cars", UNIT_COUNT, false},
     {"CPU", "cpu_seconds", UNIT_S, false},
     {"PSS", "pss_bytes", UNIT_BYTES, false},
     {"peak RSS", "peak_rss_bytes", UNIT_BYTES, false},
@@ -348,9 +364,12 @@ void report_print(const json_t *report, FILE *stream) {
     timers_print(report, stream);
     if (json_object_get(json_array_get(json_object_get(report, "kernels"), 0), "grade"))
         section_print(report, stream, "kernels",
-                      "Stages: memory traffic, work-group use and grades", stage_columns,
-                      COUNT_OF(stage_columns));
-    section_print(report, stream, "vehicles", "Cars by position, over all worlds (the first 100)",
+                      is_of_city(report) ? "Stages: grades"
+                                         : "Stages: memory traffic, work-group use and grades",
+                      stage_columns, COUNT_OF(stage_columns));
+    section_print(report, stream, "vehicles",
+                  is_of_city(report) ? "The cars of the first 100 trips"
+                                     : "Cars by position, over all worlds (the first 100)",
                   vehicle_columns, COUNT_OF(vehicle_columns));
     section_print(report, stream, "contacts", "The earliest contacts", contact_columns,
                   COUNT_OF(contact_columns));

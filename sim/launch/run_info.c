@@ -9,6 +9,8 @@ json_t *run_info_report(const Scenario *scenario) {
     json_t *report = report_begin(settings_text(&scenario->settings, KEY_NAME));
     json_t *run = json_object_get(report, "run");
     json_set_figure(run, "vehicles", job->plan.topology.vehicles);
+    if (qf_in_city(&job->model))
+        json_set_figure(run, "trips", job->model.vehicles);
     json_set_figure(run, "worlds", job->plan.worlds);
     json_set_figure(run, "first_world", job->first_world);
     json_set_figure(run, "ticks", 0);
@@ -26,13 +28,15 @@ void run_info_add_port(json_t *report, int port) {
 }
 
 static json_t *buffers_to_json(const Job *job, const Placement *placement) {
+    const double cars = qf_in_city(&job->model)
+                            ? job->city.expected_cars
+                            : (double)job->plan.worlds * job->plan.topology.vehicles;
     json_t *list = json_array();
     for (Buffer buffer = 0; buffer < BUFFER_COUNT; buffer++) {
         const double bytes = (double)placement->buffer_bytes[buffer];
-        json_array_append_new(
-            list, json_pack("{ss so so}", "name", buffer_names[buffer], "bytes", json_figure(bytes),
-                            "bytes_per_car",
-                            json_figure(bytes / job->plan.worlds / job->plan.topology.vehicles)));
+        json_array_append_new(list, json_pack("{ss so so}", "name", buffer_names[buffer], "bytes",
+                                              json_figure(bytes), "bytes_per_car",
+                                              json_figure(bytes / cars)));
     }
     return list;
 }
@@ -58,10 +62,12 @@ static json_t *workers_to_json(const Job *job, const HostResources *host_resourc
     for (int32_t worker = 0; worker < job->plan.workers; worker++) {
         const int32_t rank = node_rank(job_spread(job), worker);
         json_array_append_new(
-            workers, json_pack("{si so si si}", "rank", rank, "replay",
+            workers, json_pack("{si so si so}", "rank", rank, "replay",
                                replay_shape_to_json(replay_capture_shape(job, worker)), "device",
                                engine_device(&host_resources[rank].engine, worker), "cars",
-                               plan_block(&job->plan, worker).count));
+                               qf_in_city(&job->model)
+                                   ? json_null()
+                                   : json_integer(plan_block(&job->plan, worker).count)));
     }
     return workers;
 }

@@ -74,25 +74,25 @@ static CitySighting sighting_of(const CityFleet *fleet, int32_t slot) {
     return seen;
 }
 
-// From one front to the other, by the first lane that both ways have; NaN if there is none.
+// From one front to the other, by a lane that both ways have; NaN if there is none. Round a block,
+// the other may also be coming to a lane of this car's, which would put it far behind.
 static float lead_m(const WayLanes *own, const WayLanes *other) {
-    for (int32_t i = 0; i < own->count; i++)
-        for (int32_t k = 0; k < other->count; k++)
-            if (own->lanes[i] == other->lanes[k])
+    for (int32_t k = 0; k < other->count; k++)
+        for (int32_t i = 0; i < own->count; i++)
+            if (own->lanes[i] == other->lanes[k] &&
+                (own->starts_m[i] > 0 || other->starts_m[k] <= 0))
                 return own->starts_m[i] - other->starts_m[k];
     return NAN;
 }
 
-// The kernel keeps the gap of equipped cars alone. A car may have looked further in this tick than
-// its way went before it.
+// The kernel keeps no true gap. A car may have looked further in this tick than its way went
+// before.
 static float gap_m(const CitySnapshot *snapshot, const CitySighting *own) {
     const QfCityDriver driver = driver_of(snapshot->fleet, own->slot);
     const QfCityCar *car = driver.car;
     const City *city = &snapshot->fleet->job->city;
     if (car->leader_id == QF_NONE)
         return NAN;
-    if (car->flags & QF_CAR_IS_EQUIPPED)
-        return equipment_of(snapshot->fleet, own->slot)->range.gap;
     const CitySighting *ahead = &snapshot->sightings[search_rank(
         snapshot->sightings, (int32_t)snapshot->sighting_count, sizeof *own, car->leader_id)];
     float lead = lead_m(&own->way, &ahead->way);

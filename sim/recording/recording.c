@@ -37,8 +37,9 @@ static void figure_add(Line *line, const char *name, double value) {
     cell_add(line, name, "%.6f", value);
 }
 
+// The header has no cell.
 static void text_add(Line *line, const char *name, const char *cell) {
-    line->end = stpcpy(line->end, line->is_header ? name : cell);
+    line->end = stpcpy(line->end, cell ? cell : name);
     *line->end++ = ',';
 }
 

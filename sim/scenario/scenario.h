@@ -97,6 +97,8 @@ Key scenario_first_given(const Settings *settings, Key first, Key last);
 bool scenario_exclude_keys(Settings *settings, Key first, Key last, const char *other,
                            const char *advice, Error *error);
 
+enum { CITY_LEAST_RATE_HZ = 5 }; // of its ticks
+
 // In place of all the rest of scenario_resolve.
 bool scenario_has_city(const Settings *settings);
 bool scenario_resolve_city(Scenario *scenario, Error *error);

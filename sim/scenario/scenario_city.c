@@ -11,7 +11,6 @@
 #include "sim/settings/vehicle_models.h"
 
 #define LONGEST_STEP_S 0.1
-#define LEAST_RATE_HZ 5
 
 bool scenario_has_city(const Settings *settings) {
     return scenario_first_given(settings, KEY_NETWORK_FILE, KEY_EQUIPPED_FILE) != KEY_COUNT;
@@ -94,11 +93,11 @@ static bool timing_derive(Settings *settings, const SumoConfig *config, Error *e
         settings_derive(settings, KEY_DURATION, json_integer(0), "the default in a city");
     if (config->seed >= 0)
         settings_derive(settings, KEY_SEED, json_figure(config->seed), "the configuration");
-    return settings_number(settings, KEY_V2V_RATE) >= LEAST_RATE_HZ ||
+    return settings_number(settings, KEY_V2V_RATE) >= CITY_LEAST_RATE_HZ ||
            REFUSE(error, BLAME(settings, KEY_V2V_RATE, KEY_CONTROL_RATE),
                   "a city's cars look at each other once a tick, so it needs at least %d ticks a "
                   "second",
-                  LEAST_RATE_HZ);
+                  CITY_LEAST_RATE_HZ);
 }
 
 // "17 persons, 2 stops", for the caller to free.

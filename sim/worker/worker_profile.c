@@ -9,9 +9,13 @@
 
 enum { TRACED_TICKS = 10000 }; // over all workers
 
+// What a city's stages read depends on where each car is, so they are only timed.
+static bool counts_bytes(const Job *job) {
+    return job->run.profile_kernels && !qf_in_city(&job->model);
+}
+
 bool worker_profile_start(WorkerProfile *profile, const Job *job, Shard *shard, Error *error) {
-    if (job->run.profile_kernels &&
-        !bandwidth_measure_copy(shard, &profile->copy_bytes_per_s, error))
+    if (counts_bytes(job) && !bandwidth_measure_copy(shard, &profile->copy_bytes_per_s, error))
         return false;
     if (job->run.tracing) {
         profile->capacity = TRACED_TICKS / (size_t)job->plan.workers;
@@ -72,7 +76,7 @@ void worker_profile_finish(WorkerProfile *profile, const Job *job, const Shard *
         json_pack("{si si si}", "worker", mailbox->node, "rank", job->run.rank, "pid", getpid());
     if (job->run.profile_functions)
         json_object_set_new(part, "functions", sampler_stop());
-    if (job->run.profile_kernels)
+    if (counts_bytes(job))
         json_object_set_new(part, "kernels", kernels_to_json(profile, shard));
     if (job->run.tracing)
         json_object_set_new(part, "ticks", ticks_to_json(profile));

@@ -21,11 +21,14 @@ static bool lap(Worker *worker, Phase phase) {
 
 static void phases_account(Telemetry *telemetry, const TickLaps *laps, uint64_t ticks) {
     uint64_t spent_ns[PHASE_COUNT] = {0};
-    for (int i = 0; i < laps->lap_count; i++)
+    bool has_lap[PHASE_COUNT] = {0};
+    for (int i = 0; i < laps->lap_count; i++) {
+        has_lap[laps->laps[i].phase] = true;
         spent_ns[laps->laps[i].phase] +=
             laps->laps[i].ended_ns - (i ? laps->laps[i - 1].ended_ns : laps->began_ns);
+    }
     for (Phase phase = 0; phase < PHASE_COUNT; phase++)
-        if (phase != PHASE_PROGRAM || spent_ns[phase])
+        if (has_lap[phase])
             histogram_add_shares(&telemetry->phases[phase], spent_ns[phase], ticks);
 }
 
@@ -142,6 +145,8 @@ static void tick_account(Worker *worker, uint64_t began_ns) {
     const uint64_t ticks = (uint64_t)worker->tick_count;
     telemetry->ticks += ticks;
     telemetry->missed += missed;
+    telemetry->cars = (uint64_t)worker->simulation.city.driving;
+    telemetry->peak_cars = MAX(telemetry->peak_cars, telemetry->cars);
     telemetry->last_tick_ns = now_ns;
     if (!job->run.monitoring)
         return;
