@@ -4,7 +4,7 @@
 // from dark through light to dark, so that any eye can tell neighbours apart, on either page.
 const SPEED_CLASSES =
   [[0, "#d7192c"], [0.2, "#f5892b"], [0.4, "#ebcb3c"], [0.6, "#74bde0"], [0.8, "#2c74c0"]];
-const [LANES_FROM, CARS_FROM, MARKINGS_FROM] = [0.7, 0.5, 2]; // pixels a metre
+const [LANES_FROM, CARS_FROM, MARKINGS_FROM] = [0.7, 0.5, 1.6]; // pixels a metre
 const FEW_ROADS = 1000; // whose junctions are drawn from any distance
 const QUICK_PAINT_MS = 30;
 const REST_MS = 150;
@@ -144,7 +144,8 @@ class CityBackdrop {
       this.timer = setTimeout(this.redraw, this.readyMs - nowMs + 1);
     } else if (view + content !== this.key) {
       paint(penFor(this.image, viewport.width, viewport.height));
-      pen.drawImage(this.image, 0, 0, 0, 0); // a browser paints only when the image is used
+      pen.drawImage(this.image, 0, 0, 1, 1); // a browser paints only when the image is used
+      pen.clearRect(0, 0, 1, 1);
       const paintMs = performance.now() - nowMs;
       Object.assign(this, { key: view + content, viewport, paintMs, readyMs: nowMs + 2 * paintMs });
     }

@@ -10,8 +10,8 @@
 _Static_assert(sizeof(Frame) == 64, "as in viewer/replay_data.js");
 
 json_t *replay_shape_to_json(ReplayShape shape) {
-    return json_pack("[iiibb]", shape.cars, shape.frame_bytes, shape.most_frames, shape.keeps_peaks,
-                     shape.is_of_city);
+    return json_pack("[iiibbi]", shape.cars, shape.frame_bytes, shape.most_frames,
+                     shape.keeps_peaks, shape.is_of_city, shape.resident_bytes);
 }
 
 ReplayShape replay_shape_from_json(const json_t *json) {
@@ -19,15 +19,16 @@ ReplayShape replay_shape_from_json(const json_t *json) {
                          (int32_t)json_integer_value(json_array_get(json, 1)),
                          (int32_t)json_integer_value(json_array_get(json, 2)),
                          json_is_true(json_array_get(json, 3)),
-                         json_is_true(json_array_get(json, 4))};
+                         json_is_true(json_array_get(json, 4)),
+                         (int32_t)json_integer_value(json_array_get(json, 5))};
 }
 
-// A network's may be large enough for its filling to look like a leak.
 ReplayBuffer replay_buffer_make(ReplayShape shape) {
-    return (ReplayBuffer){shape, .frames = (shape.keeps_peaks || shape.is_of_city
-                                                ? memory_allocate
-                                                : memory_allocate_resident)(
-                                     (size_t)shape.most_frames, (size_t)shape.frame_bytes)};
+    const ReplayBuffer buffer = {
+        shape, .frames = memory_allocate((size_t)shape.most_frames, (size_t)shape.frame_bytes)};
+    for (int32_t index = 0; index < shape.most_frames; index++)
+        explicit_bzero(replay_buffer_frame(&buffer, index), (size_t)shape.resident_bytes);
+    return buffer;
 }
 
 void replay_buffer_free(ReplayBuffer *buffer) {

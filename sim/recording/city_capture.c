@@ -39,8 +39,9 @@ ReplayShape city_capture_shape(const Job *job) {
             room <= (stretches > FEW_STRETCHES ? wanted : MIN(wanted, FEW_CARS)))
             continue;
         const int32_t cars = MIN(room, trips);
+        const int32_t usual_bytes = city_frame_bytes(roads.count, (int32_t)MIN(cars, wanted));
         return (ReplayShape){cars, (city_frame_bytes(roads.count, cars) + 7) / 8 * 8, stretches + 1,
-                             .is_of_city = true};
+                             .is_of_city = true, .resident_bytes = usual_bytes / job->plan.workers};
     }
 }
 

@@ -34,8 +34,8 @@ ReplayShape traffic_frame_shape(const Job *job, int32_t worker) {
     while (stretches > LEAST_STRETCHES &&
            ((stretches + 1) * all_bytes > room || stretches / 2 >= job->ticks))
         stretches /= 2;
-    return (ReplayShape){cars, (int32_t)frame_bytes(job, cars, worker == 0),
-                         .most_frames = stretches + 1};
+    const int32_t bytes = (int32_t)frame_bytes(job, cars, worker == 0);
+    return (ReplayShape){cars, bytes, stretches + 1, .resident_bytes = bytes};
 }
 
 double traffic_frame_speed_step(const Job *job) {
