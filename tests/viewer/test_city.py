@@ -3,6 +3,7 @@
 import collections
 import csv
 import itertools
+import json
 import math
 import random
 import re
@@ -20,7 +21,7 @@ from test_live import Served
 
 REPLAY = "new CityData(JSON.parse(document.getElementById('document').textContent).page_data)"
 BLOCK, LIMIT, TICK, LOOK = 120, 12, 0.1, 16
-INK = "1b2028"
+INK, BAD = "1b2028", "c24a00"
 STEPS = {"e": (1, 0), "n": (0, 1)}
 
 
@@ -302,6 +303,28 @@ def test_the_view_pans_and_zooms(qfleet, browser):
     moves_to(whole + scene.height / 6, lambda: scene.canvas.send_keys(Keys.LEFT))
     moves_to(whole, lambda: scene.canvas.send_keys("+", Keys.UP, "0"))
     moves_to(2 * whole, pinch)
+
+
+def test_a_button_goes_to_each_collision_and_gridlock(qfleet, browser):
+    """The cars of a city do not collide, so the page is given a report in which they do."""
+    city_write(qfleet, grid(4), grid_trips(4, 5))
+    city_open(qfleet, browser, {"duration": 20}, "--record=cars.csv")
+    page = (qfleet.folder / "city.html").read_text()
+    for key, row in [
+        ("contacts", {"vehicle": 2, "other": 99, "t_s": 8.7}),
+        ("gridlocks", {"vehicle_count": 7, "x": 300, "y": 60, "t_s": 3}),
+    ]:
+        page = page.replace(f'"{key}":[]', f'"{key}":{json.dumps([row | {"world": 0}])}')
+    browser.open(qfleet.write("changed.html", page))
+    scene, car = grid_scene(browser, 4), recorded(qfleet)[87][2]
+    browser.scrub(19)
+    assert bytes(scene.colour(float(car["x"]), float(car["y"]))).hex() == BAD
+    assert any(bytes(scene.colour(325 + m, 60)).hex() == BAD for m in (-0.7, 0, 0.7))
+    for text, time in [("Gridlock of 7 cars", 3), ("Collision of cars 99 and 2", 8.7)]:
+        browser.click(f"{text} at {time:.2f} s")
+        browser.driver.execute_async_script("requestAnimationFrame(arguments[0])")
+        assert browser.time() == time
+        assert math.dist(browser.car_pixel(BAD), (scene.width / 2, scene.height / 2)) < 10
 
 
 def test_the_live_page_follows_a_city(qfleet, browser):
