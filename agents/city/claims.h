@@ -7,6 +7,7 @@
 #include "agents/city/junction.h"
 
 #define QF_SPARE_S 1.0f       // between a car that gives way and the next that has priority
+#define QF_STOP_S 1.0f        // at a stop sign
 #define QF_PATIENCE_S 60.0f   // after which it waits only for those that have claims
 #define QF_STANDOFF_S 2.0f    // after which cars that give way to each other go as they came
 #define QF_WRONG_LANE_S 10.0f // after which a car at the end of the wrong lane turns from there
@@ -41,7 +42,8 @@ INLINE bool qf_stops_gently(const QfCityDriver *driver, float distance_m) {
 INLINE bool qf_is_queued(const QfCityDriver *driver, int32_t leg) {
     GLOBAL const QfCityLegs *way = &driver->journey->way;
     if (leg > way->front)
-        return qf_occupancy(driver, way->legs[leg], way->ticks[leg / 2 - 1], true).pitch_cm > 0;
+        return qf_occupancy(driver, way->legs[leg], way->ticks[leg / 2 - 1], QF_FOR_ORDER)
+                   .pitch_cm > 0;
     return leg == way->front && driver->ahead != QF_NONE &&
            !(driver->fleet->city_cars[driver->ahead].flags & QF_CAR_GOES_ON);
 }
@@ -76,9 +78,9 @@ INLINE int32_t qf_claim_obstacle(const QfCityDriver *driver, const QfStarts *sta
         GLOBAL const QfConnector *own = qf_connector_of(driver, leg);
         const bool passes = leg + 1 < last;
         const bool is_inside = way->front == leg; // and so has had its room kept
-        const QfOccupancy taken =
-            qf_occupancy(driver, way->legs[leg + 1], tick, passes || is_inside);
-        if (passes ? taken.pitch_cm > 0 : !qf_has_room(driver, way->legs[leg + 1], taken))
+        QfOccupancy taken = qf_occupancy(driver, way->legs[leg + 1], tick,
+                                         passes || is_inside ? QF_FOR_ORDER : QF_FOR_ROOM);
+        if (passes ? taken.pitch_cm > 0 : !qf_has_room(driver, way->legs[leg + 1], &taken))
             return taken.slot;
         GLOBAL const QfVisit *visit = 0;
         QF_EACH_VISIT(visit, driver, own->junction) {
@@ -100,24 +102,26 @@ INLINE float qf_travel_s(float distance_m, float speed, float accel, float most)
                      accel;
 }
 
-// For a car that has priority, and has yet to enter. `needed_s` is how long the driver needs to get
-// through.
+// For a car that has priority. `needed_s` is how long the driver needs to get out of its way. One
+// that has a claim is waited for until it is half way through, or at an all-way stop, through.
 INLINE bool qf_must_wait_for(const QfCityDriver *driver, GLOBAL const QfVisit *visit, int32_t rule,
                              float needed_s) {
     GLOBAL const QfCityCar *other = driver->fleet->city_cars + visit->slot;
     const int32_t ticket = driver->journey->way.ticket;
-    if (visit->flags & QF_HAS_CLAIM)
-        return true;
+    if (visit->flags & (QF_HAS_CLAIM | QF_WAITS_INSIDE))
+        return (visit->flags & QF_HAS_CLAIM) &&
+               visit->at_m < (rule == QF_ALL_STOP ? 1.0f : 0.5f) *
+                                 driver->fleet->connectors[visit->connector].rail.length_m;
     if ((visit->flags & QF_HAS_TICKET) && other->stood_ticks)
         return qf_claimed_before(driver, visit, ticket) ||
                (rule != QF_ALL_STOP && !qf_has_lasted(driver, ticket, QF_STANDOFF_S));
-    return rule != QF_ALL_STOP &&
-           !qf_has_lasted(driver, driver->tick - other->stood_ticks, QF_STANDOFF_S) &&
+    return rule != QF_ALL_STOP && !qf_has_stood(driver, other, QF_STANDOFF_S) &&
            qf_travel_s(-visit->at_m, other->speed, driver->fleet->vehicle_types[other->type].accel,
                        other->wanted_speed) < needed_s + QF_SPARE_S;
 }
 
-// A car to which the driver must give way before it claims up to leg `last`, or QF_NONE.
+// A car to which the driver must give way before it claims up to leg `last`, or QF_NONE. To merge
+// in front of one, it also needs time to gather speed.
 INLINE int32_t qf_priority_car(const QfCityDriver *driver, const QfStarts *starts, int32_t last) {
     const Fleet *fleet = driver->fleet;
     GLOBAL const QfCityLegs *way = &driver->journey->way;
@@ -127,16 +131,19 @@ INLINE int32_t qf_priority_car(const QfCityDriver *driver, const QfStarts *start
         const int32_t rule = qf_rule_of(fleet, own, driver->tick);
         if (rule == QF_GO)
             continue;
-        const float needed_s =
-            qf_travel_s(starts->of[leg + 1] + driver->car->length_m, driver->car->speed,
-                        driver->type->accel, qf_wanted_on(driver, own->rail.speed));
+        const float speed = qf_wanted_on(driver, own->rail.speed);
+        const float through_s = qf_travel_s(starts->of[leg + 1] + driver->car->length_m,
+                                            driver->car->speed, driver->type->accel, speed);
         GLOBAL const QfVisit *visit = 0;
         QF_EACH_VISIT(visit, driver, own->junction) {
             const QfCityFoe foe = qf_foe(fleet, own, visit->number);
+            const float slower = foe.conflict == QF_MERGES
+                                     ? at_least(fleet->city_cars[visit->slot].speed - speed, 0.0f)
+                                     : 0.0f;
             if ((foe.gives_way || (rule == QF_ALL_STOP && foe.conflict != QF_NO_CONFLICT &&
                                    foe.conflict != QF_FORKS)) &&
-                visit->at_m < 0.0f && !(visit->flags & QF_WAITS_INSIDE) &&
-                qf_must_wait_for(driver, visit, rule, needed_s))
+                qf_must_wait_for(driver, visit, rule,
+                                 through_s + 0.25f * slower / driver->type->accel))
                 found = qf_lower_id(fleet, found, visit->slot);
         }
     }
@@ -259,19 +266,23 @@ INLINE void qf_line_approach(const QfCityDriver *driver, const QfStarts *starts,
     const int32_t last = qf_claim_end(driver, way->held);
     const int32_t rule = qf_claim_rule(driver, last);
     if (rule >= QF_STOP_FOR_AMBER || qf_waits_to_change(driver, line_m)) {
-        qf_crowd(driver, outlook, qf_crowding_at(driver, line_m, 1.0f), QF_NONE);
+        // One that has missed a green may be in a gridlock.
+        const bool is_held_up = qf_has_stood(driver, driver->car, 2.0f * QF_PATIENCE_S);
+        qf_crowd(driver, outlook, qf_crowding_at(driver, line_m, 1.0f),
+                 is_held_up ? qf_claim_obstacle(driver, starts, way->held, last, driver->tick,
+                                                QF_CLAIM_WHOLE)
+                            : QF_NONE);
         return;
     }
-    const float near_m = rule == QF_GO ? speed * (0.5f + 0.5f * speed / driver->type->decel) + 10.0f
-                         : rule == QF_GIVE_WAY
-                             ? qf_connector_of(driver, way->held + 1)->visibility_m
-                         : driver->car->stood_ticks || way->ticket != QF_NONE ? 2.0f
-                                                                              : -QF_FAR_M;
+    const float near_m =
+        rule == QF_GO         ? speed * (0.5f + 0.5f * speed / driver->type->decel) + 10.0f
+        : rule == QF_GIVE_WAY ? qf_connector_of(driver, way->held + 1)->visibility_m
+        : qf_has_stood(driver, driver->car, QF_STOP_S) || way->ticket != QF_NONE ? 2.0f
+                                                                                 : -QF_FAR_M;
     outlook->flags |= QF_CAR_ASKS;
     const int32_t awaited = line_m <= near_m && !qf_is_queued(driver, way->held)
                                 ? qf_claim_attempt(driver, starts, outlook, last, rule)
                                 : QF_NONE;
     if (way->unconfirmed == QF_NONE && (rule != QF_GO || awaited != QF_NONE))
-        qf_crowd(driver, outlook, qf_crowding_at(driver, line_m, rule >= QF_STOP ? 1.0f : 0.3f),
-                 awaited);
+        qf_crowd(driver, outlook, qf_crowding_at(driver, line_m, 0.15f), awaited);
 }

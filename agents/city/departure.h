@@ -11,11 +11,20 @@ INLINE Identity qf_city_identity(const Model *model, int32_t id) {
     return identity;
 }
 
+// The freest lane is the one with most room behind its last car, or else with least on it.
+INLINE float qf_lane_freedom(const QfCityDriver *driver, int32_t lane) {
+    const Fleet *fleet = driver->fleet;
+    const int32_t last = qf_ranked(fleet, lane, fleet->lane_lists[lane].count - 1);
+    const float behind_m =
+        (last == QF_NONE ? fleet->lanes[lane].rail.length_m : fleet->city_cars[last].at_m) -
+        driver->journey->departure.at_m;
+    return behind_m > 0.0f ? behind_m : -(float)fleet->lane_lists[lane].pitch_cm;
+}
+
 // The host has seen to it that there is one which the car may use.
 INLINE int32_t qf_entry_lane(const QfCityDriver *driver) {
-    const Fleet *fleet = driver->fleet;
     const QfDeparture departure = driver->journey->departure;
-    GLOBAL const QfCityLane *first = fleet->lanes + departure.first_lane;
+    GLOBAL const QfCityLane *first = driver->fleet->lanes + departure.first_lane;
     if (departure.lane >= 0)
         return departure.first_lane + departure.lane;
     int32_t best = QF_NONE;
@@ -28,9 +37,8 @@ INLINE int32_t qf_entry_lane(const QfCityDriver *driver) {
             departure.lane == QF_BEST_LANE
                 ? qf_lane_reach_m(driver, lane, driver->journey->way.step, qf_foresight_m(first))
                 : 0.0f;
-        if (reach_m > best_m ||
-            (reach_m == best_m && departure.lane != QF_FIRST_LANE &&
-             fleet->lane_lists[lane].pitch_cm < fleet->lane_lists[best].pitch_cm)) {
+        if (reach_m > best_m || (reach_m == best_m && departure.lane != QF_FIRST_LANE &&
+                                 qf_lane_freedom(driver, lane) > qf_lane_freedom(driver, best))) {
             best = lane;
             best_m = reach_m;
         }
@@ -92,7 +100,10 @@ QF_SELDOM void qf_entry_try(const QfCityDriver *driver) {
                                  qf_speed_within(type->closing_s,
                                                  type->headway_s - other->speed * type->closing_s,
                                                  gap_m - type->min_gap_m));
-        if (!qf_is_safe_behind(driver, car, other, gap_m, QF_ENTRY_CROWDING))
+        // The other draws away while this one waits for its turn, and stands.
+        const float later =
+            1.0f + 2.0f * qf_tick_s(driver->model) * other->speed / at_least(gap_m, 1.0f);
+        if (!qf_is_safe_behind(driver, car, other, gap_m, QF_ENTRY_CROWDING * later * later))
             return;
     }
     if (!qf_spares_followers(driver, lane, rank, QF_ENTRY_CROWDING))

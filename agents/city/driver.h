@@ -65,6 +65,10 @@ INLINE bool qf_has_lasted(const QfCityDriver *driver, int32_t since, float time_
     return since != QF_NONE && (float)(driver->tick - since) * qf_tick_s(driver->model) >= time_s;
 }
 
+INLINE bool qf_has_stood(const QfCityDriver *driver, GLOBAL const QfCityCar *car, float time_s) {
+    return (float)car->stood_ticks * qf_tick_s(driver->model) >= time_s;
+}
+
 INLINE float qf_crowding(GLOBAL const QfVehicleType *type, float standstill_m, float speed,
                          float gap_m, float its_speed) {
     const float time_gap = type->headway_s + (speed - its_speed) * type->closing_s;

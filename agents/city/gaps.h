@@ -58,8 +58,10 @@ INLINE bool qf_spares_followers(const QfCityDriver *driver, int32_t lane, int32_
                                tail_m + (its->rail.length_m - visit->at_m), most_crowding))
             return false;
     }
-    return !is_claimed ||
-           qf_has_room(driver, lane, qf_occupancy(driver, lane, driver->tick, false));
+    if (!is_claimed)
+        return true;
+    QfOccupancy taken = qf_occupancy(driver, lane, driver->tick, QF_FOR_ROOM);
+    return qf_has_room(driver, lane, &taken);
 }
 
 // The nearest car beyond that rank, which may have only its tail on the lane.

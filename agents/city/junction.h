@@ -165,24 +165,36 @@ INLINE int32_t qf_lower_id(const Fleet *fleet, int32_t slot, int32_t other) {
     return slot == QF_NONE || fleet->city_cars[other].id < fleet->city_cars[slot].id ? other : slot;
 }
 
-// Of those that are still to come onto it, it counts the claims before `tick`. With `in_front` it
-// leaves out those that wait inside, since they will come after.
+// For the order at the next line, or for the room on the lane.
+typedef enum { QF_FOR_ORDER, QF_FOR_ROOM } QfCounting;
+
+// A car with a claim beyond a lane has gone by, for the order. But it may be held up all the same,
+// so its room is free only once it is under way.
+INLINE bool qf_is_leaving(GLOBAL const QfCityCar *car, QfCounting counting) {
+    return counting == QF_FOR_ORDER || car->speed > 2.0f;
+}
+
+// Of those that are still to come onto it, it counts the claims before `tick`. Cars that wait
+// inside have their room kept, but no place in the order.
 INLINE QfOccupancy qf_occupancy(const QfCityDriver *driver, int32_t lane, int32_t tick,
-                                bool in_front) {
+                                QfCounting counting) {
     const Fleet *fleet = driver->fleet;
+    GLOBAL const QfCityCar *cars = fleet->city_cars;
     const QfLaneList list = fleet->lane_lists[lane];
     GLOBAL const int32_t *places = qf_places_of(fleet, lane);
     QfOccupancy taken = {list.pitch_cm, QF_NONE};
-    for (int32_t i = 0; i < list.count && (fleet->city_cars[places[i]].flags & QF_CAR_GOES_ON); i++)
+    for (int32_t i = 0; i < list.count && (cars[places[i]].flags & QF_CAR_GOES_ON) &&
+                        qf_is_leaving(cars + places[i], counting);
+         i++)
         taken.pitch_cm -= qf_pitch_cm(fleet, places[i]);
     const bool has_own = taken.pitch_cm > 0;
     GLOBAL const QfVisit *visit = 0;
     QF_EACH_VISIT(visit, driver, fleet->lanes[lane].start_junction) {
-        if (!(visit->flags & (in_front ? QF_HAS_CLAIM : QF_HAS_CLAIM | QF_WAITS_INSIDE)) ||
-            (visit->flags & QF_GOES_ON))
-            continue;
         GLOBAL const QfConnector *its = fleet->connectors + visit->connector;
-        if (its->exit != lane || visit->at_m >= its->rail.length_m ||
+        if (!(visit->flags &
+              (counting == QF_FOR_ORDER ? QF_HAS_CLAIM : QF_HAS_CLAIM | QF_WAITS_INSIDE)) ||
+            its->exit != lane || visit->at_m >= its->rail.length_m ||
+            ((visit->flags & QF_GOES_ON) && qf_is_leaving(cars + visit->slot, counting)) ||
             !qf_claimed_before(driver, visit, tick))
             continue;
         taken.pitch_cm += qf_pitch_cm(fleet, visit->slot);
@@ -192,9 +204,20 @@ INLINE QfOccupancy qf_occupancy(const QfCityDriver *driver, int32_t lane, int32_
     return taken;
 }
 
-INLINE bool qf_has_room(const QfCityDriver *driver, int32_t lane, QfOccupancy taken) {
+// A car that has nearly left the lane counts too, where it would matter.
+INLINE bool qf_has_room(const QfCityDriver *driver, int32_t lane, QfOccupancy *taken) {
     GLOBAL const QfCityLane *own = driver->fleet->lanes + lane;
-    return !taken.pitch_cm || 0.01f * (float)taken.pitch_cm + driver->type->length_m +
-                                      2.0f * driver->type->pad_m + 1.25f <=
-                                  own->stop_m - own->clear_m;
+    const float needed_m = 0.01f * (float)taken->pitch_cm + driver->type->length_m +
+                           2.0f * driver->type->pad_m + 1.25f;
+    if (taken->pitch_cm && needed_m > own->stop_m - own->clear_m)
+        return false;
+    if (needed_m + driver->model->city.longest_m + driver->type->min_gap_m <=
+        own->stop_m - own->clear_m)
+        return true;
+    const QfBeside beyond = qf_tail_beyond(driver, lane);
+    if (beyond.slot == QF_NONE || beyond.at_m > own->stop_m ||
+        qf_is_leaving(driver->fleet->city_cars + beyond.slot, QF_FOR_ROOM))
+        return true;
+    taken->slot = taken->pitch_cm ? taken->slot : beyond.slot;
+    return needed_m + driver->type->min_gap_m - 1.25f <= beyond.at_m - own->clear_m;
 }
