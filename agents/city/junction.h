@@ -137,6 +137,8 @@ INLINE QfBeside qf_tail_beyond(const QfCityDriver *driver, int32_t lane) {
     const Fleet *fleet = driver->fleet;
     GLOBAL const QfCityCar *cars = fleet->city_cars;
     QfBeside nearest = {QF_NONE, QF_FAR_M * QF_FAR_M};
+    if (fleet->lane_lists[lane].tail_tick != driver->tick)
+        return nearest;
     GLOBAL const QfVisit *visit = 0;
     QF_EACH_VISIT(visit, driver, fleet->lanes[lane].end_junction) {
         if (visit->at_m < 0.0f || fleet->connectors[visit->connector].entry != lane)

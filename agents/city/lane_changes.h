@@ -188,8 +188,8 @@ INLINE void qf_lanes_weigh(const QfCityDriver *driver, QfCityOutlook *outlook, b
         if (!driver->journey->way.front)
             qf_change_for_route(driver, outlook, side == car->side);
     } else if (side && !((driver->tick / QF_TURNS + car->id) & 3) &&
-               car->at_m < car->free_m[side > 0] && driver->tick >= car->calm_tick && !keeps_lane &&
-               !driver->journey->way.front) {
+               car->at_m < car->free_m[side > 0] && driver->tick >= driver->journey->calm_tick &&
+               !keeps_lane && !driver->journey->way.front) {
         qf_change_by_choice(driver, outlook, side);
     }
 }

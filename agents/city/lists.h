@@ -50,6 +50,9 @@ INLINE void qf_visits_show(const QfCityDriver *driver) {
             is_held ? way->ticks[leg / 2] : way->ticket,
             flags};
         fleet->visits[index] = visit;
+        if (visit.at_m >= 0.0f &&
+            visit.at_m < driver->car->length_m + 2.0f * driver->model->city.part_m)
+            fleet->lane_lists[connector->entry].tail_tick = driver->tick;
     }
 }
 

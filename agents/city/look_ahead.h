@@ -15,29 +15,28 @@ INLINE void qf_slow_for(const QfCityDriver *driver, QfCityOutlook *outlook, floa
              QF_NONE);
 }
 
-// It takes in all that it holds, and one junction more if nobody is in front of it before that.
+// It takes in all that it holds. Beyond that it minds only speed limits, and cars that are still
+// leaving its last lane.
 INLINE void qf_legs_survey(const QfCityDriver *driver, const QfStarts *starts,
                            QfCityOutlook *outlook) {
     const Fleet *fleet = driver->fleet;
     GLOBAL const QfCityLegs *way = &driver->journey->way;
     bool is_first = driver->ahead == QF_NONE; // on the latest lane
-    for (int32_t leg = 1; leg < way->count && leg <= way->held + 2; leg++) {
-        if (leg > way->front)
-            qf_slow_for(driver, outlook, qf_rail_of(driver, leg)->speed, starts->of[leg]);
-        if (leg > way->held + way->waits_inside && !is_first)
-            continue;
-        if (leg & 1) {
-            qf_look_at_junction(driver, outlook, leg, -starts->of[leg]);
-        } else if (leg > way->front) {
-            const int32_t last = qf_last_on(fleet, way->legs[leg]);
-            const bool has_one = last != QF_NONE && last != driver->slot;
-            if (has_one)
-                qf_follow_car(driver, outlook, last,
-                              starts->of[leg] + qf_tail_m(fleet->city_cars + last));
-            is_first = leg > way->held ? is_first : !has_one;
-        }
+    for (int32_t leg = way->front + 1; leg < way->count && leg <= way->held + 2; leg++)
+        qf_slow_for(driver, outlook, qf_rail_of(driver, leg)->speed, starts->of[leg]);
+    for (int32_t leg = (way->front + 2) & ~1; leg <= way->held; leg += 2) {
+        const int32_t last = qf_last_on(fleet, way->legs[leg]);
+        is_first = last == QF_NONE || last == driver->slot;
+        if (!is_first)
+            qf_follow_car(driver, outlook, last,
+                          starts->of[leg] + qf_tail_m(fleet->city_cars + last));
     }
-    if (!is_first || way->held < way->count - 1)
+    const bool sees_tail =
+        is_first && fleet->lane_lists[way->legs[way->held]].tail_tick == driver->tick;
+    for (int32_t leg = 1; leg < way->count && leg <= way->held + (way->waits_inside || sees_tail);
+         leg += 2)
+        qf_look_at_junction(driver, outlook, leg, -starts->of[leg]);
+    if (!sees_tail || way->held < way->count - 1)
         return;
     const QfBeside beyond = qf_tail_beyond(driver, way->legs[way->held]);
     if (beyond.slot != QF_NONE)

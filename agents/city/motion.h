@@ -143,7 +143,7 @@ QF_SELDOM void qf_decisions_apply(const QfCityDriver *driver, uint32_t before) {
         qf_lane_mark(driver->fleet, car->lane);
     if (car->flags & QF_CAR_HAS_MOVED) {
         journey->lane_changes += (before & QF_CAR_DRIVES) != 0;
-        car->calm_tick = driver->tick + (int32_t)(QF_CALM_S / qf_tick_s(driver->model));
+        journey->calm_tick = driver->tick + (int32_t)(QF_CALM_S / qf_tick_s(driver->model));
         qf_rail_settle(driver);
     }
 }

@@ -68,9 +68,12 @@ INLINE void qf_car_sense(QfCityDriver *driver) {
     car->decided = outlook.flags;
     car->crowding = is_equipped ? outlook.crowding : at_least(outlook.following, outlook.crowding);
     car->room_m = outlook.room_m;
+    car->gap_m = outlook.gap_m;
     car->leader_id =
         outlook.ahead == QF_NONE ? QF_NONE : driver->fleet->city_cars[outlook.ahead].id;
 }
+
+enum { QF_CARS_AHEAD = 8 }; // whose journeys are fetched in time
 
 // Part `part` of `parts` of a launch. On a GPU each has one car at most.
 INLINE void qf_city_part_step(const Model *model, const Fleet *fleet, Launch launch, int64_t part,
@@ -103,6 +106,7 @@ INLINE void qf_city_part_step(const Model *model, const Fleet *fleet, Launch lau
                 (cars[slot].flags & QF_CAR_IS_GHOST))
                 continue;
             QfCityDriver driver = qf_city_driver(model, fleet, slot, launch.tick);
+            PREFETCH(driver.journey + QF_CARS_AHEAD);
             qf_car_sense(&driver);
         }
     } else if (launch.first_stages == 1u << STAGE_INTEGRATE) {
@@ -110,6 +114,7 @@ INLINE void qf_city_part_step(const Model *model, const Fleet *fleet, Launch lau
             if (!(cars[slot].flags & (QF_CAR_WAITS | QF_CAR_IS_ON_ROAD)))
                 continue;
             QfCityDriver driver = qf_city_driver(model, fleet, slot, launch.tick);
+            PREFETCH(driver.journey + QF_CARS_AHEAD);
             qf_car_move(&driver);
             driver.tick++;
             qf_car_show(&driver);

@@ -86,6 +86,7 @@ typedef struct QfLaneList {
     int32_t newcomer; // the first that has yet to be put in, or QF_NONE
     int32_t is_changed;
     int32_t signal_tick; // the latest at which a car beside it asked to be let in
+    int32_t tail_tick;   // and at which a car that had left it was still near its end
 } QfLaneList;
 
 enum {
@@ -147,8 +148,8 @@ typedef struct QfCityCar {
     float end_m;       // of its lane or connector, or of its trip
     float change_m;    // from here on it tries to change to `side`
     float free_m[2];   // up to here it may choose to change to the right, and to the left
-    int32_t calm_tick; // before which it does not choose to
-    int32_t leader_id; // of the car ahead on its way, for the recording
+    float gap_m;       // to the car ahead on its way
+    int32_t leader_id; // of that car; these two are for the recording
     uint32_t hash_a, hash_b;
     int32_t longest_wait_ticks;
     float min_gap_m, max_closing;
@@ -193,10 +194,12 @@ typedef struct {
 
 // The rest of a car.
 typedef struct QfCityJourney {
+    float speed_factor; // on each speed limit
     QfCityLegs way;
     QfDeparture departure;
-    float speed_factor, arrival_m;
-    float dead_end_m; // along its lane: where that stops serving its route
+    float arrival_m;
+    float dead_end_m;  // along its lane: where that stops serving its route
+    int32_t calm_tick; // before which it does not choose to change lanes
     int32_t entry_tick, arrival_tick;
     int32_t lane_changes, wrong_lane_turns, red_lights_run;
     int32_t contacts, touched;                                // the id of the last
@@ -204,7 +207,13 @@ typedef struct QfCityJourney {
     QfWaitChain chain, next_chain;
     int32_t gridlocked_cars; // if it has the highest id in a ring of them
     int32_t broken_tick;     // as a StateScore's
+    int32_t spare[2];        // so that each begins a line of the cache
 } QfCityJourney;
+
+#ifndef __OPENCL_VERSION__
+_Static_assert(sizeof(QfCityCar) == 128 && sizeof(QfCityJourney) == 256,
+               "whole lines of the cache");
+#endif
 
 enum { QF_CITY_LINKS = 16 };
 
@@ -212,8 +221,9 @@ enum { QF_CITY_LINKS = 16 };
     X(expected)                                                                                    \
     X(delivered)                                                                                   \
     X(dropped)                                                                                     \
-    X(burst_drops) X(range_drops) X(outage_drops) X(overtaken) X(falsified) X(link_steps)          \
-        X(stale_steps) X(age_steps)
+    X(burst_drops)                                                                                 \
+    X(range_drops)                                                                                 \
+    X(outage_drops) X(overtaken) X(falsified) X(link_steps) X(stale_steps) X(age_steps)
 #define QF_COUNT_MEMBER(name) uint64_t name;
 
 // What an equipped car has besides. After it come its QfNeighbours, and then for each link a ring

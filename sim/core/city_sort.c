@@ -40,7 +40,8 @@ static void lists_clear(CityFleet *fleet) {
     const ShardData *data = &fleet->shard->data;
     const QfCityModel *sizes = &data->model.city;
     for (int32_t lane = 0; lane <= sizes->lane_count; lane++)
-        data->fleet.lane_lists[lane] = (QfLaneList){.newcomer = QF_NONE, .signal_tick = QF_NONE};
+        data->fleet.lane_lists[lane] =
+            (QfLaneList){.newcomer = QF_NONE, .signal_tick = QF_NONE, .tail_tick = QF_NONE};
     for (int32_t i = 0; i < 2 * sizes->junction_count; i++)
         data->fleet.first_visits[i] = QF_NONE;
     data->fleet.changed_lanes[0] = 0;

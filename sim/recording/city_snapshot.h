@@ -15,7 +15,7 @@ typedef struct {
 
 typedef struct {
     const CityFleet *fleet;
-    struct CitySighting *sightings; // by number: every car on the road, other workers' too
+    struct CitySighting *sightings; // of its own cars on the road, by number
     char *batch;
     size_t sighting_count, capacity, batch_bytes;
 } CitySnapshot;
