@@ -21,7 +21,7 @@
         <lane id="before_1" index="1" speed="33.33" length="1498.50" shape="0.00,88.40 1498.50,88.40"/>
     </edge>
     <edge id="merge" from="nose" to="taper" priority="2">
-        <lane id="merge_0" index="0" speed="33.33" length="294.41" acceleration="1" shape="1501.59,82.00 1796.00,82.00"/>
+        <lane id="merge_0" index="0" speed="33.33" length="294.41" shape="1501.59,82.00 1796.00,82.00"/>
         <lane id="merge_1" index="1" speed="33.33" length="294.41" shape="1501.59,85.20 1796.00,85.20"/>
         <lane id="merge_2" index="2" speed="33.33" length="294.41" shape="1501.59,88.40 1796.00,88.40"/>
     </edge>
