@@ -123,13 +123,13 @@ INLINE void qf_keep_within(QfCityOutlook *outlook, float room_m) {
     outlook->room_m = at_most(room_m, outlook->room_m);
 }
 
-// A car on its own way.
-INLINE void qf_follow_car(const QfCityDriver *driver, QfCityOutlook *outlook, int32_t slot,
-                          float gap_m) {
-    GLOBAL const QfCityCar *cars = driver->fleet->city_cars;
+// A car on its own way, of whose gap it can use only so much.
+INLINE void qf_follow_within(const QfCityDriver *driver, QfCityOutlook *outlook, int32_t slot,
+                             float gap_m, float usable_m) {
+    GLOBAL const QfCityCar *other = driver->fleet->city_cars + slot;
     const float crowding = qf_crowding(driver->type, driver->type->min_gap_m, driver->car->speed,
-                                       gap_m, cars[slot].speed);
-    qf_keep_within(outlook, qf_room_to(driver->car, cars + slot, gap_m));
+                                       usable_m, other->speed);
+    qf_keep_within(outlook, qf_room_to(driver->car, other, usable_m));
     if (gap_m < outlook->gap_m ||
         (gap_m == outlook->gap_m && qf_precedes(driver->fleet, slot, outlook->ahead))) {
         outlook->ahead = slot;
@@ -137,6 +137,11 @@ INLINE void qf_follow_car(const QfCityDriver *driver, QfCityOutlook *outlook, in
     }
     qf_note_awaited(driver, outlook, crowding, slot);
     outlook->following = at_least(crowding, outlook->following);
+}
+
+INLINE void qf_follow_car(const QfCityDriver *driver, QfCityOutlook *outlook, int32_t slot,
+                          float gap_m) {
+    qf_follow_within(driver, outlook, slot, gap_m, gap_m);
 }
 
 // Of a place at which the car must stop, `short_m` before it.

@@ -114,10 +114,10 @@ INLINE void qf_look_at_junction(const QfCityDriver *driver, QfCityOutlook *outlo
             qf_touches_at_junction(driver, way->legs[leg], at_m, visit))
             qf_note_touch(outlook, encounter.other->id);
         if (conflict == QF_FORKS) {
-            // Until its tail has left the lane, the plain gap holds.
+            // In a bend it needs more than the plain gap.
             const float gap_m = visit->at_m - encounter.other->length_m - at_m;
-            qf_follow_car(driver, outlook, visit->slot,
-                          visit->at_m < 0.0f ? gap_m : at_most(gap_m, qf_lag_m(&encounter)));
+            qf_follow_within(driver, outlook, visit->slot, gap_m,
+                             visit->at_m < 0.0f ? gap_m : at_most(gap_m, qf_lag_m(&encounter)));
         } else if ((!waits_inside || encounter.foe.enter_m < own->wait_m) &&
                    ((visit->flags & QF_HAS_CLAIM) || qf_waits_across(fleet, &encounter)) &&
                    qf_comes_second(driver, &encounter, way->ticks[leg / 2])) {

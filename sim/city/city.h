@@ -43,7 +43,8 @@ typedef struct {
 CityRemarks city_build(const SumoNetwork *network, SumoDemand *demand, double tick_s, City *city,
                        Model *model);
 
-uint64_t city_digest(const SumoNetwork *network, const SumoDemand *demand, double begin_s);
+uint64_t city_network_digest(const SumoNetwork *network, double begin_s);
+uint64_t city_demand_digest(const SumoDemand *demand); // as drawn for the seed and the duration
 
 // The most trips of one queue that are given slots before they have entered.
 enum { CITY_WAITING_CARS = 8 };

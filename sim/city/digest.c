@@ -1,4 +1,4 @@
-// A digest of the numbers in a city's files, by which runs of the same city are matched.
+// Digests of the numbers in a city's files, by which runs of the same city are matched.
 
 #include <math.h>
 
@@ -32,7 +32,7 @@ static uint64_t rules_digest(uint64_t digest, const SumoNetwork *network) {
     return digest;
 }
 
-uint64_t city_digest(const SumoNetwork *network, const SumoDemand *demand, double begin_s) {
+uint64_t city_network_digest(const SumoNetwork *network, double begin_s) {
     uint64_t digest = rules_digest(digest_with(0, begin_s), network);
     for (const Point *own = network->points; own < network->points + network->point_count; own++)
         DIGEST_ADD(own->x, own->y);
@@ -43,6 +43,11 @@ uint64_t city_digest(const SumoNetwork *network, const SumoDemand *demand, doubl
         DIGEST_ADD(own->from_lane, own->to_lane, own->classes, own->length_m, own->speed,
                    own->wait_m, own->visibility_m, own->state, own->program, own->index,
                    own->request);
+    return digest;
+}
+
+uint64_t city_demand_digest(const SumoDemand *demand) {
+    uint64_t digest = 0;
     for (const SumoType *own = demand->types; own < demand->types + demand->type_count; own++)
         DIGEST_ADD(own->classes, own->length_m, own->width_m, own->min_gap_m, own->accel,
                    own->decel, own->emergency_decel, own->max_speed, own->tau_s, own->delta);

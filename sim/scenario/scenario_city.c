@@ -173,10 +173,9 @@ static bool files_read(Scenario *scenario, SumoConfig *config, Error *error) {
                     trips_require(scenario, config, error);
     if (ok) {
         json_set_text(scenario->inputs, key_specs[KEY_NETWORK_FILE].path,
-                      text_hex(city_digest(&network, &scenario->demand, config->begin_s)).text);
-        if (settings_given(settings, KEY_DEMAND))
-            json_object_set(scenario->inputs, key_specs[KEY_DEMAND].path,
-                            json_object_get(scenario->inputs, key_specs[KEY_NETWORK_FILE].path));
+                      text_hex(city_network_digest(&network, config->begin_s)).text);
+        json_set_text(scenario->inputs, key_specs[KEY_DEMAND].path,
+                      text_hex(city_demand_digest(&scenario->demand)).text);
         job->model.vehicles = job->plan.topology.vehicles = scenario->demand.trip_count;
         omissions_note(
             scenario, config,
@@ -215,6 +214,9 @@ static bool equipped_resolve(Scenario *scenario, Error *error) {
             scenario_first_given(settings, KEY_TOPOLOGY, KEY_TIMEOUT) != KEY_COUNT)
             scenario_note(scenario, "only equipped cars have a controller and a radio, and there "
                                     "are none; see network.equipped");
+        for (Key key = KEY_LAG; key <= KEY_FALLBACK_TIME; key++)
+            if (!settings_given(settings, key))
+                settings_drop(settings, key);
         job->model.car.follower.controller = CONTROLLER_IDM;
         return true;
     }
