@@ -19,9 +19,6 @@ INLINE void qf_chain_follow(const QfCityDriver *driver, int32_t awaited) {
     const QfWaitChain own = {driver->car->id, 1};
     const int32_t stood_ticks =
         awaited == QF_NONE ? 0 : driver->fleet->city_cars[awaited].stood_ticks - 1;
-    // clang-format off
-journey->departure.turn = awaited == QF_NONE ? -1 : driver->fleet->city_cars[awaited].id; // DBG
-    // clang-format on
     journey->next_chain = own;
     if ((float)stood_ticks * qf_tick_s(model) < QF_GRIDLOCK_S) {
         journey->gridlocked_cars = 0;

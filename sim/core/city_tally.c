@@ -81,9 +81,6 @@ void city_car_tally(const CityFleet *fleet, int32_t slot, FleetTotals *totals) {
     totals->fingerprint +=
         score_fingerprint((StateScore){.hash_a = car->hash_a, .hash_b = car->hash_b},
                           (Identity){.position = (uint32_t)car->id});
-    // clang-format off
-{extern char *getenv(const char*); if (getenv("DBG") && fleet->shard->ticks_done==fleet->job->ticks && car->stood_ticks>210 && !has_arrived) {const QfCityLegs*w=&journey->way; fprintf(stderr,"S %d %d stood %d len %.1f at %.1f fl %x front %d held %d in %d tk %d crowd %.1f room %.1f:",car->id,journey->departure.turn,car->stood_ticks,car->length_m,car->at_m,car->flags,w->front,w->held,w->waits_inside,w->ticket,car->crowding,car->room_m); for(int l=0;l<w->count;l++){ if(l&1){const QfConnector*c=&data->fleet.connectors[w->legs[l]]; fprintf(stderr," (c%d j%d %.1f r%d%s%s t%d)",c->number,c->junction,c->rail.length_m,c->rule,c->light>=0?"L":"",c->flags&1?"M":"",w->ticks[l/2]);} else {const QfCityLane*a=&data->fleet.lanes[w->legs[l]]; fprintf(stderr," e%d_%d[%.1f %.1f %.1f]",a->edge,a->number,a->clear_m,a->stop_m,a->rail.length_m);}} fprintf(stderr,"\n");}} // DBG
-    // clang-format on
     totals->departed++;
     totals->arrived += has_arrived;
     totals->road_steps += road_steps;
