@@ -6,13 +6,14 @@
 #include "agents/city/lists.h"
 #include "agents/models/score.h"
 
-// By IDM. A car that would only creep stands.
+// By IDM, but no step overshoots the wanted speed. A car that would only creep stands.
 INLINE float qf_idm_speed(const QfCityDriver *driver) {
     GLOBAL const QfCityCar *car = driver->car;
     GLOBAL const QfVehicleType *type = driver->type;
     const float share = at_least(type->accel * qf_free_share(car, type), -type->decel) -
                         type->accel * car->crowding;
-    const float speed = car->speed + share * driver->model->step_s;
+    const float speed = at_most(car->speed + share * driver->model->step_s,
+                                at_least(car->wanted_speed, car->speed));
     return speed < 0.05f && share < 0.08f * type->accel ? 0.0f : speed;
 }
 

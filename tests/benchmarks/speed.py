@@ -107,6 +107,43 @@ def traffic(rounds):
     judge("bytes for each car more", (many - few) / (8 * 20000), most=2048)
 
 
+def city(rounds):
+    def city_rate(config, *options):
+        metrics = report(config, "--fast", "--duration=120", *options)["metrics"]
+        assert metrics["traffic.departed"] - metrics["traffic.arrived"] > 5000
+        return metrics["throughput.vehicle_steps_per_s"]
+
+    for lanes in [2, 1]:
+        config = sumo.grid(20, 6000, lanes)
+        rates = in_turns(
+            min(rounds, 3),
+            sumo=lambda config=config: sumo.grid_rate(config, 120),
+            native=lambda config=config: city_rate(config),
+            opencl=lambda config=config: city_rate(config, "--backend=opencl"),
+        )
+        times = rates["native"] / rates["sumo"]
+        judge(f"a grid of {lanes} lane(s) each way, times SUMO", times, least=60)
+
+
+def large_city(rounds):
+    def metrics(config, *options):
+        return report(config, "--set=control_rate=20", "--duration=60", *options)["metrics"]
+
+    small, large, empty = sumo.grid(32, 20500), sumo.grid(101, 205000), sumo.grid(101, 10)
+    real_time = metrics(large, "--set=run.clock=realtime")
+    cars = real_time["traffic.departed"] - real_time["traffic.arrived"]
+    print(f"    tick: median {real_time['tick.p50_ms']:.1f} ms, p99 {real_time['tick.p99_ms']:.1f}")
+    judge("cars on the road", cars, least=200000)
+    judge("% of ticks missed at 20 Hz", real_time["tick.missed"] / 12, most=0.99)
+    roads = metrics(empty, "--fast")["memory.peak_bytes"]
+    print(f"    the network alone: {roads / 1e6:.0f} MB")
+    judge("bytes a car beside it", (real_time["memory.peak_bytes"] - roads) / cars, most=1024)
+    runs = [[metrics(config, "--fast") for config in [small, large]] for _ in range(min(rounds, 3))]
+    for name in ["time.wall_s", "time.startup_s", "memory.peak_bytes"]:
+        few, many = (statistics.median(pair[size][name] for pair in runs) for size in [0, 1])
+        judge(f"{name}, {few:.3g} to {many:.3g} at ten times the size", many / few, most=15)
+
+
 def sweep(rounds):
     sumo.prepare(Path())
     times = in_turns(
@@ -187,10 +224,8 @@ def python(rounds):
 
 
 def main():
-    parts = {
-        f.__name__: f
-        for f in [floor, against_sumo, traffic, sweep, million, scaling, processes, start, python]
-    }
+    benchmarks = [floor, against_sumo, traffic, city, large_city, sweep, million, scaling]
+    parts = {f.__name__: f for f in [*benchmarks, processes, start, python]}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", action="append", choices=parts, help="repeatable")
     parser.add_argument("--rounds", type=int, default=9)

@@ -1,5 +1,5 @@
 // SUMO's files: a file of routes, then a configuration, then a network. What is read must keep the
-// promises of sim/sumo/sumo.h.
+// promises of sim/sumo/sumo.h, and make a city that can be stepped.
 
 #include <math.h>
 #include <string.h>
@@ -9,6 +9,8 @@
 
 #include "base/memory.h"
 #include "fuzz.h"
+#include "sim/core/simulation.h"
+#include "sim/scenario/scenario.h"
 #include "sim/sumo/demand.h"
 
 void target_write_seeds(void) {
@@ -128,6 +130,24 @@ static void files_offer(Span input) {
     }
 }
 
+static void city_step(void) {
+    Scenario scenario = {0};
+    Error error = {0};
+    uint64_t fingerprint = 0;
+    if (settings_read(&scenario.settings, NULL, &error) &&
+        settings_override(&scenario.settings, "network.file=city.sumocfg", "--set", &error) &&
+        settings_override(&scenario.settings, "duration=20", "--set", &error) &&
+        settings_override(&scenario.settings, "control_rate=5", "--set", &error) &&
+        scenario_resolve(&scenario, &error)) {
+        scenario.job.plan.workers = 1;
+        REQUIRE(simulation_fingerprint(&scenario.job, (ShardOptions){.backend = BACKEND_NATIVE},
+                                       &fingerprint, &error));
+    } else {
+        refusal_check(&error);
+    }
+    scenario_free(&scenario);
+}
+
 void target_run(Span input) {
     files_offer(input);
     SumoConfig config;
@@ -145,6 +165,7 @@ void target_run(Span input) {
             free(sumo_trip_name(&demand, i));
         }
         json_check(config.omissions);
+        city_step();
     } else {
         refusal_check(&error);
     }

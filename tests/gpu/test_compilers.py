@@ -35,22 +35,25 @@ def compiler(request, qfleet):
 def build(qfleet, source, status=69, scenario=PLAIN):
     """PoCL has no program afterwards, so even a good build ends the run."""
     setting = [f"--set=followers.controller.file={source}"] if source else []
-    rare = "--set=sensors.lidar={}"  # so that a whole kernel has every feature
-    return qfleet("run", scenario, "--backend=opencl", rare, *setting, status=status).stderr
+    rare = ["--set=sensors.lidar={}"]  # so that a whole kernel has every feature
+    if scenario == "motorway":
+        setting, rare = [f"--set=network.equipped.controller={{file: {source}}}"], []
+    return qfleet("run", scenario, "--backend=opencl", *rare, *setting, status=status).stderr
 
 
 @pytest.mark.parametrize(
-    "source, scenario", [(None, PLAIN), ("mine.c", PLAIN), ("mine.c", "merge")]
+    "source, scenario, roads",
+    [(None, PLAIN, 0), ("mine.c", PLAIN, 0), ("mine.c", "merge", 1), ("mine.c", "motorway", 2)],
 )
 @pytest.mark.parametrize("gpus", ["0", ""])
-def test_the_whole_kernel_builds_in_both_forms(qfleet, compiler, gpus, source, scenario):
+def test_the_whole_kernel_builds_in_both_forms(qfleet, compiler, gpus, source, scenario, roads):
     qfleet.write("mine.c", FILE)
     qfleet.env |= {"QFLEET_KERNEL": "whole", "MOCK_GPUS": gpus}
     errors = build(qfleet, source, scenario=scenario)
     assert "could not create the kernel" in errors
     options, _, ptx = (qfleet.folder / "built").read_text().partition("\n")
-    assert f"BUILT_FEATURES={2**32 - 1}u" in options
-    assert f"FOR_NETWORKS={int(scenario != PLAIN)}" in options
+    assert f"BUILT_FEATURES={2**32 - 1}u" in options or scenario == "motorway"
+    assert f"FOR_NETWORKS={roads}" in options
     assert ("VECTORISE_LANES" in options, "CONTROLLER_FILES" in options) == (not gpus, bool(source))
     if compiler == "nvidia":
         found = set(re.findall(r"\b(?:fma|mad|div|rcp|r?sqrt)[.\w]*\.f\d+", ptx))

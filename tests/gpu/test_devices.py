@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 
+import cities
 import pytest
 from conftest import (
     BINARY,
@@ -16,6 +17,7 @@ from conftest import (
     output_of,
     sets,
 )
+from traffic import results
 
 pytestmark = pytest.mark.skipif(SANITIZED, reason="these preload a library, and ASan must be first")
 
@@ -33,12 +35,12 @@ EVERYTHING = {
 }
 
 
-def under_oclgrind(qfleet, settings):
+def under_oclgrind(qfleet, settings, scenario=PLAIN):
     """Returns the report, and what Oclgrind found: it exits 0 whatever that is."""
     # It lacks the intrinsics that LLVM brings in for rotations, and when it inlines.
     unoptimised = ["--build-options", "-cl-opt-disable -Dalways_inline=unused"]
     checks = ["--data-races", "--uniform-writes", "--check-api"]
-    command = ["oclgrind", *unoptimised, *checks, BINARY, "run", PLAIN]
+    command = ["oclgrind", *unoptimised, *checks, BINARY, "run", scenario]
     process = qfleet.spawn([*command, "--fast", "--json", "--backend=opencl", *sets(settings)])
     output, findings = process.communicate(timeout=500)
     return json.loads(output), re.sub("^note: .*\n", "", findings, flags=re.MULTILINE)
@@ -66,6 +68,16 @@ def test_oclgrind_finds_none_in_traffic(qfleet):
     report, findings = under_oclgrind(qfleet, settings)
     assert findings == "" and "Oclgrind" in report["run"]["device"]
     assert report["run"]["fingerprint"] == qfleet.simulate(settings)["run"]["fingerprint"]
+
+
+@lean
+@only_with_all
+def test_oclgrind_finds_none_in_a_city(qfleet):
+    scenario = cities.write(qfleet, "lights", cities.random_demand("lights", 1, 24, 1), duration=4)
+    settings = {"network.equipped.share": 0.5, "v2v.topology": "range", "run.workers": 1}
+    report, findings = under_oclgrind(qfleet, settings, scenario)
+    assert findings == "" and "Oclgrind" in report["run"]["device"]
+    assert results(report) == results(qfleet.simulate(settings, scenario=scenario))
 
 
 @lean
@@ -111,6 +123,14 @@ def test_workers_spread_over_the_gpus(qfleet, two_gpus, arguments, devices):
     assert devices_of(report) == devices
     native = qfleet.report("bench-10k", "--duration=0.5", arguments[0], "--backend=native")
     assert report["run"]["fingerprint"] == native["run"]["fingerprint"]
+
+
+def test_a_city_has_the_same_results_on_two_gpus(qfleet, two_gpus):
+    scenario = cities.write(qfleet, "town", cities.random_demand("town", 1, 200, 20), duration=40)
+    settings = {"network.equipped.share": 0.5, "v2v.loss": 0.2}
+    report = qfleet.simulate(settings, "--backend=opencl", "--workers=2", scenario=scenario)
+    assert devices_of(report) == [0, 1]
+    assert results(report) == results(qfleet.simulate(settings, scenario=scenario))
 
 
 QUICK = [PLAIN, "--fast", "--duration=1"]
