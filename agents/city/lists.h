@@ -27,7 +27,7 @@ INLINE void qf_visits_show(const QfCityDriver *driver) {
     const int32_t end =
         driver->car->flags & QF_CAR_ASKS ? way->count : way->held + 2 * way->waits_inside;
     QfStarts starts;
-    qf_starts_find(driver, &starts);
+    qf_starts_find_to(driver, &starts, (end & ~1) - 1);
     for (int32_t leg = 1; leg < end; leg += 2) {
         GLOBAL const QfConnector *connector = qf_connector_of(driver, leg);
         const bool is_held = leg <= way->held + way->waits_inside;

@@ -84,13 +84,18 @@ typedef struct {
     float of[QF_CITY_LEGS + 1];
 } QfStarts;
 
-INLINE void qf_starts_find(const QfCityDriver *driver, QfStarts *starts) {
+// No further than the start of leg `last`.
+INLINE void qf_starts_find_to(const QfCityDriver *driver, QfStarts *starts, int32_t last) {
     GLOBAL const QfCityLegs *way = &driver->journey->way;
     starts->of[way->front] = -driver->car->at_m;
     for (int32_t leg = way->front - 1; leg >= 0; leg--)
         starts->of[leg] = starts->of[leg + 1] - qf_rail_of(driver, leg)->length_m;
-    for (int32_t leg = way->front; leg < way->count; leg++)
+    for (int32_t leg = way->front; leg < last; leg++)
         starts->of[leg + 1] = starts->of[leg] + qf_rail_of(driver, leg)->length_m;
+}
+
+INLINE void qf_starts_find(const QfCityDriver *driver, QfStarts *starts) {
+    qf_starts_find_to(driver, starts, driver->journey->way.count);
 }
 
 INLINE float qf_driver_sight_m(const QfCityDriver *driver) {

@@ -73,7 +73,44 @@ INLINE void qf_car_sense(QfCityDriver *driver) {
         outlook.ahead == QF_NONE ? QF_NONE : driver->fleet->city_cars[outlook.ahead].id;
 }
 
-enum { QF_CARS_AHEAD = 8 }; // whose journeys are fetched in time
+enum { QF_PREFETCHED_CARS = 64 };
+
+// A large city does not fit in the cache. So what the next cars will read is fetched in short loops,
+// whose misses overlap, and each of which gives the addresses of the next.
+INLINE void qf_cars_prefetch(const Fleet *fleet, int32_t first, int32_t end, bool looks) {
+    GLOBAL const QfCityJourney *journeys = fleet->city_journeys;
+    const int32_t last = first + QF_PREFETCHED_CARS < end ? first + QF_PREFETCHED_CARS : end;
+    int32_t ways[QF_PREFETCHED_CARS];
+    int32_t count = 0;
+    for (int32_t slot = first; slot < last; slot++) {
+        PREFETCH(fleet->city_cars + slot);
+        PREFETCH(&fleet->city_cars[slot].crowding);
+        PREFETCH(fleet->visits + slot);
+        PREFETCH(&journeys[slot].calm_tick);
+        ways[count] = slot;
+        count += journeys[slot].way.count > 1;
+    }
+    for (int32_t i = 0; i < count; i++) {
+        GLOBAL const QfCityLegs *way = &journeys[ways[i]].way;
+        PREFETCH(way->ticks);
+        PREFETCH(fleet->lanes + way->legs[0]);
+        PREFETCH(fleet->connectors + way->legs[1]);
+        PREFETCH(&fleet->connectors[way->legs[1]].wait_m);
+    }
+    for (int32_t i = 0; looks && i < count; i++) {
+        GLOBAL const QfCityLegs *way = &journeys[ways[i]].way;
+        GLOBAL const QfConnector *connector = fleet->connectors + way->legs[1];
+        PREFETCH(fleet->light_runs + connector->light);
+        PREFETCH(fleet->lane_lists + way->legs[0]);
+        PREFETCH(fleet->conflicts + connector->first_foe);
+        PREFETCH(qf_places_of(fleet, way->legs[2]) + fleet->lane_lists[way->legs[2]].count);
+    }
+    for (int32_t i = 0; looks && i < count; i++) {
+        const int32_t lane = journeys[ways[i]].way.legs[2];
+        const int32_t listed = fleet->lane_lists[lane].count;
+        PREFETCH(fleet->city_cars + qf_places_of(fleet, lane)[listed - (listed > 0)]);
+    }
+}
 
 // Part `part` of `parts` of a launch. On a GPU each has one car at most.
 INLINE void qf_city_part_step(const Model *model, const Fleet *fleet, Launch launch, int64_t part,
@@ -81,6 +118,7 @@ INLINE void qf_city_part_step(const Model *model, const Fleet *fleet, Launch lau
     const int32_t first = (int32_t)(part * launch.city_slots / parts);
     const int32_t end = (int32_t)((part + 1) * launch.city_slots / parts);
     GLOBAL QfCityCar *cars = fleet->city_cars;
+    const bool is_large = launch.city_slots > 10000 && end - first > QF_PREFETCHED_CARS;
     if (launch.first_stages == 1u << STAGE_PUBLISH) {
         for (int32_t slot = first; slot < end; slot++) {
             if (!(cars[slot].flags & QF_CAR_IS_NEW))
@@ -102,19 +140,21 @@ INLINE void qf_city_part_step(const Model *model, const Fleet *fleet, Launch lau
         if (!part)
             fleet->changed_lanes[0] = 0;
         for (int32_t slot = first; slot < end; slot++) {
+            if (is_large && (slot - first) % QF_PREFETCHED_CARS == 0)
+                qf_cars_prefetch(fleet, slot, end, true);
             if (!(cars[slot].flags & (QF_CAR_WAITS | QF_CAR_IS_ON_ROAD)) ||
                 (cars[slot].flags & QF_CAR_IS_GHOST))
                 continue;
             QfCityDriver driver = qf_city_driver(model, fleet, slot, launch.tick);
-            PREFETCH(driver.journey + QF_CARS_AHEAD);
             qf_car_sense(&driver);
         }
     } else if (launch.first_stages == 1u << STAGE_INTEGRATE) {
         for (int32_t slot = first; slot < end; slot++) {
+            if (is_large && (slot - first) % QF_PREFETCHED_CARS == 0)
+                qf_cars_prefetch(fleet, slot, end, false);
             if (!(cars[slot].flags & (QF_CAR_WAITS | QF_CAR_IS_ON_ROAD)))
                 continue;
             QfCityDriver driver = qf_city_driver(model, fleet, slot, launch.tick);
-            PREFETCH(driver.journey + QF_CARS_AHEAD);
             qf_car_move(&driver);
             driver.tick++;
             qf_car_show(&driver);

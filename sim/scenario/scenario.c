@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "monitor/metrics/facts.h"
 
 void scenario_note(Scenario *scenario, const char *format, ...) {
@@ -71,8 +72,12 @@ static bool zones_resolve(Job *job) {
 }
 
 bool scenario_resolve(Scenario *scenario, Error *error) {
-    if (scenario_has_city(&scenario->settings))
-        return scenario_resolve_city(scenario, error);
+    if (scenario_has_city(&scenario->settings)) {
+        const uint64_t began_ns = clock_now_ns();
+        const bool ok = scenario_resolve_city(scenario, error);
+        scenario->reading_ns = clock_now_ns() - began_ns;
+        return ok;
+    }
     return scenario_begin(scenario, error) &&
            (scenario_has_network(&scenario->settings)
                 ? scenario_resolve_network(scenario, error)

@@ -52,6 +52,7 @@ typedef struct {
     int32_t group_count;
     SumoDemand demand; // of a city, for the names of its trips
     json_t *edge_ids;  // of a city, in the order of its file
+    uint64_t reading_ns; // of a city's files, which counts in a run's start-up
     Walls walls;       // all that `obstacles` describes
 } Scenario;
 
