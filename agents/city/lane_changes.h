@@ -138,7 +138,7 @@ QF_SELDOM void qf_change_for_route(const QfCityDriver *driver, QfCityOutlook *ou
         return;
     GLOBAL const QfCityCar *other = driver->fleet->city_cars + leader;
     const float gap_m = qf_tail_m(other) - car->at_m;
-    // Past a queue it rolls on, and looks for a gap further up.
+    // Beside one that is drawing away, it need not slow.
     if (gap_m > 0.0f || car->speed > 0.8f * other->speed)
         qf_crowd(driver, outlook,
                  qf_mild(driver, qf_crowding_by(driver->fleet, car, other, gap_m), 1.5f), leader);

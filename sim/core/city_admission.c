@@ -24,6 +24,7 @@ static bool trip_admit(CityFleet *fleet, int32_t id, Error *error) {
     const int32_t slot = city_fleet_take_slot(fleet, error);
     if (slot == QF_NONE)
         return false;
+    fleet->unsorted++;
     data->fleet.city_cars[slot] =
         (QfCityCar){.flags = QF_CAR_WAITS | (trip->is_equipped ? QF_CAR_IS_EQUIPPED : 0),
                     .id = id,

@@ -39,10 +39,10 @@ bool city_fleet_make(CityFleet *fleet, const Job *job, int32_t worker, Shard *sh
     for (int32_t queue = 0; queue < sizes->queue_count; queue++)
         fleet->queues[queue].held_trip = QF_NONE;
     shard->ticks_done = 0;
-    if (!tables_fill(job, &shard->data, error))
+    if (!tables_fill(job, &shard->data, error) || !city_admit(fleet, error))
         return false;
     city_slots_sort(fleet);
-    return city_admit(fleet, error);
+    return true;
 }
 
 void city_fleet_free(CityFleet *fleet) {
@@ -167,7 +167,7 @@ bool city_fleet_advance(CityFleet *fleet, int32_t ticks, Error *error) {
     fleet->has_new = false;
     if (fleet->on_stepped)
         fleet->on_stepped(fleet->watcher);
-    if (shard->ticks_done % SORT_TICKS == 0)
+    if (shard->ticks_done % SORT_TICKS == 0 || fleet->unsorted > 1000 + fleet->used / 5)
         city_slots_sort(fleet);
     const CityActivity seen = cars_review(fleet);
     if (shard->ticks_done % CITY_LEAP_TICKS)

@@ -28,7 +28,8 @@ typedef struct {
     Region region;
     bool is_first; // of the workers
 
-    int32_t used; // slots, of which some are free
+    int32_t used;     // slots, of which some are free
+    int32_t unsorted; // cars that have been admitted since those were put in order
     int32_t *free_slots;
     int32_t free_count;
     bool has_new; // cars, which the kernel has yet to show

@@ -3,36 +3,47 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/memory.h"
 #include "sim/core/city_fleet.h"
 
-// The cars on the road by lane, then the rest, and then the free slots.
+// By lane, which for a car that waits is its first. Then those that have arrived, and free slots.
 static int32_t key_of(const QfCityCar *car, int32_t lanes) {
-    return car->flags & QF_CAR_IS_ON_ROAD ? car->lane : lanes + !car->flags;
+    return car->flags & (QF_CAR_IS_ON_ROAD | QF_CAR_WAITS) ? car->lane : lanes + !car->flags;
 }
 
-// Moves the element at `sources[i]` to i, a cycle at a time.
-static void elements_permute(void *array, size_t size, const int32_t *sources, int32_t count) {
+// The slots that change, a cycle after another, with QF_NONE after each. A slot is to get the car
+// of the next, and a cycle's last that of its first. It uses up `sources`.
+static int32_t cycles_list(int32_t *sources, int32_t count, int32_t *cycles) {
+    int32_t listed = 0;
+    for (int32_t first = 0; first < count; first++) {
+        if (sources[first] == first)
+            continue;
+        for (int32_t at = first; sources[at] != at;) {
+            const int32_t next = sources[at];
+            cycles[listed++] = sources[at] = at;
+            at = next;
+        }
+        cycles[listed++] = QF_NONE;
+    }
+    return listed;
+}
+
+static void elements_permute(void *array, size_t size, const int32_t *cycles, int32_t listed) {
+    enum { AHEAD = 12, LINE = 64 };
     char *elements = array;
     char *held = memory_allocate(1, size);
-    bool *is_placed = memory_allocate((size_t)count, sizeof *is_placed);
-    for (int32_t first = 0; first < count && size; first++) {
-        if (is_placed[first] || sources[first] == first)
-            continue;
-        memcpy(held, elements + first * size, size);
-        int32_t at = first;
-        for (int32_t ahead = sources[sources[at]]; sources[at] != first;
-             at = sources[at], ahead = sources[ahead]) {
-            __builtin_prefetch(elements + ahead * size);
-            memcpy(elements + at * size, elements + sources[at] * size, size);
-            is_placed[at] = true;
+    for (int32_t i = 0; i < listed && size; i += 2) {
+        memcpy(held, elements + cycles[i] * size, size);
+        for (; cycles[i + 1] != QF_NONE; i++) {
+            for (size_t line = 0; line < size && i + AHEAD < listed; line += LINE)
+                __builtin_prefetch(elements + MAX(cycles[i + AHEAD], 0) * size + line);
+            memcpy(elements + cycles[i] * size, elements + cycles[i + 1] * size, size);
         }
-        memcpy(elements + at * size, held, size);
-        is_placed[at] = true;
+        memcpy(elements + cycles[i] * size, held, size);
     }
     free(held);
-    free(is_placed);
 }
 
 // Every list is emptied, and the kernel then shows each car anew.
@@ -65,12 +76,16 @@ void city_slots_sort(CityFleet *fleet) {
     for (int32_t key = 1; key < lanes + 2; key++)
         starts[key] += starts[key - 1];
     fleet->used = starts[lanes + 1];
+    fleet->unsorted = 0;
     for (int32_t slot = 0; slot < count; slot++)
         sources[starts[key_of(&cars[slot], lanes)]++] = slot;
-    elements_permute(data->fleet.city_cars, sizeof(QfCityCar), sources, count);
-    elements_permute(data->fleet.city_journeys, sizeof(QfCityJourney), sources, count);
+    int32_t *cycles = memory_allocate((size_t)count + (size_t)count / 2, sizeof *cycles);
+    const int32_t listed = cycles_list(sources, count, cycles);
+    elements_permute(data->fleet.city_cars, sizeof(QfCityCar), cycles, listed);
+    elements_permute(data->fleet.city_journeys, sizeof(QfCityJourney), cycles, listed);
     elements_permute(data->fleet.equipment,
-                     (size_t)data->model.city.equipment_words * sizeof(uint64_t), sources, count);
+                     (size_t)data->model.city.equipment_words * sizeof(uint64_t), cycles, listed);
+    free(cycles);
     free(starts);
     lists_clear(fleet);
 }

@@ -85,7 +85,7 @@ def test_a_car_moves_to_the_lane_of_its_turn(qfleet):
 
 
 def test_a_car_that_cannot_reach_that_lane_waits_and_then_turns_from_its_own(qfleet):
-    demand = [vehicle("p", "A1B1 B1B2", departLane=1, departPos=-0.3, type="parked")]
+    demand = [vehicle("p", "A1B1", departLane=1, departPos=-3, type="parked")]
     demand += [vehicle("a", "A1B1 B1B2", departLane=0, departPos=-6)]
     done = run(qfleet, "grid", demand, {"duration": 150})
     assert done.metrics["traffic.wrong_lane_turns"] == done.metrics["traffic.arrived"] == 1
