@@ -2,7 +2,7 @@
 """Measures each speed target beside its reference, in turns. Exits 1 if one is missed.
 
 Needs Debian's `sumo`, and for the Python cars `python3-zmq` and `python3-numpy`. It takes about
-eight minutes.
+half an hour.
 """
 
 import argparse
