@@ -56,6 +56,7 @@ QF_SELDOM void qf_look_along(const QfCityDriver *driver, QfCityOutlook *outlook)
     if (!qf_is_last_leg(way, way->held))
         qf_line_approach(driver, &starts, outlook);
     outlook->flags |= way->held + way->waits_inside ? QF_CAR_HOLDS : 0;
+    outlook->flags |= way->count > 1 ? QF_CAR_HAS_LOOKED : 0;
 }
 
 // The car before it on its lane. Returns whether that one will not wait at the end of it.

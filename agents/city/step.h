@@ -82,18 +82,22 @@ INLINE void qf_cars_prefetch(const Fleet *fleet, int32_t first, int32_t end, boo
     const int32_t last = first + QF_PREFETCHED_CARS < end ? first + QF_PREFETCHED_CARS : end;
     int32_t ways[QF_PREFETCHED_CARS];
     int32_t count = 0;
+    const uint32_t needs = looks ? QF_CAR_HAS_LOOKED : QF_CAR_HOLDS | QF_CAR_ASKS;
     for (int32_t slot = first; slot < last; slot++) {
-        PREFETCH(fleet->city_cars + slot);
+        PREFETCH(fleet->city_cars + slot + QF_PREFETCHED_CARS);
         PREFETCH(&fleet->city_cars[slot].crowding);
-        PREFETCH(fleet->visits + slot);
-        PREFETCH(&journeys[slot].calm_tick);
         ways[count] = slot;
-        count += journeys[slot].way.count > 1;
+        count += (fleet->city_cars[slot].flags & needs) != 0;
+    }
+    for (int32_t i = 0; i < count; i++) {
+        PREFETCH(journeys + ways[i]);
+        PREFETCH(journeys[ways[i]].way.ticks);
+        PREFETCH(fleet->visits + ways[i]);
     }
     for (int32_t i = 0; i < count; i++) {
         GLOBAL const QfCityLegs *way = &journeys[ways[i]].way;
-        PREFETCH(way->ticks);
         PREFETCH(fleet->lanes + way->legs[0]);
+        PREFETCH(fleet->lanes + way->legs[2]);
         PREFETCH(fleet->connectors + way->legs[1]);
         PREFETCH(&fleet->connectors[way->legs[1]].wait_m);
     }

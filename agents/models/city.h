@@ -123,6 +123,7 @@ enum {
     QF_CAR_SIGNALS = 1 << 12,   // towards `side`
     QF_CAR_HAS_MOVED = 1 << 13, // to another lane in this tick
     QF_CAR_MAY_PASS = 1 << 14,  // through the car ahead, so that its lane needs sorting
+    QF_CAR_HAS_LOOKED = 1 << 15, // past its lane, and so is likely to again
     QF_CAR_IS_ON_ROAD = QF_CAR_ENTERS | QF_CAR_DRIVES,
 };
 
