@@ -75,8 +75,8 @@ INLINE void qf_car_sense(QfCityDriver *driver) {
 
 enum { QF_PREFETCHED_CARS = 64 };
 
-// A large city does not fit in the cache. So what the next cars will read is fetched in short loops,
-// whose misses overlap, and each of which gives the addresses of the next.
+// A large city does not fit in the cache. So what the next cars will read is fetched in short
+// loops, whose misses overlap, and each of which gives the addresses of the next.
 INLINE void qf_cars_prefetch(const Fleet *fleet, int32_t first, int32_t end, bool looks) {
     GLOBAL const QfCityJourney *journeys = fleet->city_journeys;
     const int32_t last = first + QF_PREFETCHED_CARS < end ? first + QF_PREFETCHED_CARS : end;

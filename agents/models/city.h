@@ -115,14 +115,14 @@ enum {
     QF_CAR_IS_GHOST = 1 << 4, // another worker's, for one tick
     QF_CAR_IS_NEW = 1 << 5,   // in its slot, and yet to be shown
     QF_CAR_IS_EQUIPPED = 1 << 6,
-    QF_CAR_CROSSES = 1 << 7,    // its front is on the connector after its lane
-    QF_CAR_IS_ON_LAST = 1 << 8, // lane of its route
-    QF_CAR_HOLDS = 1 << 9,      // a connector
-    QF_CAR_ASKS = 1 << 10,      // for the next, and waits for no light and no room
-    QF_CAR_GOES_ON = 1 << 11,   // it will not wait at the end of its lane
-    QF_CAR_SIGNALS = 1 << 12,   // towards `side`
-    QF_CAR_HAS_MOVED = 1 << 13, // to another lane in this tick
-    QF_CAR_MAY_PASS = 1 << 14,  // through the car ahead, so that its lane needs sorting
+    QF_CAR_CROSSES = 1 << 7,     // its front is on the connector after its lane
+    QF_CAR_IS_ON_LAST = 1 << 8,  // lane of its route
+    QF_CAR_HOLDS = 1 << 9,       // a connector
+    QF_CAR_ASKS = 1 << 10,       // for the next, and waits for no light and no room
+    QF_CAR_GOES_ON = 1 << 11,    // it will not wait at the end of its lane
+    QF_CAR_SIGNALS = 1 << 12,    // towards `side`
+    QF_CAR_HAS_MOVED = 1 << 13,  // to another lane in this tick
+    QF_CAR_MAY_PASS = 1 << 14,   // through the car ahead, so that its lane needs sorting
     QF_CAR_HAS_LOOKED = 1 << 15, // past its lane, and so is likely to again
     QF_CAR_IS_ON_ROAD = QF_CAR_ENTERS | QF_CAR_DRIVES,
 };

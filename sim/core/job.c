@@ -128,6 +128,13 @@ static void *array_read(FILE *file, int32_t count, size_t size, bool *ok) {
     return array;
 }
 
+size_t job_bytes(const Job *job) {
+    size_t bytes = sizeof *job;
+#define ARRAY_SIZE_ADD(member, count) bytes += (size_t)(count) * sizeof *job->member;
+    JOB_ARRAYS(ARRAY_SIZE_ADD)
+    return bytes;
+}
+
 bool job_write(const Job *job, FILE *stream) {
     bool ok = array_write(stream, job, 1, sizeof *job);
 #define ARRAY_WRITE(member, count)                                                                 \

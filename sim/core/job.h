@@ -137,6 +137,7 @@ double job_starting_distance_m(const Job *job, int32_t position);
 #define JOB_FILE "job"
 bool job_save(const Job *job, const char *path, Error *error);
 bool job_load(Job *job, const char *path, Error *error);
+size_t job_bytes(const Job *job);
 bool job_write(const Job *job, FILE *stream);
 bool job_read(Job *job, FILE *stream);
 void job_free(Job *job);

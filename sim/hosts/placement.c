@@ -232,7 +232,9 @@ typedef struct {
 
 static MemoryNeed need_predict(const Job *job, int32_t rank, bool opencl, size_t *buffer_bytes) {
     const double waypoints = job->model.route.waypoint_count;
-    MemoryNeed need = {.memory_bytes = BASE_BYTES + opencl * DRIVER_SHARED_BYTES +
+    // The launcher and each worker have a copy of a city's tables, besides those in the shards.
+    const double tables = qf_in_city(&job->model) ? (double)job_bytes(job) : 0;
+    MemoryNeed need = {.memory_bytes = BASE_BYTES + opencl * DRIVER_SHARED_BYTES + tables +
                                        waypoints * (sizeof(Waypoint) + sizeof(Point))};
     for (int32_t worker = spread_first_worker(job_spread(job), rank);
          worker < spread_first_worker(job_spread(job), rank + 1); worker++) {
@@ -243,7 +245,7 @@ static MemoryNeed need_predict(const Job *job, int32_t rank, bool opencl, size_t
                          ? city_sizes(job, job->plan.workers, bytes)
                          : shard_data_sizes(&job->model, shard_plan.shape, bytes));
         need.memory_bytes +=
-            shard_bytes + WORKER_BYTES + opencl * DRIVER_WORKER_BYTES +
+            shard_bytes + tables + WORKER_BYTES + opencl * DRIVER_WORKER_BYTES +
             waypoints * (double)(sizeof(Waypoint) + job_needs_points(job) * sizeof(Point));
         need.largest_shard_bytes = fmax(need.largest_shard_bytes, shard_bytes);
         for (Buffer buffer = 0; buffer < BUFFER_COUNT; buffer++) {

@@ -301,8 +301,10 @@ LaunchResult launcher_report_unstarted(Scenario *scenario, const LaunchOptions *
 }
 
 LaunchResult launcher_run(Scenario *scenario, const LaunchOptions *options) {
-    Launcher launcher = {
-        .scenario = scenario, .options = options, .began_ns = clock_now_ns() - scenario->reading_ns, .listener = -1};
+    Launcher launcher = {.scenario = scenario,
+                         .options = options,
+                         .began_ns = clock_now_ns() - scenario->reading_ns,
+                         .listener = -1};
     const char *monitoring = getenv("QFLEET_MONITORING");
     Job *job = &scenario->job;
     job->run.kernel_features = job->model.features | TRIAL_FEATURES;

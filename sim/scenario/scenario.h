@@ -50,10 +50,10 @@ typedef struct {
     int controller_file_count;
     Group *groups;
     int32_t group_count;
-    SumoDemand demand; // of a city, for the names of its trips
-    json_t *edge_ids;  // of a city, in the order of its file
+    SumoDemand demand;   // of a city, for the names of its trips
+    json_t *edge_ids;    // of a city, in the order of its file
     uint64_t reading_ns; // of a city's files, which counts in a run's start-up
-    Walls walls;       // all that `obstacles` describes
+    Walls walls;         // all that `obstacles` describes
 } Scenario;
 
 // A path, or else the name of an example.
