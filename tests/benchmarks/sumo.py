@@ -83,4 +83,6 @@ def grid(size, cars, lanes=2):
 
 def grid_rate(config, seconds):
     command = f"sumo -X never -c {config} --end {seconds} --no-step-log --no-warnings --verbose"
-    return float(re.search(r"UPS: ([\d.]+)", subprocess.check_output(command.split(), text=True))[1])
+    return float(
+        re.search(r"UPS: ([\d.]+)", subprocess.check_output(command.split(), text=True))[1]
+    )

@@ -58,7 +58,9 @@ def motorway():
 
 def town():
     lights = "--tls.discard-loaded --tls.guess --tls.default-type static"
-    output("netconvert", "-s", TOOLS / "game/DRT/osm.net.xml", *lights.split(), "-o", "town.net.xml")
+    output(
+        "netconvert", "-s", TOOLS / "game/DRT/osm.net.xml", *lights.split(), "-o", "town.net.xml"
+    )
     return with_random_trips("town", 3)
 
 
