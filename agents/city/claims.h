@@ -80,6 +80,10 @@ INLINE int32_t qf_claim_obstacle(const QfCityDriver *driver, const QfStarts *sta
         const bool is_inside = way->front == leg; // and so has had its room kept
         QfOccupancy taken = qf_occupancy(driver, way->legs[leg + 1], tick,
                                          passes || is_inside ? QF_FOR_ORDER : QF_FOR_ROOM);
+        // A roundabout that is filled from outside would lock, so a place is left for its own cars.
+        if ((own->flags & (QF_FROM_ROUNDABOUT | QF_TO_ROUNDABOUT)) == QF_TO_ROUNDABOUT &&
+            taken.pitch_cm > 0)
+            taken.pitch_cm += driver->type->pitch_cm;
         if (passes ? taken.pitch_cm > 0 : !qf_has_room(driver, way->legs[leg + 1], &taken))
             return taken.slot;
         GLOBAL const QfVisit *visit = 0;
@@ -208,10 +212,11 @@ INLINE int32_t qf_claim_rule(const QfCityDriver *driver, int32_t last) {
     return strictest;
 }
 
-// A car in the wrong lane first waits a while for a chance to change.
+// A car in the wrong lane first waits a while for a chance to change, but not in a roundabout.
 INLINE bool qf_waits_to_change(const QfCityDriver *driver, float line_m) {
     GLOBAL QfCityLegs *way = &driver->journey->way;
-    if (!(qf_connector_of(driver, way->held + 1)->flags & QF_IS_MAKESHIFT) ||
+    const uint32_t flags = qf_connector_of(driver, way->held + 1)->flags;
+    if (!(flags & QF_IS_MAKESHIFT) || (flags & QF_FROM_ROUNDABOUT) ||
         !qf_lane_holds(qf_lane_of(driver, way->held), driver->type))
         return false;
     if (way->ticket == QF_NONE && line_m < 3.0f)

@@ -73,6 +73,15 @@ INLINE void qf_legs_drop(GLOBAL QfCityLegs *way) {
     way->step++;
 }
 
+// For a car whose front has reached the line of its lane.
+QF_SELDOM void qf_line_cross(const QfCityDriver *driver) {
+    GLOBAL const QfCityLegs *way = &driver->journey->way;
+    if (way->front + 1 < way->count)
+        driver->journey->red_lights_run +=
+            qf_rule_of(driver->fleet, qf_connector_of(driver, way->front + 1), driver->tick) ==
+            QF_STOP_FOR_RED;
+}
+
 // Onto the next leg. A car that has overrun its line holds the connector all the same.
 QF_SELDOM void qf_rail_pass(const QfCityDriver *driver) {
     GLOBAL QfCityCar *car = driver->car;
@@ -90,13 +99,12 @@ QF_SELDOM void qf_rail_pass(const QfCityDriver *driver) {
             way->unconfirmed = QF_NONE;
             car->flags |= QF_CAR_HOLDS;
         }
-        if (way->front & 1) {
-            GLOBAL const QfConnector *connector = qf_connector_of(driver, way->front);
-            journey->red_lights_run +=
-                qf_rule_of(driver->fleet, connector, driver->tick) == QF_STOP_FOR_RED;
-            journey->wrong_lane_turns += (connector->flags & QF_IS_MAKESHIFT) != 0;
-        }
+        if (way->front & 1)
+            journey->wrong_lane_turns +=
+                (qf_connector_of(driver, way->front)->flags & QF_IS_MAKESHIFT) != 0;
         qf_rail_settle(driver);
+        if (!(way->front & 1) && car->at_m >= car->line_m)
+            qf_line_cross(driver);
     }
     if (car->at_m < car->end_m)
         return;
@@ -158,9 +166,12 @@ INLINE void qf_car_move(const QfCityDriver *driver) {
         qf_decisions_apply(driver, before);
     if (!(car->flags & QF_CAR_DRIVES))
         return;
+    const float from_m = car->at_m;
     for (int32_t step = 0; step < model->steps_per_tick; step++)
         qf_rail_drive(driver, before & QF_CAR_IS_EQUIPPED ? qf_equipped_speed(driver, step)
                                                           : qf_idm_speed(driver));
+    if (car->at_m >= car->line_m && from_m < car->line_m && !(car->flags & QF_CAR_CROSSES))
+        qf_line_cross(driver);
     if (car->at_m >= car->end_m)
         qf_rail_pass(driver);
     if (car->flags & QF_CAR_HOLDS)

@@ -10,7 +10,8 @@ INLINE bool qf_serves(const QfCityDriver *driver, GLOBAL const QfConnector *conn
 }
 
 // How far beyond its end a lane serves the route with no change of lane, up to `most_m`. `step` is
-// the route's step from that lane.
+// the route's step from that lane. A car that goes on round a roundabout counts on moving out by a
+// lane there, or the inner lanes would never be used.
 QF_SELDOM float qf_lane_reach_m(const QfCityDriver *driver, int32_t lane, int32_t step,
                                 float most_m) {
     const Fleet *fleet = driver->fleet;
@@ -26,6 +27,8 @@ QF_SELDOM float qf_lane_reach_m(const QfCityDriver *driver, int32_t lane, int32_
                     continue;
                 exit = ways[i].exit;
                 next |= 1u << fleet->lanes[exit].number;
+                if ((ways[i].flags & QF_FROM_ROUNDABOUT) && (ways[i].flags & QF_TO_ROUNDABOUT))
+                    next |= 1u << fleet->lanes[exit].number >> 1;
             }
         }
         if (!next)

@@ -37,6 +37,8 @@ enum {
     QF_IS_MAKESHIFT = 1, // the files have no such connection: it is for a car in the wrong lane
     QF_IS_THROUGH = 2,   // every connector that conflicts with it gives way to it
     QF_IS_AWAITED = 4,   // some connector gives way to it
+    QF_FROM_ROUNDABOUT = 8,
+    QF_TO_ROUNDABOUT = 16,
 };
 
 typedef struct QfConnector {

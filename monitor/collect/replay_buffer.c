@@ -62,7 +62,7 @@ static Frame frame_merge(Frame earlier, Frame later) {
 // `earlier` may be NULL, or the frame that is written.
 static void frame_write(ReplayBuffer *buffer, int32_t index, const void *earlier,
                         const void *later) {
-    if (!earlier || !buffer->shape.keeps_peaks) {
+    if (!buffer->shape.keeps_peaks || !earlier) {
         memcpy(replay_buffer_frame(buffer, index), later, frame_size(buffer, later));
         return;
     }

@@ -84,9 +84,11 @@ static Text traffic_verdict(const json_t *report) {
     const json_t *first = json_array_get(json_object_get(report, "gridlocks"), 0);
     Text verdict = {""};
     if (gridlocks > 0)
-        text_append(&verdict, "%s GRIDLOCK%s, %sof cars %s around %s%s from %.10g s. ",
+        text_append(&verdict, "%s GRIDLOCK%s, %sof car%s %s around %s%s from %.10g s. ",
                     text_count(gridlocks).text, gridlocks == 1 ? "" : "S",
-                    gridlocks == 1 ? "" : "first ", gridlock_cars(first).text,
+                    gridlocks == 1 ? "" : "first ",
+                    text_plural((double)json_array_size(json_object_get(first, "vehicles"))),
+                    gridlock_cars(first).text,
                     gridlock_place(first).text,
                     is_of_city(report)
                         ? ""

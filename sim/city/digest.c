@@ -37,7 +37,8 @@ uint64_t city_network_digest(const SumoNetwork *network, double begin_s) {
     for (const Point *own = network->points; own < network->points + network->point_count; own++)
         DIGEST_ADD(own->x, own->y);
     for (const SumoLane *own = network->lanes; own < network->lanes + network->lane_count; own++)
-        DIGEST_ADD(own->edge, own->length_m, own->width_m, own->speed, own->classes);
+        DIGEST_ADD(own->edge, own->length_m, own->width_m, own->speed, own->classes,
+                   network->edges[own->edge].is_in_roundabout);
     for (const SumoConnection *own = network->connections;
          own < network->connections + network->connection_count; own++)
         DIGEST_ADD(own->from_lane, own->to_lane, own->classes, own->length_m, own->speed,

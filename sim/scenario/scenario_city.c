@@ -84,6 +84,9 @@ static bool timing_derive(Settings *settings, const SumoConfig *config, Error *e
     settings_derive(settings, KEY_V2V_RATE, json_figure(rate), reason);
     settings_derive(settings, KEY_CONTROL_RATE,
                     json_figure(settings_number(settings, KEY_V2V_RATE)), reason);
+    if (config->end_s == config->begin_s && !settings_given(settings, KEY_DURATION))
+        return REFUSE(error, BLAME(settings, KEY_NETWORK_FILE),
+                      "the configuration ends as it begins; give it a later end, or a duration");
     if (config->end_s > config->begin_s)
         settings_derive(
             settings, KEY_DURATION,
@@ -100,7 +103,7 @@ static bool timing_derive(Settings *settings, const SumoConfig *config, Error *e
                   CITY_LEAST_RATE_HZ);
 }
 
-// "17 persons, 2 stops", for the caller to free.
+// "persons: 17; stops: 2", for the caller to free.
 static char *omissions_describe(const json_t *omissions) {
     char *list = memory_required(strdup(""));
     const char *what = NULL;
@@ -138,8 +141,9 @@ static void omissions_note(Scenario *scenario, SumoConfig *config, CityRemarks r
     free(list);
 }
 
-static bool trips_require(const Scenario *scenario, const SumoConfig *config, Error *error) {
-    if (scenario->demand.trip_count)
+static bool trips_require(const Scenario *scenario, const SumoConfig *config, int32_t count,
+                          Error *error) {
+    if (count)
         return true;
     char *list = omissions_describe(config->omissions);
     const Origin origin = BLAME(&scenario->settings, KEY_DEMAND, KEY_NETWORK_FILE);
@@ -168,18 +172,19 @@ static bool files_read(Scenario *scenario, SumoConfig *config, Error *error) {
             json_string_nocheck(i < config->route_count
                                     ? config->routes[i]
                                     : config->additionals[i - config->route_count]));
-    const bool ok = sumo_read(config, (uint64_t)settings_number(settings, KEY_SEED), &network,
-                              &scenario->demand, error) &&
-                    trips_require(scenario, config, error);
+    bool ok = sumo_read(config, (uint64_t)settings_number(settings, KEY_SEED), &network,
+                        &scenario->demand, error) &&
+              trips_require(scenario, config, scenario->demand.trip_count, error);
     if (ok) {
         json_set_text(scenario->inputs, key_specs[KEY_NETWORK_FILE].path,
                       text_hex(city_network_digest(&network, config->begin_s)).text);
         json_set_text(scenario->inputs, key_specs[KEY_DEMAND].path,
                       text_hex(city_demand_digest(&scenario->demand)).text);
         job->model.vehicles = job->plan.topology.vehicles = scenario->demand.trip_count;
-        omissions_note(
-            scenario, config,
-            city_build(&network, &scenario->demand, job->tick_s, &job->city, &job->model));
+        const CityRemarks remarks =
+            city_build(&network, &scenario->demand, job->tick_s, &job->city, &job->model);
+        omissions_note(scenario, config, remarks);
+        ok = trips_require(scenario, config, job->model.vehicles - remarks.unplaced, error);
         for (int32_t lane = 0; lane < job->model.city.lane_count; lane++)
             job->route.length_m += job->city.lanes[lane].rail.length_m;
         scenario->edge_ids = json_array();

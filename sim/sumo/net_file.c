@@ -119,7 +119,7 @@ static bool lane_read(NetFile *file, const Element *element) {
         return true;
     omissions_add_attributes(file->config->omissions, element, "lanes",
                              "id index speed length width allow disallow shape customShape type "
-                             "endOffset outlineShape");
+                             "endOffset outlineShape acceleration");
     lane.edge = edge->index;
     APPEND(network->lanes, network->lane_count) = lane;
     network->edges[edge->index].lane_count++;
@@ -177,6 +177,18 @@ static bool request_read(NetFile *file, const Element *element) {
     return true;
 }
 
+static bool roundabout_read(NetFile *file, const Element *element) {
+    const char *list = element_text(element, "edges");
+    for (Text word; list && word_next(&list, &word);) {
+        int32_t edge = 0;
+        if (!ids_get(&file->edge_ids, element, "edge", word.text, &edge))
+            return false;
+        if (file->edges[edge].kind == EDGE_NORMAL)
+            file->network->edges[file->edges[edge].index].is_in_roundabout = true;
+    }
+    return true;
+}
+
 static bool top_element_start(NetFile *file, Element *element) {
     file->within = IN_NOTHING;
     if (element_is(element, "connection"))
@@ -193,8 +205,10 @@ static bool top_element_start(NetFile *file, Element *element) {
         file->within = IN_PROGRAM;
         return lights_start_program(&file->lights, element, true);
     }
-    // What types and roundabouts say is already in the lanes and the requests.
-    if (!words_have("location type roundabout", element->name))
+    if (element_is(element, "roundabout"))
+        return roundabout_read(file, element);
+    // What types say is already in the lanes.
+    if (!words_have("location type", element->name))
         omissions_add_element(file->config->omissions, element);
     else
         element->is_skipped = !element_is(element, "type");

@@ -30,6 +30,7 @@ typedef struct {
     int32_t from, to; // junctions
     int32_t first_lane, lane_count;
     int32_t first_turn, turn_count;
+    bool is_in_roundabout;
 } SumoEdge;
 
 // The connections from one edge to another: at least one.
