@@ -176,6 +176,20 @@ INLINE void qf_claim_confirm(const QfCityDriver *driver, const QfStarts *starts)
                         qf_connector_of(driver, from + 1)->wait_m < QF_FAR_M;
 }
 
+// Whether the car before it, which may have come in since, has a later claim at their junction. A
+// third could then wait for the one and hold up the other for ever.
+INLINE bool qf_is_out_of_turn(const QfCityDriver *driver, int32_t leg) {
+    GLOBAL const QfCityLegs *way = &driver->journey->way;
+    GLOBAL const QfVisit *visit = 0;
+    if (!driver->car->stood_ticks || leg != way->front || driver->ahead == QF_NONE)
+        return false;
+    QF_EACH_VISIT(visit, driver, qf_connector_of(driver, leg + 1)->junction) {
+        if (visit->slot == driver->ahead && visit->tick > way->ticks[leg / 2])
+            return true;
+    }
+    return false;
+}
+
 // Gives up connectors before which the light has changed or another car has come in, if the car can
 // still stop. It goes back to a lane on which it can wait.
 INLINE void qf_claims_review(const QfCityDriver *driver, const QfStarts *starts) {
@@ -189,7 +203,7 @@ INLINE void qf_claims_review(const QfCityDriver *driver, const QfStarts *starts)
         const bool may_wait = qf_may_wait_on(driver, leg);
         if (qf_rule_of(driver->fleet, qf_connector_of(driver, leg + 1), driver->tick) >=
                 (is_gentle ? QF_STOP_FOR_AMBER : QF_STOP_FOR_RED) ||
-            qf_is_queued(driver, leg)) {
+            qf_is_queued(driver, leg) || qf_is_out_of_turn(driver, leg)) {
             way->held = may_wait || refuge == QF_NONE ? leg : refuge;
             way->waits_inside = false;
             way->ticket = QF_NONE;

@@ -151,7 +151,8 @@ QF_SELDOM void qf_change_by_choice(const QfCityDriver *driver, QfCityOutlook *ou
         qf_change_make(driver, outlook, side, rank, QF_CHOSEN_CROWDING);
 }
 
-// A car lets in the nearest that signals ahead of it, if it can do so gently.
+// A car lets in the nearest that signals ahead of it, if it can do so gently. One that has long
+// stood is to turn from its own lane, and may be waiting for this one's claim to go.
 QF_SELDOM void qf_let_in(const QfCityDriver *driver, QfCityOutlook *outlook) {
     const Fleet *fleet = driver->fleet;
     GLOBAL const QfCityCar *car = driver->car;
@@ -168,6 +169,7 @@ QF_SELDOM void qf_let_in(const QfCityDriver *driver, QfCityOutlook *outlook) {
             if (gap_m > reach_m)
                 break;
             if (!(other->flags & QF_CAR_SIGNALS) || other->side != -side ||
+                ((car->flags & QF_CAR_HOLDS) && qf_has_stood(driver, other, QF_WRONG_LANE_S)) ||
                 closing * closing > 4.0f * (gap_m - 0.8f * driver->type->min_gap_m))
                 continue;
             qf_crowd(driver, outlook,
