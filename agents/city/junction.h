@@ -87,6 +87,21 @@ INLINE bool qf_waits_across(const Fleet *fleet, const QfEncounter *encounter) {
     return encounter->reverse.enter_m < fleet->connectors[encounter->visit->connector].wait_m;
 }
 
+// On one rail the gap along it decides, since a rail's length need not be that of its shape.
+INLINE bool qf_encounter_touches(const QfCityDriver *driver, const QfEncounter *encounter,
+                                 int32_t connector, float at_m) {
+    GLOBAL const QfVisit *visit = encounter->visit;
+    const bool forks = encounter->foe.conflict == QF_FORKS;
+    if (forks && (at_m <= 0.0f || visit->connector == connector))
+        return visit->at_m - encounter->other->length_m <= at_m &&
+               -at_m <=
+                   driver->fleet->lanes[driver->fleet->connectors[connector].entry].rail.length_m;
+    return encounter->front_m >= encounter->foe.enter_m &&
+           encounter->its_front_m >= encounter->reverse.enter_m && qf_lag_m(encounter) < 0.0f &&
+           qf_lead_m(encounter) < 0.0f && (forks || driver->car->id > encounter->other->id) &&
+           qf_touches_at_junction(driver, connector, at_m, visit);
+}
+
 // At the connector of leg `leg`, along which the car's front is at `at_m`. Without a claim there,
 // it minds only the cars from its own lane.
 INLINE void qf_look_at_junction(const QfCityDriver *driver, QfCityOutlook *outlook, int32_t leg,
@@ -107,11 +122,7 @@ INLINE void qf_look_at_junction(const QfCityDriver *driver, QfCityOutlook *outlo
         if (encounter.its_tail_m > encounter.foe.clear_m ||
             encounter.tail_m > encounter.reverse.clear_m)
             continue;
-        if (encounter.front_m >= encounter.foe.enter_m &&
-            encounter.its_front_m >= encounter.reverse.enter_m && qf_lag_m(&encounter) < 0.0f &&
-            qf_lead_m(&encounter) < 0.0f &&
-            (conflict == QF_FORKS || driver->car->id > encounter.other->id) &&
-            qf_touches_at_junction(driver, way->legs[leg], at_m, visit))
+        if (qf_encounter_touches(driver, &encounter, way->legs[leg], at_m))
             qf_note_touch(outlook, encounter.other->id);
         if (conflict == QF_FORKS) {
             // In a bend it needs more than the plain gap.

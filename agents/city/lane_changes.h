@@ -119,7 +119,8 @@ INLINE float qf_mild(const QfCityDriver *driver, float crowding, float decel) {
                    qf_free_share(driver->car, driver->type) + decel / driver->type->accel);
 }
 
-// A car whose lane is running out signals, and drops back behind the car beside it.
+// A car whose lane is running out signals, and drops back behind the car beside it, until it has a
+// claim to turn from where it is.
 QF_SELDOM void qf_change_for_route(const QfCityDriver *driver, QfCityOutlook *outlook,
                                    bool has_turn) {
     GLOBAL const QfCityCar *car = driver->car;
@@ -130,7 +131,8 @@ QF_SELDOM void qf_change_for_route(const QfCityDriver *driver, QfCityOutlook *ou
     const int32_t rank = qf_rank_on(driver->fleet, car->lane + car->side, car->at_m);
     if ((has_turn && qf_change_make(driver, outlook, car->side, rank,
                                     is_urgent ? QF_URGENT_CROWDING : QF_CHOSEN_CROWDING)) ||
-        !is_urgent)
+        !is_urgent ||
+        (driver->journey->way.held && (qf_connector_of(driver, 1)->flags & QF_IS_MAKESHIFT)))
         return;
     outlook->flags |= QF_CAR_SIGNALS;
     const int32_t leader = qf_ranked(driver->fleet, car->lane + car->side, rank - 1);

@@ -92,6 +92,7 @@ INLINE float qf_age_steps(const Model *model, int32_t tick, int32_t step, int32_
 INLINE Heard qf_neighbour_heard(const Car *car, int32_t which) {
     const Model *model = car->inbox.model;
     const QfNeighbour held =
+        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a city's cars all have them
         qf_in_city(model) ? car->inbox.own_neighbours[which]
                           : qf_neighbour_load(car->inbox.neighbours + which, car->inbox.lane);
     const float age_steps = qf_age_steps(model, car->inbox.tick, car->inbox.step, held.tick);

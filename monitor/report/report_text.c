@@ -88,8 +88,7 @@ static Text traffic_verdict(const json_t *report) {
                     text_count(gridlocks).text, gridlocks == 1 ? "" : "S",
                     gridlocks == 1 ? "" : "first ",
                     text_plural((double)json_array_size(json_object_get(first, "vehicles"))),
-                    gridlock_cars(first).text,
-                    gridlock_place(first).text,
+                    gridlock_cars(first).text, gridlock_place(first).text,
                     is_of_city(report)
                         ? ""
                         : text_format(" in world %.0f", json_get_figure(first, "world")).text,

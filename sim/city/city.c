@@ -182,8 +182,9 @@ static void connector_add(CityBuilder *builder, int32_t from, int32_t turn, int3
         own.wait_m = QF_FAR_M;
         own.flags = QF_IS_MAKESHIFT;
     }
-    own.flags |= (network->edges[entry->edge].is_in_roundabout ? QF_FROM_ROUNDABOUT : 0) |
-                 (network->edges[city->lanes[own.exit].edge].is_in_roundabout ? QF_TO_ROUNDABOUT : 0);
+    own.flags |=
+        (network->edges[entry->edge].is_in_roundabout ? QF_FROM_ROUNDABOUT : 0) |
+        (network->edges[city->lanes[own.exit].edge].is_in_roundabout ? QF_TO_ROUNDABOUT : 0);
     int32_t count = builder->sizes->connector_count;
     const int32_t leading = own.number ? builder->sources[first].connection : index;
     const Point origin = network->points[network->connections[leading].shape.first];

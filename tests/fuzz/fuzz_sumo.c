@@ -8,9 +8,8 @@
 #include <zlib.h>
 
 #include "base/memory.h"
+#include "city_run.h"
 #include "fuzz.h"
-#include "sim/core/simulation.h"
-#include "sim/scenario/scenario.h"
 #include "sim/sumo/demand.h"
 
 void target_write_seeds(void) {
@@ -130,24 +129,6 @@ static void files_offer(Span input) {
     }
 }
 
-static void city_step(void) {
-    Scenario scenario = {0};
-    Error error = {0};
-    uint64_t fingerprint = 0;
-    if (settings_read(&scenario.settings, NULL, &error) &&
-        settings_override(&scenario.settings, "network.file=city.sumocfg", "--set", &error) &&
-        settings_override(&scenario.settings, "duration=20", "--set", &error) &&
-        settings_override(&scenario.settings, "control_rate=5", "--set", &error) &&
-        scenario_resolve(&scenario, &error)) {
-        scenario.job.plan.workers = 1;
-        REQUIRE(simulation_fingerprint(&scenario.job, (ShardOptions){.backend = BACKEND_NATIVE},
-                                       &fingerprint, &error));
-    } else {
-        refusal_check(&error);
-    }
-    scenario_free(&scenario);
-}
-
 void target_run(Span input) {
     files_offer(input);
     SumoConfig config;
@@ -165,7 +146,7 @@ void target_run(Span input) {
             free(sumo_trip_name(&demand, i));
         }
         json_check(config.omissions);
-        city_step();
+        city_run("city.sumocfg");
     } else {
         refusal_check(&error);
     }

@@ -52,7 +52,7 @@ static FleetTotals totals_after(void (*put)(Simulation *, float), float gap_m) {
     Scenario scenario = crossroads();
     const ShardPlan plan = shard_builder_plan(&scenario.job, 0);
     Simulation simulation = {0};
-    FleetTotals totals;
+    FleetTotals totals = {0};
     Error error;
     assert_true(simulation_load(&simulation, &scenario.job, &plan,
                                 (ShardOptions){.backend = BACKEND_NATIVE}, &error) &&

@@ -106,6 +106,12 @@ def test_cars_put_down_on_top_of_each_other_in_one_tick_do_not_touch(qfleet):
     assert done.metrics["traffic.arrived"] == 12 and not cities.overlaps(done.rows)
 
 
+def test_a_departure_that_cannot_be_meant_is_noted(qfleet):
+    demand = [vehicle("a", NORTH, departPos=5000), vehicle("b", NORTH, 9, departSpeed=50)]
+    (note,) = run(qfleet, "priority", demand).report["run"]["notes"]
+    assert "departPos off its edge (moved onto it): 1; departSpeed over twice the limit" in note
+
+
 def test_a_run_with_no_end_stops_soon_after_the_last_arrival(qfleet):
     done = run(qfleet, "priority", [vehicle("a", NORTH), vehicle("b", NORTH, 300)])
     assert 0 <= done.report["run"]["ticks"] / 10 - done.trips["arrival"][-1] < 7

@@ -82,6 +82,22 @@ def test_no_car_enters_a_junction_that_it_cannot_leave(qfleet):
     assert list(done.trips["vehicle"]) == ["across"] and done.metrics["traffic.gridlocks"] == 0
 
 
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_a_busy_roundabout_uses_both_lanes_and_keeps_moving(qfleet, seed):
+    ring = ["en", "nw", "ws", "se"] * 2
+    demand = ['<vTypeDistribution id="any" vTypes="car eager bike bus" probabilities="5 2 2 1"/>']
+    for first in range(4):
+        for count in (1, 2, 3):
+            way = ring[first : first + count]
+            edges = " ".join([f"in_{way[0][0]}", *way, f"out_{way[-1][1]}"])
+            ways = {"type": "any", "departLane": "best", "end": 300, "probability": 0.045}
+            demand.append(flow(f"f{first}{count}", edges, **ways))
+    done = run(qfleet, "roundabout", demand, {"seed": seed})
+    assert done.metrics["traffic.arrived"] == done.report["run"]["trips"]
+    assert done.metrics["traffic.mean_trip_s"] < 75
+    assert 0.2 < done.rows["lane"][np.isin(done.rows["edge"], ring)].mean() < 0.6
+
+
 def test_a_block_that_fills_is_a_gridlock_on_any_workers_and_nobody_is_moved(qfleet):
     ring = ["A0A1", "A1B1", "B1B0", "B0A0"]
     demand = [
