@@ -2,11 +2,12 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/log.h"
 #include "cli/command.h"
 
-enum { OPTION_CLUSTER = 2000, OPTION_KEY, OPTION_RANK, OPTION_SIZE, OPTION_WAIT };
+enum { OPTION_CLUSTER = 2000, OPTION_KEY, OPTION_RANK, OPTION_SIZE, OPTION_WAIT, OPTION_PORTS };
 enum { USUAL_WAIT_S = 60 };
 
 static const struct argp_option options[] = {
@@ -15,8 +16,25 @@ static const struct argp_option options[] = {
     {"rank", OPTION_RANK, "N", 0, "This rank, from 0 (default: as mpirun or srun says)", 0},
     {"size", OPTION_SIZE, "N", 0, "How many ranks there are (default: likewise)", 0},
     {"wait", OPTION_WAIT, "SECONDS", 0, "How long to wait for the other ranks (default: 60)", 0},
+    {"ports", OPTION_PORTS, "FIRST-LAST", 0,
+     "Listen only on these ports (default: as rank 0, or any)", 0},
     {0},
 };
+
+static PortRange ports_parse(const char *text, struct argp_state *state) {
+    const char *dash = strchr(text, '-');
+    double first = 0;
+    double last = 0;
+    if (dash && text_to_number(text_format("%.*s", (int)(dash - text), text).text, &first) &&
+        text_to_number(dash + 1, &last) && first == floor(first) && last == floor(last) &&
+        first >= 1 && first < last && last <= UINT16_MAX)
+        return (PortRange){.first = (int32_t)first, .last = (int32_t)last};
+    argp_error(state,
+               "--ports must be a range within 1-65535, such as 7701-7720, not '%s'; a rank needs "
+               "at least 2 ports: 1 for its launcher, and 1 for each worker",
+               text);
+    return (PortRange){0};
+}
 
 static void arguments_check(const ClusterArguments *arguments, struct argp_state *state) {
     if (arguments->place && !arguments->key_path)
@@ -25,6 +43,8 @@ static void arguments_check(const ClusterArguments *arguments, struct argp_state
         (arguments->key_path ||
          !isnan(fmax(fmax(arguments->rank, arguments->size), arguments->wait_s))))
         argp_error(state, "--key, --rank, --size and --wait need --cluster HOST:PORT");
+    if (!arguments->place && arguments->ports.first)
+        argp_error(state, "--ports needs --cluster HOST:PORT");
     if (isnan(arguments->rank) != isnan(arguments->size))
         argp_error(state, "give --rank and --size together");
 }
@@ -32,7 +52,7 @@ static void arguments_check(const ClusterArguments *arguments, struct argp_state
 static error_t option_parse(int option, char *value, struct argp_state *state) {
     ClusterArguments *arguments = state->input;
     if (option == ARGP_KEY_INIT)
-        *arguments = (ClusterArguments){NULL, NULL, NAN, NAN, NAN};
+        *arguments = (ClusterArguments){.rank = NAN, .size = NAN, .wait_s = NAN};
     else if (option == OPTION_CLUSTER)
         arguments->place = value;
     else if (option == OPTION_KEY)
@@ -43,6 +63,8 @@ static error_t option_parse(int option, char *value, struct argp_state *state) {
         arguments->size = option_number(state, "--size", value, (Bounds){1, MAX_HOSTS, true});
     else if (option == OPTION_WAIT)
         arguments->wait_s = option_number(state, "--wait", value, (Bounds){0.1, 1e6, false});
+    else if (option == OPTION_PORTS)
+        arguments->ports = ports_parse(value, state);
     else if (option == ARGP_KEY_END)
         arguments_check(arguments, state);
     else
@@ -91,6 +113,7 @@ bool cluster_arguments_resolve(const ClusterArguments *arguments, Rendezvous *re
     rendezvous->is_launched = isnan(arguments->rank);
     rendezvous->rank = (int32_t)rank;
     rendezvous->size = (int32_t)size;
+    rendezvous->ports = arguments->ports;
     return auth_key_load(&rendezvous->key, arguments->key_path, error) &&
            rendezvous_locate(rendezvous, arguments->place, error);
 }

@@ -8,6 +8,7 @@
 typedef struct {
     const char *place, *key_path;
     double rank, size, wait_s; // NaN unless given
+    PortRange ports;
 } ClusterArguments;
 
 // A child parser, whose input is a ClusterArguments.

@@ -2,8 +2,11 @@
 
 import contextlib
 import itertools
+import os
 import socket
+from pathlib import Path
 
+import pytest
 from conftest import BINARY, Fleet, wait_for
 
 PORTS = itertools.count(20000)  # below those that the kernel hands out
@@ -19,6 +22,35 @@ def free_port():
             trial.bind(("127.0.0.1", port))
             CLAIMS.append(claim)
             return port
+
+
+def free_ports(count):
+    """So many in a row."""
+    ports = [free_port()]
+    while len(ports) < count:
+        port = free_port()
+        ports = [*ports, port] if port == ports[-1] + 1 else [port]
+    return ports
+
+
+def tcp_sockets(pid):
+    """The state and the local port of each of a process's TCP sockets."""
+    own = set()
+    for path in Path(f"/proc/{pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):  # a file that it has just closed
+            own.add(os.readlink(path))
+    tables = [Path("/proc/net", name) for name in ("tcp", "tcp6")]
+    rows = [line.split() for t in tables if t.exists() for line in t.read_text().splitlines()[1:]]
+    return [(row[3], int(row[1][-4:], 16)) for row in rows if f"socket:[{row[9]}]" in own]
+
+
+def has_ipv6():
+    with contextlib.suppress(OSError), socket.create_server(("::1", 0), family=socket.AF_INET6):
+        return True
+    return False
+
+
+needs_ipv6 = pytest.mark.skipif(not has_ipv6(), reason="needs IPv6")
 
 
 def make_key(qfleet, name="fleet.key"):

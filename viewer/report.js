@@ -45,8 +45,8 @@ const REPORT_TABLES = [
     ["cars", "vehicle_count"], ["which", "vehicles"]]],
   ["hosts", "Hosts", [
     ["host", "name"], ["rank", "rank", "id"], ["backend", "backend"], ["device", "device"],
-    ["workers", "workers"], ["CPU", "cpu_seconds", "s"], ["PSS", "pss_bytes", "bytes"],
-    ["round trip", "round_trip_ms", "ms"]]],
+    ["workers", "workers"], ["share", "share_percent", "percent"], ["CPU", "cpu_seconds", "s"],
+    ["PSS", "pss_bytes", "bytes"], ["round trip", "round_trip_ms", "ms"]]],
   ["timers", "Timed by programs", [
     ["name", "name"], ["calls", "calls"], ["median", "p50_us", "us"], ["p99", "p99_us", "us"]]],
 ];

@@ -11,19 +11,77 @@ static int32_t part_start(int32_t total, int32_t parts, int32_t part) {
     return (int32_t)(((int64_t)total * part + parts - 1) / parts);
 }
 
+static int32_t worker_weight(const Plan *plan, int32_t worker) {
+    const Weights *weights = &plan->weights;
+    return weights->hosts
+               ? weights->of_worker[node_rank((Spread){plan->workers, weights->hosts}, worker)]
+               : 1;
+}
+
+int32_t plan_weight(const Plan *plan, int32_t first, int32_t end) {
+    int32_t sum = 0;
+    for (int32_t worker = first; worker < end; worker++)
+        sum += worker_weight(plan, worker);
+    return sum;
+}
+
+// A worker's part of `total` things that the `count` workers from `first` divide.
+static Block part_of(const Plan *plan, int32_t total, int32_t first, int32_t count,
+                     int32_t worker) {
+    if (!plan->weights.hosts) {
+        const int32_t start = part_start(total, count, worker - first);
+        return (Block){start, part_start(total, count, worker - first + 1) - start};
+    }
+    const int64_t whole = MAX(plan_weight(plan, first, first + count), 1);
+    int64_t so_far = 0;
+    Block part = {0};
+    for (int32_t each = first; each <= worker; each++) {
+        so_far += worker_weight(plan, each);
+        const int32_t nearest = (int32_t)((total * so_far + whole / 2) / whole);
+        const int32_t later_workers = first + count - 1 - each;
+        part.first += part.count;
+        part.count = MAX(MIN(nearest, total - later_workers) - part.first, 1);
+    }
+    return part;
+}
+
+// With more workers than worlds: the worker's world, and the `*count` from `*first` that share it.
+static int32_t world_of(const Plan *plan, int32_t worker, int32_t *first, int32_t *count) {
+    if (!plan->weights.hosts) {
+        const int32_t world = (int32_t)((int64_t)worker * plan->worlds / plan->workers);
+        *first = part_start(plan->workers, plan->worlds, world);
+        *count = part_start(plan->workers, plan->worlds, world + 1) - *first;
+        return world;
+    }
+    const int64_t whole = plan_weight(plan, 0, plan->workers);
+    const int64_t vehicles = plan->topology.vehicles;
+    int64_t so_far = 0;
+    for (int32_t world = 0, end = 0;; world++) {
+        // Each world needs a worker, and has room for one a car.
+        const int32_t later_worlds = plan->worlds - 1 - world;
+        const int64_t least_end = MAX(end + 1, plan->workers - later_worlds * vehicles);
+        const int64_t most_end = MIN(end + vehicles, plan->workers - later_worlds);
+        for (*first = end; end < most_end; so_far += worker_weight(plan, end++))
+            if (end >= least_end &&
+                (2 * so_far + worker_weight(plan, end)) * plan->worlds > 2 * whole * (world + 1))
+                break;
+        *count = end - *first;
+        if (worker < end || !later_worlds)
+            return world;
+    }
+}
+
 Block plan_block(const Plan *plan, int32_t worker) {
     const int32_t vehicles = plan->topology.vehicles;
     if (plan->workers <= plan->worlds) {
-        const int32_t first = part_start(plan->worlds, plan->workers, worker);
-        const int32_t end = part_start(plan->worlds, plan->workers, worker + 1);
-        return (Block){first * vehicles, (end - first) * vehicles};
+        const Block worlds = part_of(plan, plan->worlds, 0, plan->workers, worker);
+        return (Block){worlds.first * vehicles, worlds.count * vehicles};
     }
-    const int32_t world = (int32_t)((int64_t)worker * plan->worlds / plan->workers);
+    int32_t first = 0;
     int32_t sharers = 0;
-    const int32_t first_worker = plan_world_workers(plan, worker, &sharers);
-    const int32_t first = part_start(vehicles, sharers, worker - first_worker);
-    const int32_t end = part_start(vehicles, sharers, worker - first_worker + 1);
-    return (Block){world * vehicles + first, end - first};
+    const int32_t world = world_of(plan, worker, &first, &sharers);
+    const Block cars = part_of(plan, vehicles, first, sharers, worker);
+    return (Block){world * vehicles + cars.first, cars.count};
 }
 
 int32_t plan_car_ahead(const Plan *plan, int32_t position) {
@@ -94,12 +152,10 @@ int32_t *plan_imports(const Plan *plan, int32_t worker, int32_t *count) {
 }
 
 int32_t plan_world_workers(const Plan *plan, int32_t worker, int32_t *count) {
+    int32_t first = worker;
     *count = 1;
-    if (plan->workers <= plan->worlds)
-        return worker;
-    const int32_t world = (int32_t)((int64_t)worker * plan->worlds / plan->workers);
-    const int32_t first = part_start(plan->workers, plan->worlds, world);
-    *count = part_start(plan->workers, plan->worlds, world + 1) - first;
+    if (plan->workers > plan->worlds)
+        world_of(plan, worker, &first, count);
     return first;
 }
 

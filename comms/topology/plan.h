@@ -2,7 +2,14 @@
 // worlds: world * vehicles + position.
 #pragma once
 
+#include "comms/topology/nodes.h"
 #include "comms/topology/topology.h"
+
+// How much a worker takes on, against those of other hosts. All zero where workers are equal.
+typedef struct {
+    int32_t hosts;
+    uint16_t of_worker[MAX_HOSTS]; // by rank; at least 1
+} Weights;
 
 typedef struct {
     Topology topology;
@@ -13,9 +20,14 @@ typedef struct {
     // The positions of the cars that programs drive, ascending.
     int32_t *externals;
     int32_t external_count;
+    Weights weights;
 } Plan;
 
-// Whole worlds, unless there are more workers than worlds; then a part of one.
+// The sum for the workers from `first` up to `end`. Equal workers weigh 1 each.
+int32_t plan_weight(const Plan *plan, int32_t first, int32_t end);
+
+// Whole worlds, unless there are more workers than worlds; then a part of one. Blocks follow the
+// weights as nearly as that allows, and none is empty.
 typedef struct {
     int32_t first, count;
 } Block;

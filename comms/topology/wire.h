@@ -36,8 +36,8 @@ typedef enum {
     MESSAGE_EXIT, // to another rank, as MESSAGE_FINISH
     // To the launchers of other ranks, which also get START, FINISH and EXIT
     MESSAGE_JOB,   // payload: as from job_write
-    MESSAGE_PROBE, // value: the device
-    MESSAGE_SHARE, // value: the workers of the run; payload: that host's Engine
+    MESSAGE_PROBE, // value: the device; or payload: a SpeedTrial
+    MESSAGE_SHARE, // value: the workers of the run; payload: that host's Share
     // Between a worker that waits for programs and the launcher
     MESSAGE_SIGHTS, // value: the control step; payload: what each sees, as in
                     // sim/external/protocol.h

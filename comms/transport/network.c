@@ -21,7 +21,8 @@ enum {
 
 typedef struct {
     int32_t node;
-    char address[INET_ADDRSTRLEN + sizeof ":65535"]; // "" until network_add_peer
+    Address address; // "" until network_add_peer
+    int port;
     void *socket, *watcher;
     Remote remote;
     uint64_t heard_ns, sent_ns; // on the awake clock
@@ -60,8 +61,8 @@ static void peer_fail(Network *network, Peer *peer, bool lost_message, Text caus
         return;
     network->failure = (LinkFailure){peer->node, .lost_message = lost_message};
     error_fill(&network->failure.error, STATUS_FAILED, "the link to %s at %s %s",
-               peer->node == NODE_LAUNCHER ? "rank 0" : node_name(peer->node).text, peer->address,
-               cause.text);
+               peer->node == NODE_LAUNCHER ? "rank 0" : node_name(peer->node).text,
+               address_with_port(peer->address.text, peer->port).text, cause.text);
 }
 
 // A worker's end is told by its own launcher. A launcher's shows only in its connection, and its
@@ -79,12 +80,13 @@ static bool peer_connect(Network *network, Peer *peer) {
             context, peer->socket, ZMQ_EVENT_CONNECTED | ZMQ_EVENT_DISCONNECTED | ZMQ_EVENT_CLOSED);
     }
     peer->heard_ns = network->mailbox->clock.awake_ns;
-    return zmq_connect(peer->socket, text_format("tcp://%s", peer->address).text) == 0;
+    return zmq_connect(peer->socket,
+                       address_endpoint(peer->socket, peer->address.text, peer->port).text) == 0;
 }
 
 bool network_send(Network *network, int32_t hop, Message message) {
     Peer *peer = peer_of(network, hop);
-    errno = peer->address[0] ? 0 : ENOTCONN;
+    errno = peer->address.text[0] ? 0 : ENOTCONN;
     if (errno)
         return false;
     // A larger frame would end the connection for good.
@@ -175,8 +177,32 @@ uint64_t network_poll(Network *network) {
     return network->poll_ns = clock_now_ns() + POLL_PERIOD_NS;
 }
 
-bool network_open(Mailbox *mailbox, const char *address, const AuthKey *key, int *port,
-                  Error *error) {
+// Two processes that try a port at the same moment may both be refused, so it goes round twice.
+static bool inbox_listen(Network *network, const char *address, PortRange ports) {
+    const int32_t count = ports.last - ports.first + 1;
+    errno = EADDRINUSE;
+    for (int32_t attempt = 0; attempt < 2 * count && errno == EADDRINUSE; attempt++) {
+        const int port = ports.first + attempt % count;
+        if ((!port || port != ports.reserved) &&
+            socket_listen(network->inbox, address_endpoint(network->inbox, address, port).text,
+                          &network->mailbox->loop, &network->readable, on_readable))
+            return true;
+    }
+    return false;
+}
+
+static Text refusal_describe(PortRange ports) {
+    if (!ports.first)
+        return text_format("%s", zmq_strerror(errno));
+    return errno == EADDRINUSE
+               ? text_format("none of --ports %d-%d is free; each rank on a host needs 1 port, and "
+                             "1 more for each of its workers",
+                             ports.first, ports.last)
+               : text_format("--ports %d-%d: %s", ports.first, ports.last, zmq_strerror(errno));
+}
+
+bool network_open(Mailbox *mailbox, const char *address, PortRange ports, const AuthKey *key,
+                  int *port, Error *error) {
     Network *network = mailbox->network = memory_allocate(1, sizeof *network);
     const size_t count = SPECIAL_NODES + (size_t)mailbox->most_workers;
     *network = (Network){mailbox, *key, .inbox = socket_open(mailbox->context, ZMQ_PULL),
@@ -186,11 +212,10 @@ bool network_open(Mailbox *mailbox, const char *address, const AuthKey *key, int
         socket_set(network->inbox, ZMQ_BACKLOG, (int)count);
     if (!auth_zap_start(&network->zap, mailbox->context, key) ||
         !auth_set_server(network->inbox, key, NETWORK_MOST_BYTES + CURVE_OVERHEAD_BYTES) ||
-        !socket_listen(network->inbox, text_format("tcp://%s:*", address).text, &mailbox->loop,
-                       &network->readable, on_readable) ||
+        !inbox_listen(network, address, ports) ||
         zmq_getsockopt(network->inbox, ZMQ_LAST_ENDPOINT, bound.text, &(size_t){sizeof bound}) != 0)
         return FAIL(error, STATUS_UNAVAILABLE, "cannot listen on a port of %s: %s", address,
-                    zmq_strerror(errno));
+                    refusal_describe(ports).text);
     *port = (int)strtol(strrchr(bound.text, ':') + 1, NULL, 10);
     return true;
 }
@@ -210,7 +235,8 @@ void network_close(Network *network) {
 
 void network_add_peer(Network *network, int32_t node, const char *address, int port) {
     Peer *peer = peer_make(network, node);
-    snprintf(peer->address, sizeof peer->address, "%s:%d", address, port);
+    snprintf(peer->address.text, sizeof peer->address.text, "%s", address);
+    peer->port = port;
 }
 
 bool network_reaches(const Network *network, int32_t node) {

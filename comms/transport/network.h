@@ -3,6 +3,7 @@
 // process when a reader stalls.)
 #pragma once
 
+#include "comms/transport/address.h"
 #include "comms/transport/auth.h"
 #include "comms/transport/mailbox.h"
 
@@ -10,9 +11,10 @@ enum { NETWORK_MOST_BYTES = 256 << 20 }; // in one message
 
 typedef struct Network Network;
 
-// Gives the mailbox a network, listening on a free port of `address`, which is IPv4 or "*".
-bool network_open(Mailbox *mailbox, const char *address, const AuthKey *key, int *port,
-                  Error *error);
+// Gives the mailbox a network, listening on the first of `ports` that is free. If none is, the
+// network can still send.
+bool network_open(Mailbox *mailbox, const char *address, PortRange ports, const AuthKey *key,
+                  int *port, Error *error);
 
 // Says where a node listens. The link opens with the first message to it.
 void network_add_peer(Network *network, int32_t node, const char *address, int port);

@@ -1,6 +1,5 @@
 #include "comms/transport/rendezvous.h"
 
-#include <arpa/inet.h>
 #include <errno.h>
 #include <math.h>
 #include <netdb.h>
@@ -21,53 +20,88 @@ enum { MOST_BYTES = 1 << 16, POLL_MS = 100, LINGER_MS = 1000, GRACE_S = 3 };
 #define GREETING_PERIOD_S 0.2
 #define PRESENT_S 1.0
 
-bool address_is_loopback(const char *address) {
-    return text_starts_with(address, "127.");
+static bool address_read(const struct sockaddr *from, socklen_t size, Address *address) {
+    return getnameinfo(from, size, address->text, sizeof address->text, NULL, 0, NI_NUMERICHOST) ==
+           0;
 }
 
 // Connecting a UDP socket sends nothing, but chooses the route.
 static bool own_address_find(const struct addrinfo *target, Address *own) {
-    struct sockaddr_in local;
-    const int probe = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-    const bool ok =
-        probe >= 0 && connect(probe, target->ai_addr, target->ai_addrlen) == 0 &&
-        getsockname(probe, (struct sockaddr *)&local, &(socklen_t){sizeof local}) == 0 &&
-        inet_ntop(AF_INET, &local.sin_addr, own->text, sizeof own->text);
+    struct sockaddr_storage local;
+    socklen_t size = sizeof local;
+    const int probe = socket(target->ai_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    const bool ok = probe >= 0 && connect(probe, target->ai_addr, target->ai_addrlen) == 0 &&
+                    getsockname(probe, (struct sockaddr *)&local, &size) == 0 &&
+                    address_read((struct sockaddr *)&local, size, own);
     if (probe >= 0)
         close(probe);
     return ok;
 }
 
+// An IPv6 address is in brackets, and `host` gets it without them.
+static bool place_split(const char *place, Text *host, int *port) {
+    const bool has_brackets = place[0] == '[';
+    const char *start = place + has_brackets;
+    const char *end = strstr(start, has_brackets ? "]:" : ":");
+    double number = 0;
+    if (!end || end == start || !text_to_number(end + 1 + has_brackets, &number) ||
+        number != floor(number) || number < 1 || number > UINT16_MAX)
+        return false;
+    *host = text_format("%.*s", (int)(end - start), start);
+    *port = (int)number;
+    return !has_brackets || strchr(host->text, ':');
+}
+
+// A name that has addresses of both versions gets its IPv4 one. Free what is found.
+static struct addrinfo *host_find(const char *host, int port, Error *error) {
+    const Text service = text_format("%d", port);
+    struct addrinfo *found = NULL;
+    const int code =
+        getaddrinfo(host, service.text, &(struct addrinfo){.ai_family = AF_INET}, &found);
+    if (code == 0 ||
+        getaddrinfo(host, service.text, &(struct addrinfo){.ai_family = AF_INET6}, &found) == 0)
+        return found;
+    error_fill(error, STATUS_UNAVAILABLE, "cannot find the host '%s': %s", host,
+               gai_strerror(strchr(host, ':') ? EAI_NONAME : code));
+    return NULL;
+}
+
+// Debian gives a host's own name a loopback address, which is not the one that others call.
+static bool is_alias(const char *host, const Address *found) {
+    static const char *const local[] = {"localhost", "localhost6", "ip6-localhost", "ip6-loopback",
+                                        NULL};
+    return address_is_loopback(found->text) && !address_is_loopback(host) && !strchr(host, ':') &&
+           text_index(local, host) < 0;
+}
+
 bool rendezvous_locate(Rendezvous *rendezvous, const char *place, Error *error) {
-    const char *colon = strchr(place, ':');
-    double port = 0;
-    if (!colon || colon == place || !text_to_number(colon + 1, &port) || port != floor(port) ||
-        port < 1 || port > UINT16_MAX)
+    Text host;
+    if (!place_split(place, &host, &rendezvous->port))
         return FAIL(error, STATUS_USAGE,
-                    "--cluster must be the name or IPv4 address of rank 0 and a port, such as "
-                    "node1:7700, not '%s'",
+                    "--cluster must be the name or address of rank 0 and a port, such as "
+                    "node1:7700 or [fd00::1]:7700, not '%s'",
                     place);
     rendezvous->place = text_format("%s", place);
-    rendezvous->port = (int)port;
-    const Text host = text_format("%.*s", (int)(colon - place), place);
-    struct addrinfo *found = NULL;
-    const int code = getaddrinfo(host.text, text_format("%d", rendezvous->port).text,
-                                 &(struct addrinfo){.ai_family = AF_INET}, &found);
-    if (code != 0)
-        return FAIL(error, STATUS_UNAVAILABLE, "cannot find the host '%s': %s", host.text,
-                    gai_strerror(code));
-    inet_ntop(AF_INET, &((struct sockaddr_in *)found->ai_addr)->sin_addr, rendezvous->first.text,
-              sizeof rendezvous->first.text);
-    const bool routed = own_address_find(found, &rendezvous->own);
+    rendezvous->ports.reserved = rendezvous->port;
+    struct addrinfo *found = host_find(host.text, rendezvous->port, error);
+    if (!found)
+        return false;
+    const bool is_link_local =
+        found->ai_family == AF_INET6 &&
+        IN6_IS_ADDR_LINKLOCAL(&((struct sockaddr_in6 *)found->ai_addr)->sin6_addr);
+    const bool routed = address_read(found->ai_addr, found->ai_addrlen, &rendezvous->first) &&
+                        own_address_find(found, &rendezvous->own);
     freeaddrinfo(found);
-    // Debian gives a host's own name a loopback address, which is not the one that others call.
-    const bool is_alias = address_is_loopback(rendezvous->first.text) &&
-                          !address_is_loopback(host.text) && !text_equal(host.text, "localhost");
+    if (is_link_local) // which each host would have to call by an interface of its own
+        return FAIL(error, STATUS_USAGE,
+                    "%s is a link-local address; --cluster needs one that is the same from every "
+                    "host",
+                    host.text);
     if (address_is_loopback(rendezvous->first.text))
         rendezvous->own = rendezvous->first;
-    rendezvous->bound = is_alias           ? (Address){"*"}
-                        : rendezvous->rank ? rendezvous->own
-                                           : rendezvous->first;
+    rendezvous->bound = is_alias(host.text, &rendezvous->first) ? (Address){"*"}
+                        : rendezvous->rank                      ? rendezvous->own
+                                                                : rendezvous->first;
     return routed || FAIL(error, STATUS_UNAVAILABLE, "there is no route to %s", host.text);
 }
 
@@ -204,7 +238,8 @@ json_t *rendezvous_accept(const Rendezvous *rendezvous, json_t *welcome, int sig
     session.socket = socket_open(session.context, ZMQ_ROUTER);
     if (session.socket)
         socket_set(session.socket, ZMQ_LINGER, LINGER_MS);
-    const Text endpoint = text_format("tcp://%s:%d", rendezvous->bound.text, rendezvous->port);
+    const Text endpoint =
+        address_endpoint(session.socket, rendezvous->bound.text, rendezvous->port);
     const bool listening = auth_set_server(session.socket, &rendezvous->key, MOST_BYTES) &&
                            auth_zap_start(&zap, session.context, &rendezvous->key) &&
                            zmq_bind(session.socket, endpoint.text) == 0;
@@ -284,7 +319,8 @@ json_t *rendezvous_join(const Rendezvous *rendezvous, json_t *greeting, int sign
         socket_set(session.socket, ZMQ_HANDSHAKE_IVL, 0); // rank 0 may be paused
     }
     void *watcher = session.socket ? socket_watch(session.context, session.socket, REFUSED) : NULL;
-    const Text endpoint = text_format("tcp://%s:%d", rendezvous->first.text, rendezvous->port);
+    const Text endpoint =
+        address_endpoint(session.socket, rendezvous->first.text, rendezvous->port);
     json_t *welcome = NULL;
     if (watcher && auth_set_client(session.socket, &rendezvous->key) &&
         zmq_connect(session.socket, endpoint.text) == 0) {

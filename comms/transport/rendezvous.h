@@ -3,22 +3,17 @@
 // that they differ.
 #pragma once
 
-#include <netinet/in.h>
-
 #include "base/json.h"
-#include "base/text.h"
+#include "comms/transport/address.h"
 #include "comms/transport/auth.h"
-
-typedef struct {
-    char text[INET_ADDRSTRLEN];
-} Address;
 
 typedef struct {
     int32_t rank, size;
     bool is_launched; // by mpirun or srun
     double wait_s;    // for the other ranks
     AuthKey key;
-    Text place; // HOST:PORT, as the user gave it
+    PortRange ports; // as this rank was given them
+    Text place;      // HOST:PORT, as the user gave it
     int port;
     Address first; // of rank 0, as this host sees it
     Address own;   // of this host, on the way there
@@ -27,8 +22,6 @@ typedef struct {
 
 // Fills in `place` and what follows it.
 bool rendezvous_locate(Rendezvous *rendezvous, const char *place, Error *error);
-
-bool address_is_loopback(const char *address);
 
 // Both end early, with the signal's status, when `signals` (a signalfd) has one.
 //

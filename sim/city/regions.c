@@ -6,15 +6,16 @@
 #include "base/memory.h"
 
 // The first lane of a worker's region, which may be past the last worker.
-static int32_t region_start(const City *city, const QfCityModel *sizes, int32_t worker,
-                            int32_t workers) {
+static int32_t region_start(const City *city, const QfCityModel *sizes, const Plan *plan,
+                            int32_t worker) {
     double total = 0;
     for (int32_t junction = 0; junction < sizes->junction_count; junction++)
         total += city->loads[junction];
+    const double before =
+        total * plan_weight(plan, 0, worker) / plan_weight(plan, 0, plan->workers);
     int32_t junction = 0;
-    for (double sum = 0;
-         junction < sizes->junction_count &&
-         (worker == workers || sum + city->loads[junction] / 2 < total * worker / workers);
+    for (double sum = 0; junction < sizes->junction_count &&
+                         (worker == plan->workers || sum + city->loads[junction] / 2 < before);
          junction++)
         sum += city->loads[junction];
     int32_t lane = 0;
@@ -23,9 +24,9 @@ static int32_t region_start(const City *city, const QfCityModel *sizes, int32_t 
     return lane;
 }
 
-Region region_of(const City *city, const QfCityModel *sizes, int32_t worker, int32_t workers) {
-    return (Region){region_start(city, sizes, worker, workers),
-                    region_start(city, sizes, worker + 1, workers)};
+Region region_of(const City *city, const QfCityModel *sizes, const Plan *plan, int32_t worker) {
+    return (Region){region_start(city, sizes, plan, worker),
+                    region_start(city, sizes, plan, worker + 1)};
 }
 
 // Carries each junction's distance along the lanes, or against them, while it is within `most_m`.

@@ -2,6 +2,7 @@
 // the cars on those; and it needs a ghost of each other car that one of its own may see.
 #pragma once
 
+#include "comms/topology/plan.h"
 #include "sim/city/city.h"
 
 // Lanes from `first` up to `end`.
@@ -9,8 +10,8 @@ typedef struct {
     int32_t first, end;
 } Region;
 
-// Regions have about equal loads. One may be empty.
-Region region_of(const City *city, const QfCityModel *sizes, int32_t worker, int32_t workers);
+// The loads of regions follow the plan's weights. One may be empty.
+Region region_of(const City *city, const QfCityModel *sizes, const Plan *plan, int32_t worker);
 
 static inline bool region_has(Region region, int32_t lane) {
     return lane >= region.first && lane < region.end;

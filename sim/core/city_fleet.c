@@ -28,7 +28,7 @@ bool city_fleet_make(CityFleet *fleet, const Job *job, int32_t worker, Shard *sh
     *fleet =
         (CityFleet){job,
                     shard,
-                    region_of(&job->city, sizes, worker, job->plan.workers),
+                    region_of(&job->city, sizes, &job->plan, worker),
                     !worker,
                     .free_slots = memory_allocate((size_t)sizes->slots, sizeof(int32_t)),
                     .shared_slots = memory_allocate((size_t)sizes->slots, sizeof(int32_t)),

@@ -88,6 +88,12 @@ static inline bool job_needs_points(const Job *job) {
            job->has_external_cars || job->run.replayed_cars;
 }
 
+// At once.
+static inline int32_t job_car_count(const Job *job) {
+    return qf_in_city(&job->model) ? job->city.expected_cars
+                                   : job->plan.worlds * job->plan.topology.vehicles;
+}
+
 // What a worker's shard is opened with.
 static inline ShardOptions job_shard_options(const Job *job, int32_t worker) {
     return (ShardOptions){.backend = job->run.engine.backend,

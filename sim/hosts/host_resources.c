@@ -26,3 +26,27 @@ HostResources host_resources_here(void) {
     json_decref(description);
     return resources;
 }
+
+// Ranks whose ranges lie within this one's take their ports from it too.
+bool host_resources_check_ports(const HostResources *hosts, Spread spread, int32_t rank,
+                                Error *error) {
+    const PortRange ports = hosts[rank].ports;
+    int32_t launchers = 0;
+    int32_t workers = 0;
+    for (int32_t other = 0; ports.first && other < spread.hosts; other++) {
+        if (hosts[other].listener != hosts[rank].listener ||
+            hosts[other].ports.first < ports.first || hosts[other].ports.last > ports.last)
+            continue;
+        launchers++;
+        workers += spread_worker_count(spread, other);
+    }
+    const int32_t count = port_range_count(ports);
+    return launchers + workers <= count ||
+           FAIL(error, STATUS_USAGE,
+                "--ports %d-%d has %d port%s%s, but this host needs %d, for %d launcher%s and %d "
+                "worker%s; widen it, or use fewer --workers",
+                ports.first, ports.last, count, text_plural(count),
+                count > ports.last - ports.first ? "" : " besides that of --cluster",
+                launchers + workers, launchers, text_plural(launchers), workers,
+                text_plural(workers));
+}

@@ -6,6 +6,7 @@
 
 #include "monitor/platform/host.h"
 #include "sim/core/shard_builder.h"
+#include "sim/hosts/shares.h"
 
 enum {
     MOST_OPENCL_WORKERS = 8, // each pays for a driver of its own
@@ -25,13 +26,6 @@ enum {
 #define DRIVER_SHARED_BYTES (60 * MIB)
 #define DRIVER_WORKER_BYTES (20 * MIB)
 
-// At once.
-static int32_t car_count(const Job *job) {
-    if (qf_in_city(&job->model))
-        return job->city.expected_cars;
-    return job->plan.worlds * job->plan.topology.vehicles;
-}
-
 // As many as were asked for, or 0 for "auto".
 static int32_t workers_asked(const Scenario *scenario) {
     const double number = settings_number(&scenario->settings, KEY_WORKERS);
@@ -39,7 +33,7 @@ static int32_t workers_asked(const Scenario *scenario) {
         return (int32_t)number;
     return text_equal(settings_text(&scenario->settings, KEY_WORKERS), "auto")
                ? 0
-               : car_count(&scenario->job);
+               : job_car_count(&scenario->job);
 }
 
 // Only what this scenario leaves room for.
@@ -59,14 +53,14 @@ static bool memory_check(const Scenario *scenario, double needed_bytes, double u
            REFUSE(error,
                   BLAME(&scenario->settings, KEY_WORLDS, KEY_VEHICLES, KEY_TRAFFIC, KEY_DELAY),
                   "%s cars and their links need %s of memory, but %s is available; use %s",
-                  text_count(car_count(&scenario->job)).text, text_bytes(needed_bytes).text,
+                  text_count(job_car_count(&scenario->job)).text, text_bytes(needed_bytes).text,
                   text_bytes(usable_bytes).text, smaller_fleet(&scenario->job).text);
 }
 
 // Of a city's slots, only those in use take memory, and of their visits about three.
-static size_t city_sizes(const Job *job, int32_t workers, size_t bytes[BUFFER_COUNT]) {
+static size_t city_sizes(const Job *job, int32_t cars, size_t bytes[BUFFER_COUNT]) {
     Model model = job->model;
-    model.city.slots = howmany(job->city.expected_cars, workers);
+    model.city.slots = cars;
     const size_t total = shard_data_sizes(&model, (ShardShape){0}, bytes);
     const size_t unused = bytes[BUFFER_visits] / QF_CITY_CONNECTORS * (QF_CITY_CONNECTORS - 3);
     bytes[BUFFER_visits] -= unused;
@@ -75,9 +69,10 @@ static size_t city_sizes(const Job *job, int32_t workers, size_t bytes[BUFFER_CO
 
 size_t placement_least_bytes(const Job *job) {
     if (qf_in_city(&job->model))
-        return city_sizes(job, 1, (size_t[BUFFER_COUNT]){0});
+        return city_sizes(job, job->city.expected_cars, (size_t[BUFFER_COUNT]){0});
     const double links = (double)topology_link_count(&job->plan.topology) * job->plan.worlds;
-    const ShardShape shape = {.cars = car_count(job), .inbox_tiles = (int64_t)(links / TILE_LANES)};
+    const ShardShape shape = {.cars = job_car_count(job),
+                              .inbox_tiles = (int64_t)(links / TILE_LANES)};
     return shard_data_sizes(&job->model, shape, (size_t[BUFFER_COUNT]){0});
 }
 
@@ -116,9 +111,9 @@ bool placement_check(const Scenario *scenario, Error *error) {
         text_equal(settings_text(&scenario->settings, KEY_WORKERS), "per_vehicle"))
         return REFUSE(error, origin,
                       "a city is divided by region, not by car; give a number of workers");
-    if (workers > car_count(job) && !qf_in_city(&job->model))
+    if (workers > job_car_count(job) && !qf_in_city(&job->model))
         return REFUSE(error, origin, "%d workers for %d car%s; each worker needs at least one",
-                      workers, car_count(job), text_plural(car_count(job)));
+                      workers, job_car_count(job), text_plural(job_car_count(job)));
     if (workers > MAX_WORKERS)
         return REFUSE(error, origin,
                       "a worker for each of %d cars is past the limit of %d; use --workers auto",
@@ -193,14 +188,10 @@ static bool backend_choose(Scenario *scenario, HostResources *host, Error *error
     return true;
 }
 
-static bool resources_use_gpu(const HostResources *host) {
-    return host->engine.backend == BACKEND_OPENCL && !host->probe.device.is_cpu;
-}
-
 // For that many cars on one host.
 static int32_t workers_suiting(const Job *job, const HostResources *host, int32_t cars) {
     const bool opencl = host->engine.backend == BACKEND_OPENCL;
-    if (resources_use_gpu(host))
+    if (host_resources_use_gpu(host))
         return MAX(1, MIN(cars / CARS_WORTH_A_GPU, host->engine.devices.count));
     // A driver's threads share the work better than processes, but zones are judged on the host.
     if (opencl && !job->zones.count)
@@ -209,26 +200,45 @@ static int32_t workers_suiting(const Job *job, const HostResources *host, int32_
     return MAX(1, MIN(cars / CARS_WORTH_A_WORKER, MIN(host->cores, most)));
 }
 
+// Every host has as many workers, so the weakest decides. But where shares follow speeds, a native
+// host with too many workers loses less than one that leaves cores idle, so the strongest of those
+// speaks for them all.
+static int32_t workers_each(const Job *job, const HostResources *hosts) {
+    const int32_t cars = job_car_count(job);
+    int32_t each = MAX_WORKERS / job->run.hosts;
+    int32_t native = 0;
+    for (const HostResources *host = hosts; host < hosts + job->run.hosts; host++) {
+        const int32_t suiting = workers_suiting(job, host, cars / job->run.hosts);
+        if (host->engine.backend == BACKEND_NATIVE && speed_trial_is_worthwhile(job))
+            native = MAX(native, suiting);
+        else if (cars > SMALL_FLEET || host_resources_use_gpu(host))
+            each = MIN(each, suiting);
+    }
+    return native ? MIN(each, native) : each;
+}
+
 static int32_t workers_choose(const Scenario *scenario, const HostResources *hosts) {
     const Job *job = &scenario->job;
-    const int32_t cars = car_count(job);
+    const int32_t cars = job_car_count(job);
     if (workers_asked(scenario))
         return workers_asked(scenario);
     if (job_has_programs(job)) // each worker more is a message more in every step
         return 1;
     if (qf_in_city(&job->model)) // threads share it better than regions, on either backend
         return job->run.hosts;
-    int32_t each = MAX_WORKERS / job->run.hosts; // shares are equal, so the weakest host decides
-    for (int32_t rank = 0; rank < job->run.hosts; rank++)
-        if (cars > SMALL_FLEET || resources_use_gpu(&hosts[rank]))
-            each = MIN(each, workers_suiting(job, &hosts[rank], cars / job->run.hosts));
-    return MIN(each * job->run.hosts, cars);
+    return MIN(workers_each(job, hosts) * job->run.hosts, cars);
 }
 
 // What one host needs.
 typedef struct {
     double memory_bytes, fleet_bytes, largest_shard_bytes, largest_buffer_bytes;
 } MemoryNeed;
+
+static int32_t region_cars(const Job *job, int32_t worker) {
+    const int64_t whole = plan_weight(&job->plan, 0, job->plan.workers);
+    return (int32_t)howmany(
+        (int64_t)job->city.expected_cars * plan_weight(&job->plan, worker, worker + 1), whole);
+}
 
 static MemoryNeed need_predict(const Job *job, int32_t rank, bool opencl, size_t *buffer_bytes) {
     const double waypoints = job->model.route.waypoint_count;
@@ -242,7 +252,7 @@ static MemoryNeed need_predict(const Job *job, int32_t rank, bool opencl, size_t
         size_t bytes[BUFFER_COUNT];
         const double shard_bytes =
             (double)(qf_in_city(&job->model)
-                         ? city_sizes(job, job->plan.workers, bytes)
+                         ? city_sizes(job, region_cars(job, worker), bytes)
                          : shard_data_sizes(&job->model, shard_plan.shape, bytes));
         need.memory_bytes +=
             shard_bytes + tables + WORKER_BYTES + opencl * DRIVER_WORKER_BYTES +
@@ -274,7 +284,7 @@ static bool excess_check(const Scenario *scenario, Text excess, bool suggests_wo
 }
 
 static bool workers_can_grow(const Job *job, const HostResources *host) {
-    return !host->is_for_sweep && job->plan.workers < MIN(car_count(job), MAX_WORKERS);
+    return !host->is_for_sweep && job->plan.workers < MIN(job_car_count(job), MAX_WORKERS);
 }
 
 // A host that is free to choose goes native where its device does not suit.
@@ -299,7 +309,7 @@ static bool device_check(Scenario *scenario, HostResources *host, int32_t worker
                             error);
     if (excess.text[0])
         native_choose(scenario, host, excess.text);
-    else if (resources_use_gpu(host) && workers > devices)
+    else if (host_resources_use_gpu(host) && workers > devices)
         native_choose(scenario, host,
                       text_format("%d workers would each need a context of their own on a GPU; "
                                   "--workers auto uses one for each GPU",
@@ -314,8 +324,8 @@ static bool share_place(Scenario *scenario, int32_t rank, HostResources *host, P
     const Job *job = &scenario->job;
     const bool opencl = host->engine.backend == BACKEND_OPENCL;
     const int32_t workers = MAX(spread_worker_count(job_spread(job), rank), 1);
-    host->engine.cpu_threads =
-        MAX(1, MIN(host->cores, car_count(job) / job->run.hosts / CARS_WORTH_A_WORKER) / workers);
+    host->engine.cpu_threads = MAX(
+        1, MIN(host->cores, job_car_count(job) / job->run.hosts / CARS_WORTH_A_WORKER) / workers);
     if (!memory_check(scenario, (double)placement_least_bytes(job) / job->run.hosts,
                       host->memory_bytes, error))
         return false; // quickly, where the closer look would be slow
@@ -351,14 +361,49 @@ static bool shares_place(Scenario *scenario, HostResources *hosts, Placement *pl
     return true;
 }
 
+// Whether the hosts have room for the job's shares on the backends that they have.
+static bool shares_fit(Scenario *scenario, const HostResources *hosts, Placement *placement) {
+    const size_t note_count = json_array_size(scenario->notes);
+    bool fits = true;
+    for (int32_t rank = 0; fits && rank < scenario->job.run.hosts; rank++) {
+        HostResources host = hosts[rank];
+        fits = share_place(scenario, rank, &host, placement, &(Error){0}) &&
+               host.engine.backend == hosts[rank].engine.backend;
+        if (fits)
+            continue;
+        json_array_remove(scenario->notes, note_count); // of a change of backend, which is not made
+        scenario_note(scenario,
+                      "shares are equal, since %s has too little memory for the share that its "
+                      "speed would give it",
+                      host.name.text);
+    }
+    return fits;
+}
+
+void placement_weigh(Scenario *scenario, HostResources *hosts, Placement *placement) {
+    Job *job = &scenario->job;
+    Placement weighed = {.device_name = placement->device_name};
+    job->plan.weights = shares_weigh(job_spread(job), hosts);
+    if (job->plan.weights.hosts && shares_fit(scenario, hosts, &weighed))
+        *placement = weighed;
+    else
+        job->plan.weights = (Weights){0};
+    for (int32_t rank = 0; rank < job->run.hosts; rank++)
+        hosts[rank].share = shares_of_rank(job, rank);
+}
+
 bool placement_spread(Scenario *scenario, HostResources *hosts, Placement *placement,
                       Error *error) {
     Job *job = &scenario->job;
+    job->plan.weights = (Weights){0};
     for (int32_t rank = 0; rank < job->run.hosts; rank++)
         if (!backend_choose(scenario, &hosts[rank], error))
             return error_name_host(&hosts[rank], error);
     if (!shares_place(scenario, hosts, placement, error))
         return false;
+    for (int32_t rank = 0; rank < job->run.hosts; rank++)
+        if (!host_resources_check_ports(hosts, job_spread(job), rank, error))
+            return error_name_host(&hosts[rank], error);
     if (job->plan.workers < job->run.hosts)
         scenario_note(
             scenario,
@@ -366,6 +411,7 @@ bool placement_spread(Scenario *scenario, HostResources *hosts, Placement *place
             job->plan.workers, text_plural(job->plan.workers), job->run.hosts - job->plan.workers,
             job->run.hosts, job->run.hosts - job->plan.workers == 1 ? "has" : "have");
     job->run.engine = hosts[0].engine;
+    placement_weigh(scenario, hosts, placement);
     return true;
 }
 
@@ -386,7 +432,7 @@ bool placement_choose_sweepers(Scenario *largest, const Probe *probe, const Plac
                              : (int32_t)fmin(host.cores, fitting);
     job->plan.workers = MIN(asked ? asked : most, points);
     job->run.engine.cpu_threads =
-        MAX(1, MIN(host.cores / job->plan.workers, car_count(job) / CARS_WORTH_A_WORKER));
+        MAX(1, MIN(host.cores / job->plan.workers, job_car_count(job) / CARS_WORTH_A_WORKER));
     return memory_check(largest, job->plan.workers * placement->memory_bytes, host.memory_bytes,
                         error) &&
            descriptors_check(job, job->plan.workers, host.open_files, error);

@@ -24,9 +24,13 @@ typedef struct {
 } Placement;
 
 // Sets the job's workers, and the engine of each of its hosts. The job gets the first's.
+// Shares follow any speeds that the hosts have measured.
 bool placement_spread(Scenario *scenario, HostResources *hosts, Placement *placement, Error *error);
 
-// The same for a point of a sweep, on this host. `probe` is read only if one was wanted.
+// Divides a placed job anew by the hosts' speeds. Shares stay equal if others would not fit.
+void placement_weigh(Scenario *scenario, HostResources *hosts, Placement *placement);
+
+// Places a point of a sweep, on this host. `probe` is read only if one was wanted.
 bool placement_choose(Scenario *scenario, const Probe *probe, Placement *placement, Error *error);
 
 // For a sweep, whose workers each take whole points: as many as were `asked` for, or for 0 as suit

@@ -14,6 +14,7 @@
 #include "monitor/platform/host.h"
 
 enum { LISTING_TIMEOUT_S = 60 };
+enum { INDEX_OF_TRIAL = INT16_MAX }; // in place of a device's
 
 // The child inherits the file, finds any job there, and puts its answer in its place.
 static void attempt_start(Probing *probing) {
@@ -35,7 +36,9 @@ static Probe attempt_finish(Probing *probing) {
     if (!probing->failure.status && (probing->child.exit_status || probing->child.exit_signal ||
                                      !has_answer || (!probe.usable && !probe.why_not.status)))
         error_fill(&probing->failure, STATUS_UNAVAILABLE,
-                   "the OpenCL driver ended its process, which %s",
+                   probing->index == INDEX_OF_TRIAL
+                       ? "its process %s"
+                       : "the OpenCL driver ended its process, which %s",
                    child_describe_exit(&probing->child).text);
     if (probing->failure.status) {
         probe.usable = false;
@@ -69,6 +72,14 @@ static void failure_explain(Probe *probe) {
 
 void probe_start(Probing *probing, uv_loop_t *loop, int index, const Job *job) {
     *probing = (Probing){.loop = loop, .job = job, .index = index};
+    attempt_start(probing);
+}
+
+void probe_start_trial(Probing *probing, uv_loop_t *loop, SpeedTrial trial, const Job *job) {
+    *probing = (Probing){.loop = loop,
+                         .job = &probing->trial,
+                         .trial = speed_trial_job(job, trial),
+                         .index = INDEX_OF_TRIAL};
     attempt_start(probing);
 }
 
@@ -120,7 +131,8 @@ bool probe_is_running(Probing *probing) {
     const Text passed_over = probe->passed_over;
     *probe = attempt_finish(probing);
     probe->passed_over = passed_over;
-    if (probe->usable || probe->why_not.status == STATUS_BAD_INPUT)
+    if (probe->usable || probe->why_not.status == STATUS_BAD_INPUT ||
+        probing->index == INDEX_OF_TRIAL)
         return false;
     const bool is_located = probe->device.name[0] || probing->drivers_tried;
     if (!attempt_advance(probing)) {
@@ -170,11 +182,24 @@ static bool answer_write(const char *path, const Probe *probe) {
     return file_write_all(open(path, O_WRONLY | O_TRUNC), probe, sizeof *probe);
 }
 
+static int trial_main(const char *path) {
+    Job trial;
+    Probe probe = {0};
+    if (job_load(&trial, path, &probe.why_not)) {
+        devices_configure(trial.plan.workers * trial.run.engine.cpu_threads);
+        probe.usable = speed_trial_run(&trial, &probe.steps_per_s, &probe.why_not);
+    }
+    job_free(&trial);
+    return answer_write(path, &probe) ? STATUS_OK : STATUS_FAILED;
+}
+
 int probe_main(int argc, char **argv) {
     ChildArguments arguments;
     if (!child_enter(argc, argv, SIGKILL, &arguments))
         return STATUS_USAGE;
     const char *path = arguments.folder;
+    if (arguments.index == INDEX_OF_TRIAL)
+        return trial_main(path);
     struct stat file;
     const bool has_job = stat(path, &file) != 0 || file.st_size;
     Job job = {0};
@@ -189,7 +214,8 @@ int probe_main(int argc, char **argv) {
         probe.devices =
             arguments.index < 0 ? devices_like(probe.index) : (DeviceSet){{probe.index}, 1};
         answer_write(path, &probe); // what is known so far, in case the trial never ends
-        probe.usable = !has_job || device_trial_run(&job, probe.index, &probe.why_not);
+        probe.usable = !has_job || (device_trial_run(&job, probe.index, &probe.why_not) &&
+                                    speed_trial_prepare(&job, probe.index, &probe.why_not));
     }
     job_free(&job);
     return answer_write(path, &probe) ? STATUS_OK : STATUS_FAILED;

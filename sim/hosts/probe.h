@@ -1,9 +1,10 @@
-// Finds an OpenCL device that passes its trial, in a child process.
+// Finds an OpenCL device that passes its trial, or measures a host's speed, in a child process.
 #pragma once
 
 #include "base/file.h"
 #include "comms/process/child.h"
 #include "gpu/devices.h"
+#include "sim/hosts/speed_trial.h"
 #include "sim/scenario/device_trial.h"
 
 typedef struct {
@@ -12,8 +13,9 @@ typedef struct {
     Text passed_over; // why better devices were, or ""
     bool is_listed;   // false if a driver failed before the devices were known
     int device_count, index;
-    DeviceSet devices; // that one, and unless it was asked for by its index, those like it
-    Device device;     // without a name if there is none; its `id` holds only in the child
+    DeviceSet devices;  // that one, and unless it was asked for by its index, those like it
+    Device device;      // without a name if there is none; its `id` holds only in the child
+    double steps_per_s; // from a trial of speed
 } Probe;
 
 // Probes the device at `index`, or for -1 each in turn until one is usable. The trial runs on a
@@ -30,6 +32,7 @@ typedef struct {
     Probe probe;
     uv_loop_t *loop;
     const Job *job;
+    Job trial; // which is the job in a trial of speed
     int index, file;
     Child child;
     AwakeClock clock;
@@ -40,6 +43,8 @@ typedef struct {
 } Probing;
 
 void probe_start(Probing *probing, uv_loop_t *loop, int index, const Job *job);
+// In its place: the answer has only `usable`, `why_not` and `steps_per_s`.
+void probe_start_trial(Probing *probing, uv_loop_t *loop, SpeedTrial trial, const Job *job);
 bool probe_is_running(Probing *probing);
 void probe_cancel(Probing *probing);
 

@@ -12,7 +12,8 @@ static void identity_append(Text *text, const char *path) {
     text_append(text, " %lx:%lx", (unsigned long)status.st_dev, (unsigned long)status.st_ino);
 }
 
-// Each of `machine`, `cores` and `sockets` is equal for two ranks just if they share that.
+// Each of `machine`, `cores`, `listener` and `sockets` is equal for two ranks just if they share
+// that.
 json_t *rank_table_greeting(const Rendezvous *rendezvous, const char *folder) {
     Text machine;
     file_read_small("/proc/sys/kernel/random/boot_id", machine.text, sizeof machine.text);
@@ -21,6 +22,9 @@ json_t *rank_table_greeting(const Rendezvous *rendezvous, const char *folder) {
     sched_getaffinity(0, sizeof allowed, &allowed);
     for (size_t i = 0; i < sizeof allowed; i++)
         text_append(&cores, "%02x", ((const unsigned char *)&allowed)[i]);
+    Text listener = machine;
+    identity_append(&listener, "/proc/self/ns/net");
+    text_append(&listener, " %s", rendezvous->bound.text);
     Text sockets = machine; // with the clock, since ipc messages bear its time
     identity_append(&sockets, "/proc/self/ns/net");
     identity_append(&sockets, "/proc/self/ns/time");
@@ -28,13 +32,31 @@ json_t *rank_table_greeting(const Rendezvous *rendezvous, const char *folder) {
     json_t *greeting = host_resources_describe();
     json_set_text(greeting, "machine", machine.text);
     json_set_text(greeting, "cores", cores.text);
+    json_set_text(greeting, "listener", listener.text);
     json_set_text(greeting, "sockets", sockets.text);
     json_object_set_new(greeting, "folder", json_string(folder)); // absent unless it is UTF-8
     json_set_text(greeting, "first", rendezvous->first.text);
     json_set_text(greeting, "bound", rendezvous->bound.text);
     json_set_text(greeting, "address",
                   rendezvous->rank ? rendezvous->own.text : rendezvous->first.text);
+    if (rendezvous->ports.first)
+        json_object_set_new(greeting, "ports",
+                            json_pack("[iii]", rendezvous->ports.first, rendezvous->ports.last,
+                                      rendezvous->ports.reserved));
     return greeting;
+}
+
+PortRange rank_table_ports(const json_t *greeting, const json_t *first_greeting) {
+    json_t *own = json_object_get(greeting, "ports");
+    PortRange ports = {0};
+    json_unpack(own ? own : json_object_get(first_greeting, "ports"), "[iii]", &ports.first,
+                &ports.last, &ports.reserved);
+    return ports;
+}
+
+static PortRange ports_of(const json_t *rank_table, int32_t rank) {
+    return rank_table_ports(json_array_get(rank_table, (size_t)rank),
+                            json_array_get(rank_table, 0));
 }
 
 static const char *fact_of(const json_t *rank_table, int32_t rank, const char *key) {
@@ -68,6 +90,8 @@ HostResources rank_table_resources(const json_t *rank_table, int32_t rank) {
     resources.name = text_format("rank %d on %s", rank, rank_table_host_name(rank_table, rank));
     resources.cores = MAX(resources.cores / sharers_count(rank_table, rank, "cores"), 1);
     resources.memory_bytes /= sharers_count(rank_table, rank, "machine");
+    resources.ports = ports_of(rank_table, rank);
+    resources.listener = text_digest(fact_of(rank_table, rank, "listener"));
     return resources;
 }
 
@@ -84,7 +108,8 @@ Address rank_table_address(const json_t *rank_table, int32_t from, int32_t to) {
 }
 
 ListenOrder rank_table_listen_order(const json_t *rank_table, int32_t rank, const AuthKey *key) {
-    return (ListenOrder){address_of(fact_of(rank_table, rank, "bound")), *key};
+    return (ListenOrder){address_of(fact_of(rank_table, rank, "bound")), ports_of(rank_table, rank),
+                         *key};
 }
 
 WorkerAddress rank_table_worker_address(const json_t *rank_table, int32_t from, int32_t to,

@@ -7,6 +7,9 @@
 // What a rank says of itself at the rendezvous. A rank table is a list of these, by rank.
 json_t *rank_table_greeting(const Rendezvous *rendezvous, const char *folder);
 
+// Those in a rank's greeting, or if it was given none, in that of rank 0.
+PortRange rank_table_ports(const json_t *greeting, const json_t *first_greeting);
+
 const char *rank_table_host_name(const json_t *rank_table, int32_t rank);
 
 // The lowest rank on the same machine.
@@ -18,9 +21,16 @@ HostResources rank_table_resources(const json_t *rank_table, int32_t rank);
 // The address at which `from` reaches `to`.
 Address rank_table_address(const json_t *rank_table, int32_t from, int32_t to);
 
+// What a rank needs to know of the placement, which comes after it has been sent the job.
+typedef struct {
+    Engine engine;
+    Weights weights;
+} Share;
+
 // The key is made for this one run, so no process of another can disturb it.
 typedef struct {
     Address address;
+    PortRange ports;
     AuthKey key;
 } ListenOrder;
 

@@ -6,8 +6,8 @@
 
 #include "base/memory.h"
 #include "comms/transport/network.h"
-#include "sim/hosts/placement.h"
 #include "sim/hosts/rank_table.h"
+#include "sim/hosts/shares.h"
 
 typedef enum { RANK_ABSENT, RANK_LINKED, RANK_PROBING, RANK_PROBED, RANK_GONE } RankState;
 
@@ -19,6 +19,7 @@ struct Coordinator {
     json_t *rank_table;
     HostResources host_resources[MAX_HOSTS];
     RankState states[MAX_HOSTS];
+    Probe answers[MAX_HOSTS]; // to the latest probe
     int ports[MAX_WORKERS];
     int32_t port_count;
     Error failure; // of a rank, before the run
@@ -86,14 +87,17 @@ static void on_message(void *owner, const Message *message) {
                          (int)message->value);
         coordinator->states[rank] = RANK_LINKED;
     } else if (message->type == MESSAGE_PROBED && message->size == sizeof(Probe)) {
-        memcpy(&coordinator->host_resources[rank].probe, message->payload, sizeof(Probe));
+        memcpy(&coordinator->answers[rank], message->payload, sizeof(Probe));
         coordinator->states[rank] = RANK_PROBED;
     } else if (message->type == MESSAGE_DONE) {
         coordinator->states[rank] = RANK_GONE;
     } else if (message->type == MESSAGE_STOP_WANTED) {
         coordinator->run_context->signals.received = (int)message->value;
-    } else if (message->type == MESSAGE_FAILED && !coordinator->failure.status) {
-        coordinator->failure = coordinator_failure_of(coordinator, message);
+    } else if (message->type == MESSAGE_FAILED) {
+        if (!coordinator->failure.status)
+            coordinator->failure = coordinator_failure_of(coordinator, message);
+        if (coordinator->states[rank] == RANK_ABSENT) // it found no port, and has left
+            coordinator->states[rank] = RANK_GONE;
     }
 }
 
@@ -108,15 +112,6 @@ bool coordinator_check(const Coordinator *coordinator, Error *error) {
         error, text_format("lost %s", rank_table_host_name(coordinator->rank_table, rank)).text);
 }
 
-static bool coordinator_poll(Coordinator *coordinator, Error *error) {
-    mailbox_wait(coordinator->mailbox, CLOCK_NEVER);
-    if (!stop_signal_check(coordinator->run_context->signals.received, error))
-        return false;
-    if (coordinator->failure.status)
-        *error = coordinator->failure;
-    return !coordinator->failure.status && coordinator_check(coordinator, error);
-}
-
 // The first but rank 0 that is in that state, or 0.
 static int32_t rank_in(const Coordinator *coordinator, RankState state) {
     for (int32_t rank = 1; rank < coordinator->rendezvous->size; rank++)
@@ -125,25 +120,38 @@ static int32_t rank_in(const Coordinator *coordinator, RankState state) {
     return 0;
 }
 
+// A rank's failure waits until all the others have a link, by which to be told of it.
+static bool coordinator_poll(Coordinator *coordinator, Error *error) {
+    mailbox_wait(coordinator->mailbox, CLOCK_NEVER);
+    if (!stop_signal_check(coordinator->run_context->signals.received, error))
+        return false;
+    if (!coordinator->failure.status || rank_in(coordinator, RANK_ABSENT))
+        return coordinator_check(coordinator, error);
+    *error = coordinator->failure;
+    return false;
+}
+
 static bool ranks_gather(Coordinator *coordinator, const Job *job, Error *error) {
     const Rendezvous *rendezvous = coordinator->rendezvous;
     int port = 0;
     if (!auth_key_make(&coordinator->key, error))
         return false;
-    if (!network_open(coordinator->mailbox, rendezvous->bound.text, &coordinator->key, &port,
-                      error))
-        return error_locate(
-            error, text_format("rank 0 must run on the host of %s", rendezvous->place.text).text);
+    if (!network_open(coordinator->mailbox, rendezvous->bound.text, rendezvous->ports,
+                      &coordinator->key, &port, error))
+        return errno == EADDRNOTAVAIL &&
+               error_locate(
+                   error,
+                   text_format("rank 0 must run on the host of %s", rendezvous->place.text).text);
     network_set_timeout(coordinator->mailbox->network, job_host_timeout_s(job));
-    json_t *welcome = json_pack("{ss si sf}", "secret", coordinator->key.secret, "port", port,
-                                "timeout_s", job_host_timeout_s(job));
+    json_t *greeting = rank_table_greeting(rendezvous, coordinator->mailbox->folder.text);
+    json_t *welcome = json_pack("{ss si sf so}", "secret", coordinator->key.secret, "port", port,
+                                "timeout_s", job_host_timeout_s(job), "greeting", greeting);
     coordinator->rank_table =
         rendezvous_accept(rendezvous, welcome, coordinator->run_context->signals.descriptor, error);
+    json_array_insert(coordinator->rank_table, 0, greeting);
     json_decref(welcome);
     if (!coordinator->rank_table)
         return false;
-    json_array_insert_new(coordinator->rank_table, 0,
-                          rank_table_greeting(rendezvous, coordinator->mailbox->folder.text));
     for (int32_t rank = 0; rank < rendezvous->size; rank++)
         coordinator->host_resources[rank] = rank_table_resources(coordinator->rank_table, rank);
     return true;
@@ -181,16 +189,22 @@ static bool job_send(Coordinator *coordinator, const Job *job, Error *error) {
     return ok;
 }
 
+// For rank 0's own.
+static bool probe_await(Coordinator *coordinator, Probing *probing, Error *error) {
+    bool ok = true;
+    while (probe_is_running(probing))
+        if (!(ok = coordinator_poll(coordinator, error)))
+            probe_cancel(probing);
+    coordinator->answers[0] = probing->probe;
+    return ok;
+}
+
 // Processes that compile one kernel at once can corrupt PoCL's cache, which ranks may share. So
 // rank 0 goes first, then one rank of each other machine, and then the rest.
 static bool devices_probe(Coordinator *coordinator, const Job *job, int device, Error *error) {
     Probing probing;
-    bool ok = true;
     probe_start(&probing, &coordinator->mailbox->loop, device, job);
-    while (probe_is_running(&probing))
-        if (!(ok = coordinator_poll(coordinator, error)))
-            probe_cancel(&probing);
-    coordinator->host_resources[0].probe = probing.probe;
+    bool ok = probe_await(coordinator, &probing, error);
     for (int wave = 0; ok && wave < 2; wave++) {
         for (int32_t rank = 1; rank < coordinator->rendezvous->size; rank++) {
             if ((rank_table_machine_of(coordinator->rank_table, rank) != rank) != wave)
@@ -202,6 +216,8 @@ static bool devices_probe(Coordinator *coordinator, const Job *job, int device, 
         while (ok && rank_in(coordinator, RANK_PROBING))
             ok = coordinator_poll(coordinator, error);
     }
+    for (int32_t rank = 0; rank < coordinator->rendezvous->size; rank++)
+        coordinator->host_resources[rank].probe = coordinator->answers[rank];
     return ok;
 }
 
@@ -214,12 +230,46 @@ bool coordinator_survey(Coordinator *coordinator, const Scenario *scenario, Erro
             devices_probe(coordinator, &scenario->job, device, error));
 }
 
+// All at once, since ranks that share a machine will also run at once.
+bool coordinator_weigh(Coordinator *coordinator, Scenario *scenario, Placement *placement,
+                       Error *error) {
+    const Job *job = &scenario->job;
+    HostResources *hosts = coordinator->host_resources;
+    SpeedTrial own = {0};
+    if (!shares_want_trial(job, hosts, 0, &own))
+        return true;
+    memset(coordinator->answers, 0, sizeof coordinator->answers);
+    for (int32_t rank = 1; rank < job->run.hosts; rank++) {
+        SpeedTrial trial = {0};
+        if (!shares_want_trial(job, hosts, rank, &trial))
+            continue;
+        coordinator->states[rank] = RANK_PROBING;
+        mailbox_send(coordinator->mailbox, node_of_launcher(rank), MESSAGE_PROBE, 0, &trial,
+                     sizeof trial);
+    }
+    Probing probing;
+    probe_start_trial(&probing, &coordinator->mailbox->loop, own, job);
+    bool ok = probe_await(coordinator, &probing, error);
+    while (ok && rank_in(coordinator, RANK_PROBING))
+        ok = coordinator_poll(coordinator, error);
+    for (int32_t rank = 0; ok && rank < job->run.hosts; rank++) {
+        const Probe *answer = &coordinator->answers[rank];
+        hosts[rank].steps_per_s = answer->usable ? answer->steps_per_s : 0;
+        if (!answer->usable && answer->why_not.status)
+            scenario_note(scenario, "shares are equal, since %s could not measure its speed: %s",
+                          hosts[rank].name.text, answer->why_not.message);
+    }
+    placement_weigh(scenario, hosts, placement);
+    return ok;
+}
+
 void coordinator_assign(Coordinator *coordinator, const Job *job) {
     const Spread spread = coordinator->mailbox->spread = job_spread(job);
-    for (int32_t rank = 1; rank < spread.hosts; rank++)
+    for (int32_t rank = 1; rank < spread.hosts; rank++) {
+        const Share share = {coordinator->host_resources[rank].engine, job->plan.weights};
         mailbox_send(coordinator->mailbox, node_of_launcher(rank), MESSAGE_SHARE,
-                     (uint64_t)spread.workers, &coordinator->host_resources[rank].engine,
-                     sizeof(Engine));
+                     (uint64_t)spread.workers, &share, sizeof share);
+    }
     for (int32_t worker = 0; worker < spread.workers; worker++) {
         const ListenOrder order = rank_table_listen_order(
             coordinator->rank_table, node_rank(spread, worker), &coordinator->key);

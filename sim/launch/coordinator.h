@@ -3,7 +3,7 @@
 #pragma once
 
 #include "comms/transport/rendezvous.h"
-#include "sim/hosts/host_resources.h"
+#include "sim/hosts/placement.h"
 #include "sim/launch/run_context.h"
 #include "sim/scenario/scenario.h"
 
@@ -21,6 +21,10 @@ HostResources *coordinator_resources(Coordinator *coordinator);
 
 // For the report, by rank: {host, address}.
 const json_t *coordinator_rank_table(const Coordinator *coordinator);
+
+// Has the ranks measure their speeds, if the placed job is worth that, and divides it by them.
+bool coordinator_weigh(Coordinator *coordinator, Scenario *scenario, Placement *placement,
+                       Error *error);
 
 // Has each rank start its share of the placed job's workers, and these open their ports.
 void coordinator_assign(Coordinator *coordinator, const Job *job);

@@ -283,6 +283,11 @@ static void launch(Launcher *launcher) {
     if (!placement_spread(scenario, launcher->host_resources, &launcher->placement, error) ||
         (job->run.hosts == 1 && !run_context_open(run_context, 0, job_spread(job), error)))
         return;
+    if (launcher->coordinator &&
+        !coordinator_weigh(launcher->coordinator, scenario, &launcher->placement, error)) {
+        report_unstarted(launcher);
+        return;
+    }
     const bool records = options->record_path || options->trips_path;
     if (records)
         launcher->recorder = recorder_start(scenario, run_context->folder.path.text,

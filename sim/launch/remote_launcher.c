@@ -16,7 +16,8 @@ typedef struct {
     Job job;
     Probing probing;
     bool is_probing, has_share, dismissed, has_sent_failure;
-    int device; // to probe, once `wants_probe`
+    int device;       // to probe, once `wants_probe`
+    SpeedTrial trial; // in its place, if it has fleets
     bool wants_probe;
     WorkerGroup group;
     RemoteSampler sampler;
@@ -47,8 +48,14 @@ static void on_message(void *owner, const Message *message) {
     } else if (message->type == MESSAGE_PROBE) {
         remote->wants_probe = true;
         remote->device = (int)message->value;
-    } else if (message->type == MESSAGE_SHARE && message->size == sizeof(Engine)) {
-        memcpy(&remote->job.run.engine, message->payload, sizeof(Engine));
+        remote->trial = (SpeedTrial){0};
+        if (message->size == sizeof(SpeedTrial))
+            memcpy(&remote->trial, message->payload, sizeof(SpeedTrial));
+    } else if (message->type == MESSAGE_SHARE && message->size == sizeof(Share)) {
+        Share share;
+        memcpy(&share, message->payload, sizeof share);
+        remote->job.run.engine = share.engine;
+        remote->job.plan.weights = share.weights;
         remote->job.plan.workers = (int32_t)message->value;
         remote->run_context.mailbox.spread = job_spread(&remote->job);
         remote->has_share = true;
@@ -71,15 +78,19 @@ static bool rank_join(RemoteLauncher *remote, Error *error) {
         rendezvous_join(rendezvous, greeting, remote->run_context.signals.descriptor, error);
     AuthKey key;
     int port = 0;
+    const PortRange ports = rank_table_ports(greeting, json_object_get(welcome, "greeting"));
     const bool ok = welcome &&
                     (auth_key_from_secret(&key, json_get_text(welcome, "secret")) ||
                      FAIL(error, STATUS_FAILED, "rank 0 sent no key for the run")) &&
-                    network_open(mailbox, rendezvous->bound.text, &key, &port, error);
-    if (ok) {
+                    network_open(mailbox, rendezvous->bound.text, ports, &key, &port, error);
+    if (mailbox->network) {
         network_add_peer(mailbox->network, NODE_LAUNCHER, rendezvous->first.text,
                          (int)json_get_figure(welcome, "port"));
         network_set_timeout(mailbox->network, json_get_figure(welcome, "timeout_s"));
-        mailbox_send(mailbox, NODE_LAUNCHER, MESSAGE_LISTENING, (uint64_t)port, NULL, 0);
+        if (ok)
+            mailbox_send(mailbox, NODE_LAUNCHER, MESSAGE_LISTENING, (uint64_t)port, NULL, 0);
+        else
+            failure_send(remote, error);
     }
     json_decref(greeting);
     json_decref(welcome);
@@ -89,7 +100,10 @@ static bool rank_join(RemoteLauncher *remote, Error *error) {
 static void device_try(RemoteLauncher *remote) {
     Mailbox *mailbox = &remote->run_context.mailbox;
     if (remote->wants_probe) {
-        probe_start(&remote->probing, &mailbox->loop, remote->device, &remote->job);
+        if (remote->trial.fleets)
+            probe_start_trial(&remote->probing, &mailbox->loop, remote->trial, &remote->job);
+        else
+            probe_start(&remote->probing, &mailbox->loop, remote->device, &remote->job);
         remote->wants_probe = false;
         remote->is_probing = true;
     }

@@ -28,9 +28,7 @@ void run_info_add_port(json_t *report, int port) {
 }
 
 static json_t *buffers_to_json(const Job *job, const Placement *placement) {
-    const double cars = qf_in_city(&job->model)
-                            ? job->city.expected_cars
-                            : (double)job->plan.worlds * job->plan.topology.vehicles;
+    const double cars = job_car_count(job);
     json_t *list = json_array();
     for (Buffer buffer = 0; buffer < BUFFER_COUNT; buffer++) {
         const double bytes = (double)placement->buffer_bytes[buffer];
@@ -52,6 +50,9 @@ static json_t *hosts_to_json(const Job *job, const HostResources *host_resources
         json_set_text(host, "backend", backend_names[host_resources[rank].engine.backend]);
         json_set_text(host, "device", host_resources[rank].device_name.text);
         json_set_figure(host, "workers", spread_worker_count(job_spread(job), rank));
+        const double speed = host_resources[rank].steps_per_s;
+        json_set_figure(host, "trial_steps_per_s", speed > 0 ? round(speed) : NAN);
+        json_set_figure(host, "share_percent", 100 * host_resources[rank].share);
         json_array_append_new(hosts, host);
     }
     return hosts;

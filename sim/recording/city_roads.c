@@ -53,7 +53,7 @@ CityRoads city_roads_make(const Job *job) {
 int32_t city_roads_first_of(const CityRoads *roads, const Job *job, int32_t worker) {
     if (worker == job->plan.workers)
         return roads->count;
-    const int32_t lane = region_of(&job->city, &job->model.city, worker, job->plan.workers).first;
+    const int32_t lane = region_of(&job->city, &job->model.city, &job->plan, worker).first;
     int32_t road = 0;
     while (road < roads->count && roads->roads[road].first_lane < lane)
         road++;

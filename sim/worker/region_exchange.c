@@ -17,12 +17,12 @@ RegionExchange region_exchange_make(const Job *job, int32_t worker, CityFleet *f
     RegionExchange exchange = {.fleet = fleet};
     if (workers == 1)
         return exchange;
-    bool *own = region_needs(&job->city, sizes, region_of(&job->city, sizes, worker, workers));
+    bool *own = region_needs(&job->city, sizes, region_of(&job->city, sizes, &job->plan, worker));
     exchange.shared_lanes = memory_allocate((size_t)sizes->lane_count, sizeof(bool));
     for (int32_t other = 0; other < workers; other++) {
         if (other == worker)
             continue;
-        const Region region = region_of(&job->city, sizes, other, workers);
+        const Region region = region_of(&job->city, sizes, &job->plan, other);
         bool *needs = region_needs(&job->city, sizes, region);
         bool is_peer = are_related(worker, other);
         for (int32_t lane = 0; lane < sizes->lane_count; lane++) {

@@ -10,7 +10,8 @@ static bool port_open(Worker *worker, const Message *message) {
     ListenOrder order;
     int port = 0;
     memcpy(&order, message->payload, sizeof order);
-    if (!network_open(&worker->mailbox, order.address.text, &order.key, &port, &worker->error))
+    if (!network_open(&worker->mailbox, order.address.text, order.ports, &order.key, &port,
+                      &worker->error))
         return false;
     mailbox_send(&worker->mailbox, NODE_LAUNCHER, MESSAGE_LISTENING, (uint64_t)port, NULL, 0);
     return true;

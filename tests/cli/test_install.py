@@ -154,3 +154,4 @@ def test_released_abbreviations_of_options_still_work(qfleet):
     run = qfleet.report("studio", "--fast", "--backend=native", "--w", 2, "--r", "cars.csv")["run"]
     assert run["workers"] == 2 and run["recorded"]
     assert qfleet.simulate({"duration": 1}, "--wor", 2)["run"]["workers"] == 2
+    assert qfleet.simulate({"duration": 1}, "--prof", "kernels")["run"]["profiled"]

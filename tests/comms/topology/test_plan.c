@@ -97,6 +97,16 @@ static void imports_check(const Plan *plan, int worker) {
     free(imports);
 }
 
+static void sharers_check(const Plan *plan, int worker) {
+    const int vehicles = plan->topology.vehicles;
+    int32_t count = 0;
+    const int32_t first = plan_world_workers(plan, worker, &count);
+    for (int other = 0; other < plan->workers; other++)
+        assert_int_equal(other >= first && other < first + count,
+                         plan_block(plan, other).first / vehicles ==
+                             plan_block(plan, worker).first / vehicles);
+}
+
 static void any_plan_covers_every_car_and_imports_just_what_is_needed(void **state) {
     uint64_t seed = 1;
     for (int trial = 0; trial < 2000; trial++) {
@@ -105,6 +115,9 @@ static void any_plan_covers_every_car_and_imports_just_what_is_needed(void **sta
         plan.worlds = 1 + random_below(&seed, 5);
         plan.workers = 1 + random_below(&seed, plan.worlds * vehicles);
         plan.closed = trial % 2;
+        plan.weights.hosts = trial % 3 ? 2 + random_below(&seed, 4) : 0;
+        for (int rank = 0; rank < plan.weights.hosts; rank++)
+            plan.weights.of_worker[rank] = (uint16_t)(1 << random_below(&seed, 16));
         int next = 0;
         for (int worker = 0; worker < plan.workers; worker++) {
             const Block block = plan_block(&plan, worker);
@@ -116,9 +129,24 @@ static void any_plan_covers_every_car_and_imports_just_what_is_needed(void **sta
             else
                 assert_int_equal(block.first / vehicles, (next - 1) / vehicles);
             imports_check(&plan, worker);
+            sharers_check(&plan, worker);
         }
         assert_int_equal(next, plan.worlds * vehicles);
     }
+}
+
+static void a_host_three_times_as_fast_gets_three_times_the_cars(void **state) {
+    Plan plan = {.topology.vehicles = 10, .worlds = 16, .workers = 8, .weights = {2, {3, 1}}};
+    for (int worker = 0; worker < plan.workers; worker++)
+        assert_int_equal(plan_block(&plan, worker).count, worker < 4 ? 30 : 10);
+    plan.worlds = 1;
+    plan.topology.vehicles = 160;
+    for (int worker = 0; worker < plan.workers; worker++)
+        assert_int_equal(plan_block(&plan, worker).count, worker < 4 ? 30 : 10);
+    // Four of the fast workers have the first world, and the other eight workers the second.
+    plan = (Plan){.topology.vehicles = 120, .worlds = 2, .workers = 12, .weights = {2, {3, 1}}};
+    for (int worker = 0; worker < plan.workers; worker++)
+        assert_int_equal(plan_block(&plan, worker).count, worker < 6 ? 30 : 10);
 }
 
 int main(void) {
@@ -127,6 +155,7 @@ int main(void) {
         cmocka_unit_test(ten_followers_have_the_published_number_of_links),
         cmocka_unit_test(each_car_hears_its_senders_once_and_its_predecessor_and_leader_first),
         cmocka_unit_test(any_plan_covers_every_car_and_imports_just_what_is_needed),
+        cmocka_unit_test(a_host_three_times_as_fast_gets_three_times_the_cars),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

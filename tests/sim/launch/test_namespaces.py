@@ -8,10 +8,12 @@ import time
 
 import pytest
 from conftest import BINARY, ROOT, needs_root, output_of, wait_for
-from ranks import Ranks, free_port, make_key
+from ranks import Ranks, free_port, make_key, needs_ipv6
 
 pytestmark = needs_root
 ENDLESS = ["studio", "--duration=0", "--backend=native"]
+QUICK = ["studio", "--fast", "--backend=native"]
+BOTH = "fd77::1 node0\n10.77.0.1 node0"
 
 
 def ip(words):
@@ -40,6 +42,12 @@ class Hosts:
                 f"{'10.77.0.1' if rank else '127.0.1.1'} node0\n"
             )
 
+    def add_ipv6(self, *lines):
+        """`lines` are the new /etc/hosts of each."""
+        for rank, name in enumerate(self.names):
+            ip(f"-n {name} address add fd77::{rank + 1}/64 dev wire nodad")
+            (self.folder / f"hosts{rank}").write_text(lines[rank] + "\n")
+
     def prefix(self, rank):
         enter = f'hostname node{rank} && mount --bind hosts{rank} /etc/hosts && exec "$@"'
         apart = ["unshare", "--uts", "--mount", "--time", f"--monotonic={rank * 1000}"]
@@ -49,7 +57,7 @@ class Hosts:
         ip(f"-n {self.switch} link set port{rank} {'master switch' if plugged else 'nomaster'}")
 
     def filter(self, rank, rule):
-        rules = f"flush ruleset\ntable ip t {{ chain c {{ type filter hook input priority 0; {rule}"
+        rules = "flush ruleset\ntable inet t { chain c { type filter hook input priority 0; " + rule
         nft = ["ip", "netns", "exec", self.names[rank], "nft", "-f", "-"]
         subprocess.run(nft, input=rules + "\n}\n}\n", text=True, check=True)
 
@@ -126,6 +134,33 @@ def test_a_firewall_between_workers_is_named(hosts, ranks):
     hosts.filter(2, "ip saddr 10.77.0.2 drop")
     ranks.start(*ENDLESS, "--set=run.timeout=1")
     assert "does a firewall close that port?" in ranks.finish(1)["run"]["error"]
+
+
+def test_a_firewall_needs_to_open_only_the_range_of_ports(qfleet, hosts, ranks):
+    opened = f"{{ {ranks.port}, 7701-7703 }}"
+    for rank in range(3):
+        hosts.filter(rank, f"tcp flags & (syn | ack) == syn tcp dport != {opened} drop")
+    report = ranks.start(*QUICK, "--ports=7701-7703").finish()
+    assert [host["workers"] for host in report["hosts"]] == [2, 2, 1]
+    assert report["run"]["fingerprint"] == qfleet.fingerprint()
+
+
+@needs_ipv6
+@pytest.mark.parametrize(
+    ("own", "others", "addresses"),
+    [
+        ("fd77::1 node0", "fd77::1 node0", ["fd77::1", "fd77::2", "fd77::3"]),
+        ("127.0.1.1 node0", "fd77::1 node0", ["127.0.1.1", "fd77::2", "fd77::3"]),
+        (BOTH, BOTH, ["10.77.0.1", "10.77.0.2", "10.77.0.3"]),
+    ],
+)
+def test_a_name_means_its_ipv6_address_if_it_has_no_other(
+    qfleet, hosts, ranks, own, others, addresses
+):
+    hosts.add_ipv6(own, others, others)
+    report = ranks.start(*QUICK).finish()
+    assert [host["address"] for host in report["hosts"]] == addresses
+    assert report["run"]["fingerprint"] == qfleet.fingerprint()
 
 
 def test_a_reset_that_loses_a_batch_fails_the_run(hosts, ranks):

@@ -1,6 +1,5 @@
 """Ranks on loopback: how they meet, share the work, and end."""
 
-import contextlib
 import json
 import os
 import re
@@ -11,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from conftest import BINARY, PLAIN, ROOT, lean, only_with_all, output_of, sets, wait_for
-from ranks import Ranks, free_port, make_key
+from ranks import Ranks, free_port, make_key, tcp_sockets
 
 QUICK = ["studio", "--fast", "--backend=native"]
 ENDLESS = ["studio", "--duration=0", "--backend=native"]
@@ -43,6 +42,7 @@ def test_any_spread_gives_the_results_and_the_recording_of_one_worker(
     assert [host["rank"] for host in hosts] == list(range(size))
     assert sum(host["cars"] for host in hosts) == alone["hosts"][0]["cars"]
     assert all(host["workers"] and host["cpu_seconds"] and host["pss_bytes"] for host in hosts)
+    assert all(host["trial_steps_per_s"] is None for host in hosts)
     assert all(row["pid"] and row["cpu_seconds"] for row in report["processes"])
     assert [host["round_trip_ms"] is None for host in hosts] == [True] + [False] * (size - 1)
 
@@ -93,13 +93,7 @@ def test_profiles_cover_every_host(qfleet):
 
 def tcp_links(pid):
     """The states of a process's TCP sockets."""
-    own = set()
-    for path in Path(f"/proc/{pid}/fd").iterdir():
-        with contextlib.suppress(FileNotFoundError):  # a file that it has just closed
-            own.add(os.readlink(path))
-    tables = [Path("/proc/net", name) for name in ("tcp", "tcp6")]
-    rows = [line.split() for t in tables if t.exists() for line in t.read_text().splitlines()[1:]]
-    return [row[3] for row in rows if f"socket:[{row[9]}]" in own]
+    return [state for state, _ in tcp_sockets(pid)]
 
 
 def test_one_host_opens_no_port(qfleet):
