@@ -309,6 +309,7 @@ static const TextColumn host_columns[] = {
     {"backend", "backend", UNIT_ID, true},
     {"workers", "workers", UNIT_COUNT, false},
     {"cars", "cars", UNIT_COUNT, false},
+    {"share", "share_percent", UNIT_PERCENT, false},
     {"CPU", "cpu_percent", UNIT_PERCENT, false},
     {"PSS", "pss_bytes", UNIT_BYTES, false},
     {"round trip", "round_trip_ms", UNIT_MS, false},
