@@ -12,6 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/input_files.h"
 #include "base/memory.h"
 #include "base/text.h"
 
@@ -57,7 +58,7 @@ Path path_follow_links(const char *path) {
 }
 
 bool file_exists(const char *path) {
-    return access(path, F_OK) == 0;
+    return access(input_find(path), F_OK) == 0;
 }
 
 bool file_is_folder(const char *path) {
@@ -86,7 +87,7 @@ bool path_is_same(const char *path, const char *other) {
 }
 
 char *file_read_text(const char *path, size_t limit, size_t *size, Error *error) {
-    FILE *file = fopen(path, "rbe");
+    FILE *file = fopen(input_use(path), "rbe");
     if (!file) {
         error_fill(error, STATUS_BAD_INPUT, "cannot read %s: %s", path, strerror(errno));
         return NULL;

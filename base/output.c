@@ -168,6 +168,23 @@ bool output_overwrite(Output *output, const void *bytes, size_t size, Error *err
     return output_append(output, bytes, size, error);
 }
 
+bool output_keep_start(Output *output, const char *source, off_t size, Error *error) {
+    const bool is_same = file_is_same(source, output->path.text);
+    if (ftruncate(output->descriptor, is_same ? size : 0) != 0)
+        return refuse(output->path.text, strerror(errno), error);
+    char block[1 << 16];
+    FILE *file = is_same ? NULL : fopen(source, "rbe");
+    bool ok = true;
+    for (size_t left = is_same ? 0 : (size_t)size, count = 0; ok && left; left -= count) {
+        count = file ? fread(block, 1, left < sizeof block ? left : sizeof block, file) : 0;
+        ok = count ? output_append(output, block, count, error)
+                   : FAIL(error, STATUS_BAD_INPUT, "cannot read all of %s", source);
+    }
+    if (file)
+        fclose(file);
+    return ok;
+}
+
 // Renames a finished draft over the file, for which `old` is NULL if there is none. Returns 0, or
 // an errno.
 static int draft_replace(Output *output, const struct stat *old, const void *bytes, size_t size) {

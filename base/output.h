@@ -46,6 +46,9 @@ bool output_reserve(Output *output, size_t size, Error *error);
 // In place of the contents, and in the same file, which a reader may be following.
 bool output_overwrite(Output *output, const void *bytes, size_t size, Error *error);
 
+// In place of the contents, the first `size` bytes of the plain file `source`, which may be itself.
+bool output_keep_start(Output *output, const char *source, off_t size, Error *error);
+
 // The lock is kept. Readers of a plain file see the old contents or the new, unless only writing
 // into it can keep its owner or its other names, or its folder is closed to us.
 bool output_replace(Output *output, const void *bytes, size_t size, Error *error);

@@ -12,6 +12,7 @@ enum { USUAL_WAIT_S = 60 };
 
 static const struct argp_option options[] = {
     {"cluster", OPTION_CLUSTER, "HOST:PORT", 0, "Run as one rank of many; rank 0 listens there", 0},
+    {"c", .flags = OPTION_ALIAS | OPTION_HIDDEN}, // released, and --checkpoint would spoil it
     {"key", OPTION_KEY, "FILE", 0, "The cluster's key, from 'qfleet keygen'", 0},
     {"rank", OPTION_RANK, "N", 0, "This rank, from 0 (default: as mpirun or srun says)", 0},
     {"size", OPTION_SIZE, "N", 0, "How many ranks there are (default: likewise)", 0},

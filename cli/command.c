@@ -64,16 +64,15 @@ static const struct argp_option options[] = {
 void scenario_arguments_add_flag(ScenarioArguments *arguments, const char *flag, const char *key,
                                  const char *value) {
     APPEND(arguments->overrides, arguments->count) =
-        (struct Override){memory_required(strdup(flag)), text_join(key, "=", value)};
+        (Override){memory_required(strdup(flag)), text_join(key, "=", value)};
 }
 
 static void set_add(ScenarioArguments *arguments, const char *assignment) {
     const size_t flags = arguments->count - arguments->set_count;
-    APPEND(arguments->overrides, arguments->count) = (struct Override){0};
-    struct Override *place = &arguments->overrides[arguments->set_count++];
+    APPEND(arguments->overrides, arguments->count) = (Override){0};
+    Override *place = &arguments->overrides[arguments->set_count++];
     memmove(place + 1, place, flags * sizeof *place);
-    *place =
-        (struct Override){text_join("--set", " ", assignment), memory_required(strdup(assignment))};
+    *place = (Override){text_join("--set", " ", assignment), memory_required(strdup(assignment))};
 }
 
 static error_t option_parse(int option, char *value, struct argp_state *state) {

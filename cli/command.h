@@ -6,9 +6,9 @@
 #include "sim/scenario/scenario.h"
 
 typedef int CommandMain(int argc, char **argv);
-CommandMain command_run, command_script, command_check, command_sweep, command_calibrate,
-    command_doctor, command_monitor, command_bench, command_compare, command_keygen,
-    command_examples, command_schema, command_report;
+CommandMain command_run, command_resume, command_script, command_check, command_sweep,
+    command_calibrate, command_doctor, command_monitor, command_bench, command_compare,
+    command_keygen, command_examples, command_schema, command_report;
 
 // Prints the error, and returns its status.
 int command_fail(const Error *error);
@@ -26,9 +26,7 @@ typedef struct {
     bool config_given;
     bool is_optional; // it is then no argument, and may stay NULL for the defaults alone
     Path path;
-    struct Override {
-        char *source, *assignment;
-    } * overrides; // each --set, then each flag, which beats them wherever it stood
+    Override *overrides; // each --set, then each flag, which beats them wherever it stood
     size_t count, set_count;
 } ScenarioArguments;
 

@@ -22,6 +22,7 @@ typedef struct {
 
 static const Entry commands[] = {
     {"run", command_run, "Launch a fleet from a scenario, and write its report"},
+    {"resume", command_resume, "Go on with a run from its checkpoint, or fork a what-if"},
     {"script", command_script, "Drive cars with scripts written for Quanser's QCar, unchanged"},
     {"check", command_check, "Validate a scenario, and show every effective value"},
     {"sweep", command_sweep, "Run a scenario over a grid of values, into one CSV table"},

@@ -25,19 +25,25 @@ typedef enum {
     MESSAGE_HOLDING, // value: the tick that this worker will not begin
     MESSAGE_DONE,
     MESSAGE_FAILED,      // value: a Status, or 0; payload: why
+    MESSAGE_FAULT_TICK,  // just before that, of a worker; value: the tick that it was in
     MESSAGE_STOP_WANTED, // value: the signal that this process got
     // To workers
     MESSAGE_LISTEN,    // payload: a ListenOrder
     MESSAGE_ADDRESSES, // payload: a WorkerAddress for each
-    MESSAGE_START,     // its time is when tick 0 is due
+    MESSAGE_START,     // its time is when the first tick is due
     MESSAGE_HOLD,
     MESSAGE_END_AT, // value: the tick to stop before
     MESSAGE_ABORT,
     MESSAGE_EXIT, // to another rank, as MESSAGE_FINISH
     // To the launchers of other ranks, which also get START, FINISH and EXIT
-    MESSAGE_JOB,   // payload: as from job_write
-    MESSAGE_PROBE, // value: the device; or payload: a SpeedTrial
-    MESSAGE_SHARE, // value: the workers of the run; payload: that host's Share
+    MESSAGE_JOB,       // payload: as from job_write
+    MESSAGE_PROBE,     // value: the device; or payload: a SpeedTrial
+    MESSAGE_SHARE,     // value: the workers of the run; payload: that host's Share
+    MESSAGE_ROLL_CALL, // after a fault; a rank that is well answers with the same
+    MESSAGE_REGROUP,   // in place of EXIT; value: its new rank times 2^32, plus the number of ranks
+    // Between a worker and the launcher, either way
+    MESSAGE_STATE, // payload: a section of a checkpoint; or with a value of 1, there are no more
+    MESSAGE_SAVED, // value: the tick whose sections this worker has sent, or the launcher has got
     // Between a worker that waits for programs and the launcher
     MESSAGE_SIGHTS, // value: the control step; payload: what each sees, as in
                     // sim/external/protocol.h

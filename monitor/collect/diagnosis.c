@@ -53,7 +53,7 @@ static double seconds(uint64_t ns) {
 static uint64_t accounted_until_ns(const Member *worker, uint64_t now_ns) {
     const Telemetry *told = worker->telemetry;
     if (told->is_final)
-        return told->ticks ? told->last_tick_ns : told->first_tick_ns;
+        return told->last_tick_ns ? told->last_tick_ns : told->first_tick_ns;
     return MAX(told->published_ns, worker->alive ? now_ns - 2 * TELEMETRY_PERIOD_NS : 0);
 }
 

@@ -41,6 +41,7 @@ Observation monitor_setup_observe(const json_t *setup, int launcher_pid) {
     observation.other_cpu_s = json_get_figure(setup, "other_cpu_s");
     observation.realtime = json_is_true(json_object_get(setup, "realtime"));
     observation.tick_s = json_get_figure(setup, "tick_s");
+    observation.first_tick = json_number_value(json_object_get(setup, "first_tick"));
     observation.planned_ticks = json_get_figure(setup, "planned_ticks");
     members_add(&observation, setup, launcher_pid);
     return observation;

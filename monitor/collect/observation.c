@@ -95,7 +95,8 @@ static void growth_follow(Member *member, double now_s, bool settled_in) {
 static bool member_has_settled(const Member *member, const Observation *observation, double now_s) {
     if (!observation->workers)
         return now_s > 1;
-    return member->steps > 0 || (observation->fleet && observation->fleet->ticks);
+    return member->steps > 0 ||
+           (observation->fleet && (double)observation->fleet->ticks > observation->first_tick);
 }
 
 // Returns whether it has had more cars than ever, for which it may well take more memory.
@@ -119,6 +120,7 @@ static double member_missed(const Member *member, const Observation *observation
     const uint64_t known_ns =
         told->is_final ? told->gave_up_ns : MAX(told->published_ns, silent_ns);
     const double due =
+        observation->first_tick +
         floor(clock_seconds_between(told->first_tick_ns, known_ns) / observation->tick_s);
     return (double)told->missed +
            fmax(fmin(due, observation->planned_ticks) - (double)told->ticks, 0);

@@ -58,7 +58,7 @@ typedef struct {
     uint64_t began_ns;
     bool realtime;
     double tick_s; // 0 unless this is a fleet
-    double planned_ticks;
+    double first_tick, planned_ticks;
     Member *members;
     size_t member_count;
     int workers;

@@ -64,7 +64,8 @@ static void fleet_measure(const Observation *observation, double *values) {
         if (fleet->kernels[kernel].count)
             device_s = fmax(device_s, 0) + (double)fleet->kernels[kernel].sum / 1e9;
     values[METRIC_THROUGHPUT] = round((double)fleet->car_steps / running_s);
-    values[METRIC_REALTIME_FACTOR] = (double)fleet->ticks * observation->tick_s / running_s;
+    values[METRIC_REALTIME_FACTOR] =
+        ((double)fleet->ticks - observation->first_tick) * observation->tick_s / running_s;
     values[METRIC_STARTUP] = clock_seconds_between(observation->began_ns, fleet->first_tick_ns);
     values[METRIC_TICK_P50] = quantile_in(&fleet->tick, 0.5, 1e6);
     values[METRIC_TICK_P99] = quantile_in(&fleet->tick, 0.99, 1e6);
@@ -83,8 +84,6 @@ static void fleet_measure(const Observation *observation, double *values) {
     values[METRIC_LATENCY_P50] = quantile_in(&fleet->latency, 0.5, 1e6);
     values[METRIC_LATENCY_P99] = quantile_in(&fleet->latency, 0.99, 1e6);
     values[METRIC_QUEUE_MAX_DEPTH] = (double)fleet->queue_max_depth;
-    if (fleet->totals.all.cars)
-        results_measure(&fleet->totals, values);
 }
 
 static json_t *metrics_to_json(const Observation *observation) {
@@ -96,8 +95,11 @@ static json_t *metrics_to_json(const Observation *observation) {
     values[METRIC_PEAK_THREADS] = observation->peak_threads;
     values[METRIC_PEAK_MEMORY] = observation->peak_memory_bytes;
     values[METRIC_PEAK_HEAP] = observation->peak_heap_bytes;
-    if (observation->fleet && observation->fleet->ticks)
+    const Telemetry *fleet = observation->fleet;
+    if (fleet && (double)fleet->ticks > observation->first_tick)
         fleet_measure(observation, values);
+    if (fleet && fleet->ticks && fleet->totals.all.cars)
+        results_measure(&fleet->totals, values);
     json_t *metrics = json_object();
     for (Metric metric = 0; metric < METRIC_COUNT; metric++)
         json_set_figure(metrics, metric_specs[metric].name, values[metric]);

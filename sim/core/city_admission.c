@@ -17,13 +17,13 @@ static void equipment_begin(const Model *model, QfEquipment *own, int32_t id) {
         flights[i] = (QfFlight){.steps = NOTHING};
 }
 
-static bool trip_admit(CityFleet *fleet, int32_t id, Error *error) {
+int32_t city_trip_place(CityFleet *fleet, int32_t id, Error *error) {
     const ShardData *data = &fleet->shard->data;
     const CityTrip *trip = &fleet->job->city.trips[id];
     const QfVehicleType *type = &fleet->job->city.types[trip->type];
     const int32_t slot = city_fleet_take_slot(fleet, error);
     if (slot == QF_NONE)
-        return false;
+        return slot;
     fleet->unsorted++;
     data->fleet.city_cars[slot] =
         (QfCityCar){.flags = QF_CAR_WAITS | (trip->is_equipped ? QF_CAR_IS_EQUIPPED : 0),
@@ -48,7 +48,16 @@ static bool trip_admit(CityFleet *fleet, int32_t id, Error *error) {
         .broken_tick = NEVER};
     if (trip->is_equipped)
         equipment_begin(&data->model, (QfEquipment *)city_equipment(data, slot), id);
-    return true;
+    return slot;
+}
+
+void city_trip_hold(CityFleet *fleet, int32_t id) {
+    const CityTrip *trip = &fleet->job->city.trips[id];
+    if (trip->queue == QF_NONE || !region_has(fleet->region, trip->first_lane) ||
+        fleet->queues[trip->queue].held_trip != QF_NONE)
+        return;
+    fleet->queues[trip->queue].held_trip = id;
+    fleet->full_queues[fleet->full_count++] = trip->queue;
 }
 
 // Returns whether it succeeded. The queue keeps the first trip that it has no room for.
@@ -56,7 +65,7 @@ static bool queue_serve(CityFleet *fleet, int32_t index, Error *error) {
     struct CityQueue *queue = &fleet->queues[index];
     const int32_t entered = fleet->shard->data.fleet.entered[index];
     while (queue->held_trip != QF_NONE && queue->admitted - entered < CITY_WAITING_CARS) {
-        if (!trip_admit(fleet, queue->held_trip, error))
+        if (city_trip_place(fleet, queue->held_trip, error) == QF_NONE)
             return false;
         const int32_t next = fleet->job->city.trips[queue->held_trip].next;
         queue->held_trip = next < fleet->next_trip ? next : QF_NONE;
@@ -64,21 +73,44 @@ static bool queue_serve(CityFleet *fleet, int32_t index, Error *error) {
     return true;
 }
 
-bool city_admit(CityFleet *fleet, Error *error) {
+// Before the host's next look.
+static bool trip_is_due(const CityFleet *fleet, int32_t id) {
+    const int64_t end_tick =
+        ((int64_t)fleet->shard->ticks_done / CITY_LEAP_TICKS + 1) * CITY_LEAP_TICKS;
+    return id < fleet->job->model.vehicles && fleet->job->city.trips[id].depart_tick < end_tick;
+}
+
+void city_fleet_clear(CityFleet *fleet) {
+    fleet->used = fleet->free_count = fleet->full_count = 0;
+    fleet->activity = (CityActivity){0};
+    for (int32_t queue = 0; queue < fleet->job->model.city.queue_count; queue++)
+        fleet->queues[queue].held_trip = QF_NONE;
+    while (trip_is_due(fleet, fleet->next_trip))
+        fleet->next_trip++;
+}
+
+// A queue has admitted its trips up to the one that it holds, and all but those that wait have
+// entered.
+void city_queues_recount(CityFleet *fleet) {
+    const Fleet arrays = fleet->shard->data.fleet;
     const CityTrip *trips = fleet->job->city.trips;
-    const int64_t end_tick = (int64_t)fleet->shard->ticks_done + CITY_LEAP_TICKS;
-    for (; fleet->next_trip < fleet->job->model.vehicles &&
-           trips[fleet->next_trip].depart_tick < end_tick;
-         fleet->next_trip++) {
-        const CityTrip *trip = &trips[fleet->next_trip];
-        if (trip->queue == QF_NONE || !region_has(fleet->region, trip->first_lane))
+    for (int32_t queue = 0; queue < fleet->job->model.city.queue_count; queue++)
+        fleet->queues[queue].admitted = 0;
+    for (int32_t id = 0; id < fleet->next_trip; id++) {
+        if (trips[id].queue == QF_NONE)
             continue;
-        fleet->due++;
-        if (fleet->queues[trip->queue].held_trip != QF_NONE)
-            continue;
-        fleet->queues[trip->queue].held_trip = fleet->next_trip;
-        fleet->full_queues[fleet->full_count++] = trip->queue;
+        struct CityQueue *queue = &fleet->queues[trips[id].queue];
+        queue->admitted += queue->held_trip == QF_NONE || id < queue->held_trip;
+        arrays.entered[trips[id].queue] = queue->admitted;
     }
+    for (int32_t slot = 0; slot < fleet->used; slot++)
+        arrays.entered[arrays.city_journeys[slot].departure.queue] -=
+            !(arrays.city_cars[slot].flags & QF_CAR_DRIVES);
+}
+
+bool city_admit(CityFleet *fleet, Error *error) {
+    for (; trip_is_due(fleet, fleet->next_trip); fleet->next_trip++)
+        city_trip_hold(fleet, fleet->next_trip);
     const int32_t count = fleet->full_count;
     fleet->full_count = 0;
     for (int32_t i = 0; i < count; i++) {

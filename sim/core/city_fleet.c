@@ -141,19 +141,31 @@ static CityActivity cars_review(CityFleet *fleet) {
     return seen;
 }
 
-// News takes fewer than two looks to reach every worker.
-static void end_judge(CityFleet *fleet, CityActivity seen) {
-    enum { AGREED = 1 << 2 };
-    const Job *job = fleet->job;
+enum { AGREED = 1 << 2 }; // news takes fewer than two looks to reach every worker
+
+static void end_judge(CityFleet *fleet) {
     const int32_t tick = fleet->shard->ticks_done;
-    const bool awaits_trips = fleet->next_trip < job->model.vehicles;
+    fleet->has_ended = fleet->job->city.ends_when_empty && tick % CITY_LEAP_TICKS == 0 &&
+                       (!(fleet->activity.has_cars & AGREED) ||
+                        (tick - fleet->motion_tick) * fleet->job->tick_s >= LONGEST_STANDSTILL_S);
+}
+
+static void activity_add(CityFleet *fleet, CityActivity seen) {
+    const bool awaits_trips = fleet->next_trip < fleet->job->model.vehicles;
     CityActivity *known = &fleet->activity;
     known->has_cars = known->has_cars << 1 | seen.has_cars | awaits_trips | (fleet->full_count > 0);
     known->has_motion = known->has_motion << 1 | seen.has_motion | awaits_trips;
-    fleet->motion_tick = known->has_motion & AGREED ? tick : fleet->motion_tick;
-    fleet->has_ended = job->city.ends_when_empty &&
-                       (!(known->has_cars & AGREED) ||
-                        (tick - fleet->motion_tick) * job->tick_s >= LONGEST_STANDSTILL_S);
+    fleet->motion_tick = known->has_motion & AGREED ? fleet->shard->ticks_done : fleet->motion_tick;
+}
+
+bool city_fleet_resume(CityFleet *fleet, Error *error) {
+    const ShardData *data = &fleet->shard->data;
+    city_queues_recount(fleet);
+    city_slots_sort(fleet);
+    cars_review(fleet);
+    end_judge(fleet);
+    return shard_push(fleet->shard, BUFFER_entered, data->fleet.entered,
+                      data->bytes[BUFFER_entered], error);
 }
 
 bool city_fleet_advance(CityFleet *fleet, int32_t ticks, Error *error) {
@@ -172,6 +184,7 @@ bool city_fleet_advance(CityFleet *fleet, int32_t ticks, Error *error) {
     const CityActivity seen = cars_review(fleet);
     if (shard->ticks_done % CITY_LEAP_TICKS)
         return true;
-    end_judge(fleet, seen);
+    activity_add(fleet, seen);
+    end_judge(fleet);
     return shard_pull_all(shard, BUFFER_entered, error) && city_admit(fleet, error);
 }

@@ -42,7 +42,6 @@ typedef struct {
     } * queues;
     int32_t *full_queues; // those that hold one
     int32_t full_count;
-    uint64_t due; // of its own trips before `next_trip`
 
     const bool *shared_lanes; // whose cars other workers need, or NULL
     int32_t *shared_slots;    // of those cars
@@ -73,6 +72,12 @@ bool city_fleet_advance(CityFleet *fleet, int32_t ticks, Error *error);
 // none.
 int32_t city_fleet_take_slot(CityFleet *fleet, Error *error);
 
+// To go on from the shard's tick: clear it, put in its cars and held trips, and then resume.
+void city_fleet_clear(CityFleet *fleet);
+int32_t city_trip_place(CityFleet *fleet, int32_t id, Error *error); // its slot, or QF_NONE
+void city_trip_hold(CityFleet *fleet, int32_t id); // unless it is another region's
+bool city_fleet_resume(CityFleet *fleet, Error *error);
+
 static inline bool city_car_is_own(const QfCityCar *car) {
     return (car->flags & QF_CAR_DRIVES) && !(car->flags & QF_CAR_IS_GHOST);
 }
@@ -83,6 +88,7 @@ static inline uint64_t *city_equipment(const ShardData *data, int32_t slot) {
 
 // The parts of city_fleet_advance, each in a file of its own.
 bool city_admit(CityFleet *fleet, Error *error); // the trips that are due before the next look
+void city_queues_recount(CityFleet *fleet);
 void city_slots_sort(CityFleet *fleet);
 void city_arrival_note(CityFleet *fleet, int32_t slot);
 void city_car_tally(const CityFleet *fleet, int32_t slot, FleetTotals *totals);

@@ -24,6 +24,8 @@ typedef struct {
     Engine engine;
     uint32_t kernel_features; // to build, which may be more than this job uses
     int32_t replayed_cars;    // the first so many of the first world
+    int32_t first_tick;       // from a checkpoint, or 0
+    int32_t checkpoint_ticks; // from one to the next, or 0 to save none
     bool recording, lists_trips;
     int32_t recorded_links, recorded_beams; // of each car
     bool monitoring;                        // off only to measure what it costs

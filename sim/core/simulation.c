@@ -99,6 +99,12 @@ bool simulation_tally(Simulation *simulation, FleetTotals *totals, Error *error)
                        &simulation->scan.contacts, totals, error);
 }
 
+bool simulation_check(Simulation *simulation, Error *error) {
+    return simulation->city.job ||
+           (shard_pull_all(&simulation->shard, BUFFER_scores, error) &&
+            tally_check_states(simulation->job, simulation->block, &simulation->shard, error));
+}
+
 bool simulation_results(Simulation *simulation, FleetTotals *totals, Error *error) {
     return (simulation->city.job || contact_scan_finish(&simulation->scan, error)) &&
            simulation_tally(simulation, totals, error);

@@ -41,6 +41,7 @@ bool simulation_count_steps(Simulation *simulation, int32_t ticks, uint64_t *ste
 
 // With the contacts found so far. Fails, with the totals filled in, if a car's state is not finite.
 bool simulation_tally(Simulation *simulation, FleetTotals *totals, Error *error);
+bool simulation_check(Simulation *simulation, Error *error); // that failure alone
 
 // Those of all the ticks done, for a simulation of whole worlds.
 bool simulation_results(Simulation *simulation, FleetTotals *totals, Error *error);

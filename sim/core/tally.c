@@ -97,7 +97,7 @@ static void car_add(const Job *job, const Shard *shard, Block block, int32_t car
     totals->worlds += position == 0;
 }
 
-static bool states_check(const Job *job, Block block, const Shard *shard, Error *error) {
+bool tally_check_states(const Job *job, Block block, const Shard *shard, Error *error) {
     int32_t broken_car = -1;
     uint32_t broken_tick = (uint32_t)NEVER; // so, the greatest
     for (int32_t car = 0; car < block.count; car++) {
@@ -131,5 +131,5 @@ bool tally_shard(const Job *job, Block block, Shard *shard, const Contacts *cont
         car_add(job, shard, block, car, totals);
     if (qf_on_network(&job->model))
         traffic_tally(job, block, shard, totals);
-    return states_check(job, block, shard, error);
+    return tally_check_states(job, block, shard, error);
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/input_files.h"
 #include "base/memory.h"
 
 enum { MAX_BYTES = 256 << 20 };
@@ -34,7 +35,7 @@ static bool tokenizer_refuse(const CsvTokenizer *tokenizer, Error *error) {
 bool csv_tokenizer_open(CsvTokenizer *tokenizer, const char *path, Error *error) {
     *tokenizer =
         (CsvTokenizer){.path = path, .buffer = memory_required(malloc(MAX_LINE_BYTES + 1))};
-    tokenizer->file = fopen(path, "rbe");
+    tokenizer->file = fopen(input_use(path), "rbe");
     return tokenizer->file || tokenizer_refuse(tokenizer, error);
 }
 

@@ -9,7 +9,14 @@
 #include "sim/hosts/rank_table.h"
 #include "sim/hosts/shares.h"
 
-typedef enum { RANK_ABSENT, RANK_LINKED, RANK_PROBING, RANK_PROBED, RANK_GONE } RankState;
+typedef enum {
+    RANK_ABSENT,
+    RANK_LINKED,
+    RANK_PROBING,
+    RANK_PROBED,
+    RANK_CALLED,
+    RANK_GONE
+} RankState;
 
 struct Coordinator {
     const Rendezvous *rendezvous;
@@ -89,6 +96,8 @@ static void on_message(void *owner, const Message *message) {
     } else if (message->type == MESSAGE_PROBED && message->size == sizeof(Probe)) {
         memcpy(&coordinator->answers[rank], message->payload, sizeof(Probe));
         coordinator->states[rank] = RANK_PROBED;
+    } else if (message->type == MESSAGE_ROLL_CALL) {
+        coordinator->states[rank] = RANK_LINKED;
     } else if (message->type == MESSAGE_DONE) {
         coordinator->states[rank] = RANK_GONE;
     } else if (message->type == MESSAGE_STOP_WANTED) {
@@ -282,30 +291,68 @@ void coordinator_broadcast(Coordinator *coordinator, MessageType type, uint64_t 
         mailbox_send(coordinator->mailbox, node_of_launcher(rank), type, value, NULL, 0);
 }
 
-// Whether a rank that can still hear has yet to say that it is leaving.
-static bool ranks_linger(const Coordinator *coordinator) {
-    for (int32_t rank = 1; rank < coordinator->rendezvous->size; rank++)
-        if (coordinator->states[rank] != RANK_GONE && coordinator->states[rank] != RANK_ABSENT &&
+// Whether a rank that can still hear has yet to answer: to a roll call, or to say that it is
+// leaving.
+static bool ranks_linger(const Coordinator *coordinator, bool for_roll_call) {
+    for (int32_t rank = 1; rank < coordinator->rendezvous->size; rank++) {
+        const RankState state = coordinator->states[rank];
+        if ((for_roll_call ? state == RANK_CALLED : state != RANK_GONE && state != RANK_ABSENT) &&
             !network_has_lost(coordinator->mailbox->network, node_of_launcher(rank)))
             return true;
+    }
     return false;
+}
+
+static void answers_await(Coordinator *coordinator, bool for_roll_call, uint64_t deadline_ns) {
+    while (ranks_linger(coordinator, for_roll_call) && clock_now_ns() < deadline_ns &&
+           !coordinator->run_context->signals.received)
+        mailbox_wait(coordinator->mailbox, deadline_ns);
+}
+
+static void coordinator_free(Coordinator *coordinator) {
+    run_context_serve(coordinator->run_context, NULL, NULL);
+    json_decref(coordinator->rank_table);
+    free(coordinator);
+}
+
+int32_t coordinator_regroup(Coordinator *coordinator) {
+    enum { ROLL_CALL_S = 2 };
+    if (!coordinator)
+        return 1;
+    const int32_t before = coordinator->rendezvous->size;
+    run_context_serve(coordinator->run_context, on_message, coordinator);
+    for (int32_t rank = 1; rank < before; rank++)
+        coordinator->states[rank] = RANK_CALLED;
+    coordinator_broadcast(coordinator, MESSAGE_ROLL_CALL, 0);
+    answers_await(coordinator, true, clock_now_ns() + ROLL_CALL_S * NS_PER_S);
+    int32_t size = 1;
+    for (int32_t rank = 1; rank < before; rank++)
+        size += coordinator->states[rank] == RANK_LINKED;
+    for (int32_t rank = 1, next = 1; rank < before; rank++) {
+        if (coordinator->states[rank] == RANK_LINKED) {
+            mailbox_send(coordinator->mailbox, node_of_launcher(rank), MESSAGE_REGROUP,
+                         (uint64_t)next++ << 32 | (uint64_t)size, NULL, 0);
+            continue;
+        }
+        mailbox_send_error(
+            coordinator->mailbox, node_of_launcher(rank), MESSAGE_EXIT,
+            &(Error){STATUS_FAILED, "did not answer in time, so the run goes on without it"});
+        coordinator->states[rank] = RANK_GONE;
+    }
+    answers_await(coordinator, false, clock_now_ns() + NS_PER_S);
+    coordinator_free(coordinator);
+    return size;
 }
 
 void coordinator_finish(Coordinator *coordinator, const Error *ending) {
     if (!coordinator)
         return;
-    Mailbox *mailbox = coordinator->mailbox;
-    StopSignals *signals = &coordinator->run_context->signals;
     run_context_serve(coordinator->run_context, on_message, coordinator);
     for (int32_t rank = 1; rank < coordinator->rendezvous->size; rank++)
         if (coordinator->states[rank] != RANK_ABSENT)
-            mailbox_send_error(mailbox, node_of_launcher(rank), MESSAGE_EXIT, ending);
+            mailbox_send_error(coordinator->mailbox, node_of_launcher(rank), MESSAGE_EXIT, ending);
+    coordinator->run_context->signals.received = 0;
     // A rank that missed the word of a good end would call the run a failure.
-    const uint64_t deadline_ns = ending->status ? clock_now_ns() + NS_PER_S : CLOCK_NEVER;
-    for (signals->received = 0;
-         ranks_linger(coordinator) && clock_now_ns() < deadline_ns && !signals->received;)
-        mailbox_wait(mailbox, deadline_ns);
-    run_context_serve(coordinator->run_context, NULL, NULL);
-    json_decref(coordinator->rank_table);
-    free(coordinator);
+    answers_await(coordinator, false, ending->status ? clock_now_ns() + NS_PER_S : CLOCK_NEVER);
+    coordinator_free(coordinator);
 }

@@ -42,6 +42,10 @@ void coordinator_broadcast(Coordinator *coordinator, MessageType type, uint64_t 
 // The message of a failure, with the node and the host that it came from.
 Error coordinator_failure_of(const Coordinator *coordinator, const Message *message);
 
+// In place of coordinator_finish, after a fault: the ranks that still answer are to meet anew, and
+// any other is dismissed. Returns how many there will be, with this one.
+int32_t coordinator_regroup(Coordinator *coordinator);
+
 // Tells the ranks how the run ended, and frees the coordinator. Do it last, since mpirun kills all
 // ranks soon after one has failed.
 void coordinator_finish(Coordinator *coordinator, const Error *ending);

@@ -1,6 +1,7 @@
 #include "sim/launch/launcher.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -28,6 +29,7 @@ typedef struct {
     Scenario *scenario;
     const LaunchOptions *options;
     uint64_t began_ns;
+    Rendezvous rendezvous; // of the ranks that are left
     RunContext run_context;
     Coordinator *coordinator; // NULL on one host
     HostResources here, *host_resources;
@@ -35,6 +37,8 @@ typedef struct {
     Recorder *recorder;
     int listener; // with --serve, or -1
     int port;     // of that
+    CheckpointCollector collector;
+    Recoveries recoveries;
     LaunchResult result;
 } Launcher;
 
@@ -59,12 +63,35 @@ static const char *report_folder(const Launcher *launcher) {
     return chosen ? chosen : launcher->run_context.folder.path.text;
 }
 
+// What has happened to checkpoints is known only here, so it is added at the start and at the end.
+static void report_add_checkpoints(Launcher *launcher) {
+    json_t *run = json_object_get(launcher->result.report, "run");
+    const json_t *notes = launcher->scenario->notes;
+    checkpoint_collector_report(&launcher->collector, run);
+    recoveries_report(&launcher->recoveries, run);
+    for (size_t i = 0; i < json_array_size(notes); i++)
+        if (!json_list_has(json_object_get(run, "notes"), json_array_get(notes, i)))
+            json_array_append(json_object_get(run, "notes"), json_array_get(notes, i));
+}
+
+// After a recovery it takes the place of the earlier one.
 static void report_start(Launcher *launcher) {
     LaunchResult *result = &launcher->result;
+    json_t *earlier = result->report;
     result->report = run_info_report(launcher->scenario);
+    json_t *run = json_object_get(result->report, "run");
+    if (earlier)
+        json_object_set(run, "started",
+                        json_object_get(json_object_get(earlier, "run"), "started"));
+    json_decref(earlier);
     if (launcher->options->out_folder)
-        json_set_text(json_object_get(result->report, "run"), "file",
-                      path_format("%s.json", result->stem.text).text);
+        json_set_text(run, "file", path_format("%s.json", result->stem.text).text);
+    report_add_checkpoints(launcher);
+}
+
+static bool stem_reserve(Launcher *launcher, Error *error) {
+    return (launcher->options->out_folder && launcher->result.stem.text[0]) ||
+           report_reserve(report_folder(launcher), &launcher->result.stem, error);
 }
 
 // For a run whose end no monitor has written down, or whose report has gained profiles.
@@ -88,7 +115,7 @@ static void report_end_here(Launcher *launcher) {
 static void report_unstarted(Launcher *launcher) {
     LaunchResult *result = &launcher->result;
     const char *folder = launcher->options->out_folder;
-    if (folder && !report_reserve(folder, &result->stem, &(Error){0}))
+    if (folder && !stem_reserve(launcher, &(Error){0}))
         return;
     report_start(launcher);
     if (folder)
@@ -142,8 +169,7 @@ static int disk_space_reserve(const char *folder) {
     return file;
 }
 
-// Returns whether a monitor wrote the run's end into the report.
-static bool fleet_supervise(Launcher *launcher, json_t *profiles) {
+static Outcome fleet_supervise(Launcher *launcher, json_t *profiles) {
     LaunchResult *result = &launcher->result;
     const Job *job = &launcher->scenario->job;
     const char *folder = launcher->run_context.folder.path.text;
@@ -155,26 +181,36 @@ static bool fleet_supervise(Launcher *launcher, json_t *profiles) {
     city_scene_add_ids(json_object_get(setup, "scene"), job, launcher->scenario->edge_ids);
     json_set_figure(setup, "listener", launcher->listener);
     json_object_set_new(setup, "is_amended",
-                        json_boolean(job_is_profiled(job) || launcher->options->conclude));
+                        json_boolean(job_is_profiled(job) || launcher->options->conclude ||
+                                     job->run.checkpoint_ticks));
     json_set_figure(setup, "remedies", remedies_open(launcher->scenario, launcher->host_resources));
-    bool ok = report_save(result->report, result->stem.text, &result->ending) &&
-              job_save(job, path_join(folder, JOB_FILE).text, &result->ending) &&
-              output_save(path_join(folder, STEM_FILE).text, result->stem.text,
-                          strlen(result->stem.text), &result->ending) &&
-              (launcher->options->out_folder ||
-               output_save(path_join(folder, FINAL_FILE).text, "", 0, &result->ending));
+    // After a recovery the disk may be full, and that is no reason to give up.
+    const bool ok = (report_save(result->report, result->stem.text, &result->ending) ||
+                     launcher->recoveries.list) &&
+                    job_save(job, path_join(folder, JOB_FILE).text, &result->ending) &&
+                    output_save(path_join(folder, STEM_FILE).text, result->stem.text,
+                                strlen(result->stem.text), &result->ending) &&
+                    (launcher->options->out_folder ||
+                     output_save(path_join(folder, FINAL_FILE).text, "", 0, &result->ending));
     if (ok && launcher->coordinator)
         coordinator_assign(launcher->coordinator, job);
     const int reserve = disk_space_reserve(report_folder(launcher));
-    ok = ok && supervisor_run((SupervisedRun){job, &launcher->run_context, launcher->coordinator,
-                                              setup, profiles, reserve, launcher->listener,
-                                              scenario_hang_hint(launcher->scenario),
-                                              launcher->options->conclude != NULL},
-                              &result->ending);
+    const SupervisedRun run = {job,
+                               &launcher->run_context,
+                               launcher->coordinator,
+                               setup,
+                               profiles,
+                               reserve,
+                               launcher->listener,
+                               scenario_hang_hint(launcher->scenario),
+                               launcher->options->conclude != NULL,
+                               &launcher->collector,
+                               &launcher->recoveries};
+    const Outcome outcome = ok ? supervisor_run(run, &result->ending) : RUN_UNREPORTED;
     if (reserve >= 0)
         close(reserve);
     json_decref(setup);
-    return ok;
+    return outcome;
 }
 
 // Returns whether that has changed how the run ended.
@@ -193,18 +229,24 @@ static bool recording_end(Launcher *launcher) {
     return has_completed;
 }
 
-static void fleet_run(Launcher *launcher) {
+// Returns whether the run is to go back to a checkpoint.
+static bool fleet_run(Launcher *launcher) {
     LaunchResult *result = &launcher->result;
     const char *folder = launcher->run_context.folder.path.text;
     const int sampler = run_profiles_begin(launcher->scenario, folder);
-    const json_t *notes = launcher->scenario->notes;
-    for (size_t i = 0; i < json_array_size(notes); i++)
-        log_line("note: %s", json_string_value(json_array_get(notes, i)));
+    scenario_notes_log(launcher->scenario);
     report_start(launcher);
     if (launcher->listener >= 0)
         run_info_add_port(result->report, launcher->port);
     json_t *profiles = json_array();
-    const bool reported = fleet_supervise(launcher, profiles);
+    const Outcome outcome = fleet_supervise(launcher, profiles);
+    const bool reported = outcome == RUN_REPORTED;
+    if (outcome == RUN_GOES_BACK) {
+        recording_end(launcher);
+        json_decref(profiles);
+        return true;
+    }
+    scenario_notes_log(launcher->scenario);
     const Path rescued = path_join(folder, RESCUE_FILE);
     const bool unsaved = file_exists(rescued.text);
     json_t *written = report_load(
@@ -227,10 +269,12 @@ static void fleet_run(Launcher *launcher) {
     const LaunchOptions *options = launcher->options;
     const bool amended =
         options->conclude && options->conclude(options->conclude_context, &result->ending);
-    if (!reported || unsaved || unrecorded || profiled || amended)
+    report_add_checkpoints(launcher);
+    if (!reported || unsaved || unrecorded || profiled || amended || job->run.checkpoint_ticks)
         report_end_here(launcher);
     results_hand_over(launcher);
     json_decref(profiles);
+    return false;
 }
 
 // Finds out what the hosts have. That can take long, so an end here leaves a report.
@@ -240,6 +284,8 @@ static bool hosts_survey(Launcher *launcher, Error *error) {
         launcher->host_resources = coordinator_resources(launcher->coordinator);
         return coordinator_survey(launcher->coordinator, scenario, error);
     }
+    if (launcher->host_resources == &launcher->here) // as before a recovery
+        return true;
     launcher->here = host_resources_here();
     launcher->host_resources = &launcher->here;
     return placement_probe(scenario, &launcher->here.probe, error);
@@ -256,45 +302,84 @@ static bool serving_prepare(Launcher *launcher, Error *error) {
     return launcher->listener >= 0;
 }
 
-static void launch(Launcher *launcher) {
+static bool launch_check(Launcher *launcher, Error *error) {
+    Scenario *scenario = launcher->scenario;
+    const LaunchOptions *options = launcher->options;
+    return placement_check(scenario, error) && outputs_differ(options, error) &&
+           (!options->record_path || recording_prepare(scenario, options->record_path, error)) &&
+           (!options->trips_path || trip_table_check(scenario, error)) &&
+           output_suits(options->record_path, scenario, error) &&
+           output_suits(options->trips_path, scenario, error) &&
+           output_suits(options->trace_path, scenario, error) &&
+           (!options->out_folder || folder_prepare(options->out_folder, error)) &&
+           serving_prepare(launcher, error);
+}
+
+static bool recording_start(Launcher *launcher, Error *error) {
+    static const KeptPart nothing[RECORDED_COUNT];
+    const LaunchOptions *options = launcher->options;
+    if (!options->record_path && !options->trips_path)
+        return true;
+    launcher->recorder = recorder_start(
+        launcher->scenario, launcher->run_context.folder.path.text, options->record_path,
+        options->trips_path, options->checkpointing ? options->checkpointing->start.kept : nothing,
+        error);
+    return launcher->recorder;
+}
+
+// A rank that dies as the rest meet again is one fault more.
+static bool survey_failure_is_undone(Launcher *launcher) {
+    const Error *cause = &launcher->result.ending;
+    Fault fault = {*cause, launcher->scenario->job.run.first_tick};
+    return launcher->recoveries.list && launcher->coordinator &&
+           (cause->status == STATUS_FAILED || cause->status == STATUS_UNAVAILABLE) &&
+           recoveries_admit(&launcher->recoveries, &launcher->collector, &fault);
+}
+
+// From the job's first tick, on the ranks that there are. Returns whether the run is to go back to
+// a checkpoint.
+static bool launch(Launcher *launcher) {
     Scenario *scenario = launcher->scenario;
     const Job *job = &scenario->job;
-    const LaunchOptions *options = launcher->options;
-    LaunchResult *result = &launcher->result;
     RunContext *run_context = &launcher->run_context;
-    Error *error = &result->ending;
-    if (!placement_check(scenario, error) || !outputs_differ(options, error) ||
-        (options->record_path && !recording_prepare(scenario, options->record_path, error)) ||
-        (options->trips_path && !trip_table_check(scenario, error)) ||
-        !output_suits(options->record_path, scenario, error) ||
-        !output_suits(options->trips_path, scenario, error) ||
-        !output_suits(options->trace_path, scenario, error) ||
-        (options->out_folder && !folder_prepare(options->out_folder, error)) ||
-        !serving_prepare(launcher, error) ||
-        (job->run.hosts > 1 &&
-         !run_context_open(run_context, 0, (Spread){MAX_WORKERS, job->run.hosts}, error)))
-        return;
-    if (job->run.hosts > 1)
-        launcher->coordinator = coordinator_make(options->rendezvous, run_context);
-    if (!hosts_survey(launcher, error)) {
+    Error *error = &launcher->result.ending;
+    bool ok = job->run.hosts == 1 ||
+              run_context_open(run_context, 0, (Spread){MAX_WORKERS, job->run.hosts}, error);
+    if (ok && job->run.hosts > 1)
+        launcher->coordinator = coordinator_make(&launcher->rendezvous, run_context);
+    bool is_surveyed = !ok || hosts_survey(launcher, error);
+    ok = ok && is_surveyed &&
+         placement_spread(scenario, launcher->host_resources, &launcher->placement, error) &&
+         (job->run.hosts > 1 || run_context_open(run_context, 0, job_spread(job), error));
+    if (ok && launcher->coordinator)
+        is_surveyed =
+            coordinator_weigh(launcher->coordinator, scenario, &launcher->placement, error);
+    if (ok && is_surveyed && recording_start(launcher, error) && stem_reserve(launcher, error))
+        return fleet_run(launcher);
+    if (!is_surveyed && survey_failure_is_undone(launcher))
+        return true;
+    if (!is_surveyed || launcher->recoveries.list)
         report_unstarted(launcher);
-        return;
-    }
-    if (!placement_spread(scenario, launcher->host_resources, &launcher->placement, error) ||
-        (job->run.hosts == 1 && !run_context_open(run_context, 0, job_spread(job), error)))
-        return;
-    if (launcher->coordinator &&
-        !coordinator_weigh(launcher->coordinator, scenario, &launcher->placement, error)) {
+    return false;
+}
+
+// Every process but the launchers starts anew, in a new folder, so nothing of before is in flight.
+static bool going_back_prepare(Launcher *launcher) {
+    Checkpointing *checkpointing = launcher->options->checkpointing;
+    Job *job = &launcher->scenario->job;
+    job->run.hosts = launcher->rendezvous.size = coordinator_regroup(launcher->coordinator);
+    launcher->coordinator = NULL;
+    launcher->rendezvous.wait_s = fmin(launcher->rendezvous.wait_s, REGROUP_WAIT_S);
+    if (launcher->run_context.signals.received) // for the next context to answer
+        kill(getpid(), launcher->run_context.signals.received);
+    run_context_close(&launcher->run_context);
+    if (!checkpointing_go_back(checkpointing, launcher->scenario, &launcher->result.ending)) {
         report_unstarted(launcher);
-        return;
+        return false;
     }
-    const bool records = options->record_path || options->trips_path;
-    if (records)
-        launcher->recorder = recorder_start(scenario, run_context->folder.path.text,
-                                            options->record_path, options->trips_path, error);
-    if ((launcher->recorder || !records) &&
-        report_reserve(report_folder(launcher), &result->stem, error))
-        fleet_run(launcher);
+    job->run.first_tick = checkpointing->start.checkpoint.tick;
+    recoveries_add(&launcher->recoveries, launcher->scenario);
+    return true;
 }
 
 LaunchResult launcher_report_unstarted(Scenario *scenario, const LaunchOptions *options,
@@ -309,11 +394,14 @@ LaunchResult launcher_run(Scenario *scenario, const LaunchOptions *options) {
     Launcher launcher = {.scenario = scenario,
                          .options = options,
                          .began_ns = clock_now_ns() - scenario->reading_ns,
+                         .rendezvous = *options->rendezvous,
+                         .collector = {options->checkpointing, scenario},
                          .listener = -1};
     const char *monitoring = getenv("QFLEET_MONITORING");
     Job *job = &scenario->job;
     job->run.kernel_features = job->model.features | TRIAL_FEATURES;
     job->run.hosts = options->rendezvous->size;
+    job->run.first_tick = options->checkpointing ? options->checkpointing->origin_tick : 0;
     job->run.recording = options->record_path;
     job->run.lists_trips = options->trips_path;
     job->run.tracing = options->trace_path;
@@ -328,12 +416,16 @@ LaunchResult launcher_run(Scenario *scenario, const LaunchOptions *options) {
                       "QFLEET_MONITORING=off, so nothing is timed or sampled during the run");
     run_context_enter(options->rendezvous->is_launched);
     log_start();
-    launch(&launcher);
+    if (launch_check(&launcher, &launcher.result.ending))
+        while (launch(&launcher) && going_back_prepare(&launcher))
+            continue;
     recording_end(&launcher); // of a run that never began
     if (launcher.listener >= 0)
         close(launcher.listener);
     coordinator_finish(launcher.coordinator, &launcher.result.ending);
     run_context_close(&launcher.run_context);
+    checkpoint_collector_free(&launcher.collector);
+    json_decref(launcher.recoveries.list);
     log_stop();
     return launcher.result;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "comms/transport/rendezvous.h"
-#include "sim/scenario/scenario.h"
+#include "sim/checkpoint/checkpointing.h"
 
 typedef struct {
     bool kernels, functions, memory;
@@ -15,6 +15,7 @@ typedef struct {
     const char *record_path, *trips_path, *trace_path; // or NULL
     int serve_port;                                    // 0 for any, and -1 for none
     ProfileChoice profile;
+    Checkpointing *checkpointing; // or NULL
     // If set, a program that quits completes the run. This is called once the run is over, and
     // returns whether it has changed the ending.
     bool (*conclude)(void *context, Error *ending);

@@ -1,5 +1,6 @@
 #include "sim/launch/remote_launcher.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "base/log.h"
@@ -21,14 +22,19 @@ typedef struct {
     bool wants_probe;
     WorkerGroup group;
     RemoteSampler sampler;
+    uint64_t regrouping; // the value of MESSAGE_REGROUP, or 0
     uint64_t stopped_ns; // when a signal first asked for a stop
     Error ending;
 } RemoteLauncher;
 
 // Rank 0 decides what follows.
 static void failure_send(RemoteLauncher *remote, const Error *error) {
-    if (!remote->has_sent_failure)
-        mailbox_send_error(&remote->run_context.mailbox, NODE_LAUNCHER, MESSAGE_FAILED, error);
+    Mailbox *mailbox = &remote->run_context.mailbox;
+    if (remote->has_sent_failure)
+        return;
+    mailbox_send(mailbox, NODE_LAUNCHER, MESSAGE_FAULT_TICK, (uint64_t)remote->group.fault_tick,
+                 NULL, 0);
+    mailbox_send_error(mailbox, NODE_LAUNCHER, MESSAGE_FAILED, error);
     remote->has_sent_failure = true;
 }
 
@@ -64,6 +70,12 @@ static void on_message(void *owner, const Message *message) {
         scratch_remove(&remote->run_context.folder);
     } else if (message->type == MESSAGE_FINISH) {
         remote_sampler_finish(&remote->sampler);
+    } else if (message->type == MESSAGE_ROLL_CALL) {
+        worker_group_kill(&remote->group);
+        mailbox_send(&remote->run_context.mailbox, NODE_LAUNCHER, MESSAGE_ROLL_CALL, 0, NULL, 0);
+    } else if (message->type == MESSAGE_REGROUP) {
+        remote->regrouping = message->value;
+        remote->dismissed = true;
     } else if (message->type == MESSAGE_EXIT) {
         remote->ending = message_to_error(message);
         remote->dismissed = true;
@@ -158,28 +170,41 @@ static void orders_follow(RemoteLauncher *remote) {
     }
 }
 
-Error remote_launcher_run(const Rendezvous *rendezvous) {
-    static RemoteLauncher remote;
-    Mailbox *mailbox = &remote.run_context.mailbox;
-    remote.rendezvous = rendezvous;
-    run_context_enter(rendezvous->is_launched);
-    log_start();
-    if (run_context_open(&remote.run_context, rendezvous->rank,
-                         (Spread){MAX_WORKERS, rendezvous->size}, &remote.ending) &&
-        rank_join(&remote, &remote.ending)) {
-        run_context_serve(&remote.run_context, on_message, &remote);
-        orders_follow(&remote);
-        run_context_serve(&remote.run_context, NULL, NULL);
-        if (remote.dismissed)
+// Until the run ends, or goes back to a checkpoint.
+static void rank_serve(RemoteLauncher *remote) {
+    const Rendezvous *rendezvous = remote->rendezvous;
+    Mailbox *mailbox = &remote->run_context.mailbox;
+    if (run_context_open(&remote->run_context, rendezvous->rank,
+                         (Spread){MAX_WORKERS, rendezvous->size}, &remote->ending) &&
+        rank_join(remote, &remote->ending)) {
+        run_context_serve(&remote->run_context, on_message, remote);
+        orders_follow(remote);
+        run_context_serve(&remote->run_context, NULL, NULL);
+        if (remote->dismissed)
             mailbox_send(mailbox, NODE_LAUNCHER, MESSAGE_DONE, 0, NULL, 0);
-        mailbox_kill_child(mailbox, &remote.probing.child);
-        worker_group_end(&remote.group);
+        mailbox_kill_child(mailbox, &remote->probing.child);
+        worker_group_end(&remote->group);
     }
-    run_context_close(&remote.run_context);
-    observation_free(&remote.sampler.observation);
-    job_free(&remote.job);
+    run_context_close(&remote->run_context);
+    observation_free(&remote->sampler.observation);
+    job_free(&remote->job);
+}
+
+Error remote_launcher_run(const Rendezvous *given) {
+    static RemoteLauncher remote;
+    Rendezvous rendezvous = *given;
+    run_context_enter(given->is_launched);
+    log_start();
+    do {
+        remote = (RemoteLauncher){.rendezvous = &rendezvous};
+        rank_serve(&remote);
+        rendezvous.rank = (int32_t)(remote.regrouping >> 32);
+        rendezvous.size = (int32_t)(uint32_t)remote.regrouping;
+        rendezvous.wait_s = fmin(given->wait_s, REGROUP_WAIT_S);
+    } while (remote.regrouping);
     log_stop();
+    remote.rendezvous = NULL;
     if (remote.ending.message[0])
-        error_locate(&remote.ending, node_name(node_of_launcher(rendezvous->rank)).text);
+        error_locate(&remote.ending, node_name(node_of_launcher(given->rank)).text);
     return remote.ending;
 }

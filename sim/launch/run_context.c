@@ -67,4 +67,7 @@ bool run_context_open(RunContext *context, int32_t rank, Spread spread, Error *e
 void run_context_close(RunContext *context) {
     scratch_remove(&context->folder); // first, since another launcher may soon kill this one
     mailbox_close(&context->mailbox);
+    if (context->signals.descriptor > 0)
+        close(context->signals.descriptor);
+    *context = (RunContext){0};
 }

@@ -6,6 +6,8 @@
 #include "comms/process/child.h"
 #include "comms/transport/mailbox.h"
 
+enum { REGROUP_WAIT_S = 10 }; // for ranks that have just said that they will meet again
+
 // All zero until it is opened.
 typedef struct {
     Scratch folder;

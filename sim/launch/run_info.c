@@ -89,10 +89,11 @@ json_t *run_info_monitor_setup(const Job *job, const Placement *placement,
     json_t *kernels = json_array();
     for (int kernel = 0; kernel < KERNEL_COUNT; kernel++)
         json_array_append_new(kernels, json_string(kernel_names[kernel]));
-    return json_pack("{sO si sI sf sb sf so sb so so?}", "report", report, "planned_ticks",
-                     job->ticks, "began_ns", (json_int_t)began_ns, "other_cpu_s",
-                     process_children_cpu_s(), "realtime", job->run.realtime, "tick_s", job->tick_s,
-                     "kernel_names", kernels, "monitoring", job->run.monitoring, "workers",
+    return json_pack("{sO si si sI sf sb sf so sb so so?}", "report", report, "first_tick",
+                     job->run.first_tick, "planned_ticks", job->ticks, "began_ns",
+                     (json_int_t)began_ns, "other_cpu_s", process_children_cpu_s(), "realtime",
+                     job->run.realtime, "tick_s", job->tick_s, "kernel_names", kernels,
+                     "monitoring", job->run.monitoring, "workers",
                      workers_to_json(job, host_resources), "scene",
                      job->run.monitoring ? replay_capture_describe_scene(job) : NULL);
 }

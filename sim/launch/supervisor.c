@@ -34,9 +34,12 @@ typedef struct {
     int32_t ready, holding, done; // workers that have said so
     uint64_t start_ns, realign_ns;
     uint64_t last_tick;
-    uint64_t stopped_ns; // when a stop was asked for, or 0
-    bool abandoned;      // so no orderly end is waited for
-    bool amended;        // after a monitor was told how the run ended
+    uint64_t stopped_ns;  // when a stop was asked for, or 0
+    uint64_t progress_ns; // since then, with a checkpoint
+    bool abandoned;       // so no orderly end is waited for
+    bool amended;         // after a monitor was told how the run ended
+    bool goes_back;
+    int32_t fault_tick; // as the latest MESSAGE_FAULT_TICK said
     Error *ending;
     ProgramServer *program_server; // NULL without programs
     Telemetry *telemetry;
@@ -66,6 +69,17 @@ static void run_abandon(Supervisor *supervisor, const Error *cause) {
     supervisor->abandoned = true;
 }
 
+// For a fault of a worker or of another host, which a checkpoint may undo.
+static void fault_answer(Supervisor *supervisor, Fault fault) {
+    const bool may_go_back = supervisor->job->run.checkpoint_ticks && !supervisor->abandoned &&
+                             !supervisor->stopped_ns && !supervisor->finishing &&
+                             fault.cause.status != STATUS_INTERRUPTED &&
+                             fault.cause.status != STATUS_TERMINATED;
+    supervisor->goes_back |= may_go_back && recoveries_admit(supervisor->run.recoveries,
+                                                             supervisor->run.collector, &fault);
+    run_abandon(supervisor, &fault.cause);
+}
+
 // With a signal of 0 the run has completed.
 static void stop_request(Supervisor *supervisor, int signal_number) {
     if (supervisor->stopped_ns || supervisor->abandoned)
@@ -79,6 +93,9 @@ static void on_message(void *owner, const Message *message) {
     Supervisor *supervisor = owner;
     worker_group_handle(&supervisor->group, message);
     coordinator_handle(supervisor->run.coordinator, message);
+    if (checkpoint_collector_handle(supervisor->run.collector, supervisor->mailbox, message) &&
+        supervisor->stopped_ns) // a large checkpoint takes time, and that is no hang
+        supervisor->progress_ns = supervisor->mailbox->clock.awake_ns;
     supervisor->ready += message->type == MESSAGE_READY;
     supervisor->done += message->type == MESSAGE_DONE;
     if (message->type == MESSAGE_ALIVE && message->from == NODE_MONITOR) {
@@ -93,9 +110,14 @@ static void on_message(void *owner, const Message *message) {
         json_array_append_new(supervisor->run.profiles, worker_profile_receive(message));
     } else if (message->type == MESSAGE_STOP_WANTED) {
         stop_request(supervisor, (int)message->value);
+    } else if (message->type == MESSAGE_FAULT_TICK) {
+        supervisor->fault_tick = (int32_t)message->value;
     } else if (message->type == MESSAGE_FAILED) {
         const Error cause = coordinator_failure_of(supervisor->run.coordinator, message);
-        run_abandon(supervisor, &cause);
+        if (message->from == NODE_RECORDER)
+            run_abandon(supervisor, &cause);
+        else
+            fault_answer(supervisor, (Fault){cause, supervisor->fault_tick});
     }
 }
 
@@ -149,8 +171,9 @@ static void progress_show(const Supervisor *supervisor) {
 
 static void signals_answer(Supervisor *supervisor) {
     int *received = &supervisor->run.run_context->signals.received;
+    const uint64_t since_ns = MAX(supervisor->stopped_ns, *received ? 0 : supervisor->progress_ns);
     const uint64_t stopping_ns =
-        supervisor->stopped_ns ? supervisor->mailbox->clock.awake_ns - supervisor->stopped_ns : 0;
+        supervisor->stopped_ns ? supervisor->mailbox->clock.awake_ns - since_ns : 0;
     if (stopping_ns > (*received ? REPEATED_SIGNAL_NS : STOP_TIMEOUT_NS)) {
         Error cause;
         error_fill(&cause,
@@ -172,6 +195,7 @@ static void supervisor_poll(Supervisor *supervisor, uint64_t deadline_ns) {
         supervisor->publish_ns = clock_now_ns() + TELEMETRY_PERIOD_NS;
         if (supervisor->job->run.monitoring)
             telemetry_publish(supervisor->telemetry, supervisor->mailbox);
+        scenario_notes_log(supervisor->run.collector->scenario);
         progress_show(supervisor);
     }
     if (supervisor->start_ns && clock_now_ns() >= supervisor->realign_ns)
@@ -180,9 +204,13 @@ static void supervisor_poll(Supervisor *supervisor, uint64_t deadline_ns) {
     signals_answer(supervisor);
     ProgramServer *program_server = supervisor->program_server;
     Error error;
-    if (!worker_group_check(&supervisor->group, &error) ||
-        !coordinator_check(supervisor->run.coordinator, &error) ||
-        (program_server && !program_server_check(program_server, &error) && !supervisor->finishing))
+    const WorkerGroup *group = &supervisor->group;
+    if (!worker_group_check(&supervisor->group, &error))
+        fault_answer(supervisor, (Fault){error, group->fault_tick});
+    else if (!coordinator_check(supervisor->run.coordinator, &error))
+        fault_answer(supervisor, (Fault){error, group->ticks ? group->ticks[0] : 0});
+    else if (program_server && !program_server_check(program_server, &error) &&
+             !supervisor->finishing)
         run_abandon(supervisor, &error);
     if (program_server && program_server_wants_stop(program_server) && !supervisor->finishing)
         stop_request(supervisor, supervisor->run.quit_completes ? 0 : SIGINT);
@@ -211,6 +239,7 @@ static bool children_start(Supervisor *supervisor, Error *error) {
     if (supervisor->abandoned ||
         !worker_group_start(&supervisor->group, supervisor->job, supervisor->mailbox, error))
         return false;
+    checkpoint_collector_start(supervisor->run.collector, supervisor->mailbox);
     supervisor->group.hang_hint = supervisor->run.hang_hint;
     json_t *pids = json_array();
     for (int32_t worker = 0; worker < supervisor->job->plan.workers; worker++)
@@ -225,6 +254,8 @@ static void ticks_supervise(Supervisor *supervisor) {
     const uint64_t lead_ns = supervisor->run.coordinator ? CLUSTER_START_LEAD_NS : START_LEAD_NS;
     supervisor->start_ns = clock_now_ns() + (supervisor->job->run.realtime ? lead_ns : 0);
     start_broadcast(supervisor, 0);
+    recoveries_note_start(supervisor->run.recoveries, supervisor->run.collector,
+                          supervisor->start_ns);
     coordinator_broadcast(supervisor->run.coordinator, MESSAGE_START, 0);
     if (workers_await(supervisor, &supervisor->done, true) || supervisor->abandoned)
         return;
@@ -268,7 +299,7 @@ static bool report_await(Supervisor *supervisor) {
     return monitor_has_reported(supervisor) && !supervisor->amended;
 }
 
-bool supervisor_run(SupervisedRun run, Error *ending) {
+Outcome supervisor_run(SupervisedRun run, Error *ending) {
     Mailbox *mailbox = &run.run_context->mailbox;
     Supervisor supervisor = {run, run.job, mailbox, .ending = ending,
                              .telemetry = memory_allocate(1, sizeof(Telemetry))};
@@ -283,9 +314,11 @@ bool supervisor_run(SupervisedRun run, Error *ending) {
          program_server_open(supervisor.program_server, !run.quit_completes, ending)) &&
         children_start(&supervisor, ending)) {
         ticks_supervise(&supervisor);
-        reported = report_await(&supervisor);
+        reported = !supervisor.goes_back && report_await(&supervisor);
     }
     supervisor.abandoned = true; // the ending stands
+    if (supervisor.goes_back)
+        worker_group_kill(&supervisor.group);
     mailbox_kill_child(mailbox, &supervisor.monitor);
     worker_group_end(&supervisor.group);
     log_progress("%s", "");
@@ -293,5 +326,5 @@ bool supervisor_run(SupervisedRun run, Error *ending) {
     mailbox_close_program_socket(mailbox);
     program_server_free(supervisor.program_server);
     free(supervisor.telemetry);
-    return reported;
+    return supervisor.goes_back ? RUN_GOES_BACK : reported ? RUN_REPORTED : RUN_UNREPORTED;
 }

@@ -3,6 +3,7 @@
 
 #include "base/json.h"
 #include "sim/launch/coordinator.h"
+#include "sim/launch/recoveries.h"
 
 typedef struct {
     const Job *job;
@@ -14,8 +15,15 @@ typedef struct {
     int listener;             // for the monitor to serve on; or -1
     Text hang_hint;           // from scenario_hang_hint
     bool quit_completes;      // or else a program that quits interrupts the run
+    CheckpointCollector *collector;
+    Recoveries *recoveries;
 } SupervisedRun;
 
-// `ending` gets how the run ended: STATUS_OK, a signal's status, or a failure. Returns whether a
-// monitor wrote that into the report.
-bool supervisor_run(SupervisedRun run, Error *ending);
+typedef enum {
+    RUN_UNREPORTED,
+    RUN_REPORTED,  // a monitor wrote its ending into the report
+    RUN_GOES_BACK, // to a checkpoint, after a fault that `recoveries` has admitted
+} Outcome;
+
+// `ending` gets how the run ended: STATUS_OK, a signal's status, or a failure.
+Outcome supervisor_run(SupervisedRun run, Error *ending);

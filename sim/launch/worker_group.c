@@ -3,17 +3,21 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "sim/worker/tick_table.h"
 
 bool worker_group_start(WorkerGroup *group, const Job *job, Mailbox *mailbox, Error *error) {
     const int32_t count = spread_worker_count(job_spread(job), job->run.rank);
-    *group = (WorkerGroup){job,
-                           mailbox,
-                           memory_allocate((size_t)count, sizeof(GroupMember)),
-                           spread_first_worker(job_spread(job), job->run.rank),
-                           count,
-                           text_format("%s", job->controller_files_size
-                                                 ? ". Does a controller file loop for ever?"
-                                                 : "")};
+    *group = (WorkerGroup){
+        job,
+        mailbox,
+        memory_allocate((size_t)count, sizeof(GroupMember)),
+        spread_first_worker(job_spread(job), job->run.rank),
+        count,
+        .hang_hint = text_format(
+            "%s", job->controller_files_size ? ". Does a controller file loop for ever?" : "")};
+    if (job->run.checkpoint_ticks &&
+        !(group->ticks = tick_table_make(mailbox->folder.text, job, error)))
+        return false;
     for (int32_t i = 0; i < count; i++) {
         group->members[i].heard_ns = mailbox->clock.awake_ns;
         if (!child_start(&group->members[i].child, &mailbox->loop, WORKER_NAME,
@@ -54,10 +58,18 @@ static bool group_member_check(const WorkerGroup *group, GroupMember *member, Er
 }
 
 bool worker_group_check(WorkerGroup *group, Error *error) {
-    for (int32_t i = 0; i < group->count; i++)
-        if (!group_member_check(group, &group->members[i], error))
-            return false;
+    for (int32_t i = 0; i < group->count; i++) {
+        if (group_member_check(group, &group->members[i], error))
+            continue;
+        group->fault_tick = group->ticks ? group->ticks[group->first + i] : 0;
+        return false;
+    }
     return true;
+}
+
+void worker_group_kill(WorkerGroup *group) {
+    for (int32_t i = 0; i < group->count; i++)
+        child_kill(&group->members[i].child);
 }
 
 int worker_group_pid(const WorkerGroup *group, int32_t worker) {
@@ -75,6 +87,7 @@ void worker_group_end(WorkerGroup *group) {
             mailbox_wait(group->mailbox, deadline_ns);
         mailbox_kill_child(group->mailbox, child);
     }
+    tick_table_close(group->ticks);
     free(group->members);
     *group = (WorkerGroup){0};
 }

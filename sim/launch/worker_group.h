@@ -18,7 +18,9 @@ typedef struct {
     Mailbox *mailbox;
     GroupMember *members;
     int32_t first, count;
-    Text hang_hint; // from scenario_hang_hint; the owner may set it once the group is started
+    Text hang_hint;     // from scenario_hang_hint; the owner may set it once the group is started
+    int32_t *ticks;     // that each is in, if the run saves checkpoints
+    int32_t fault_tick; // then: of the worker that died or hung
 } WorkerGroup;
 
 // End the group whether or not this succeeds.
@@ -32,6 +34,8 @@ bool worker_group_check(WorkerGroup *group, Error *error);
 
 // 0 for a worker of another host.
 int worker_group_pid(const WorkerGroup *group, int32_t worker);
+
+void worker_group_kill(WorkerGroup *group);
 
 // Dismisses them, and kills those that have not left within a second.
 void worker_group_end(WorkerGroup *group);

@@ -158,7 +158,7 @@ static void frame_fill(CityCapture *capture, int32_t most_cars) {
 void city_capture_look(CityCapture *capture, ReplayBuffer *buffer) {
     const CityFleet *fleet = capture->fleet;
     const int32_t tick = fleet->shard->ticks_done;
-    const int32_t look = tick / CITY_LEAP_TICKS;
+    const int32_t look = (tick - fleet->job->run.first_tick) / CITY_LEAP_TICKS;
     const bool is_last = fleet->has_ended || fleet->job->ticks - tick <= CITY_LEAP_TICKS;
     if (tick % CITY_LEAP_TICKS ||
         !(is_last || fleet->job->run.realtime || replay_buffer_keeps(buffer, look)))

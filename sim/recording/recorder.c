@@ -196,22 +196,29 @@ static bool recorder_close(Recorder *recorder, Error *error) {
     return ok;
 }
 
-static bool format_begin(Recorder *recorder, const char *folder, Error *error) {
+static bool text_begin(Output *output, const KeptPart *kept, const char *header, size_t size,
+                       Error *error) {
+    return kept->bytes ? output_keep_start(output, kept->source.text, kept->bytes, error)
+                       : output_overwrite(output, header, size, error);
+}
+
+static bool format_begin(Recorder *recorder, const char *folder, const KeptPart *kept,
+                         Error *error) {
     const Job *job = recorder->job;
     Output *output = &recorder->output;
     char header[LONGEST_ROW];
     if (!qf_in_city(&job->model))
         recorder->cars = memory_allocate((size_t)job->model.vehicles, sizeof(RecordedCar));
     if (!recording_is_mcap(output->path.text))
-        return output_overwrite(output, header, recording_header(job, header), error);
+        return text_begin(output, kept, header, recording_header(job, header), error);
     recorder->mcap = mcap_recording_begin(recorder->scenario, output, folder, error);
     return recorder->mcap;
 }
 
-static bool trips_begin(Recorder *recorder, Error *error) {
+static bool trips_begin(Recorder *recorder, const KeptPart *kept, Error *error) {
     Bytes header = {0};
     recorder->trips = trip_table_begin(recorder->scenario, &header);
-    const bool ok = output_overwrite(&recorder->trip_output, header.bytes, header.size, error);
+    const bool ok = text_begin(&recorder->trip_output, kept, header.bytes, header.size, error);
     free(header.bytes);
     return ok;
 }
@@ -223,16 +230,18 @@ static void outputs_wait(Recorder *recorder, OutputWait wait) {
 
 // Neither file is changed unless both can be opened.
 Recorder *recorder_start(const Scenario *scenario, const char *folder, const char *record_path,
-                         const char *trips_path, Error *error) {
+                         const char *trips_path, const KeptPart kept[RECORDED_COUNT],
+                         Error *error) {
     const Job *job = &scenario->job;
     const unsigned flags = OUTPUT_LOCK | OUTPUT_NEED_READER;
     Recorder *recorder = memory_allocate(1, sizeof *recorder);
     recorder->scenario = scenario;
     recorder->job = job;
+    recorder->step = steps_until(&job->model, (Moment){job->run.first_tick, 0});
     if ((!record_path || output_open(&recorder->output, record_path, flags, error)) &&
         (!trips_path || output_open(&recorder->trip_output, trips_path, flags, error)) &&
-        (!record_path || format_begin(recorder, folder, error)) &&
-        (!trips_path || trips_begin(recorder, error)) &&
+        (!record_path || format_begin(recorder, folder, &kept[RECORDED_CARS], error)) &&
+        (!trips_path || trips_begin(recorder, &kept[RECORDED_TRIPS], error)) &&
         mailbox_open(&recorder->mailbox, folder, NODE_RECORDER, job->plan.workers, on_message,
                      recorder, error) &&
         inlets_open(recorder, error)) {

@@ -30,6 +30,7 @@ ReplayCapture replay_capture_make(const Job *job, int32_t worker, Shard *shard,
                                   const CityFleet *city) {
     const ReplayShape shape = replay_capture_shape(job, worker);
     ReplayCapture capture = {job, shard, plan_block(&job->plan, worker).first,
+                             .tick = job->run.first_tick,
                              .replay_buffer = replay_buffer_make(shape)};
     if (shape.is_of_city) {
         capture.city = city->job ? city_capture_make(city, worker, shape) : NULL;
@@ -77,13 +78,13 @@ static void tick_capture(ReplayCapture *capture) {
     if (capture->traffic) {
         traffic_frame_advance(capture->traffic, buffer->shape, capture->job, capture->speed_step,
                               capture->shard->data.fleet.traffic_samples, capture->tick);
-        replay_buffer_add(buffer, capture->tick, capture->traffic);
+        replay_buffer_add(buffer, capture->tick - capture->job->run.first_tick, capture->traffic);
         return;
     }
     Frame frames[REPLAYED_CARS];
     for (int32_t car = 0; car < buffer->shape.cars; car++)
         frames[car] = frame_of(capture, car);
-    replay_buffer_add(buffer, capture->tick, frames);
+    replay_buffer_add(buffer, capture->tick - capture->job->run.first_tick, frames);
 }
 
 bool replay_capture_follow(ReplayCapture *capture, int32_t end_tick, bool now, Error *error) {

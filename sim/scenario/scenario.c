@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "monitor/metrics/facts.h"
 
 void scenario_note(Scenario *scenario, const char *format, ...) {
@@ -17,6 +18,12 @@ void scenario_note(Scenario *scenario, const char *format, ...) {
     if (!json_list_has(scenario->notes, line)) // as many cars may give the same
         json_array_append(scenario->notes, line);
     json_decref(line);
+}
+
+void scenario_notes_log(Scenario *scenario) {
+    while (scenario->logged_notes < json_array_size(scenario->notes))
+        log_line("note: %s",
+                 json_string_value(json_array_get(scenario->notes, scenario->logged_notes++)));
 }
 
 int64_t scenario_step_at(const Scenario *scenario, double time_s) {

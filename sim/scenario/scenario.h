@@ -43,9 +43,10 @@ typedef struct {
     Job job;               // its workers, backend and device are settled later, by placement
     double cruising_speed; // the highest that the leader aims for
     json_t *notes;         // what the user should know, as lines of text
-    json_t *inputs;        // for each key that names a file: a digest of the numbers in it
-    json_t *readings;      // for each key that names a CSV file: lines on what was read as what
-    json_t *files;         // the paths that were read
+    size_t logged_notes;
+    json_t *inputs;   // for each key that names a file: a digest of the numbers in it
+    json_t *readings; // for each key that names a CSV file: lines on what was read as what
+    json_t *files;    // the paths that were read
     ControllerFile controller_files[MAX_CONTROLLER_FILES];
     int controller_file_count;
     Group *groups;
@@ -74,6 +75,7 @@ uint64_t scenario_identity(const Scenario *scenario);
 Text scenario_hang_hint(const Scenario *scenario);
 
 PRINTF_LIKE(2) void scenario_note(Scenario *scenario, const char *format, ...);
+void scenario_notes_log(Scenario *scenario); // those that it has not yet
 
 // The files that a scenario reads, in scenario_files.c.
 

@@ -34,6 +34,10 @@ Settings settings_fork(const Settings *settings);
 bool settings_assign(Settings *settings, const char *path, Origin origin, const YamlNode *node,
                      Error *error);
 
+typedef struct {
+    char *source, *assignment;
+} Override;
+
 // `assignment` is KEY=VALUE, and `source` names it in messages; both must outlive the settings.
 bool settings_override(Settings *settings, const char *source, const char *assignment,
                        Error *error);

@@ -8,6 +8,7 @@
 #include <zlib.h>
 
 #include "base/file.h"
+#include "base/input_files.h"
 #include "base/memory.h"
 
 enum { CHUNK_BYTES = 1 << 18, LONGEST_TAG_MIB = 16 };
@@ -173,7 +174,7 @@ static bool stream(Parse *parse, gzFile file) {
 
 bool xml_read(const char *path, ElementHandler *start, ElementHandler *end, void *context,
               Error *error) {
-    gzFile file = gzopen(path, "rbe");
+    gzFile file = gzopen(input_use(path), "rbe");
     if (!file)
         return FAIL(error, STATUS_BAD_INPUT, "cannot read %s: %s", path_printable(path).text,
                     strerror(errno));

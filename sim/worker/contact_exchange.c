@@ -111,3 +111,9 @@ bool contact_exchange_end_batch(ContactExchange *exchange, uint64_t *batches, Er
     exchange->is_waiting = true;
     return true;
 }
+
+bool contact_exchange_catch_up(ContactExchange *exchange, Error *error) {
+    const bool was_waiting = exchange->is_waiting;
+    exchange->is_waiting = false;
+    return !was_waiting || waiting_judge(exchange, error);
+}

@@ -33,3 +33,6 @@ bool contact_exchange_is_due(const ContactExchange *exchange);
 // worker finds the contacts of the batch before. `*batches` counts what is sent.
 uint64_t contact_exchange_ready_ns(const ContactExchange *exchange);
 bool contact_exchange_end_batch(ContactExchange *exchange, uint64_t *batches, Error *error);
+
+// Likewise: the first worker also finds those of the batch that has just ended.
+bool contact_exchange_catch_up(ContactExchange *exchange, Error *error);

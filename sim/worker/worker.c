@@ -9,6 +9,7 @@
 #include "comms/transport/network.h"
 #include "gpu/devices.h"
 #include "sim/core/redirection.h"
+#include "sim/worker/tick_table.h"
 #include "sim/worker/worker_state.h"
 
 _Static_assert((int)KERNEL_COUNT <= (int)MAX_KERNELS, "telemetry has room for every kernel");
@@ -30,6 +31,10 @@ static void order_handle(Worker *worker, const Message *order) {
         break;
     case MESSAGE_ORDERS:
         externals_take_orders(&worker->externals, order);
+        break;
+    case MESSAGE_STATE:
+    case MESSAGE_SAVED:
+        worker_checkpoints_handle(worker, order);
         break;
     case MESSAGE_HOLD:
         worker->hold_tick = worker->tick + worker->tick_count;
@@ -77,7 +82,7 @@ static void telemetry_send(Worker *worker) {
     worker->publish_ns = clock_now_ns() + TELEMETRY_PERIOD_NS;
 }
 
-static void messages_serve(Worker *worker, uint64_t deadline_ns) {
+void worker_serve(Worker *worker, uint64_t deadline_ns) {
     if (clock_now_ns() >= worker->publish_ns)
         telemetry_send(worker);
     if (clock_now_ns() >= worker->settle_ns) {
@@ -107,7 +112,7 @@ bool worker_await(Worker *worker, ReadyTime *ready_ns, uint64_t *waited_ns) {
             return false;
         if (when_ns <= now_ns)
             return true;
-        messages_serve(worker, when_ns);
+        worker_serve(worker, when_ns);
     }
 }
 
@@ -116,7 +121,8 @@ static uint64_t tick_ready_ns(const Worker *worker) {
         return 0;
     if (worker->start_ns == CLOCK_NEVER || worker->tick >= worker->hold_tick)
         return CLOCK_NEVER;
-    return worker_due_ns(worker, worker->job.run.realtime ? worker->tick : 0);
+    return worker_due_ns(worker,
+                         worker->job.run.realtime ? worker->tick : worker->job.run.first_tick);
 }
 
 static bool worker_prepare(Worker *worker, Error *error) {
@@ -132,10 +138,18 @@ static bool worker_prepare(Worker *worker, Error *error) {
         redirection_reserve(&worker->job, shard_plan.block.count);
     worker->end_tick = worker->hold_tick = job->ticks;
     worker_recording_prepare(worker);
-    const bool ok = worker_links_open(worker, &shard_plan) &&
-                    simulation_load(&worker->simulation, job, &shard_plan, options, error);
-    free(shard_plan.imports);
+    worker->tick = worker->saved_tick = worker->collected_tick = worker->trips_tick =
+        job->run.first_tick;
+    telemetry->ticks = (uint64_t)worker->tick;
+    bool ok = (!job->run.checkpoint_ticks ||
+               (worker->ticks = tick_table_open(worker->arguments.folder, error))) &&
+              worker_links_open(worker, &shard_plan) &&
+              simulation_load(&worker->simulation, job, &shard_plan, options, error);
     worker->simulation.city.shared_lanes = worker->exchange.regions.shared_lanes;
+    ok = ok && worker_restore(worker, &shard_plan);
+    free(shard_plan.imports);
+    if (worker->simulation.city.has_ended)
+        worker->end_tick = worker->tick;
     worker->capture = replay_capture_make(job, worker->arguments.index, &worker->simulation.shard,
                                           &worker->simulation.city);
     worker->externals = externals_make(job, shard_plan.block, &worker->simulation.shard);
@@ -163,14 +177,18 @@ static bool ticks_run(Worker *worker) {
     telemetry_send(worker);
     launcher_send(worker, MESSAGE_READY, 0);
     for (;;) {
-        messages_serve(worker, 0);
+        worker_serve(worker, 0);
         if (!worker_await(worker, tick_ready_ns,
-                          worker->tick ? &worker->telemetry.idle_ns : &uncounted_ns))
+                          worker->telemetry.first_tick_ns ? &worker->telemetry.idle_ns
+                                                          : &uncounted_ns))
             return false;
         if (worker->tick >= worker->end_tick)
-            return worker_finish_contacts(worker) && worker_finish_recording(worker);
-        if (!worker_tick(worker) || (worker->telemetry.last_tick_ns >= worker->tally_ns &&
-                                     !totals_refresh(worker, &worker->error)))
+            return (!worker_checkpoint_is_due(worker) || worker_checkpoint(worker)) &&
+                   worker_finish_contacts(worker) && worker_finish_recording(worker);
+        if (!worker_tick(worker) ||
+            (worker_checkpoint_is_due(worker) && !worker_checkpoint(worker)) ||
+            (worker->telemetry.last_tick_ns >= worker->tally_ns &&
+             !totals_refresh(worker, &worker->error)))
             return false;
     }
 }
@@ -188,14 +206,16 @@ static void worker_run(Worker *worker) {
     worker->failed = !ok && (worker->failed || !worker->aborted);
     worker->telemetry.is_final = true;
     telemetry_send(worker);
-    if (worker->failed)
+    if (worker->failed) {
+        launcher_send(worker, MESSAGE_FAULT_TICK, (uint64_t)worker->tick);
         mailbox_send(&worker->mailbox, NODE_LAUNCHER, MESSAGE_FAILED, 0, error->message,
                      strlen(error->message));
-    else
+    } else {
         launcher_send(worker, MESSAGE_DONE, 0);
+    }
     // Peers may still need what we sent, and the monitor has yet to take its last sample.
     while (!worker->dismissed)
-        messages_serve(worker, CLOCK_NEVER);
+        worker_serve(worker, CLOCK_NEVER);
 }
 
 int worker_main(int argc, char **argv) {
@@ -221,6 +241,8 @@ int worker_main(int argc, char **argv) {
     externals_free(&worker.externals);
     simulation_close(&worker.simulation);
     job_free(&worker.job);
+    tick_table_close(worker.ticks);
+    free(worker.state.bytes);
     free(worker.snapshot);
     city_snapshot_free(&worker.city_snapshot);
     log_stop();

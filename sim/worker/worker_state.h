@@ -1,5 +1,6 @@
 // Shared by worker.c, which is the process's life, worker_links.c, which finds its peers,
-// worker_tick.c, which is one tick, and worker_recording.c, which feeds the recorder.
+// worker_tick.c, which is one tick, worker_recording.c, which feeds the recorder, and
+// worker_checkpoints.c.
 #pragma once
 
 #include "comms/process/child.h"
@@ -35,7 +36,7 @@ typedef struct {
     CitySnapshot city_snapshot;
     int32_t trips_tick; // up to which its arrivals have been sent
 
-    uint64_t start_ns;  // when tick 0 is due; CLOCK_NEVER until the launcher says
+    uint64_t start_ns;  // when its first tick is due; CLOCK_NEVER until the launcher says
     int32_t tick;       // the next to complete
     int32_t tick_count; // how many from that one are under way
     int32_t hold_tick, end_tick;
@@ -43,6 +44,11 @@ typedef struct {
     bool aborted, dismissed;
     bool failed;
     Error error;
+
+    Bytes state; // the sections that it starts from, as they come
+    bool has_state;
+    int32_t saved_tick, collected_tick; // of the last checkpoint that it sent, and the launcher got
+    int32_t *ticks;                     // its host's table, or NULL
 
     Telemetry telemetry;
     uint64_t publish_ns, tally_ns, settle_ns, trips_ns; // when each is next due
@@ -58,10 +64,19 @@ typedef uint64_t ReadyTime(const Worker *worker);
 // wait that was not this process's own doing. False if the run is over for this worker.
 bool worker_await(Worker *worker, ReadyTime *ready_ns, uint64_t *waited_ns);
 
+void worker_serve(Worker *worker, uint64_t deadline_ns); // one turn of that
+
 uint64_t worker_due_ns(const Worker *worker, int32_t tick);
 
 bool worker_tick(Worker *worker);
+bool worker_settle_contacts(Worker *worker); // of all the ticks that have been scanned
 bool worker_finish_contacts(Worker *worker); // after the last tick
+
+void worker_checkpoints_handle(Worker *worker, const Message *order); // MESSAGE_STATE or _SAVED
+bool worker_restore(Worker *worker, const ShardPlan *shard_plan);
+int32_t worker_ticks_to_checkpoint(const Worker *worker);
+bool worker_checkpoint_is_due(const Worker *worker);
+bool worker_checkpoint(Worker *worker);
 
 void worker_recording_prepare(Worker *worker);
 bool worker_record_step(Worker *worker, int32_t step); // before it is taken

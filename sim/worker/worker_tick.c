@@ -6,7 +6,8 @@
 #include "sim/worker/worker_state.h"
 
 uint64_t worker_due_ns(const Worker *worker, int32_t tick) {
-    return worker->start_ns + (uint64_t)(tick * worker->job.tick_s * 1e9);
+    return worker->start_ns +
+           (uint64_t)((tick - worker->job.run.first_tick) * worker->job.tick_s * 1e9);
 }
 
 // Marks the end of a phase. Returns true, to stand in a chain of steps.
@@ -128,11 +129,19 @@ static bool contacts_follow(Worker *worker) {
 }
 
 // The first worker of a world is a batch behind the others, so it takes one more turn.
+bool worker_settle_contacts(Worker *worker) {
+    ContactExchange *exchange = &worker->contact_exchange;
+    return qf_in_city(&worker->job.model) ||
+           (contacts_share(worker) &&
+            (exchange->sends ||
+             (worker_await(worker, contacts_ready_ns, &worker->telemetry.blocked_ns) &&
+              contact_exchange_catch_up(exchange, &worker->error))));
+}
+
 bool worker_finish_contacts(Worker *worker) {
-    if (qf_in_city(&worker->job.model))
-        return true;
-    return contact_scan_finish(&worker->simulation.scan, &worker->error) &&
-           contacts_share(worker) && (worker->contact_exchange.sends || contacts_share(worker));
+    return qf_in_city(&worker->job.model) ||
+           (contact_scan_finish(&worker->simulation.scan, &worker->error) &&
+            worker_settle_contacts(worker));
 }
 
 static void tick_account(Worker *worker, uint64_t began_ns) {
@@ -170,7 +179,8 @@ static int32_t ticks_at_once(const Worker *worker) {
     if (job->run.realtime || job->run.tracing || worker->is_recorded || worker->externals.waits)
         return 1;
     const int32_t left = MIN(worker->end_tick, worker->hold_tick) - worker->tick;
-    return MIN(simulation_leap_ticks(&worker->simulation), left);
+    return MIN(simulation_leap_ticks(&worker->simulation),
+               MIN(left, worker_ticks_to_checkpoint(worker)));
 }
 
 bool worker_tick(Worker *worker) {
@@ -178,7 +188,7 @@ bool worker_tick(Worker *worker) {
     uint64_t *blocked_ns = &worker->telemetry.blocked_ns;
     const uint64_t began_ns = clock_now_ns();
     worker->laps = (TickLaps){.tick = tick, .began_ns = began_ns};
-    if (tick == 0)
+    if (tick == worker->job.run.first_tick)
         worker->telemetry.first_tick_ns = began_ns;
 
     worker->tick_count = ticks_at_once(worker);
@@ -199,6 +209,8 @@ bool worker_tick(Worker *worker) {
     tick_account(worker, began_ns);
     worker->tick += worker->tick_count;
     worker->tick_count = 0;
+    if (worker->ticks)
+        worker->ticks[worker->arguments.index] = worker->tick;
     if (worker->simulation.city.has_ended) {
         worker->end_tick = worker->tick;
         replay_capture_look(&worker->capture);
