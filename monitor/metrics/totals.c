@@ -121,6 +121,8 @@ static void car_totals_wire(Wire *wire, CarTotals *totals) {
     wire_word(wire, &totals->collisions);
     if (totals->cars) {
         CAR_TOTALS(TOTALS_WIRE)
+    } else { // in an earlier message, a city's region may have had some
+        *totals = (CarTotals){.collisions = totals->collisions};
     }
 }
 
