@@ -101,7 +101,7 @@ static void links_move(Part *part, const StateTable *table, Buffer buffer, int32
     state_table_move(&part->transfer, table, part->first_links[part->cars.count] * rows);
 }
 
-// A ring has a row for each of the latest ticks, the newest first. Ghosts have theirs too.
+// A ring has the rows of the latest tick, and then those of each before it. Ghosts have theirs too.
 static void ring_move(Part *part, const StateTable *table, Buffer ring) {
     const ShardData *data = part->data;
     const int32_t vehicles = data->model.vehicles;
@@ -112,7 +112,7 @@ static void ring_move(Part *part, const StateTable *table, Buffer ring) {
         return;
     for (const Occupant *own = part->occupants; own < part->occupants + part->count; own++) {
         const int32_t car = part->cars.first + own->car;
-        for (int32_t age = 0, row = own->car * ages; age < ages; age++, row++) {
+        for (int32_t age = 0, row = own->car; age < ages; age++, row += part->cars.count) {
             if (ring == BUFFER_presences)
                 state_row_add(&part->transfer,
                               qf_presences_at(&data->model, &data->fleet,
