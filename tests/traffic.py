@@ -25,7 +25,7 @@ def on_map(qfleet, road_map, **network):
 def results(report):
     exact = ("fleet.", "v2v.", "traffic.")
     metrics = {name: value for name, value in report["metrics"].items() if name.startswith(exact)}
-    return report["run"]["fingerprint"], metrics, report["contacts"], report["gridlocks"]
+    return report["run"]["fingerprint"], metrics, report["contacts"], report.get("gridlocks")
 
 
 def column(rows, name):

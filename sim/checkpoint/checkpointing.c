@@ -43,6 +43,7 @@ static bool saved_run_read(Loading *loading, Error *error) {
     loading->saved = ok ? json_deep_copy(checkpoint_run(&newest)) : NULL;
     checkpoint_free(&newest);
     own->run_id = text_format("%.*s", RUN_ID_DIGITS, json_get_text(loading->saved, "id"));
+    json_object_del(json_object_get(loading->saved, "inputs"), "forks"); // which is of no file
     json_array_extend(own->forks, json_object_get(loading->saved, "forks"));
     return ok;
 }

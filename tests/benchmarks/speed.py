@@ -8,6 +8,7 @@ half an hour.
 import argparse
 import json
 import os
+import signal
 import statistics
 import subprocess
 import sys
@@ -144,6 +145,53 @@ def large_city(rounds):
         judge(f"{name}, {few:.3g} to {many:.3g} at ten times the size", many / few, most=15)
 
 
+def checkpoints(rounds):
+    rate("--duration=1")
+    saved, rates = [], {}
+    for turn in range(min(rounds, 3)):
+        size = ["bench-10k", "--set=worlds=100000", "--duration=240"]
+        saving = report(*size, f"--checkpoint=million{turn}", "--checkpoint-every=60")
+        saved.append(saving["run"]["checkpoints"])
+        for name, run in [("saving", saving), ("plain", report(*size))]:
+            rates.setdefault(name, []).append(run["metrics"]["throughput.vehicle_steps_per_s"])
+    # The time of the ticks has three checkpoints in it. The fourth comes after the last tick.
+    lost_s = [4.8e9 * (1 / a - 1 / b) / 3 for a, b in zip(*rates.values(), strict=True)]
+    longest_s = max(row["longest_s"] for row in saved)
+    print("    seconds that each adds to a run: " + ", ".join(f"{s:.2f}" for s in lost_s))
+    judge("seconds for a checkpoint of a million cars", longest_s, most=2)
+    judge("its bytes a car", max(row["bytes"] for row in saved) / 1e6, most=200)
+    judge("% of a minute that it adds", 100 * statistics.median(lost_s) / 60, most=3)
+
+
+def recovery(rounds):
+    def await_size(holds):
+        while not holds(size := Path("cars.csv").stat().st_size):
+            time.sleep(0.001)
+        return size
+
+    Path("cars.csv").touch()
+    saving = ["--checkpoint=five", "--checkpoint-every=2", "--record=cars.csv", "--duration=0"]
+    fleet = subprocess.Popen(
+        [BINARY, "run", "studio", "--no-report", *saving], stdout=subprocess.DEVNULL
+    )
+    times = []
+    for _ in range(rounds):
+        saved = set(Path("five").glob("*.qfc"))
+        while set(Path("five").glob("*.qfc")) <= saved:
+            time.sleep(0.01)
+        time.sleep(1)
+        worker = output("pgrep", "-n", "-P", str(fleet.pid), "qcar-worker")
+        before, began = await_size(bool), time.monotonic()
+        os.kill(int(worker), signal.SIGKILL)
+        kept = await_size(lambda size, before=before: size < before)
+        await_size(lambda size, kept=kept: size > kept)
+        times.append(time.monotonic() - began)
+    fleet.terminate()
+    fleet.wait()
+    print(f"    from a kill to the next recorded tick: median {statistics.median(times):.2f} s")
+    judge("seconds for five cars to be ticking again, at most", max(times), most=1)
+
+
 def sweep(rounds):
     sumo.prepare(Path())
     times = in_turns(
@@ -225,7 +273,7 @@ def python(rounds):
 
 def main():
     benchmarks = [floor, against_sumo, traffic, city, large_city, sweep, million, scaling]
-    parts = {f.__name__: f for f in [*benchmarks, processes, start, python]}
+    parts = {f.__name__: f for f in [*benchmarks, checkpoints, recovery, processes, start, python]}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", action="append", choices=parts, help="repeatable")
     parser.add_argument("--rounds", type=int, default=9)

@@ -1,0 +1,64 @@
+"""With checkpoints, a run outlives its workers and its other hosts."""
+
+import os
+import signal
+
+import pytest
+from checkpoints import files_in, outcome
+from conftest import PLAIN, SANITIZED, lean, sets, wait_for
+from ranks import Ranks
+
+SETTINGS = {"duration": 4, "v2v.loss": 0.2, "run.timeout": 0.5}
+RUN = [PLAIN, *sets(SETTINGS), "--backend=native", "--workers=3", "--checkpoint=saved"]
+
+
+def await_checkpoint(qfleet):
+    wait_for(lambda: files_in(qfleet.folder / "saved"))
+
+
+@pytest.mark.parametrize(
+    "number, cause", [(signal.SIGKILL, "killed by signal 9"), (signal.SIGSTOP, "hung")]
+)
+def test_a_worker_that_dies_or_hangs_is_replaced(qfleet, number, cause):
+    fleet = qfleet.start(*RUN, "--checkpoint-every=0.5", "--record=cars.csv")
+    victim = fleet.pids("worker")[1]
+    await_checkpoint(qfleet)
+    os.kill(victim, number)
+    report = fleet.finish()
+    assert outcome(report) == outcome(qfleet.simulate(SETTINGS, "--record=whole.csv"))
+    assert (qfleet.folder / "cars.csv").read_bytes() == (qfleet.folder / "whole.csv").read_bytes()
+    recovery = report["run"]["recoveries"][0]
+    assert f"worker 1 (pid {victim})" in recovery["cause"] and cause in recovery["cause"]
+    assert 0 < recovery["resumed_from_tick"] <= recovery["tick"] < 80
+    assert 0 < recovery["restart_s"] < recovery["cost_s"]
+    assert report["run"]["resumed_from_tick"] is None
+
+
+def test_before_the_first_checkpoint_it_starts_again(qfleet):
+    fleet = qfleet.start(*RUN)
+    os.kill(fleet.pids("worker")[0], signal.SIGKILL)
+    report = fleet.finish()
+    assert [row["resumed_from_tick"] for row in report["run"]["recoveries"]] == [0]
+    assert outcome(report) == outcome(qfleet.simulate(SETTINGS))
+
+
+def test_a_cluster_goes_on_without_a_host_that_it_loses(qfleet):
+    ranks = Ranks(qfleet, 3).start(*RUN, "--set=run.timeout=5", "--checkpoint-every=0.5")
+    await_checkpoint(qfleet)
+    ranks.others[0].kill()
+    report = ranks.finish(others=[-signal.SIGKILL, 0])
+    assert outcome(report) == outcome(qfleet.simulate(SETTINGS))
+    assert [row["hosts"] for row in report["run"]["recoveries"]] == [2] == [len(report["hosts"])]
+
+
+@lean
+@pytest.mark.skipif(SANITIZED, reason="the crash would be a finding")
+def test_a_fault_that_recurs_at_one_tick_ends_the_run_and_says_so(qfleet):
+    crash = "if (car->time > 1.22f) ((volatile float *)car->inbox.model)[1L << 44] = 1;"
+    qfleet.write("crash.c", f"float control(Car *car, Gains gains) {{ {crash} return 0; }}")
+    own = ["--set=followers.controller.file=crash.c", "--backend=opencl", "--workers=1", "--fast"]
+    run = qfleet.report(
+        *RUN, *own, "--set=run.timeout=30", "--checkpoint-every=1", "--record=c.csv", status=1
+    )["run"]
+    assert "recurred at the same tick, 24" in run["error"] and "signal 11" in run["error"]
+    assert [row["resumed_from_tick"] for row in run["recoveries"]] == [20, 20]
