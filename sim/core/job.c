@@ -162,6 +162,8 @@ bool job_save(const Job *job, const char *path, Error *error) {
 bool job_load(Job *job, const char *path, Error *error) {
     FILE *file = fopen(path, "rbe");
     *job = (Job){0};
+    if (!file && errno == ENOMEM)
+        memory_required(file);
     const bool ok = file && job_read(job, file);
     if (file)
         fclose(file);

@@ -329,11 +329,14 @@ static bool recording_start(Launcher *launcher, Error *error) {
 
 // A rank that dies as the rest meet again is one fault more.
 static bool survey_failure_is_undone(Launcher *launcher) {
-    const Error *cause = &launcher->result.ending;
+    Error *cause = &launcher->result.ending;
     Fault fault = {*cause, launcher->scenario->job.run.first_tick};
-    return launcher->recoveries.list && launcher->coordinator &&
-           (cause->status == STATUS_FAILED || cause->status == STATUS_UNAVAILABLE) &&
-           recoveries_admit(&launcher->recoveries, &launcher->collector, &fault);
+    const bool is_undone =
+        launcher->recoveries.list && launcher->coordinator &&
+        (cause->status == STATUS_FAILED || cause->status == STATUS_UNAVAILABLE) &&
+        recoveries_admit(&launcher->recoveries, &launcher->collector, &fault);
+    *cause = fault.cause;
+    return is_undone;
 }
 
 // From the job's first tick, on the ranks that there are. Returns whether the run is to go back to

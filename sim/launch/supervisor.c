@@ -72,7 +72,7 @@ static void run_abandon(Supervisor *supervisor, const Error *cause) {
 // For a fault of a worker or of another host, which a checkpoint may undo.
 static void fault_answer(Supervisor *supervisor, Fault fault) {
     const bool may_go_back = supervisor->job->run.checkpoint_ticks && !supervisor->abandoned &&
-                             !supervisor->stopped_ns && !supervisor->finishing &&
+                             !supervisor->stopped_ns && !supervisor->ending->status &&
                              fault.cause.status != STATUS_INTERRUPTED &&
                              fault.cause.status != STATUS_TERMINATED;
     supervisor->goes_back |= may_go_back && recoveries_admit(supervisor->run.recoveries,
@@ -170,6 +170,8 @@ static void progress_show(const Supervisor *supervisor) {
 }
 
 static void signals_answer(Supervisor *supervisor) {
+    if (supervisor->goes_back) // then a signal is for the next start
+        return;
     int *received = &supervisor->run.run_context->signals.received;
     const uint64_t since_ns = MAX(supervisor->stopped_ns, *received ? 0 : supervisor->progress_ns);
     const uint64_t stopping_ns =
@@ -290,7 +292,7 @@ static bool report_await(Supervisor *supervisor) {
         programs_finish(supervisor);
     if (supervisor->run.reserve >= 0 && ftruncate(supervisor->run.reserve, 0) != 0)
         log_line("cannot free the room kept for the report");
-    for (monitor_supervise(supervisor); supervisor->monitor.running;
+    for (monitor_supervise(supervisor); supervisor->monitor.running && !supervisor->goes_back;
          monitor_supervise(supervisor)) {
         // Said at every turn, since the monitor may be a new one.
         mailbox_send_error(supervisor->mailbox, NODE_MONITOR, MESSAGE_FINISH, supervisor->ending);

@@ -62,3 +62,14 @@ def test_a_fault_that_recurs_at_one_tick_ends_the_run_and_says_so(qfleet):
     )["run"]
     assert "recurred at the same tick, 24" in run["error"] and "signal 11" in run["error"]
     assert [row["resumed_from_tick"] for row in run["recoveries"]] == [20, 20]
+
+
+def test_a_worker_may_die_while_the_report_is_written(qfleet):
+    fleet = qfleet.start(*RUN, "--set=run.timeout=30")
+    victim, (monitor,) = fleet.pids("worker")[0], fleet.pids("monitor")
+    os.kill(monitor, signal.SIGSTOP)
+    await_checkpoint(qfleet)
+    os.kill(victim, signal.SIGKILL)
+    report = fleet.finish()
+    assert [row["resumed_from_tick"] for row in report["run"]["recoveries"]] == [80]
+    assert outcome(report) == outcome(qfleet.simulate(SETTINGS))
