@@ -13,12 +13,13 @@ class CityData {
     for (let at = 0; at < view.byteLength; at += view.getInt32(at, true)) {
       const [bytes, tick, , carCount, thinning, onRoad, standing, , low, high] =
         Array.from({ length: 10 }, (_, i) => view.getUint32(at + 4 * i, true));
-      this.frames.push({ t: tick * scene.tick_s, carCount, thinning, onRoad, standing,
+      this.frames.push({ tick, t: tick * scene.tick_s, carCount, thinning, onRoad, standing,
         meanSpeed: (low + high * 2 ** 32) / 256 / onRoad, carsAt: at + bytes - carCount * CITY_CAR_BYTES,
         roads: new Uint16Array(view.buffer, at + CITY_HEAD_BYTES, scene.road_count) });
     }
+    this.start = this.frames.length ? this.frames[0].t : NaN;
     this.end = this.frames.length ? this.frames[this.frames.length - 1].t : NaN;
-    this.frameS = this.frames.length > 1 ? this.frames[1].t : 0;
+    this.frameS = this.frames.length > 1 ? (this.frames[1].tick - this.frames[0].tick) * scene.tick_s : 0;
   }
 
   // The frames before and after that time, and how far it is from one to the other.

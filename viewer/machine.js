@@ -29,14 +29,14 @@ class Machine {
       element("div.cards", [...this.processPlots, this.phases, this.kernels].map((plot) => plot.card)));
   }
 
-  show({ page_data, report, labels }) {
+  show({ page_data, report, labels, first_tick: firstTick }) {
     this.box.hidden = !report.processes.length;
     const processes = (page_data ? page_data.processes : []).map(({ member, series }, i, all) =>
       ({ series, label: labels[member], colour: processColour(member, i, all.length) }));
     refill(this.legend, legend(processes), processes.length > 0 && processes.length < labels.length
       && element("p.quiet", `The ${processes.length} busiest of ${labels.length} processes.`));
     this.processPlots.forEach((plot, column) => this.seriesDraw(plot, processes, column, report));
-    const ticks = report.run.ticks * report.run.workers;
+    const ticks = (report.run.ticks - firstTick) * report.run.workers;
     this.timesDraw(this.phases, report.phases, ticks);
     this.timesDraw(this.kernels, report.kernels, ticks);
     this.kernels.remark.textContent =

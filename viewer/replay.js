@@ -1,5 +1,6 @@
 // The scene, its controls, and the cars' charts, all on one time cursor. A subclass gives
-// dataRead, viewsOffer, captionWrite, plotsDraw and sceneDraw.
+// dataRead, viewsOffer, captionWrite, plotsDraw and sceneDraw. Its data has a `start` and an `end`
+// in simulated time, and starts after 0 if the run went on from a checkpoint.
 
 // The rows of one of a report's lists that are about the world that is replayed.
 function ofFirstWorld(report, list) {
@@ -30,11 +31,12 @@ class Replay {
     this.liveButton = element("button", "Live");
     this.liveButton.addEventListener("click", () => this.follow());
     this.caption = element("div");
+    this.beginning = element("p.quiet");
     this.plots = Object.fromEntries(plots.map(([name, , text]) => [name, this.plotMake(text)]));
     const { button, slider, clock, speed, view, liveButton } = this;
     this.box = element("div.stack",
       card(null, this.canvas, element("div.controls", button, slider, clock, speed, view, liveButton),
-        this.caption),
+        this.caption, this.beginning),
       plots.map(([name, title]) => card(title, this.plots[name].box)));
     new ResizeObserver(() => requestAnimationFrame(() => this.draw())).observe(this.canvas);
   }
@@ -57,28 +59,42 @@ class Replay {
     // Enough replay stays in hand to play on until more comes.
     this.lagS = 0.5 + (isFirst ? 0.5 : 1.5 * (performance.now() - this.shownMs) / 1000);
     this.shownMs = performance.now();
-    Object.assign(this, { replay, isLive, contacts: replay.contacts(ofFirstWorld(report, "contacts")) });
+    const listed = ofFirstWorld(report, "contacts");
+    const replayed = listed.filter(({ t_s: t }) => t > replay.start - replay.scene.tick_s / 2);
+    Object.assign(this, { replay, isLive, contacts: replay.contacts(replayed) });
+    this.time = this.timeNearest(this.time); // a recovery moves both ends
     this.pace = report.metrics["throughput.realtime_factor"] || 1;
-    Object.assign(this.slider, { max: replay.end, step: replay.scene.tick_s });
+    Object.assign(this.slider, { min: replay.start, max: replay.end, step: replay.scene.tick_s });
     this.liveButton.hidden = !isLive;
     if (isFirst) this.viewsOffer();
     this.captionWrite(report);
+    this.beginningWrite(report, replayed.length < listed.length);
     this.plotsDraw();
     if (isFirst && isLive) this.follow();
     this.draw();
   }
 
-  // A button that goes to the time of some trouble.
+  beginningWrite({ run }, lacksContacts) {
+    const why = run.recoveries?.length ? "last recovered" : "was resumed";
+    this.beginning.hidden = !this.replay.start;
+    refill(this.beginning,
+      `The replay begins at ${this.replay.start.toFixed(2)} s, after the run ${why} from a checkpoint. `,
+      lacksContacts && element("span.bad", "Cars collided before that: see the earliest contacts, below."));
+  }
+
+  // A button that goes to the time of some trouble. A gridlock may be older than the replay.
   markMake(text, t) {
-    const button = element("button.bad", `${text} at ${t.toFixed(2)} s`);
+    const word = t < this.replay.start - this.replay.scene.tick_s / 2 ? "since" : "at";
+    const button = element("button.bad", `${text} ${word} ${t.toFixed(2)} s`);
     button.addEventListener("click", () => this.seek(t));
     return button;
   }
 
   // All have an axis of one width, so that their times line up.
   plotFill(name, lines, y) {
-    const max = Math.max(this.replay.end, this.replay.scene.tick_s);
-    const x = axis("simulated time (s)", { min: 0, max, ticks: { includeBounds: false } });
+    const { start: min, end, scene } = this.replay;
+    const max = Math.max(end, min + scene.tick_s);
+    const x = axis("simulated time (s)", { min, max, ticks: { includeBounds: false } });
     this.plots[name].draw(lines, x, { ...y, afterFit: (scale) => { scale.width = 72; } });
   }
 
@@ -94,9 +110,13 @@ class Replay {
     }
   }
 
+  timeNearest(time) {
+    return Math.min(Math.max(time, this.replay.start), this.replay.end);
+  }
+
   seek(time) {
     this.following = false;
-    this.time = Math.min(Math.max(time, 0), this.replay.end);
+    this.time = this.timeNearest(time);
     this.draw();
   }
 
@@ -106,7 +126,7 @@ class Replay {
   }
 
   play(playing) {
-    if (playing && !this.isLive && this.time >= this.replay.end) this.time = 0;
+    if (playing && !this.isLive && this.time >= this.replay.end) this.time = this.replay.start;
     Object.assign(this, { playing, following: false, playedMs: performance.now() });
     this.button.textContent = playing ? "Pause" : "Play";
     cancelAnimationFrame(this.request);

@@ -37,10 +37,10 @@ class CityReplay extends CameraReplay {
 
   // The page opens at the busiest time, since a city is empty at first.
   viewsOffer() {
-    const { frames, scene, end } = this.replay;
+    const { frames, scene, start, end } = this.replay;
     this.colouring.hidden = scene.regions.length < 2;
     this.time = frames.reduce((most, frame) => (frame.onRoad > most.onRoad ? frame : most)).t;
-    this.speed.value = this.isLive ? 1 : end > 3600 ? 64 : end > 600 ? 16 : 4;
+    this.speed.value = this.isLive ? 1 : end - start > 3600 ? 64 : end - start > 600 ? 16 : 4;
   }
 
   wholeViewport() {

@@ -45,8 +45,9 @@ class ReplayData {
         frameRead(view, (frame * buffer.cars + car) * FRAME_BYTES, scene.tick_s)));
     });
     const replayed = this.cars.filter((frames) => frames.length);
+    this.start = least(replayed.map((frames) => frames[0].t));
     this.end = replayed.length ? least(replayed.map((frames) => frames[frames.length - 1].t)) : NaN;
-    this.ticksPerFrame = replayed.length && replayed[0][1] ? replayed[0][1].tick : 1;
+    this.ticksPerFrame = replayed.length && replayed[0][1] ? replayed[0][1].tick - replayed[0][0].tick : 1;
     const strays = replayed.flat().filter((frame) => this.isAstray(frame));
     this.box = boxAround([...scene.route.map(([, x, y]) => ({ x, y })), ...walls.box,
       ...strays.map((frame) => this.point(frame))]);
@@ -106,10 +107,11 @@ class ReplayData {
 
   // Those that the report lists for this world, and any other closing of a gap that the replay shows.
   contacts(listed) {
-    const found = listed.filter((contact) => this.pose(contact.vehicle, 0))
+    const found = listed.filter((contact) => this.pose(contact.vehicle, this.start))
       .map((contact) => ({ t: contact.t_s, car: contact.vehicle, isWall: contact.kind === "wall" }));
     this.cars.forEach((frames, car) => frames.forEach((frame, i) => {
-      const before = frames[i - 1] || { t: -1, gap: 1 };
+      // A gap that is closed at a checkpoint may have been so for long.
+      const before = frames[i - 1] || (frame.tick ? frame : { t: -1, gap: 1 });
       const known = (contact) => contact.car === car && !contact.isWall && contact.t > before.t
         && contact.t <= frame.t + this.scene.tick_s / 2;
       if (frame.gap <= 0 && !(before.gap <= 0) && !found.some(known)) found.push({ t: frame.t, car });

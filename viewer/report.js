@@ -31,6 +31,11 @@ const PROCESS_COLUMNS = [
   ["missed ticks", "ticks_missed"],
 ];
 
+const RECOVERY_COLUMNS = [
+  ["at tick", "tick"], ["back to tick", "resumed_from_tick"], ["hosts left", "hosts"],
+  ["restart", "restart_s", "s"], ["cost", "cost_s", "s"], ["cause", "cause"],
+];
+
 // [key in the report, title, columns]
 const REPORT_TABLES = [
   ["vehicles", "Cars by position, over all worlds (the first 100)", [
@@ -57,7 +62,8 @@ function keyedColumns(columns) {
   return columns.map(([title, key, unit]) => [title, (row) => cell(row[key], unit)]);
 }
 
-function runSummary({ report: { run, metrics, hosts }, verdict, stability, on_network: onNetwork }) {
+function runSummary({ report: { run, metrics, hosts }, verdict, stability, checkpoints,
+  on_network: onNetwork }) {
   const tone = { completed: "good", running: "good", interrupted: "warn" }[run.status] || "bad";
   const isAlarming = run.status === "failed"
     || ["fleet.collisions", "traffic.gridlocks", "traffic.red_lights_run"].some((name) => metrics[name] > 0);
@@ -76,6 +82,7 @@ function runSummary({ report: { run, metrics, hosts }, verdict, stability, on_ne
     pageTitle(run.name, run.status, tone),
     element(isAlarming ? "p.verdict.bad" : "p.verdict", verdict),
     stability && element("p", stability),
+    checkpoints && element("p", checkpoints),
     run.error && element("p.bad", run.error),
     run.notes.map((note) => element("p.warn", `Note: ${note}.`)),
     element("p.quiet", facts.filter(Boolean).join(" \u00b7 ")),
@@ -129,6 +136,8 @@ function detailTables({ report, labels, specs }) {
   return [
     ["Processes", processes.length > 0
       && table(keyedColumns([["process", "label"], ...PROCESS_COLUMNS]), processes)],
+    ["Recoveries", report.run.recoveries?.length > 0
+      && table(keyedColumns(RECOVERY_COLUMNS), report.run.recoveries)],
     ...REPORT_TABLES.map(([key, title, columns]) =>
       [title, (report[key] || []).length > 0 && table(keyedColumns(columns), report[key])]),
     ["Every metric", metrics.length > 0 && table([["metric", ([name]) => metricCaption(specs, name)],

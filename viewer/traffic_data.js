@@ -28,8 +28,9 @@ class TrafficData {
     this.cars = this.buffers.flatMap((buffer) => Array.from({ length: buffer.cars },
       (_, car) => ({ buffer, at: FRAME_HEAD_BYTES + car * CAR_BYTES, stretch: null })));
     const heard = this.buffers.filter(({ ticks }) => ticks.length);
+    this.start = least(heard.map(({ ticks }) => ticks[0])) * scene.tick_s;
     this.end = heard.length ? least(heard.map(({ ticks }) => ticks[ticks.length - 1])) * scene.tick_s : NaN;
-    this.ticksPerFrame = greatest(heard.map(({ ticks }) => ticks[1] || 1));
+    this.ticksPerFrame = greatest(heard.map(({ ticks }) => ticks[1] - ticks[0] || 1));
   }
 
   // With the rounding of a time that is meant to be a tick's undone.

@@ -8,6 +8,7 @@
 #include "monitor/compare/comparison.h"
 #include "monitor/compare/pairing.h"
 #include "monitor/metrics/own_metrics.h"
+#include "monitor/report/report.h"
 
 #define LEAST_NOTABLE_M 1e-4
 #define LEAST_NOTABLE_BYTES (2 << 20) // a brief run's memory is seen only by luck
@@ -58,8 +59,7 @@ static double middle_of(MetricSpec spec, Values values) {
 static double most_ticks(const RunSet *side) {
     double ticks = 0;
     for (size_t i = 0; i < json_array_size(side->reports); i++)
-        ticks = fmax(ticks, json_get_figure(
-                                json_object_get(json_array_get(side->reports, i), "run"), "ticks"));
+        ticks = fmax(ticks, report_timed_ticks(json_array_get(side->reports, i)));
     return ticks;
 }
 

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "monitor/metrics/columns.h"
+#include "monitor/report/report.h"
 
 enum { STALE_S = 3 };
 enum { MOST_FINDINGS_WIDTH = 200 }; // so that all of them fit in a line's Text
@@ -16,7 +17,7 @@ double live_pid(const json_t *sample) {
 Text live_progress(const json_t *sample) {
     const json_t *run = json_object_get(sample, "run");
     const double duration_s = json_get_figure(run, "duration");
-    if (!(json_get_figure(run, "ticks") > 0))
+    if (!(report_timed_ticks(sample) > 0))
         return text_format("starting");
     const double age_s = clock_unix_s() - json_get_figure(sample, "time");
     Text progress = text_format("%.1f", json_get_figure(run, "simulated_s"));

@@ -80,6 +80,8 @@ json_t *page_of_report(const json_t *whole, json_t *page_data) {
     const char *status = json_get_text(json_object_get(report, "run"), "status");
     json_set_text(page, "verdict", report_verdict(report, !text_equal(status, "running")).text);
     json_set_text(page, "stability", report_stability(report).text);
+    json_set_text(page, "checkpoints", report_checkpoints(report, true).text);
+    json_set_figure(page, "first_tick", report_first_tick(report));
     json_object_set(page, "page_data", page_data ? page_data : json_null());
     return page;
 }

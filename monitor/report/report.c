@@ -47,6 +47,17 @@ void report_add_note(json_t *report, const char *note) {
     json_append_text(json_object_get(json_object_get(report, "run"), "notes"), note);
 }
 
+double report_first_tick(const json_t *report) {
+    const json_t *run = json_object_get(report, "run");
+    const json_t *recoveries = json_object_get(run, "recoveries");
+    const json_t *last = json_array_get(recoveries, json_array_size(recoveries) - 1);
+    return fmax(json_get_figure(last ? last : run, "resumed_from_tick"), 0);
+}
+
+double report_timed_ticks(const json_t *report) {
+    return json_get_figure(json_object_get(report, "run"), "ticks") - report_first_tick(report);
+}
+
 // To the nanosecond.
 static double quantile_in(const Histogram *histogram, double share, double unit_ns) {
     return round(histogram_quantile(histogram, share)) / unit_ns;

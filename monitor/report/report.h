@@ -35,6 +35,11 @@ bool report_save(const json_t *report, const char *stem, Error *error);
 // Refuses a file that is truncated, foreign or of a newer format.
 json_t *report_load(const char *path, Error *error);
 
+// Of a report or a live sample: the tick at which its timings begin, which is 0 unless the run went
+// on from a checkpoint, and the number of ticks since.
+double report_first_tick(const json_t *report);
+double report_timed_ticks(const json_t *report);
+
 bool report_is_of_network(const json_t *report);
 const json_t *report_process(const json_t *report, int pid); // its row on this host, or NULL
 
@@ -54,3 +59,7 @@ void bottlenecks_print(const json_t *bottlenecks, FILE *stream);
 // results lack the last ticks.
 Text report_verdict(const json_t *report, bool notes_unscored);
 Text report_stability(const json_t *report); // "" unless the run tested it
+
+// What was saved and recovered, or "". Only the launcher counts checkpoints, so the monitor's own
+// report is not `is_counted`.
+Text report_checkpoints(const json_t *report, bool is_counted);

@@ -1,6 +1,7 @@
 // The report for a person: the verdict first, then the figures behind it.
 
 #include <math.h>
+#include <string.h>
 
 #include "monitor/metrics/columns.h"
 #include "monitor/metrics/results.h"
@@ -16,7 +17,9 @@ static bool is_of_city(const json_t *report) {
 
 static Text clock_verdict(const json_t *report) {
     const double missed = metric_in(report, METRIC_TICK_MISSED);
-    const double ticks = json_get_figure(json_object_get(report, "run"), "ticks");
+    const double ticks = report_timed_ticks(report);
+    if (isnan(metric_in(report, METRIC_THROUGHPUT)))
+        return text_format("No tick was run after the checkpoint.");
     if (isnan(missed))
         return text_format("Fast clock: %.1f times real time.",
                            metric_in(report, METRIC_REALTIME_FACTOR));
@@ -33,6 +36,41 @@ Text report_stability(const json_t *report) {
     return text_format("%s: gap errors pass from car to car at up to %.3f times their size.",
                        json_is_true(stable) ? "String stable" : "String UNSTABLE",
                        metric_in(report, METRIC_AMPLIFICATION));
+}
+
+static Text saving_describe(const json_t *run, bool is_counted) {
+    const json_t *own = json_object_get(run, "checkpoints");
+    const char *folder = json_get_text(own, "folder");
+    const double saved = json_get_figure(own, "saved");
+    if (!json_is_object(own))
+        return (Text){""};
+    if (!is_counted || !(saved + json_get_figure(own, "failed") > 0))
+        return text_format("Checkpoints go to %s. ", folder);
+    Text line = text_format("%s checkpoint%s saved in %s", text_count(saved).text,
+                            text_plural(saved), folder);
+    if (json_get_figure(own, "failed") > 0)
+        text_append(&line, ", and %s FAILED", text_count(json_get_figure(own, "failed")).text);
+    if (saved > 0)
+        text_append(&line, "; the last, at tick %s, has %s, and the slowest took %s",
+                    text_count(json_get_figure(own, "last_tick")).text,
+                    text_bytes(json_get_figure(own, "bytes")).text,
+                    text_seconds(json_get_figure(own, "longest_s")).text);
+    text_append(&line, ". ");
+    return line;
+}
+
+Text report_checkpoints(const json_t *report, bool is_counted) {
+    const json_t *run = json_object_get(report, "run");
+    const size_t recoveries = json_array_size(json_object_get(run, "recoveries"));
+    Text line = saving_describe(run, is_counted);
+    if (recoveries)
+        text_append(&line, "Recovered from %zu fault%s. ", recoveries,
+                    text_plural((double)recoveries));
+    if (report_first_tick(report) > 0 && report_timed_ticks(report) > 0)
+        text_append(&line, "Timings begin at tick %s. ",
+                    text_count(report_first_tick(report)).text);
+    const size_t length = strlen(line.text);
+    return text_format("%.*s", (int)(length ? length - 1 : 0), line.text);
 }
 
 static Text collisions_verdict(const json_t *report) {
@@ -87,8 +125,8 @@ static Text traffic_verdict(const json_t *report) {
         text_append(&verdict, "%s GRIDLOCK%s, %sof car%s %s around %s%s from %.10g s. ",
                     text_count(gridlocks).text, gridlocks == 1 ? "" : "S",
                     gridlocks == 1 ? "" : "first ",
-                    text_plural((double)json_array_size(json_object_get(first, "vehicles"))),
-                    gridlock_cars(first).text, gridlock_place(first).text,
+                    text_plural(json_get_figure(first, "vehicle_count")), gridlock_cars(first).text,
+                    gridlock_place(first).text,
                     is_of_city(report)
                         ? ""
                         : text_format(" in world %.0f", json_get_figure(first, "world")).text,
@@ -114,7 +152,7 @@ Text report_verdict(const json_t *report, bool notes_unscored) {
                            text_seconds(metric_in(report, METRIC_CPU_SECONDS)).text,
                            text_seconds(metric_in(report, METRIC_WALL)).text,
                            text_bytes(metric_in(report, METRIC_PEAK_MEMORY)).text);
-    if (isnan(metric_in(report, METRIC_THROUGHPUT)))
+    if (isnan(metric_in(report, METRIC_THROUGHPUT)) && isnan(metric_in(report, METRIC_COLLISIONS)))
         return text_format("No tick was reported.");
     const json_t *run = json_object_get(report, "run");
     const double scored = json_get_figure(run, "scored_ticks");
@@ -161,6 +199,7 @@ static void verdict_print(const json_t *report, FILE *stream) {
     paragraph_print(stream, 0, report_verdict(report, true).text);
     paragraph_print(stream, 0, worlds_advice(report).text);
     paragraph_print(stream, 0, report_stability(report).text);
+    paragraph_print(stream, 0, report_checkpoints(report, true).text);
     paragraph_print(stream, 0, json_get_text(run, "error"));
     const json_t *notes = json_object_get(run, "notes");
     for (size_t i = 0; i < json_array_size(notes); i++) {
@@ -315,6 +354,15 @@ static const TextColumn host_columns[] = {
     {"round trip", "round_trip_ms", UNIT_MS, false},
 };
 
+static const TextColumn recovery_columns[] = {
+    {"at tick", "tick", UNIT_COUNT, false},
+    {"back to tick", "resumed_from_tick", UNIT_COUNT, false},
+    {"hosts left", "hosts", UNIT_COUNT, false},
+    {"restart", "restart_s", UNIT_S, false},
+    {"cost", "cost_s", UNIT_S, false},
+    {"cause", "cause", UNIT_ID, true},
+};
+
 void hosts_print(const json_t *report, FILE *stream) {
     if (json_array_size(json_object_get(report, "hosts")) > 1)
         section_print(report, stream, "hosts", "Hosts", host_columns, COUNT_OF(host_columns));
@@ -352,6 +400,8 @@ void report_print(const json_t *report, FILE *stream) {
     python_functions_print(report, MOST_PROFILED, stream);
     allocations_print(report, MOST_PROFILED, stream);
     run_print(report, stream);
+    section_print(json_object_get(report, "run"), stream, "recoveries", "Recoveries",
+                  recovery_columns, COUNT_OF(recovery_columns));
     section_print(report, stream, "own_metrics", "Your own metrics", own_metric_columns,
                   COUNT_OF(own_metric_columns));
     metrics_print(report, stream, "What the cars did (the same on any machine)", true);

@@ -167,6 +167,7 @@ static json_t *live_page_make(void *owner) {
     const Collector *collector = owner;
     json_t *page_data = page_data_to_json(&collector->page_data, &collector->observation);
     json_t *page = page_of_report(collector->report, page_data);
+    json_set_text(page, "checkpoints", report_checkpoints(collector->report, false).text);
     json_decref(page_data);
     return page;
 }
