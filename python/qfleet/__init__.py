@@ -4,7 +4,7 @@ from qfleet.car import QCar
 from qfleet.command import RunError
 from qfleet.fleet import Fleet, attach, start
 from qfleet.instruments import Lidar, Motor, QCarGPS
-from qfleet.launcher import run
+from qfleet.launcher import resume, run
 from qfleet.library import InputError
 from qfleet.network import Approach, Junction, NextJunction, TrafficCar
 from qfleet.protocol import MAX_PAYLOAD_BYTES, Heard
@@ -37,6 +37,7 @@ __all__ = [
     "attach",
     "load_report",
     "read_table",
+    "resume",
     "run",
     "start",
     "sweep",

@@ -100,6 +100,7 @@ class OwnLauncher(Launcher):
         report: bool,
         record: bool | PathLike,
         trips: bool | PathLike = False,
+        verb: str = "run",
     ) -> None:
         if isinstance(report, str | os.PathLike):
             raise TypeError(
@@ -114,17 +115,22 @@ class OwnLauncher(Launcher):
         options = ["--json", *(["--fast"] if fast else [])]
         options += [] if serve is None else [f"--serve={serve}"]
         options += [] if report else ["--no-report", f"--html={_path_of(self._page)}"]
+        # An option may be abbreviated.
+        self._serves = serve is not None or any(str(word).startswith("--ser") for word in arguments)
+        has_checkpoints = verb == "resume" or any(str(word)[:4] == "--ch" for word in arguments)
         self._tables: dict[str, Path] = {}
         for name, wanted, unnamed in (("record", record, rows), ("trips", trips, trip_rows)):
             if not wanted:
                 continue
             if any(str(word).startswith(f"--{name[:3]}") for word in arguments):
                 raise ValueError(f"give either {name}= or --{name} among the arguments, not both")
+            if has_checkpoints and not isinstance(wanted, str | os.PathLike):
+                raise ValueError(f"with checkpoints, {name}= must name a file, to go on with later")
             path = wanted if isinstance(wanted, str | os.PathLike) else _path_of(unnamed)
             self._tables[name] = self._folder / path
             options.append(f"--{name}={self._tables[name]}")
         self._process = subprocess.Popen(
-            [*command("run", settings), *options, *arguments, "--", scenario],
+            [*command(verb, settings), *options, *arguments, "--", scenario],
             stdin=subprocess.DEVNULL,
             stdout=self._output,
             stderr=self._errors,
@@ -174,6 +180,19 @@ class OwnLauncher(Launcher):
             note(text)
         return _checked(report)
 
+    def see_through(self) -> Report:
+        try:
+            if self._serves:
+                self.pass_on_address()
+            return self.finish()
+        finally:
+            self.stop()
+
+
+def _checkpoint_options(folder: PathLike | None, every: float | None) -> list[str]:
+    options = [] if folder is None else [f"--checkpoint={os.fspath(folder)}"]
+    return options + ([] if every is None else [f"--checkpoint-every={every}"])
+
 
 def run(
     scenario: PathLike,
@@ -184,6 +203,8 @@ def run(
     report: bool = True,
     record: bool | PathLike = False,
     trips: bool | PathLike = False,
+    checkpoint: PathLike | None = None,
+    checkpoint_every: float | None = None,
     arguments: Sequence[str] = (),
 ) -> Report:
     """Runs a scenario to its end, and returns its report.
@@ -192,21 +213,48 @@ def run(
     is the port of the live page, or 0 for any. Its address goes to standard error at once.
     Without `report` the run leaves no report's files. With `record` the report has a `recording`,
     which is also left in a file if `record` is a path. `trips` does the same for a city's `trips`.
+    `checkpoint` is a folder in which the run is saved each `checkpoint_every` simulated seconds.
     """
     launcher = OwnLauncher(
         scenario,
         settings or {},
-        arguments,
+        [*_checkpoint_options(checkpoint, checkpoint_every), *arguments],
         fast=fast,
         serve=serve,
         report=report,
         record=record,
         trips=trips,
     )
-    try:
-        # An option may be abbreviated.
-        if serve is not None or any(str(word).startswith("--ser") for word in arguments):
-            launcher.pass_on_address()
-        return launcher.finish()
-    finally:
-        launcher.stop()
+    return launcher.see_through()
+
+
+def resume(
+    folder: PathLike,
+    settings: Settings | None = None,
+    *,
+    fast: bool = False,
+    serve: int | None = None,
+    report: bool = True,
+    record: bool | PathLike = False,
+    trips: bool | PathLike = False,
+    checkpoint: PathLike | None = None,
+    checkpoint_every: float | None = None,
+    arguments: Sequence[str] = (),
+) -> Report:
+    """Goes on with a run from its checkpoint, or forks a what-if, and returns its report.
+
+    `folder` holds the checkpoints, or is one of them. The rest is as for `run`. The first run's
+    settings hold unless others are given, and so does its clock without `fast`.
+    """
+    launcher = OwnLauncher(
+        folder,
+        settings or {},
+        [*_checkpoint_options(checkpoint, checkpoint_every), *arguments],
+        fast=fast,
+        serve=serve,
+        report=report,
+        record=record,
+        trips=trips,
+        verb="resume",
+    )
+    return launcher.see_through()
