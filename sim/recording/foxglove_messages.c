@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
@@ -62,6 +64,14 @@ void foxglove_transforms(Bytes *to, uint64_t time_ns, const CarFrame *frames, in
                     rotation_text(frame->pose.heading).text);
     }
     bytes_print(to, "]}");
+}
+
+const char *foxglove_transforms_next(const char *text, int32_t *car) {
+    const char *frame = strstr(text, "\"car_");
+    char *end = NULL;
+    if (frame)
+        *car = (int32_t)strtol(strchr(frame, '_') + 1, &end, 10);
+    return end;
 }
 
 void foxglove_pose(Bytes *to, uint64_t time_ns, Pose pose) {

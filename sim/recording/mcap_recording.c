@@ -13,7 +13,7 @@
 #include "sim/recording/snapshot.h"
 
 // A chunk ends with the snapshot that reaches either. Its time is simulated, so that the file's
-// bytes do not depend on the machine.
+// bytes do not depend on the machine. It also ends before a checkpoint that can be foreseen.
 enum { CHUNK_BYTES = 1 << 20 };
 #define CHUNK_NS (5 * NS_PER_S)
 
@@ -25,7 +25,7 @@ typedef struct {
 struct McapRecording {
     const Job *job;
     McapWriter writer;
-    uint16_t transforms, bodies; // channels
+    uint16_t map, transforms, bodies; // channels
     CarTopics *cars;
     CarFrame *frames; // of the cars on the road
     json_t *columns;  // their names
@@ -79,8 +79,50 @@ static void recording_free(McapRecording *recording) {
     free(recording);
 }
 
-McapRecording *mcap_recording_begin(const Scenario *scenario, Output *output, const char *folder,
-                                    Error *error) {
+static uint64_t step_time_ns(const Job *job, int64_t step) {
+    return (uint64_t)llround((double)step * job->step_s * 1e9);
+}
+
+static int64_t first_step(const Job *job) {
+    return steps_until(&job->model, (Moment){job->run.first_tick, 0});
+}
+
+// The cars that have bodies are those of the last snapshot's transforms.
+static bool recording_continue(McapRecording *recording, const KeptPart *kept, Error *error) {
+    const Job *job = recording->job;
+    int64_t step = first_step(job) - 1;
+    while (!snapshot_is_due(job, step))
+        step--;
+    const McapEnd end = {(uint64_t)kept->bytes, step_time_ns(job, step), recording->transforms};
+    if (!mcap_continue(&recording->writer, kept->source.text, end, &recording->message, error))
+        return false;
+    bytes_append(&recording->message, "", 1);
+    int32_t car = 0;
+    for (const char *at = recording->message.bytes; (at = foxglove_transforms_next(at, &car));)
+        if (car >= 0 && car < job->model.vehicles)
+            recording->cars[car].has_body = true;
+    recording->message.size = 0;
+    return true;
+}
+
+static bool file_begin(McapRecording *recording, Scenario *scenario, Output *output,
+                       const char *folder, KeptPart kept, Error *error) {
+    McapWriter *writer = &recording->writer;
+    Bytes layout = {0};
+    mcap_layout_add(writer, &layout);
+    const bool ok = kept_part_settle(&kept, &layout, output, scenario, error) &&
+                    mcap_open(writer, output, folder, error);
+    free(layout.bytes);
+    if (!ok || kept.bytes)
+        return ok && recording_continue(recording, &kept, error);
+    foxglove_map(&recording->message, scenario);
+    message_send(recording, recording->map,
+                 step_time_ns(recording->job, first_step(recording->job)));
+    return mcap_begin(writer, error);
+}
+
+McapRecording *mcap_recording_begin(Scenario *scenario, Output *output, const char *folder,
+                                    KeptPart kept, Error *error) {
     const Job *job = &scenario->job;
     char header[LONGEST_ROW + 1] = "";
     recording_header(job, header);
@@ -91,18 +133,15 @@ McapRecording *mcap_recording_begin(const Scenario *scenario, Output *output, co
         .columns = csv_row_split(header)};
     McapWriter *writer = &recording->writer;
     const uint16_t scene = schema_add(writer, foxglove_schema("SceneUpdate"));
-    const uint16_t map = mcap_add_channel(writer, scene, "/map");
+    recording->map = mcap_add_channel(writer, scene, "/map");
     recording->bodies = mcap_add_channel(writer, scene, "/cars");
     recording->transforms =
         mcap_add_channel(writer, schema_add(writer, foxglove_schema("FrameTransforms")), "/tf");
     car_topics_add(recording);
-    if (!mcap_begin(writer, output, folder, error)) {
-        recording_free(recording);
-        return NULL;
-    }
-    foxglove_map(&recording->message, scenario);
-    message_send(recording, map, 0);
-    return recording;
+    if (file_begin(recording, scenario, output, folder, kept, error))
+        return recording;
+    recording_free(recording);
+    return NULL;
 }
 
 // The car's row of a CSV recording, without the cells that are empty or infinite.
@@ -154,9 +193,20 @@ static void car_add(McapRecording *recording, int64_t step, uint64_t time_ns,
     }
 }
 
+// One that a signal brings is not foreseen. Its last chunk is written as the recording ends.
+static bool checkpoint_is_next(const Job *job, int64_t step) {
+    const int64_t every = job->run.checkpoint_ticks;
+    do
+        step++;
+    while (every && !snapshot_is_due(job, step));
+    const int64_t tick = step / job->model.steps_per_tick;
+    return every && step % job->model.steps_per_tick == 0 &&
+           (tick % every == 0 || tick == job->ticks);
+}
+
 bool mcap_recording_add(McapRecording *recording, int64_t step, const RecordedCar *cars,
                         Error *error) {
-    const uint64_t time_ns = (uint64_t)llround((double)step * recording->job->step_s * 1e9);
+    const uint64_t time_ns = step_time_ns(recording->job, step);
     const CarFrame *frames = recording->frames;
     bool cars_change = false;
     const int32_t count = frames_find(recording, cars, &cars_change);
@@ -169,7 +219,8 @@ bool mcap_recording_add(McapRecording *recording, int64_t step, const RecordedCa
     for (const CarFrame *frame = frames; frame < frames + count; frame++)
         car_add(recording, step, time_ns, &cars[frame->car], frame->pose);
     McapWriter *writer = &recording->writer;
-    return (writer->chunk.size < CHUNK_BYTES && time_ns - writer->chunk_start_ns < CHUNK_NS) ||
+    return (writer->chunk.size < CHUNK_BYTES && time_ns - writer->chunk_start_ns < CHUNK_NS &&
+            !checkpoint_is_next(recording->job, step)) ||
            mcap_close_chunk(writer, error);
 }
 

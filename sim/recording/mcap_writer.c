@@ -3,10 +3,13 @@
 #include "sim/recording/mcap_writer.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/param.h>
+#include <unistd.h>
 #include <zlib.h>
 #include <zstd.h>
 
@@ -96,6 +99,11 @@ uint16_t mcap_add_channel(McapWriter *writer, uint16_t schema, const char *topic
     return id;
 }
 
+void mcap_layout_add(const McapWriter *writer, Bytes *to) {
+    bytes_append(to, writer->schema_records.bytes, writer->schema_records.size);
+    bytes_append(to, writer->channel_records.bytes, writer->channel_records.size);
+}
+
 static bool records_write(McapWriter *writer, Error *error) {
     Bytes *records = &writer->records;
     const bool ok = output_append(writer->output, records->bytes, records->size, error);
@@ -117,18 +125,20 @@ static bool room_reserve(McapWriter *writer, uint64_t chunk_indexes_size, Error 
                           error);
 }
 
-bool mcap_begin(McapWriter *writer, Output *output, const char *folder, Error *error) {
-    Bytes *to = &writer->records;
+bool mcap_open(McapWriter *writer, Output *output, const char *folder, Error *error) {
     writer->output = output;
+    return output_open(&writer->chunk_indexes, path_join(folder, "chunk-indexes").text, 0, error);
+}
+
+bool mcap_begin(McapWriter *writer, Error *error) {
+    Bytes *to = &writer->records;
     bytes_append(to, MAGIC, strlen(MAGIC));
     const size_t record = record_open(to, OP_HEADER);
     string_add(to, ""); // no profile
     string_add(to, text_format("qfleet %s", build_version).text);
     record_close(to, record);
-    bytes_append(to, writer->schema_records.bytes, writer->schema_records.size);
-    bytes_append(to, writer->channel_records.bytes, writer->channel_records.size);
-    return output_open(&writer->chunk_indexes, path_join(folder, "chunk-indexes").text, 0, error) &&
-           output_overwrite(output, "", 0, error) && room_reserve(writer, 0, error) &&
+    mcap_layout_add(writer, to);
+    return output_overwrite(writer->output, "", 0, error) && room_reserve(writer, 0, error) &&
            records_write(writer, error);
 }
 
@@ -189,25 +199,44 @@ static Bytes message_indexes_add(McapWriter *writer) {
     return offsets;
 }
 
-// Puts the open chunk and its messages' indexes among the records, and returns its own index.
-static Bytes chunk_pack(McapWriter *writer) {
-    const size_t compressed_size = chunk_add(writer);
-    const size_t chunk_length = writer->records.size;
-    const Bytes offsets = message_indexes_add(writer);
+typedef struct {
+    uint64_t compressed_size, size;  // of its messages
+    uint64_t length, indexes_length; // of its own record, and of those that follow
+    Bytes offsets;
+} ChunkPlaces;
+
+// Of the chunk that comes next in the output. It frees the offsets.
+static Bytes chunk_index_make(const McapWriter *writer, ChunkPlaces places) {
     Bytes index = {0};
     const size_t record = record_open(&index, OP_CHUNK_INDEX);
     integer_add(&index, U64, writer->chunk_start_ns);
     integer_add(&index, U64, writer->chunk_end_ns);
     integer_add(&index, U64, writer->size);
-    integer_add(&index, U64, chunk_length);
-    counted_add(&index, U32, offsets.bytes, offsets.size);
-    integer_add(&index, U64, writer->records.size - chunk_length);
+    integer_add(&index, U64, places.length);
+    counted_add(&index, U32, places.offsets.bytes, places.offsets.size);
+    integer_add(&index, U64, places.indexes_length);
     string_add(&index, COMPRESSION);
-    integer_add(&index, U64, compressed_size);
-    integer_add(&index, U64, writer->chunk.size);
+    integer_add(&index, U64, places.compressed_size);
+    integer_add(&index, U64, places.size);
     record_close(&index, record);
-    free(offsets.bytes);
+    free(places.offsets.bytes);
     return index;
+}
+
+// Puts the open chunk and its messages' indexes among the records, and returns its own index.
+static Bytes chunk_pack(McapWriter *writer) {
+    ChunkPlaces places = {chunk_add(writer), .size = writer->chunk.size};
+    places.length = writer->records.size;
+    places.offsets = message_indexes_add(writer);
+    places.indexes_length = writer->records.size - places.length;
+    return chunk_index_make(writer, places);
+}
+
+static void chunk_count(McapWriter *writer, size_t index_size) {
+    writer->chunk_indexes_size += index_size;
+    if (!writer->chunk_count++)
+        writer->start_ns = writer->chunk_start_ns;
+    writer->end_ns = writer->chunk_end_ns;
 }
 
 bool mcap_close_chunk(McapWriter *writer, Error *error) {
@@ -221,16 +250,118 @@ bool mcap_close_chunk(McapWriter *writer, Error *error) {
     writer->chunk.size = writer->records.size = 0;
     if (writer->has_failed)
         return false;
-    writer->chunk_indexes_size += index.size;
-    if (!writer->chunk_count++)
-        writer->start_ns = writer->chunk_start_ns;
-    writer->end_ns = writer->chunk_end_ns;
+    chunk_count(writer, index.size);
     for (McapChannel *own = writer->channels; own < writer->channels + writer->channel_count;
          own++) {
         own->count += own->index.size / INDEX_ENTRY_BYTES;
         own->index.size = 0;
     }
     return true;
+}
+
+// Places in records, for reading them back.
+enum { CONTENT_AT = U8 + U64, INDEX_ENTRIES_AT = CONTENT_AT + U16 + U32 };
+enum { MESSAGE_DATA_AT = CONTENT_AT + U16 + U32 + 2 * U64 };
+enum { CHUNK_END_AT = CONTENT_AT + U64, CHUNK_SIZE_AT = CHUNK_END_AT + U64 };
+enum { CHUNK_CRC_AT = CHUNK_SIZE_AT + U64 };
+enum { CHUNK_DATA_AT = CHUNK_CRC_AT + 2 * U32 + sizeof COMPRESSION - 1 + U64 };
+
+static uint64_t integer_get(const char *at, Width width) {
+    uint64_t value = 0;
+    for (size_t i = 0; i < width; i++)
+        value |= (uint64_t)(uint8_t)at[i] << 8 * i;
+    return value;
+}
+
+// 0 unless there is a whole record of that kind at `at`, of the `least` length or more.
+static uint64_t record_length(const Bytes *in, uint64_t at, Opcode opcode, uint64_t least) {
+    if (at + CONTENT_AT > in->size || in->bytes[at] != (char)opcode)
+        return 0;
+    const uint64_t content = integer_get(in->bytes + at + U8, U64);
+    return content <= in->size - at - CONTENT_AT && CONTENT_AT + content >= least
+               ? CONTENT_AT + content
+               : 0;
+}
+
+// Takes the file's chunk at the writer's size, with its messages' indexes, as if just written.
+static bool chunk_adopt(McapWriter *writer, const Bytes *file, uint64_t length, Error *error) {
+    const char *chunk = file->bytes + writer->size;
+    ChunkPlaces places = {length - CHUNK_DATA_AT, integer_get(chunk + CHUNK_SIZE_AT, U64),
+                          .length = length};
+    uint64_t at = writer->size + length;
+    for (; (length = record_length(file, at, OP_MESSAGE_INDEX, INDEX_ENTRIES_AT)); at += length) {
+        const uint64_t id = integer_get(file->bytes + at + CONTENT_AT, U16);
+        integer_add(&places.offsets, U16, id);
+        integer_add(&places.offsets, U64, at);
+        places.indexes_length += length;
+        if (id < writer->channel_count)
+            writer->channels[id].count += (length - INDEX_ENTRIES_AT) / INDEX_ENTRY_BYTES;
+    }
+    writer->chunk_start_ns = integer_get(chunk + CONTENT_AT, U64);
+    writer->chunk_end_ns = integer_get(chunk + CHUNK_END_AT, U64);
+    const Bytes index = chunk_index_make(writer, places);
+    const bool ok = output_append(&writer->chunk_indexes, index.bytes, index.size, error);
+    free(index.bytes);
+    chunk_count(writer, index.size);
+    writer->size = at;
+    return ok;
+}
+
+// False if the chunk is damaged, or has none on that channel.
+static bool last_message_find(const char *chunk, uint16_t channel, Bytes *message) {
+    const uint64_t compressed_size = integer_get(chunk + U8, U64) + CONTENT_AT - CHUNK_DATA_AT;
+    Bytes all = {.size = integer_get(chunk + CHUNK_SIZE_AT, U64)};
+    if (all.size != ZSTD_getFrameContentSize(chunk + CHUNK_DATA_AT, compressed_size))
+        return false;
+    all.bytes = malloc(all.size);
+    const bool is_sound =
+        all.bytes &&
+        ZSTD_decompress(all.bytes, all.size, chunk + CHUNK_DATA_AT, compressed_size) == all.size &&
+        crc_extend(0, &all) == integer_get(chunk + CHUNK_CRC_AT, U32);
+    for (uint64_t at = 0, length = 0;
+         is_sound && (length = record_length(&all, at, OP_MESSAGE, MESSAGE_DATA_AT)); at += length)
+        if (integer_get(all.bytes + at + CONTENT_AT, U16) == channel)
+            bytes_replace(message, all.bytes + at + MESSAGE_DATA_AT, length - MESSAGE_DATA_AT);
+    free(all.bytes);
+    return message->size;
+}
+
+static bool chunks_adopt(McapWriter *writer, const Bytes *file, const char *source, McapEnd end,
+                         Bytes *message, Error *error) {
+    const char *last = NULL;
+    writer->size = strlen(MAGIC) + record_length(file, strlen(MAGIC), OP_HEADER, 0) +
+                   writer->schema_records.size + writer->channel_records.size;
+    for (uint64_t length; (!last || writer->end_ns < end.time_ns) &&
+                          (length = record_length(file, writer->size, OP_CHUNK, CHUNK_DATA_AT));) {
+        last = file->bytes + writer->size;
+        if (!chunk_adopt(writer, file, length, error))
+            return false;
+    }
+    if (!last || writer->end_ns != end.time_ns || writer->size < end.least_size ||
+        (writer->size < file->size && file->bytes[writer->size] == OP_MESSAGE_INDEX) || // cut short
+        !last_message_find(last, end.channel, message))
+        return FAIL(error, STATUS_BAD_INPUT,
+                    "%s lacks its last messages from before the checkpoint; resume from the file "
+                    "of the checkpoint before, or remove the recording and give another name",
+                    source);
+    writer->crc = crc_extend(0, &(Bytes){file->bytes, .size = writer->size});
+    return true;
+}
+
+bool mcap_continue(McapWriter *writer, const char *source, McapEnd end, Bytes *message,
+                   Error *error) {
+    const int descriptor = open(source, O_RDONLY | O_CLOEXEC);
+    Bytes file = {.size = (size_t)MAX(lseek(descriptor, 0, SEEK_END), 0)};
+    file.bytes = mmap(NULL, file.size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+    const bool ok = file.bytes != MAP_FAILED
+                        ? chunks_adopt(writer, &file, source, end, message, error)
+                        : FAIL(error, STATUS_BAD_INPUT, "cannot read %s back", source);
+    if (file.bytes != MAP_FAILED)
+        munmap(file.bytes, file.size);
+    if (descriptor >= 0)
+        close(descriptor);
+    return ok && output_keep_start(writer->output, source, (off_t)writer->size, error) &&
+           room_reserve(writer, writer->chunk_indexes_size, error);
 }
 
 static bool chunk_indexes_copy(McapWriter *writer, Error *error) {
@@ -293,8 +424,7 @@ static bool summary_write(McapWriter *writer, Error *error) {
         return false;
     const uint64_t summary_start = writer->size;
     writer->crc = 0;
-    bytes_append(to, writer->schema_records.bytes, writer->schema_records.size);
-    bytes_append(to, writer->channel_records.bytes, writer->channel_records.size);
+    mcap_layout_add(writer, to);
     if (!records_write(writer, error) || !chunk_indexes_copy(writer, error))
         return false;
     statistics_add(writer);

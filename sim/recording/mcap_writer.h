@@ -28,12 +28,25 @@ typedef struct {
     bool has_failed;
 } McapWriter;
 
-// The writer starts as zeros. These come before mcap_begin, and return an id.
+// The writer starts as zeros. These come before mcap_open, and return an id.
 uint16_t mcap_add_schema(McapWriter *writer, const char *name, const char *json_schema);
 uint16_t mcap_add_channel(McapWriter *writer, uint16_t schema, const char *topic);
+void mcap_layout_add(const McapWriter *writer, Bytes *to); // the records of all those
 
 // `folder` is for a temporary file, which the caller removes.
-bool mcap_begin(McapWriter *writer, Output *output, const char *folder, Error *error);
+bool mcap_open(McapWriter *writer, Output *output, const char *folder, Error *error);
+
+// Where an earlier file is to be cut: after the chunk that ends at `time_ns`.
+typedef struct {
+    uint64_t least_size, time_ns;
+    uint16_t channel; // that has a message at that time
+} McapEnd;
+
+// Then one of these. The second goes on from the plain file `source`, which may be the output and
+// has the same layout, and gives that `message`. It changes nothing if the file has no such end.
+bool mcap_begin(McapWriter *writer, Error *error);
+bool mcap_continue(McapWriter *writer, const char *source, McapEnd end, Bytes *message,
+                   Error *error);
 
 // Into the open chunk, in the order of time.
 void mcap_add_message(McapWriter *writer, uint16_t channel, uint64_t time_ns, const Bytes *json);

@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "base/output.h"
 #include "comms/transport/link.h"
+#include "sim/recording/kept_part.h"
 #include "sim/recording/mcap_recording.h"
 #include "sim/recording/snapshot.h"
 #include "sim/recording/trip_table.h"
@@ -15,7 +16,7 @@
 enum { BUFFER_BYTES = 1 << 16 };
 
 struct Recorder {
-    const Scenario *scenario;
+    Scenario *scenario;
     const Job *job;
     Output output, trip_output;
     Mailbox mailbox;
@@ -196,10 +197,11 @@ static bool recorder_close(Recorder *recorder, Error *error) {
     return ok;
 }
 
-static bool text_begin(Output *output, const KeptPart *kept, const char *header, size_t size,
+static bool text_begin(Recorder *recorder, Output *output, KeptPart kept, const Bytes *header,
                        Error *error) {
-    return kept->bytes ? output_keep_start(output, kept->source.text, kept->bytes, error)
-                       : output_overwrite(output, header, size, error);
+    return kept_part_settle(&kept, header, output, recorder->scenario, error) &&
+           (kept.bytes ? output_keep_start(output, kept.source.text, kept.bytes, error)
+                       : output_overwrite(output, header->bytes, header->size, error));
 }
 
 static bool format_begin(Recorder *recorder, const char *folder, const KeptPart *kept,
@@ -210,15 +212,16 @@ static bool format_begin(Recorder *recorder, const char *folder, const KeptPart 
     if (!qf_in_city(&job->model))
         recorder->cars = memory_allocate((size_t)job->model.vehicles, sizeof(RecordedCar));
     if (!recording_is_mcap(output->path.text))
-        return text_begin(output, kept, header, recording_header(job, header), error);
-    recorder->mcap = mcap_recording_begin(recorder->scenario, output, folder, error);
+        return text_begin(recorder, output, *kept,
+                          &(Bytes){header, .size = recording_header(job, header)}, error);
+    recorder->mcap = mcap_recording_begin(recorder->scenario, output, folder, *kept, error);
     return recorder->mcap;
 }
 
 static bool trips_begin(Recorder *recorder, const KeptPart *kept, Error *error) {
     Bytes header = {0};
     recorder->trips = trip_table_begin(recorder->scenario, &header);
-    const bool ok = text_begin(&recorder->trip_output, kept, header.bytes, header.size, error);
+    const bool ok = text_begin(recorder, &recorder->trip_output, *kept, &header, error);
     free(header.bytes);
     return ok;
 }
@@ -229,7 +232,7 @@ static void outputs_wait(Recorder *recorder, OutputWait wait) {
 }
 
 // Neither file is changed unless both can be opened.
-Recorder *recorder_start(const Scenario *scenario, const char *folder, const char *record_path,
+Recorder *recorder_start(Scenario *scenario, const char *folder, const char *record_path,
                          const char *trips_path, const KeptPart kept[RECORDED_COUNT],
                          Error *error) {
     const Job *job = &scenario->job;

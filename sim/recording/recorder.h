@@ -9,7 +9,7 @@ typedef struct Recorder Recorder;
 
 // Creates the files, of which one may be NULL, or goes on from their `kept` parts. Failures after
 // that reach the launcher as MESSAGE_FAILED.
-Recorder *recorder_start(const Scenario *scenario, const char *folder, const char *record_path,
+Recorder *recorder_start(Scenario *scenario, const char *folder, const char *record_path,
                          const char *trips_path, const KeptPart kept[RECORDED_COUNT], Error *error);
 
 // Ends the files, and fails if it cannot. After a run that has completed it waits for a pipe's

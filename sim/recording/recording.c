@@ -187,10 +187,6 @@ bool recording_is_mcap(const char *path) {
 bool recording_prepare(Scenario *scenario, const char *path, Error *error) {
     Job *job = &scenario->job;
     const double cars = job->model.vehicles;
-    if (job->run.checkpoint_ticks && recording_is_mcap(path))
-        return FAIL(error, STATUS_BAD_INPUT,
-                    "%s: an MCAP recording cannot be taken back to a checkpoint; record as CSV",
-                    path);
     if (qf_in_city(&job->model)) {
         job->run.recorded_links =
             job->model.city.equipment_words ? job->model.network.link_count : 0;

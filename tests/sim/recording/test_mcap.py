@@ -16,7 +16,7 @@ import zlib
 import numpy as np
 import pytest
 import zstandard
-from conftest import PLAIN, ROOT, needs_root, only_with_all, output_of, sets, wait_for
+from conftest import PLAIN, ROOT, needs_root, only_with_all, output_of, sets, wait_for, with_all
 from google.protobuf.descriptor import FieldDescriptor
 from mcap.reader import NonSeekingReader, make_reader
 from pytest import approx
@@ -339,3 +339,68 @@ def test_the_manuals_example_reads_a_recording(qfleet):
     qfleet("run", *ENDLESS, "--fast", "--duration=0.1", "--record=race.mcap")
     time, nearest = map(float, output_of(qfleet.script(code)).splitlines()[-1].split())
     assert nearest == min(read(qfleet.folder / "race.mcap")["/car_1/scan"][time]["ranges"])
+
+
+def resume(qfleet, *arguments, **options):
+    return qfleet("resume", *arguments, "--no-report", **options)
+
+
+@pytest.mark.parametrize("settings", [PLATOON | {"worlds": 1}, with_all(TRAFFIC)])
+def test_a_resumed_file_has_the_bytes_of_one_that_never_stopped(qfleet, settings):
+    qfleet.simulate(settings, "--checkpoint=saved", "--checkpoint-every=2", "--record=cars.mcap")
+    path = qfleet.folder / "cars.mcap"
+    whole, topics = path.read_bytes(), read(path)
+    qfleet.simulate(settings, "--record=plain.mcap")
+    assert topics == read(qfleet.folder / "plain.mcap")
+    resume(qfleet, "saved")  # with no tick left
+    assert path.read_bytes() == whole
+    earlier, last = sorted((qfleet.folder / "saved").glob("*.qfc"))
+    resume(qfleet, earlier, "--record=copy.mcap")  # which saves none
+    assert read(qfleet.folder / "copy.mcap") == topics
+    last.unlink()
+    resume(qfleet, "saved", "--workers=2")
+    assert path.read_bytes() == whole
+
+
+def test_a_file_goes_on_after_a_recovery_and_after_an_interruption(qfleet):
+    saving = ["--checkpoint=saved", "--checkpoint-every=0.7", "--record=cars.mcap"]
+    fleet = qfleet.start(PLAIN, *sets(TRAFFIC), "--backend=native", "--workers=2", *saving)
+    wait_for(lambda: list((qfleet.folder / "saved").glob("*.qfc")))
+    os.kill(fleet.pids("worker")[0], signal.SIGKILL)
+    wait_for(lambda: (live := fleet.live()) and live["run"]["recoveries"] and live["run"]["ticks"])
+    fleet.wait_for_tick(fleet.wait_for_tick()["run"]["ticks"] + 1)
+    ticks = fleet.interrupt()["run"]["ticks"]
+    path = qfleet.folder / "cars.mcap"
+    stopped = path.read_bytes()
+    if ticks % 14:  # then the checkpoint's digest does not cover the last chunk
+        last = make_reader(io.BytesIO(stopped)).get_summary().chunk_indexes[-1]
+        for past in (-20, 20):
+            cut = stopped[: last.chunk_start_offset + last.chunk_length + past]
+            path.write_bytes(cut)
+            assert "lacks its last messages" in resume(qfleet, "saved", status=65).stderr
+            assert path.read_bytes() == cut
+        path.write_bytes(stopped)
+    resume(qfleet, "saved", "--fast")
+    qfleet.simulate(TRAFFIC, "--record=plain.mcap")
+    assert read(path) == read(qfleet.folder / "plain.mcap")
+
+
+def test_a_file_of_other_columns_or_another_format_begins_at_the_checkpoint(qfleet):
+    qfleet.simulate({"duration": 1}, "--checkpoint=saved", "--record=cars.csv")
+    (saved,) = (qfleet.folder / "saved").glob("*.qfc")
+    assert (
+        "cars.mcap begins at 1 s"
+        in resume(qfleet, saved, "--duration=2", "--record=cars.mcap").stderr
+    )
+    with open(qfleet.folder / "cars.mcap", "rb") as file:
+        first = [entry[:2] for entry in entries(make_reader(file, validate_crcs=True))[:3]]
+    assert first == [(topic, 10**9) for topic in ("/map", "/tf", "/cars")]
+    resume(
+        qfleet,
+        saved,
+        "--duration=2",
+        "--set=v2v.burst={enter: 0.1, leave: 0.5}",
+        "--record=lossy.csv",
+    )
+    header, row, *_ = (qfleet.folder / "lossy.csv").read_text().splitlines()
+    assert "heard0_t" in header and row.startswith("1,") and row.count(",") == header.count(",")
