@@ -21,6 +21,7 @@
     X(idle_s)                                                                                      \
     X(blocked_s)                                                                                   \
     X(held_s)                                                                                      \
+    X(saving_s)                                                                                    \
     X(program_s)                                                                                   \
     X(kernel_s) X(launch_s) X(transfer_s) X(sampled_s) X(run_queue_s) X(stopped_s) X(missed)
 
@@ -76,6 +77,7 @@ static Reading reading_take(const Member *worker, Reading previous,
     reading.idle_s = seconds(told->idle_ns);
     reading.blocked_s = seconds(told->blocked_ns);
     reading.held_s = seconds(told->held_ns);
+    reading.saving_s = seconds(told->saving_ns);
     reading.program_s = seconds(told->program_ns);
     reading.launch_s = seconds(phases[PHASE_COMPUTE].sum) - reading.kernel_s;
     reading.kernel_s += seconds(phases[PHASE_CONTACTS].sum); // physics too, though on the host
@@ -89,8 +91,8 @@ static Stretch stretch_between(const Member *worker, Reading from, Reading to) {
 #define TOTAL_DIFFERENCE(name) .name = to.name - from.name,
     const Reading spent = {TOTALS(TOTAL_DIFFERENCE)};
     // A stopped worker says nothing, so its time is known only from outside.
-    const double own_s =
-        spent.elapsed_s - spent.idle_s - spent.blocked_s - spent.held_s - spent.program_s;
+    const double own_s = spent.elapsed_s - spent.idle_s - spent.blocked_s - spent.held_s -
+                         spent.saving_s - spent.program_s;
     return (Stretch){worker, spent, fmax(own_s, spent.stopped_s)};
 }
 
@@ -197,6 +199,21 @@ static bool recording_find(const Window *window) {
     window_report(window, BOTTLENECK_RECORDING, window->observation->members[0].process.pid, held_s,
                   text_format("workers waited %.0f%% of the time for rows to be written",
                               100 * held_s / window->span_s));
+    return true;
+}
+
+// In real time even one checkpoint explains the ticks that it outlasts.
+static bool checkpoints_find(const Window *window) {
+    const Observation *observation = window->observation;
+    double saving_s = 0;
+    for (size_t i = 0; i < window->count; i++)
+        saving_s = fmax(saving_s, window->stretches[i].spent.saving_s);
+    if (saving_s <
+        (observation->realtime ? LATE_TICKS * observation->tick_s : HELD * window->span_s))
+        return false;
+    window_report(window, BOTTLENECK_CHECKPOINTS, observation->members[0].process.pid, saving_s,
+                  text_format("workers spent %.0f%% of the time on checkpoints",
+                              100 * fmin(saving_s / window->span_s, 1)));
     return true;
 }
 
@@ -326,10 +343,11 @@ static void window_judge(Window *window) {
     const double starved = starvation_find(window);
     const bool straggling = stragglers_find(window);
     const bool recording = recording_find(window);
+    const bool saving = checkpoints_find(window);
     const bool program = programs_find(window);
     if (window->observation->realtime)
         queue_find(window);
-    work_find(window, straggling || recording || program, starved);
+    work_find(window, straggling || recording || saving || program, starved);
 }
 
 static void workers_judge(Diagnosis *diagnosis, const Observation *observation) {

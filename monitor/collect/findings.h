@@ -57,6 +57,8 @@ typedef uint32_t Remedies; // a set of them
     X(RECORDING, "slow_recording",                                                                 \
       "Give --record or --trips a faster disk or reader, or leave it out.",                        \
       REMEDY(LOWER_V2V_RATE) | REMEDY(FEWER_VEHICLES) | REMEDY(LESS_TRAFFIC))                      \
+    X(CHECKPOINTS, "slow_checkpoints",                                                             \
+      "Give a longer --checkpoint-every, or a folder on a faster disk.", 0)                        \
     X(PROGRAM, "slow_program",                                                                     \
       "The run waits for it in every control step. qfleet.timed can time its parts.",              \
       REMEDY(PROFILE_FUNCTIONS) | REMEDY(CONTROLLER_FILE) | REMEDY(LOWER_SCRIPT_RATE) |            \

@@ -39,6 +39,7 @@ enum { MAX_KERNELS = 10 };
     X(idle_ns, SUM)    /* waiting for the clock */                                                 \
     X(blocked_ns, SUM) /* waiting for what a peer had not yet sent */                              \
     X(held_ns, SUM)    /* waiting for the recorder */                                              \
+    X(saving_ns, SUM)  /* saving a checkpoint, or waiting for the launcher to take it */           \
     X(program_ns, SUM) /* waiting for the programs of external cars */                             \
     X(batches, SUM)                                                                                \
     X(contact_batches, SUM)                                                                        \

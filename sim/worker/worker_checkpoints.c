@@ -6,12 +6,14 @@
 #include "sim/worker/worker_state.h"
 
 void worker_checkpoints_handle(Worker *worker, const Message *order) {
-    if (order->type == MESSAGE_SAVED)
+    if (order->type == MESSAGE_SAVED) {
         worker->collected_tick = (int32_t)order->value;
-    else if (order->value)
+        worker->collected_ns = clock_now_ns();
+    } else if (order->value) {
         worker->has_state = true;
-    else
+    } else {
         bytes_append(&worker->state, order->payload, order->size);
+    }
 }
 
 static uint64_t state_ready_ns(const Worker *worker) {
@@ -40,12 +42,21 @@ bool worker_checkpoint_is_due(const Worker *worker) {
 }
 
 static uint64_t collected_ns(const Worker *worker) {
-    return worker->collected_tick == worker->saved_tick ? 0 : CLOCK_NEVER;
+    return worker->collected_tick == worker->saved_tick ? worker->collected_ns : CLOCK_NEVER;
 }
 
+typedef struct {
+    Worker *worker;
+    uint64_t counted_ns; // until when its time is in the telemetry
+} Saving;
+
 static void section_send(void *context, const Bytes *section) {
-    Worker *worker = context;
+    Saving *saving = context;
+    Worker *worker = saving->worker;
     mailbox_send(&worker->mailbox, NODE_LAUNCHER, MESSAGE_STATE, 0, section->bytes, section->size);
+    const uint64_t now_ns = clock_now_ns();
+    worker->telemetry.saving_ns += now_ns - saving->counted_ns;
+    saving->counted_ns = now_ns;
     worker_serve(worker, 0); // or it might seem to hang
 }
 
@@ -53,18 +64,18 @@ static void section_send(void *context, const Bytes *section) {
 // a recording, the worker waits until the launcher has seen how long that is.
 bool worker_checkpoint(Worker *worker) {
     const RunOptions *run = &worker->job.run;
-    uint64_t *held_ns = &worker->telemetry.held_ns;
-    if (!worker_await(worker, collected_ns, held_ns))
+    uint64_t *saving_ns = &worker->telemetry.saving_ns;
+    if (!worker_await(worker, collected_ns, saving_ns))
         return false;
     const uint64_t began_ns = clock_now_ns();
     if (!worker_settle_contacts(worker) || !worker_finish_recording(worker) ||
         !simulation_check(&worker->simulation, &worker->error) ||
-        !saved_state_write(&worker->simulation, run->engine.cpu_threads, section_send, worker,
-                           &worker->error))
+        !saved_state_write(&worker->simulation, run->engine.cpu_threads, section_send,
+                           &(Saving){worker, clock_now_ns()}, &worker->error))
         return false;
     worker->saved_tick = worker->tick;
     mailbox_post(&worker->mailbox,
                  (Message){MESSAGE_SAVED, worker->mailbox.node, (uint64_t)worker->tick, began_ns,
                            .to = NODE_LAUNCHER});
-    return !(run->recording || run->lists_trips) || worker_await(worker, collected_ns, held_ns);
+    return !(run->recording || run->lists_trips) || worker_await(worker, collected_ns, saving_ns);
 }

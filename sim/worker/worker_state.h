@@ -48,6 +48,7 @@ typedef struct {
     Bytes state; // the sections that it starts from, as they come
     bool has_state;
     int32_t saved_tick, collected_tick; // of the last checkpoint that it sent, and the launcher got
+    uint64_t collected_ns;              // when it heard that
     int32_t *ticks;                     // its host's table, or NULL
 
     Telemetry telemetry;

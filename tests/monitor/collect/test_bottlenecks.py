@@ -121,6 +121,13 @@ def test_a_slow_reader_of_the_recording_slows_the_run_and_loses_no_row(qfleet):
     assert kinds(fleet.finish())[0] == "slow_recording"
 
 
+def test_a_checkpoint_in_every_tick_is_named(qfleet):
+    saving = ["--checkpoint=saved", "--checkpoint-every=0.05"]
+    fleet = qfleet.start("studio", "--fast", "--duration=0", "--backend=native", *saving)
+    named_live(fleet, "slow_checkpoints", fleet.process.pid)
+    assert "slow_recording" not in kinds(fleet.interrupt())
+
+
 @only_with_all
 def test_a_pause_of_the_whole_run_blames_no_worker(qfleet):
     fleet = qfleet.start(*ROAD, "--duration=4")
