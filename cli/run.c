@@ -1,5 +1,8 @@
 // qfleet run, and qfleet resume
 
+#include <errno.h>
+
+#include "base/memory.h"
 #include "cli/cluster_arguments.h"
 #include "cli/launch_arguments.h"
 #include "sim/launch/listening.h"
@@ -136,7 +139,8 @@ static int launch(int argc, char **argv, bool resumes, const char *help) {
                                                           {0}}};
     static Checkpointing checkpointing;
     Arguments arguments = {.resumes = resumes};
-    argp_parse(&parser, argc, argv, 0, NULL, &arguments);
+    if (argp_parse(&parser, argc, argv, 0, NULL, &arguments) == ENOMEM)
+        memory_required(NULL);
     Rendezvous rendezvous;
     Scenario scenario = {0};
     LaunchResult result = {0};

@@ -1,6 +1,7 @@
 #include "sim/checkpoint/checkpoint.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #define XXH_INLINE_ALL
@@ -34,6 +35,8 @@ static int name_compare(const void *first, const void *second) {
 CheckpointName *checkpoints_list(const char *folder, size_t *count) {
     CheckpointName *names = NULL;
     DIR *entries = opendir(folder);
+    if (!entries && errno == ENOMEM)
+        memory_required(NULL);
     *count = 0;
     for (const struct dirent *entry; entries && (entry = readdir(entries));) {
         CheckpointName name;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include "base/memory.h"
 
@@ -40,7 +41,11 @@ bool section_expand(const Section *section, Bytes *data, Error *error) {
     const size_t size = ZSTD_getFrameContentSize(section->frame, packed);
     const bool is_known = size < ZSTD_CONTENTSIZE_ERROR;
     *data = (Bytes){memory_allocate(1, is_known ? size + 1 : 1), .size = is_known ? size : 0};
-    return (is_known && ZSTD_decompress(data->bytes, size, section->frame, packed) == size) ||
+    const size_t expanded =
+        is_known ? ZSTD_decompress(data->bytes, size, section->frame, packed) : 0;
+    if (ZSTD_getErrorCode(expanded) == ZSTD_error_memory_allocation)
+        memory_required(NULL);
+    return (is_known && expanded == size) ||
            FAIL(error, STATUS_BAD_INPUT, "the checkpoint's section '%s' cannot be decompressed",
                 json_get_text(section->head, "kind"));
 }
