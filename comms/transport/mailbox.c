@@ -120,6 +120,8 @@ bool mailbox_open(Mailbox *mailbox, const char *folder, int32_t node, int32_t wo
                          .owner = owner,
                          .alarm_ns = CLOCK_NEVER};
     const int code = uv_loop_init(&mailbox->loop);
+    if (code == UV_ENOMEM)
+        memory_required(NULL);
     if (code < 0)
         return FAIL(error, STATUS_FAILED, "cannot make an event loop: %s", uv_strerror(code));
     mailbox->loop.data = mailbox;

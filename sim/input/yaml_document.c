@@ -33,6 +33,8 @@ static Origin origin_at(const Reader *reader, yaml_mark_t mark) {
 }
 
 static bool syntax_refuse(const Reader *reader, const yaml_parser_t *parser) {
+    if (parser->error == YAML_MEMORY_ERROR)
+        memory_required(NULL);
     yaml_mark_t mark = parser->problem_mark;
     const char *advice = "";
     if (parser->error == YAML_READER_ERROR) { // it has only an offset
@@ -51,7 +53,8 @@ static bool syntax_refuse(const Reader *reader, const yaml_parser_t *parser) {
 }
 
 static void parser_open(yaml_parser_t *parser, const Reader *reader) {
-    yaml_parser_initialize(parser);
+    if (!yaml_parser_initialize(parser))
+        memory_required(NULL);
     yaml_parser_set_input_string(parser, (const unsigned char *)reader->text, reader->size);
 }
 
