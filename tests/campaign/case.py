@@ -131,6 +131,7 @@ class Case:
 
     def judge(self, attempt):
         self.story.append(f"  status {attempt.status}: {attempt.errors}{''.join(attempt.others)}")
+        endings.crashes_check(attempt)
         self.counts["totals"]["recoveries"] += endings.recoveries_check(attempt)
         ending = endings.ending_of(attempt, self)
         assert ending, "no fault explains this ending"
@@ -139,7 +140,7 @@ class Case:
             if path.suffix == ".json" and path.stat().st_size:  # or it is a name that was reserved
                 reports.append(json.loads(path.read_text()))
             path.unlink()
-        endings.witnesses_check(attempt, reports)
+        endings.witnesses_check(attempt, reports, self)
         for report in reports:
             if report["run"]["status"] == "completed":
                 assert outcome(report) == self.answer, "the answer is wrong"

@@ -5,7 +5,10 @@ import signal
 
 LOST = r"the link to (rank|worker) \d+ at \S+ "
 ABSENT = r"ranks? [\d, and]+ of \d did not join|joined, but opened no link"
-NO_MEMORY = r"out of memory|Cannot allocate memory|not enough memory"
+NO_MEMORY = (
+    r"out of memory|Cannot allocate memory|cannot start the recorder's thread|not enough memory"
+)
+CRASHES = signal.SIGABRT, signal.SIGSEGV
 
 
 def cause_of(fault):
@@ -14,9 +17,12 @@ def cause_of(fault):
     worker = rf"worker \d \(pid {pid}\) "
     return {
         ("kill", "worker"): worker + "was killed by signal 9",
-        ("hang", "worker"): worker + "hung",
-        # ZeroMQ and libuv abort when they get no memory.
-        ("allocation", "worker"): rf"{worker}(ran out of memory|was killed by signal 6)|"
+        (
+            "hang",
+            "worker",
+        ): rf"{worker}hung|the link to worker \d at \S+ (has been silent|did not open)",
+        # Without memory, ZeroMQ and libuv abort. For a crash, see crashes_check.
+        ("allocation", "worker"): rf"{worker}(ran out of memory|was killed by signal (6|11))|"
         rf"worker \d: .*({NO_MEMORY})",
         ("kill", "rank"): rf"{LOST}(has closed|was reset)|{ABSENT}",
         ("allocation", "rank"): rf"{LOST}(has closed|was reset)|{ABSENT}|{NO_MEMORY}",
@@ -34,6 +40,12 @@ def has(faults, kinds, *roles):
     return sum(one.kind in kinds and (not roles or one.victim.role in roles) for one in faults)
 
 
+def crashes_check(attempt):
+    """The one that is known is glibc's, when ZeroMQ's libpgm looks a protocol up without memory."""
+    for stack in re.findall(r"crashed in\n((?:.*\]\n)*)", attempt.errors + "".join(attempt.others)):
+        assert "getprotobyname" in stack, f"a process crashed in\n{stack}"
+
+
 def recoveries_check(attempt):
     causes = re.findall(r"recovery \d+ went back from .*? s: (.*)", attempt.errors)
     for cause in causes:
@@ -41,7 +53,7 @@ def recoveries_check(attempt):
     return len(causes)
 
 
-def witnesses_check(attempt, reports):
+def witnesses_check(attempt, reports, case):
     """The other ranks, and the reports that a dead launcher has left, must be truthful too."""
     is_complete = any(report["run"]["status"] == "completed" for report in reports)
     for rank, status in enumerate(other.returncode for other in attempt.launchers[1:]):
@@ -50,10 +62,14 @@ def witnesses_check(attempt, reports):
         assert status >= 0 or has(own, ["kill", "terminate", "allocation"], "rank"), (
             "a rank crashed"
         )
-    for error in [report["run"]["error"] for report in reports if not attempt.report]:
-        is_of_launcher = has(attempt.faults, ["kill", "allocation"], "launcher")
-        is_true = not error or (is_of_launcher and "launcher" in error)
-        assert is_true or causes_of(attempt.faults, error), f"no fault explains the report: {error}"
+    has_died = has(attempt.faults, ["kill", "allocation"], "launcher")
+    for run in [report["run"] for report in reports if report["run"]["error"]]:
+        error = run["error"]
+        is_true = has_died and re.search(f"the launcher|{NO_MEMORY}", error)
+        is_true = (
+            is_true or causes_of(attempt.faults, error) or attempt.status == 128 + signal.SIGTERM
+        )
+        assert is_true or failure_of(error, run, attempt.faults, case), f"a report says: {error}"
 
 
 def ending_of(attempt, case):
@@ -61,22 +77,26 @@ def ending_of(attempt, case):
     faults, status = attempt.faults, attempt.status
     run = attempt.report["run"] if attempt.report else {}
     message = run.get("error") or attempt.errors.strip().rpartition("\n")[2]
-    recoveries = run.get("recoveries", [])
-    places = {one.place for one in faults}
-
-    def says(pattern):
-        return re.search(pattern, message)
-
     if status == 0:
         return run["status"] == "completed" and "completed"
     if status == -signal.SIGKILL:
         return has(faults, ["kill"], "launcher") and "the launcher was killed"
     if status in (128 + signal.SIGTERM, -signal.SIGTERM):
         return has(faults, ["terminate"]) and "terminated"
-    if has(faults, ["allocation"], "launcher") and (status == -signal.SIGABRT or says(NO_MEMORY)):
+    if has(faults, ["allocation"], "launcher") and (
+        -status in CRASHES or re.search(NO_MEMORY, message)
+    ):
         return "the launcher had no memory"
-    if status < 0:
-        return None
+    return status in (1, 65, 69) and failure_of(message, run, faults, case)
+
+
+def failure_of(message, run, faults, case):
+    recoveries = run.get("recoveries", [])
+    places = {one.place for one in faults}
+
+    def says(pattern):
+        return re.search(pattern, message)
+
     if tick := says(r"recurred at the same tick, (\d+)"):
         earlier = [one for one in recoveries if one["tick"] == int(tick[1])]
         return len(earlier) >= 2 and causes_of(faults, message) and "three faults at one tick"
@@ -93,7 +113,7 @@ def ending_of(attempt, case):
     if says("holds no checkpoint|is damaged or cut short"):
         is_true = all(case.damaged.get(path) == path.read_bytes() for path in case.checkpoints())
         is_true |= bool(says("no longer begins") and case.damaged.keys() & case.recordings())
-        return status == 65 and is_true and "no checkpoint could be used"
+        return is_true and "no checkpoint could be used"
     if any(one.victim.role == "rank" for one in causes_of(faults, message)) or (
         has(faults, ["terminate"], "rank") and says(ABSENT)
     ):

@@ -28,6 +28,7 @@ static struct {
 
 static void crash_tell(int number) {
     void *frames[12];
+    fputs("crashed in\n", stderr);
     backtrace_symbols_fd(frames, backtrace(frames, 12), STDERR_FILENO);
     signal(number, SIG_DFL);
 }
