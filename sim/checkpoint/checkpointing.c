@@ -253,9 +253,13 @@ bool checkpointing_load(Checkpointing *own, const CheckpointRequest *request, Sc
 bool checkpointing_go_back(Checkpointing *own, Scenario *scenario, Error *error) {
     const int32_t last_tick = scenario->job.ticks;
     checkpoint_writer_abandon(own->writer);
-    return starting_point_choose(own, own->folder.text, last_tick, scenario, &(Error){0}) ||
-           !own->origin.text[0] ||
-           starting_point_choose(own, own->origin.text, last_tick, scenario, error);
+    Error unusable;
+    if (starting_point_choose(own, own->folder.text, last_tick, scenario, &unusable) ||
+        !own->origin.text[0])
+        return true;
+    if (!file_exists(own->origin.text)) // later ones have replaced it
+        return FAIL(error, unusable.status, "%s", unusable.message);
+    return starting_point_choose(own, own->origin.text, last_tick, scenario, error);
 }
 
 void checkpointing_free(Checkpointing *own) {
