@@ -65,7 +65,9 @@ def witnesses_check(attempt, reports, case):
     has_died = has(attempt.faults, ["kill", "allocation"], "launcher")
     for run in [report["run"] for report in reports if report["run"]["error"]]:
         error = run["error"]
-        is_true = has_died and re.search(f"the launcher|{NO_MEMORY}", error)
+        is_true = has_died and re.search(
+            rf"launcher \(pid {attempt.first.pid}\) died|{NO_MEMORY}", error
+        )
         is_true = (
             is_true or causes_of(attempt.faults, error) or attempt.status == 128 + signal.SIGTERM
         )
