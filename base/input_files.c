@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/file.h"
 #include "base/memory.h"
 #include "base/text.h"
 
@@ -11,6 +12,15 @@ static _Thread_local InputFiles *followed;
 void input_files_add(InputFiles *inputs, const char *path, const char *copy) {
     APPEND(inputs->files, inputs->count) =
         (InputFile){memory_required(strdup(path)), copy ? memory_required(strdup(copy)) : NULL};
+}
+
+void input_files_forget_copy(InputFiles *inputs, const char *path) {
+    for (InputFile *input = inputs->files; input < inputs->files + inputs->count; input++) {
+        if (file_is_same(input->path, path)) {
+            free(input->copy);
+            input->copy = NULL;
+        }
+    }
 }
 
 void input_files_free(InputFiles *inputs) {

@@ -15,6 +15,8 @@ typedef struct {
 } InputFiles;
 
 void input_files_add(InputFiles *inputs, const char *path, const char *copy);
+// That file is then read itself, if it is still there.
+void input_files_forget_copy(InputFiles *inputs, const char *path);
 void input_files_free(InputFiles *inputs);
 
 // For this thread, until it is called with NULL.

@@ -29,7 +29,8 @@ static const struct argp_option options[] = {
      "Wait for a program that listens for these built-in cars, such as 1,2 or all", 0},
     {"checkpoint", OPTION_CHECKPOINT, "DIR", 0,
      "Save the run there as it goes and when it ends, and recover from faults", 0},
-    {"checkpoint-every", OPTION_EVERY, "SECONDS", 0, "Of simulated time (default: 60)", 0},
+    {"checkpoint-every", OPTION_EVERY, "SECONDS", 0,
+     "Of simulated time (default: 60, or as before)", 0},
     {0},
 };
 
@@ -169,6 +170,6 @@ int command_run(int argc, char **argv) {
 int command_resume(int argc, char **argv) {
     return launch(argc, argv, true,
                   "Go on with a run from its newest checkpoint, on any workers, hosts and backend. "
-                  "With --set, fork a what-if from there.\v"
+                  "DIR may also be one checkpoint's file. With --set, fork a what-if from there.\v"
                   "Example: qfleet resume saved --workers 4");
 }

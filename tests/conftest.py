@@ -119,7 +119,7 @@ class Qfleet:
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
         process = subprocess.Popen(
             [str(word) for word in command],
-            cwd=self.folder,
+            cwd=options.pop("cwd", self.folder),
             env=self.env | (env or {}),
             start_new_session=True,
             **options,

@@ -31,6 +31,11 @@ def load():
     return pins
 
 
+def without_cities():
+    """Those whose cars a program can step or listen to."""
+    return [pin for pin in load() if not pin["name"].startswith(("city-", "motorway"))]
+
+
 def needs_opencl(pin):
     return '.c"' in json.dumps(pin["set"])
 

@@ -69,10 +69,10 @@ static Text contents_check(Checkpoint *checkpoint, size_t size) {
     Section section = {.end = first + 1};
     while (section_parse(section.end, end, &section))
         APPEND(checkpoint->sections, checkpoint->count) = section;
-    if (section.end != end || !checkpoint->count || !section_is(checkpoint->sections, "run") ||
-        !section_is(&section, "end"))
-        return text_format("is damaged");
     checkpoint->tick = (int32_t)json_integer_value(json_object_get(section.head, "tick"));
+    if (section.end != end || !checkpoint->count || !section_is(checkpoint->sections, "run") ||
+        !section_is(&section, "end") || checkpoint->tick < 0)
+        return text_format("is damaged");
     CheckpointName name;
     if (name_parse(checkpoint->path.text, &name) &&
         (name.tick != checkpoint->tick ||

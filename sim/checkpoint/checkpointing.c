@@ -20,6 +20,8 @@ typedef struct {
     Scenario *scenario;
     const char *source; // of the checkpoint to start from, or NULL
     bool is_requeued;
+    bool goes_on; // saving in the folder that it starts from
+    int32_t newest_tick;
     json_t *saved;   // the head of its section "run"
     json_t *changes; // that make a what-if
 } Loading;
@@ -41,6 +43,7 @@ static bool saved_run_read(Loading *loading, Error *error) {
     const bool ok = checkpoint_read_newest(loading->source, &newest, error) &&
                     invocation_restore(&own->invocation, &newest, error);
     loading->saved = ok ? json_deep_copy(checkpoint_run(&newest)) : NULL;
+    loading->newest_tick = newest.tick;
     checkpoint_free(&newest);
     own->run_id = text_format("%.*s", RUN_ID_DIGITS, json_get_text(loading->saved, "id"));
     json_object_del(json_object_get(loading->saved, "inputs"), "forks"); // which is of no file
@@ -48,6 +51,29 @@ static bool saved_run_read(Loading *loading, Error *error) {
     return ok;
 }
 
+static bool override_affects_results(const Override *given) {
+    return !text_starts_with(given->assignment, "run.");
+}
+
+// A requeued job may have other hosts, and so other workers.
+static Text command_digest(const CheckpointRequest *request) {
+    uint64_t digest = text_digest(request->scenario ? request->scenario : request->resumed);
+    for (size_t i = 0; i < request->override_count; i++)
+        if (override_affects_results(&request->overrides[i]))
+            digest = 31 * digest + text_digest(request->overrides[i].assignment);
+    return text_hex(digest);
+}
+
+static bool requeued_run_check(const Loading *loading, Error *error) {
+    return !loading->is_requeued ||
+           text_equal(json_get_text(loading->saved, "command"),
+                      command_digest(loading->request).text) ||
+           FAIL(error, STATUS_BAD_INPUT,
+                "this job was requeued, but %s holds checkpoints of another command",
+                loading->source);
+}
+
+// A file that a what-if names is read as it is now, though the checkpoint has one of that name.
 static bool settings_load(Loading *loading, Error *error) {
     const CheckpointRequest *request = loading->request;
     Invocation *invocation = &loading->own->invocation;
@@ -56,12 +82,18 @@ static bool settings_load(Loading *loading, Error *error) {
     for (size_t i = 0; ok && i < invocation->assignment_count; i++)
         ok = settings_override(settings, "the checkpoint", invocation->assignments[i], error);
     json_t *before = what_if_values(settings);
+    const int saved_rank = settings->rank;
     for (size_t i = 0; ok && i < request->override_count; i++) {
         const Override *given = &request->overrides[i];
+        if (loading->is_requeued && override_affects_results(given)) // the checkpoint has it
+            continue;
         ok = settings_override(settings, given->source, given->assignment, error);
         invocation_add(invocation, given->assignment);
+        if (ok && override_affects_results(given))
+            input_files_forget_copy(&invocation->inputs, strchr(given->assignment, '=') + 1);
     }
-    ok = ok && (!loading->saved || (loading->changes = what_if_changes(before, settings, error)));
+    ok = ok && (!loading->saved ||
+                (loading->changes = what_if_changes(before, saved_rank, settings, error)));
     json_decref(before);
     return ok;
 }
@@ -70,27 +102,17 @@ static bool is_what_if(const Loading *loading) {
     return json_object_size(loading->changes);
 }
 
-static bool requeued_run_check(const Loading *loading, Error *error) {
-    const char *scenario = loading->request->scenario;
-    return !loading->is_requeued ||
-           (!is_what_if(loading) &&
-            (!scenario || text_equal(scenario, loading->own->invocation.scenario.text))) ||
-           FAIL(error, STATUS_BAD_INPUT,
-                "this job was requeued, but %s holds checkpoints of another command",
-                loading->source);
-}
-
-// A city's trips, for one, follow from its duration and its seed.
 static bool inputs_check(const Loading *loading, Error *error) {
     const char *key = NULL;
     json_t *digest = NULL;
     json_object_foreach (json_object_get(loading->saved, "inputs"), key, digest)
         if (!json_equal(digest, json_object_get(loading->scenario->inputs, key)) &&
             !(is_what_if(loading) && what_if_allows(key)))
-            return FAIL(error, STATUS_BAD_INPUT,
-                        "%s would not be that of the checkpoint's run; in a city, another duration "
-                        "or seed draws other trips",
-                        key);
+            return FAIL(error, STATUS_BAD_INPUT, "%s would not be that of the checkpoint's run%s",
+                        key,
+                        qf_in_city(&loading->scenario->job.model)
+                            ? "; in a city, another duration or seed draws other trips"
+                            : "");
     const InputFiles *inputs = &loading->own->invocation.inputs;
     for (size_t i = 0; i < inputs->count; i++)
         if (invocation_input_has_changed(&inputs->files[i]))
@@ -103,7 +125,7 @@ static bool inputs_check(const Loading *loading, Error *error) {
 static bool scenario_load(Loading *loading, Error *error) {
     Scenario *scenario = loading->scenario;
     input_files_follow(&loading->own->invocation.inputs);
-    const bool ok = settings_load(loading, error) && requeued_run_check(loading, error) &&
+    const bool ok = requeued_run_check(loading, error) && settings_load(loading, error) &&
                     scenario_resolve(scenario, error);
     input_files_follow(NULL);
     // Or a what-if that ends the last outage would lose the count of its drops.
@@ -119,7 +141,6 @@ static bool scenario_load(Loading *loading, Error *error) {
 // A what-if leaves the files of the run that it comes from as they are.
 static bool recorded_files_settle(Loading *loading, Error *error) {
     Checkpointing *own = loading->own;
-    char *here = get_current_dir_name();
     bool ok = true;
     for (int file = 0; ok && file < RECORDED_COUNT; file++) {
         const char *given = loading->request->recorded[file];
@@ -132,13 +153,15 @@ static bool recorded_files_settle(Loading *loading, Error *error) {
         if (given && is_what_if(loading) && path_is_same(given, saved->text))
             ok = FAIL(error, STATUS_BAD_INPUT,
                       "%s is the first run's; give the what-if another name", given);
+        else if (text_ends_with(path, ".qfc"))
+            ok = FAIL(error, STATUS_BAD_INPUT, "%s is named as a checkpoint; give %s another name",
+                      path, recorded_options[file]);
         else if (file_exists(path) && !file_is_regular(path))
             ok = FAIL(error, STATUS_BAD_INPUT,
                       "with checkpoints, %s needs a plain file, and %s is none",
                       recorded_options[file], path);
-        *saved = path[0] ? path_join(here ? here : ".", path) : (Path){""};
+        *saved = own->recorded[file];
     }
-    free(here);
     return ok;
 }
 
@@ -148,7 +171,13 @@ static bool folder_open(Loading *loading, Error *error) {
     const char *source =
         loading->source && file_is_folder(loading->source) ? loading->source : NULL;
     const char *folder = given ? given : is_what_if(loading) ? NULL : source;
-    const bool goes_on = folder && source && file_is_same(folder, source) && !is_what_if(loading);
+    loading->goes_on =
+        folder && loading->source && !is_what_if(loading) &&
+        file_is_same(source ? folder : path_join(folder, basename(loading->source)).text,
+                     loading->source);
+    if (!folder && !is_what_if(loading))
+        scenario_note(loading->scenario,
+                      "without --checkpoint, a run from one checkpoint's file saves no others");
     if (!folder)
         return !loading->request->every_s ||
                FAIL(error, STATUS_USAGE, "--checkpoint-every needs --checkpoint DIR");
@@ -160,7 +189,7 @@ static bool folder_open(Loading *loading, Error *error) {
     own->folder = path_format("%s", folder);
     own->writer = checkpoint_writer_open(folder, error);
     return own->writer &&
-           (goes_on || !folder_has_checkpoints(folder) ||
+           (loading->goes_on || !folder_has_checkpoints(folder) ||
             FAIL(error, STATUS_BAD_INPUT,
                  "%s holds the checkpoints of another run; go on with that by 'qfleet resume %s', "
                  "or give --checkpoint another folder",
@@ -184,6 +213,12 @@ static void forks_note(const Checkpointing *own, Scenario *scenario) {
 static bool origin_choose(Loading *loading, Error *error) {
     Checkpointing *own = loading->own;
     Scenario *scenario = loading->scenario;
+    // To go back to an earlier one would cut the recording.
+    if (!is_what_if(loading) && loading->newest_tick > scenario->job.ticks)
+        return FAIL(
+            error, STATUS_BAD_INPUT,
+            "%s is at %.10g s, which leaves no time to run; --duration counts from the run's start",
+            loading->source, loading->newest_tick * scenario->job.tick_s);
     if (!starting_point_choose(own, loading->source, scenario->job.ticks - is_what_if(loading),
                                scenario, error))
         return false;
@@ -221,7 +256,10 @@ static bool writing_begin(Loading *loading, Error *error) {
     Bytes beginning = {0};
     const bool ok = invocation_save(
         &own->invocation,
-        json_pack("{ss ss sf sb sO sO}", "id", own->run_id.text, "version", build_version,
+        json_pack("{ss ss ss sf sb sO sO}", "id", own->run_id.text, "version", build_version,
+                  "command",
+                  loading->goes_on ? json_get_text(loading->saved, "command")
+                                   : command_digest(loading->request).text,
                   "every_s", every_s, "has_channel", model_uses(&job->model, FEATURE_CHANNEL),
                   "inputs", loading->scenario->inputs, "forks", own->forks),
         &beginning, error);
@@ -232,7 +270,8 @@ static bool writing_begin(Loading *loading, Error *error) {
 bool checkpointing_load(Checkpointing *own, const CheckpointRequest *request, Scenario *scenario,
                         Error *error) {
     const uint64_t began_ns = clock_now_ns();
-    const bool is_requeued = job_was_requeued() && folder_has_checkpoints(request->folder);
+    const bool is_requeued = job_was_requeued() && folder_has_checkpoints(request->folder) &&
+                             !(request->resumed && file_is_same(request->resumed, request->folder));
     Loading loading = {own, request, scenario, is_requeued ? request->folder : request->resumed,
                        .is_requeued = is_requeued};
     own->forks = json_array();

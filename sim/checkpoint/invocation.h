@@ -10,7 +10,7 @@
 // All zero to begin with.
 typedef struct {
     Path scenario;
-    Path recorded[RECORDED_COUNT]; // absolute, or ""
+    Path recorded[RECORDED_COUNT]; // as they were given, or ""
     char **assignments;
     size_t assignment_count;
     InputFiles inputs;

@@ -7,7 +7,7 @@
 
 #include "base/memory.h"
 
-enum { LEVEL = 1 };
+enum { LEVEL = 1, MOST_RATIO = ZSTD_BLOCKSIZE_MAX / 4 }; // a block takes four bytes or more
 
 void section_append(Bytes *to, json_t *head, const void *data, size_t size) {
     const size_t most = ZSTD_compressBound(size);
@@ -39,7 +39,7 @@ bool section_parse(const char *start, const char *end, Section *section) {
 bool section_expand(const Section *section, Bytes *data, Error *error) {
     const size_t packed = (size_t)(section->end - section->frame);
     const size_t size = ZSTD_getFrameContentSize(section->frame, packed);
-    const bool is_known = size < ZSTD_CONTENTSIZE_ERROR;
+    const bool is_known = size / MOST_RATIO <= packed; // which the codes of errors fail too
     *data = (Bytes){memory_allocate(1, is_known ? size + 1 : 1), .size = is_known ? size : 0};
     const size_t expanded =
         is_known ? ZSTD_decompress(data->bytes, size, section->frame, packed) : 0;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "sim/checkpoint/saved_state.h"
 
 static CheckpointName *candidates_list(const char *source, size_t *count) {
     if (file_is_folder(source))
@@ -20,28 +21,38 @@ static bool none_refuse(const char *source, const Text *faults, Error *error) {
                 faults->text[0] ? " that can be used: " : "", faults->text);
 }
 
+// Of two runs in one folder, either might be the one that is meant.
+static bool others_check(const Checkpoint *newest, const CheckpointName *names, size_t count,
+                         Error *error) {
+    const char *run_id = json_get_text(checkpoint_run(newest), "id");
+    for (size_t i = 0; count > 1 && i < count; i++) {
+        Checkpoint other = {0};
+        const bool is_rival = !text_equal(names[i].run_id, run_id) &&
+                              checkpoint_read(names[i].path.text, &other, error);
+        checkpoint_free(&other);
+        if (is_rival)
+            return FAIL(error, STATUS_BAD_INPUT,
+                        "%s and %s are of different runs; move one run's files away",
+                        newest->path.text, names[i].path.text);
+    }
+    return true;
+}
+
 bool checkpoint_read_newest(const char *source, Checkpoint *checkpoint, Error *error) {
     size_t count = 0;
     CheckpointName *names = candidates_list(source, &count);
     Text faults = {""};
     bool is_found = false;
     *checkpoint = (Checkpoint){0};
-    for (size_t i = 1; i < count; i++) {
-        if (!text_equal(names[i].run_id, names->run_id)) {
-            error_fill(error, STATUS_BAD_INPUT,
-                       "%s and %s are of different runs; name the file to resume from",
-                       names->path.text, names[i].path.text);
-            free(names);
-            return false;
-        }
-    }
     for (size_t i = 0; i < count && !is_found; i++) {
         checkpoint_free(checkpoint);
         is_found = checkpoint_read(names[i].path.text, checkpoint, error);
         text_append(&faults, "%s%s", i ? "; " : "", is_found ? "" : error->message);
     }
+    const bool ok = is_found ? others_check(checkpoint, names, count, error)
+                             : none_refuse(source, &faults, error);
     free(names);
-    return is_found || none_refuse(source, &faults, error);
+    return ok;
 }
 
 // A file under a new name gets a copy of the old one's part, if that is still to be had.
@@ -62,20 +73,43 @@ static bool kept_part_find(Checkpointing *checkpointing, int file, Error *error)
     const bool is_new = !checkpointing->origin.text[0] && !path_is_same(own->text, first->text);
     return source || (is_new && first->text[0]) ||
            FAIL(error, STATUS_BAD_INPUT,
-                "%s no longer begins as it did at %s; with another name after %s, the run records "
-                "from there on",
-                own->text, checkpoint->path.text, recorded_options[file]);
+                "%s %s at %s; give %s the path of the file as it was, or a new name to record from "
+                "there on",
+                own->text,
+                file_exists(own->text) ? "no longer begins as it did"
+                                       : "is not here, but was being written",
+                checkpoint->path.text, recorded_options[file]);
+}
+
+static bool cars_are_whole(const Checkpoint *checkpoint, const Job *job) {
+    const int32_t all = job_car_count(job);
+    int64_t saved = 0;
+    for (const Section *section = checkpoint->sections;
+         section < checkpoint->sections + checkpoint->count; section++) {
+        if (!section_is(section, "cars"))
+            continue;
+        const Block cars = section_cars(section);
+        if (cars.first < 0 || cars.count < 0 || cars.count > all - cars.first ||
+            !json_object_get(json_object_get(section->head, "tables"), "cars"))
+            return false;
+        saved += cars.count;
+    }
+    return saved == all;
 }
 
 static bool candidate_try(Checkpointing *checkpointing, const char *path, int32_t last_tick,
-                          double tick_s, Error *error) {
+                          const Job *job, Error *error) {
     Checkpoint *checkpoint = &checkpointing->start.checkpoint;
     if (!checkpoint_read(path, checkpoint, error))
         return false;
+    if (!text_equal(json_get_text(checkpoint_run(checkpoint), "id"), checkpointing->run_id.text))
+        return FAIL(error, STATUS_BAD_INPUT, "%s is of another run", path);
+    if (!qf_in_city(&job->model) && !cars_are_whole(checkpoint, job))
+        return FAIL(error, STATUS_BAD_INPUT, "%s does not hold its scenario's cars", path);
     if (checkpoint->tick > last_tick)
         return FAIL(error, STATUS_BAD_INPUT,
                     "%s is at %.10g s, which leaves no time to run; a longer --duration would",
-                    path, checkpoint->tick * tick_s);
+                    path, checkpoint->tick * job->tick_s);
     return kept_part_find(checkpointing, RECORDED_CARS, error) &&
            kept_part_find(checkpointing, RECORDED_TRIPS, error);
 }
@@ -87,11 +121,9 @@ bool starting_point_choose(Checkpointing *checkpointing, const char *source, int
     Text faults = {""};
     bool is_found = false;
     for (size_t i = 0; i < count && !is_found; i++) {
-        if (names[i].run_id[0] && !text_equal(names[i].run_id, checkpointing->run_id.text))
-            continue;
         checkpoint_free(&checkpointing->start.checkpoint);
-        is_found = candidate_try(checkpointing, names[i].path.text, last_tick, scenario->job.tick_s,
-                                 error);
+        is_found =
+            candidate_try(checkpointing, names[i].path.text, last_tick, &scenario->job, error);
         if (is_found)
             break;
         text_append(&faults, "%s%s", faults.text[0] ? "; " : "", error->message);

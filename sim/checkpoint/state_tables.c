@@ -75,7 +75,8 @@ static bool table_restore(StateTransfer *transfer, const StateTable *table, int3
     const StateRow *end = transfer->rows + transfer->row_count;
     if (state_transfer_rows(transfer, table) != rows)
         return FAIL(&transfer->failure, STATUS_BAD_INPUT,
-                    "the checkpoint has %d rows of %s, where this scenario has %d",
+                    "the checkpoint has %d rows of %s, where this scenario has %d; a what-if "
+                    "cannot give the cars other links",
                     state_transfer_rows(transfer, table), table->name, rows);
     for (size_t i = 0; i < table->column_count; i++) {
         const StateColumn column = table->columns[i];

@@ -58,7 +58,8 @@ static bool change_check(const Settings *settings, Key key, const json_t *old, c
     json_decref(parts[1]);
     return is_allowed ||
            REFUSE(error, settings->of[key].origin,
-                  "%s cannot change in mid-run%s. A what-if may change the controllers and their "
+                  "%s cannot change in mid-run%s, so leave it out. A what-if may change the "
+                  "controllers and their "
                   "gaps, the leader's speed, the radio's losses, outages and lies, a map's rules, "
                   "and the seed",
                   key_specs[key].path,
@@ -66,13 +67,13 @@ static bool change_check(const Settings *settings, Key key, const json_t *old, c
                                   : "");
 }
 
-json_t *what_if_changes(const json_t *before, const Settings *settings, Error *error) {
+json_t *what_if_changes(const json_t *before, int rank, const Settings *settings, Error *error) {
     json_t *after = what_if_values(settings);
     json_t *changes = json_object();
     for (Key key = KEY_SEED; changes && key < KEY_WORKERS; key++) {
         json_t *old = json_array_get(before, key);
         json_t *new = json_array_get(after, key);
-        if (json_equal(old, new))
+        if (json_equal(old, new) && settings->of[key].rank <= rank)
             continue;
         json_object_set(changes, key_specs[key].path, new);
         if (!change_check(settings, key, old, new, error)) {

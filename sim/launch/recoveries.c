@@ -23,10 +23,10 @@ bool recoveries_admit(Recoveries *recoveries, const CheckpointCollector *collect
     const Text why =
         at_tick == MOST_AT_ONE_TICK
             ? text_format(
-                  "a fault has recurred at the same tick, %d, and so is taken to be for good",
+                  "a fault has recurred at the same tick, %d, and so is taken to be permanent",
                   fault->tick)
         : alike == MOST_AT_ONE_TICK
-            ? text_format("the same fault has recurred, and so is taken to be for good")
+            ? text_format("the same fault has recurred, and so is taken to be permanent")
             : text_format("there have been %d faults with no new checkpoint between", MOST_FAULTS);
     return error_locate(&fault->cause, why.text);
 }

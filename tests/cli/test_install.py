@@ -46,12 +46,12 @@ def test_an_installation_runs_scripts_with_its_own_copy_of_the_python_package(qf
 def test_examples_are_listed_and_copied_but_replace_nothing(qfleet):
     listed = re.findall(r"^  (\S+) +[A-Z].*[.?]$", qfleet("examples").stdout, re.MULTILINE)
     shipped = [path for path in ROOT.glob("configs/**/*") if path.is_file()]
-    own = list(ROOT.glob("configs/race-track/*"))
+    own = [*ROOT.glob("configs/race-track/*"), *ROOT.glob("configs/motorway/*")]
     assert len(listed) == len(shipped) - len(own)
     for name in listed:
         qfleet("examples", name)
     for path in shipped:
-        copy = qfleet.folder / ("race-track" if path in own else "") / path.name
+        copy = qfleet.folder / (path.parent.name if path in own else "") / path.name
         assert copy.read_bytes() == path.read_bytes()
     qfleet("check", "./race-track.yaml", "--backend=native")
     (qfleet.folder / "alone").mkdir()

@@ -16,6 +16,7 @@ import qfleet as client
 pytestmark = pytest.mark.usefixtures("in_the_tests_folder")
 
 NATIVE = ["--backend=native", "--workers=1"]
+PINS = pinned.without_cities()
 ROUGH = {"v2v": {"loss": 0.3, "delay": 0.03, "jitter": 0.05}, "duration": 3}
 
 
@@ -48,7 +49,7 @@ def test_nor_does_it_beside_a_car_that_is_driven_off_the_road(scenario):
     assert finish(start(scenario, ROUGH, "--workers=3", cars=[2], listen="all")) == alone
 
 
-@pytest.mark.parametrize("pin", pinned.load()[:: -1 if ALL else -110], ids=lambda pin: pin["name"])
+@pytest.mark.parametrize("pin", PINS[:: -1 if ALL else -110], ids=lambda pin: pin["name"])
 def test_nor_in_the_pinned_scenarios(qfleet, monkeypatch, pin):
     if pinned.needs_opencl(pin):
         pytest.skip("it would build a kernel")

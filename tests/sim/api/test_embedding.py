@@ -91,7 +91,7 @@ def test_it_exports_its_header_and_imports_nothing_that_changes_the_process():
 
 
 def test_in_python_it_gives_the_pinned_fingerprints(qfleet):
-    pins = [pin for pin in pinned.load()[1:] if not pinned.needs_opencl(pin)]
+    pins = [pin for pin in pinned.without_cities()[1:] if not pinned.needs_opencl(pin)]
     shutil.copytree(pinned.FOLDER, qfleet.folder, dirs_exist_ok=True)
     qfleet.write("pins.json", json.dumps(pins))
     code = """for pin in json.load(open("pins.json")):

@@ -184,6 +184,40 @@ def test_checkpoints_of_two_runs_in_one_folder_are_not_chosen_between(qfleet):
     assert "are of different runs" in qfleet("resume", "saved", status=65).stderr
 
 
+def test_a_stray_file_with_a_checkpoints_name_is_passed_over(qfleet):
+    whole = save(qfleet, {"duration": 3}, 2)
+    stray = qfleet.write("saved/checkpoint-0000000500-deadbeef.qfc", "junk")
+    report = resume(qfleet)
+    assert outcome(report) == outcome(whole) and stray.name in report["run"]["notes"][0]
+
+
+def test_a_copy_of_a_project_goes_on_with_its_own_recording(qfleet):
+    save(qfleet, {"duration": 3}, 2, "--record=cars.csv")
+    whole = (qfleet.folder / "cars.csv").read_bytes()
+    shutil.copytree(qfleet.folder / "saved", qfleet.folder / "copy/saved")
+    elsewhere = {"cwd": qfleet.folder / "copy"}
+    assert "cars.csv is not here" in qfleet("resume", "saved", status=65, **elsewhere).stderr
+    shutil.copy(qfleet.folder / "cars.csv", qfleet.folder / "copy")
+    resume(qfleet, "--duration=2.5", **elsewhere)
+    assert (qfleet.folder / "cars.csv").read_bytes() == whole
+    assert len((qfleet.folder / "copy/cars.csv").read_text().splitlines()) == 1 + 5 * 50
+
+
+def test_a_shorter_duration_does_not_take_a_run_back(qfleet):
+    saving = ["--checkpoint=saved", "--checkpoint-every=2", "--record=cars.csv"]
+    qfleet.simulate({"duration": 3}, *saving)
+    whole = (qfleet.folder / "cars.csv").read_bytes()
+    assert "from the run's start" in qfleet("resume", "saved", "--duration=2.5", status=65).stderr
+    assert (qfleet.folder / "cars.csv").read_bytes() == whole
+
+
+def test_a_run_from_one_file_saves_only_where_it_is_told(qfleet):
+    save(qfleet, {"duration": 3}, 2)
+    (path,) = files_in(qfleet.folder / "saved")
+    assert "saves no others" in resume(qfleet, source=path)["run"]["notes"][0]
+    assert resume(qfleet, "--checkpoint=saved", source=path)["run"]["checkpoints"]["saved"] == 1
+
+
 def test_a_recording_under_a_new_name_gets_the_earlier_rows_if_they_are_there(qfleet):
     save(qfleet, {"duration": 3}, 2, "--record=cars.csv")
     (path,) = files_in(qfleet.folder / "saved")
@@ -234,8 +268,9 @@ def test_what_cannot_be_saved_or_resumed_is_refused_by_name(qfleet, arguments, s
 def test_a_requeued_job_resumes_its_own_command_and_no_other(qfleet):
     whole = save(qfleet, CRASHES, 5)
     qfleet.env["SLURM_RESTART_COUNT"] = "1"
-    other = qfleet("run", PLAIN, "--checkpoint=saved", "--set=v2v.loss=0.1", status=65)
-    assert "another command" in other.stderr
+    for other in [[], sets(CRASHES | {"v2v.loss": 0.1})]:
+        errors = qfleet("run", PLAIN, "--checkpoint=saved", *other, status=65).stderr
+        assert "another command" in errors
     report = qfleet.simulate(CRASHES, "--checkpoint=saved", "--workers=2")
     assert report["run"]["resumed_from_tick"] == 200 and outcome(report) == outcome(whole)
 

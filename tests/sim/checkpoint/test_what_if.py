@@ -77,9 +77,11 @@ def test_a_what_if_has_checkpoints_of_its_own_and_one_answer(qfleet, scenario, c
     "arguments, words",
     [
         (["--set=fleet.vehicles=6"], "fleet.vehicles cannot change in mid-run"),
+        (["--set=fleet.vehicles=5"], "so leave it out"),
+        (["--record=saved/cars.qfc"], "is named as a checkpoint"),
         (["--set=v2v.delay=0.2"], "v2v.delay cannot change"),
         (["--set=cars.1.model=lag"], "cars cannot change"),
-        (["--world=3"], "first_world cannot change"),
+        (["--world=3"], "worlds cannot change"),
         (["--set=v2v.loss=0"], "leaves no time to run"),
         (["--duration=1"], "leaves no time to run"),
         (["--set=v2v.loss=0", "--duration=9", "--record=first.csv"], "is the first run's"),
@@ -91,6 +93,24 @@ def test_any_other_change_is_refused_and_loses_nothing(qfleet, arguments, words)
     before = contents(qfleet.folder)
     assert words in qfleet("resume", "saved", *arguments, status=65).stderr
     assert contents(qfleet.folder) == before
+
+
+@pytest.mark.parametrize("change", [{"leader.speed": 0.4}, {"v2v.loss": 0.3}])
+def test_a_value_that_the_key_had_forks_too(qfleet, change):
+    """The first is the default, and displaces the profile. The second begins a loop of values."""
+    warm_up(qfleet, BASE | {"leader.profile": [[0, 0.2], [9, 0.9]]})
+    before = contents(qfleet.folder)
+    assert resume(qfleet, "--duration=9", *sets(change))["run"]["forks"][0]["set"] == change
+    assert contents(qfleet.folder) == before
+
+
+def test_a_file_that_a_what_if_names_is_read_as_it_is_now(qfleet):
+    qfleet.write("lead.csv", "time,speed\n0,0.3\n30,0.3\n")
+    warm_up(qfleet, {"duration": 5, "leader.profile": "lead.csv"})
+    qfleet.write("lead.csv", "time,speed\n0,0.6\n30,0.6\n")
+    resume(qfleet, "--duration=20", "--set=leader.profile=lead.csv", "--record=fork.csv")
+    speed = package.read_table(qfleet.folder / "fork.csv")["speed"][-5]
+    assert speed == pytest.approx(0.6, abs=0.01)
 
 
 def test_a_city_cannot_be_given_other_trips(qfleet):
