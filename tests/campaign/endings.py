@@ -116,10 +116,10 @@ def failure_of(message, run, faults, case):
         is_true = all(case.damaged.get(path) == path.read_bytes() for path in case.checkpoints())
         is_true |= bool(says("no longer begins") and case.damaged.keys() & case.recordings())
         return is_true and "no checkpoint could be used"
+    if has(faults, ["terminate"]) and causes_of(faults, message):
+        return "a fault came while the run was stopping"
     if any(one.victim.role == "rank" for one in causes_of(faults, message)) or (
         has(faults, ["terminate"], "rank") and says(ABSENT)
     ):
         return not recoveries and not run.get("workers") and "a rank was lost before the start"
-    if has(faults, ["terminate"]) and causes_of(faults, message):
-        return "a fault came while the run was stopping"
     return None
