@@ -69,7 +69,8 @@ static error_t option_parse(int option, char *value, struct argp_state *state) {
             argp_error(state, "name the folder of a run's checkpoints");
         return 0;
     case ARGP_KEY_END:
-        if (arguments->checkpoints.every_s && !arguments->checkpoints.folder && !arguments->resumes)
+        if (arguments->checkpoints.every_s > 0 && !arguments->checkpoints.folder &&
+            !arguments->resumes)
             argp_error(state, "--checkpoint-every needs --checkpoint DIR");
         return 0;
     default:

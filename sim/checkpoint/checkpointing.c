@@ -179,7 +179,7 @@ static bool folder_open(Loading *loading, Error *error) {
         scenario_note(loading->scenario,
                       "without --checkpoint, a run from one checkpoint's file saves no others");
     if (!folder)
-        return !loading->request->every_s ||
+        return loading->request->every_s == 0 ||
                FAIL(error, STATUS_USAGE, "--checkpoint-every needs --checkpoint DIR");
     if (!given && access(folder, W_OK) != 0) {
         scenario_note(loading->scenario, "%s is read-only, so this run saves no checkpoints",
@@ -241,9 +241,9 @@ static bool writing_begin(Loading *loading, Error *error) {
     Checkpointing *own = loading->own;
     Job *job = &loading->scenario->job;
     const double saved_s = json_get_figure(loading->saved, "every_s");
-    const double every_s = loading->request->every_s ? loading->request->every_s
-                           : saved_s > 0             ? saved_s
-                                                     : USUAL_EVERY_S;
+    const double every_s = loading->request->every_s > 0 ? loading->request->every_s
+                           : saved_s > 0                 ? saved_s
+                                                         : USUAL_EVERY_S;
     job->run.checkpoint_ticks =
         (int32_t)fmin(fmax(ceil(every_s / job->tick_s - 1e-6), 1), MAX_TICKS);
     if (!loading->saved || is_what_if(loading))

@@ -44,9 +44,9 @@ typedef struct {
 } Checkpointing;
 
 // Free both even on failure.
-bool checkpointing_load(Checkpointing *checkpointing, const CheckpointRequest *request,
-                        Scenario *scenario, Error *error);
-void checkpointing_free(Checkpointing *checkpointing);
+bool checkpointing_load(Checkpointing *own, const CheckpointRequest *request, Scenario *scenario,
+                        Error *error);
+void checkpointing_free(Checkpointing *own);
 
 // After a fault: makes `start` the newest checkpoint that can be used, or else the run's origin.
-bool checkpointing_go_back(Checkpointing *checkpointing, Scenario *scenario, Error *error);
+bool checkpointing_go_back(Checkpointing *own, Scenario *scenario, Error *error);

@@ -18,7 +18,7 @@ bool saved_state_read(Simulation *simulation, const ShardPlan *shard_plan, const
 
 // Their parts: for routes and maps, and for cities. A section holds one part of the cars.
 int32_t fleet_state_part_count(const Simulation *simulation);
-void fleet_state_save(const Simulation *simulation, int32_t part, Bytes *to);
+void fleet_state_save(const Simulation *simulation, int32_t number, Bytes *to);
 bool fleet_state_restore(Simulation *simulation, const ShardPlan *shard_plan,
                          const Section *section, Error *error);
 void contact_state_save(const Contacts *contacts, SectionSink *sink, void *context);

@@ -12,10 +12,11 @@ typedef struct {
     size_t offset, words;
 } StateColumn;
 
+enum { WORD_BYTES = 4 };
 #define STRUCT_COLUMN(Type, member)                                                                \
-    {#member, offsetof(Type, member), sizeof((Type *)0)->member / sizeof(uint32_t)},
+    {#member, offsetof(Type, member), sizeof((Type *)0)->member / WORD_BYTES},
 #define TILE_COLUMN(Type, member)                                                                  \
-    {#member, offsetof(Type, member), sizeof((Type *)0)->member[0] / sizeof(uint32_t)},
+    {#member, offsetof(Type, member), sizeof((Type *)0)->member[0] / WORD_BYTES},
 
 typedef struct {
     const char *name;

@@ -398,7 +398,7 @@ LaunchResult launcher_run(Scenario *scenario, const LaunchOptions *options) {
                          .options = options,
                          .began_ns = clock_now_ns() - scenario->reading_ns,
                          .rendezvous = *options->rendezvous,
-                         .collector = {options->checkpointing, scenario},
+                         .collector = {options->checkpointing, .scenario = scenario},
                          .listener = -1};
     const char *monitoring = getenv("QFLEET_MONITORING");
     Job *job = &scenario->job;

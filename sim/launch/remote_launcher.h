@@ -5,4 +5,4 @@
 #include "comms/transport/rendezvous.h"
 
 // This process becomes that launcher. Returns how the run ended, as rank 0 says or as it lost it.
-Error remote_launcher_run(const Rendezvous *rendezvous);
+Error remote_launcher_run(const Rendezvous *given);

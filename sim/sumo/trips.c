@@ -130,7 +130,7 @@ static bool trip_make(Maker *maker, Drawer drawer, int32_t number, double depart
     const SumoLane *lane = &network->lanes[network->edges[trip.first_edge].first_lane];
     omissions_add(reader->config->omissions, "departPos off its edge (moved onto it)",
                   entry->departure.position_word == SUMO_NONE &&
-                      fabs(entry->departure.position_m) > lane->length_m + 0.01);
+                      fabsf(entry->departure.position_m) > lane->length_m + 0.01);
     omissions_add(reader->config->omissions, "departSpeed over twice the limit (kept)",
                   trip.depart_speed > 2 * lane->speed);
     if (!trip.step_count && trip.arrival_m < trip.depart_m) {

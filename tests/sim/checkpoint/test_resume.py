@@ -64,9 +64,8 @@ def test_contacts_and_the_recording_are_those_of_one_run(qfleet, worlds, before,
 
 @pytest.mark.parametrize("after", [["--workers=5"], with_all(["--backend=opencl"])])
 def test_a_city_resumes_with_its_queues_radio_and_trips(qfleet, after):
-    demand = cities.random_demand("lights", 1, 30, 20) + [
-        cities.flow("n", cities.NORTH, end=8, period=0.25)
-    ]
+    demand = cities.random_demand("lights", 1, 30, 20)
+    demand.append(cities.flow("n", cities.NORTH, end=8, period=0.25))
     scenario = cities.write(qfleet, "lights", demand)
     settings = {"network.equipped.share": 0.5, "v2v": {"loss": 0.2, "delay": 0.3}}
     whole = qfleet.simulate(settings, "--record=a.csv", "--trips=b.csv", scenario=scenario)
