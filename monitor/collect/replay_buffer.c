@@ -59,10 +59,10 @@ static Frame frame_merge(Frame earlier, Frame later) {
     return later;
 }
 
-// `earlier` may be NULL, or the frame that is written.
+// `earlier` may be `later`, or the frame that is written.
 static void frame_write(ReplayBuffer *buffer, int32_t index, const void *earlier,
                         const void *later) {
-    if (!buffer->shape.keeps_peaks || !earlier) {
+    if (!buffer->shape.keeps_peaks) {
         memcpy(replay_buffer_frame(buffer, index), later, frame_size(buffer, later));
         return;
     }
@@ -93,7 +93,7 @@ void replay_buffer_add(ReplayBuffer *buffer, int32_t tick, const void *frame) {
     if (frame_index(buffer, tick) >= buffer->shape.most_frames)
         replay_buffer_halve(buffer);
     const int32_t index = frame_index(buffer, tick);
-    frame_write(buffer, index, index < buffer->count ? replay_buffer_frame(buffer, index) : NULL,
+    frame_write(buffer, index, index < buffer->count ? replay_buffer_frame(buffer, index) : frame,
                 frame);
     buffer->count = index + 1;
 }

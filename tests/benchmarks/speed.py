@@ -149,13 +149,13 @@ def checkpoints(rounds):
     rate("--duration=1")
     saved, rates = [], {}
     for turn in range(min(rounds, 3)):
-        size = ["bench-10k", "--set=worlds=100000", "--duration=240"]
-        saving = report(*size, f"--checkpoint=million{turn}", "--checkpoint-every=60")
+        size = ["bench-10k", "--set=worlds=100000", "--duration=60"]
+        saving = report(*size, f"--checkpoint=million{turn}", "--checkpoint-every=6")
         saved.append(saving["run"]["checkpoints"])
         for name, run in [("saving", saving), ("plain", report(*size))]:
             rates.setdefault(name, []).append(run["metrics"]["throughput.vehicle_steps_per_s"])
-    # The time of the ticks has three checkpoints in it. The fourth comes after the last tick.
-    lost_s = [4.8e9 * (1 / a - 1 / b) / 3 for a, b in zip(*rates.values(), strict=True)]
+    # The time of the ticks has nine checkpoints in it, so that they stand out of the noise.
+    lost_s = [1.2e9 * (1 / a - 1 / b) / 9 for a, b in zip(*rates.values(), strict=True)]
     longest_s = max(row["longest_s"] for row in saved)
     print("    seconds that each adds to a run: " + ", ".join(f"{s:.2f}" for s in lost_s))
     judge("seconds for a checkpoint of a million cars", longest_s, most=2)
