@@ -177,7 +177,8 @@ QF_SELDOM void qf_changes_plan(const QfCityDriver *driver) {
             ? own->stop_m + reach_m[1] - magnitude((float)needed) * qf_change_distance_m(own)
             : QF_FAR_M * QF_FAR_M;
     for (int32_t side = -1; side <= 1; side += 2) {
-        const float back = magnitude((float)qf_lanes_to(best, own->number + side));
+        const int32_t beside = reach_m[side + 1] < 0.0f ? own->number : own->number + side;
+        const float back = magnitude((float)qf_lanes_to(best, beside));
         const float until_m =
             own->stop_m + reach_m[side + 1] - (back + 0.5f) * qf_change_distance_m(own);
         car->free_m[side > 0] = reach_m[side + 1] < 0.0f ? -1.0f

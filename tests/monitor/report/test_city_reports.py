@@ -87,4 +87,4 @@ def test_a_gridlock_of_which_one_car_is_known_counts_the_others(qfleet):
     report["metrics"]["traffic.gridlocks"] = 1
     report["gridlocks"] = [dict(t_s=9, world=0, x=1, y=2, vehicle_count=12, vehicles=[17])]
     shown = qfleet("report", qfleet.write("ring.json", json.dumps(report))).stdout
-    assert "of car 17 and 11 more around (1.00, 2.00) from 9 s" in " ".join(shown.split())
+    assert "of cars 17 and 11 more around (1.00, 2.00) from 9 s" in " ".join(shown.split())
