@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -23,10 +24,21 @@ static bool lives(const Process *process) {
     return process_read(process->pid, &now) && now.start == process->start && now.state != 'Z';
 }
 
-void descendants_signal(const Descendants *descendants, int signal_number) {
+static void descendants_signal(const Descendants *descendants, int signal_number) {
     for (size_t i = 0; i < descendants->count; i++)
         if (lives(&descendants->processes[i]))
             kill(descendants->processes[i].pid, signal_number);
+}
+
+// They are stopped first, so that none has a child after the search.
+void descendants_kill(const Descendants *descendants) {
+    descendants_signal(descendants, SIGSTOP);
+    Descendants now = {0};
+    for (size_t i = 0; i < descendants->count; i++)
+        if (lives(&descendants->processes[i]))
+            descendants_add(descendants->processes[i].pid, &now);
+    descendants_signal(&now, SIGKILL);
+    free(now.processes);
 }
 
 static bool any_lives(const Descendants *descendants) {
@@ -51,7 +63,7 @@ static _Noreturn void watchdog_run(int pipe) {
     descendants_signal(&left, SIGCONT);
     for (int look = 0; look < CLEANUP_GRACE_S * LOOKS_PER_S && any_lives(&left); look++)
         usleep(1000000 / LOOKS_PER_S);
-    descendants_signal(&left, SIGKILL);
+    descendants_kill(&left);
     _exit(0);
 }
 

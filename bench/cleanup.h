@@ -13,7 +13,7 @@ typedef struct {
 } Descendants;
 
 void descendants_add(int root, void *descendants);
-void descendants_signal(const Descendants *descendants, int signal_number);
+void descendants_kill(const Descendants *descendants); // with any that were born to them since
 
 // A process that ends the trees that it is told of, should we be killed.
 typedef struct {

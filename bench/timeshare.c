@@ -233,7 +233,7 @@ bool timeshare_run(TimedRun *runs, int count, bool watched, Error *error) {
         if (is_due)
             look_ns = sides_look(&share, watched) + clock_now_ns();
         if (share.kill_ns && clock_now_ns() >= share.kill_ns)
-            descendants_signal(&share.members, SIGKILL);
+            descendants_kill(&share.members);
         if (share.kill_ns || count == 1)
             continue;
         const bool failed = runs[0].captured.status || runs[1].captured.status;
@@ -242,7 +242,7 @@ bool timeshare_run(TimedRun *runs, int count, bool watched, Error *error) {
         if (failed || !ok)
             sides_end(&share, SIGTERM);
     }
-    descendants_signal(&share.members, SIGKILL); // a shell's background jobs ignore SIGINT
+    descendants_kill(&share.members); // a shell's background jobs ignore SIGINT
     free(share.members.processes);
     watchdog_dismiss(share.watchdog);
     sigprocmask(SIG_SETMASK, &before, NULL);
