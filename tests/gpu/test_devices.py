@@ -125,6 +125,7 @@ def test_workers_spread_over_the_gpus(qfleet, two_gpus, arguments, devices):
     assert report["run"]["fingerprint"] == native["run"]["fingerprint"]
 
 
+@only_with_all
 def test_a_city_has_the_same_results_on_two_gpus(qfleet, two_gpus):
     scenario = cities.write(qfleet, "town", cities.random_demand("town", 1, 200, 20), duration=40)
     settings = {"network.equipped.share": 0.5, "v2v.loss": 0.2}

@@ -337,6 +337,7 @@ def test_the_live_page_follows_a_city(qfleet, browser):
     assert all("live.json" in row["message"] for row in browser.complaints())
 
 
+@only_with_all
 def test_cars_that_do_not_fit_are_left_out_alike_by_any_workers(qfleet, browser):
     city_write(qfleet, *streets(150, 1000, 2, lambda street: 90))
     script = f"""const replay = {REPLAY}, frame = replay.frames[2];
@@ -354,7 +355,7 @@ def test_cars_that_do_not_fit_are_left_out_alike_by_any_workers(qfleet, browser)
 @only_with_all
 @pytest.mark.parametrize(
     ("count", "corners", "cars", "note"),
-    [(50_000, 40, 5, "only one car in"), (210_000, 2, 0, "leaves out 10,000 minor roads")],
+    [(50_000, 40, 5, "only one car in"), with_all(210_000, 2, 0, "leaves out 10,000 minor roads")],
 )
 def test_the_page_of_a_huge_city_stays_under_20_mb(qfleet, browser, count, corners, cars, note):
     city_write(qfleet, *streets(count, 1500, corners, lambda street: cars or street < 100))

@@ -62,6 +62,7 @@ def test_a_route_shows_no_loss_or_collision_from_before(qfleet, browser):
     range_check(browser, 10, 13.95)
 
 
+@only_with_all
 def test_traffic_has_the_cars_that_had_arrived_and_those_yet_to_come(qfleet, browser):
     traffic = [{"nodes": [0, 2]}, {"nodes": [10, 2, 4], "depart": 14}, COMING_AND_GOING[1]]
     both_run(qfleet, "studio-traffic", {"traffic": traffic}, 12, 16)

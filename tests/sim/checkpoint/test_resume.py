@@ -24,7 +24,7 @@ CRASHES = {
 }
 
 
-@pytest.mark.parametrize("number", range(len(PINS)) if ALL else range(len(PINS) - 1, 0, -7))
+@pytest.mark.parametrize("number", range(len(PINS)) if ALL else range(len(PINS) - 1, 0, -13))
 def test_a_pinned_scenario_resumes_from_any_tick_on_other_workers(qfleet, number):
     pin, dice = PINS[number], random.Random(number)
     shutil.copytree(pinned.FOLDER, qfleet.folder, dirs_exist_ok=True)
@@ -46,9 +46,11 @@ def test_a_pinned_scenario_resumes_from_any_tick_on_other_workers(qfleet, number
     "worlds, before, after",
     [
         (1, ["--workers=3"], ["--workers=2", "--backend=opencl"]),
-        (1, ["--workers=2", "--backend=opencl"], ["--workers=per_vehicle", "--backend=native"]),
+        with_all(
+            1, ["--workers=2", "--backend=opencl"], ["--workers=per_vehicle", "--backend=native"]
+        ),
         (50, ["--workers=1"], ["--workers=3"]),  # whole groups, with spare worlds, and none
-        (50, ["--workers=3"], ["--workers=1", "--backend=opencl"]),
+        with_all(50, ["--workers=3"], ["--workers=1", "--backend=opencl"]),
         (600, ["--workers=1"], ["--workers=2"]),  # in several sections
     ],
 )
