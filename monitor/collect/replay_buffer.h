@@ -47,8 +47,7 @@ ReplayShape replay_shape_from_json(const json_t *json); // of no cars, for NULL
 ReplayBuffer replay_buffer_make(ReplayShape shape);
 void replay_buffer_free(ReplayBuffer *buffer);
 
-__attribute__((returns_nonnull)) void *replay_buffer_frame(const ReplayBuffer *buffer,
-                                                           int32_t index);
+void *replay_buffer_frame(const ReplayBuffer *buffer, int32_t index);
 
 // Whether the frame of that tick would outlast the next tick's.
 bool replay_buffer_keeps(const ReplayBuffer *buffer, int32_t tick);
