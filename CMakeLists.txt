@@ -84,7 +84,8 @@ foreach(header math/portable math/arithmetic models/parts models/model models/st
                models/network models/city control/car
                control/followers control/leader control/steering models/score traffic/bodies
                traffic/legs traffic/outlook traffic/right_of_way traffic/claims traffic/look_round
-               traffic/entry traffic/full_lanes stages/fleet stages/strays stages/strays_sight
+               traffic/entry traffic/full_lanes stages/fleet stages/beacons stages/nearest
+               stages/noise stages/strays stages/strays_sight
                stages/schedules stages/stage_radio stages/stage_neighbours stages/stage_channel
                stages/stage_replay stages/stage_traffic
                stages/stage_sensors stages/stage_estimate stages/stage_surroundings

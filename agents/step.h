@@ -11,13 +11,6 @@
 #include "agents/stages/stage_motion.h"
 #include "agents/stages/stage_sensors.h"
 
-INLINE bool stage_begins(const Model *model, const Fleet *fleet, Launch launch, Tile first,
-                         Stage stage, int32_t step) {
-    if (step == 0)
-        next_tile_prefetch(model, fleet, launch, first, stage);
-    return stage_is_due(model, launch, stage, step);
-}
-
 INLINE void qf_stage_end(const Model *model, const Fleet *fleet, Tile tile, int32_t next_tick) {
     if (qf_on_network(model))
         qf_stage_show(model, fleet, tile, next_tick);
@@ -25,26 +18,35 @@ INLINE void qf_stage_end(const Model *model, const Fleet *fleet, Tile tile, int3
         stage_publish(model, fleet, tile, next_tick);
 }
 
-#define WHEN_DUE(stage, call)                                                                      \
-    if (stage_begins(model, fleet, launch, first, STAGE_##stage, step))                            \
-        for (Tile tile = first; tile.index < end; tile.index++)                                    \
-    call
+// Defines the function that takes a span through a stage.
+#define QF_STAGE(name, statement)                                                                  \
+    QF_APART void qf_span_##name(const Model *restrict model, const Fleet *restrict fleet,         \
+                                 QfSpan span, Moment now) {                                        \
+        statement;                                                                                 \
+    }
+#define QF_STAGE_BY_TILE(name, call) QF_STAGE(name, QF_FOR_EACH_TILE (tile, span) call)
 
-// For the tiles from `first` up to `end`. Each stage goes through them all before the next, which
-// keeps the code in use small. That is a sixth faster on a core that another thread shares.
-INLINE void tiles_step(const Model *model, const Fleet *fleet, Launch launch, Tile first,
-                       int32_t end) {
+QF_STAGE(sense, stage_sense(model, fleet, span, now))
+QF_STAGE_BY_TILE(receive, stage_receive(model, fleet, tile, now))
+QF_STAGE_BY_TILE(scan, qf_stage_scan(model, fleet, tile, now))
+QF_STAGE_BY_TILE(control, stage_control(model, fleet, tile, now))
+QF_STAGE(steer, stage_steer(model, fleet, span))
+QF_STAGE(integrate, stage_integrate(model, fleet, span, now))
+QF_STAGE(estimate, stage_estimate(model, fleet, span, now))
+QF_STAGE_BY_TILE(score, stage_score(model, fleet, tile, now.tick))
+QF_STAGE_BY_TILE(publish, qf_stage_end(model, fleet, tile, now.tick + 1))
+
+#define QF_WHEN_DUE(ID, name)                                                                      \
+    if (step == 0)                                                                                 \
+        qf_next_span_prefetch(model, fleet, launch, span, STAGE_##ID);                             \
+    if (stage_is_due(model, launch, STAGE_##ID, step))                                             \
+        qf_span_##name(model, fleet, span, now);
+
+// Each stage goes through all the tiles before the next.
+INLINE void tiles_step(const Model *model, const Fleet *fleet, Launch launch, QfSpan span) {
     for (int32_t step = launch.first_step; step < launch.end_step; step++) {
         const Moment now = {launch.tick, step};
-        WHEN_DUE(SENSE, stage_sense(model, fleet, tile, now.tick));
-        WHEN_DUE(RECEIVE, stage_receive(model, fleet, tile, now));
-        WHEN_DUE(QF_SCAN, qf_stage_scan(*model, *fleet, tile, now));
-        WHEN_DUE(CONTROL, stage_control(model, fleet, tile, now));
-        WHEN_DUE(STEER, stage_steer(model, fleet, tile));
-        WHEN_DUE(INTEGRATE, stage_integrate(model, fleet, tile, now.tick));
-        WHEN_DUE(ESTIMATE, stage_estimate(model, fleet, tile, now));
-        WHEN_DUE(SCORE, stage_score(model, fleet, tile, now.tick));
-        WHEN_DUE(PUBLISH, qf_stage_end(model, fleet, tile, now.tick + 1));
+        STAGES(QF_WHEN_DUE)
     }
 }
 
@@ -55,6 +57,16 @@ INLINE bool qf_any_close(const Fleet *fleet, int64_t first_tile, int64_t end_til
     return any;
 }
 
+INLINE void qf_tiles_tick(const Model *model, const Fleet *fleet, Launch launch, int64_t first,
+                          int64_t end) {
+    const int64_t most = launch.prefetches ? QF_PREFETCHED_TILES : QF_SPAN_TILES;
+    for (int64_t index = first; index < end; index += most) {
+        const QfSpan span = {{(int32_t)index, 0, TILE_LANES},
+                             (int32_t)(index + most < end ? index + most : end)};
+        tiles_step(model, fleet, launch, span);
+    }
+}
+
 // Part `part` of `parts` of a launch, on a CPU. The cars of a group need no others, nor do the rest
 // need any of a group's, so each such unit goes through all the ticks while it is in the cache.
 //
@@ -62,23 +74,21 @@ INLINE bool qf_any_close(const Fleet *fleet, int64_t first_tile, int64_t end_til
 // launch again takes it on from its entry in `unit_ticks`.
 INLINE void part_step(const Model *model, const Fleet *fleet, Launch launch, int64_t part,
                       int64_t parts) {
-    enum { TILES_AT_ONCE = 16 };
     const bool by_group = launch.end_tick - launch.tick > 1;
-    const int64_t unit_tiles = by_group ? launch.group_tiles : 1;
-    const int64_t whole_units = by_group ? launch.group_count : launch.tile_count;
-    const int64_t units = whole_units + (whole_units * unit_tiles < launch.tile_count);
+    const int64_t grouped = (int64_t)launch.group_count * launch.group_tiles;
+    const int64_t units = by_group ? launch.group_count + (grouped < launch.tile_count) : parts;
     for (int64_t unit = part * units / parts; unit < (part + 1) * units / parts; unit++) {
-        const int64_t end = unit < whole_units ? (unit + 1) * unit_tiles : launch.tile_count;
+        const int64_t first =
+            by_group ? unit * launch.group_tiles : unit * launch.tile_count / parts;
+        const int64_t end = !by_group                   ? (unit + 1) * launch.tile_count / parts
+                            : unit < launch.group_count ? first + launch.group_tiles
+                                                        : launch.tile_count;
         Launch one = launch;
         if (by_group && fleet->unit_ticks[unit] > one.tick)
             one.tick = fleet->unit_ticks[unit];
         for (bool stops = false; one.tick < launch.end_tick && !stops; one.tick++) {
-            for (int64_t index = unit * unit_tiles; index < end; index += TILES_AT_ONCE) {
-                const Tile first = {(int32_t)index, 0, TILE_LANES};
-                const int64_t full = index + TILES_AT_ONCE;
-                tiles_step(model, fleet, one, first, (int32_t)(full < end ? full : end));
-            }
-            stops = by_group && qf_any_close(fleet, unit * unit_tiles, end);
+            qf_tiles_tick(model, fleet, one, first, end);
+            stops = by_group && qf_any_close(fleet, first, end);
         }
         if (by_group)
             fleet->unit_ticks[unit] = one.tick;

@@ -95,6 +95,22 @@ set_target_properties(sim.api PROPERTIES OUTPUT_NAME qfleet EXPORT_NAME qfleet L
 set_source_files_properties(gpu/native_step.c gpu/native_traffic.c sim/calibration/tile_motion.c
   PROPERTIES COMPILE_OPTIONS
   "$<$<C_COMPILER_ID:GNU>:-fno-tree-pre;-fno-tree-sink;-fno-thread-jumps>")
+# One binary serves every x86-64, and gpu/native.c chooses the widest step that the processor has.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 AND NOT QFLEET_SANITIZE)
+  set(flags_256 -mavx2 -mbmi2)
+  set(flags_512 ${flags_256} -mavx512f -mavx512vl -mavx512dq -mavx512bw -mprefer-vector-width=512)
+  foreach(bits 256 512)
+    add_library(gpu.${bits} OBJECT gpu/native_step.c gpu/native_traffic.c)
+    target_link_libraries(gpu.${bits} agents.stages)
+    expose(gpu.${bits} PRIVATE gpu)
+    target_compile_definitions(gpu.${bits} PRIVATE QFLEET_VECTOR_BITS=${bits})
+    # gcc would make each integer constant anew in every loop, by way of a scalar register.
+    target_compile_options(gpu.${bits} PRIVATE ${flags_${bits}}
+                           $<$<C_COMPILER_ID:GNU>:-mtune-ctrl=^inter_unit_moves_to_vec>)
+    target_sources(gpu PRIVATE $<TARGET_OBJECTS:gpu.${bits}>)
+  endforeach()
+  target_compile_definitions(gpu PRIVATE QFLEET_HAS_WIDE_STEPS)
+endif()
 # Checks stop it from vectorising anyway, and inlined whole with them it takes minutes to compile.
 if(QFLEET_SANITIZE)
   set_source_files_properties(gpu/native_step.c gpu/native_traffic.c gpu/native_city.c gpu/car_perception.c sim/core/car_figures.c sim/core/car_observations.c

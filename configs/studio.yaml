@@ -24,5 +24,4 @@ v2v:
   rate: 20
   topology: plf
 run:
-  workers: per_vehicle
   clock: realtime

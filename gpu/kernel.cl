@@ -5,7 +5,7 @@
 
 __kernel void fleet_step(const Model model, const Launch launch, const uint first_ticket,
                          const uint parts, __global uint *tickets FLEET_BUFFERS(FLEET_PARAMETER)) {
-    const Fleet fleet = {FLEET_BUFFERS(FLEET_ARGUMENT) launch.slot_tiles};
+    const Fleet fleet = {FLEET_BUFFERS(FLEET_ARGUMENT) launch.slot_tiles, launch.ring_ticks};
 #if QF_FOR_NETWORKS == 2 && defined(VECTORISE_LANES)
     for (uint part; (part = atomic_inc(tickets) - first_ticket) < parts;)
         qf_city_part_step(&model, &fleet, launch, part, parts);
@@ -21,7 +21,8 @@ __kernel void fleet_step(const Model model, const Launch launch, const uint firs
     const long item = get_global_id(0);
     const Tile car = {(int)(item / TILE_LANES), (int)(item % TILE_LANES),
                       (int)(item % TILE_LANES) + 1};
+    const QfSpan span = {car, car.index + 1};
     if (car.index < launch.tile_count)
-        tiles_step(&model, &fleet, launch, car, car.index + 1);
+        tiles_step(&model, &fleet, launch, span);
 #endif
 }

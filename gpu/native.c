@@ -3,6 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#ifdef QFLEET_HAS_WIDE_STEPS
+#include <sys/platform/x86.h>
+#endif
 
 #include "base/clock.h"
 #include "base/memory.h"
@@ -10,7 +13,7 @@
 #include "gpu/native_step.h"
 #include "gpu/shard.h"
 
-enum { TILES_WORTH_A_THREAD = 16, PARTS_PER_THREAD = 8 };
+enum { PARTS_PER_THREAD = 16 };
 
 typedef struct {
     const ShardData *data;
@@ -18,10 +21,23 @@ typedef struct {
     int parts;
 } Task;
 
+// glibc's answers, unlike the compiler's, follow GLIBC_TUNABLES=glibc.cpu.hwcaps.
+static PartStep *step_for(const Model *model) {
+    if (qf_in_city(model))
+        return city_step;
+#ifdef QFLEET_HAS_WIDE_STEPS
+    const bool has_256 = CPU_FEATURE_ACTIVE(AVX2) && CPU_FEATURE_ACTIVE(BMI2);
+    if (has_256 && CPU_FEATURE_ACTIVE(AVX512F) && CPU_FEATURE_ACTIVE(AVX512VL) &&
+        CPU_FEATURE_ACTIVE(AVX512DQ) && CPU_FEATURE_ACTIVE(AVX512BW))
+        return qf_on_network(model) ? traffic_step_avx512 : fleet_step_avx512;
+    if (has_256)
+        return qf_on_network(model) ? traffic_step_avx2 : fleet_step_avx2;
+#endif
+    return qf_on_network(model) ? traffic_step : fleet_step;
+}
+
 static void part_step_natively(const ShardData *data, Launch launch, int32_t part, int32_t parts) {
-    (qf_in_city(&data->model)      ? city_step
-     : qf_on_network(&data->model) ? traffic_step
-                                   : fleet_step)(data->model, data->fleet, launch, part, parts);
+    step_for (&data->model)(&data->model, &data->fleet, launch, part, parts);
 }
 
 static void part_run(void *context, int part) {
@@ -29,11 +45,61 @@ static void part_run(void *context, int part) {
     part_step_natively(task->data, task->launch, part, task->parts);
 }
 
+// A long platoon leaps a span of tiles at a time, from the front. A span can take a tick once the
+// span ahead and its leader's have taken the one before, so a thread that finds those behind
+// leaves the rest of that span's ticks for another round.
+static void spans_leap(void *context, int part) {
+    const Task *task = context;
+    const int64_t tiles = task->launch.tile_count;
+    const int64_t vehicles = task->data->model.vehicles;
+    const int32_t spans = shard_spans(task->data->shape);
+    int32_t *ticks_done = task->data->fleet.unit_ticks;
+    for (int64_t span = (int64_t)part * spans / task->parts;
+         span < (int64_t)(part + 1) * spans / task->parts; span++) {
+        const int64_t first_car = span * tiles / spans * TILE_LANES;
+        const int64_t leaders_tile = first_car / vehicles * vehicles / TILE_LANES;
+        const int64_t needed[] = {MAX(span - 1, 0), ((leaders_tile + 1) * spans - 1) / tiles};
+        Launch one = task->launch;
+        for (one.tick = ticks_done[span];
+             one.tick < task->launch.end_tick &&
+             __atomic_load_n(&ticks_done[needed[0]], __ATOMIC_ACQUIRE) >= one.tick &&
+             __atomic_load_n(&ticks_done[needed[1]], __ATOMIC_ACQUIRE) >= one.tick;
+             one.tick++) {
+            one.end_tick = one.tick + 1;
+            part_step_natively(task->data, one, (int32_t)span, spans);
+            __atomic_store_n(&ticks_done[span], one.end_tick, __ATOMIC_RELEASE);
+        }
+    }
+}
+
+static void platoons_leap(ThreadPool *pool, Task *task) {
+    const int32_t spans = shard_spans(task->data->shape);
+    int32_t *ticks_done = task->data->fleet.unit_ticks;
+    for (int32_t span = 0; span < spans; span++)
+        ticks_done[span] = task->launch.tick;
+    spans_leap(&(Task){task->data, task->launch, spans}, 0); // on which all others wait
+    for (int32_t span = 0; span < spans; span++)
+        while (ticks_done[span] < task->launch.end_tick)
+            thread_pool_run(pool, spans_leap, task, task->parts);
+}
+
+// That whole ticks of the shard are worth. To wake one costs what some hundred tiles of a plain
+// platoon do in a control step.
+static int threads_worth(const Shard *shard, int32_t ticks) {
+    enum { TILE_STEPS_WORTH_A_THREAD = 200, NOISE_COST = 2, NETWORK_COST = 5, LIDAR_COST = 20 };
+    const Model *model = &shard->data.model;
+    const int64_t cost = model_uses(model, QF_FEATURE_LIDAR) ? LIDAR_COST
+                         : qf_on_network(model)              ? NETWORK_COST
+                         : model_uses(model, FEATURE_NOISE)  ? NOISE_COST
+                                                             : 1;
+    const int64_t tiles = shard_tiles(shard->data.shape);
+    const int64_t worth = tiles * cost * ticks * model->steps_per_tick / TILE_STEPS_WORTH_A_THREAD;
+    return (int)MAX(1, MIN(shard->options.threads, MIN(worth, tiles / 2)));
+}
+
 static int threads_used(const Shard *shard) {
-    if (qf_in_city(&shard->data.model))
-        return MAX(1, shard->options.threads);
-    return MAX(1,
-               MIN(shard->options.threads, shard_tiles(shard->data.shape) / TILES_WORTH_A_THREAD));
+    return qf_in_city(&shard->data.model) ? MAX(1, shard->options.threads)
+                                          : threads_worth(shard, MOST_LEAP_TICKS);
 }
 
 // Few lanes change in a tick.
@@ -46,10 +112,15 @@ static int city_threads(Launch launch, int most) {
 
 static bool native_launch(Shard *shard, Launch launch, int kernel, Error *error) {
     const uint64_t began_ns = clock_now_ns();
-    const int threads =
-        launch.city_slots ? city_threads(launch, threads_used(shard)) : threads_used(shard);
-    Task task = {&shard->data, launch, threads > 1 ? threads * PARTS_PER_THREAD : 1};
-    if (threads > 1)
+    const int threads = launch.city_slots ? city_threads(launch, threads_used(shard))
+                                          : threads_worth(shard, launch.end_tick - launch.tick);
+    const int most_parts =
+        launch.city_slots ? INT32_MAX : MAX(threads, shard_spans(shard->data.shape));
+    Task task = {&shard->data, launch,
+                 threads > 1 ? MIN(threads * PARTS_PER_THREAD, most_parts) : 1};
+    if (shard->data.shape.leaps_from_front && launch.end_tick > launch.tick + 1)
+        platoons_leap(shard->backend_state, &task);
+    else if (threads > 1)
         thread_pool_run(shard->backend_state, part_run, &task, task.parts);
     else
         part_run(&task, 0);
@@ -101,10 +172,11 @@ static bool native_open(Shard *shard, Error *error) {
     return shard->backend_state;
 }
 
-// Over several ticks, only whole groups can be shared among threads.
+// Over several ticks, only whole groups and long platoons can be shared among threads.
 static bool native_load(Shard *shard, Error *error) {
-    const int threads = threads_used(shard);
-    shard->can_leap = threads == 1 || shard->data.shape.layout.group_count >= 2 * threads;
+    const int threads = threads_worth(shard, 1);
+    shard->can_leap = threads == 1 || shard->data.shape.leaps_from_front ||
+                      shard->data.shape.layout.group_count >= 2 * threads;
     shard->lanes_launched = (size_t)shard_tiles(shard->data.shape) * TILE_LANES;
     return true;
 }

@@ -1,21 +1,26 @@
-// agents/ compiled as C, in its three forms. Each is slow to compile, and so has a file of its own.
-// The model is passed by value so that the compiler knows that no store can change it.
+// agents/ compiled as C, in its three forms. Each has a file of its own, which on x86-64 the build
+// compiles again for each width of vector.
 #pragma once
 
-// One binary for every x86-64, with wide vectors where the processor has them. Each width takes
-// half a minute to compile, so only the step of routes, which is nearly all vectors, has the
-// widest.
-#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_ADDRESS__)
-#define WIDE_WHERE_POSSIBLE __attribute__((target_clones("avx2", "default")))
-#define WIDEST_WHERE_POSSIBLE __attribute__((target_clones("avx512f", "avx2", "default")))
-#else
-#define WIDE_WHERE_POSSIBLE
-#define WIDEST_WHERE_POSSIBLE
-#endif
-
-#define QF_APART static __attribute__((noinline, unused)) WIDE_WHERE_POSSIBLE
+// A function for each stage keeps its values in registers, and compiles far sooner than one for
+// all.
+#define QF_APART static __attribute__((noinline, unused))
+#define QF_LANES_OF(tile) ((Tile){(tile).index, 0, TILE_LANES})
+#include "gpu/x86_vectors.h"
+// Only then, since it uses those.
 #include "agents/step.h"
 
 // part_step with the lanes of a tile as vectors: on a route, and on a map. A city has its own.
-typedef void PartStep(Model model, Fleet fleet, Launch launch, int32_t part, int32_t parts);
-PartStep fleet_step, traffic_step, city_step;
+typedef void PartStep(const Model *restrict model, const Fleet *restrict fleet, Launch launch,
+                      int32_t part, int32_t parts);
+PartStep fleet_step, fleet_step_avx2, fleet_step_avx512;
+PartStep traffic_step, traffic_step_avx2, traffic_step_avx512;
+PartStep city_step;
+
+#if QFLEET_VECTOR_BITS == 512
+#define FOR_THIS_WIDTH(name) name##_avx512
+#elif QFLEET_VECTOR_BITS == 256
+#define FOR_THIS_WIDTH(name) name##_avx2
+#else
+#define FOR_THIS_WIDTH(name) name
+#endif

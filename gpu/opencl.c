@@ -202,9 +202,9 @@ static bool fleet_load(Shard *shard, Error *error) {
         cl, qf_in_city(model) ? MIN((size_t)tiles_for(model->city.slots), cl->device.compute_units)
                               : (size_t)shard_tiles(shard->data.shape));
     // Only whole groups can be shared among threads, and on a GPU not even those.
-    shard->can_leap =
-        !cl->item_per_car && (cl->global_size == 1 || shard->data.shape.layout.group_count >=
-                                                          2 * (int32_t)cl->device.compute_units);
+    shard->can_leap = !shard->data.shape.leaps_from_front && !cl->item_per_car &&
+                      (cl->global_size == 1 || shard->data.shape.layout.group_count >=
+                                                   2 * (int32_t)cl->device.compute_units);
     // Drivers finish compiling at the first launch, so make an empty one now.
     return buffers_create(cl, &shard->data, error) &&
            opencl_launch(shard, (Launch){0}, KERNEL_WHOLE_STEP, error);

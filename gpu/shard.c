@@ -74,7 +74,8 @@ static Launch launch_of(const Shard *shard, Moment from, Moment end, uint32_t fi
                         end.tick == from.tick + 1 && shard_tiles(shard->data.shape) > CACHED_TILES,
                     .group_tiles = shard->data.shape.layout.group_tiles,
                     .group_count = shard->data.shape.layout.group_count,
-                    .slot_tiles = shard->data.fleet.slot_tiles};
+                    .slot_tiles = shard->data.fleet.slot_tiles,
+                    .ring_ticks = shard->data.fleet.ring_ticks};
 }
 
 static bool steps_launch(Shard *shard, Moment from, Moment end, uint32_t first_stages,
@@ -110,10 +111,11 @@ bool shard_advance_city(Shard *shard, int32_t slots, bool has_new, int32_t ticks
 }
 
 int32_t shard_leap_ticks(const Shard *shard) {
-    enum { MOST_CAR_STEPS = 8 << 20 }; // about a tenth of a second
+    enum { MOST_CAR_STEPS = 16 << 20 }; // about a tenth of a second
     const int64_t car_steps = (int64_t)shard->data.shape.cars * shard->data.model.steps_per_tick;
+    const int most = shard->data.shape.leaps_from_front ? PLATOON_LEAP_TICKS : MOST_LEAP_TICKS;
     return shard->can_leap && !shard->has_perceived && !shard->options.stages_apart
-               ? (int32_t)MAX(MIN(MOST_CAR_STEPS / car_steps, MOST_LEAP_TICKS), 1)
+               ? (int32_t)MAX(MIN(MOST_CAR_STEPS / car_steps, most), 1)
                : 1;
 }
 

@@ -89,6 +89,7 @@ int32_t shard_leap_ticks(const Shard *shard);
 
 // Runs whole ticks, for a shard that has no ghosts and of which nothing is read in between. Of
 // several ticks, worlds with a close car run only some, and go on when the same call is made again.
+// But platoons that leap from the front run them all, and leave each tick in the rings.
 bool shard_leap(Shard *shard, int32_t tick, int32_t count, Error *error);
 
 // Runs a control step only until the cars have sensed and heard. shard_advance does the rest.

@@ -10,6 +10,11 @@
 #define BUFFER_NAME(type, name) #name,
 const char *const buffer_names[BUFFER_COUNT] = {FLEET_BUFFERS(BUFFER_NAME)};
 
+// The rings keep every tick of a long platoon's leap, for the cars that are still to take it.
+static int32_t ring_ticks(const Model *model, ShardShape shape) {
+    return model->radio.history_ticks + (shape.leaps_from_front ? PLATOON_LEAP_TICKS - 1 : 0);
+}
+
 static void network_count(const Model *model, ShardShape shape, size_t counts[BUFFER_COUNT]) {
     const QfNetworkModel *network = &model->network;
     const size_t tiles = (size_t)shard_tiles(shape);
@@ -66,7 +71,7 @@ size_t shard_data_sizes(const Model *model, ShardShape shape, size_t bytes[BUFFE
     const size_t channels = model_uses(model, FEATURE_CHANNEL) ? (size_t)shape.inbox_tiles : 0;
     const bool has_network = qf_on_network(model);
     const size_t history =
-        has_network ? 0 : (size_t)shard_slot_tiles(shape) * (size_t)model->radio.history_ticks;
+        has_network ? 0 : (size_t)shard_slot_tiles(shape) * (size_t)ring_ticks(model, shape);
     const size_t waypoints = (size_t)model->route.waypoint_count;
     const size_t schedule_words = (size_t)qf_schedule_words(&model->radio);
     size_t counts[BUFFER_COUNT] = {
@@ -97,7 +102,8 @@ size_t shard_data_sizes(const Model *model, ShardShape shape, size_t bytes[BUFFE
         [BUFFER_scores] = tiles,
         [BUFFER_close_ticks] = tiles * TILE_LANES,
         [BUFFER_close_count] = 1,
-        [BUFFER_unit_ticks] = (size_t)shape.layout.group_count + 1,
+        [BUFFER_unit_ticks] =
+            (size_t)(shape.leaps_from_front ? shard_spans(shape) : shape.layout.group_count + 1),
         [BUFFER_episodes] = shape.is_resettable ? tiles : 1,
         [BUFFER_leader_plans] = shape.is_resettable ? (size_t)shard_worlds(model, shape) : 0,
         [BUFFER_replay_samples] = has_network ? 0 : (size_t)shape.replayed * QF_REPLAY_TICKS,
@@ -150,6 +156,7 @@ bool shard_data_allocate(ShardData *data, const Model *model, ShardShape shape, 
                     text_bytes((double)total).text, shape.cars);
     }
     data->fleet.slot_tiles = shard_slot_tiles(shape);
+    data->fleet.ring_ticks = ring_ticks(model, shape);
     for (int64_t link = 0; link < shape.inbox_tiles; link++) {
         for (int lane = 0; lane < TILE_LANES; lane++) {
             data->fleet.inboxes[link].slot[lane] = NO_SLOT;
@@ -283,18 +290,17 @@ void shard_data_link_car(ShardData *data, int32_t slot, int32_t link, uint32_t s
     beacon_store(&inbox->beacon, lane, beacon);
 }
 
-// Absent slots may be read from anywhere, since what they give is not used.
-static int32_t tile_holding(const int32_t slots[TILE_LANES], int32_t own_tile) {
-    int32_t tile = SCATTERED;
-    for (int lane = 0; lane < TILE_LANES; lane++) {
-        if (slots[lane] == NO_SLOT)
-            continue;
-        if (slots[lane] % TILE_LANES != lane ||
-            (tile != SCATTERED && tile != slots[lane] / TILE_LANES))
-            return SCATTERED;
-        tile = slots[lane] / TILE_LANES;
+// As a TilePlan's ahead_slots.
+static int32_t slots_pattern(const int32_t slots[TILE_LANES], int32_t own_tile) {
+    bool are_consecutive = slots[0] != NO_SLOT;
+    bool are_one = true;
+    for (int lane = 1; lane < TILE_LANES; lane++) {
+        are_consecutive &= slots[lane] == slots[0] + lane;
+        are_one &= slots[lane] == slots[0];
     }
-    return tile == SCATTERED ? own_tile : tile;
+    if (are_one)
+        return slots[0] == NO_SLOT ? own_tile * TILE_LANES : QF_IN_ONE_SLOT;
+    return are_consecutive ? slots[0] : SCATTERED;
 }
 
 void shard_data_share_models(ShardData *data, bool shares) {
@@ -313,10 +319,10 @@ void shard_data_align(ShardData *data) {
     for (int32_t tile = 0; tile < shard_tiles(data->shape); tile++) {
         TilePlan *plan = &fleet.plans[tile];
         const IdentityTile *identity = &fleet.cars[tile].identity;
-        plan->ahead_tile = tile_holding(identity->ahead_slot, tile);
+        plan->ahead_slots = slots_pattern(identity->ahead_slot, tile);
         for (int32_t index = plan->first_inbox; index < plan->first_inbox + plan->link_count;
              index++)
-            fleet.sender_tiles[index] = tile_holding(fleet.inboxes[index].slot, tile);
+            fleet.sender_tiles[index] = slots_pattern(fleet.inboxes[index].slot, tile);
         for (int lane = 0; lane < TILE_LANES; lane++) {
             const bool leads = identity->position[lane] == 0 && !data->model.leader.follows;
             plan->has_leaders |= leads;

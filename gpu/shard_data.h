@@ -20,7 +20,11 @@ typedef struct {
     int32_t ghosts;      // cars of other shards whose beacons are needed here
     int64_t inbox_tiles; // for each tile, the most links of one of its cars, and at least 1
     bool is_resettable;  // so each car has room for an episode, a model and parts of its own
+    // Whole platoons, in no group, whose cars depend only on their leader and the few just ahead.
+    bool leaps_from_front;
 } ShardShape;
+
+enum { PLATOON_LEAP_TICKS = 8 };
 
 typedef struct {
     Model model;
@@ -36,6 +40,10 @@ static inline int32_t tiles_for(int32_t cars) {
 static inline int32_t shard_tiles(ShardShape shape) {
     const int32_t grouped = layout_grouped_cars(shape.layout);
     return tiles_for(shape.cars > grouped ? shape.cars : grouped);
+}
+
+static inline int32_t shard_spans(ShardShape shape) {
+    return (shard_tiles(shape) + QF_SPAN_TILES - 1) / QF_SPAN_TILES;
 }
 
 // With a part of one as one.

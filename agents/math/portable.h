@@ -44,16 +44,24 @@ typedef long int64_t;
 #define QF_AS_VECTOR _Pragma("GCC ivdep") _Pragma("GCC unroll 1")
 #endif
 
-// For a large part of the step that few scenarios use. gcc's time grows with the square of a
-// function's size, so the native backend compiles these apart. They take the Model and the Fleet by
-// value, or the rest of the step could no longer keep those in registers.
+// For the function of a whole stage, and the lanes that it takes. gpu/native_step.h has its own.
 #ifndef QF_APART
 #define QF_APART INLINE
+#define QF_LANES_OF(tile) (tile)
 #endif
 
 // State is stored in tiles of this many cars, each field contiguous within a tile: whole vectors
 // for a CPU, a whole warp for a GPU.
 enum { TILE_LANES = 32 };
+
+// A CPU takes several whole tiles through each loop, and a GPU's work-item takes one car.
+#if defined(__OPENCL_VERSION__) && !defined(VECTORISE_LANES)
+enum { QF_SPAN_TILES = 1, QF_SPAN_LANES = 1 };
+#define QF_VECTOR_ALIGNED
+#else
+enum { QF_SPAN_TILES = 16, QF_SPAN_LANES = TILE_LANES };
+#define QF_VECTOR_ALIGNED __attribute__((aligned(64)))
+#endif
 
 #define TILED_MEMBER(type, field) type field;
 #define TILED_COLUMN(type, field) type field[TILE_LANES];

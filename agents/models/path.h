@@ -41,15 +41,21 @@ INLINE Place place_advance(const RouteModel *route, Place place) {
 }
 
 // Until place_project, `path_heading` is the waypoint's and `cross_track` holds its curvature.
-INLINE Place place_anchor(GLOBAL const Waypoint *waypoints, Place from) {
+INLINE Place qf_place_anchor_to(const Waypoint *waypoint, Place from) {
     Place to = from;
-    to.origin_x = waypoints[from.waypoint].x;
-    to.origin_y = waypoints[from.waypoint].y;
-    to.path_heading = waypoints[from.waypoint].heading;
-    to.cross_track = waypoints[from.waypoint].curvature;
+    to.origin_x = waypoint->x;
+    to.origin_y = waypoint->y;
+    to.path_heading = waypoint->heading;
+    to.cross_track = waypoint->curvature;
     to.x -= coordinate_difference(to.origin_x, from.origin_x);
     to.y -= coordinate_difference(to.origin_y, from.origin_y);
     return to;
+}
+
+INLINE Place place_anchor(GLOBAL const Waypoint *waypoints, Place from) {
+    GLOBAL const Waypoint *own = waypoints + from.waypoint;
+    const Waypoint waypoint = {own->x, own->y, own->heading, own->curvature};
+    return qf_place_anchor_to(&waypoint, from);
 }
 
 // From the waypoint's tangent to the arc through it, to first order in the curvature.

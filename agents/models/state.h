@@ -4,12 +4,16 @@
 
 #include "agents/models/model.h"
 
-enum { NO_SLOT = -1, SCATTERED = -1 };
+enum { NO_SLOT = -1 };
+
+// Where the cars are that a tile's lanes hear or see: in consecutive slots from a given one, or
+// else as these say.
+enum { SCATTERED = -1, QF_IN_ONE_SLOT = -2 };
 
 // What is the same for all the cars of a tile.
 typedef struct {
     int32_t first_inbox, link_count; // it has an inbox even with no links, for controllers to read
-    int32_t ahead_tile;              // whose same lanes hold the cars in front, or SCATTERED
+    int32_t ahead_slots;             // where the cars in front are
     int32_t has_leaders, has_followers;
     int32_t model_tile;     // which has its cars' models and parts; groups share those of the first
     int32_t replayed_lanes; // its first so many

@@ -84,11 +84,14 @@ typedef struct {
     Vector shift; // of the body centre
 } Motion;
 
-// The rest of that step: the centre travels along the arc of the step's mean steering angle.
-INLINE Motion body_move(QfChassis chassis, Body body, float steering_command) {
+// slip_of the mean steering angle of a control step.
+INLINE Vector qf_mean_slip(QfChassis chassis, Body body, float steering_command) {
     const float to_steer = steering_command - body.steering;
-    const Vector slip =
-        slip_of(body.steering + to_steer * chassis.servo_mean_blend + chassis.steering_bias);
+    return slip_of(body.steering + to_steer * chassis.servo_mean_blend + chassis.steering_bias);
+}
+
+INLINE Motion qf_body_roll(QfChassis chassis, Body body, float steering_command, Vector slip) {
+    const float to_steer = steering_command - body.steering;
     const float half_turn = body.travel * slip.y * chassis.inverse_wheelbase;
     const Angle half_angle = angle_from_radians(half_turn);
     const float chord = body.travel * (1.0f - half_turn * half_turn * (1.0f / 6));
@@ -98,4 +101,10 @@ INLINE Motion body_move(QfChassis chassis, Body body, float steering_command) {
     motion.body.heading = body.heading + 2 * half_angle;
     motion.shift = course_shift(direction_of(body.heading + half_angle), slip, chord);
     return motion;
+}
+
+// The rest of that step: the centre travels along the arc of the step's mean steering angle.
+INLINE Motion body_move(QfChassis chassis, Body body, float steering_command) {
+    return qf_body_roll(chassis, body, steering_command,
+                        qf_mean_slip(chassis, body, steering_command));
 }

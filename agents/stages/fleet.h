@@ -55,7 +55,7 @@
     X(qf_ReplaySample, replay_samples) /* a ring of QF_REPLAY_TICKS for each such car */           \
     X(TilePlan, plans)                                                                             \
     X(InboxTile, inboxes)                                                                          \
-    X(int32_t, sender_tiles) /* for each of the inboxes, as a TilePlan's ahead_tile */             \
+    X(int32_t, sender_tiles) /* for each of the inboxes, as a TilePlan's ahead_slots */            \
     X(ChannelTile, channels) /* likewise one for each */                                           \
     X(JitterTile, jitters)   /* a ring of radio.jitter_ticks for each of them */                   \
     X(BeaconTile, beacons)   /* a ring of the last radio.history_ticks ticks */                    \
@@ -85,6 +85,7 @@
 typedef struct {
     FLEET_BUFFERS(FLEET_MEMBER)
     int32_t slot_tiles; // in one tick of those rings
+    int32_t ring_ticks; // in the rings of a route: radio.history_ticks, and more for leaps
 } Fleet;
 
 // The part of a tile that one caller steps: every lane on a CPU, one lane on a GPU.
@@ -92,6 +93,12 @@ typedef struct {
     int32_t index;
     int first_lane, end_lane;
 } Tile;
+
+// Those lanes of the tiles from `first` up to `end`, which are at most QF_SPAN_TILES.
+typedef struct {
+    Tile first;
+    int32_t end;
+} QfSpan;
 
 // Runs `statement` with the condition in the constant `name`, so that each case compiles to a loop
 // of its own.
@@ -132,6 +139,39 @@ typedef struct {
 #define FOR_EACH_LANE(lane, tile)                                                                  \
     LANES_ARE_INDEPENDENT for (int lane = (tile).first_lane; lane < (tile).end_lane; lane++)
 
+#define QF_FOR_EACH_TILE(tile, span)                                                               \
+    for (Tile tile = QF_LANES_OF((span).first); tile.index < (span).end; tile.index++)
+
+// Most loops are one long chain of latencies, which a processor hides only by overlapping their
+// turns. So a loop is best kept short, and taken through a whole span before the next begins.
+#define QF_FOR_EACH_CAR(tile, lane, span)                                                          \
+    QF_FOR_EACH_TILE (tile, span)                                                                  \
+        FOR_EACH_LANE (lane, tile)
+
+// Declares a local array with an entry for each car of a span, and names one car's.
+#define QF_SPAN_ARRAY(type, name) type name[QF_SPAN_TILES][QF_SPAN_LANES] QF_VECTOR_ALIGNED
+#define QF_ENTRY(name, span, tile, lane)                                                           \
+    name[(tile).index - (span).first.index][(lane) - (tile).first_lane]
+
+// What a loop notes of each of a tile's cars for the next, indexed from the caller's first lane.
+typedef struct {
+    uint32_t of[QF_SPAN_LANES];
+} QF_VECTOR_ALIGNED QfFlags;
+
+#define QF_FLAG(flags, tile, lane) (flags).of[(lane) - (tile).first_lane]
+
+INLINE bool qf_any_flag(const QfFlags *flags, Tile tile) {
+#ifdef QF_X86_VECTORS
+    return qf_x86_any(flags->of);
+#else
+    uint32_t any = 0;
+    FOR_EACH_LANE (lane, tile) {
+        any |= QF_FLAG(*flags, tile, lane);
+    }
+    return any;
+#endif
+}
+
 INLINE int64_t steps_until(const Model *model, Moment now) {
     return (int64_t)now.tick * model->steps_per_tick + now.step;
 }
@@ -156,7 +196,7 @@ INLINE Moment qf_own_moment(const Model *model, const Fleet *fleet, Tile tile, i
 
 // In tiles: where `tick` starts in the rings.
 INLINE int64_t ring_start(const Model *model, const Fleet *fleet, int32_t tick) {
-    return (int64_t)(tick % model->radio.history_ticks) * fleet->slot_tiles;
+    return (int64_t)((uint32_t)tick % (uint32_t)fleet->ring_ticks) * fleet->slot_tiles;
 }
 
 INLINE GLOBAL Outline *outlines_at(const Model *model, const Fleet *fleet, int32_t tick) {
@@ -193,23 +233,6 @@ INLINE GLOBAL QfNeighbourTile *qf_neighbours_of(const Model *model, const Fleet 
 // For a slot that may be absent. Any other could be one that another thread is writing.
 INLINE int32_t slot_or_own(int32_t slot, Tile tile, int lane) {
     return choose_int32_t(mask_of(slot == NO_SLOT), tile.index * TILE_LANES + lane, slot);
-}
-
-// The beacon in `slot` of one tick's tiles, where an absent one reads the car's own. Unless the
-// constant `scattered` is set, it is in this lane of tile `from`, and a vector of them is one load.
-INLINE Beacon beacon_fetch(GLOBAL const BeaconTile *tiles, int32_t from, int32_t slot, Tile own,
-                           int lane, bool scattered) {
-    if (!scattered)
-        return beacon_load(tiles + from, lane);
-    const uint32_t present = (uint32_t)slot_or_own(slot, own, lane);
-    const uint32_t tile_words = sizeof(BeaconTile) / sizeof(uint32_t);
-    int32_t word = (int32_t)(present / TILE_LANES * tile_words + present % TILE_LANES);
-    Beacon beacon;
-#define BEACON_FETCH(type, field)                                                                  \
-    beacon.field = ((GLOBAL const type *)tiles)[word];                                             \
-    word += TILE_LANES;
-    BEACON_FIELDS(BEACON_FETCH)
-    return beacon;
 }
 
 // Each tile has its own models and parts too. OpenCL reads those, since clang would look this up
@@ -307,37 +330,4 @@ INLINE Order qf_order_of(const Model *model, const Fleet *fleet, Tile tile, int 
 INLINE bool qf_is_placed(const Model *model, const Fleet *fleet, Tile tile, int lane) {
     return model->network.has_placed_cars &&
            fleet->trips[fleet->cars[tile.index].identity.position[lane]].is_placed;
-}
-
-// place_project allows for a road's curvature in a way that holds only near the road. A placed
-// car has no road to be along or beside.
-INLINE void qf_strays_straighten(const Model *model, const Fleet *fleet, Tile tile,
-                                 GLOBAL PlaceTile *places) {
-    for (int lane = tile.first_lane; lane < tile.end_lane; lane++) {
-        if (qf_journey_of(fleet, tile, lane)->state != QF_STRAYING)
-            continue;
-        const Place place = place_load(places, lane);
-        const bool has_way = !qf_is_placed(model, fleet, tile, lane);
-        places->along[lane] = has_way ? qf_place_lead(place) : 0.0f;
-        places->cross_track[lane] =
-            has_way ? place.y * place.tangent_x - place.x * place.tangent_y : 0.0f;
-        places->path_heading[lane] = fleet->waypoints[place.waypoint].heading;
-    }
-}
-
-INLINE void places_locate(const Model *model, const Fleet *fleet, Tile tile,
-                          GLOBAL PlaceTile *places) {
-    FOR_EACH_LANE (lane, tile) {
-        place_store(places, lane,
-                    qf_car_place_advance(model, fleet, tile, lane, place_load(places, lane)));
-    }
-    FOR_EACH_LANE (lane, tile) {
-        place_store(places, lane, place_anchor(fleet->waypoints, place_load(places, lane)));
-    }
-    FOR_EACH_LANE (lane, tile) {
-        place_store(places, lane, place_project(place_load(places, lane)));
-    }
-    if (qf_on_network(model) &&
-        (model_uses(model, FEATURE_EXTERNAL) || model->network.has_placed_cars))
-        qf_strays_straighten(model, fleet, tile, places);
 }

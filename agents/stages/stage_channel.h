@@ -11,10 +11,6 @@ INLINE GLOBAL JitterTile *channel_jitter(const Model *model, const Fleet *fleet,
     return fleet->jitters + (int64_t)links.index * ring + sent % ring;
 }
 
-INLINE bool qf_is_scattered(const Model *model, Links links) {
-    return qf_on_network(model) || links.sender_tile == SCATTERED;
-}
-
 INLINE void channel_find_outages(const Model *model, const Fleet *fleet, Links links,
                                  int32_t sent) {
     GLOBAL LinkTile *state = &fleet->channels[links.index].link;
@@ -82,20 +78,22 @@ INLINE void channel_decide(const Model *model, const Fleet *fleet, Links links, 
 
 // Of the beacons sent at `sent`, those that have now waited `waited` control steps too long.
 INLINE bool channel_collect(const Model *model, const Fleet *fleet, Links links, int32_t sent,
-                            int32_t waited, bool scattered) {
+                            int32_t waited) {
     GLOBAL ChannelTile *channel = fleet->channels + links.index;
     GLOBAL const JitterTile *jitter = channel_jitter(model, fleet, links, sent);
-    uint32_t any = 0;
+    QfFlags is_due;
     FOR_EACH_LANE (lane, links.tile) {
-        any |= jitter->steps[lane] == waited;
+        QF_FLAG(is_due, links.tile, lane) = mask_of(jitter->steps[lane] == waited);
     }
-    if (!any)
+    if (!qf_any_flag(&is_due, links.tile))
         return false;
+    QfFetched fetched;
+    qf_links_fetch(model, fleet, links, sent, &fetched);
     FOR_EACH_LANE (lane, links.tile) {
         const uint32_t arrives = jitter->steps[lane] == waited;
         const int32_t own = qf_link_tick(links, lane, sent);
         const uint32_t newest = arrives & (own >= links.inbox->tick[lane]);
-        const Beacon beacon = link_fetch(model, fleet, links, lane, sent, scattered);
+        const Beacon beacon = qf_fetched_load(&fetched, links.tile, lane);
         beacon_store(&channel->arriving, lane,
                      beacon_choose(-newest, beacon, beacon_load(&channel->arriving, lane)));
         channel->arriving_tick[lane] = choose_int32_t(-newest, own, channel->arriving_tick[lane]);
@@ -133,8 +131,7 @@ INLINE void channel_deliver(const Model *model, const Fleet *fleet, Links links,
     for (int32_t sent = oldest; sent <= newest; sent++) {
         const int32_t ticks = now.tick - radio->delay_ticks - sent;
         const int32_t waited = ticks * model->steps_per_tick + now.step - radio->arrival_step;
-        EITHER_WAY(scattered, qf_is_scattered(model, links),
-                   any |= channel_collect(model, fleet, links, sent, waited, scattered));
+        any |= channel_collect(model, fleet, links, sent, waited);
     }
     if (!any)
         return;
@@ -177,8 +174,7 @@ INLINE void stage_receive(const Model *model, const Fleet *fleet, Tile tile, Mom
                              qf_episodes_of(model, fleet, tile.index),
                              fleet->scores + tile.index,
                              fleet->inboxes + index,
-                             index,
-                             fleet->sender_tiles[index]};
+                             index};
         if (delay_is_over)
             links_draw_losses(model, links, sent);
         if (model_uses(model, FEATURE_CHANNEL)) {
@@ -186,8 +182,7 @@ INLINE void stage_receive(const Model *model, const Fleet *fleet, Tile tile, Mom
                 channel_decide(model, fleet, links, sent);
             channel_deliver(model, fleet, links, now);
         } else if (delay_is_over) {
-            EITHER_WAY(scattered, qf_is_scattered(model, links),
-                       links_receive(model, fleet, links, sent, scattered));
+            links_receive(model, fleet, links, sent);
         }
         links_age(model, links, now, next_due);
     }

@@ -3,6 +3,7 @@
 
 #include "agents/control/leader.h"
 #include "agents/control/steering.h"
+#include "agents/stages/nearest.h"
 #include "agents/stages/strays_sight.h"
 #include "agents/traffic/outlook.h"
 
@@ -146,7 +147,7 @@ INLINE float qf_command_or_cruise(Controller controller, const FollowerModel *fo
 INLINE bool cars_control(const Model *model, const Fleet *fleet, Tile tile, Scene scene,
                          Controller controller, bool mixed) {
     GLOBAL CarTile *cars = scene.cars;
-    uint32_t any_wary = 0;
+    QfFlags is_wary;
     FOR_EACH_LANE (lane, tile) {
         CarModel own = car_model(model, fleet, tile, lane, mixed);
         Car car = car_of(model, &own.follower, scene, lane);
@@ -167,9 +168,9 @@ INLINE bool cars_control(const Model *model, const Fleet *fleet, Tile tile, Scen
             choose_uint32_t(is_ours, (uint32_t)car.fall_back & is_used, cars->wariness.stale[lane]);
         cars->command.accel[lane] = choose_float(is_ours, command, cars->command.accel[lane]);
         cars->wariness.stale[lane] = stale;
-        any_wary |= stale | float_to_bits(cars->wariness.caution[lane]);
+        QF_FLAG(is_wary, tile, lane) = stale | float_to_bits(cars->wariness.caution[lane]);
     }
-    return any_wary;
+    return qf_any_flag(&is_wary, tile);
 }
 
 INLINE float qf_drive_lag_s(const Model *model, const VehicleModel *vehicle) {
@@ -311,34 +312,48 @@ INLINE void stage_control(const Model *model, const Fleet *fleet, Tile tile, Mom
     }
 }
 
-// `axles` is indexed from the caller's first lane, so on a GPU it is a few registers.
-INLINE void cars_steer_by_stanley(const Model *model, const Fleet *fleet, Tile tile,
-                                  Belief belief) {
-    PlaceTile axles;
-#define AXLE_LOAD(type, field) axle.field = axles.field[lane - tile.first_lane];
-#define AXLE_STORE(type, field) axles.field[lane - tile.first_lane] = axle.field;
-#define FOR_EACH_AXLE(change)                                                                      \
-    FOR_EACH_LANE (lane, tile) {                                                                   \
-        Place axle;                                                                                \
-        PLACE_FIELDS(AXLE_LOAD)                                                                    \
-        axle = change;                                                                             \
-        PLACE_FIELDS(AXLE_STORE)                                                                   \
+INLINE void cars_steer_by_stanley(const Model *model, const Fleet *fleet, QfSpan span) {
+    QF_SPAN_ARRAY(float, x);
+    QF_SPAN_ARRAY(float, y);
+    QF_SPAN_ARRAY(int32_t, waypoints);
+    QfNearest nearest[QF_SPAN_TILES];
+    QF_SPAN_ARRAY(float, cross_tracks);
+    QF_SPAN_ARRAY(Angle, path_headings);
+#define QF_AXLE(name) QF_ENTRY(name, span, tile, lane)
+    QF_FOR_EACH_TILE (tile, span) {
+        const Belief belief = belief_of(model, fleet, tile.index);
+        FOR_EACH_LANE (lane, tile) {
+            const Place axle = qf_car_place_advance(
+                model, fleet, tile, lane,
+                stanley_front_axle(qf_chassis_of(model, fleet, tile, lane),
+                                   place_load(belief.place, lane), belief.heading[lane]));
+            QF_AXLE(x) = axle.x;
+            QF_AXLE(y) = axle.y;
+            QF_AXLE(waypoints) = axle.waypoint;
+        }
     }
-    FOR_EACH_LANE (lane, tile) {
-        const Place axle = qf_car_place_advance(
-            model, fleet, tile, lane,
-            stanley_front_axle(qf_chassis_of(model, fleet, tile, lane),
-                               place_load(belief.place, lane), belief.heading[lane]));
-        PLACE_FIELDS(AXLE_STORE)
+    qf_span_fetch_nearest(fleet, span, waypoints, nearest);
+    QF_FOR_EACH_TILE (tile, span) {
+        const Belief belief = belief_of(model, fleet, tile.index);
+        FOR_EACH_LANE (lane, tile) {
+            Place axle = place_load(belief.place, lane);
+            axle.x = QF_AXLE(x);
+            axle.y = QF_AXLE(y);
+            axle = qf_place_settle(axle, nearest, span, tile, lane);
+            QF_AXLE(cross_tracks) = axle.cross_track;
+            QF_AXLE(path_headings) = axle.path_heading;
+        }
     }
-    FOR_EACH_AXLE(place_anchor(fleet->waypoints, axle))
-    FOR_EACH_AXLE(place_project(axle))
-    FOR_EACH_LANE (lane, tile) {
-        Place axle;
-        PLACE_FIELDS(AXLE_LOAD)
-        fleet->cars[tile.index].command.steering[lane] =
-            steering_limit(qf_chassis_of(model, fleet, tile, lane),
-                           stanley_command(model, axle, belief.heading[lane], belief.speed[lane]));
+    QF_FOR_EACH_TILE (tile, span) {
+        const Belief belief = belief_of(model, fleet, tile.index);
+        FOR_EACH_LANE (lane, tile) {
+            Place axle = {0};
+            axle.cross_track = QF_AXLE(cross_tracks);
+            axle.path_heading = QF_AXLE(path_headings);
+            fleet->cars[tile.index].command.steering[lane] = steering_limit(
+                qf_chassis_of(model, fleet, tile, lane),
+                stanley_command(model, axle, belief.heading[lane], belief.speed[lane]));
+        }
     }
 }
 
@@ -387,16 +402,18 @@ INLINE void cars_obey(const Model *model, const Fleet *fleet, Tile tile, bool mi
 }
 
 // Orders come last, and replace both commands.
-INLINE void stage_steer(const Model *model, const Fleet *fleet, Tile tile) {
-    const Belief belief = belief_of(model, fleet, tile.index);
-    if (model_uses(model, FEATURE_PURSUIT))
-        cars_steer_by_pursuit(model, fleet, tile, belief);
-    else
-        cars_steer_by_stanley(model, fleet, tile, belief);
-    if (qf_on_network(model))
-        qf_cars_hasten_servos(model, fleet, tile);
-    if (qf_on_network(model) && model->network.has_placed_cars)
-        qf_placed_cars_go_straight(model, fleet, tile);
-    if (model_uses(model, FEATURE_EXTERNAL))
-        EITHER_WAY(mixed, model_uses(model, FEATURE_MIXED), cars_obey(model, fleet, tile, mixed));
+INLINE void stage_steer(const Model *model, const Fleet *fleet, QfSpan span) {
+    if (!model_uses(model, FEATURE_PURSUIT))
+        cars_steer_by_stanley(model, fleet, span);
+    QF_FOR_EACH_TILE (tile, span) {
+        if (model_uses(model, FEATURE_PURSUIT))
+            cars_steer_by_pursuit(model, fleet, tile, belief_of(model, fleet, tile.index));
+        if (qf_on_network(model))
+            qf_cars_hasten_servos(model, fleet, tile);
+        if (qf_on_network(model) && model->network.has_placed_cars)
+            qf_placed_cars_go_straight(model, fleet, tile);
+        if (model_uses(model, FEATURE_EXTERNAL))
+            EITHER_WAY(mixed, model_uses(model, FEATURE_MIXED),
+                       cars_obey(model, fleet, tile, mixed));
+    }
 }

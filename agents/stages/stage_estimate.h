@@ -3,6 +3,8 @@
 
 #include "agents/models/filter.h"
 #include "agents/models/score.h"
+#include "agents/stages/nearest.h"
+#include "agents/stages/noise.h"
 #include "agents/stages/strays.h"
 
 INLINE void estimate_apply(GLOBAL EstimateTile *own, int lane, FilterStep step) {
@@ -12,15 +14,14 @@ INLINE void estimate_apply(GLOBAL EstimateTile *own, int lane, FilterStep step) 
 }
 
 // An encoder that does not turn gives no counts, so a car knows when it is at rest.
-INLINE void estimates_predict(const Model *model, const Fleet *fleet, Tile tile, Moment now) {
-    GLOBAL const CarTile *cars = fleet->cars + tile.index;
-    GLOBAL const QfPartsTile *parts = qf_parts_of(model, fleet, tile);
-    GLOBAL EstimateTile *own = fleet->estimates + tile.index;
-    FOR_EACH_LANE (lane, tile) {
-        const QfSensors sensors = qf_sensors_load(&parts->sensors, lane);
-        const Draw draw =
-            car_draw(STREAM_ODOMETRY, cars, lane, qf_own_moment(model, fleet, tile, lane, now));
-        const Vector noise = random_normals(draw.a, draw.b);
+INLINE void estimates_predict(const Model *model, const Fleet *fleet, QfSpan span, Moment now) {
+    QfNoise noises[QF_SPAN_TILES];
+    qf_span_draw_noise(model, fleet, span, STREAM_ODOMETRY, now, noises);
+    QF_FOR_EACH_CAR (tile, lane, span) {
+        GLOBAL const CarTile *cars = fleet->cars + tile.index;
+        GLOBAL EstimateTile *own = fleet->estimates + tile.index;
+        const QfSensors sensors = qf_sensors_load(&qf_parts_of(model, fleet, tile)->sensors, lane);
+        const Vector noise = qf_noise_of(noises, span, tile, lane);
         const Body body = body_load(&cars->body, lane);
         const float slip =
             choose_float(mask_of(body.speed != 0.0f), sensors.encoder_m_per_s * noise.x, 0.0f);
@@ -44,9 +45,7 @@ INLINE GLOBAL QfPendingFix *qf_pending_fix(const Model *model, const Fleet *flee
 
 // Keeps the pose at which each fix is taken. As the fix arrives, how far that lies from the present
 // pose is left in it, as the first part of its errors.
-QF_APART void qf_fixes_delay(const Model own, const Fleet arrays, Tile tile, Moment now) {
-    const Fleet *fleet = &arrays;
-    const Model *model = &own;
+INLINE void qf_fixes_delay(const Model *model, const Fleet *fleet, Tile tile, Moment now) {
     GLOBAL const CarTile *cars = fleet->cars + tile.index;
     for (int lane = tile.first_lane; lane < tile.end_lane; lane++) {
         const QfSensors sensors = qf_sensors_load(&qf_parts_of(model, fleet, tile)->sensors, lane);
@@ -78,26 +77,34 @@ INLINE uint32_t qf_correction_mask(const Model *model, const Fleet *fleet, Tile 
     return mask_of(is_always) | mask_of(fix_is_due(model, sensors, own.tick, own.step));
 }
 
-INLINE void estimates_correct(const Model *model, const Fleet *fleet, Tile tile, Moment now) {
-    GLOBAL const CarTile *cars = fleet->cars + tile.index;
-    GLOBAL const QfPartsTile *parts = qf_parts_of(model, fleet, tile);
-    GLOBAL EstimateTile *own = fleet->estimates + tile.index;
+// A draw's last word has an angle for the heading's noise in its top half, and the rest is for
+// dropouts.
+INLINE void qf_fixes_take(const Model *model, const Fleet *fleet, QfSpan span, Moment now) {
+    QfNoise positions[QF_SPAN_TILES];
+    QfNoise headings[QF_SPAN_TILES];
+    QF_SPAN_ARRAY(uint32_t, chances);
+    QF_FOR_EACH_CAR (tile, lane, span) {
+        const Draw draw = qf_car_draw(model, fleet, tile, lane, STREAM_FIX, now);
+        qf_noise_set(positions, span, tile, lane, draw.a, draw.b);
+        qf_noise_set(headings, span, tile, lane, draw.c, draw.d & 0xFFFF0000u);
+        QF_ENTRY(chances, span, tile, lane) = draw.d & 0xFFFFu;
+    }
+    qf_span_make_normal(span, positions);
+    qf_span_make_normal(span, headings);
     const uint32_t is_late = mask_of(model_uses(model, QF_FEATURE_FIX_DELAY));
-    FOR_EACH_LANE (lane, tile) {
-        const QfSensors sensors = qf_sensors_load(&parts->sensors, lane);
+    QF_FOR_EACH_CAR (tile, lane, span) {
+        GLOBAL EstimateTile *own = fleet->estimates + tile.index;
+        const QfSensors sensors = qf_sensors_load(&qf_parts_of(model, fleet, tile)->sensors, lane);
         const Moment moment = qf_own_moment(model, fleet, tile, lane, now);
         const uint32_t is_corrected =
             qf_correction_mask(model, fleet, tile, lane, &sensors, moment);
-        const Draw draw = car_draw(STREAM_FIX, cars, lane, moment);
-        const Vector noise = random_normals(draw.a, draw.b);
+        const Vector noise = qf_noise_of(positions, span, tile, lane);
         const Fix lag = fix_load(&own->fix, lane);
-        // The last word's top half is an angle for the heading's noise, and the rest is for
-        // dropouts.
-        const Fix fix = {((draw.d & 0xFFFFu) >= sensors.dropout_threshold) &
+        const Fix fix = {(QF_ENTRY(chances, span, tile, lane) >= sensors.dropout_threshold) &
                              fix_is_due(model, &sensors, moment.tick, moment.step),
                          sensors.fix_m * noise.x + choose_float(is_late, lag.x, 0.0f),
                          sensors.fix_m * noise.y + choose_float(is_late, lag.y, 0.0f),
-                         sensors.heading_rad * random_normals(draw.c, draw.d & 0xFFFF0000u).x +
+                         sensors.heading_rad * qf_noise_of(headings, span, tile, lane).x +
                              choose_float(is_late, lag.heading, 0.0f)};
         const float squared_error = choose_float(-fix.arrived, fix.x * fix.x + fix.y * fix.y, 0.0f);
         fix_store(&own->fix, lane, fix);
@@ -107,8 +114,13 @@ INLINE void estimates_correct(const Model *model, const Fleet *fleet, Tile tile,
         own->squared_fix_error.excess[lane] = choose_float(is_corrected, sum.excess, was.excess);
         own->fixes[lane] += fix.arrived;
     }
-    FOR_EACH_LANE (lane, tile) {
-        const QfSensors sensors = qf_sensors_load(&parts->sensors, lane);
+}
+
+INLINE void estimates_correct(const Model *model, const Fleet *fleet, QfSpan span, Moment now) {
+    QF_FOR_EACH_CAR (tile, lane, span) {
+        GLOBAL const CarTile *cars = fleet->cars + tile.index;
+        GLOBAL EstimateTile *own = fleet->estimates + tile.index;
+        const QfSensors sensors = qf_sensors_load(&qf_parts_of(model, fleet, tile)->sensors, lane);
         const Fix fix = fix_load(&own->fix, lane);
         const Filter filter = filter_load(&own->filter, lane);
         const Vector off =
@@ -131,29 +143,34 @@ INLINE void estimates_correct(const Model *model, const Fleet *fleet, Tile tile,
     }
 }
 
-INLINE bool qf_any_corrected(const Model *model, const Fleet *fleet, Tile tile, Moment now) {
-    GLOBAL const QfPartsTile *parts = qf_parts_of(model, fleet, tile);
+INLINE bool qf_any_corrected(const Model *model, const Fleet *fleet, QfSpan span, Moment now) {
+    const QfSensors usual = qf_sensors_load(&fleet->car_parts->sensors, 0);
+    if (!model->worlds_differ)
+        return model_uses(model, QF_FEATURE_MIXED_PARTS) ||
+               fix_is_due(model, &usual, now.tick, now.step);
     uint32_t any = 0;
-    FOR_EACH_LANE (lane, tile) {
-        const QfSensors sensors = qf_sensors_load(&parts->sensors, lane);
+    QF_FOR_EACH_CAR (tile, lane, span) {
+        const QfSensors sensors = qf_sensors_load(&qf_parts_of(model, fleet, tile)->sensors, lane);
         any |= qf_correction_mask(model, fleet, tile, lane, &sensors,
                                   qf_own_moment(model, fleet, tile, lane, now));
     }
     return any;
 }
 
-INLINE void stage_estimate(const Model *model, const Fleet *fleet, Tile tile, Moment now) {
-    const QfSensors usual = qf_sensors_load(&fleet->car_parts->sensors, 0);
-    estimates_predict(model, fleet, tile, now);
-    if (qf_may_have_strays(model, fleet, tile))
-        qf_strays_anchor_estimates(model, fleet, tile);
-    if (model_uses(model, QF_FEATURE_FIX_DELAY))
-        qf_fixes_delay(*model, *fleet, tile, now);
-    if (model->worlds_differ ? qf_any_corrected(model, fleet, tile, now)
-                             : model_uses(model, QF_FEATURE_MIXED_PARTS) ||
-                                   fix_is_due(model, &usual, now.tick, now.step))
-        estimates_correct(model, fleet, tile, now);
-    places_locate(model, fleet, tile, &fleet->estimates[tile.index].place);
-    if (qf_may_have_strays(model, fleet, tile))
-        qf_strays_anchor_estimates(model, fleet, tile);
+INLINE void stage_estimate(const Model *model, const Fleet *fleet, QfSpan span, Moment now) {
+    estimates_predict(model, fleet, span, now);
+    QF_FOR_EACH_TILE (tile, span) {
+        if (qf_may_have_strays(model, fleet, tile))
+            qf_strays_anchor_estimates(model, fleet, tile);
+        if (model_uses(model, QF_FEATURE_FIX_DELAY))
+            qf_fixes_delay(model, fleet, tile, now);
+    }
+    if (qf_any_corrected(model, fleet, span, now)) {
+        qf_fixes_take(model, fleet, span, now);
+        estimates_correct(model, fleet, span, now);
+    }
+    places_locate(model, fleet, span, true);
+    QF_FOR_EACH_TILE (tile, span)
+        if (qf_may_have_strays(model, fleet, tile))
+            qf_strays_anchor_estimates(model, fleet, tile);
 }

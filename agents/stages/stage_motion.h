@@ -45,11 +45,25 @@ INLINE void cars_drive_on_orders(const Model *model, const Fleet *fleet, Tile ti
     }
 }
 
-INLINE void qf_cars_roll(const Model *model, const Fleet *fleet, Tile tile) {
-    GLOBAL CarTile *cars = fleet->cars + tile.index;
-    FOR_EACH_LANE (lane, tile) {
-        const Motion motion = body_move(qf_chassis_of(model, fleet, tile, lane),
-                                        body_load(&cars->body, lane), cars->command.steering[lane]);
+// body_move, in two loops.
+INLINE void qf_cars_roll(const Model *model, const Fleet *fleet, QfSpan span) {
+    QF_SPAN_ARRAY(float, slips_x);
+    QF_SPAN_ARRAY(float, slips_y);
+    QF_FOR_EACH_CAR (tile, lane, span) {
+        GLOBAL const CarTile *cars = fleet->cars + tile.index;
+        const Vector slip =
+            qf_mean_slip(qf_chassis_of(model, fleet, tile, lane), body_load(&cars->body, lane),
+                         cars->command.steering[lane]);
+        QF_ENTRY(slips_x, span, tile, lane) = slip.x;
+        QF_ENTRY(slips_y, span, tile, lane) = slip.y;
+    }
+    QF_FOR_EACH_CAR (tile, lane, span) {
+        GLOBAL CarTile *cars = fleet->cars + tile.index;
+        const Vector slip = {QF_ENTRY(slips_x, span, tile, lane),
+                             QF_ENTRY(slips_y, span, tile, lane)};
+        const Motion motion =
+            qf_body_roll(qf_chassis_of(model, fleet, tile, lane), body_load(&cars->body, lane),
+                         cars->command.steering[lane], slip);
         body_store(&cars->body, lane, motion.body);
         cars->place.x[lane] += motion.shift.x;
         cars->place.y[lane] += motion.shift.y;
@@ -65,9 +79,7 @@ INLINE void qf_cars_begin_slip(const Fleet *fleet, Tile tile) {
     }
 }
 
-QF_APART void qf_cars_slip(const Model own, const Fleet arrays, Tile tile) {
-    const Fleet *fleet = &arrays;
-    const Model *model = &own;
+INLINE void qf_cars_slip(const Model *model, const Fleet *fleet, Tile tile) {
     GLOBAL CarTile *cars = fleet->cars + tile.index;
     GLOBAL QfSlipTile *slips = fleet->slips + tile.index;
     GLOBAL const QfPartsTile *parts = qf_parts_of(model, fleet, tile);
@@ -94,9 +106,8 @@ QF_APART void qf_cars_slip(const Model own, const Fleet arrays, Tile tile) {
 
 // In place of places_locate on a route, since a car with tyres may slide far from that. There the
 // allowance for curvature does not hold, and a whole step along the route could overshoot for ever.
-QF_APART void qf_sliding_places_locate(const Model own, const Fleet arrays, Tile tile) {
-    const Fleet *fleet = &arrays;
-    const RouteModel *route = &own.route;
+INLINE void qf_sliding_places_locate(const Model *model, const Fleet *fleet, Tile tile) {
+    const RouteModel *route = &model->route;
     GLOBAL CarTile *cars = fleet->cars + tile.index;
     FOR_EACH_LANE (lane, tile) {
         const Place place = place_load(&cars->place, lane);
@@ -115,8 +126,7 @@ QF_APART void qf_sliding_places_locate(const Model own, const Fleet arrays, Tile
     }
 }
 
-// Short loops: a processor overlaps their iterations, which hides each one's chain of latencies.
-INLINE void stage_integrate(const Model *model, const Fleet *fleet, Tile tile, int32_t tick) {
+INLINE void qf_cars_accelerate(const Model *model, const Fleet *fleet, Tile tile) {
     const bool has_tyres = model_uses(model, QF_FEATURE_TYRES);
     if (has_tyres)
         qf_cars_begin_slip(fleet, tile);
@@ -125,19 +135,28 @@ INLINE void stage_integrate(const Model *model, const Fleet *fleet, Tile tile, i
     else
         EITHER_WAY(mixed, model_uses(model, FEATURE_MIXED), cars_drive(model, fleet, tile, mixed));
     if (has_tyres)
-        qf_cars_slip(*model, *fleet, tile);
+        qf_cars_slip(model, fleet, tile);
     if (qf_may_have_strays(model, fleet, tile))
         qf_strays_shift(model, fleet, tile);
+}
+
+INLINE void stage_integrate(const Model *model, const Fleet *fleet, QfSpan span, Moment now) {
+    const bool has_tyres = model_uses(model, QF_FEATURE_TYRES);
+    QF_FOR_EACH_TILE (tile, span)
+        qf_cars_accelerate(model, fleet, tile);
     if (!has_tyres)
-        qf_cars_roll(model, fleet, tile);
+        qf_cars_roll(model, fleet, span);
     if (has_tyres && !qf_on_network(model))
-        qf_sliding_places_locate(*model, *fleet, tile);
+        QF_FOR_EACH_TILE (tile, span)
+            qf_sliding_places_locate(model, fleet, tile);
     else
-        places_locate(model, fleet, tile, &fleet->cars[tile.index].place);
+        places_locate(model, fleet, span, false);
     if (model_uses(model, QF_FEATURE_STRAYS))
-        qf_strays_locate(model, fleet, tile);
+        QF_FOR_EACH_TILE (tile, span)
+            qf_strays_locate(model, fleet, tile);
     if (model_uses(model, QF_FEATURE_WALLS))
-        qf_cars_touch_walls(*model, *fleet, tile, tick);
+        QF_FOR_EACH_TILE (tile, span)
+            qf_cars_touch_walls(model, fleet, tile, now.tick);
 }
 
 INLINE void stage_score(const Model *model, const Fleet *fleet, Tile tile, int32_t tick) {

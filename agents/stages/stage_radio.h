@@ -1,7 +1,7 @@
 // The stages that fill inboxes, and that give out the next tick's beacons.
 #pragma once
 
-#include "agents/models/radio.h"
+#include "agents/stages/beacons.h"
 #include "agents/stages/strays.h"
 
 // One link of a tile's cars.
@@ -12,7 +12,6 @@ typedef struct {
     GLOBAL ScoreTile *scores;
     GLOBAL InboxTile *inbox;
     int32_t index; // among the shard's inboxes
-    int32_t sender_tile;
 } Links;
 
 // As qf_own_tick. It is negative for a beacon from before the world was reset.
@@ -20,17 +19,20 @@ INLINE int32_t qf_link_tick(Links links, int lane, int32_t tick) {
     return tick - links.episodes->start_tick[lane];
 }
 
-INLINE Beacon link_fetch(const Model *model, const Fleet *fleet, Links links, int lane,
-                         int32_t sent, bool scattered) {
-    if (qf_on_network(model)) {
+INLINE void qf_links_fetch(const Model *model, const Fleet *fleet, Links links, int32_t sent,
+                           QfFetched *fetched) {
+    if (!qf_on_network(model)) {
+        qf_beacons_fetch(fetched, fleet->beacons + ring_start(model, fleet, sent),
+                         fleet->sender_tiles[links.index], links.inbox->slot, links.tile);
+        return;
+    }
+    for (int lane = links.tile.first_lane; lane < links.tile.end_lane; lane++) {
         const int32_t world = fleet->courses[links.tile.index].world[lane];
         const int32_t own = qf_link_tick(links, lane, sent);
-        return qf_presences_at(model, fleet, world == QF_NONE ? 0 : world,
-                               own < 0 ? 0 : own)[links.inbox->sender[lane]]
-            .beacon;
+        GLOBAL const QfPresence *all =
+            qf_presences_at(model, fleet, world == QF_NONE ? 0 : world, own < 0 ? 0 : own);
+        qf_fetched_store(fetched, links.tile, lane, all[links.inbox->sender[lane]].beacon);
     }
-    return beacon_fetch(fleet->beacons + ring_start(model, fleet, sent), links.sender_tile,
-                        links.inbox->slot[lane], links.tile, lane, scattered);
 }
 
 INLINE uint32_t link_is_lost(Links links, int lane, int32_t sent) {
@@ -71,13 +73,13 @@ INLINE void link_take(Links links, int lane, uint32_t mask, Beacon beacon, int32
 }
 
 // The plain radio: a beacon is lost at random, or else arrives now.
-INLINE void links_receive(const Model *model, const Fleet *fleet, Links links, int32_t sent,
-                          bool scattered) {
+INLINE void links_receive(const Model *model, const Fleet *fleet, Links links, int32_t sent) {
+    QfFetched fetched;
+    qf_links_fetch(model, fleet, links, sent, &fetched);
     FOR_EACH_LANE (lane, links.tile) {
         const uint32_t linked = qf_link_is_used(links, lane, sent);
         const uint32_t lost = link_is_lost(links, lane, sent);
-        link_take(links, lane, -(linked & ~lost),
-                  link_fetch(model, fleet, links, lane, sent, scattered),
+        link_take(links, lane, -(linked & ~lost), qf_fetched_load(&fetched, links.tile, lane),
                   qf_link_tick(links, lane, sent));
         links.inbox->delivered[lane] += linked & ~lost;
         links.inbox->dropped[lane] += linked & lost;
@@ -89,7 +91,7 @@ INLINE void links_receive(const Model *model, const Fleet *fleet, Links links, i
 INLINE void links_age(const Model *model, Links links, Moment now, int32_t end_step) {
     const uint32_t steps = (uint32_t)(end_step - now.step);
     const float per_tick = (float)model->steps_per_tick;
-    uint32_t any_stale = 0;
+    QfFlags is_stale;
     FOR_EACH_LANE (lane, links.tile) {
         const uint32_t linked = mask_of(links.inbox->slot[lane] != NO_SLOT);
         const int32_t behind = qf_link_tick(links, lane, now.tick) - links.inbox->tick[lane];
@@ -97,9 +99,9 @@ INLINE void links_age(const Model *model, Links links, Moment now, int32_t end_s
             choose_float(linked, (float)behind * per_tick + (float)(end_step - 1), 0.0f);
         links.scores->ticks_behind[lane] += (uint64_t)((uint32_t)behind & linked) * steps;
         links.scores->peak_age_steps[lane] = at_least(age, links.scores->peak_age_steps[lane]);
-        any_stale |= age > model->radio.timeout_steps;
+        QF_FLAG(is_stale, links.tile, lane) = mask_of(age > model->radio.timeout_steps);
     }
-    if (!any_stale)
+    if (!qf_any_flag(&is_stale, links.tile))
         return;
     FOR_EACH_LANE (lane, links.tile) {
         const int32_t behind = qf_link_tick(links, lane, now.tick) - links.inbox->tick[lane];

@@ -4,32 +4,33 @@
 #include "agents/control/followers.h"
 #include "agents/models/random.h"
 #include "agents/models/score.h"
-#include "agents/stages/fleet.h"
+#include "agents/stages/beacons.h"
+#include "agents/stages/noise.h"
 #include "agents/stages/stage_replay.h"
 #include "agents/stages/stage_traffic.h"
 #include "agents/stages/strays_sight.h"
 
-INLINE void ranges_sample(const Model *model, const Fleet *fleet, Tile tile, int32_t tick,
-                          bool scattered) {
+INLINE void ranges_sample(const Model *model, const Fleet *fleet, Tile tile, int32_t tick) {
     GLOBAL CarTile *cars = fleet->cars + tile.index;
-    GLOBAL const BeaconTile *truths = qf_truths_at(model, fleet, tick);
-    const int32_t from = fleet->plans[tile.index].ahead_tile;
     GLOBAL int32_t *close_ticks = fleet->close_ticks + (int64_t)tile.index * TILE_LANES;
-    int32_t any_close = 0;
+    QfFetched ahead;
+    QfFlags is_marked;
+    qf_beacons_fetch(&ahead, qf_truths_at(model, fleet, tick), fleet->plans[tile.index].ahead_slots,
+                     cars->identity.ahead_slot, tile);
     FOR_EACH_LANE (lane, tile) {
         const Identity identity = identity_load(&cars->identity, lane);
-        const Beacon ahead = beacon_fetch(truths, from, identity.ahead_slot, tile, lane, scattered);
-        const Range range = range_sample(model, identity, place_load(&cars->place, lane),
-                                         cars->body.speed[lane], ahead);
+        const Range range =
+            range_sample(model, identity, place_load(&cars->place, lane), cars->body.speed[lane],
+                         qf_fetched_load(&ahead, tile, lane));
         const int32_t own = qf_own_tick(model, fleet, tile, lane, tick);
         const bool is_close = (identity.ahead_slot != NO_SLOT) &
                               qf_is_close(model, own, range_load(&cars->range, lane), range);
         const int32_t close_tick = choose_int32_t(mask_of(is_close), own, 0);
         close_ticks[lane] = close_tick;
-        any_close |= close_tick;
+        QF_FLAG(is_marked, tile, lane) = (uint32_t)close_tick;
         range_store(&cars->range, lane, range);
     }
-    if (any_close)
+    if (qf_any_flag(&is_marked, tile))
         QF_ATOMIC_INCREMENT(fleet->close_count);
 }
 
@@ -63,15 +64,14 @@ INLINE void qf_ranges_score_but(const Model *model, const Fleet *fleet, Tile til
 }
 
 // Also scores the estimate, since this is the moment of a row of the recording.
-INLINE void ranges_blur(const Model *model, const Fleet *fleet, Tile tile, int32_t tick) {
-    GLOBAL const CarTile *cars = fleet->cars + tile.index;
-    GLOBAL EstimateTile *own = fleet->estimates + tile.index;
-    GLOBAL const QfSensorsTile *sensors = &qf_parts_of(model, fleet, tile)->sensors;
-    const Moment now = {tick, 0};
-    FOR_EACH_LANE (lane, tile) {
-        const Draw draw =
-            car_draw(STREAM_RANGE, cars, lane, qf_own_moment(model, fleet, tile, lane, now));
-        const Vector noise = random_normals(draw.a, draw.b);
+INLINE void ranges_blur(const Model *model, const Fleet *fleet, QfSpan span, Moment now) {
+    QfNoise noises[QF_SPAN_TILES];
+    qf_span_draw_noise(model, fleet, span, STREAM_RANGE, now, noises);
+    QF_FOR_EACH_CAR (tile, lane, span) {
+        GLOBAL const CarTile *cars = fleet->cars + tile.index;
+        GLOBAL EstimateTile *own = fleet->estimates + tile.index;
+        GLOBAL const QfSensorsTile *sensors = &qf_parts_of(model, fleet, tile)->sensors;
+        const Vector noise = qf_noise_of(noises, span, tile, lane);
         own->range.gap[lane] = cars->range.gap[lane] + sensors->gap_m[lane] * noise.x;
         own->range.gap_rate[lane] =
             cars->range.gap_rate[lane] + sensors->gap_rate_m_per_s[lane] * noise.y;
@@ -83,9 +83,7 @@ INLINE void ranges_blur(const Model *model, const Fleet *fleet, Tile tile, int32
     }
 }
 
-INLINE void qf_ranges_take(const Model *model, const Fleet *fleet, Tile tile, int32_t tick) {
-    EITHER_WAY(scattered, fleet->plans[tile.index].ahead_tile == SCATTERED,
-               ranges_sample(model, fleet, tile, tick, scattered));
+INLINE void qf_ranges_judge(const Model *model, const Fleet *fleet, Tile tile, int32_t tick) {
     const uint32_t unscored =
         model_uses(model, QF_FEATURE_STRAYS) ? qf_strays_sense(model, fleet, tile, tick) : 0;
     if (unscored)
@@ -98,15 +96,21 @@ INLINE void qf_ranges_take(const Model *model, const Fleet *fleet, Tile tile, in
         ranges_score(model, fleet, tile, false, false);
 }
 
-INLINE void stage_sense(const Model *model, const Fleet *fleet, Tile tile, int32_t tick) {
-    if (qf_on_network(model))
-        qf_stage_traffic(model, fleet, tile, tick);
-    else
-        qf_ranges_take(model, fleet, tile, tick);
+INLINE void stage_sense(const Model *model, const Fleet *fleet, QfSpan span, Moment now) {
+    QF_FOR_EACH_TILE (tile, span) {
+        if (qf_on_network(model))
+            qf_stage_traffic(model, fleet, tile, now.tick);
+        else
+            ranges_sample(model, fleet, tile, now.tick);
+    }
+    QF_FOR_EACH_TILE (tile, span) {
+        if (qf_on_network(model)) {
+            qf_stage_replay_traffic(model, fleet, tile, now.tick);
+        } else {
+            qf_ranges_judge(model, fleet, tile, now.tick);
+            qf_stage_replay(fleet, tile, now.tick);
+        }
+    }
     if (model_uses(model, FEATURE_NOISE))
-        ranges_blur(model, fleet, tile, tick);
-    if (qf_on_network(model))
-        qf_stage_replay_traffic(model, fleet, tile, tick);
-    else
-        qf_stage_replay(fleet, tile, tick);
+        ranges_blur(model, fleet, span, now);
 }

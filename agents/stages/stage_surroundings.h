@@ -82,9 +82,7 @@ INLINE void qf_car_scan(const Model *model, const Fleet *fleet, Tile tile, int l
     lidar->step = now.step;
 }
 
-QF_APART void qf_stage_scan(const Model own, const Fleet arrays, Tile tile, Moment now) {
-    const Fleet *fleet = &arrays;
-    const Model *model = &own;
+INLINE void qf_stage_scan(const Model *model, const Fleet *fleet, Tile tile, Moment now) {
     for (int lane = tile.first_lane; lane < tile.end_lane; lane++)
         if (qf_scan_is_due(&fleet->lidars[(int64_t)tile.index * TILE_LANES + lane].model,
                            steps_until(model, qf_own_moment(model, fleet, tile, lane, now))))
@@ -93,10 +91,8 @@ QF_APART void qf_stage_scan(const Model own, const Fleet arrays, Tile tile, Mome
 
 // After the cars have moved. One that went further than its length or width is stretched back to
 // where it was, so that it cannot jump a wall.
-QF_APART void qf_cars_touch_walls(const Model own, const Fleet arrays, Tile tile,
-                                  int32_t shard_tick) {
-    const Fleet *fleet = &arrays;
-    const Model *model = &own;
+INLINE void qf_cars_touch_walls(const Model *model, const Fleet *fleet, Tile tile,
+                                int32_t shard_tick) {
     for (int lane = tile.first_lane; lane < tile.end_lane; lane++) {
         GLOBAL QfWallContacts *contacts =
             fleet->wall_contacts + (int64_t)tile.index * TILE_LANES + lane;

@@ -36,6 +36,13 @@ static Reach reach_of(const Topology *topology, int32_t receiver) {
                    MIN(rule.behind, last - receiver)};
 }
 
+bool topology_hears_only_ahead(const Topology *topology) {
+    if (topology->kind == TOPOLOGY_EDGES || topology->ring)
+        return false;
+    const struct Rule rule = rules[topology->kind];
+    return rule.ahead <= 2 && !rule.behind && !rule.leader_hears;
+}
+
 static int32_t edge_place(Edge edge) {
     if (edge.to == 0)
         return -edge.from;

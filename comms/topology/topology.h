@@ -53,6 +53,9 @@ int32_t topology_sender(const Topology *topology, int32_t receiver, int32_t link
 // Whether there is such a link. A negative car stands for any.
 bool topology_has_link(const Topology *topology, int32_t sender, int32_t receiver);
 
+// Whether no car hears any but its leader and the two just ahead. A list of edges is not examined.
+bool topology_hears_only_ahead(const Topology *topology);
+
 int64_t topology_link_count(const Topology *topology);
 
 // The first car that no chain of links from car 0 reaches, or -1. `*count` gets how many there are.

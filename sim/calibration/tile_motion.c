@@ -1,8 +1,14 @@
-#include "gpu/native_step.h" // before any other header of agents/, for which it sets macros
-
 #include "sim/calibration/tile_motion.h"
 
 #include <string.h>
+
+#include "agents/control/steering.h"
+
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_ADDRESS__)
+#define WIDE_WHERE_POSSIBLE __attribute__((target_clones("avx2", "default")))
+#else
+#define WIDE_WHERE_POSSIBLE
+#endif
 
 void step_form_make(StepForm *form, const VehicleSpec specs[TILE_LANES], double step_s) {
     const double rate_hz = 1 / step_s;

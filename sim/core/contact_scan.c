@@ -277,7 +277,19 @@ static bool stopped_worlds_scan(ContactScan *scan, Error *error) {
                       data->bytes[BUFFER_close_ticks], error);
 }
 
+// The marks are those of the last tick alone, but the rings still hold every tick.
+static bool platoons_leap(ContactScan *scan, int32_t tick, int32_t count, Error *error) {
+    bool any_close = false;
+    if (!shard_leap(scan->shard, tick, count, error) || !close_cars_pull(scan, &any_close, error))
+        return false;
+    for (int32_t sensed = MAX(tick, 1); any_close && sensed < tick + count; sensed++)
+        worlds_scan(scan, sensed, BY_TEST);
+    return true;
+}
+
 bool contact_scan_leap(ContactScan *scan, int32_t tick, int32_t count, Error *error) {
+    if (scan->shard->data.shape.leaps_from_front)
+        return platoons_leap(scan, tick, count, error);
     for (bool any_close = true; any_close;)
         if (!shard_leap(scan->shard, tick, count, error) ||
             !close_cars_pull(scan, &any_close, error) ||

@@ -98,10 +98,16 @@ static inline int32_t job_car_count(const Job *job) {
 static inline ShardOptions job_shard_options(const Job *job, int32_t worker) {
     return (ShardOptions){.backend = job->run.engine.backend,
                           .device = engine_device(&job->run.engine, worker),
-                          .threads = qf_in_city(&job->model) ? job->run.engine.cpu_threads : 0,
+                          .threads = job->run.engine.cpu_threads,
                           .features = job->run.kernel_features,
                           .controller_files =
                               job->controller_files_size ? job->controller_files : NULL};
+}
+
+// A device or a controller file asks for OpenCL as much as naming the backend does.
+static inline bool job_may_go_native(const Job *job) {
+    return job->run.is_backend_free &&
+           !((job->model.features | job->run.kernel_features) & FEATURE_FILES);
 }
 
 static inline Spread job_spread(const Job *job) {

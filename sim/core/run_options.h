@@ -9,7 +9,7 @@
 typedef struct {
     Backend backend;
     DeviceSet devices; // for OpenCL; workers take them in turn
-    int cpu_threads;   // for each worker, on a CPU device
+    int cpu_threads;   // for each worker, natively or on a CPU device
 } Engine;
 
 static inline int engine_device(const Engine *engine, int32_t worker) {
@@ -18,6 +18,7 @@ static inline int engine_device(const Engine *engine, int32_t worker) {
 
 typedef struct {
     bool realtime;
+    bool is_backend_free;                // the scenario names neither a backend nor a device
     bool is_managed;                     // by a program that drives no car, for which the run waits
     double timeout_s, program_timeout_s; // 0 for none
     int32_t hosts, rank; // the latter, and the engine, are of the host that has this copy

@@ -30,6 +30,15 @@ static int32_t tile_link_count(const Job *job, const ShardPlan *shard_plan, int3
     return most;
 }
 
+// On a closed route the leader sees the last car, and strays and scans may see any.
+static bool leaps_from_front(const Job *job, Block block) {
+    enum { LONG_PLATOON = 1024 };
+    return job->model.vehicles >= LONG_PLATOON && block.count >= job->model.vehicles &&
+           !job->run.realtime && job->run.engine.backend != BACKEND_OPENCL &&
+           !qf_on_network(&job->model) && !job->plan.closed && !job->zones.count &&
+           !shard_has_world_slots(&job->model) && topology_hears_only_ahead(&job->plan.topology);
+}
+
 ShardPlan shard_builder_plan(const Job *job, int32_t worker) {
     if (qf_in_city(&job->model))
         return (ShardPlan){.worker = worker};
@@ -39,6 +48,9 @@ ShardPlan shard_builder_plan(const Job *job, int32_t worker) {
                             .shape = {.cars = block.count,
                                       .replayed = job_replayed_cars_of(job, worker),
                                       .layout = layout_for(block.count, job->model.vehicles)}};
+    shard_plan.shape.leaps_from_front = leaps_from_front(job, block);
+    if (shard_plan.shape.leaps_from_front)
+        shard_plan.shape.layout.group_count = 0;
     shard_plan.imports = plan_imports(&job->plan, worker, &shard_plan.shape.ghosts);
     for (int32_t tile = 0; tile < shard_tiles(shard_plan.shape); tile++) {
         const int32_t links = tile_link_count(job, &shard_plan, tile);

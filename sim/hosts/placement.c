@@ -10,9 +10,10 @@
 
 enum {
     MOST_OPENCL_WORKERS = 8, // each pays for a driver of its own
-    SMALL_FLEET = 8,         // which gets a process for each car, except on a GPU
+    SMALL_FLEET = 8,         // which gets a process for each car in real time, except on a GPU
     CARS_WORTH_A_WORKER = 2000,
-    CARS_WORTH_A_GPU = 100000,
+    CARS_A_CORE_WORTH_A_GPU = 10000,
+    CARS_WORTH_A_GPU = 100000,  // beside another
     DESCRIPTORS_PER_WORKER = 3, // in the launcher, or in a worker linked to all others
     DESCRIPTORS_PER_HOST = 6,
     OTHER_DESCRIPTORS = 64,
@@ -136,18 +137,21 @@ static bool uses_controller_files(const Job *job) {
     return (job->model.features | job->run.kernel_features) & FEATURE_FILES;
 }
 
-// A device or a controller file asks for OpenCL as much as naming the backend does.
 static bool opencl_is_required(const Scenario *scenario) {
-    return settings_word(&scenario->settings, KEY_BACKEND) == BACKEND_OPENCL ||
-           uses_controller_files(&scenario->job) ||
-           !isnan(settings_number(&scenario->settings, KEY_DEVICE));
+    return settings_word(&scenario->settings, KEY_BACKEND) != BACKEND_NATIVE &&
+           !job_may_go_native(&scenario->job);
+}
+
+// A tick on a GPU costs a launch, in which each core could have stepped some thousands of cars.
+static bool is_worth_a_gpu(const Job *job) {
+    return job_may_go_native(job) && !qf_in_city(&job->model) &&
+           job_car_count(job) / job->run.hosts >= CARS_A_CORE_WORTH_A_GPU * host_usable_cores();
 }
 
 bool placement_wants_probe(const Scenario *scenario, int *device) {
     *device = (int)fmax(settings_number(&scenario->settings, KEY_DEVICE), -1);
     return opencl_is_required(scenario) ||
-           (settings_word(&scenario->settings, KEY_BACKEND) == BACKEND_AUTO &&
-            !qf_in_city(&scenario->job.model) &&
+           (is_worth_a_gpu(&scenario->job) &&
             workers_asked(scenario) <= MOST_OPENCL_WORKERS * scenario->job.run.hosts);
 }
 
@@ -169,14 +173,15 @@ static bool backend_choose(Scenario *scenario, HostResources *host, Error *error
     const Probe *probe = &host->probe;
     if (!placement_wants_probe(scenario, &(int){0})) {
         native_choose(scenario, host, NULL);
-        if (settings_word(&scenario->settings, KEY_BACKEND) == BACKEND_AUTO &&
-            !qf_in_city(&scenario->job.model))
+        if (is_worth_a_gpu(&scenario->job))
             scenario_note(scenario,
                           "using the native backend, since more than %d workers share %s host",
                           MOST_OPENCL_WORKERS, scenario->job.run.hosts > 1 ? "a" : "this");
     } else if (probe->usable) {
         host->engine = (Engine){.backend = BACKEND_OPENCL, .devices = probe->devices};
         host->device_name = text_format("%s", probe->device.name);
+        if (probe->device.is_cpu && !opencl_is_required(scenario)) // where OpenCL is slower
+            native_choose(scenario, host, NULL);
         if (probe->passed_over.text[0])
             scenario_note(scenario, "%s%spassing over %s", host->name.text,
                           host->name.text[0] ? " is " : "", probe->passed_over.text);
@@ -193,11 +198,12 @@ static int32_t workers_suiting(const Job *job, const HostResources *host, int32_
     const bool opencl = host->engine.backend == BACKEND_OPENCL;
     if (host_resources_use_gpu(host))
         return MAX(1, MIN(cars / CARS_WORTH_A_GPU, host->engine.devices.count));
-    // A driver's threads share the work better than processes, but zones are judged on the host.
-    if (opencl && !job->zones.count)
+    // Threads share the work better than processes, but each worker judges zones on one thread.
+    if (!job->zones.count)
         return 1;
     const int32_t most = opencl ? MOST_OPENCL_WORKERS : MAX_WORKERS / job->run.hosts;
-    return MAX(1, MIN(cars / CARS_WORTH_A_WORKER, MIN(host->cores, most)));
+    const int32_t groups = cars / job->model.vehicles / TILE_LANES; // which need no other worker
+    return MAX(1, MIN(MAX(cars / CARS_WORTH_A_WORKER, groups), MIN(host->cores, most)));
 }
 
 // Every host has as many workers, so the weakest decides. But where shares follow speeds, a native
@@ -211,7 +217,7 @@ static int32_t workers_each(const Job *job, const HostResources *hosts) {
         const int32_t suiting = workers_suiting(job, host, cars / job->run.hosts);
         if (host->engine.backend == BACKEND_NATIVE && speed_trial_is_worthwhile(job))
             native = MAX(native, suiting);
-        else if (cars > SMALL_FLEET || host_resources_use_gpu(host))
+        else if (cars > SMALL_FLEET || !job->run.realtime || host_resources_use_gpu(host))
             each = MIN(each, suiting);
     }
     return native ? MIN(each, native) : each;
@@ -249,6 +255,7 @@ static MemoryNeed need_predict(const Job *job, int32_t rank, bool opencl, size_t
     for (int32_t worker = spread_first_worker(job_spread(job), rank);
          worker < spread_first_worker(job_spread(job), rank + 1); worker++) {
         ShardPlan shard_plan = shard_builder_plan(job, worker);
+        shard_plan.shape.leaps_from_front &= !opencl;
         size_t bytes[BUFFER_COUNT];
         const double shard_bytes =
             (double)(qf_in_city(&job->model)
@@ -324,8 +331,11 @@ static bool share_place(Scenario *scenario, int32_t rank, HostResources *host, P
     const Job *job = &scenario->job;
     const bool opencl = host->engine.backend == BACKEND_OPENCL;
     const int32_t workers = MAX(spread_worker_count(job_spread(job), rank), 1);
-    host->engine.cpu_threads = MAX(
-        1, MIN(host->cores, job_car_count(job) / job->run.hosts / CARS_WORTH_A_WORKER) / workers);
+    // The native backend itself uses no more threads than a launch is worth.
+    const int32_t worth = opencl || qf_in_city(&job->model)
+                              ? job_car_count(job) / job->run.hosts / CARS_WORTH_A_WORKER
+                              : INT32_MAX;
+    host->engine.cpu_threads = MAX(1, MIN(host->cores, worth) / workers);
     if (!memory_check(scenario, (double)placement_least_bytes(job) / job->run.hosts,
                       host->memory_bytes, error))
         return false; // quickly, where the closer look would be slow

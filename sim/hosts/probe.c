@@ -214,8 +214,9 @@ int probe_main(int argc, char **argv) {
         probe.devices =
             arguments.index < 0 ? devices_like(probe.index) : (DeviceSet){{probe.index}, 1};
         answer_write(path, &probe); // what is known so far, in case the trial never ends
-        probe.usable = !has_job || (device_trial_run(&job, probe.index, &probe.why_not) &&
-                                    speed_trial_prepare(&job, probe.index, &probe.why_not));
+        probe.usable = !has_job || (probe.device.is_cpu && job_may_go_native(&job)) ||
+                       (device_trial_run(&job, probe.index, &probe.why_not) &&
+                        speed_trial_prepare(&job, probe.index, &probe.why_not));
     }
     job_free(&job);
     return answer_write(path, &probe) ? STATUS_OK : STATUS_FAILED;

@@ -19,7 +19,8 @@ typedef struct {
 } Probe;
 
 // Probes the device at `index`, or for -1 each in turn until one is usable. The trial runs on a
-// kernel that is built for `job`; with NULL there is none.
+// kernel that is built for `job`; with NULL there is none, nor for a CPU in whose place the job
+// would take the native backend.
 //
 // Each device has a child, which keeps OpenCL and its crashes out of the launcher, and warms the
 // driver's cache before several workers can race for it. A stop signal cuts it short, and is

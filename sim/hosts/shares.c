@@ -13,16 +13,12 @@ bool shares_want_trial(const Job *job, const HostResources *hosts, int32_t rank,
     const int32_t workers = spread_worker_count(job_spread(job), rank);
     if (!speed_trial_is_worthwhile(job) || job->plan.workers == 1 || !workers)
         return false;
-    // A native worker has threads only in a city, and the trial then has a fleet for each.
-    const bool is_native = host->engine.backend == BACKEND_NATIVE;
-    const int32_t threads =
-        is_native && !qf_in_city(&job->model) ? workers : workers * host->engine.cpu_threads;
-    const int32_t fleets = is_native ? threads : workers;
+    const int32_t threads = workers * host->engine.cpu_threads;
     const int32_t enough = host_resources_use_gpu(host)
                                ? TRIAL_CARS_A_GPU * MIN(workers, host->engine.devices.count)
                                : TRIAL_CARS_A_CORE * MIN(threads, host->cores);
     const int32_t cars = MIN(enough, job_car_count(job) / job->run.hosts);
-    *trial = (SpeedTrial){host->engine, fleets, howmany(cars, fleets)};
+    *trial = (SpeedTrial){host->engine, workers, howmany(cars, workers)};
     return true;
 }
 

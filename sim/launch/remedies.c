@@ -17,9 +17,10 @@ Remedies remedies_open(const Scenario *scenario, const HostResources *host_resou
     const bool in_city = qf_in_city(&job->model);
     int32_t room = 0; // for workers that have cores, or a GPU, to themselves
     for (int32_t rank = 0; rank < job->run.hosts; rank++)
-        room += gpu ? host_resources[rank].engine.devices.count
-                    : host_resources[rank].cores /
-                          (opencl ? host_resources[rank].engine.cpu_threads : 1);
+        room +=
+            gpu ? host_resources[rank].engine.devices.count
+                : host_resources[rank].cores /
+                      (opencl || !job->zones.count ? host_resources[rank].engine.cpu_threads : 1);
     const bool has_room = workers < MIN(MIN(room, MAX_WORKERS), worlds * vehicles);
     const double least_rate = in_city ? CITY_LEAST_RATE_HZ : key_specs[KEY_V2V_RATE].bounds.least;
     const bool is_open[REMEDY_COUNT] = {

@@ -64,6 +64,9 @@ bool scenario_begin(Scenario *scenario, Error *error) {
     scenario->job.model.seed_low = (uint32_t)seed;
     scenario->job.model.seed_high = (uint32_t)(seed >> 32);
     scenario->job.run.hosts = 1;
+    scenario->job.run.is_backend_free =
+        settings_word(&scenario->settings, KEY_BACKEND) == BACKEND_AUTO &&
+        isnan(settings_number(&scenario->settings, KEY_DEVICE));
     scenario->notes = json_array();
     scenario->inputs = json_object();
     scenario->readings = json_object();
