@@ -38,7 +38,7 @@ QF_STAGE_BY_TILE(publish, qf_stage_end(model, fleet, tile, now.tick + 1))
 
 #define QF_WHEN_DUE(ID, name)                                                                      \
     if (step == 0)                                                                                 \
-        qf_next_span_prefetch(model, fleet, launch, span, STAGE_##ID);                             \
+        next_tile_prefetch(model, fleet, launch, span.end, STAGE_##ID);                             \
     if (stage_is_due(model, launch, STAGE_##ID, step))                                             \
         qf_span_##name(model, fleet, span, now);
 
@@ -59,7 +59,7 @@ INLINE bool qf_any_close(const Fleet *fleet, int64_t first_tile, int64_t end_til
 
 INLINE void qf_tiles_tick(const Model *model, const Fleet *fleet, Launch launch, int64_t first,
                           int64_t end) {
-    const int64_t most = launch.prefetches ? QF_PREFETCHED_TILES : QF_SPAN_TILES;
+    const int64_t most = launch.prefetches ? 1 : QF_SPAN_TILES;
     for (int64_t index = first; index < end; index += most) {
         const QfSpan span = {{(int32_t)index, 0, TILE_LANES},
                              (int32_t)(index + most < end ? index + most : end)};

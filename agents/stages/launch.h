@@ -32,7 +32,7 @@ typedef struct {
     int32_t group_count;
     int32_t slot_tiles, ring_ticks;
     int32_t city_slots; // in use. A launch for a city runs one stage of one tick
-    int32_t prefetches; // for a single tick, whose tiles go a few at a time
+    int32_t prefetches; // for a single tick, whose tiles go one at a time
 } Launch;
 
 // Whether a launch runs `stage` at control step `step`.

@@ -1,13 +1,8 @@
 // A fleet too large for the cache is walked in an order that a processor does not foresee. So while
-// a short span goes through its stages, the next is fetched, a part before each.
+// one tile goes through its stages, the next is fetched, a part before each.
 #pragma once
 
 #include "agents/stages/launch.h"
-
-#ifndef PT
-#define PT 2
-#endif
-enum { QF_PREFETCHED_TILES = PT };
 
 INLINE void lines_prefetch(GLOBAL const void *start, int32_t bytes) {
     for (int32_t at = 0; at < bytes; at += 64)
@@ -38,8 +33,9 @@ INLINE void qf_extras_prefetch(const Model *model, const Fleet *fleet, int32_t t
     }
 }
 
-INLINE void qf_tile_prefetch(const Model *model, const Fleet *fleet, Launch launch, int32_t next,
-                             Stage stage) {
+INLINE void next_tile_prefetch(const Model *model, const Fleet *fleet, Launch launch, int32_t next, Stage stage) {
+    if (!launch.prefetches || qf_on_network(model) || next == launch.tile_count)
+        return;
     qf_extras_prefetch(model, fleet, launch.tick, next, stage);
     if (stage == STAGE_SENSE)
         lines_prefetch(&fleet->cars[next].place, sizeof(PlaceTile));
@@ -58,14 +54,4 @@ INLINE void qf_tile_prefetch(const Model *model, const Fleet *fleet, Launch laun
     if (stage == STAGE_INTEGRATE)
         lines_prefetch(fleet->inboxes + fleet->plans[next].first_inbox,
                        (int32_t)sizeof(InboxTile) * fleet->plans[next].link_count);
-}
-
-INLINE void qf_next_span_prefetch(const Model *model, const Fleet *fleet, Launch launch,
-                                  QfSpan span, Stage stage) {
-#ifndef NOPF
-    if (launch.prefetches && !qf_on_network(model))
-        for (int32_t next = span.end;
-             next < span.end + QF_PREFETCHED_TILES && next < launch.tile_count; next++)
-            qf_tile_prefetch(model, fleet, launch, next, stage);
-#endif
 }
