@@ -50,6 +50,25 @@ static size_t entry_index(const json_t *entries, const json_t *wanted) {
     return index;
 }
 
+// A run that left its backend to qfleet matches the same machine's entry for whichever another
+// version chose, if there is none for its own.
+static json_t *entry_find(const json_t *entries, const json_t *wanted, const json_t *report) {
+    json_t *found = json_array_get(entries, entry_index(entries, wanted));
+    const json_t *asked =
+        json_object_get(json_object_get(json_object_get(report, "run"), "config"), "run");
+    const bool is_free = text_equal(json_get_text(asked, "backend"), "auto") &&
+                         !json_is_number(json_object_get(asked, "device"));
+    const json_t *ours = json_object_get(wanted, "hardware");
+    for (size_t i = 0; !found && is_free && i < json_array_size(entries); i++) {
+        json_t *entry = json_array_get(entries, i);
+        const json_t *theirs = json_object_get(entry, "hardware");
+        if (same_in(entry, wanted, "scenario") && same_in(theirs, ours, "processor") &&
+            same_in(theirs, ours, "cores"))
+            found = entry;
+    }
+    return found;
+}
+
 static Text absence_explain(const json_t *entries, const json_t *wanted) {
     for (size_t i = 0; i < json_array_size(entries); i++) {
         if (!same_in(json_array_get(entries, i), wanted, "hardware"))
@@ -87,7 +106,7 @@ json_t *baseline_find(const char *path, const json_t *report, Error *error) {
         return NULL;
     const json_t *entries = json_object_get(document, "baselines");
     json_t *wanted = entry_for(report);
-    json_t *entry = json_array_get(entries, entry_index(entries, wanted));
+    json_t *entry = entry_find(entries, wanted, report);
     entry = json_get_figure(entry, "throughput") > 0 ? json_incref(entry) : NULL;
     if (!entry)
         error_fill(

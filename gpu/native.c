@@ -167,6 +167,14 @@ void native_launch_twice(Shard *shard, Launch first, TileVisitor between, Launch
     thread_pool_run(shard->backend_state, units_run_twice, &task, task.parts);
 }
 
+void shard_share_work(const Shard *shard, PoolTask *task, void *context, int parts) {
+    if (shard->backend == &native_backend && parts > 1)
+        thread_pool_run(shard->backend_state, task, context, parts);
+    else
+        for (int part = 0; part < parts; part++)
+            task(context, part);
+}
+
 static bool native_open(Shard *shard, Error *error) {
     shard->backend_state = thread_pool_start(threads_used(shard), error);
     return shard->backend_state;

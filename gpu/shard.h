@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/histogram.h"
+#include "base/thread_pool.h"
 #include "gpu/shard_data.h"
 
 typedef enum { BACKEND_AUTO, BACKEND_OPENCL, BACKEND_NATIVE } Backend;
@@ -99,6 +100,9 @@ bool shard_perceive(Shard *shard, Moment now, Error *error);
 // next, while each group of worlds is still in the cache. The visitor sees each tile in between.
 bool shard_can_perceive_ahead(const Shard *shard);
 void shard_advance_and_perceive(Shard *shard, TileVisitor between);
+
+// Runs the parts of a task of the host's, on the native backend's threads if it has any.
+void shard_share_work(const Shard *shard, PoolTask *task, void *context, int parts);
 
 // Part of the host's copy of a buffer, to the device or from it.
 typedef bool ShardCopy(Shard *shard, Buffer buffer, const void *part, size_t size, Error *error);

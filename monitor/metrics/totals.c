@@ -11,6 +11,8 @@
 #define TOTALS_MERGE(type, name, merge) into->name = merge(into->name, from->name);
 
 WideSum totals_fixed_point(double value) {
+    if (value > 0 && value < 0x1p15) // as nearly all are; a wider conversion is a slow call
+        return (uint64_t)(int64_t)(value * 0x1p48);
     return value > 0 ? (WideSum)(fmin(value, 0x1p78) * 0x1p48) : 0;
 }
 

@@ -1,8 +1,10 @@
 #include "sim/core/tally.h"
 
-#include <math.h>
+#include <stdlib.h>
+#include <sys/param.h>
 
 #include "agents/models/score.h"
+#include "agents/stages/prefetch.h"
 #include "base/memory.h"
 #include "sim/core/traffic_tally.h"
 
@@ -51,27 +53,30 @@ static CarTotals car_totals(const Job *job, const Shard *shard, int32_t slot, in
     return car;
 }
 
-static void links_add(const Job *job, const Shard *shard, int32_t slot, int32_t position,
-                      FleetTotals *totals) {
-    const Fleet fleet = shard->data.fleet;
+static void links_add(const Job *job, const Shard *shard, int32_t slot, FleetTotals *totals) {
+    const Fleet *fleet = &shard->data.fleet;
     const int32_t tile = slot / TILE_LANES;
     const int lane = slot % TILE_LANES;
-    const ScoreTile *scores = &fleet.scores[tile];
+    const ScoreTile *scores = &fleet->scores[tile];
     const uint64_t steps = (uint64_t)job->model.steps_per_tick;
-    const int32_t links = topology_sender_count(&job->plan.topology, position);
+    const TilePlan *plan = &fleet->plans[tile];
+    int32_t links = 0;
+    for (int32_t link = 0; link < plan->link_count; link++) {
+        const InboxTile *inbox = &fleet->inboxes[plan->first_inbox + link];
+        links += inbox->slot[lane] != NO_SLOT;
+        totals->delivered += inbox->delivered[lane];
+        totals->dropped += inbox->dropped[lane];
+    }
     const uint64_t beacons = beacons_to(shard, slot, links);
     totals->expected += beacons;
-    for (int32_t link = 0; link < links; link++) {
-        totals->delivered += fleet.inboxes[fleet.plans[tile].first_inbox + link].delivered[lane];
-        totals->dropped += fleet.inboxes[fleet.plans[tile].first_inbox + link].dropped[lane];
-    }
     totals->link_steps += beacons * steps;
     totals->stale_steps += scores->stale_steps[lane];
     totals->age_steps +=
         (WideSum)scores->ticks_behind[lane] * steps + (WideSum)beacons * (steps * (steps - 1) / 2);
-    totals->peak_age_steps = fmax(totals->peak_age_steps, scores->peak_age_steps[lane]);
-    for (int32_t link = 0; model_uses(&job->model, FEATURE_CHANNEL) && link < links; link++) {
-        const ChannelTile *channel = &fleet.channels[fleet.plans[tile].first_inbox + link];
+    totals->peak_age_steps = MAX(totals->peak_age_steps, scores->peak_age_steps[lane]);
+    for (int32_t link = 0; model_uses(&job->model, FEATURE_CHANNEL) && link < plan->link_count;
+         link++) {
+        const ChannelTile *channel = &fleet->channels[plan->first_inbox + link];
         totals->burst_drops += channel->link.burst_drops[lane];
         totals->range_drops += channel->link.range_drops[lane];
         totals->outage_drops += channel->link.outage_drops[lane];
@@ -80,21 +85,75 @@ static void links_add(const Job *job, const Shard *shard, int32_t slot, int32_t 
     }
 }
 
-static void car_add(const Job *job, const Shard *shard, Block block, int32_t car,
-                    FleetTotals *totals) {
-    const int32_t slot = layout_slot(shard->data.shape.layout, car - block.first);
-    const ScoreTile *scores = &shard->data.fleet.scores[slot / TILE_LANES];
+static void car_add(const Job *job, const Shard *shard, int32_t slot, FleetTotals *totals) {
     const int lane = slot % TILE_LANES;
-    const int32_t position = car % job->model.vehicles;
-    const CarTotals own = car_totals(job, shard, slot, position);
-    car_totals_merge(&totals->all, &own);
-    if (position < LISTED_POSITIONS)
-        car_totals_merge(&totals->positions[position], &own);
-    links_add(job, shard, slot, position, totals);
-    totals->fingerprint +=
-        score_fingerprint(state_score_load(&scores->state, lane),
-                          identity_load(&shard->data.fleet.cars[slot / TILE_LANES].identity, lane));
-    totals->worlds += position == 0;
+    const ScoreTile *scores = &shard->data.fleet.scores[slot / TILE_LANES];
+    const Identity who = identity_load(&shard->data.fleet.cars[slot / TILE_LANES].identity, lane);
+    const CarTotals own = car_totals(job, shard, slot, (int32_t)who.position);
+    car_totals_merge(
+        who.position < LISTED_POSITIONS ? &totals->positions[who.position] : &totals->all, &own);
+    links_add(job, shard, slot, totals);
+    totals->fingerprint += score_fingerprint(state_score_load(&scores->state, lane), who);
+    totals->worlds += who.position == 0;
+}
+
+typedef struct {
+    const Job *job;
+    const Shard *shard;
+    int32_t parts;
+    FleetTotals *totals; // of each
+    bool *has_broken_car;
+} Tally;
+
+static void tile_prefetch(const Fleet *fleet, int64_t tile) {
+    const TilePlan *plan = &fleet->plans[tile];
+    lines_prefetch(&fleet->scores[tile], sizeof(ScoreTile));
+    lines_prefetch(&fleet->cars[tile].identity, offsetof(IdentityTile, ahead_slot));
+    for (int32_t link = 0; link < plan->link_count; link++)
+        lines_prefetch(&fleet->inboxes[plan->first_inbox + link], offsetof(InboxTile, beacon));
+}
+
+// By slot, as the cars lie in memory. Only the last group or tile can have spare lanes.
+static void part_tally(void *context, int part) {
+    const Tally *tally = context;
+    const ShardShape shape = tally->shard->data.shape;
+    const int64_t tiles = shard_tiles(shape);
+    FleetTotals *totals = &tally->totals[part];
+    bool has_broken_car = false;
+    for (int64_t tile = part * tiles / tally->parts; tile < (part + 1) * tiles / tally->parts;
+         tile++) {
+        const int32_t first = (int32_t)tile * TILE_LANES;
+        tile_prefetch(&tally->shard->data.fleet, MIN(tile + 1, tiles - 1));
+        const bool is_full = layout_car(shape.layout, first + TILE_LANES - 1) < shape.cars;
+        for (int lane = 0; lane < TILE_LANES; lane++) {
+            if (!is_full && layout_car(shape.layout, first + lane) >= shape.cars)
+                break;
+            car_add(tally->job, tally->shard, first + lane, totals);
+            has_broken_car |=
+                tally->shard->data.fleet.scores[tile].state.broken_tick[lane] != NEVER;
+        }
+    }
+    for (int position = 0; position < LISTED_POSITIONS; position++)
+        car_totals_merge(&totals->all, &totals->positions[position]);
+    tally->has_broken_car[part] = has_broken_car;
+}
+
+// Returns whether all their states are finite. In real time this must fit between two ticks.
+static bool cars_add(const Job *job, const Shard *shard, FleetTotals *totals) {
+    enum { CARS_A_PART = 50000 };
+    const int32_t parts = 1 + shard->data.shape.cars / CARS_A_PART;
+    Tally tally = {job, shard, parts, memory_allocate((size_t)parts, sizeof(FleetTotals)),
+                   memory_allocate((size_t)parts, sizeof(bool))};
+    shard_share_work(shard, part_tally, &tally, parts);
+    bool are_finite = true;
+    for (int32_t part = 0; part < parts; part++) {
+        tally.totals[part].ticks = totals->ticks;
+        fleet_totals_merge(totals, &tally.totals[part]);
+        are_finite &= !tally.has_broken_car[part];
+    }
+    free(tally.totals);
+    free(tally.has_broken_car);
+    return are_finite;
 }
 
 bool tally_check_states(const Job *job, Block block, const Shard *shard, Error *error) {
@@ -126,10 +185,9 @@ bool tally_shard(const Job *job, Block block, Shard *shard, const Contacts *cont
     *totals = (FleetTotals){.ticks = (uint64_t)shard->ticks_done,
                             .step_s = job->step_s,
                             .first_world = job->first_world};
+    const bool are_finite = cars_add(job, shard, totals);
     contacts_tally(contacts, &shard->data, block, totals);
-    for (int32_t car = block.first; car < block.first + block.count; car++)
-        car_add(job, shard, block, car, totals);
     if (qf_on_network(&job->model))
         traffic_tally(job, block, shard, totals);
-    return tally_check_states(job, block, shard, error);
+    return are_finite || tally_check_states(job, block, shard, error);
 }

@@ -17,6 +17,7 @@ import time
 from pathlib import Path
 
 import sumo
+from stalls import Stalls
 
 ROOT = Path(__file__).parents[2]
 BINARY = os.environ.setdefault("QFLEET", str(ROOT / "build/qfleet"))
@@ -26,6 +27,7 @@ NOISY = [
     "--set=v2v={delay: 0.05, jitter: 0.05}",
 ]
 SWEEP = ["--vary=v2v.loss=0:0.9:10", "--vary=followers.headway=0.3:1.2:10", "--seeds=100"]
+ONE_CORE = ["taskset", "--cpu-list", str(min(os.sched_getaffinity(0)))]
 missed = []
 
 
@@ -33,8 +35,8 @@ def output(*command):
     return subprocess.run(command, check=True, capture_output=True, text=True).stdout
 
 
-def report(*arguments):
-    return json.loads(output(BINARY, "run", "--json", *arguments))
+def report(*arguments, prefix=()):
+    return json.loads(output(*prefix, BINARY, "run", "--json", *arguments))
 
 
 def rate(*arguments):
@@ -67,6 +69,21 @@ def reference(name, *arguments):
     return [float(word) for word in output(ROOT / "build/tests" / name, *arguments).split()]
 
 
+def real_time(what, *arguments):
+    """A tick that is missed while the machine itself stands still is not qfleet's doing."""
+    with Stalls() as stalls:
+        run = report(*arguments, "--set=run.clock=realtime")
+    metrics = run["metrics"]
+    spare_s = 0.05 - metrics["tick.p50_ms"] / 1e3
+    excused = stalls.count_late_ticks(spare_s)
+    print(
+        f"    tick: median {metrics['tick.p50_ms']:.1f} ms, p99 {metrics['tick.p99_ms']:.1f} ms, "
+        f"{metrics['tick.missed']} missed; stalls of the machine account for up to {excused}"
+    )
+    judge(f"{what}: ticks missed beyond those", max(metrics["tick.missed"] - excused, 0), most=0)
+    return run
+
+
 def floor(rounds):
     rates = reference("floor", str(len(os.sched_getaffinity(0))))
     print(f"       all cores: {sum(rates[::2]) / 1e9:.0f} G unfused float operations a second")
@@ -80,12 +97,12 @@ def against_sumo(rounds):
         sumo=lambda: sumo.rate(Path()),
         opencl=lambda: rate("--backend=opencl"),
         native=lambda: rate("--backend=native"),
-        noisy=lambda: rate("--backend=opencl", "--duration=300", *NOISY),
+        noisy=lambda: rate("--duration=300", *NOISY),
         file=lambda: rate(f"--set=followers.controller.file={ROOT}/configs/controllers/ploeg.c"),
     )
+    judge("native, times SUMO", rates["native"] / rates["sumo"], least=200)
     judge("OpenCL, times SUMO", rates["opencl"] / rates["sumo"], least=100)
-    judge("native, times SUMO", rates["native"] / rates["sumo"], least=60)
-    judge("with noise, filter and jitter, times SUMO", rates["noisy"] / rates["sumo"], least=25)
+    judge("with noise, filter and jitter, times SUMO", rates["noisy"] / rates["sumo"], least=80)
     judge("ploeg.c, of the built-in's rate", rates["file"] / rates["opencl"], least=0.9)
 
 
@@ -102,15 +119,15 @@ def traffic(rounds):
         native=lambda: metrics("native")["throughput.vehicle_steps_per_s"],
     )
     judge("traffic on OpenCL, times SUMO", rates["opencl"] / rates["sumo"], least=25)
-    judge("traffic natively, times SUMO", rates["native"] / rates["sumo"], least=25)
+    judge("traffic natively, times SUMO", rates["native"] / rates["sumo"], least=40)
     # The processes themselves would be most of the memory of 8,000 cars.
     few, many = (metrics("native", worlds, 10)["memory.peak_bytes"] for worlds in [1000, 21000])
     judge("bytes for each car more", (many - few) / (8 * 20000), most=2048)
 
 
 def city(rounds):
-    def city_rate(config, *options):
-        metrics = report(config, "--fast", "--duration=120", *options)["metrics"]
+    def city_rate(config, *options, prefix=()):
+        metrics = report(config, "--fast", "--duration=120", *options, prefix=prefix)["metrics"]
         assert metrics["traffic.departed"] - metrics["traffic.arrived"] > 5000
         return metrics["throughput.vehicle_steps_per_s"]
 
@@ -120,10 +137,12 @@ def city(rounds):
             min(rounds, 3),
             sumo=lambda config=config: sumo.grid_rate(config, 120),
             native=lambda config=config: city_rate(config),
+            one_core=lambda config=config: city_rate(config, prefix=ONE_CORE),
             opencl=lambda config=config: city_rate(config, "--backend=opencl"),
         )
-        times = rates["native"] / rates["sumo"]
-        judge(f"a grid of {lanes} lane(s) each way, times SUMO", times, least=60)
+        what = f"a grid of {lanes} lane(s) each way, times SUMO"
+        judge(what, rates["native"] / rates["sumo"], least=100)
+        judge(f"{what}, on one core", rates["one_core"] / rates["sumo"], least=60)
 
 
 def large_city(rounds):
@@ -131,14 +150,14 @@ def large_city(rounds):
         return report(config, "--set=control_rate=20", "--duration=60", *options)["metrics"]
 
     small, large, empty = sumo.grid(32, 20500), sumo.grid(101, 205000), sumo.grid(101, 10)
-    real_time = metrics(large, "--set=run.clock=realtime")
-    cars = real_time["traffic.departed"] - real_time["traffic.arrived"]
-    print(f"    tick: median {real_time['tick.p50_ms']:.1f} ms, p99 {real_time['tick.p99_ms']:.1f}")
+    live = metrics(large, "--set=run.clock=realtime")
+    cars = live["traffic.departed"] - live["traffic.arrived"]
+    print(f"    tick: median {live['tick.p50_ms']:.1f} ms, p99 {live['tick.p99_ms']:.1f}")
     judge("cars on the road", cars, least=200000)
-    judge("% of ticks missed at 20 Hz", real_time["tick.missed"] / 12, most=0.99)
+    judge("% of ticks missed at 20 Hz", live["tick.missed"] / 12, most=0.99)
     roads = metrics(empty, "--fast")["memory.peak_bytes"]
     print(f"    the network alone: {roads / 1e6:.0f} MB")
-    judge("bytes a car beside it", (real_time["memory.peak_bytes"] - roads) / cars, most=1024)
+    judge("bytes a car beside it", (live["memory.peak_bytes"] - roads) / cars, most=1024)
     runs = [[metrics(config, "--fast") for config in [small, large]] for _ in range(min(rounds, 3))]
     for name in ["time.wall_s", "time.startup_s", "memory.peak_bytes"]:
         few, many = (statistics.median(pair[size][name] for pair in runs) for size in [0, 1])
@@ -203,11 +222,8 @@ def sweep(rounds):
 
 
 def million(rounds):
-    rate("--duration=1")
-    real_time = ["--set=worlds=100000", "--set=run.clock=realtime", "--duration=30"]
-    metrics = report("bench-10k", *real_time)["metrics"]
-    print(f"    tick: median {metrics['tick.p50_ms']:.1f} ms, p99 {metrics['tick.p99_ms']:.1f} ms")
-    judge("a million cars, % of ticks missed", metrics["tick.missed"] / 6, most=0.99)
+    size = ["--set=worlds=100000", "--duration=60"]
+    metrics = real_time("a million cars", "bench-10k", *size)["metrics"]
     judge("bytes a car", metrics["memory.peak_bytes"] / 1e6, most=1024)
     judge("seconds to the first tick", metrics["time.startup_s"], most=5)
 
@@ -218,37 +234,74 @@ def scaling(rounds):
 
     def platoon(cars):
         road = ["--set=worlds=1", f"--set=route.straight={cars}", f"--set=fleet.vehicles={cars}"]
-        return rate(*road, f"--duration={5 * 10**6 // cars}")
+        return rate(*road, f"--duration={10**7 // cars}")
 
-    for shape in [worlds, platoon]:
-        rates = in_turns(
-            min(rounds, 3), few=lambda f=shape: f(10**5), many=lambda f=shape: f(10**6)
-        )
-        judge(
-            f"{shape.__name__}: time a step, 1,000,000 cars over 100,000",
-            rates["few"] / rates["many"],
-            most=1.5,
-        )
+    rates = in_turns(
+        min(rounds, 5),
+        **{
+            f"{shape.__name__} of {cars}": lambda shape=shape, cars=cars: shape(cars)
+            for cars in [10**5, 10**6]
+            for shape in [worlds, platoon]
+        },
+    )
+    for shape in ["worlds", "platoon"]:
+        growth = rates[f"{shape} of 100000"] / rates[f"{shape} of 1000000"]
+        judge(f"{shape}: time a step, 1,000,000 cars over 100,000", growth, most=1.5)
+    share = rates["platoon of 1000000"] / rates["worlds of 1000000"]
+    judge("one platoon of a million, of the rate of as many in worlds", share, least=0.8)
 
 
 def processes(rounds):
     with tempfile.TemporaryDirectory() as folder:
         bare_ms = statistics.quantiles(reference("ring", folder, "100", "600"), n=100)[98]
-    run = report("studio", "--set=route.circle=30", "--set=fleet.vehicles=100")
+    size = ["--set=route.circle=30", "--set=fleet.vehicles=100", "--workers=per_vehicle"]
+    run = real_time("100 workers", "studio", *size)
     metrics = run["metrics"]
     workers = [row["pss_bytes"] for row in run["processes"] if row["role"] == "worker"]
     print(f"    p99 latency: {metrics['latency.p99_ms']:.2f} ms; the bare ring's {bare_ms:.2f} ms")
-    judge(f"{len(workers)} workers, % of ticks missed", metrics["tick.missed"] / 6, most=0.99)
     judge("p99 latency, times the bare ring's", metrics["latency.p99_ms"] / bare_ms, most=3)
     judge("MB a worker, on average", statistics.mean(workers) / 1e6, most=10)
     judge("MB of the largest, which has the leader", max(workers) / 1e6, most=10)
 
 
 def start(rounds):
+    def first_tick_s():
+        with tempfile.TemporaryDirectory() as empty:
+            cold = ["env", f"POCL_CACHE_DIR={empty}", f"CUDA_CACHE_PATH={empty}"]
+            return report("studio", "--duration=0.5", prefix=cold)["metrics"]["time.startup_s"]
+
     times = in_turns(
-        min(rounds, 3), studio=lambda: seconds("run", "studio", "--fast", "--workers=1")
+        min(rounds, 5), first_tick=first_tick_s, whole=lambda: seconds("run", "studio", "--fast")
     )
-    judge("seconds for studio --fast --workers 1", times["studio"], most=0.5)
+    judge("seconds to studio's first tick, with no kernel cached", times["first_tick"], most=0.5)
+    judge("seconds for studio --fast", times["whole"], most=0.5)
+
+
+def auto(rounds):
+    def job_rate(job, *options):
+        return report(*job.split(), "--fast", *options)["metrics"]["throughput.vehicle_steps_per_s"]
+
+    road = "bench-10k --set=worlds=1 --set=fleet.vehicles=5000 --set=route"
+    jobs = [
+        "studio --duration=3000",
+        "studio --set=worlds=200 --duration=100",
+        "studio-traffic --duration=2000",
+        "studio-traffic --set=worlds=128 --duration=100",
+        "race-track --set=worlds=64 --duration=20",
+        "bench-10k --duration=300",
+        f"{road}.circle=1000 --duration=300",
+        f"{road}.straight=9000 --duration=300",
+    ]
+    for job in jobs:
+        others = {
+            f"{workers} {backend}": lambda job=job, w=workers, b=backend: job_rate(
+                job, f"--workers={w}", f"--backend={b}"
+            )
+            for backend in ["native", "opencl"]
+            for workers in [1, 2]
+        }
+        rates = in_turns(min(rounds, 3), auto=lambda job=job: job_rate(job), **others)
+        judge(f"auto, of the best rate for {job}", rates["auto"] / max(rates.values()), least=0.8)
 
 
 def python(rounds):
@@ -273,7 +326,8 @@ def python(rounds):
 
 def main():
     benchmarks = [floor, against_sumo, traffic, city, large_city, sweep, million, scaling]
-    parts = {f.__name__: f for f in [*benchmarks, checkpoints, recovery, processes, start, python]}
+    benchmarks += [checkpoints, recovery, processes, start, auto, python]
+    parts = {f.__name__: f for f in benchmarks}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", action="append", choices=parts, help="repeatable")
     parser.add_argument("--rounds", type=int, default=9)
