@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "base/order.h"
 #include "base/output.h"
 
 // Fifteen digits give back what a person typed: 0.7, not 0.69999999999999996.
@@ -63,9 +64,8 @@ const char *json_get_text(const json_t *object, const char *key) {
 }
 
 int json_compare_figures(const json_t *a, const json_t *b, const char *key) {
-    const double first = fmin(json_get_figure(a, key), INFINITY);
-    const double second = fmin(json_get_figure(b, key), INFINITY);
-    return (first > second) - (first < second);
+    return order_ascending(fmin(json_get_figure(a, key), INFINITY),
+                           fmin(json_get_figure(b, key), INFINITY));
 }
 
 typedef struct {
@@ -80,7 +80,7 @@ static int index_compare(const void *a, const void *b, void *context) {
     const size_t j = *(const size_t *)b;
     const int order = sorting->order(json_array_get(sorting->list, i),
                                      json_array_get(sorting->list, j), sorting->context);
-    return order ? order : (i > j) - (i < j);
+    return order ? order : order_ascending((double)i, (double)j);
 }
 
 void json_sort(json_t *list, JsonOrder *order, const void *context) {

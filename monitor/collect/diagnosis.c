@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "base/order.h"
 #include "comms/transport/link.h"
 #include "monitor/collect/programs.h"
 
@@ -99,10 +100,9 @@ static Stretch stretch_between(const Member *worker, Reading from, Reading to) {
 static int stretch_compare(const void *a, const void *b) {
     const Stretch *first = a;
     const Stretch *second = b;
-    const double difference = first->spent.stopped_s != second->spent.stopped_s
-                                  ? second->spent.stopped_s - first->spent.stopped_s
-                                  : second->own_s - first->own_s;
-    return (difference > 0) - (difference < 0);
+    return first->spent.stopped_s != second->spent.stopped_s
+               ? order_descending(first->spent.stopped_s, second->spent.stopped_s)
+               : order_descending(first->own_s, second->own_s);
 }
 
 static Text worker_name(const Member *worker) {

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/order.h"
 
 #define BOTTLENECK_TEXTS(ID, name, advice, remedies) {name, advice, remedies},
 static const struct {
@@ -35,9 +36,8 @@ const char *bottleneck_name(Bottleneck kind) {
 static int finding_compare(const void *a, const void *b) {
     const Finding *first = a;
     const Finding *second = b;
-    const double difference = first->lost_s != second->lost_s ? second->lost_s - first->lost_s
-                                                              : second->severity - first->severity;
-    return (difference > 0) - (difference < 0);
+    return first->lost_s != second->lost_s ? order_descending(first->lost_s, second->lost_s)
+                                           : order_descending(first->severity, second->severity);
 }
 
 static bool finding_repeats(const Finding *earlier, const Finding *finding) {

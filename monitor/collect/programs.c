@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/order.h"
 #include "monitor/metrics/columns.h"
 #include "monitor/metrics/own_metrics.h"
 
@@ -42,8 +43,7 @@ static Member *member_for(Observation *observation, const json_t *program) {
 }
 
 static int number_compare(const json_t *a, const json_t *b, const void *unused) {
-    const json_int_t difference = json_integer_value(a) - json_integer_value(b);
-    return (difference > 0) - (difference < 0);
+    return order_ascending(json_number_value(a), json_number_value(b));
 }
 
 // One process may join more than once. It then holds each step for the sum of its replies.

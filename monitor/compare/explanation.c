@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/order.h"
 #include "monitor/metrics/metrics.h"
 #include "monitor/report/report.h"
 
@@ -208,8 +209,7 @@ static void changes_add(json_t *rows, const RunSet *base, const RunSet *new, Sou
 }
 
 static int size_compare(const json_t *a, const json_t *b, const void *key) {
-    const double difference = fabs(json_get_figure(b, key)) - fabs(json_get_figure(a, key));
-    return (difference > 0) - (difference < 0);
+    return order_descending(fabs(json_get_figure(a, key)), fabs(json_get_figure(b, key)));
 }
 
 static int rising_compare(const json_t *a, const json_t *b, const void *key) {

@@ -6,13 +6,14 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
+#include "base/order.h"
 
 #define MOST_EXACT_WORK 1e4 // the smaller count times the total
 
 enum { FEWEST_TRIMMED = 7 }; // fewer have too few degrees of freedom to spare two
 
 static int value_compare(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+    return order_ascending(*(const double *)a, *(const double *)b);
 }
 
 void values_sort(Values values) {

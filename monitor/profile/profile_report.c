@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/order.h"
 #include "monitor/profile/profiles.h"
 #include "monitor/report/report.h"
 
@@ -54,9 +55,8 @@ void flame_graph_add(json_t *report, const char *name, double pid, json_t *stack
 }
 
 static int stack_compare(const json_t *a, const json_t *b, const void *stacks) {
-    const double difference = json_get_figure(stacks, json_string_value(b)) -
-                              json_get_figure(stacks, json_string_value(a));
-    return (difference > 0) - (difference < 0);
+    return order_descending(json_get_figure(stacks, json_string_value(a)),
+                            json_get_figure(stacks, json_string_value(b)));
 }
 
 // The commonest; the rest would be too thin to draw.

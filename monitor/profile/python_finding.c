@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/order.h"
 #include "monitor/collect/findings.h"
 #include "monitor/collect/programs.h"
 #include "monitor/profile/profiles.h"
@@ -25,8 +26,7 @@ static double function_cost(const json_t *row, const Ranking *ranking) {
 }
 
 static int cost_compare(const json_t *a, const json_t *b, const void *ranking) {
-    const double difference = function_cost(b, ranking) - function_cost(a, ranking);
-    return (difference > 0) - (difference < 0);
+    return order_descending(function_cost(a, ranking), function_cost(b, ranking));
 }
 
 static Ranking ranking_make(const PythonStacks *stacks, int program, const json_t *times) {

@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/order.h"
 #include "monitor/profile/python_stacks.h"
 
 // How likely each kind of wait is to be the cause of idleness, and not its echo.
@@ -109,8 +110,7 @@ static Wait *waits_list(const Program *program, size_t *count) {
 }
 
 static int wait_compare(const void *a, const void *b) {
-    const double difference = ((const Wait *)b)->score - ((const Wait *)a)->score;
-    return (difference > 0) - (difference < 0);
+    return order_descending(((const Wait *)a)->score, ((const Wait *)b)->score);
 }
 
 static void idleness_share(const Program *program, double idle_s) {

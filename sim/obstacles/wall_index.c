@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
+#include "base/order.h"
 
 typedef struct {
     Vector low, high;
@@ -33,9 +34,8 @@ static Leaf leaf_of(const QfChain *chains, int32_t chain) {
 static int leaf_compare(const void *first, const void *second, void *axis) {
     const Box a = ((const Leaf *)first)->box;
     const Box b = ((const Leaf *)second)->box;
-    const float lead = *(bool *)axis ? (a.low.y + a.high.y) - (b.low.y + b.high.y)
-                                     : (a.low.x + a.high.x) - (b.low.x + b.high.x);
-    return (lead > 0) - (lead < 0);
+    return *(bool *)axis ? order_ascending(a.low.y + a.high.y, b.low.y + b.high.y)
+                         : order_ascending(a.low.x + a.high.x, b.low.x + b.high.x);
 }
 
 static Box leaves_box(const Leaf *leaves, int32_t count) {
