@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "base/order.h"
 #include "base/output.h"
+#include "base/text.h"
 
 // Fifteen digits give back what a person typed: 0.7, not 0.69999999999999996.
 #define DUMP_FLAGS (JSON_REAL_PRECISION(15) | JSON_ENCODE_ANY)
@@ -51,6 +52,24 @@ void json_set_text(json_t *object, const char *key, const char *text) {
 
 void json_append_text(json_t *list, const char *text) {
     json_array_append_new(list, json_text(text));
+}
+
+void json_set_at_path(json_t *object, const char *path, json_t *value) {
+    for (const char *dot; (dot = strchr(path, '.')); path = dot + 1)
+        object = json_ensure_object(object, text_format("%.*s", (int)(dot - path), path).text);
+    json_object_set_new(object, path, value);
+}
+
+json_t *json_ensure_object(json_t *object, const char *key) {
+    if (!json_is_object(json_object_get(object, key)))
+        json_object_set_new_nocheck(object, key, json_object());
+    return json_object_get(object, key);
+}
+
+json_t *json_ensure_list(json_t *object, const char *key) {
+    if (!json_is_array(json_object_get(object, key)))
+        json_object_set_new_nocheck(object, key, json_array());
+    return json_object_get(object, key);
 }
 
 double json_get_figure(const json_t *object, const char *key) {
@@ -101,6 +120,18 @@ bool json_list_has(const json_t *list, const json_t *value) {
         if (json_equal(json_array_get(list, i), value))
             return true;
     return false;
+}
+
+void json_list_truncate(json_t *list, size_t most) {
+    while (json_array_size(list) > most)
+        json_array_remove(list, json_array_size(list) - 1);
+}
+
+json_t *json_values(json_t *object) {
+    json_t *list = json_array();
+    for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at))
+        json_array_append(list, json_object_iter_value(at));
+    return list;
 }
 
 static int string_order(const json_t *a, const json_t *b, const void *unused) {

@@ -18,6 +18,14 @@ void json_add_figure(json_t *object, const char *key, double value); // an absen
 void json_set_text(json_t *object, const char *key, const char *text);
 void json_append_text(json_t *list, const char *text);
 
+// Takes `value`, and makes the objects on the way to a dotted path such as "fleet.motor.lag".
+void json_set_at_path(json_t *object, const char *path, json_t *value);
+
+// What is under the key, which is first made empty unless it is of that type. The key need not be
+// UTF-8.
+json_t *json_ensure_object(json_t *object, const char *key);
+json_t *json_ensure_list(json_t *object, const char *key);
+
 // NaN and "" when the key is absent or holds something else; `object` may be NULL.
 double json_get_figure(const json_t *object, const char *key);
 const char *json_get_text(const json_t *object, const char *key);
@@ -26,6 +34,9 @@ const char *json_get_text(const json_t *object, const char *key);
 int json_compare_figures(const json_t *a, const json_t *b, const char *key);
 
 bool json_list_has(const json_t *list, const json_t *value);
+void json_list_truncate(json_t *list, size_t most);
+
+json_t *json_values(json_t *object); // a new list of them
 
 // A list of the keys of either object; the second may be NULL.
 json_t *json_sorted_keys(const json_t *a, const json_t *b);

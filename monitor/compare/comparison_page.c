@@ -17,11 +17,8 @@ void comparison_page_add(json_t *page, const RunSet *side, json_t *comparison) {
         json_t *value = NULL;
         json_object_foreach (json_object_get(json_array_get(side->reports, i), "metrics"), name,
                              value) {
-            if (!json_is_number(value))
-                continue;
-            if (!json_object_get(values, name))
-                json_object_set_new(values, name, json_array());
-            json_array_append(json_object_get(values, name), value);
+            if (json_is_number(value))
+                json_array_append(json_ensure_list(values, name), value);
         }
     }
     json_array_append_new(

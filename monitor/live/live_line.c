@@ -104,10 +104,8 @@ Text live_findings(const json_t *sample, size_t first, int width) {
     json_t *kinds = json_object(); // which keeps their order
     for (size_t i = first; i < json_array_size(findings); i++) {
         const json_t *finding = json_array_get(findings, i);
-        const char *kind = json_get_text(finding, "kind");
-        if (!json_object_get(kinds, kind))
-            json_object_set_new(kinds, kind, json_array());
-        json_array_append(json_object_get(kinds, kind), json_object_get(finding, "pid"));
+        json_array_append(json_ensure_list(kinds, json_get_text(finding, "kind")),
+                          json_object_get(finding, "pid"));
     }
     Text line = {""};
     Text brief = {""};

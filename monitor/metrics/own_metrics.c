@@ -43,9 +43,7 @@ json_t *own_metrics_find(const json_t *report, const char *name) {
 
 bool own_metrics_put(json_t *report, json_t *row, Error *error) {
     const char *name = json_get_text(row, "name");
-    if (!json_is_array(json_object_get(report, "own_metrics")))
-        json_object_set_new(report, "own_metrics", json_array());
-    json_t *rows = json_object_get(report, "own_metrics");
+    json_t *rows = json_ensure_list(report, "own_metrics");
     json_t *earlier = own_metrics_find(report, name);
     if (!earlier && json_array_size(rows) >= MAX_OWN_METRICS)
         return FAIL(error, STATUS_USAGE, "metric '%s' is past the limit of %d in a report", name,

@@ -129,8 +129,7 @@ static void workers_print(const json_t *profile, FILE *stream) {
             json_is_true(json_object_get(profile, "has_kernels")) ? "the report's kernels divide it"
                                                                   : "--profile kernels divides it");
     json_t *rows = functions_rank(profile);
-    while (json_array_size(rows) > MOST_LISTED)
-        json_array_remove(rows, json_array_size(rows) - 1);
+    json_list_truncate(rows, MOST_LISTED);
     if (samples > 0)
         columns_print(stream, columns, COUNT_OF(columns), rows);
     else

@@ -10,12 +10,6 @@
 
 enum { MOST_FUNCTIONS = 200, MOST_GRAPHS = 32, MOST_STACKS = 1000, MOST_STACK_BYTES = 1 << 19 };
 
-static json_t *list_of(json_t *report, const char *key) {
-    if (!json_object_get(report, key))
-        json_object_set_new(report, key, json_array());
-    return json_object_get(report, key);
-}
-
 static int function_compare(const json_t *a, const json_t *b, const void *unused) {
     const double difference =
         json_get_figure(b, "self_s") + fmax(json_get_figure(b, "blocking_s"), 0) -
@@ -29,7 +23,7 @@ void functions_sort(json_t *rows) {
 }
 
 void functions_add(json_t *report, json_t *rows) {
-    json_t *functions = list_of(report, "functions");
+    json_t *functions = json_ensure_list(report, "functions");
     json_array_extend(functions, rows);
     json_decref(rows);
     functions_sort(functions);
@@ -50,7 +44,7 @@ void flame_graph_add(json_t *report, const char *name, double pid, json_t *stack
         json_add_figure(graph, "cpu_s",
                         text_ends_with(stack, WAITING_FRAME) ? 0 : json_number_value(seconds));
     if (json_object_size(stacks))
-        json_array_append(list_of(report, "flame_graphs"), graph);
+        json_array_append(json_ensure_list(report, "flame_graphs"), graph);
     json_decref(graph);
 }
 
@@ -79,7 +73,7 @@ static int graph_compare(const json_t *a, const json_t *b, const void *unused) {
 }
 
 static void flame_graphs_bound(json_t *report) {
-    json_t *graphs = list_of(report, "flame_graphs");
+    json_t *graphs = json_ensure_list(report, "flame_graphs");
     json_t *rest = json_object();
     json_sort(graphs, graph_compare, NULL);
     for (; json_array_size(graphs) > MOST_GRAPHS; json_array_remove(graphs, MOST_GRAPHS)) {
@@ -125,7 +119,7 @@ bool profile_file_add(json_t *report, const json_t *value, JsonPrinter *print, c
 }
 
 bool cpu_profile_write(json_t *report, const json_t *workers, const char *stem, Error *error) {
-    list_of(report, "functions");
+    json_ensure_list(report, "functions");
     json_t *profile = json_pack("{sO sO?}", "report", report, "workers", workers);
     const bool ok = profile_file_add(report, profile, cpu_profile_print,
                                      report_sibling(stem, "cpu_profile_", ".txt").text, error) &&
@@ -137,7 +131,7 @@ bool cpu_profile_write(json_t *report, const json_t *workers, const char *stem, 
 }
 
 bool memory_report_write(json_t *report, const char *stem, Error *error) {
-    list_of(report, "allocations");
+    json_ensure_list(report, "allocations");
     return profile_file_add(report, report, memory_report_print,
                             report_sibling(stem, "memory_report_", ".txt").text, error);
 }

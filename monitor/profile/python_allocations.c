@@ -66,12 +66,9 @@ void python_allocations_add(json_t *report, const char *folder) {
     }
     if (entries)
         closedir(entries);
-    json_t *rows = json_array();
-    for (void *at = json_object_iter(lines); at; at = json_object_iter_next(lines, at))
-        json_array_append(rows, json_object_iter_value(at));
+    json_t *rows = json_values(lines);
     json_sort(rows, growth_compare, NULL);
-    while (json_array_size(rows) > MOST_ALLOCATIONS)
-        json_array_remove(rows, json_array_size(rows) - 1);
+    json_list_truncate(rows, MOST_ALLOCATIONS);
     json_object_set_new(report, "allocations", rows);
     if (json_get_figure(json_array_get(rows, 0), "growth_bytes") >= NOTABLE_GROWTH_BYTES)
         finding_add(report, json_array_get(rows, 0));

@@ -20,15 +20,8 @@ static const char *bare_name(const char *qualified) {
     return dot ? dot + 1 : qualified;
 }
 
-// The object under a key that may have been cut within a letter.
-static json_t *entry_of(json_t *object, Text key) {
-    if (!json_object_get(object, key.text))
-        json_object_set_new_nocheck(object, key.text, json_object());
-    return json_object_get(object, key.text);
-}
-
 static json_t *function_of(json_t *functions, PythonFrame frame) {
-    json_t *row = entry_of(functions, text_format("%s %s", frame.name, frame.file));
+    json_t *row = json_ensure_object(functions, text_format("%s %s", frame.name, frame.file).text);
     if (json_object_size(row))
         return row;
     json_set_text(row, "name", bare_name(frame.name));
@@ -76,11 +69,12 @@ static void totals_add(json_t *functions, const PythonStack *stack, json_t *row)
 static void stack_charge(json_t *functions, const PythonStack *stack) {
     const PythonFrame place = python_stack_place(stack);
     json_t *row = function_of(functions, place);
-    json_t *line = entry_of(entry_of(row, (Text){"lines"}), text_format("%d", place.line));
+    json_t *line =
+        json_ensure_object(json_ensure_object(row, "lines"), text_format("%d", place.line).text);
     const Text callee = callee_name(stack);
-    json_t *call = entry_of(entry_of(line, (Text){"calls"}), callee);
-    json_t *process =
-        entry_of(entry_of(row, (Text){"pid"}), text_format("%p", (void *)stack->process));
+    json_t *call = json_ensure_object(json_ensure_object(line, "calls"), callee.text);
+    json_t *process = json_ensure_object(json_ensure_object(row, "pid"),
+                                         text_format("%p", (void *)stack->process).text);
     json_set_figure(line, "line", place.line);
     json_set_text(call, "name", callee.text[0] ? callee.text : NULL);
     json_object_set(process, "pid", json_object_get(stack->process, "pid"));
@@ -92,9 +86,7 @@ static void stack_charge(json_t *functions, const PythonStack *stack) {
 
 // The values of an object, costliest first.
 static json_t *entries_rank(json_t *object) {
-    json_t *rows = json_array();
-    for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at))
-        json_array_append(rows, json_object_iter_value(at));
+    json_t *rows = json_values(object);
     functions_sort(rows);
     return rows;
 }
@@ -145,8 +137,7 @@ static void function_finish(json_t *row) {
     if (json_get_figure(row, "waiting_s") >
         10 * (json_get_figure(row, "self_s") + json_get_figure(row, "blocking_s")))
         json_sort(lines, waiting_compare, NULL);
-    while (json_array_size(lines) > MOST_LINES)
-        json_array_remove(lines, json_array_size(lines) - 1);
+    json_list_truncate(lines, MOST_LINES);
     for (size_t i = 0; i < json_array_size(lines); i++) {
         costliest_keep(json_array_get(lines, i), "calls", "name");
         times_round(json_array_get(lines, i));

@@ -143,11 +143,9 @@ static void idleness_add(Sampler *sampler) {
     const char *key = NULL;
     const json_t *busy = NULL;
     json_object_foreach (sampler->busy, key, busy) {
-        if (!json_object_get(programs, key))
-            json_object_set_new(programs, key, json_object());
-        json_add_figure(json_object_get(programs, key), "span_s", interval_s);
-        json_add_figure(json_object_get(programs, key), "idle_s",
-                        fmax(interval_s - json_number_value(busy), 0));
+        json_t *times = json_ensure_object(programs, key);
+        json_add_figure(times, "span_s", interval_s);
+        json_add_figure(times, "idle_s", fmax(interval_s - json_number_value(busy), 0));
         busy_s += json_number_value(busy);
     }
     sampler->busy_share +=

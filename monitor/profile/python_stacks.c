@@ -115,10 +115,8 @@ static void recording_load(PythonStacks *all, const json_t *process, const char 
 
 static json_t *tally_of(json_t *tallies, const PythonStack *stack) {
     const PythonFrame last = stack->frames[stack->depth - 1];
-    const Text key = text_format("%d %s %s", last.line, last.name, last.file);
-    if (!json_object_get(tallies, key.text))
-        json_object_set_new_nocheck(tallies, key.text, json_object());
-    return json_object_get(tallies, key.text);
+    return json_ensure_object(tallies,
+                              text_format("%d %s %s", last.line, last.name, last.file).text);
 }
 
 // The two samplers look at random times, so on a line that never waits their counts differ by

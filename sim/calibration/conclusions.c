@@ -115,17 +115,6 @@ static double rounded(double value) {
     return round(value * 1e4) / 1e4 + 0.0;
 }
 
-// By its dotted path.
-static void key_set(json_t *keys, const char *path, json_t *value) {
-    for (const char *dot; (dot = strchr(path, '.')); path = dot + 1) {
-        const Text section = text_format("%.*s", (int)(dot - path), path);
-        if (!json_object_get(keys, section.text))
-            json_object_set_new(keys, section.text, json_object());
-        keys = json_object_get(keys, section.text);
-    }
-    json_object_set_new(keys, path, value);
-}
-
 // What the keys need beside them to mean the car that was fitted.
 static void keys_complete(json_t *keys, const Fit *fit, json_t *notes) {
     const VehicleSpec *model = fit->residuals.model;
@@ -199,7 +188,7 @@ void conclusions_add(json_t *result, const Fit *fit) {
             continue;
         }
         json_object_set_new(parameters, spec->key, parameter_describe(fit, p));
-        key_set(keys, spec->key, json_figure(rounded(estimate->car.of[p])));
+        json_set_at_path(keys, spec->key, json_figure(rounded(estimate->car.of[p])));
     }
     allowances_note(fit, json_object_get(result, "notes"));
     keys_complete(keys, fit, json_object_get(result, "notes"));

@@ -281,18 +281,8 @@ Origin settings_blame(const Settings *settings, const Key *keys, size_t count) {
 
 json_t *settings_to_json(const Settings *settings) {
     json_t *root = json_object();
-    for (Key key = 0; key < KEY_COUNT; key++) {
-        if (!settings->of[key].value)
-            continue;
-        json_t *section = root;
-        const char *word = key_specs[key].path;
-        for (const char *dot = strchr(word, '.'); dot; word = dot + 1, dot = strchr(word, '.')) {
-            const Text name = text_format("%.*s", (int)(dot - word), word);
-            if (!json_object_get(section, name.text))
-                json_object_set_new(section, name.text, json_object());
-            section = json_object_get(section, name.text);
-        }
-        json_object_set(section, word, settings->of[key].value);
-    }
+    for (Key key = 0; key < KEY_COUNT; key++)
+        if (settings->of[key].value)
+            json_set_at_path(root, key_specs[key].path, json_incref(settings->of[key].value));
     return root;
 }

@@ -5,9 +5,7 @@
 // In the order of the columns. Empty if the row is not known.
 static json_t *results_list(const SweepTable *table, int32_t point) {
     json_t *results = sweep_table_results(table, point);
-    json_t *list = json_array();
-    for (void *at = json_object_iter(results); at; at = json_object_iter_next(results, at))
-        json_array_append(list, json_object_iter_value(at));
+    json_t *list = json_values(results);
     json_decref(results);
     return list;
 }
