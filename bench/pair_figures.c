@@ -8,10 +8,6 @@
 #include "monitor/metrics/metrics.h"
 #include "monitor/report/report.h"
 
-static void metric_set(json_t *report, Metric metric, double value) {
-    json_set_figure(json_object_get(report, "metrics"), metric_specs[metric].name, value);
-}
-
 static const json_t *monitor_of(const Run *run) {
     return json_object_get(json_object_get(run->report, "run"), "monitor");
 }

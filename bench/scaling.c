@@ -90,11 +90,8 @@ static json_t *row_of(const Candidate *candidate, int cars, int device) {
                   "device_index", json_figure(device == NATIVE ? NAN : (double)device), "device",
                   json_object_get(run, "device"), "workers", json_object_get(run, "workers"));
     RunSet side = run_set_of("", candidate->reports);
-    for (size_t i = 0; i < COUNT_OF(shown); i++) {
-        const Values values = run_set_values(&side, metric_specs[shown[i]].name);
-        json_set_figure(row, metric_specs[shown[i]].name, values_quantile(values, 0.5));
-        free(values.of);
-    }
+    for (size_t i = 0; i < COUNT_OF(shown); i++)
+        json_set_figure(row, metric_specs[shown[i]].name, run_set_median(&side, shown[i]));
     run_set_free(&side);
     return row;
 }

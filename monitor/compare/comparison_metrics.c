@@ -126,11 +126,8 @@ static void benchmark_rules_apply(Contrast *contrast, ComparisonInput input) {
     if (spec->name == metric_specs[METRIC_PEAK_MEMORY].name && (of_commands || input.is_paired))
         contrast->floor = LEAST_NOTABLE_BYTES;
     // The little CPU time of a command that mostly sleeps is mostly noise.
-    if (spec->name == metric_specs[METRIC_CPU_SECONDS].name && of_commands) {
-        const Values walls = run_set_values(input.base, metric_specs[METRIC_WALL].name);
-        contrast->scale = fmax(contrast->scale, values_quantile(walls, 0.5) / 10);
-        free(walls.of);
-    }
+    if (spec->name == metric_specs[METRIC_CPU_SECONDS].name && of_commands)
+        contrast->scale = fmax(contrast->scale, run_set_median(input.base, METRIC_WALL) / 10);
 }
 
 static Contrast contrast_make(ComparisonInput input, MetricSpec spec) {

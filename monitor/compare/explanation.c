@@ -177,13 +177,6 @@ static void wait_pass_to_sleeper(const json_t *pairs, double stretch) {
     }
 }
 
-static double median_of(const RunSet *side, Metric metric) {
-    const Values values = run_set_values(side, metric_specs[metric].name);
-    const double median = values_quantile(values, 0.5);
-    free(values.of);
-    return median;
-}
-
 static void changes_add(json_t *rows, const RunSet *base, const RunSet *new, Source source) {
     if (runs_with(base, source.section) == 0 || runs_with(new, source.section) == 0)
         return;
@@ -199,7 +192,8 @@ static void changes_add(json_t *rows, const RunSet *base, const RunSet *new, Sou
     }
     json_object_foreach (before, key, row)
         json_array_append_new(pairs, json_pack("[On]", row));
-    wait_pass_to_sleeper(pairs, median_of(new, METRIC_WALL) / median_of(base, METRIC_WALL));
+    wait_pass_to_sleeper(pairs,
+                         run_set_median(new, METRIC_WALL) / run_set_median(base, METRIC_WALL));
     for (size_t i = 0; i < json_array_size(pairs); i++)
         change_add(rows, source, json_array_get(json_array_get(pairs, i), 0),
                    json_array_get(json_array_get(pairs, i), 1));
@@ -247,7 +241,8 @@ json_t *explanation_make(const RunSet *base, const RunSet *new) {
     for (size_t i = 0; i < COUNT_OF(timed); i++)
         changes_add(times, base, new, timed[i]);
     // A loop that keeps a rate sleeps less as it works more, so that only its CPU time changes.
-    const double cpu_s = median_of(new, METRIC_CPU_SECONDS) - median_of(base, METRIC_CPU_SECONDS);
+    const double cpu_s =
+        run_set_median(new, METRIC_CPU_SECONDS) - run_set_median(base, METRIC_CPU_SECONDS);
     changes_rank(times, "change_s", 0, isnan(cpu_s) ? 0 : cpu_s);
     json_t *rows = json_array();
     changes_add(rows, base, new, (Source){"allocation", "allocations", allocation_amount, "bytes"});

@@ -109,6 +109,13 @@ Values run_set_values(const RunSet *side, const char *metric) {
     return values;
 }
 
+double run_set_median(const RunSet *side, Metric metric) {
+    const Values values = run_set_values(side, metric_specs[metric].name);
+    const double median = values_quantile(values, 0.5);
+    free(values.of);
+    return median;
+}
+
 static int text_order(const json_t *a, const json_t *b, const void *unused) {
     char *first = json_to_text(a);
     char *second = json_to_text(b);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "monitor/metrics/facts.h"
+#include "monitor/metrics/metrics.h"
 #include "monitor/metrics/statistics.h"
 
 enum { MAX_RUNS = 1000 };
@@ -21,6 +22,7 @@ void run_set_free(RunSet *side);
 
 // Sorted, from the runs that measured it, for the caller to free.
 Values run_set_values(const RunSet *side, const char *metric);
+double run_set_median(const RunSet *side, Metric metric); // NaN if none measured it
 
 // For each fact, the sorted list of its distinct values, with null for runs that lack it.
 json_t *run_set_facts(const RunSet *side, FactsOf *facts_of);

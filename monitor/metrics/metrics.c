@@ -25,16 +25,10 @@ MetricSpec metric_find(const char *name) {
 }
 
 const char *metric_label(const char *name) {
-    static const struct {
-        Metric metric;
-        const char *label;
-    } labels[] = {{METRIC_TICK_P50, "lateness"},
-                  {METRIC_TICK_P99, "lateness"},
-                  {METRIC_TICK_MAX, "lateness"}};
-    for (size_t i = 0; i < COUNT_OF(labels); i++)
-        if (text_equal(metric_specs[labels[i].metric].name, name))
-            return labels[i].label;
-    return "";
+    const bool is_lateness = text_equal(name, metric_specs[METRIC_TICK_P50].name) ||
+                             text_equal(name, metric_specs[METRIC_TICK_P99].name) ||
+                             text_equal(name, metric_specs[METRIC_TICK_MAX].name);
+    return is_lateness ? "lateness" : "";
 }
 
 Text metric_caption(const char *name) {
@@ -49,6 +43,10 @@ void metrics_clear(double values[METRIC_COUNT]) {
 
 double metric_in(const json_t *report, Metric metric) {
     return json_get_figure(json_object_get(report, "metrics"), metric_specs[metric].name);
+}
+
+void metric_set(json_t *report, Metric metric, double value) {
+    json_set_figure(json_object_get(report, "metrics"), metric_specs[metric].name, value);
 }
 
 Text unit_format(Unit unit, double value) {

@@ -124,6 +124,7 @@ Text metric_caption(const char *name);
 void metrics_clear(double values[METRIC_COUNT]);
 // From a report or a live sample; NaN if it is absent.
 double metric_in(const json_t *report, Metric metric);
+void metric_set(json_t *report, Metric metric, double value);
 
 // For a person: "54.3 M/s", "412 us"; "-" for NaN.
 Text unit_format(Unit unit, double value);

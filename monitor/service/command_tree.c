@@ -93,11 +93,9 @@ static void monitor_describe(const Tree *tree) {
                                   "largest_rss_bytes", json_figure(tree->largest_bytes)));
     if (!tree->ended || !tree->has_timer)
         return;
-    json_t *metrics = json_object_get(tree->result.report, "metrics");
     const double wall_s = clock_seconds_between(began_ns, tree->ended_ns);
-    json_set_figure(metrics, metric_specs[METRIC_WALL].name, wall_s);
-    json_set_figure(metrics, metric_specs[METRIC_CPU_PERCENT].name,
-                    100 * tree->observation.cpu_s / wall_s);
+    metric_set(tree->result.report, METRIC_WALL, wall_s);
+    metric_set(tree->result.report, METRIC_CPU_PERCENT, 100 * tree->observation.cpu_s / wall_s);
 }
 
 static void report_write(Tree *tree) {
