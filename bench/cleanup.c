@@ -18,15 +18,9 @@ void descendants_add(int root, void *descendants) {
     process_each_child(root, descendants_add, all);
 }
 
-// A pid may be used again by a stranger.
-static bool lives(const Process *process) {
-    Process now = *process;
-    return process_read(process->pid, &now) && now.start == process->start && now.state != 'Z';
-}
-
 static void descendants_signal(const Descendants *descendants, int signal_number) {
     for (size_t i = 0; i < descendants->count; i++)
-        if (lives(&descendants->processes[i]))
+        if (process_is_alive(&descendants->processes[i]))
             kill(descendants->processes[i].pid, signal_number);
 }
 
@@ -35,15 +29,15 @@ void descendants_kill(const Descendants *descendants) {
     descendants_signal(descendants, SIGSTOP);
     Descendants now = {0};
     for (size_t i = 0; i < descendants->count; i++)
-        if (lives(&descendants->processes[i]))
+        if (process_is_alive(&descendants->processes[i]))
             descendants_add(descendants->processes[i].pid, &now);
     descendants_signal(&now, SIGKILL);
     free(now.processes);
 }
 
-static bool any_lives(const Descendants *descendants) {
+static bool any_is_alive(const Descendants *descendants) {
     for (size_t i = 0; i < descendants->count; i++)
-        if (lives(&descendants->processes[i]))
+        if (process_is_alive(&descendants->processes[i]))
             return true;
     return false;
 }
@@ -57,11 +51,11 @@ static _Noreturn void watchdog_run(int pipe) {
         roots[count++] = root;
     Descendants left = {0};
     for (size_t i = 0; i < count; i++)
-        if (lives(&roots[i]))
+        if (process_is_alive(&roots[i]))
             descendants_add(roots[i].pid, &left);
     descendants_signal(&left, SIGTERM);
     descendants_signal(&left, SIGCONT);
-    for (int look = 0; look < CLEANUP_GRACE_S * LOOKS_PER_S && any_lives(&left); look++)
+    for (int look = 0; look < CLEANUP_GRACE_S * LOOKS_PER_S && any_is_alive(&left); look++)
         usleep(1000000 / LOOKS_PER_S);
     descendants_kill(&left);
     _exit(0);

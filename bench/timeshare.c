@@ -153,8 +153,7 @@ static void side_reap(Side *side) {
         return;
     side_continue(side); // it was past stopping, but what it leaves behind may not have been
     run->ended_ns = clock_now_ns();
-    run->cpu_s = (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
-                 (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6;
+    run->cpu_s = process_usage_cpu_s(&usage);
     run->captured =
         subprocess_end(&side->process, wait_status, run->is_monitor ? KEPT_OUTPUT_BYTES : SIZE_MAX);
 }

@@ -5,7 +5,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -73,6 +72,11 @@ bool process_read(int pid, Process *process) {
     if (clock_getcpuclockid(pid, &clock) == 0 && clock_gettime(clock, &used) == 0)
         process->cpu_s = (double)clock_from_timespec(used) / 1e9;
     return true;
+}
+
+bool process_is_alive(const Process *process) {
+    Process now = *process;
+    return process_read(process->pid, &now) && now.start == process->start && now.state != 'Z';
 }
 
 static void kibibytes_update(const char *text, const char *label, double *bytes) {
@@ -162,9 +166,13 @@ Process *process_list(size_t *count) {
     return processes;
 }
 
+double process_usage_cpu_s(const struct rusage *usage) {
+    return (double)(usage->ru_utime.tv_sec + usage->ru_stime.tv_sec) +
+           (double)(usage->ru_utime.tv_usec + usage->ru_stime.tv_usec) / 1e6;
+}
+
 double process_children_cpu_s(void) {
     struct rusage usage;
     getrusage(RUSAGE_CHILDREN, &usage);
-    return (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
-           (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6;
+    return process_usage_cpu_s(&usage);
 }

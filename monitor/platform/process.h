@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/resource.h>
 
 typedef struct {
     int pid, parent;
@@ -23,6 +24,9 @@ typedef struct {
 bool process_read(int pid, Process *process);
 bool process_parse_stat(const char *stat, Process *process);
 
+// False once it has ended, even if another process has its pid by now.
+bool process_is_alive(const Process *process);
+
 // These keep the earlier values when the process has gone. PSS costs a walk of the page tables.
 void process_read_details(Process *process);
 void process_read_run_queue(Process *process); // that one of the details alone
@@ -39,6 +43,9 @@ Process process_unknown(int pid);
 
 // Every process that we can see, after process_read, for the caller to free.
 Process *process_list(size_t *count);
+
+// User and system time together.
+double process_usage_cpu_s(const struct rusage *usage);
 
 // Of the children that this process has waited for, and theirs.
 double process_children_cpu_s(void);
