@@ -5,7 +5,7 @@
 
 #include "base/log.h"
 #include "base/memory.h"
-#include "comms/process/child.h"
+#include "comms/process/stop_signals.h"
 #include "monitor/compare/run_set.h"
 #include "monitor/compare/verdict.h"
 #include "monitor/metrics/columns.h"

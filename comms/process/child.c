@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/signalfd.h>
 #include <sysexits.h>
 #include <unistd.h>
 
@@ -73,33 +72,6 @@ Text child_describe_exit(const Child *child) {
                                           : exit_describe(child->exit_status, child->exit_signal);
 }
 
-Status status_of_signal(int signal_number) {
-    return signal_number == SIGINT ? STATUS_INTERRUPTED : STATUS_TERMINATED;
-}
-
-bool stop_signal_check(int signal_number, Error *error) {
-    return !signal_number || FAIL(error, status_of_signal(signal_number), "%s", "");
-}
-
-sigset_t stop_signal_set(void) {
-    sigset_t set;
-    sigemptyset(&set);
-    sigaddset(&set, SIGINT);
-    sigaddset(&set, SIGTERM);
-    sigaddset(&set, SIGQUIT);
-    struct sigaction hangup;
-    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) // as under nohup
-        sigaddset(&set, SIGHUP);
-    return set;
-}
-
-void stop_signals_block(void) {
-    const sigset_t set = stop_signal_set();
-    sigprocmask(SIG_BLOCK, &set, NULL);
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
-}
-
 // The launcher knows this status, and says what happened.
 static void child_exit_without_memory(void) {
     _exit(EX_OSERR);
@@ -117,19 +89,4 @@ bool child_enter(int argc, char **argv, int death_signal, ChildArguments *argume
     if (getppid() != arguments->launcher_pid) // it died before we asked
         kill(getpid(), death_signal);
     return true;
-}
-
-static void on_stop_signal(uv_poll_t *poll, int status, int events) {
-    StopSignals *signals = poll->data;
-    struct signalfd_siginfo info;
-    while (read(signals->descriptor, &info, sizeof info) == sizeof info)
-        signals->received = (int)info.ssi_signo;
-}
-
-void stop_signals_watch(StopSignals *signals, uv_loop_t *loop) {
-    const sigset_t set = stop_signal_set();
-    signals->descriptor = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
-    if (uv_poll_init(loop, &signals->poll, signals->descriptor) == 0)
-        uv_poll_start(&signals->poll, UV_READABLE, on_stop_signal);
-    signals->poll.data = signals;
 }

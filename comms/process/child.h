@@ -3,8 +3,8 @@
 
 #include <uv.h>
 
-#include "base/clock.h"
 #include "base/text.h"
+#include "comms/process/stop_signals.h"
 
 #define LAUNCHER_NAME "qcar-launcher"
 #define PROBE_NAME "qcar-probe"
@@ -40,19 +40,3 @@ typedef struct {
 // The first call in a child. It takes its name, blocks the signals that ask a run to stop, and
 // arranges for `death_signal` when the launcher dies. False if the arguments are not a launcher's.
 bool child_enter(int argc, char **argv, int death_signal, ChildArguments *arguments);
-
-// The blocked signals arrive through the loop instead, whatever handlers a driver installs.
-typedef struct {
-    uv_poll_t poll;
-    int descriptor;
-    int received; // the latest signal, or 0; the owner may clear it
-} StopSignals;
-
-#define REPEATED_SIGNAL_NS (500 * NS_PER_MS) // sooner, it is the same one by another way
-
-sigset_t stop_signal_set(void);
-Status status_of_signal(int signal_number);
-// Unless the number is 0, fails with that signal's status and an empty message.
-bool stop_signal_check(int signal_number, Error *error);
-void stop_signals_block(void);
-void stop_signals_watch(StopSignals *signals, uv_loop_t *loop);

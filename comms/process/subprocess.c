@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "comms/process/child.h"
+#include "comms/process/stop_signals.h"
 
 sigset_t subprocess_block_signals(sigset_t *before) {
     sigset_t awaited = stop_signal_set();

@@ -11,7 +11,7 @@
 #include "base/build.h"
 #include "base/log.h"
 #include "base/memory.h"
-#include "comms/process/child.h"
+#include "comms/process/stop_signals.h"
 #include "comms/transport/mailbox.h"
 #include "comms/transport/sockets.h"
 

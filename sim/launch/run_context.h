@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/scratch.h"
-#include "comms/process/child.h"
+#include "comms/process/stop_signals.h"
 #include "comms/transport/mailbox.h"
 
 enum { REGROUP_WAIT_S = 10 }; // for ranks that have just said that they will meet again

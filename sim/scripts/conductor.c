@@ -13,7 +13,7 @@
 
 #include "base/log.h"
 #include "base/memory.h"
-#include "comms/process/child.h"
+#include "comms/process/stop_signals.h"
 #include "comms/process/subprocess.h"
 #include "sim/scenario/scenario.h"
 
