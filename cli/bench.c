@@ -9,6 +9,7 @@
 #include "bench/revisions.h"
 #include "bench/scaling.h"
 #include "cli/command.h"
+#include "cli/scenario_arguments.h"
 #include "comms/process/child.h"
 #include "monitor/compare/comparison.h"
 #include "sim/hosts/placement.h"

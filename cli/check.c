@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "cli/command.h"
+#include "cli/scenario_arguments.h"
 #include "monitor/metrics/columns.h"
 #include "sim/hosts/placement.h"
 
@@ -103,7 +104,7 @@ static void fleet_print(const Job *job) {
            text_count((double)topology_link_count(&job->plan.topology)).text);
 }
 
-static void plan_print(const Scenario *scenario, const Placement *placement) {
+static void plan_print(Scenario *scenario, const Placement *placement) {
     const Job *job = &scenario->job;
     printf("\nThe scenario is valid.\n");
     (qf_in_city(&job->model) ? city_print : fleet_print)(job);
@@ -114,8 +115,7 @@ static void plan_print(const Scenario *scenario, const Placement *placement) {
            has_threads ? text_format(" of %d thread%s", threads, text_plural(threads)).text : "");
     printf("  memory   %s predicted\n", text_bytes(placement->memory_bytes).text);
     fflush(stdout);
-    for (size_t i = 0; i < json_array_size(scenario->notes); i++)
-        log_line("note: %s", json_string_value(json_array_get(scenario->notes, i)));
+    scenario_notes_log(scenario);
 }
 
 // With the digits that give the same doubles as a program gets in a run, where JSON has the

@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "cli/cluster_arguments.h"
 #include "cli/launch_arguments.h"
+#include "cli/scenario_arguments.h"
 #include "sim/launch/listening.h"
 #include "sim/launch/remote_launcher.h"
 

@@ -2,6 +2,7 @@
 
 #include "base/installation.h"
 #include "cli/launch_arguments.h"
+#include "cli/scenario_arguments.h"
 #include "sim/scripts/script_run.h"
 
 typedef struct {

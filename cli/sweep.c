@@ -6,6 +6,7 @@
 #include <sys/prctl.h>
 
 #include "cli/command.h"
+#include "cli/scenario_arguments.h"
 #include "sim/sweep/sweep.h"
 #include "sim/sweep/sweep_page.h"
 
