@@ -11,6 +11,7 @@
 #include "monitor/profile/python_sampler.h"
 #include "monitor/report/page.h"
 #include "monitor/report/report.h"
+#include "monitor/report/report_verdict.h"
 #include "monitor/service/command_tree.h"
 
 // So that each Python process of the command joins the profile as it starts.

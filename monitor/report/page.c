@@ -7,6 +7,7 @@
 #include "base/output.h"
 #include "monitor/metrics/columns.h"
 #include "monitor/report/report.h"
+#include "monitor/report/report_verdict.h"
 
 // From viewer/, cut where the document goes.
 extern const char page_opening[], page_closing[];

@@ -269,3 +269,21 @@ json_t *report_live_sample(const json_t *report, const Observation *observation)
                      json_object_get(report, "phases"), "timers",
                      json_object_get(report, "timers"));
 }
+
+bool report_is_of_network(const json_t *report) {
+    return json_object_get(json_object_get(json_object_get(report, "run"), "config"), "network");
+}
+
+bool report_is_of_city(const json_t *report) {
+    return json_object_get(json_object_get(report, "run"), "trips");
+}
+
+const json_t *report_process(const json_t *report, int pid) {
+    const json_t *processes = json_object_get(report, "processes");
+    for (size_t i = 0; i < json_array_size(processes); i++) {
+        const json_t *row = json_array_get(processes, i);
+        if (json_get_figure(row, "pid") == pid && !(json_get_figure(row, "rank") > 0))
+            return row;
+    }
+    return NULL;
+}

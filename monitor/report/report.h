@@ -41,6 +41,7 @@ double report_first_tick(const json_t *report);
 double report_timed_ticks(const json_t *report);
 
 bool report_is_of_network(const json_t *report);
+bool report_is_of_city(const json_t *report);
 const json_t *report_process(const json_t *report, int pid); // its row on this host, or NULL
 
 // Of a row with a `file` and a `line`: "observer.py:40", or "" if it has none.
@@ -54,12 +55,3 @@ void timers_print(const json_t *report, FILE *stream); // or of a live sample
 void python_functions_print(const json_t *report, size_t most, FILE *stream);
 void allocations_print(const json_t *report, size_t most, FILE *stream);
 void bottlenecks_print(const json_t *bottlenecks, FILE *stream);
-
-// Collisions, least gap and real time, in a line. With `notes_unscored`, it first says if the
-// results lack the last ticks.
-Text report_verdict(const json_t *report, bool notes_unscored);
-Text report_stability(const json_t *report); // "" unless the run tested it
-
-// What was saved and recovered, or "". Only the launcher counts checkpoints, so the monitor's own
-// report is not `is_counted`.
-Text report_checkpoints(const json_t *report, bool is_counted);

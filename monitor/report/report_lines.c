@@ -5,16 +5,6 @@
 #include "monitor/metrics/columns.h"
 #include "monitor/report/report.h"
 
-const json_t *report_process(const json_t *report, int pid) {
-    const json_t *processes = json_object_get(report, "processes");
-    for (size_t i = 0; i < json_array_size(processes); i++) {
-        const json_t *row = json_array_get(processes, i);
-        if (json_get_figure(row, "pid") == pid && !(json_get_figure(row, "rank") > 0))
-            return row;
-    }
-    return NULL;
-}
-
 Text report_source_line(const json_t *row) {
     const char *file = basename(json_get_text(row, "file"));
     return file[0] ? text_format("%s:%.0f", file, json_get_figure(row, "line")) : (Text){""};

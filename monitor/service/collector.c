@@ -13,6 +13,7 @@
 #include "monitor/collect/remote_sampler.h"
 #include "monitor/report/page.h"
 #include "monitor/report/report.h"
+#include "monitor/report/report_verdict.h"
 #include "monitor/service/server.h"
 
 #define FINAL_TELEMETRY_WAIT_NS (700 * NS_PER_MS) // mpirun kills a second after it warns
