@@ -11,7 +11,7 @@
 #include "monitor/profile/python_sampler.h"
 #include "monitor/service/collector.h"
 #include "sim/hosts/probe.h"
-#include "sim/sweep/sweep_pool.h"
+#include "sim/sweep/sweeper.h"
 #include "sim/worker/worker.h"
 
 typedef struct {

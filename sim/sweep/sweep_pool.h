@@ -1,21 +1,14 @@
-// The processes that serve a sweep. Each builds the kernel once, and then runs one whole point
-// after another.
+// The processes that serve a sweep, as the one that started them sees them.
 #pragma once
 
 #include "base/scratch.h"
 #include "comms/process/child.h"
 #include "comms/transport/mailbox.h"
 #include "monitor/metrics/totals.h"
-#include "sim/core/simulation.h"
 #include "sim/scenario/scenario.h"
+#include "sim/sweep/sweeper.h"
 
 enum { NO_POINT = -1 };
-
-// In a file that a worker and the pool both map, so that a point's ticks are seen as they pass.
-typedef struct {
-    bool has_kernel; // for the point in hand
-    Simulation simulation;
-} Progress;
 
 typedef struct {
     Child child;
@@ -49,5 +42,3 @@ bool pool_give(Pool *pool, int32_t worker, int32_t point, const Scenario *scenar
 // Until something has happened. A point that hangs is done, with a failure. Fails if a worker has
 // died, or with its status on a stop signal.
 bool pool_wait(Pool *pool, Error *error);
-
-int sweeper_main(int argc, char **argv);
