@@ -171,8 +171,9 @@ static json_t *result_record(const BenchOptions *options, json_t *result, Error 
     return ok ? result : NULL;
 }
 
-static json_t *result_of(const BenchOptions *options, const Contest *contest, const char *commit) {
-    RunSet side = run_set_of(contest->alone.folder.text, contest->alone.reports);
+static json_t *result_of(const BenchOptions *options, const Candidates *candidates,
+                         const char *commit) {
+    RunSet side = run_set_of(candidates->alone.folder.text, candidates->alone.reports);
     json_t *result = (options->workload.command ? command_result_of
                                                 : scenario_result_of)(options, &side, commit);
     json_set_figure(result, "runs", (double)json_array_size(side.reports));
@@ -199,65 +200,65 @@ static json_t *result_keep(const BenchOptions *options, const json_t *reports, j
 }
 
 // Ends early if another run as long as the last would pass the budget.
-static bool runs_repeat(const BenchOptions *options, Contest *contest, Error *error) {
+static bool runs_repeat(const BenchOptions *options, Candidates *candidates, Error *error) {
     bool ok = true;
     double ends_s = 0;
     for (int run = 0; ok && run < options->runs && ends_s <= options->budget_s; run++) {
         const uint64_t began_ns = clock_now_ns();
         log_progress("run %d of %d", run + 1, options->runs);
-        ok = candidate_run(&contest->alone, error);
-        ends_s = clock_seconds_between(contest->began_ns, 2 * clock_now_ns() - began_ns);
+        ok = candidate_run(&candidates->alone, error);
+        ends_s = clock_seconds_between(candidates->began_ns, 2 * clock_now_ns() - began_ns);
     }
     log_progress("%s", "");
     return ok;
 }
 
-static void contest_begin(Contest *contest, const BenchOptions *options, const char *binary,
-                          Path folder) {
+static void candidates_begin(Candidates *candidates, const BenchOptions *options,
+                             const char *binary, Path folder) {
     const bool is_command = options->workload.command;
     Workload theirs = options->workload;
     theirs.command = is_command ? options->against : NULL;
-    *contest = (Contest){
+    *candidates = (Candidates){
         .new = candidate_of(binary, options->workload, path_join(folder.text, "new")),
         .base = candidate_of(is_command ? binary : options->against, theirs,
                              path_join(folder.text, "base")),
         .alone = candidate_of(binary, options->workload,
                               options->against ? path_join(folder.text, "alone") : folder),
-        .new_warm_up.candidate = &contest->new,
-        .base_warm_up.candidate = &contest->base,
+        .new_warm_up.candidate = &candidates->new,
+        .base_warm_up.candidate = &candidates->base,
         .began_ns = clock_now_ns()};
 }
 
-static void contest_free(Contest *contest) {
-    run_free(&contest->new_warm_up);
-    run_free(&contest->base_warm_up);
-    candidate_free(&contest->new);
-    candidate_free(&contest->base);
-    candidate_free(&contest->alone);
+static void candidates_free(Candidates *candidates) {
+    run_free(&candidates->new_warm_up);
+    run_free(&candidates->base_warm_up);
+    candidate_free(&candidates->new);
+    candidate_free(&candidates->base);
+    candidate_free(&candidates->alone);
 }
 
 json_t *bench_run(const BenchOptions *options, const char *binary, Path folder, const char *commit,
                   Error *error) {
-    Contest contest;
-    contest_begin(&contest, options, binary, folder);
-    bool ok = warm_up(&contest.new_warm_up, error) &&
-              (!options->against || contest_is_long(options, &contest) ||
-               warm_up(&contest.base_warm_up, error));
+    Candidates candidates;
+    candidates_begin(&candidates, options, binary, folder);
+    bool ok = warm_up(&candidates.new_warm_up, error) &&
+              (!options->against || candidates_are_slow(options, &candidates) ||
+               warm_up(&candidates.base_warm_up, error));
     json_t *baseline = ok && options->baseline
-                           ? baseline_find(options->baseline, contest.new_warm_up.report, error)
+                           ? baseline_find(options->baseline, candidates.new_warm_up.report, error)
                            : NULL;
     ok = ok && (baseline || !options->baseline);
-    json_t *comparison = ok && options->against ? pairs_compare(options, &contest, error) : NULL;
-    ok = ok && (options->against ? comparison != NULL : runs_repeat(options, &contest, error));
-    json_t *result = ok ? result_of(options, &contest, commit) : NULL;
+    json_t *comparison = ok && options->against ? pairs_compare(options, &candidates, error) : NULL;
+    ok = ok && (options->against ? comparison != NULL : runs_repeat(options, &candidates, error));
+    json_t *result = ok ? result_of(options, &candidates, commit) : NULL;
     if (ok && baseline)
         baseline_judge(options, baseline, result);
     if (ok && comparison)
         comparison_adopt(comparison, result);
-    result = ok ? result_keep(options, contest.alone.reports, result, error) : NULL;
+    result = ok ? result_keep(options, candidates.alone.reports, result, error) : NULL;
     json_decref(comparison);
     json_decref(baseline);
-    contest_free(&contest);
+    candidates_free(&candidates);
     return result;
 }
 

@@ -17,7 +17,7 @@ enum { MOST_PAIRS = 200, FEWEST_PAIRS = 2, FEWEST_PAIRS_IN_DOUBT = 3, PAIRS_TO_A
 
 typedef struct {
     const BenchOptions *options;
-    Contest *contest;
+    Candidates *candidates;
     Text name; // tells this benchmark's reports from others in the same folder
     bool at_once;
     int count;
@@ -36,23 +36,23 @@ static bool is_brief(const Run *run) {
     return run_seconds(run) < BRIEF_S || ticks_s < BRIEF_TICKS_S;
 }
 
-bool contest_is_long(const BenchOptions *options, const Contest *contest) {
+bool candidates_are_slow(const BenchOptions *options, const Candidates *candidates) {
     return options->workload.command && !options->runs &&
-           run_seconds(&contest->new_warm_up) > options->budget_s / 10;
+           run_seconds(&candidates->new_warm_up) > options->budget_s / 10;
 }
 
 // A profiler would take the pauses for waiting.
-static bool can_run_at_once(const BenchOptions *options, const Contest *contest) {
+static bool can_run_at_once(const BenchOptions *options, const Candidates *candidates) {
     return !options->in_turns && !json_array_size(options->workload.profiles) &&
-           !is_brief(&contest->new_warm_up) && !is_brief(&contest->base_warm_up);
+           !is_brief(&candidates->new_warm_up) && !is_brief(&candidates->base_warm_up);
 }
 
 // A side waits longer than it did alone if the two share a lock or a server, and less if it keeps
 // to a timetable, or sleeps beside a thread that works, since both go on while it is paused. Either
 // way its time would be wrong.
-static bool waiting_has_changed(const Run *run, const Contest *contest) {
+static bool waiting_has_changed(const Run *run, const Candidates *candidates) {
     const Run *alone =
-        run->candidate == &contest->new ? &contest->new_warm_up : &contest->base_warm_up;
+        run->candidate == &candidates->new ? &candidates->new_warm_up : &candidates->base_warm_up;
     const double more_s = run->timed.waiting_s - alone->timed.waiting_s;
     const bool is_mostly_gone =
         run->timed.is_monitor && run->timed.waiting_s < alone->timed.waiting_s / 2;
@@ -68,7 +68,7 @@ static bool pair_keep(Pairs *pairs, Run runs[2], Error *error) {
         json_object_set_new(json_object_get(run->report, "run"), "pair",
                             json_pack("{ss si ss sb so}", "benchmark", pairs->name.text, "number",
                                       pairs->count, "side",
-                                      run->candidate == &pairs->contest->new ? "new" : "base",
+                                      run->candidate == &pairs->candidates->new ? "new" : "base",
                                       "at_once", pairs->at_once, "threshold_percent",
                                       json_figure(pairs->options->threshold_percent)));
     return run_keep(&runs[0], error) && run_keep(&runs[1], error);
@@ -76,11 +76,11 @@ static bool pair_keep(Pairs *pairs, Run runs[2], Error *error) {
 
 // The sides go first by turns, so that whatever comes of going first falls on both.
 static bool pair_take(Pairs *pairs, Error *error) {
-    Contest *contest = pairs->contest;
+    Candidates *candidates = pairs->candidates;
     const uint64_t began_ns = clock_now_ns();
     Run runs[2] = {0};
-    runs[pairs->count % 2].candidate = &contest->base;
-    runs[!(pairs->count % 2)].candidate = &contest->new;
+    runs[pairs->count % 2].candidate = &candidates->base;
+    runs[!(pairs->count % 2)].candidate = &candidates->new;
     bool ok = pairs->at_once ? runs_take(runs, 2, error)
                              : runs_take(&runs[0], 1, error) && runs_take(&runs[1], 1, error);
     if (!ok && pairs->at_once && error->status < STATUS_UNAVAILABLE) {
@@ -91,7 +91,7 @@ static bool pair_take(Pairs *pairs, Error *error) {
                    cause.message);
     }
     if (ok && pairs->at_once && !pairs->count &&
-        (waiting_has_changed(&runs[0], contest) || waiting_has_changed(&runs[1], contest))) {
+        (waiting_has_changed(&runs[0], candidates) || waiting_has_changed(&runs[1], candidates))) {
         log_line("note: the sides wait for each other or keep to the clock, so they take turns");
         pairs->at_once = false;
         run_remove_files(&runs[0]);
@@ -111,24 +111,25 @@ static bool run_alone_is_due(const Pairs *pairs) {
     const int period =
         options->runs || options->baseline || options->save_baseline ? 1 : PAIRS_TO_A_RUN_ALONE;
     return pairs->at_once &&
-           (int)json_array_size(pairs->contest->alone.reports) * period < pairs->count;
+           (int)json_array_size(pairs->candidates->alone.reports) * period < pairs->count;
 }
 
 static bool run_alone_take(Pairs *pairs, Error *error) {
-    Contest *contest = pairs->contest;
-    if (!json_array_size(contest->alone.reports) && contest_is_long(pairs->options, contest)) {
-        contest->new_warm_up.candidate = &contest->alone;
-        return run_keep(&contest->new_warm_up, error);
+    Candidates *candidates = pairs->candidates;
+    if (!json_array_size(candidates->alone.reports) &&
+        candidates_are_slow(pairs->options, candidates)) {
+        candidates->new_warm_up.candidate = &candidates->alone;
+        return run_keep(&candidates->new_warm_up, error);
     }
     const uint64_t began_ns = clock_now_ns();
-    const bool ok = candidate_run(&contest->alone, error);
+    const bool ok = candidate_run(&candidates->alone, error);
     pairs->alone_s = clock_seconds_between(began_ns, clock_now_ns());
     return ok;
 }
 
 static json_t *comparison_so_far(const Pairs *pairs) {
-    RunSet base = run_set_of(pairs->contest->base.folder.text, pairs->contest->base.reports);
-    RunSet new = run_set_of(pairs->contest->new.folder.text, pairs->contest->new.reports);
+    RunSet base = run_set_of(pairs->candidates->base.folder.text, pairs->candidates->base.reports);
+    RunSet new = run_set_of(pairs->candidates->new.folder.text, pairs->candidates->new.reports);
     json_t *comparison = comparison_make(&base, &new, pairs->options->threshold_percent);
     run_set_free(&base);
     run_set_free(&new);
@@ -139,7 +140,7 @@ static bool another_is_wanted(const Pairs *pairs, const json_t *comparison) {
     const BenchOptions *options = pairs->options;
     Pairs next = *pairs;
     next.count++;
-    const double ends_s = clock_seconds_between(pairs->contest->began_ns, clock_now_ns()) +
+    const double ends_s = clock_seconds_between(pairs->candidates->began_ns, clock_now_ns()) +
                           pairs->pair_s + (run_alone_is_due(&next) ? pairs->alone_s : 0);
     const bool fits = ends_s <= options->budget_s || pairs->count < FEWEST_PAIRS;
     if (options->runs)
@@ -154,12 +155,12 @@ static bool another_is_wanted(const Pairs *pairs, const json_t *comparison) {
                 : !options->budget_is_given && is_in_doubt && may_overrun;
 }
 
-json_t *pairs_compare(const BenchOptions *options, Contest *contest, Error *error) {
+json_t *pairs_compare(const BenchOptions *options, Candidates *candidates, Error *error) {
     Pairs pairs = {.options = options,
-                   .contest = contest,
+                   .candidates = candidates,
                    .name = text_format("%.3f-%d", clock_unix_s(), getpid()),
-                   .at_once = can_run_at_once(options, contest),
-                   .alone_s = run_seconds(&contest->new_warm_up)};
+                   .at_once = can_run_at_once(options, candidates),
+                   .alone_s = run_seconds(&candidates->new_warm_up)};
     json_t *comparison = NULL;
     bool ok = true;
     while (ok && (!comparison || another_is_wanted(&pairs, comparison))) {
@@ -171,8 +172,8 @@ json_t *pairs_compare(const BenchOptions *options, Contest *contest, Error *erro
     }
     log_progress("%s", "");
     if (!pairs.at_once) {
-        json_array_extend(contest->alone.reports, contest->new.reports);
-        contest->alone.folder = contest->new.folder;
+        json_array_extend(candidates->alone.reports, candidates->new.reports);
+        candidates->alone.folder = candidates->new.folder;
     }
     return comparison;
 }

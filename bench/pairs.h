@@ -8,10 +8,10 @@ typedef struct {
     Candidate alone; // the new one's runs that had the machine to themselves
     Run new_warm_up, base_warm_up;
     uint64_t began_ns;
-} Contest;
+} Candidates;
 
 // Whether a command takes so much of the budget that its warm-up had better count as a run.
-bool contest_is_long(const BenchOptions *options, const Contest *contest);
+bool candidates_are_slow(const BenchOptions *options, const Candidates *candidates);
 
 // After the warm-ups, of which the base's may have been left out. Gives the comparison, or NULL.
-json_t *pairs_compare(const BenchOptions *options, Contest *contest, Error *error);
+json_t *pairs_compare(const BenchOptions *options, Candidates *candidates, Error *error);

@@ -13,7 +13,7 @@
 #define STARVED 0.3
 #define HELD 0.2
 #define BUSY 0.7
-#define LATE_TICKS 2 // one late tick is the weather of a shared machine
+#define LATE_TICKS 2 // one late tick is usual on a shared machine
 #define GROWTH_BYTES (8.0 * (1 << 20))
 
 // X(name): a worker's running totals.

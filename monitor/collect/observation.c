@@ -54,7 +54,7 @@ static void member_sample(Member *member, double interval_s, bool with_pss) {
     }
     const double earlier_cpu_s = fmax(member_cpu_s(member), 0);
     Process now = member->process;
-    // A pid may be used again by a stranger.
+    // A pid may be used again by another process.
     member->alive = member->alive && process_read(now.pid, &now) &&
                     (!member->process.start || now.start == member->process.start);
     if (member->alive) {

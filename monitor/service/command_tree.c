@@ -21,7 +21,7 @@
 enum { MOST_ENDED_LISTED = 200, EXIT_NOT_RUNNABLE = 126, EXIT_NOT_FOUND };
 
 typedef struct {
-    int pid, bystander;
+    int pid, excluded_pid;
     Remedies open;
     bool ended;
     int wait_status;
@@ -47,7 +47,7 @@ static bool is_member(const Observation *observation, int pid) {
 static void descendant_add(int pid, void *context) {
     Tree *tree = context;
     Process process = process_unknown(pid);
-    if (pid == tree->bystander)
+    if (pid == tree->excluded_pid)
         return;
     if (!is_member(&tree->observation, pid) && process_read(pid, &process) && process.state != 'Z')
         observation_add(&tree->observation, ROLE_COMMAND, pid)->process = process;
@@ -204,8 +204,9 @@ static void report_conclude(Tree *tree) {
     report_write(tree);
 }
 
-TreeResult command_tree_run(char **command, const char *out_folder, int bystander, Remedies open) {
-    Tree tree = {.bystander = bystander,
+TreeResult command_tree_run(char **command, const char *out_folder, int excluded_pid,
+                            Remedies open) {
+    Tree tree = {.excluded_pid = excluded_pid,
                  .open = open,
                  .largest_bytes = NAN,
                  .earlier_cpu_s = process_children_cpu_s(),

@@ -11,6 +11,7 @@ typedef struct {
     Error error;     // STATUS_OK unless the command could not start, or the report be written
 } TreeResult;
 
-// `bystander` is a child of ours, such as a profiler, that is no part of the tree; or 0. The
+// `excluded_pid` is a child of ours, such as a profiler, that is no part of the tree; or 0. The
 // advice names the remedies that are `open`.
-TreeResult command_tree_run(char **command, const char *out_folder, int bystander, Remedies open);
+TreeResult command_tree_run(char **command, const char *out_folder, int excluded_pid,
+                            Remedies open);

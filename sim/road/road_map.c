@@ -60,12 +60,11 @@ static bool road_bend(Road *road, Pose from, Pose to, double radius_m) {
         // Each straight runs to where the two poses' lines meet, less the arc's tangent. Published
         // radii can leave one a few millimetres negative, which would be a step backwards, so the
         // radius gives way.
-        const double after_rendezvous = fabs(left) / sin(turn);
-        const double before_rendezvous = ahead - after_rendezvous * cos(turn);
-        const double tangent_m =
-            fmin(radius_m * tan(turn / 2), fmin(before_rendezvous, after_rendezvous));
-        road->before_m = before_rendezvous - tangent_m;
-        road->after_m = after_rendezvous - tangent_m;
+        const double after_corner = fabs(left) / sin(turn);
+        const double before_corner = ahead - after_corner * cos(turn);
+        const double tangent_m = fmin(radius_m * tan(turn / 2), fmin(before_corner, after_corner));
+        road->before_m = before_corner - tangent_m;
+        road->after_m = after_corner - tangent_m;
         fitted_m = tangent_m / tan(turn / 2);
     }
     road->heading = from.heading;

@@ -35,20 +35,20 @@ static bool files_check(const Scripts *scripts, const LaunchOptions *options, Er
 
 // With a car for each script and nothing placed, so that a mistake in the scenario is found before
 // any script runs.
-static bool rehearse(const Staging *staging, size_t cars, Scenario *rehearsal, Error *error) {
+static bool trial_resolve(const Staging *staging, size_t cars, Scenario *trial, Error *error) {
     json_t *seats = json_array();
     for (size_t i = 0; i < cars; i++)
         json_array_append_new(seats, json_object());
     json_t *plan = json_pack("{so}", "cars", seats);
-    const bool ok = staging_apply(staging, plan, &rehearsal->settings, error) &&
-                    scenario_resolve(rehearsal, error);
+    const bool ok =
+        staging_apply(staging, plan, &trial->settings, error) && scenario_resolve(trial, error);
     json_decref(plan);
     return ok;
 }
 
 // The few cars of such a run stop in every control step, so OpenCL would only add its launches.
-static void backend_prefer_native(const Scenario *rehearsal, Settings *settings) {
-    if (!rehearsal->job.controller_files && isnan(settings_number(settings, KEY_DEVICE)))
+static void backend_prefer_native(const Scenario *trial, Settings *settings) {
+    if (!trial->job.controller_files && isnan(settings_number(settings, KEY_DEVICE)))
         settings_derive(settings, KEY_BACKEND, json_string("native"), "the default for scripts");
 }
 
@@ -98,14 +98,14 @@ LaunchResult script_run(const Scripts *scripts, Scenario *scenario, LaunchOption
         return result;
 
     Staging staging = staging_make(settings); // while Python starts
-    Scenario rehearsal = {.settings = settings_fork(settings)};
+    Scenario trial = {.settings = settings_fork(settings)};
     json_t *brief = brief_make(scripts, &staging, settings);
     json_t *plan = NULL;
-    if (rehearse(&staging, scripts->file_count, &rehearsal, error)) {
-        backend_prefer_native(&rehearsal, settings);
+    if (trial_resolve(&staging, scripts->file_count, &trial, error)) {
+        backend_prefer_native(&trial, settings);
         plan = conductor_await_plan(&conclusion.conductor, brief, error);
         if (!plan)
-            result = launcher_report_unstarted(&rehearsal, &options, error);
+            result = launcher_report_unstarted(&trial, &options, error);
         else if (staging_apply(&staging, plan, settings, error) &&
                  scenario_resolve(scenario, error)) {
             core_share(scenario, &conclusion.conductor);
@@ -115,7 +115,7 @@ LaunchResult script_run(const Scripts *scripts, Scenario *scenario, LaunchOption
     conductor_end(&conclusion.conductor);
     json_decref(plan);
     json_decref(brief);
-    scenario_free(&rehearsal);
+    scenario_free(&trial);
     staging_free(&staging);
     return result;
 }

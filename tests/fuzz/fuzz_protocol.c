@@ -11,7 +11,7 @@
 #include "monitor/report/report.h"
 #include "sim/external/program_server.h"
 #include "sim/external/protocol.h"
-#include "sim/external/traffic_desk.h"
+#include "sim/external/traffic_control.h"
 #include "sim/scenario/scenario.h"
 
 enum { STEP = 's', SECOND = 't', DEATHS = 'k', WIND_DOWN = 'w', END = 'e', FRAMES = 'm' };
