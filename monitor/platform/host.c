@@ -1,17 +1,13 @@
 #include "monitor/platform/host.h"
 
-#include <math.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/utsname.h>
 #include <uv.h>
 
 #include "base/build.h"
-#include "base/file.h"
 #include "base/text.h"
-#include "monitor/platform/process.h"
 
 double host_address_space_bytes(void) {
     struct rlimit limit;

@@ -10,7 +10,6 @@
 #include "monitor/metrics/metrics.h"
 #include "monitor/platform/host.h"
 #include "monitor/platform/nvml.h"
-#include "monitor/platform/process.h"
 
 typedef struct {
     double all, idle;

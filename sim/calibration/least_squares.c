@@ -25,11 +25,11 @@ typedef struct {
     double per_place;
 } Probe;
 
-double parameter_place(Parameter parameter, double value) {
+static double parameter_place(Parameter parameter, double value) {
     return asinh(value / parameter_specs[parameter].knee);
 }
 
-double parameter_value(Parameter parameter, double place) {
+static double parameter_value(Parameter parameter, double place) {
     return sinh(place) * parameter_specs[parameter].knee;
 }
 

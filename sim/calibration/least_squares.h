@@ -11,13 +11,10 @@ typedef struct {
     Candidate most;  // each parameter's own upper bound, or less
     bool is_free[PARAMETER_COUNT];
 
-    // In the terms of parameter_place, and as of the last descent. The starts are allowed for.
+    // On the scale of the descent, and as of the last one. The starts are allowed for.
     double information[PARAMETER_COUNT]; // if all else were known
     double covariance[PARAMETER_COUNT][PARAMETER_COUNT];
 } Estimate;
-
-double parameter_place(Parameter parameter, double value);
-double parameter_value(Parameter parameter, double place);
 
 // Of cost. A step of one standard deviation gains 0.5.
 #define ROUGH_GAIN 1.0

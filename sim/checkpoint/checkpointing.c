@@ -8,7 +8,6 @@
 
 #include "base/build.h"
 #include "base/clock.h"
-#include "base/memory.h"
 #include "sim/checkpoint/starting_point.h"
 #include "sim/checkpoint/what_if.h"
 

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "base/memory.h"
 #include "base/thread_pool.h"
 
 enum { PARTS_AT_ONCE = 32 };

@@ -4,7 +4,6 @@
 #include <string.h>
 #include <strings.h>
 
-#include "base/memory.h"
 #include "sim/input/heading_words.h"
 
 // The cell that names the quantity best, which has a rank of 0 if none does.

@@ -1,7 +1,6 @@
 #include "sim/network/destination.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <sys/param.h>
 
 #include "base/memory.h"

@@ -2,7 +2,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <sys/param.h>
 
 #include "agents/control/steering.h"
 #include "agents/models/vehicle.h"

@@ -1,6 +1,5 @@
 // The files of a scenario: finding them and reading them.
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "agents/models/score.h"

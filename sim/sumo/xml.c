@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <expat.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 #include <zlib.h>
 
