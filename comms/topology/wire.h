@@ -45,8 +45,7 @@ typedef enum {
     MESSAGE_STATE, // payload: a section of a checkpoint; or with a value of 1, there are no more
     MESSAGE_SAVED, // value: the tick whose sections this worker has sent, or the launcher has got
     // Between a worker that waits for programs and the launcher
-    MESSAGE_SIGHTS, // value: the control step; payload: what each sees, as in
-                    // sim/external/protocol.h
+    MESSAGE_SIGHTS, // value: the control step; payload: as in sim/external/protocol.h
     MESSAGE_ORDERS, // payload: an Order for each, and then any Directives
     // Between a sweep and its workers
     MESSAGE_POINT,  // there is a new job in this worker's file

@@ -8,7 +8,8 @@
 //   report        as from report_begin, with what is known at the start
 //   began_ns      when the launcher started
 //   other_cpu_s   of processes that have already ended
-//   realtime, tick_s, planned_ticks, kernel_names
+//   realtime, tick_s, first_tick, planned_ticks, kernel_names
+//   remedies      the Remedies that advice may name
 //   monitoring    false to sample only at the start and the end
 //   workers       [{rank, cars, replay, device}], where `replay` is a ReplayShape; `cars` is null
 //                 in a city

@@ -28,8 +28,8 @@ typedef struct {
     // A city's frame begins with the number of its bytes that are in use, and only those are
     // touched or sent. It may have up to `cars`.
     bool is_of_city;
-    int32_t
-        resident_bytes; // of each frame from the start, so that filling does not look like a leak
+    // Of each frame from the start, so that filling does not look like a leak.
+    int32_t resident_bytes;
 } ReplayShape;
 
 // All zero is a buffer of no cars.

@@ -29,7 +29,7 @@ static int number_compare(const json_t *a, const json_t *b, const void *unused) 
 // [[base, new]]. A benchmark's name begins with its time.
 static json_t *latest_pairs(const RunSet *base, const RunSet *new) {
     json_t *unmatched = json_object();
-    for (size_t i = 0; new->is_complete &&i < json_array_size(new->reports); i++) {
+    for (size_t i = 0; i < json_array_size(new->reports) && new->is_complete; i++) {
         json_t *report = json_array_get(new->reports, i);
         if (pair_mark(report))
             json_object_set(unmatched, place_of(pair_mark(report), false).text, report);

@@ -7,9 +7,8 @@
 
 // What it leaves in that folder, beside py-spy's recordings:
 //   processes  [{pid, name, program, span_s, cpu_s, recordings, failure}]. `program` is the pid of
-//   the
-//              listed program that it belongs to, `recordings` is [{number, samples_per_s}], and
-//              `failure` is absent if all went well
+//              the listed program that it belongs to, `recordings` is [{number, samples_per_s}],
+//              and `failure` is absent if all went well
 //   programs   {pid: {span_s, idle_s}}: for how long any of its processes was sampled, and for how
 //              much of that none of them was running or ready to
 //   unsampled  how many were left out, being past MOST_SAMPLED at once

@@ -5,7 +5,7 @@
 
 #include "base/json.h"
 
-// With the table of metrics, by name: {unit, better}.
+// With the table of metrics, by name: {unit, better, label}.
 json_t *page_begin(const char *view);
 
 JsonPrinter page_print;

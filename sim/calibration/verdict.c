@@ -108,8 +108,8 @@ static Text verdict_text(const Fit *fit, Grade grade, const char *channels) {
     Text text =
         text_format("The model fits this log badly, in %s, so trust neither the values nor their "
                     "uncertainties. Check the units, that steering and turns are positive to the "
-                    "left, that x and y are of the body's centre, and "
-                    "that the speed is negative in reverse.",
+                    "left, that x and y are of the body's centre, and that the speed is negative "
+                    "in reverse.",
                     channels);
     if (!text_starts_with(channels, "speed"))
         text_append(&text, model_has_tyres(fit->residuals.model)

@@ -59,9 +59,8 @@ static bool change_check(const Settings *settings, Key key, const json_t *old, c
     return is_allowed ||
            REFUSE(error, settings->of[key].origin,
                   "%s cannot change in mid-run%s, so leave it out. A what-if may change the "
-                  "controllers and their "
-                  "gaps, the leader's speed, the radio's losses, outages and lies, a map's rules, "
-                  "and the seed",
+                  "controllers and their gaps, the leader's speed, the radio's losses, outages "
+                  "and lies, a map's rules, and the seed",
                   key_specs[key].path,
                   key == KEY_CARS ? ", but for a car's controller, headway, standstill and gains"
                                   : "");

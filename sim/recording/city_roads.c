@@ -9,7 +9,7 @@
 // A lane takes up about as much of the page as four connectors do.
 enum { MOST_ROADS = 200000, MOST_LANES = 200000, CONNECTORS_A_LANE = 4 };
 
-_Static_assert(MOST_LANES *CONNECTORS_A_LANE < 1 << CITY_RAIL_BITS, "a frame can name any rail");
+_Static_assert(1 << CITY_RAIL_BITS > MOST_LANES * CONNECTORS_A_LANE, "a frame can name any rail");
 
 static int place_compare(const void *first, const void *second) {
     return ((const CityRoad *)first)->first_lane - ((const CityRoad *)second)->first_lane;

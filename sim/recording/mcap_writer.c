@@ -166,8 +166,8 @@ static size_t chunk_add(McapWriter *writer) {
     const size_t room = ZSTD_compressBound(chunk->size);
     void *compressed = memory_required(malloc(room));
     const size_t size = ZSTD_compress(compressed, room, chunk->bytes, chunk->size, FASTEST_LEVEL);
-    memory_required(ZSTD_isError(size) ? NULL
-                                       : compressed); // given that room, it can lack no other
+    // Given that room, it can fail only for lack of memory.
+    memory_required(ZSTD_isError(size) ? NULL : compressed);
     Bytes *to = &writer->records;
     const size_t record = record_open(to, OP_CHUNK);
     integer_add(to, U64, writer->chunk_start_ns);

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "sim/scripts/conductor.h"
 #include "sim/scripts/staging.h"
 
@@ -19,7 +20,7 @@ static bool file_check(const char *path, const LaunchOptions *options, Error *er
         return FAIL(error, STATUS_BAD_INPUT, "cannot read the script %s: %s", path,
                     strerror(file_is_folder(path) ? EISDIR : errno));
     const char *outputs[] = {options->record_path, options->trace_path};
-    for (size_t i = 0; i < sizeof outputs / sizeof *outputs; i++)
+    for (size_t i = 0; i < COUNT_OF(outputs); i++)
         if (outputs[i] && file_is_same(path, outputs[i]))
             return FAIL(error, STATUS_BAD_INPUT, "%s is a script of this run; write elsewhere",
                         path);

@@ -17,8 +17,8 @@ typedef struct {
 typedef struct {
     Setting of[KEY_COUNT];
     const char *path;
-    YamlNode sources; // a list of the documents, each the only item of its own list so that it
-                      // never moves
+    // A list of the documents, each the only item of its own list so that it never moves.
+    YamlNode sources;
     int rank;
 } Settings;
 

@@ -11,9 +11,8 @@
 
 static const char known_attributes[] =
     "id refId vClass length width minGap accel decel emergencyDecel maxSpeed desiredMaxSpeed tau "
-    "delta "
-    "speedFactor speedDev probability carFollowModel color guiShape imgFile osgFile height mass "
-    "emissionClass personCapacity containerCapacity boardingDuration loadingDuration";
+    "delta speedFactor speedDev probability carFollowModel color guiShape imgFile osgFile height "
+    "mass emissionClass personCapacity containerCapacity boardingDuration loadingDuration";
 
 static bool following_read(SumoType *type, const Element *element) {
     const Range rates = {0.01, 100};

@@ -31,8 +31,8 @@ typedef struct {
     json_t *compiled;  // the texts of controller files that have been checked
     json_t *inputs;    // for each path that has been read, when it was last changed
     json_t *notes;     // those that have been shown
-    int32_t wanted, kept,
-        finished; // points of this shard: all, those in the table at first, and those run since
+    // Points of this shard: all, those in the table at first, and those run since.
+    int32_t wanted, kept, finished;
     int32_t next; // point to give out
     uint64_t began_ns;
 } Sweep;

@@ -28,15 +28,14 @@ static char *line_of(const SweepTable *table, const json_t *row) {
 }
 
 static bool is_of_traffic(const char *name) {
-    return !strncmp(name, "traffic", strlen("traffic"));
+    return text_starts_with(name, "traffic");
 }
 
 // The points all have a network, or none has.
 static bool sweeps_network(const SweepPlan *plan, const Settings *base) {
     bool has_network = scenario_has_network(base);
     for (const Axis *axis = plan->axes; axis < plan->axes + plan->axis_count; axis++)
-        has_network |=
-            is_of_traffic(axis->key.text) || !strncmp(axis->key.text, "network", strlen("network"));
+        has_network |= is_of_traffic(axis->key.text) || text_starts_with(axis->key.text, "network");
     return has_network;
 }
 
