@@ -26,7 +26,7 @@ class CityData {
   framesAround(t) {
     const index = stretchOf(this.frames, (frame) => frame.t, t);
     const [from, to = from] = this.frames.slice(index, index + 2);
-    return [from, to, Math.min(Math.max((t - from.t) / (to.t - from.t), 0), 1) || 0];
+    return [from, to, clamp((t - from.t) / (to.t - from.t), 0, 1) || 0];
   }
 
   frameNearest(t) {

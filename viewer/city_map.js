@@ -43,7 +43,7 @@ function lineDistance(shape, x, y) {
   for (let i = 2; i < shape.length; i += 2) {
     const [dx, dy] = [shape[i] - shape[i - 2], shape[i + 1] - shape[i - 1]];
     const [offX, offY] = [x - shape[i - 2], y - shape[i - 1]];
-    const share = Math.min(Math.max((offX * dx + offY * dy) / (dx * dx + dy * dy) || 0, 0), 1);
+    const share = clamp((offX * dx + offY * dy) / (dx * dx + dy * dy) || 0, 0, 1);
     nearest = Math.min(nearest, Math.hypot(offX - share * dx, offY - share * dy));
   }
   return nearest;

@@ -55,7 +55,7 @@ function groupsOf(items, keyOf) {
 
 // Of a road that is one line, so that those of a dense city stay apart.
 function roadLinePx(map, { scale }) {
-  return Math.min(Math.max(map.meanRoadM * scale / 7, 1), 3);
+  return clamp(map.meanRoadM * scale / 7, 1, 3);
 }
 
 // The two ways of a street lie side by side, however small it is.

@@ -6,7 +6,7 @@ const DISTINCT = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e0
 const RAMP = [[68, 1, 84], [59, 82, 139], [33, 145, 140], [94, 201, 98], [253, 231, 37]];
 
 function rampColour(share) {
-  const at = Math.min(Math.max(share, 0), 1) * (RAMP.length - 1);
+  const at = clamp(share, 0, 1) * (RAMP.length - 1);
   const below = Math.min(Math.floor(at), RAMP.length - 2);
   const mixed = RAMP[below].map((part, i) => part + (RAMP[below + 1][i] - part) * (at - below));
   return `rgb(${mixed.map(Math.round).join(",")})`;

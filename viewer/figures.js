@@ -54,11 +54,3 @@ function valueText(value) {
 function textEnd(text, most) {
   return text.length > most ? `\u2026${text.slice(1 - Math.floor(most))}` : text;
 }
-
-function greatest(values) {
-  return values.reduce((most, value) => (value > most ? value : most), -Infinity);
-}
-
-function least(values) {
-  return -greatest(values.map((value) => -value));
-}

@@ -111,7 +111,7 @@ class Replay {
   }
 
   timeNearest(time) {
-    return Math.min(Math.max(time, this.replay.start), this.replay.end);
+    return clamp(time, this.replay.start, this.replay.end);
   }
 
   seek(time) {

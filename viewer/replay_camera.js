@@ -72,7 +72,7 @@ class CameraReplay extends Replay {
   wheelTake(event) {
     if (!this.wheelZooms(event)) return;
     event.preventDefault();
-    this.zoomAt(2 ** Math.min(Math.max(-event.deltaY / 100, -0.5), 0.5), event.offsetX, event.offsetY);
+    this.zoomAt(2 ** clamp(-event.deltaY / 100, -0.5, 0.5), event.offsetX, event.offsetY);
   }
 
   viewportSettle() {
@@ -100,7 +100,7 @@ class CameraReplay extends Replay {
   zoom(factor, rightPx, upPx) {
     const { x, y, scale: was } = this.viewport;
     const [leastScale, mostScale] = this.scaleRange();
-    const scale = Math.min(Math.max(was * factor, leastScale), Math.max(mostScale, was));
+    const scale = clamp(was * factor, leastScale, Math.max(mostScale, was));
     const shift = 1 / was - 1 / scale;
     this.look(this.view.value === "map" ? "free" : this.view.value,
       { x: x + rightPx * shift, y: y + upPx * shift, scale });

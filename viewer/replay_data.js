@@ -23,17 +23,6 @@ function bytesRead(base64) {
   return new DataView(bytes.buffer);
 }
 
-// The index of the last item whose key is at most `value`, but short of the very last.
-function stretchOf(items, keyOf, value) {
-  let [low, high] = [0, items.length - 1];
-  while (high - low > 1) {
-    const middle = (low + high) >> 1;
-    if (keyOf(items[middle]) <= value) low = middle;
-    else high = middle;
-  }
-  return low;
-}
-
 class ReplayData {
   // `walls` may be those of an earlier replay of the same run.
   constructor({ scene, replay_buffers }, walls = new Walls(scene.walls)) {
@@ -93,7 +82,7 @@ class ReplayData {
     if (!frames || !frames.length) return null;
     const index = stretchOf(frames, (frame) => frame.t, t);
     const [from, to = from] = frames.slice(index, index + 2);
-    const share = Math.min(Math.max((t - from.t) / (to.t - from.t), 0), 1) || 0;
+    const share = clamp((t - from.t) / (to.t - from.t), 0, 1) || 0;
     const mix = (of) => of(from) + share * (of(to) - of(from));
     const losses = to.dropped.map((count, link) =>
       (count - from.dropped[link]) / (to.tick - from.tick) || 0);

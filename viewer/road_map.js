@@ -50,7 +50,7 @@ class RoadMap {
     const { corners } = way[leg];
     const index = stretchOf(corners, (corner) => corner.s, s);
     const [from, to] = [corners[index], corners[index + 1]];
-    const share = Math.min(Math.max((s - from.s) / (to.s - from.s), 0), 1);
+    const share = clamp((s - from.s) / (to.s - from.s), 0, 1);
     return { x: from.x + share * (to.x - from.x), y: from.y + share * (to.y - from.y) };
   }
 
@@ -82,10 +82,4 @@ class RoadMap {
     };
     return search(start, distance + (fromWaypoint - start.first) - (toWaypoint - goal.first));
   }
-}
-
-// Two opposite corners.
-function boxAround(points) {
-  const [xs, ys] = [points.map((point) => point.x), points.map((point) => point.y)];
-  return [{ x: least(xs), y: least(ys) }, { x: greatest(xs), y: greatest(ys) }];
 }

@@ -4,8 +4,7 @@ const SCENE_MARGIN_PX = 28;
 
 // What takes metres to pixels, so that all of `points` show with `spare` metres around them.
 function viewportFor(points, spare, width, height) {
-  const [xs, ys] = [points.map((point) => point.x), points.map((point) => point.y)];
-  const [left, right, bottom, top] = [least(xs), greatest(xs), least(ys), greatest(ys)];
+  const [{ x: left, y: bottom }, { x: right, y: top }] = boxAround(points);
   const [wide, high] = [right - left + 2 * spare, top - bottom + 2 * spare];
   const scale = Math.min((width - 2 * SCENE_MARGIN_PX) / wide, (height - 2 * SCENE_MARGIN_PX) / high);
   return { x: (left + right) / 2, y: (bottom + top) / 2, scale, width, height };

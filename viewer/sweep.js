@@ -56,7 +56,7 @@ function heatMap(page, name, fixed) {
   const [xs, ys] = [keyOrder(across), keyOrder(up)];
   const grid = ys.map((y) => xs.map((x) => sweepResult(page, [x, y, ...fixed], name)));
   const [low, high] = [least(grid.flat()), greatest(grid.flat())];
-  const rowPx = Math.min(Math.max(440 / up.values.length, 4), 56);
+  const rowPx = clamp(440 / up.values.length, 4, 56);
   const hasRoom = across.values.length <= 16 && rowPx >= 16;
   const label = (kind, { values }, order, place, most) => {
     const value = values[order[place]];

@@ -5,16 +5,6 @@ const [WAITING, DRIVING, STRAYING, ARRIVED] = [0, 1, 2, 3];
 const LIGHTS = [null, "green", "amber", "red"];
 const [FRAME_HEAD_BYTES, CAR_BYTES, ORDER_BYTES] = [4, 24, 8];
 
-function angleWrap(radians) {
-  return Math.atan2(Math.sin(radians), Math.cos(radians));
-}
-
-// From 0 to 1, with these slopes at its ends. Between 0 and 3 they never make it go back.
-function eased(share, firstSlope, lastSlope) {
-  const [first, last] = [firstSlope, lastSlope].map((slope) => Math.min(Math.max(slope || 0, 0), 3));
-  return share * share * (3 - 2 * share) + share * (1 - share) * (first * (1 - share) - last * share);
-}
-
 class TrafficData {
   // `map` and `walls` may be those of an earlier replay of the same run.
   constructor({ scene, replay_buffers }, { map = new RoadMap(scene), walls = new Walls(scene.walls) } = {}) {
@@ -95,7 +85,7 @@ class TrafficData {
     const reverses = distance >= 0x8000;
     if (from.state !== STRAYING && to.state !== STRAYING && !reverses) return share < 0.5 ? from : to;
     const [dx, dy] = [to.x - from.x, to.y - from.y];
-    const bend = ({ heading }) => Math.max(Math.min(Math.tan(heading - Math.atan2(dy, dx)), 1), -1);
+    const bend = ({ heading }) => clamp(Math.tan(heading - Math.atan2(dy, dx)), -1, 1);
     const left = share * (1 - share) * (bend(from) * (1 - share) - bend(to) * share);
     return { x: from.x + share * dx - left * dy, y: from.y + share * dy + left * dx,
       heading: from.heading + share * angleWrap(to.heading - from.heading) };
@@ -110,7 +100,7 @@ class TrafficData {
     if (!own.stretch || own.stretch.index !== index) own.stretch = this.stretch(car, index);
     const { from, to, way, distance, begin, end } = own.stretch;
     if (tick < to.departed || tick >= to.arrived) return null;
-    const share = end > begin ? Math.min(Math.max((tick - begin) / (end - begin), 0), 1) : 1;
+    const share = end > begin ? clamp((tick - begin) / (end - begin), 0, 1) : 1;
     const wholeM = way ? distance * this.scene.spacing_m : Math.hypot(to.x - from.x, to.y - from.y);
     const mean = wholeM / ((end - begin) * this.scene.tick_s);
     // The frames do not have a car's speed as it enters or leaves, but the mean tells of it.

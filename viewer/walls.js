@@ -78,7 +78,7 @@ class Walls {
         if (Math.min(from.x, to.x) > pose.x + lengthM || Math.max(from.x, to.x) < pose.x - lengthM) continue;
         const [[x0, y0], [x1, y1]] = [inCars(from), inCars(to)];
         const [dx, dy] = [x1 - x0, y1 - y0];
-        const share = Math.min(Math.max(-(x0 * dx + y0 * dy) / (dx * dx + dy * dy), 0), 1);
+        const share = clamp(-(x0 * dx + y0 * dy) / (dx * dx + dy * dy), 0, 1);
         const away = Math.hypot(x0 + share * dx, y0 + share * dy);
         if (away < best.away)
           best = { x: from.x + share * (to.x - from.x), y: from.y + share * (to.y - from.y), away };
