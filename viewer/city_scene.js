@@ -114,10 +114,8 @@ function cityCarsDraw(pen, viewport, poses) {
   for (const pose of poses) {
     const { lengthM, widthM, isEquipped } = pose.car;
     const [length, width] = [lengthM, widthM].map((m) => m * viewport.scale / 2);
-    const nose = length - width / 2;
     pen.beginPath();
-    shapeTrace(pen, viewport, pose, [[-length, -width], [nose, -width], [length, -width / 2],
-      [length, width / 2], [nose, width], [-length, width]]);
+    shapeTrace(pen, viewport, pose, carOutline(length, width));
     pen.closePath();
     pen.fillStyle = isEquipped ? hollow : ink;
     pen.fill();

@@ -16,7 +16,7 @@ class RouteReplay extends Replay {
 
   sceneDraw() {
     this.canvasShape();
-    sceneDraw(this.canvas, this.backdrop, this.replay, this.contacts, this.time, this.view.value);
+    routeSceneDraw(this.canvas, this.backdrop, this.replay, this.contacts, this.time, this.view.value);
   }
 
   canvasShape() {

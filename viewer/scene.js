@@ -1,4 +1,4 @@
-// One moment of the replay, drawn to scale.
+// What the scenes of a route, a network and a city share: the viewport, the cars and the marks.
 
 const SCENE_MARGIN_PX = 28;
 
@@ -15,73 +15,24 @@ function toPixels(viewport, { x, y }) {
   return [width / 2 + (x - viewport.x) * scale, height / 2 - (y - viewport.y) * scale];
 }
 
-function routeViewport(replay, width, height) {
-  return viewportFor(replay.box, replay.scene.width_m, width, height);
+function isInSight({ x, y, scale, width, height }, [low, high], spareM) {
+  const [wide, tall] = [width / 2 / scale + spareM, height / 2 / scale + spareM];
+  return high.x > x - wide && low.x < x + wide && high.y > y - tall && low.y < y + tall;
 }
 
-// The scale depends only on how long the platoon is, so that it holds still in bends.
-function platoonViewport(replay, poses, width, height) {
-  const viewport = viewportFor(poses, replay.scene.length_m, width, height);
-  const spanM = poses.slice(1).reduce(
-    (sum, pose, i) => sum + Math.hypot(pose.x - poses[i].x, pose.y - poses[i].y), 0);
-  const steady = (width - 2 * SCENE_MARGIN_PX) / (spanM + 8 * replay.scene.length_m);
-  return { ...viewport, scale: Math.min(viewport.scale, steady) };
+// Traces a polygon of `corners`, each [ahead, to the left] of a pose in pixels.
+function shapeTrace(pen, viewport, pose, corners) {
+  const [x, y] = toPixels(viewport, pose);
+  const [cos, sin] = [Math.cos(pose.heading), Math.sin(pose.heading)];
+  corners.forEach(([ahead, left], i) =>
+    pen[i ? "lineTo" : "moveTo"](x + ahead * cos - left * sin, y - ahead * sin - left * cos));
 }
 
-function roadDraw(pen, replay, viewport) {
-  // Cut to near the canvas, since a browser draws lines of millions of pixels wrongly.
-  const reachM = Math.max(viewport.width, viewport.height) / viewport.scale;
-  pen.beginPath();
-  replay.scene.route.slice(1).forEach(([, x1, y1], i) => {
-    const [, x0, y0] = replay.scene.route[i];
-    const lengthM = Math.hypot(x1 - x0, y1 - y0);
-    const nearestM = ((viewport.x - x0) * (x1 - x0) + (viewport.y - y0) * (y1 - y0)) / lengthM;
-    const [from, to] = [Math.max(nearestM - reachM, 0), Math.min(nearestM + reachM, lengthM)];
-    const at = (m) =>
-      toPixels(viewport, { x: x0 + (x1 - x0) * m / lengthM, y: y0 + (y1 - y0) * m / lengthM });
-    if (!(from < to)) return;
-    pen.moveTo(...at(from));
-    pen.lineTo(...at(to));
-  });
-  const lineWidth = Math.max(1.5 * replay.scene.width_m * viewport.scale, 3);
-  Object.assign(pen, { strokeStyle: themeColour("road"), lineWidth, lineCap: "round" });
-  pen.stroke();
-}
-
-// Posts beside the road, without which cars on a straight would seem to stand still.
-function postsDraw(pen, replay, viewport, aroundM, stepM) {
-  const { route, closed, width_m: widthM } = replay.scene;
-  const lengthM = route[route.length - 1][0];
-  const reach = Math.ceil(viewport.width / viewport.scale / stepM);
-  Object.assign(pen, { fillStyle: themeColour("quiet"), textAlign: "center" });
-  for (let post = -reach; post <= reach; post++) {
-    const s = (Math.round(aroundM / stepM) + post) * stepM;
-    const [x, y] = toPixels(viewport, replay.place(s, -widthM - 14 / viewport.scale));
-    if (s >= 0 && (closed ? Math.abs(s - aroundM) < lengthM / 2 : s <= lengthM))
-      pen.fillText(`${s.toLocaleString("en")} m`, x, y);
-  }
-}
-
-function linksDraw(pen, replay, viewport, poses) {
-  const [whole, lost] = [themeColour("quiet"), themeColour("bad")];
-  poses.forEach((pose, car) => pose && replay.scene.senders[car].forEach((sender, link) => {
-    if (!poses[sender]) return;
-    const [[x0, y0], [x1, y1]] = [toPixels(viewport, poses[sender]), toPixels(viewport, pose)];
-    const loss = pose.losses[link];
-    const spanPx = Math.hypot(x1 - x0, y1 - y0); // an arc clears the cars, and stays in sight
-    const bow = Math.max(Math.min(0.35 * spanPx, 160), 2 * replay.scene.width_m * viewport.scale) / spanPx;
-    pen.beginPath();
-    pen.moveTo(x0, y0);
-    pen.quadraticCurveTo((x0 + x1) / 2 - (y1 - y0) * bow, (y0 + y1) / 2 + (x1 - x0) * bow, x1, y1);
-    pen.setLineDash(loss ? [5, 4] : []);
-    Object.assign(pen, {
-      strokeStyle: loss ? lost : whole, lineWidth: 1 + 1.5 * loss, lineCap: "butt",
-      globalAlpha: loss ? 0.5 + loss / 2 : 0.55,
-    });
-    pen.stroke();
-  }));
-  pen.setLineDash([]);
-  pen.globalAlpha = 1;
+// From half its length and half its width. The front corners are cut off.
+function carOutline(length, width) {
+  const nose = length - width / 2;
+  return [[-length, -width], [nose, -width], [length, -width / 2], [length, width / 2], [nose, width],
+    [-length, width]];
 }
 
 // Black or white, whichever reads better. A pen gives back any colour as #rrggbb.
@@ -94,20 +45,11 @@ function inkOn(pen, colour) {
 function carDraw(pen, scene, viewport, pose, car, colour) {
   const [length, width] = [scene.length_m, scene.width_m].map((m) => m * viewport.scale / 2);
   const [x, y] = toPixels(viewport, pose);
-  pen.save();
-  pen.translate(x, y);
-  pen.rotate(-pose.heading);
   pen.beginPath();
-  if (length < 2) {
-    pen.arc(0, 0, 2, 0, 2 * Math.PI); // too small to see at its true size
-  } else {
-    const nose = length - width / 2;
-    [[-length, -width], [nose, -width], [length, -width / 2], [length, width / 2], [nose, width],
-      [-length, width]].forEach((corner) => pen.lineTo(...corner));
-  }
+  if (length < 2) pen.arc(x, y, 2, 0, 2 * Math.PI); // too small to see at its true size
+  else shapeTrace(pen, viewport, pose, carOutline(length, width));
   pen.fillStyle = colour;
   pen.fill();
-  pen.restore();
   if (width < (car < 100 ? 5.5 : 12)) return;
   Object.assign(pen, { fillStyle: inkOn(pen, colour), textAlign: "center" });
   pen.fillText(String(car), x, y);
@@ -123,6 +65,15 @@ function starDraw(pen, [x, y], isFilled, size = 1) {
   Object.assign(pen, { fillStyle: themeColour("bad"), strokeStyle: themeColour("ink"), lineWidth: 1 });
   if (isFilled) pen.fill();
   pen.stroke();
+}
+
+function ringDraw(pen, viewport, centre, radiusM, colour, dashes) {
+  pen.beginPath();
+  pen.arc(...toPixels(viewport, centre), Math.max(radiusM * viewport.scale, 10), 0, 2 * Math.PI);
+  Object.assign(pen, { strokeStyle: themeColour(colour), lineWidth: 2 });
+  pen.setLineDash(dashes);
+  pen.stroke();
+  pen.setLineDash([]);
 }
 
 // Returns the length that it shows, in metres.
@@ -159,26 +110,4 @@ class Backdrop {
     this.key = key;
     pen.drawImage(this.image, 0, 0, width, height);
   }
-}
-
-// `view` is "route", "platoon", or a car's position.
-function sceneDraw(canvas, backdrop, replay, contacts, t, view) {
-  const [width, height] = [canvas.clientWidth, canvas.clientHeight];
-  const pen = penFor(canvas, width, height);
-  const poses = replay.cars.map((_, car) => replay.pose(car, t));
-  const followed = poses[view] ? Number(view) : poses.findIndex(Boolean);
-  const viewport = view === "route" ? routeViewport(replay, width, height)
-    : platoonViewport(replay, poses[view] ? [poses[view]] : poses.filter(Boolean), width, height);
-  backdrop.draw(pen, viewport, (ownPen) => {
-    roadDraw(ownPen, replay, viewport);
-    replay.walls.draw(ownPen, viewport);
-  });
-  const frames = replay.cars[followed];
-  const aroundM = frames[stretchOf(frames, (frame) => frame.t, t)].s;
-  const barM = scaleBarDraw(pen, viewport);
-  if (view !== "route" || !replay.scene.closed) postsDraw(pen, replay, viewport, aroundM, 2 * barM);
-  linksDraw(pen, replay, viewport, poses);
-  poses.forEach((pose, car) => pose
-    && carDraw(pen, replay.scene, viewport, pose, car, seriesColour(car, poses.length)));
-  contacts.forEach((contact) => starDraw(pen, toPixels(viewport, contact), t >= contact.t));
 }

@@ -8,11 +8,6 @@ const [MOVING_COLOUR, STANDING_COLOUR] = ["#2b8ccc", "#b04fc0"];
 const MOST_COLOURED_CARS = 16; // more are told apart only by whether they move
 const FRESH_CONTACT_S = 1;
 
-function isInSight({ x, y, scale, width, height }, [low, high], spareM) {
-  const [wide, tall] = [width / 2 / scale + spareM, height / 2 / scale + spareM];
-  return high.x > x - wide && low.x < x + wide && high.y > y - tall && low.y < y + tall;
-}
-
 function roadsStroke(pen, viewport, roads, style) {
   pen.beginPath();
   for (const { corners } of roads) {
@@ -21,14 +16,6 @@ function roadsStroke(pen, viewport, roads, style) {
   }
   Object.assign(pen, { lineCap: "round", lineJoin: "round", ...style });
   pen.stroke();
-}
-
-// Traces a polygon of `corners`, each [ahead, to the left] of a pose in pixels.
-function shapeTrace(pen, viewport, pose, corners) {
-  const [x, y] = toPixels(viewport, pose);
-  const [cos, sin] = [Math.cos(pose.heading), Math.sin(pose.heading)];
-  corners.forEach(([ahead, left], i) =>
-    pen[i ? "lineTo" : "moveTo"](x + ahead * cos - left * sin, y - ahead * sin - left * cos));
 }
 
 function stopLineTrace(pen, scene, viewport, approach) {
@@ -95,15 +82,6 @@ function platoonsDraw(pen, viewport, poses) {
 function trafficColour({ cars, scene }, car, { speed }) {
   if (cars.length <= MOST_COLOURED_CARS) return seriesColour(car, cars.length);
   return Math.abs(speed) < scene.standing_speed ? STANDING_COLOUR : MOVING_COLOUR;
-}
-
-function ringDraw(pen, viewport, centre, radiusM, colour, dashes) {
-  pen.beginPath();
-  pen.arc(...toPixels(viewport, centre), Math.max(radiusM * viewport.scale, 10), 0, 2 * Math.PI);
-  Object.assign(pen, { strokeStyle: themeColour(colour), lineWidth: 2 });
-  pen.setLineDash(dashes);
-  pen.stroke();
-  pen.setLineDash([]);
 }
 
 // A ring round the places in which its cars end up, which is dashed until they stand there.
