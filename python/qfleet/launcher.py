@@ -180,7 +180,7 @@ class OwnLauncher(Launcher):
             note(text)
         return _checked(report)
 
-    def see_through(self) -> Report:
+    def run_to_end(self) -> Report:
         try:
             if self._serves:
                 self.pass_on_address()
@@ -225,7 +225,7 @@ def run(
         record=record,
         trips=trips,
     )
-    return launcher.see_through()
+    return launcher.run_to_end()
 
 
 def resume(
@@ -257,4 +257,4 @@ def resume(
         trips=trips,
         verb="resume",
     )
-    return launcher.see_through()
+    return launcher.run_to_end()

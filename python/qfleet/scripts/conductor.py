@@ -18,8 +18,8 @@ from qfleet.command import RunError
 from qfleet.fleet import TIMERS_PERIOD_S
 from qfleet.launcher import POLL_S, Launcher, endpoints
 from qfleet.scripts.channel import NS_PER_S, SETUP, Channel, Failure, Order, Part, Turn, Usage, pack
-from qfleet.scripts.garage import Garage
 from qfleet.scripts.roster import Process, Roster
+from qfleet.scripts.script_fleet import ScriptFleet
 from qfleet.scripts.world import World
 
 IDLE_STEP_NS = NS_PER_S // 100  # before the run and after it
@@ -62,7 +62,7 @@ class Conductor:
         self.is_over = self._must_take_turns = False
         self._leaving: list[subprocess.Popen[bytes]] = []
         self._notes: set[str] = set()
-        self._garage: Garage | None = None
+        self._fleet: ScriptFleet | None = None
         self._round_began = 0.0
 
     def prepare(self) -> dict[str, Any]:
@@ -82,20 +82,20 @@ class Conductor:
         ]
         return {"cars": cars, "frequencies": sorted(self.frequencies), **self.world.obstacles()}
 
-    def drive(self, garage: Garage) -> None:
-        self._garage = garage
+    def drive(self, fleet: ScriptFleet) -> None:
+        self._fleet = fleet
         for process in self.processes:
             process.channel.watch(TIMERS_PERIOD_S, self._on_silence)
-        while garage.step():
+        while fleet.step():
             self._round_began = time.monotonic()
-            turn = garage.turn()
+            turn = fleet.turn()
             self.time_ns = turn.now_ns
             self._round(turn)
-            garage.obey(self.orders)
+            fleet.obey(self.orders)
             if self.failure:
-                garage.close(RunError(self.failure.message))
+                fleet.close(RunError(self.failure.message))
             elif all(process.part.number == SETUP for process in self.processes):
-                garage.close()
+                fleet.close()
 
     def finish(self) -> None:
         """Interrupts the scripts, whose clocks go on while they tidy up."""
@@ -124,7 +124,7 @@ class Conductor:
                         process.channel.send(packed)
                     self._serve(process)
                 except ConnectionError:
-                    self._bury(process)
+                    self._remove(process)
                 self.playing = None
 
     def _serve(self, process: Process) -> None:
@@ -143,13 +143,13 @@ class Conductor:
                 answer = refusal
             process.channel.send(pack(answer))
             if process.has_left and self.world.is_fixed:  # Python is slow to exit
-                self._bury(process)
+                self._remove(process)
                 return
 
     def _on_silence(self) -> None:
         """A script that holds one step for long must be named while it does so."""
-        if self._garage and self.playing and not self.is_over:
-            self._garage.send_overdue(self.playing, time.monotonic() - self._round_began)
+        if self._fleet and self.playing and not self.is_over:
+            self._fleet.send_overdue(self.playing, time.monotonic() - self._round_began)
 
     def _take_orders(self, process: Process, orders: dict[int, Any], wants_run: bool) -> None:
         process.wants_run = wants_run
@@ -161,7 +161,7 @@ class Conductor:
             self.orders[seat], self.drivers[seat] = Order(*order), process
             process.seats.add(seat)
 
-    def _bury(self, process: Process) -> None:
+    def _remove(self, process: Process) -> None:
         self.processes.remove(process)
         process.channel.socket.close()
         for seat in [seat for seat, driver in self.drivers.items() if driver is process]:
@@ -201,7 +201,7 @@ class Conductor:
         return self.seat_count
 
     def on_profile(self, _: Process) -> dict[str, Any] | None:
-        return self._garage.profile if self._garage else None
+        return self._fleet.profile if self._fleet else None
 
     def on_adopt(self, parent: Process, pid: int) -> None:
         channel = Channel(parent.channel.receive_descriptor())
@@ -259,7 +259,7 @@ def main(descriptor: int) -> None:
             pass
         with contextlib.suppress(RunError):  # the launcher knows why
             if endpoint:
-                conductor.drive(Garage(endpoint, brief["pid"], Roster(conductor.processes)))
+                conductor.drive(ScriptFleet(endpoint, brief["pid"], Roster(conductor.processes)))
         conductor.finish()
     failure = conductor.failure
     _say(launcher, failure._asdict() if failure else {})

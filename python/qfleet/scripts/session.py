@@ -30,7 +30,7 @@ from qfleet.timers import Timings
 EPOCH_NS = 1_000_000_000 * NS_PER_S
 CLOCK_READ_NS = 125  # the least that a float can show at that epoch
 PATIENCE, LIBRARY_PATIENCE = 200, 10_000  # polls, before a thread counts as spinning
-LAST_WORDS_S = 30
+TIDYING_S = 30
 LIBRARY_FOLDER = sysconfig.get_path("stdlib")
 
 
@@ -195,7 +195,7 @@ class Session:
             self.scans[seat] = scan._replace(time_ns=now_ns)
         if turn.is_over and not self.is_over:
             self.is_over = True
-            self.dismiss_after(LAST_WORDS_S)
+            self.dismiss_after(TIDYING_S)
             self.scheduler.interrupt()
         return now_ns, self._origin_ns + turn.next_ns
 

@@ -11,7 +11,6 @@ from qfleet.scripts.channel import SETUP, Triple
 
 WALL_SIZE = (0.05, 1.0, 0.2)  # of a QLabsWalls at scale 1, which lies along y
 FLOOR_M, HEADROOM_M = 0.01, 0.25  # a car passes over or under a shape beyond these
-SOLIDS = ("car", "box", "round", "wall")
 
 
 class Actor(NamedTuple):
@@ -20,7 +19,7 @@ class Actor(NamedTuple):
     owner: int
     kind: str  # its class, within which its number is unique
     number: int
-    shape: str  # one of SOLIDS, or "" for scenery
+    shape: str  # "car", "box", "round" or "wall"; or "" for scenery
     location: Triple
     rotation: Triple
     scale: Triple
@@ -62,15 +61,15 @@ class World:
 
     def destroy(self, owner: int, kind: str | None, number: int | None) -> int:
         """Those of any kind or number, for None. In a run, what is solid stays."""
-        doomed = self._seen(owner, kind, number)
-        for actor in doomed:
+        destroyed = self._seen(owner, kind, number)
+        for actor in destroyed:
             if self.is_fixed and actor.shape:
                 continue
             if actor.owner == owner:
                 self._actors.remove(actor)
             else:
                 self._disowned.add((owner, actor))
-        return len(doomed)
+        return len(destroyed)
 
     def find(self, owner: int, kind: str, number: int) -> tuple[Actor | None, int | None]:
         """The actor that a script means, and its seat if it is a car."""

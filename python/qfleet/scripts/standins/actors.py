@@ -95,8 +95,8 @@ class QLabsActor(metaclass=Constants):
     def destroy(self) -> int:
         if self.actorNumber is None:
             return -1
-        doomed, self.actorNumber = self.actorNumber, None
-        return int(session.ask("world.destroy", session.part.number, self._kind, doomed))
+        destroyed, self.actorNumber = self.actorNumber, None
+        return int(session.ask("world.destroy", session.part.number, self._kind, destroyed))
 
     def destroy_all_actors_of_class(self) -> int:
         return int(session.ask("world.destroy", session.part.number, self._kind, None))

@@ -36,7 +36,7 @@ def _obey(car: QCar, order: Order) -> None:
         car.write(order.drive, order.steering)
 
 
-class Garage(Fleet):
+class ScriptFleet(Fleet):
     """Its cars are all the external ones, and their order is that of the seats."""
 
     def __init__(self, endpoint: str, pid: int, roster: Roster) -> None:
