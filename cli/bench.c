@@ -10,7 +10,7 @@
 #include "bench/scaling.h"
 #include "cli/command.h"
 #include "cli/scenario_arguments.h"
-#include "comms/process/child.h"
+#include "comms/process/stop_signals.h"
 #include "monitor/compare/comparison.h"
 #include "sim/hosts/placement.h"
 

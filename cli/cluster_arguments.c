@@ -6,6 +6,7 @@
 
 #include "base/log.h"
 #include "cli/command.h"
+#include "comms/topology/nodes.h"
 
 enum { OPTION_CLUSTER = 2000, OPTION_KEY, OPTION_RANK, OPTION_SIZE, OPTION_WAIT, OPTION_PORTS };
 enum { USUAL_WAIT_S = 60 };

@@ -3,7 +3,7 @@
 
 #include <argp.h>
 
-#include "sim/scenario/scenario.h"
+#include "sim/input/yaml_node.h"
 
 typedef int CommandMain(int argc, char **argv);
 CommandMain command_run, command_resume, command_script, command_check, command_sweep,

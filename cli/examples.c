@@ -7,6 +7,7 @@
 
 #include "cli/command.h"
 #include "monitor/metrics/columns.h"
+#include "sim/scenario/scenario.h"
 
 typedef struct {
     const char *name, *destination;

@@ -1,5 +1,6 @@
 // qfleet report
 
+#include <math.h>
 #include <string.h>
 
 #include "cli/command.h"

@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "base/memory.h"
 #include "monitor/metrics/own_metrics.h"
 
 #define UNIT_NAME(ID, name) name,
