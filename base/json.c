@@ -6,7 +6,9 @@
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "base/order.h"
 #include "base/output.h"
+#include "base/text.h"
 
 // Fifteen digits give back what a person typed: 0.7, not 0.69999999999999996.
 #define DUMP_FLAGS (JSON_REAL_PRECISION(15) | JSON_ENCODE_ANY)
@@ -52,6 +54,24 @@ void json_append_text(json_t *list, const char *text) {
     json_array_append_new(list, json_text(text));
 }
 
+void json_set_at_path(json_t *object, const char *path, json_t *value) {
+    for (const char *dot; (dot = strchr(path, '.')); path = dot + 1)
+        object = json_ensure_object(object, text_format("%.*s", (int)(dot - path), path).text);
+    json_object_set_new(object, path, value);
+}
+
+json_t *json_ensure_object(json_t *object, const char *key) {
+    if (!json_is_object(json_object_get(object, key)))
+        json_object_set_new_nocheck(object, key, json_object());
+    return json_object_get(object, key);
+}
+
+json_t *json_ensure_list(json_t *object, const char *key) {
+    if (!json_is_array(json_object_get(object, key)))
+        json_object_set_new_nocheck(object, key, json_array());
+    return json_object_get(object, key);
+}
+
 double json_get_figure(const json_t *object, const char *key) {
     const json_t *value = json_object_get(object, key);
     return json_is_number(value) ? json_number_value(value) : NAN;
@@ -63,9 +83,8 @@ const char *json_get_text(const json_t *object, const char *key) {
 }
 
 int json_compare_figures(const json_t *a, const json_t *b, const char *key) {
-    const double first = fmin(json_get_figure(a, key), INFINITY);
-    const double second = fmin(json_get_figure(b, key), INFINITY);
-    return (first > second) - (first < second);
+    return order_ascending(fmin(json_get_figure(a, key), INFINITY),
+                           fmin(json_get_figure(b, key), INFINITY));
 }
 
 typedef struct {
@@ -80,7 +99,7 @@ static int index_compare(const void *a, const void *b, void *context) {
     const size_t j = *(const size_t *)b;
     const int order = sorting->order(json_array_get(sorting->list, i),
                                      json_array_get(sorting->list, j), sorting->context);
-    return order ? order : (i > j) - (i < j);
+    return order ? order : order_ascending((double)i, (double)j);
 }
 
 void json_sort(json_t *list, JsonOrder *order, const void *context) {
@@ -101,6 +120,18 @@ bool json_list_has(const json_t *list, const json_t *value) {
         if (json_equal(json_array_get(list, i), value))
             return true;
     return false;
+}
+
+void json_list_truncate(json_t *list, size_t most) {
+    while (json_array_size(list) > most)
+        json_array_remove(list, json_array_size(list) - 1);
+}
+
+json_t *json_values(json_t *object) {
+    json_t *list = json_array();
+    for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at))
+        json_array_append(list, json_object_iter_value(at));
+    return list;
 }
 
 static int string_order(const json_t *a, const json_t *b, const void *unused) {

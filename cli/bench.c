@@ -9,7 +9,8 @@
 #include "bench/revisions.h"
 #include "bench/scaling.h"
 #include "cli/command.h"
-#include "comms/process/child.h"
+#include "cli/scenario_arguments.h"
+#include "comms/process/stop_signals.h"
 #include "monitor/compare/comparison.h"
 #include "sim/hosts/placement.h"
 
