@@ -13,7 +13,7 @@
 #include "gpu/native_step.h"
 #include "gpu/shard.h"
 
-enum { PARTS_PER_THREAD = 16 };
+enum { PARTS_PER_THREAD = 32 };
 
 typedef struct {
     const ShardData *data;
@@ -110,14 +110,23 @@ static int city_threads(Launch launch, int most) {
     return MAX(1, MIN(most, work / CARS_WORTH_A_THREAD));
 }
 
+// Threads take parts in turn, so that a slow core holds nobody up. But a part should be whole
+// spans, and the first spans of each part of a long platoon must wait for another round.
+static int parts_for(ShardShape shape, Launch launch, int threads) {
+    const bool leaps = launch.end_tick > launch.tick + 1;
+    const int32_t most = launch.city_slots        ? 8 * threads
+                         : !leaps                 ? shard_spans(shape)
+                         : shape.leaps_from_front ? shard_spans(shape) / (4 * PLATOON_LEAP_TICKS)
+                                                  : shape.layout.group_count + 1;
+    return MAX(threads, MIN(threads * PARTS_PER_THREAD, most));
+}
+
 static bool native_launch(Shard *shard, Launch launch, int kernel, Error *error) {
     const uint64_t began_ns = clock_now_ns();
     const int threads = launch.city_slots ? city_threads(launch, threads_used(shard))
                                           : threads_worth(shard, launch.end_tick - launch.tick);
-    const int most_parts =
-        launch.city_slots ? INT32_MAX : MAX(threads, shard_spans(shard->data.shape));
     Task task = {&shard->data, launch,
-                 threads > 1 ? MIN(threads * PARTS_PER_THREAD, most_parts) : 1};
+                 threads > 1 ? parts_for(shard->data.shape, launch, threads) : 1};
     if (shard->data.shape.leaps_from_front && launch.end_tick > launch.tick + 1)
         platoons_leap(shard->backend_state, &task);
     else if (threads > 1)

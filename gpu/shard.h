@@ -82,7 +82,7 @@ bool shard_advance(Shard *shard, int32_t tick, int32_t first_step, int32_t end_s
 // in.
 bool shard_advance_city(Shard *shard, int32_t slots, bool has_new, int32_t ticks, Error *error);
 
-enum { MOST_LEAP_TICKS = 32 };
+enum { MOST_LEAP_TICKS = QF_REPLAY_TICKS / 2 };
 
 // How many ticks shard_leap should be given at most: 1, or enough to make the cost of a launch
 // small.

@@ -20,7 +20,7 @@ typedef struct {
     int32_t first_replayed; // the first of those, among the shard's
 } TilePlan;
 
-enum { QF_REPLAY_TICKS = 64, QF_REPLAY_LINKS = 4 };
+enum { QF_REPLAY_TICKS = 256, QF_REPLAY_LINKS = 4 };
 
 typedef struct {
     uint32_t mark;

@@ -33,16 +33,20 @@ INLINE Beacon qf_beacon_at(GLOBAL const BeaconTile *tiles, int32_t word) {
 }
 
 // From one tick's `tiles`. `where` is as a TilePlan's ahead_slots, and an absent slot reads the
-// car's own.
-INLINE void qf_beacons_fetch(QfFetched *fetched, GLOBAL const BeaconTile *tiles, int32_t where,
-                             GLOBAL const int32_t *slots, Tile tile) {
+// car's own. Returns `fetched`, or the tile that already is what that would be.
+INLINE const QfFetched *qf_beacons_fetch(QfFetched *fetched, GLOBAL const BeaconTile *tiles,
+                                         int32_t where, GLOBAL const int32_t *slots, Tile tile) {
+#ifndef __OPENCL_VERSION__ // where that is in another address space
+    if (where >= 0 && where % TILE_LANES == 0 && tile.first_lane == 0)
+        return tiles + where / TILE_LANES;
+#endif
     if (where == SCATTERED) {
         FOR_EACH_LANE (lane, tile) {
             const uint32_t slot = (uint32_t)slot_or_own(slots[lane], tile, lane);
             const uint32_t word = slot / TILE_LANES * QF_BEACON_TILE_WORDS + slot % TILE_LANES;
             qf_fetched_store(fetched, tile, lane, qf_beacon_at(tiles, (int32_t)word));
         }
-        return;
+        return fetched;
     }
     const uint32_t first = (uint32_t)(where == QF_IN_ONE_SLOT ? slots[0] : where);
     const int32_t shift = (int32_t)(first % TILE_LANES);
@@ -65,4 +69,5 @@ INLINE void qf_beacons_fetch(QfFetched *fetched, GLOBAL const BeaconTile *tiles,
             qf_fetched_store(fetched, tile, lane, beacon_load(from, lane));
         }
     }
+    return fetched;
 }

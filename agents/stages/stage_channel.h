@@ -87,13 +87,13 @@ INLINE bool channel_collect(const Model *model, const Fleet *fleet, Links links,
     }
     if (!qf_any_flag(&is_due, links.tile))
         return false;
-    QfFetched fetched;
-    qf_links_fetch(model, fleet, links, sent, &fetched);
+    QfFetched room;
+    const QfFetched *fetched = qf_links_fetch(model, fleet, links, sent, &room);
     FOR_EACH_LANE (lane, links.tile) {
         const uint32_t arrives = jitter->steps[lane] == waited;
         const int32_t own = qf_link_tick(links, lane, sent);
         const uint32_t newest = arrives & (own >= links.inbox->tick[lane]);
-        const Beacon beacon = qf_fetched_load(&fetched, links.tile, lane);
+        const Beacon beacon = qf_fetched_load(fetched, links.tile, lane);
         beacon_store(&channel->arriving, lane,
                      beacon_choose(-newest, beacon, beacon_load(&channel->arriving, lane)));
         channel->arriving_tick[lane] = choose_int32_t(-newest, own, channel->arriving_tick[lane]);
@@ -181,10 +181,9 @@ INLINE void stage_receive(const Model *model, const Fleet *fleet, Tile tile, Mom
             if (delay_is_over)
                 channel_decide(model, fleet, links, sent);
             channel_deliver(model, fleet, links, now);
-        } else if (delay_is_over) {
-            links_receive(model, fleet, links, sent);
         }
-        links_age(model, links, now, next_due);
+        qf_links_update(model, fleet, links, now, next_due,
+                        delay_is_over && !model_uses(model, FEATURE_CHANNEL));
     }
     if (has_neighbours)
         qf_stage_listen(model, fleet, tile, now);

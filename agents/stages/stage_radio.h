@@ -19,13 +19,11 @@ INLINE int32_t qf_link_tick(Links links, int lane, int32_t tick) {
     return tick - links.episodes->start_tick[lane];
 }
 
-INLINE void qf_links_fetch(const Model *model, const Fleet *fleet, Links links, int32_t sent,
-                           QfFetched *fetched) {
-    if (!qf_on_network(model)) {
-        qf_beacons_fetch(fetched, fleet->beacons + ring_start(model, fleet, sent),
-                         fleet->sender_tiles[links.index], links.inbox->slot, links.tile);
-        return;
-    }
+INLINE const QfFetched *qf_links_fetch(const Model *model, const Fleet *fleet, Links links,
+                                       int32_t sent, QfFetched *fetched) {
+    if (!qf_on_network(model))
+        return qf_beacons_fetch(fetched, fleet->beacons + ring_start(model, fleet, sent),
+                                fleet->sender_tiles[links.index], links.inbox->slot, links.tile);
     for (int lane = links.tile.first_lane; lane < links.tile.end_lane; lane++) {
         const int32_t world = fleet->courses[links.tile.index].world[lane];
         const int32_t own = qf_link_tick(links, lane, sent);
@@ -33,6 +31,7 @@ INLINE void qf_links_fetch(const Model *model, const Fleet *fleet, Links links, 
             qf_presences_at(model, fleet, world == QF_NONE ? 0 : world, own < 0 ? 0 : own);
         qf_fetched_store(fetched, links.tile, lane, all[links.inbox->sender[lane]].beacon);
     }
+    return fetched;
 }
 
 INLINE uint32_t link_is_lost(Links links, int lane, int32_t sent) {
@@ -72,40 +71,57 @@ INLINE void link_take(Links links, int lane, uint32_t mask, Beacon beacon, int32
     inbox->tick[lane] = choose_int32_t(mask, sent, inbox->tick[lane]);
 }
 
-// The plain radio: a beacon is lost at random, or else arrives now.
-INLINE void links_receive(const Model *model, const Fleet *fleet, Links links, int32_t sent) {
-    QfFetched fetched;
-    qf_links_fetch(model, fleet, links, sent, &fetched);
-    FOR_EACH_LANE (lane, links.tile) {
-        const uint32_t linked = qf_link_is_used(links, lane, sent);
-        const uint32_t lost = link_is_lost(links, lane, sent);
-        link_take(links, lane, -(linked & ~lost), qf_fetched_load(&fetched, links.tile, lane),
-                  qf_link_tick(links, lane, sent));
-        links.inbox->delivered[lane] += linked & ~lost;
-        links.inbox->dropped[lane] += linked & lost;
-    }
+// In control steps, at the last before `end_step`.
+INLINE float qf_link_age(const Model *model, int32_t ticks_behind, int32_t end_step) {
+    return (float)ticks_behind * (float)model->steps_per_tick + (float)(end_step - 1);
 }
 
-// Scores the age of the held beacons from now until control step `end_step`. The part of the age
-// that lies within a tick is the same on every link, and is left to the host.
-INLINE void links_age(const Model *model, Links links, Moment now, int32_t end_step) {
+// Scores the age of a held beacon from now until control step `end_step`, and returns a mask of
+// whether it is stale by then. The part of the age that lies within a tick is the same on every
+// link, and is left to the host.
+INLINE uint32_t qf_link_score(const Model *model, Links links, int lane, Moment now,
+                              int32_t end_step) {
+    const uint32_t linked = mask_of(links.inbox->slot[lane] != NO_SLOT);
+    const int32_t behind = qf_link_tick(links, lane, now.tick) - links.inbox->tick[lane];
+    const float age = choose_float(linked, qf_link_age(model, behind, end_step), 0.0f);
+    links.scores->ticks_behind[lane] +=
+        (uint64_t)((uint32_t)behind & linked) * (uint32_t)(end_step - now.step);
+    links.scores->peak_age_steps[lane] = at_least(age, links.scores->peak_age_steps[lane]);
+    return mask_of(age > model->radio.timeout_steps);
+}
+
+// The plain radio: a beacon is lost at random, or else arrives now.
+INLINE void qf_link_receive(Links links, int lane, int32_t sent, Beacon beacon) {
+    const uint32_t linked = qf_link_is_used(links, lane, sent);
+    const uint32_t lost = link_is_lost(links, lane, sent);
+    link_take(links, lane, -(linked & ~lost), beacon, qf_link_tick(links, lane, sent));
+    links.inbox->delivered[lane] += linked & ~lost;
+    links.inbox->dropped[lane] += linked & lost;
+}
+
+// qf_link_score for every lane, after qf_link_receive if `receives` is set.
+INLINE void qf_links_update(const Model *model, const Fleet *fleet, Links links, Moment now,
+                            int32_t end_step, bool receives) {
+    const int32_t sent = now.tick - model->radio.delay_ticks;
     const uint32_t steps = (uint32_t)(end_step - now.step);
-    const float per_tick = (float)model->steps_per_tick;
     QfFlags is_stale;
-    FOR_EACH_LANE (lane, links.tile) {
-        const uint32_t linked = mask_of(links.inbox->slot[lane] != NO_SLOT);
-        const int32_t behind = qf_link_tick(links, lane, now.tick) - links.inbox->tick[lane];
-        const float age =
-            choose_float(linked, (float)behind * per_tick + (float)(end_step - 1), 0.0f);
-        links.scores->ticks_behind[lane] += (uint64_t)((uint32_t)behind & linked) * steps;
-        links.scores->peak_age_steps[lane] = at_least(age, links.scores->peak_age_steps[lane]);
-        QF_FLAG(is_stale, links.tile, lane) = mask_of(age > model->radio.timeout_steps);
+    if (receives) {
+        QfFetched room;
+        const QfFetched *fetched = qf_links_fetch(model, fleet, links, sent, &room);
+        FOR_EACH_LANE (lane, links.tile) {
+            qf_link_receive(links, lane, sent, qf_fetched_load(fetched, links.tile, lane));
+            QF_FLAG(is_stale, links.tile, lane) = qf_link_score(model, links, lane, now, end_step);
+        }
+    } else {
+        FOR_EACH_LANE (lane, links.tile) {
+            QF_FLAG(is_stale, links.tile, lane) = qf_link_score(model, links, lane, now, end_step);
+        }
     }
     if (!qf_any_flag(&is_stale, links.tile))
         return;
     FOR_EACH_LANE (lane, links.tile) {
         const int32_t behind = qf_link_tick(links, lane, now.tick) - links.inbox->tick[lane];
-        const float age = (float)behind * per_tick + (float)(end_step - 1);
+        const float age = qf_link_age(model, behind, end_step);
         const int32_t stale = (int32_t)within(age - model->radio.timeout_steps, 0.0f, (float)steps);
         links.scores->stale_steps[lane] +=
             (uint32_t)stale & mask_of(links.inbox->slot[lane] != NO_SLOT);

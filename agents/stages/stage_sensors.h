@@ -13,15 +13,16 @@
 INLINE void ranges_sample(const Model *model, const Fleet *fleet, Tile tile, int32_t tick) {
     GLOBAL CarTile *cars = fleet->cars + tile.index;
     GLOBAL int32_t *close_ticks = fleet->close_ticks + (int64_t)tile.index * TILE_LANES;
-    QfFetched ahead;
+    QfFetched room;
     QfFlags is_marked;
-    qf_beacons_fetch(&ahead, qf_truths_at(model, fleet, tick), fleet->plans[tile.index].ahead_slots,
-                     cars->identity.ahead_slot, tile);
+    const QfFetched *ahead =
+        qf_beacons_fetch(&room, qf_truths_at(model, fleet, tick),
+                         fleet->plans[tile.index].ahead_slots, cars->identity.ahead_slot, tile);
     FOR_EACH_LANE (lane, tile) {
         const Identity identity = identity_load(&cars->identity, lane);
         const Range range =
             range_sample(model, identity, place_load(&cars->place, lane), cars->body.speed[lane],
-                         qf_fetched_load(&ahead, tile, lane));
+                         qf_fetched_load(ahead, tile, lane));
         const int32_t own = qf_own_tick(model, fleet, tile, lane, tick);
         const bool is_close = (identity.ahead_slot != NO_SLOT) &
                               qf_is_close(model, own, range_load(&cars->range, lane), range);
