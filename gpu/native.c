@@ -18,7 +18,7 @@ enum { PARTS_PER_THREAD = 32 };
 typedef struct {
     const ShardData *data;
     Launch launch;
-    int parts;
+    int parts, threads; // the first is a multiple of the second
 } Task;
 
 // glibc's answers, unlike the compiler's, follow GLIBC_TUNABLES=glibc.cpu.hwcaps.
@@ -40,16 +40,23 @@ static void part_step_natively(const ShardData *data, Launch launch, int32_t par
     step_for (&data->model)(&data->model, &data->fleet, launch, part, parts);
 }
 
-static void part_run(void *context, int part) {
+// Parts that run at once lie far apart. A core fetches past the end of what it walks, and would
+// keep taking its neighbour's lines away.
+static int part_of_turn(const Task *task, int turn) {
+    return turn % task->threads * (task->parts / task->threads) + turn / task->threads;
+}
+
+static void part_run(void *context, int turn) {
     const Task *task = context;
-    part_step_natively(task->data, task->launch, part, task->parts);
+    part_step_natively(task->data, task->launch, part_of_turn(task, turn), task->parts);
 }
 
 // A long platoon leaps a span of tiles at a time, from the front. A span can take a tick once the
 // span ahead and its leader's have taken the one before, so a thread that finds those behind
 // leaves the rest of that span's ticks for another round.
-static void spans_leap(void *context, int part) {
+static void spans_leap(void *context, int turn) {
     const Task *task = context;
+    const int part = part_of_turn(task, turn);
     const int64_t tiles = task->launch.tile_count;
     const int64_t vehicles = task->data->model.vehicles;
     const int32_t spans = shard_spans(task->data->shape);
@@ -77,7 +84,7 @@ static void platoons_leap(ThreadPool *pool, Task *task) {
     int32_t *ticks_done = task->data->fleet.unit_ticks;
     for (int32_t span = 0; span < spans; span++)
         ticks_done[span] = task->launch.tick;
-    spans_leap(&(Task){task->data, task->launch, spans}, 0); // on which all others wait
+    spans_leap(&(Task){task->data, task->launch, spans, 1}, 0); // on which all others wait
     for (int32_t span = 0; span < spans; span++)
         while (ticks_done[span] < task->launch.end_tick)
             thread_pool_run(pool, spans_leap, task, task->parts);
@@ -118,7 +125,7 @@ static int parts_for(ShardShape shape, Launch launch, int threads) {
                          : !leaps                 ? shard_spans(shape)
                          : shape.leaps_from_front ? shard_spans(shape) / (4 * PLATOON_LEAP_TICKS)
                                                   : shape.layout.group_count + 1;
-    return MAX(threads, MIN(threads * PARTS_PER_THREAD, most));
+    return threads * MAX(1, MIN(PARTS_PER_THREAD, most / threads));
 }
 
 static bool native_launch(Shard *shard, Launch launch, int kernel, Error *error) {
@@ -126,7 +133,7 @@ static bool native_launch(Shard *shard, Launch launch, int kernel, Error *error)
     const int threads = launch.city_slots ? city_threads(launch, threads_used(shard))
                                           : threads_worth(shard, launch.end_tick - launch.tick);
     Task task = {&shard->data, launch,
-                 threads > 1 ? parts_for(shard->data.shape, launch, threads) : 1};
+                 threads > 1 ? parts_for(shard->data.shape, launch, threads) : 1, threads};
     if (shard->data.shape.leaps_from_front && launch.end_tick > launch.tick + 1)
         platoons_leap(shard->backend_state, &task);
     else if (threads > 1)
