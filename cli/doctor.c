@@ -8,6 +8,7 @@
 #include "cli/command.h"
 #include "monitor/metrics/columns.h"
 #include "monitor/platform/host.h"
+#include "sim/hosts/needs.h"
 #include "sim/hosts/placement.h"
 
 // Returns whether it gives the native answer.
@@ -61,7 +62,7 @@ static bool limits_print(void) {
                : text_format(" (a control group allows %s)", text_bytes(cgroup.memory_bytes).text)
                      .text);
     printf("  open files  %s, enough for %d workers\n", text_count((double)files.rlim_max).text,
-           placement_most_workers((double)files.rlim_max));
+           needs_most_workers((double)files.rlim_max));
     Scratch folder;
     Error error;
     const bool has_folder = scratch_make(&folder, &error);

@@ -90,17 +90,12 @@ static void platoons_leap(ThreadPool *pool, Task *task) {
             thread_pool_run(pool, spans_leap, task, task->parts);
 }
 
-// That whole ticks of the shard are worth. To wake one costs what some hundred tiles of a plain
-// platoon do in a control step.
+// That some ticks of the shard are worth. To wake one costs as much as to step a hundred tiles.
 static int threads_worth(const Shard *shard, int32_t ticks) {
-    enum { TILE_STEPS_WORTH_A_THREAD = 200, NOISE_COST = 2, NETWORK_COST = 5, LIDAR_COST = 20 };
-    const Model *model = &shard->data.model;
-    const int64_t cost = model_uses(model, QF_FEATURE_LIDAR) ? LIDAR_COST
-                         : qf_on_network(model)              ? NETWORK_COST
-                         : model_uses(model, FEATURE_NOISE)  ? NOISE_COST
-                                                             : 1;
+    enum { TILE_COST_WORTH_A_THREAD = 200 };
     const int64_t tiles = shard_tiles(shard->data.shape);
-    const int64_t worth = tiles * cost * ticks * model->steps_per_tick / TILE_STEPS_WORTH_A_THREAD;
+    const int64_t worth =
+        tiles * ticks * shard_tick_cost(&shard->data.model) / TILE_COST_WORTH_A_THREAD;
     return (int)MAX(1, MIN(shard->options.threads, MIN(worth, tiles / 2)));
 }
 

@@ -38,11 +38,10 @@ void shard_close(Shard *shard) {
     shard->backend = NULL;
 }
 
-bool shard_push_all(Shard *shard, Error *error) {
+bool shard_push_state(Shard *shard, Error *error) {
     bool ok = true;
     for (Buffer buffer = 0; ok && buffer < BUFFER_COUNT; buffer++)
-        ok = shard_push(shard, buffer, shard_data_buffer(&shard->data, buffer),
-                        shard->data.bytes[buffer], error);
+        ok = shard_push_all(shard, buffer, error);
     return ok;
 }
 
@@ -110,6 +109,15 @@ bool shard_advance_city(Shard *shard, int32_t slots, bool has_new, int32_t ticks
     return true;
 }
 
+int64_t shard_tick_cost(const Model *model) {
+    enum { NOISE_COST = 2, NETWORK_COST = 5, LIDAR_COST = 50 };
+    const int64_t step_cost = model_uses(model, QF_FEATURE_LIDAR) ? LIDAR_COST
+                              : qf_on_network(model)              ? NETWORK_COST
+                              : model_uses(model, FEATURE_NOISE)  ? NOISE_COST
+                                                                  : 1;
+    return step_cost * model->steps_per_tick;
+}
+
 int32_t shard_leap_ticks(const Shard *shard) {
     enum { MOST_CAR_STEPS = 16 << 20 }; // about a tenth of a second
     const int64_t car_steps = (int64_t)shard->data.shape.cars * shard->data.model.steps_per_tick;
@@ -155,6 +163,11 @@ static bool part_copy(Shard *shard, Buffer buffer, const char *part, size_t size
     const size_t offset = (size_t)(part - (char *)shard_data_buffer(&shard->data, buffer));
     assert(offset + size <= shard->data.bytes[buffer]);
     return !size || shard->backend->copy(shard, buffer, offset, size, to_host, error);
+}
+
+bool shard_push_all(Shard *shard, Buffer buffer, Error *error) {
+    return shard_push(shard, buffer, shard_data_buffer(&shard->data, buffer),
+                      shard->data.bytes[buffer], error);
 }
 
 bool shard_pull_all(Shard *shard, Buffer buffer, Error *error) {

@@ -72,7 +72,7 @@ void shard_unload(Shard *shard);
 bool shard_load(Shard *shard, Error *error);
 
 // Takes the host's copy of every buffer as the state.
-bool shard_push_all(Shard *shard, Error *error);
+bool shard_push_state(Shard *shard, Error *error);
 
 // Runs control steps first_step to end_step - 1 of a tick. The ghosts' beacons for that tick must
 // have been pushed.
@@ -81,6 +81,9 @@ bool shard_advance(Shard *shard, int32_t tick, int32_t first_step, int32_t end_s
 // Whole ticks of a city, whose cars are in its first `slots`. With `has_new`, the host has put some
 // in.
 bool shard_advance_city(Shard *shard, int32_t slots, bool has_new, int32_t ticks, Error *error);
+
+// Roughly what a car's tick costs, in control steps of a car with nothing but a plain radio.
+int64_t shard_tick_cost(const Model *model);
 
 enum { MOST_LEAP_TICKS = QF_REPLAY_TICKS / 2 };
 
@@ -107,4 +110,5 @@ void shard_share_work(const Shard *shard, PoolTask *task, void *context, int par
 // Part of the host's copy of a buffer, to the device or from it.
 typedef bool ShardCopy(Shard *shard, Buffer buffer, const void *part, size_t size, Error *error);
 ShardCopy shard_push, shard_pull;
+bool shard_push_all(Shard *shard, Buffer buffer, Error *error);
 bool shard_pull_all(Shard *shard, Buffer buffer, Error *error);

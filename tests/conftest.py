@@ -23,6 +23,9 @@ SANITIZED = b"sanitizers" in subprocess.check_output([BINARY, "--version"])
 
 ALL = "QFLEET_TEST_ALL" in os.environ  # as `scripts/test --all` sets it
 
+# So many worlds of PLAIN or of studio that `backend: auto` looks for a GPU.
+WORTH_A_GPU = f"--set=worlds={400 * len(os.sched_getaffinity(0))}"
+
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 only_with_all = pytest.mark.skipif(not ALL, reason="slow, and so left to scripts/test --all")
 

@@ -52,7 +52,7 @@ static bool orders_give(qfleet_simulation *simulation, const int32_t *cars, size
                         order_amend(before, kind, kind == QFLEET_ORDER_ROUTE ? 0 : *values++));
         }
     }
-    return shard_push(shard, BUFFER_orders, orders, shard->data.bytes[BUFFER_orders], error);
+    return shard_push_all(shard, BUFFER_orders, error);
 }
 
 bool qfleet_order_cars(qfleet_simulation *simulation, const int32_t *cars, size_t count,

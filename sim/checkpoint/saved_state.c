@@ -74,5 +74,5 @@ bool saved_state_read(Simulation *simulation, const ShardPlan *shard_plan, const
                  : contact_state_restore(simulation, &section, error);
     city_state_close(city);
     return ok && (simulation->city.job ? city_fleet_resume(&simulation->city, error)
-                                       : shard_push_all(&simulation->shard, error));
+                                       : shard_push_state(&simulation->shard, error));
 }

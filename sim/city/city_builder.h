@@ -22,6 +22,13 @@ typedef struct {
     CityRemarks remarks;
 } CityBuilder;
 
+// Where a route goes from an edge, at one of the demand's steps.
+static inline const SumoEdge *city_edge_after(const CityBuilder *builder, const SumoEdge *edge,
+                                              int32_t step) {
+    const SumoNetwork *network = builder->network;
+    return &network->edges[network->turns[edge->first_turn + builder->demand->steps[step]].to_edge];
+}
+
 void junction_order_settle(CityBuilder *builder);
 
 // `ends` are the poses with which it must begin and end, or NULL.

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/order.h"
 #include "sim/city/city_builder.h"
 
 typedef struct {
@@ -15,7 +16,7 @@ typedef struct {
 static int site_compare(const void *first, const void *second) {
     const Site *a = first;
     const Site *b = second;
-    return a->key != b->key ? (a->key > b->key) - (a->key < b->key) : a->junction - b->junction;
+    return a->key != b->key ? order_ascending(a->key, b->key) : a->junction - b->junction;
 }
 
 static void sites_bisect(Site *sites, int32_t count) {
@@ -52,11 +53,7 @@ static void loads_add(const CityBuilder *builder, Site *sites) {
             load += lane->length_m / lane->speed;
             if (step == trip->step_count)
                 break;
-            edge =
-                &network
-                     ->edges[network
-                                 ->turns[edge->first_turn + demand->steps[trip->first_step + step]]
-                                 .to_edge];
+            edge = city_edge_after(builder, edge, trip->first_step + step);
         }
     }
     // Roads without traffic are halved too.

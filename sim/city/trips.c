@@ -7,11 +7,6 @@
 #include "base/memory.h"
 #include "sim/city/city_builder.h"
 
-static const SumoEdge *edge_after(const CityBuilder *builder, const SumoEdge *edge, int32_t step) {
-    const SumoNetwork *network = builder->network;
-    return &network->edges[network->turns[edge->first_turn + builder->demand->steps[step]].to_edge];
-}
-
 static bool lane_suits(const QfCityLane *lane, const QfVehicleType *type) {
     return (lane->rail.classes & type->classes) && qf_lane_holds(lane, type);
 }
@@ -21,7 +16,7 @@ static bool lane_suits(const QfCityLane *lane, const QfVehicleType *type) {
 static void start_find(CityBuilder *builder, const SumoTrip *given, CityTrip *trip) {
     const QfVehicleType *type = &builder->city->types[trip->type];
     for (const SumoEdge *edge = &builder->network->edges[given->first_edge];;
-         edge = edge_after(builder, edge, trip->first_step++)) {
+         edge = city_edge_after(builder, edge, trip->first_step++)) {
         trip->first_lane = builder->first_lanes[edge - builder->network->edges];
         const QfCityLane *lanes = builder->city->lanes + trip->first_lane;
         const bool is_first = trip->first_step == given->first_step;

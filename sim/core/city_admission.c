@@ -2,7 +2,6 @@
 // only as many get one as could enter before the host looks again.
 
 #include <math.h>
-#include <string.h>
 
 #include "sim/core/city_fleet.h"
 

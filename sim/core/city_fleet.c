@@ -80,8 +80,7 @@ static bool lists_push(Shard *shard, Error *error) {
     static const Buffer lists[] = {BUFFER_lane_lists, BUFFER_changed_lanes, BUFFER_first_visits};
     bool ok = true;
     for (size_t i = 0; ok && i < COUNT_OF(lists); i++)
-        ok = shard_push(shard, lists[i], shard_data_buffer(&shard->data, lists[i]),
-                        shard->data.bytes[lists[i]], error);
+        ok = shard_push_all(shard, lists[i], error);
     return ok;
 }
 
@@ -159,13 +158,11 @@ static void activity_add(CityFleet *fleet, CityActivity seen) {
 }
 
 bool city_fleet_resume(CityFleet *fleet, Error *error) {
-    const ShardData *data = &fleet->shard->data;
     city_queues_recount(fleet);
     city_slots_sort(fleet);
     cars_review(fleet);
     end_judge(fleet);
-    return shard_push(fleet->shard, BUFFER_entered, data->fleet.entered,
-                      data->bytes[BUFFER_entered], error);
+    return shard_push_all(fleet->shard, BUFFER_entered, error);
 }
 
 bool city_fleet_advance(CityFleet *fleet, int32_t ticks, Error *error) {

@@ -273,8 +273,7 @@ static bool stopped_worlds_scan(ContactScan *scan, Error *error) {
         return false;
     worlds_scan(scan, 0, AS_MARKED);
     memset(data->fleet.close_ticks, 0, data->bytes[BUFFER_close_ticks]);
-    return shard_push(scan->shard, BUFFER_close_ticks, data->fleet.close_ticks,
-                      data->bytes[BUFFER_close_ticks], error);
+    return shard_push_all(scan->shard, BUFFER_close_ticks, error);
 }
 
 // The marks are those of the last tick alone, but the rings still hold every tick.

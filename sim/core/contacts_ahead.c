@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/order.h"
 #include "sim/core/contacts.h"
 
 // As the range sensor measures it, with `other` moved on by some laps' waypoints.
@@ -110,9 +111,8 @@ static int32_t candidates_choose(Contacts *contacts, const Movement *movements, 
 }
 
 static int start_compare(const void *a, const void *b) {
-    const double starts[] = {((const struct Candidate *)a)->start_m,
-                             ((const struct Candidate *)b)->start_m};
-    return (starts[0] > starts[1]) - (starts[0] < starts[1]);
+    return order_ascending(((const struct Candidate *)a)->start_m,
+                           ((const struct Candidate *)b)->start_m);
 }
 
 // Sorts them along the route. Returns the distance beyond which no two can have touched.

@@ -1,7 +1,6 @@
 #include "sim/core/job.h"
 
 #include <errno.h>
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

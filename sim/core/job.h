@@ -104,10 +104,13 @@ static inline ShardOptions job_shard_options(const Job *job, int32_t worker) {
                               job->controller_files_size ? job->controller_files : NULL};
 }
 
+static inline bool job_has_controller_files(const Job *job) {
+    return (job->model.features | job->run.kernel_features) & FEATURE_FILES;
+}
+
 // A device or a controller file asks for OpenCL as much as naming the backend does.
 static inline bool job_may_go_native(const Job *job) {
-    return job->run.is_backend_free &&
-           !((job->model.features | job->run.kernel_features) & FEATURE_FILES);
+    return job->run.is_backend_free && !job_has_controller_files(job);
 }
 
 static inline Spread job_spread(const Job *job) {

@@ -1,6 +1,5 @@
 #include "sim/core/movement.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 #include "agents/models/sensors.h"

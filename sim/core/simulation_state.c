@@ -1,6 +1,5 @@
 #include "sim/core/simulation_state.h"
 
-#include <stdlib.h>
 #include <string.h>
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -59,7 +58,7 @@ bool simulation_reset(Simulation *simulation, const WorldStart *starts, size_t c
     }
     for (size_t i = 0; i < count; i++)
         world_restart(simulation, starts[i]);
-    return shard_push_all(shard, error);
+    return shard_push_state(shard, error);
 }
 
 // The saved bytes are this, each car's count of contacts, the shard's buffers, and if it has
@@ -160,5 +159,5 @@ bool simulation_restore(Simulation *simulation, const void *bytes, Error *error)
             simulation->unperceived = memory_allocate(1, perception_kept_bytes(data));
         memcpy(simulation->unperceived, next, perception_kept_bytes(data));
     }
-    return shard_push_all(&simulation->shard, error);
+    return shard_push_state(&simulation->shard, error);
 }

@@ -1,6 +1,5 @@
 #include "sim/core/traffic_tally.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <sys/param.h>
 

@@ -1,31 +1,19 @@
 #include "sim/hosts/placement.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <sys/param.h>
 
 #include "monitor/platform/host.h"
-#include "sim/core/shard_builder.h"
+#include "sim/hosts/needs.h"
 #include "sim/hosts/shares.h"
 
 enum {
     MOST_OPENCL_WORKERS = 8, // each pays for a driver of its own
     SMALL_FLEET = 8,         // which gets a process for each car in real time, except on a GPU
     CARS_WORTH_A_WORKER = 2000,
-    CARS_A_CORE_WORTH_A_GPU = 10000,
-    CARS_WORTH_A_GPU = 100000,  // beside another
-    DESCRIPTORS_PER_WORKER = 3, // in the launcher, or in a worker linked to all others
-    DESCRIPTORS_PER_HOST = 6,
-    OTHER_DESCRIPTORS = 64,
+    COST_A_CORE_WORTH_A_GPU = 10000,
+    CARS_WORTH_A_GPU = 100000, // beside another
 };
-
-// Memory besides the fleet's buffers, as measured with PoCL 3.1 and rounded.
-#define MIB (1024.0 * 1024)
-#define BASE_BYTES (10 * MIB)
-#define LEAST_ADDRESS_SPACE_BYTES (128 * MIB)
-#define WORKER_BYTES (2 * MIB)
-#define DRIVER_SHARED_BYTES (60 * MIB)
-#define DRIVER_WORKER_BYTES (20 * MIB)
 
 // As many as were asked for, or 0 for "auto".
 static int32_t workers_asked(const Scenario *scenario) {
@@ -35,67 +23,6 @@ static int32_t workers_asked(const Scenario *scenario) {
     return text_equal(settings_text(&scenario->settings, KEY_WORKERS), "auto")
                ? 0
                : job_car_count(&scenario->job);
-}
-
-// Only what this scenario leaves room for.
-static Text smaller_fleet(const Job *job) {
-    const Topology *topology = &job->plan.topology;
-    Text ways = text_format("fewer cars%s", job->plan.worlds > 1 ? " or worlds" : "");
-    if (!topology->is_mobile && topology_link_count(topology) > topology->vehicles)
-        text_append(&ways, ", or a sparser topology");
-    if (job->model.radio.delay_ticks > 1)
-        text_append(&ways, ", or a shorter delay");
-    return ways;
-}
-
-static bool memory_check(const Scenario *scenario, double needed_bytes, double usable_bytes,
-                         Error *error) {
-    return !(needed_bytes > usable_bytes) ||
-           REFUSE(error,
-                  BLAME(&scenario->settings, KEY_WORLDS, KEY_VEHICLES, KEY_TRAFFIC, KEY_DELAY),
-                  "%s cars and their links need %s of memory, but %s is available; use %s",
-                  text_count(job_car_count(&scenario->job)).text, text_bytes(needed_bytes).text,
-                  text_bytes(usable_bytes).text, smaller_fleet(&scenario->job).text);
-}
-
-// Of a city's slots, only those in use take memory, and of their visits about three.
-static size_t city_sizes(const Job *job, int32_t cars, size_t bytes[BUFFER_COUNT]) {
-    Model model = job->model;
-    model.city.slots = cars;
-    const size_t total = shard_data_sizes(&model, (ShardShape){0}, bytes);
-    const size_t unused = bytes[BUFFER_visits] / QF_CITY_CONNECTORS * (QF_CITY_CONNECTORS - 3);
-    bytes[BUFFER_visits] -= unused;
-    return total - unused;
-}
-
-size_t placement_least_bytes(const Job *job) {
-    if (qf_in_city(&job->model))
-        return city_sizes(job, job->city.expected_cars, (size_t[BUFFER_COUNT]){0});
-    const double links = (double)topology_link_count(&job->plan.topology) * job->plan.worlds;
-    const ShardShape shape = {.cars = job_car_count(job),
-                              .inbox_tiles = (int64_t)(links / TILE_LANES)};
-    return shard_data_sizes(&job->model, shape, (size_t[BUFFER_COUNT]){0});
-}
-
-// ZeroMQ aborts when it runs out of descriptors. The recorder has links of its own.
-static bool descriptors_check(const Job *job, int32_t workers, double limit, Error *error) {
-    const int needed =
-        workers * DESCRIPTORS_PER_WORKER * (1 + (job->run.recording || job->run.lists_trips)) +
-        (job->run.hosts - 1) * DESCRIPTORS_PER_HOST + OTHER_DESCRIPTORS;
-    return needed <= limit ||
-           FAIL(error, STATUS_UNAVAILABLE,
-                "a run of %d worker%s needs %d open files, but the limit is "
-                "%.0f; raise it (ulimit -n)%s",
-                workers, text_plural(workers), needed, limit, workers > 1 ? " or use fewer" : "");
-}
-
-// Below this the libraries crash as they start their threads.
-static bool address_space_check(Error *error) {
-    const double limit = host_address_space_bytes();
-    return limit >= LEAST_ADDRESS_SPACE_BYTES ||
-           FAIL(error, STATUS_UNAVAILABLE,
-                "a run needs %s of address space, but the limit is %s; raise it (ulimit -v)",
-                text_bytes(LEAST_ADDRESS_SPACE_BYTES).text, text_bytes(limit).text);
 }
 
 bool placement_check(const Scenario *scenario, Error *error) {
@@ -127,14 +54,10 @@ bool placement_check(const Scenario *scenario, Error *error) {
         return REFUSE(error, BLAME(&scenario->settings, KEY_BACKEND),
                       "a controller file is compiled by OpenCL, so the native backend cannot run "
                       "it; use --backend opencl");
-    return address_space_check(error) &&
-           descriptors_check(job, MAX(workers, 1), host_raise_open_files(), error) &&
-           (job->run.hosts > 1 || memory_check(scenario, (double)placement_least_bytes(job),
-                                               host_usable_memory_bytes(), error));
-}
-
-static bool uses_controller_files(const Job *job) {
-    return (job->model.features | job->run.kernel_features) & FEATURE_FILES;
+    return needs_check_address_space(error) &&
+           needs_check_descriptors(job, MAX(workers, 1), host_raise_open_files(), error) &&
+           (job->run.hosts > 1 || needs_check_memory(scenario, (double)needs_least_bytes(job),
+                                                     host_usable_memory_bytes(), error));
 }
 
 static bool opencl_is_required(const Scenario *scenario) {
@@ -142,10 +65,12 @@ static bool opencl_is_required(const Scenario *scenario) {
            !job_may_go_native(&scenario->job);
 }
 
-// A tick on a GPU costs a launch, in which each core could have stepped some thousands of cars.
+// A tick on a GPU costs a launch and a wait, so it must be work for every core for a tenth of a
+// millisecond or so.
 static bool is_worth_a_gpu(const Job *job) {
     return job_may_go_native(job) && !qf_in_city(&job->model) &&
-           job_car_count(job) / job->run.hosts >= CARS_A_CORE_WORTH_A_GPU * host_usable_cores();
+           job_car_count(job) / job->run.hosts * shard_tick_cost(&job->model) >=
+               (int64_t)COST_A_CORE_WORTH_A_GPU * host_usable_cores();
 }
 
 bool placement_wants_probe(const Scenario *scenario, int *device) {
@@ -235,61 +160,6 @@ static int32_t workers_choose(const Scenario *scenario, const HostResources *hos
     return MIN(workers_each(job, hosts) * job->run.hosts, cars);
 }
 
-// What one host needs.
-typedef struct {
-    double memory_bytes, fleet_bytes, largest_shard_bytes, largest_buffer_bytes;
-} MemoryNeed;
-
-static int32_t region_cars(const Job *job, int32_t worker) {
-    const int64_t whole = plan_weight(&job->plan, 0, job->plan.workers);
-    return (int32_t)howmany(
-        (int64_t)job->city.expected_cars * plan_weight(&job->plan, worker, worker + 1), whole);
-}
-
-static MemoryNeed need_predict(const Job *job, int32_t rank, bool opencl, size_t *buffer_bytes) {
-    const double waypoints = job->model.route.waypoint_count;
-    // The launcher and each worker have a copy of a city's tables, besides those in the shards.
-    const double tables = qf_in_city(&job->model) ? (double)job_bytes(job) : 0;
-    MemoryNeed need = {.memory_bytes = BASE_BYTES + opencl * DRIVER_SHARED_BYTES + tables +
-                                       waypoints * (sizeof(Waypoint) + sizeof(Point))};
-    for (int32_t worker = spread_first_worker(job_spread(job), rank);
-         worker < spread_first_worker(job_spread(job), rank + 1); worker++) {
-        ShardPlan shard_plan = shard_builder_plan(job, worker);
-        shard_plan.shape.leaps_from_front &= !opencl;
-        size_t bytes[BUFFER_COUNT];
-        const double shard_bytes =
-            (double)(qf_in_city(&job->model)
-                         ? city_sizes(job, region_cars(job, worker), bytes)
-                         : shard_data_sizes(&job->model, shard_plan.shape, bytes));
-        need.memory_bytes +=
-            shard_bytes + tables + WORKER_BYTES + opencl * DRIVER_WORKER_BYTES +
-            waypoints * (double)(sizeof(Waypoint) + job_needs_points(job) * sizeof(Point));
-        need.largest_shard_bytes = fmax(need.largest_shard_bytes, shard_bytes);
-        for (Buffer buffer = 0; buffer < BUFFER_COUNT; buffer++) {
-            buffer_bytes[buffer] += bytes[buffer];
-            need.fleet_bytes += (double)bytes[buffer];
-            need.largest_buffer_bytes = fmax(need.largest_buffer_bytes, (double)bytes[buffer]);
-        }
-        free(shard_plan.imports);
-    }
-    return need;
-}
-
-// "this fleet needs ...", or "" if it is within the limit.
-static Text excess_describe(double bytes, double limit, const char *where) {
-    return bytes > limit ? text_format("this fleet needs %s of memory %s, where the limit is %s",
-                                       text_bytes(bytes).text, where, text_bytes(limit).text)
-                         : (Text){0};
-}
-
-static bool excess_check(const Scenario *scenario, Text excess, bool suggests_workers,
-                         const char *other_way, Error *error) {
-    return !excess.text[0] ||
-           REFUSE(error, BLAME(&scenario->settings, KEY_WORLDS, KEY_VEHICLES, KEY_TRAFFIC),
-                  "%s; use %s%s%s", excess.text, suggests_workers ? "more workers, or " : "",
-                  other_way, smaller_fleet(&scenario->job).text);
-}
-
 static bool workers_can_grow(const Job *job, const HostResources *host) {
     return !host->is_for_sweep && job->plan.workers < MIN(job_car_count(job), MAX_WORKERS);
 }
@@ -299,21 +169,21 @@ static bool device_check(Scenario *scenario, HostResources *host, int32_t worker
                          Error *error) {
     const Device *device = &host->probe.device;
     const int devices = MIN(host->engine.devices.count, workers);
-    const Text in_all =
-        excess_describe(need.fleet_bytes / devices, (double)device->memory_bytes, "on the device");
-    const Text excess =
-        in_all.text[0] ? in_all
-                       : excess_describe(need.largest_buffer_bytes,
-                                         (double)device->max_buffer_bytes, "in one OpenCL buffer");
+    const Text in_all = needs_describe_excess(need.fleet_bytes / devices,
+                                              (double)device->memory_bytes, "on the device");
+    const Text excess = in_all.text[0] ? in_all
+                                       : needs_describe_excess(need.largest_buffer_bytes,
+                                                               (double)device->max_buffer_bytes,
+                                                               "in one OpenCL buffer");
     if (opencl_is_required(scenario))
-        return excess_check(scenario, excess,
-                            workers_can_grow(&scenario->job, host) &&
-                                (!in_all.text[0] || workers < host->engine.devices.count),
-                            uses_controller_files(&scenario->job) ? ""
-                            : isnan(settings_number(&scenario->settings, KEY_DEVICE))
-                                ? "--backend native, or "
-                                : "--backend native with no device named, or ",
-                            error);
+        return needs_check_excess(scenario, excess,
+                                  workers_can_grow(&scenario->job, host) &&
+                                      (!in_all.text[0] || workers < host->engine.devices.count),
+                                  job_has_controller_files(&scenario->job) ? ""
+                                  : isnan(settings_number(&scenario->settings, KEY_DEVICE))
+                                      ? "--backend native, or "
+                                      : "--backend native with no device named, or ",
+                                  error);
     if (excess.text[0])
         native_choose(scenario, host, excess.text);
     else if (host_resources_use_gpu(host) && workers > devices)
@@ -336,21 +206,22 @@ static bool share_place(Scenario *scenario, int32_t rank, HostResources *host, P
                               ? job_car_count(job) / job->run.hosts / CARS_WORTH_A_WORKER
                               : INT32_MAX;
     host->engine.cpu_threads = MAX(1, MIN(host->cores, worth) / workers);
-    if (!memory_check(scenario, (double)placement_least_bytes(job) / job->run.hosts,
-                      host->memory_bytes, error))
+    if (!needs_check_memory(scenario, (double)needs_least_bytes(job) / job->run.hosts,
+                            host->memory_bytes, error))
         return false; // quickly, where the closer look would be slow
-    const MemoryNeed need = need_predict(job, rank, opencl, placement->buffer_bytes);
+    const MemoryNeed need = needs_predict(job, rank, opencl, placement->buffer_bytes);
     placement->memory_bytes += need.memory_bytes;
     if (opencl && !device_check(scenario, host, workers, need, error))
         return false;
     if (opencl && host->engine.backend == BACKEND_NATIVE)
         return true;
-    return memory_check(scenario, need.memory_bytes, host->memory_bytes, error) &&
-           excess_check(scenario,
-                        excess_describe(need.largest_shard_bytes, host->address_space_bytes,
-                                        "in one process (ulimit -v)"),
-                        workers_can_grow(job, host), "", error) &&
-           descriptors_check(job, job->plan.workers, host->open_files, error);
+    return needs_check_memory(scenario, need.memory_bytes, host->memory_bytes, error) &&
+           needs_check_excess(scenario,
+                              needs_describe_excess(need.largest_shard_bytes,
+                                                    host->address_space_bytes,
+                                                    "in one process (ulimit -v)"),
+                              workers_can_grow(job, host), "", error) &&
+           needs_check_descriptors(job, job->plan.workers, host->open_files, error);
 }
 
 static bool error_name_host(const HostResources *host, Error *error) {
@@ -443,11 +314,7 @@ bool placement_choose_sweepers(Scenario *largest, const Probe *probe, const Plac
     job->plan.workers = MIN(asked ? asked : most, points);
     job->run.engine.cpu_threads =
         MAX(1, MIN(host.cores / job->plan.workers, job_car_count(job) / CARS_WORTH_A_WORKER));
-    return memory_check(largest, job->plan.workers * placement->memory_bytes, host.memory_bytes,
-                        error) &&
-           descriptors_check(job, job->plan.workers, host.open_files, error);
-}
-
-int placement_most_workers(double open_files) {
-    return (int)fmin(fmax(open_files - OTHER_DESCRIPTORS, 0) / DESCRIPTORS_PER_WORKER, MAX_WORKERS);
+    return needs_check_memory(largest, job->plan.workers * placement->memory_bytes,
+                              host.memory_bytes, error) &&
+           needs_check_descriptors(job, job->plan.workers, host.open_files, error);
 }

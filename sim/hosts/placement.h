@@ -5,10 +5,6 @@
 #include "sim/hosts/host_resources.h"
 #include "sim/scenario/scenario.h"
 
-// The fleet's buffers, as if links packed perfectly into tiles: a lower bound that is quickly
-// found.
-size_t placement_least_bytes(const Job *job);
-
 // What can be refused without asking for a device. Call it first.
 bool placement_check(const Scenario *scenario, Error *error);
 
@@ -37,6 +33,3 @@ bool placement_choose(Scenario *scenario, const Probe *probe, Placement *placeme
 // this machine. `largest` is the largest point, already placed as a run of one worker.
 bool placement_choose_sweepers(Scenario *largest, const Probe *probe, const Placement *placement,
                                int32_t asked, int32_t points, Error *error);
-
-// That a limit on open files allows.
-int placement_most_workers(double open_files);

@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "sim/hosts/needs.h"
 #include "sim/hosts/placement.h"
 #include "sim/scenario/outputs.h"
 #include "sim/sweep/sweep_page.h"
@@ -102,7 +103,7 @@ static bool point_resolve(Sweep *sweep, int32_t point, Scenario *scenario, Error
     if (is_checked)
         return true;
     // That check reads the system's limits, and what passes for a fleet passes for a smaller one.
-    const size_t bytes = placement_least_bytes(&scenario->job);
+    const size_t bytes = needs_least_bytes(&scenario->job);
     if (!job_suits(scenario, error) || !inputs_check(sweep, scenario, error) ||
         (bytes > sweep->largest_bytes && !placement_check(scenario, error) &&
          !sweep_plan_locate(sweep->plan, point, error)) ||

@@ -85,6 +85,18 @@ def test_a_baseline_judges_throughput_and_results(qfleet):
     ]
 
 
+def test_a_run_on_any_backend_matches_the_baseline_of_one_that_auto_took_before(qfleet):
+    small = ["bench", "--worlds=4", "--steps=100", "--runs=1"]
+    qfleet(*small, "--backend=opencl", "--save-baseline=main")
+    baseline_edit(qfleet, throughput=1e15)
+    assert "below 90%" in qfleet(*small, "--baseline=main", status=1).stdout
+    assert (
+        "this hardware" in qfleet(*small, "--baseline=main", "--backend=native", status=65).stderr
+    )
+    qfleet(*small, "--save-baseline=main")  # and its own then comes first
+    qfleet(*small, "--baseline=main", "--warn-below=0", "--fail-below=0.001")
+
+
 def test_baselines_are_kept_for_each_hardware_and_scenario(qfleet):
     check = [*SMALL, "--runs=1", "--baseline=main", "--warn-below=0"]
     assert "--save-baseline" in qfleet(*check, status=65).stderr

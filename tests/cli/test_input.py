@@ -247,7 +247,7 @@ def test_without_a_device_opencl_is_refused_and_auto_says_why_it_is_native(qflee
     no_driver = {"OCL_ICD_VENDORS": str(qfleet.folder)}
     refusal = qfleet("run", "studio", "--backend=opencl", env=no_driver, status=69)
     assert "install pocl-opencl-icd" in refusal.stderr
-    result = qfleet("run", "studio", "--fast", "--json", env=no_driver)
+    result = qfleet("run", "studio", "--duration=0.1", WORTH_A_GPU, "--json", env=no_driver)
     assert json.loads(result.stdout)["run"]["backend"] == "native"
     assert "using the native backend: no OpenCL device" in result.stderr
     assert "install pocl-opencl-icd" in qfleet("doctor", env=no_driver).stdout

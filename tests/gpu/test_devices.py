@@ -12,6 +12,7 @@ from conftest import (
     QUICK_BUILD,
     ROOT,
     SANITIZED,
+    WORTH_A_GPU,
     lean,
     only_with_all,
     output_of,
@@ -113,7 +114,8 @@ def devices_of(report):
     "arguments, devices",
     [
         (["--set=worlds=20000"], [0, 1]),
-        (["--set=worlds=100"], [0]),
+        (["--set=worlds=100"], [None]),
+        (["--set=worlds=100", "--backend=opencl"], [0]),
         (["--set=worlds=1", "--workers=3", "--backend=opencl"], [0, 1, 0]),
         (["--set=worlds=100", "--workers=2", "--device=1"], [1, 1]),
     ],
@@ -135,19 +137,37 @@ def test_a_city_has_the_same_results_on_two_gpus(qfleet, two_gpus):
 
 
 QUICK = [PLAIN, "--fast", "--duration=1"]
+LARGE = [PLAIN, "--fast", "--duration=0.1", WORTH_A_GPU]
 PLOEG = f"--set=followers.controller.file={ROOT}/configs/controllers/ploeg.c"
 
 
-def test_a_small_fleet_does_not_get_a_context_on_a_gpu_for_each_car(qfleet, two_gpus):
-    assert devices_of(qfleet.report(*QUICK, "--workers=auto")) == [0]
-    run = qfleet.report(*QUICK, "--workers=per_vehicle")["run"]
-    assert run["backend"] == "native" and "each need a context" in run["notes"][0]
+def test_auto_takes_a_gpu_only_for_a_large_fleet_on_few_workers(qfleet, two_gpus):
+    def choice(*arguments):
+        run = qfleet.report(*arguments)["run"]
+        return run["backend"], run["workers"], " ".join(run["notes"])
+
+    assert choice(*QUICK) == ("native", 1, "")
+    assert choice(*QUICK, "--backend=opencl") == ("opencl", 1, "")
+    assert choice(*LARGE) == ("opencl", 1, "")
+    for workers, reason in [(3, "each need a context"), (9, "more than 8 workers")]:
+        backend, _, notes = choice(*LARGE, f"--workers={workers}")
+        assert backend == "native" and reason in notes
+
+
+def test_auto_builds_no_kernel_for_a_cpu(qfleet):
+    qfleet.env["POCL_CACHE_DIR"] = str(qfleet.folder / "cache")
+    for job, workers in [(LARGE, 1), (["studio", "--fast"], 1), (["studio", "--duration=0.1"], 5)]:
+        run = qfleet.report(*job)["run"]
+        assert (run["backend"], run["workers"], run["notes"]) == ("native", workers, [])
+    assert not list(qfleet.folder.glob("cache/**/program.bc"))
+    qfleet.report(*QUICK, "--backend=opencl", env=QUICK_BUILD | {"QFLEET_KERNEL": "lean"})
+    assert list(qfleet.folder.glob("cache/**/program.bc"))
 
 
 def test_a_fleet_too_big_for_the_device_goes_native_if_it_may(qfleet, two_gpus):
     qfleet.env["MOCK_BYTES"] = "1000"
-    report = qfleet.report(*QUICK)
-    assert report["run"]["backend"] == "native" and len(devices_of(report)) == 5
+    report = qfleet.report(*LARGE)
+    assert report["run"]["backend"] == "native"
     assert "native backend: this fleet needs" in report["run"]["notes"][0]
     for arguments, advice in [
         (["--backend=opencl", "--workers=1"], "more workers, or --backend native, or fewer cars"),
@@ -166,7 +186,7 @@ def test_work_groups_are_no_larger_than_the_kernel_allows(qfleet, two_gpus):
 
 
 def test_a_gpu_is_preferred_wherever_it_is_listed(qfleet, two_devices):
-    assert devices_of(qfleet.report(*QUICK, env=QUICK_GPU_BUILD | {"MOCK_GPUS": "1"})) == [1]
+    assert devices_of(qfleet.report(*LARGE, env=QUICK_GPU_BUILD | {"MOCK_GPUS": "1"})) == [1]
 
 
 @pytest.mark.parametrize(
@@ -200,7 +220,7 @@ def test_a_driver_that_crashes_as_it_loads_does_not_hide_another(qfleet):
     qfleet.write("vendors/bad.icd", str(qfleet.compile_library("bad.so", crashing)))
     qfleet.write("vendors/good.icd", "libpocl.so.2")
     qfleet.env["OCL_ICD_VENDORS"] = "vendors"
-    run = qfleet.report(*QUICK, "--workers=2")["run"]
+    run = qfleet.report(*QUICK, "--workers=2", "--backend=opencl")["run"]
     assert run["backend"] == "opencl" and run["status"] == "completed"
     assert re.match("passing over vendors/bad.icd: .*signal 6", run["notes"][0])
     assert re.search("bad.icd.*agrees with", qfleet("doctor", status=1).stdout, re.DOTALL)
@@ -210,7 +230,7 @@ def test_doctor_and_check_survive_a_driver_that_crashes_as_it_loads(qfleet):
     crashing = qfleet.preload("void abort(void); int clGetPlatformIDs(void) { abort(); }")
     output = " ".join(qfleet("doctor", env=crashing, status=1).stdout.split())
     assert re.search("signal 6 .* Limits", output)
-    result = qfleet("check", PLAIN, env=crashing)
+    result = qfleet("check", PLAIN, WORTH_A_GPU, env=crashing)
     assert "backend  native" in result.stdout and "signal 6" in result.stderr
 
 
@@ -221,5 +241,6 @@ def test_the_gpu_script_fails_without_a_gpu(qfleet):
 
 @only_with_all
 def test_the_gpu_script_passes_each_check_that_a_mock_can(qfleet, two_gpus):
-    output = output_of(qfleet.spawn([ROOT / "scripts/check-gpu", "--seconds=0.1", "--target=0"]))
-    assert output.count("ok ") == 10 and "FAILED" not in output
+    brief = ["--seconds=0.1", "--target=0", "--scale=0.002"]
+    output = output_of(qfleet.spawn([ROOT / "scripts/check-gpu", *brief]))
+    assert output.count("ok ") == 16 and "FAILED" not in output

@@ -139,7 +139,7 @@ def test_a_huge_scenario_and_many_processes_stay_out_of_the_page(qfleet, browser
 
 
 def test_a_cluster_has_the_cars_of_every_host(qfleet, browser):
-    ranks = Ranks(qfleet, 3).start("studio", "--fast", "--backend=native")
+    ranks = Ranks(qfleet, 3).start("studio", "--fast", "--workers=5")
     ranks.finish()
     browser.open(page_of(ranks.first.out))
     assert browser.run(f"return {REPLAY}.cars.map((frames) => frames.length)") == [600] * 5

@@ -12,7 +12,7 @@ import urllib.request
 import pytest
 from conftest import BINARY, wait_for
 
-ENDLESS = ["studio", "--duration=0", "--backend=native"]
+ENDLESS = ["studio", "--duration=0", "--workers=per_vehicle"]
 
 
 class Terminal:

@@ -42,7 +42,7 @@ def test_stages_run_apart_with_the_same_fingerprint_and_are_graded(qfleet, backe
 
 
 def test_a_car_to_a_process_is_graded_bad_for_its_empty_lanes(qfleet):
-    report = qfleet.report("studio", "--fast", "--duration=2", "--profile=kernels")
+    report = qfleet.report("studio", "--fast", "--duration=2", "--workers=5", "--profile=kernels")
     assert {(row["work_group_grade"], row["grade"]) for row in report["kernels"]} == {
         ("bad", "bad")
     }
@@ -56,8 +56,9 @@ def test_the_function_profile_finds_the_step_in_all_workers(qfleet, backend):
     report = qfleet.report(*SMALL, *arguments, "--profile=functions")
     text, folded = ((qfleet.folder / path).read_text() for path in report["run"]["files"])
     assert re.fullmatch(r"logs/cpu_profile_\d{8}_\d{6}\.txt", report["run"]["files"][0])
-    if not (SANITIZED and backend == "native"):  # which does not inline the step's parts
-        assert re.search(r"function\n +[\d.]+% +[\d.]+% +HOT +\w*fleet_step", text)
+    hottest = "qf_span_" if backend == "native" else "_pocl_kernel_fleet_step"
+    if not (SANITIZED and backend == "native"):  # which does not inline the stages' parts
+        assert re.search(rf"function\n +[\d.]+% +[\d.]+% +HOT +{hottest}", text)
     assert "of 2 workers" in text
     stacks = dict(line.rsplit(" ", 1) for line in folded.splitlines())
     sampled_s = sum(int(count) for stack, count in stacks.items() if "fleet_step" in stack) / 250

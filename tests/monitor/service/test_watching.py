@@ -12,7 +12,7 @@ import pytest
 from conftest import BINARY, SANITIZED, only_with_all, wait_for
 from pytest import approx
 
-ENDLESS = ["studio", "--duration=0", "--backend=native"]
+ENDLESS = ["studio", "--duration=0", "--workers=per_vehicle"]
 
 
 def kernel_cpu_seconds(process):

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import platform
 import random
 
 import pytest
@@ -94,6 +95,49 @@ def test_every_feature_at_once_agrees_however_it_is_divided(qfleet, seed):
         "control_rate": pick([20, 100]),
     }
     assert_divisible(qfleet, settings, pick([2, 3, 7]), BACKENDS[seed % 2])
+
+
+@pytest.mark.parametrize("seed", range(24 if ALL else 6))
+def test_long_platoons_that_leap_agree_with_those_that_go_tick_by_tick(qfleet, seed):
+    pick = random.Random(seed).choice
+    cars, topology = (
+        pick([1024, 1500, 9001]),
+        ["pf", "plf", "tpf", "tplf", "star", "none"][seed % 6],
+    )
+    settings = {
+        "seed": seed,
+        "worlds": pick([1, 1, 3]),
+        "duration": 5.15,
+        "control_rate": pick([20, 40]),
+        "route.straight": 2 * cars,
+        "fleet": {"vehicles": cars, "initial_speed": 1.6, "initial_gap": 0.05},
+        "leader.speed": 1.6,
+        "cars": {
+            n: {"max_speed": 0.2, "initial_speed": 0.2} for n in [510, 1000]
+        },  # to be run into
+        "followers.controller": "acc" if topology in ("star", "none") else "ploeg",
+        "v2v": {"topology": topology, "loss": 0.2, "delay": pick([0, 0.07, 0.4])},
+        "sensors.range_noise": pick([0, 0.01]),
+    } | pick([{}, {"v2v.jitter": 0.12, "v2v.range": 300}])
+    leaping = qfleet.simulate(settings)
+    ticking = qfleet.simulate(settings, "--trace=trace.json")
+    assert results(leaping) == results(ticking) and leaping["contacts"]
+    assert leaping["kernels"][0]["calls"] < ticking["kernels"][0]["calls"] / 4
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="only there are there several widths")
+@pytest.mark.parametrize("without", ["AVX512F", "AVX2"])
+def test_narrower_vectors_give_the_same_answer(qfleet, without):
+    jobs = [(PLAIN, HOSTILE | {"worlds": 50}), ("studio", {"worlds": 40}), ("race-track", {})]
+    jobs += [("studio-traffic", {"worlds": 40, "v2v.topology": "range", "v2v.loss": 0.1})]
+    jobs += [(PLAIN, {"fleet.vehicles": 1100, "route.straight": 2000, "v2v.topology": "tplf"})]
+    widest = [qfleet.simulate(each | {"duration": 4}, scenario=name) for name, each in jobs]
+    qfleet.env["GLIBC_TUNABLES"] = f"glibc.cpu.hwcaps=-{without}"
+    for (name, each), expected in zip(jobs, widest, strict=True):
+        assert results(qfleet.simulate(each | {"duration": 4}, scenario=name)) == results(expected)
+    files = qfleet.report("bench-10k", "--duration=20", "--profile=functions")["run"]["files"]
+    stacks = (qfleet.folder / files[1]).read_text()
+    assert "fleet_step" in stacks and f"fleet_step_{without[:6].lower()}" not in stacks
 
 
 def assert_divisible(qfleet, settings, workers, backend):

@@ -6,8 +6,8 @@ import socket
 import pytest
 from ranks import Ranks, free_ports, make_key, needs_ipv6, tcp_sockets
 
-QUICK = ["studio", "--fast", "--backend=native"]
-ENDLESS = ["studio", "--duration=0", "--backend=native"]
+QUICK = ["studio", "--fast", "--workers=per_vehicle"]
+ENDLESS = ["studio", "--duration=0", "--workers=per_vehicle"]
 LISTENING = "0A"
 
 

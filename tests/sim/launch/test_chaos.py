@@ -70,7 +70,7 @@ def test_a_run_survives_or_fails_cleanly(qfleet, seed):
     timeout = 1 if "hang" in faults else 30
     recording = Recording(qfleet.folder / "cars")
     ranks = Ranks(qfleet, dice.randint(1, 3))
-    run = ["studio", "--fast", "--backend=native", "--record=cars", *sets(SETTINGS)]
+    run = ["studio", "--fast", "--workers=per_vehicle", "--record=cars", *sets(SETTINGS)]
     first = ranks.start(*run, f"--set=run.timeout={timeout}").first.process
     launchers = [first, *ranks.others]
 

@@ -10,10 +10,10 @@ import time
 from pathlib import Path
 
 import pytest
-from conftest import BINARY, PLAIN, SANITIZED, lean, needs_root, wait_for
+from conftest import BINARY, PLAIN, SANITIZED, WORTH_A_GPU, lean, needs_root, wait_for
 
-ENDLESS = ["studio", "--duration=0", "--backend=native"]
-QUICK = ["studio", "--fast", "--backend=native"]
+ENDLESS = ["studio", "--duration=0", "--workers=per_vehicle"]
+QUICK = ["studio", "--fast", "--workers=per_vehicle"]
 
 
 def is_stopped(pid):
@@ -140,9 +140,10 @@ def test_any_limit_on_memory_gives_the_answer_or_a_refusal(qfleet, mebibytes):
     def limit():
         resource.setrlimit(resource.RLIMIT_AS, (mebibytes << 20, mebibytes << 20))
 
-    result = qfleet("run", "studio", "--fast", status=69 * (mebibytes < 128), preexec_fn=limit)
+    job = ["studio", "--fast", "--duration=0.5", WORTH_A_GPU]
+    result = qfleet("run", *job, status=69 * (mebibytes < 128), preexec_fn=limit)
     assert "ulimit -v" in result.stderr  # in the refusal, or as why OpenCL is not used
-    assert mebibytes < 128 or qfleet.fingerprint() in result.stdout
+    assert mebibytes < 128 or qfleet.report(*job)["run"]["fingerprint"] in result.stdout
 
 
 @pytest.mark.skipif(SANITIZED, reason="ASan has the allocator")
@@ -160,8 +161,8 @@ def test_a_worker_that_cannot_allocate_is_named(qfleet):
 
 def test_a_driver_that_hangs_at_the_start_is_given_up(qfleet):
     source = "int pause(void); int clGetPlatformIDs(void) { for (;;) pause(); }"
-    timeout = "--set=run.timeout=0.01"
-    fleet = qfleet.start("studio", "--fast", "--workers=1", timeout, env=qfleet.preload(source))
+    brief = ["--set=run.timeout=0.01", "--duration=0.05"]
+    fleet = qfleet.start("studio", WORTH_A_GPU, *brief, env=qfleet.preload(source))
     assert "the OpenCL driver hung" in fleet.finish()["run"]["notes"][0]
 
 
@@ -176,6 +177,6 @@ def test_an_opencl_error_in_mid_run_is_named(qfleet):
                 return -5;
             return ((Launch *)dlsym(RTLD_NEXT, __func__))(a, b, c, d, e, f, g, h, i);
         }"""
-    run = qfleet.start("studio", "--fast", env=qfleet.preload(source)).finish(1)["run"]
+    run = qfleet.start(*QUICK, "--backend=opencl", env=qfleet.preload(source)).finish(1)["run"]
     assert "OpenCL could not run the kernel (error -5)" in run["error"]
     assert 150 < run["ticks"] < 200

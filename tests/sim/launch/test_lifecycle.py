@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from conftest import ROOT, SANITIZED, wait_for
 
-ENDLESS = ["studio", "--duration=0", "--backend=native"]
+ENDLESS = ["studio", "--duration=0", "--workers=per_vehicle"]
 
 
 def test_the_studio_example_runs_for_its_duration_and_leaves_its_reports(qfleet):
@@ -26,12 +26,12 @@ def test_the_studio_example_runs_for_its_duration_and_leaves_its_reports(qfleet)
     report = fleet.finish()
 
     run, metrics = report["run"], report["metrics"]
-    assert (run["status"], run["backend"], run["workers"]) == ("completed", "opencl", 5)
+    assert (run["status"], run["backend"], run["workers"]) == ("completed", "native", 5)
     assert run["ticks"] == 600
     assert metrics["time.wall_s"] >= 29.95
     assert metrics["fleet.collisions"] == metrics["transport.lost"] == 0
     absent = [n for n, v in metrics.items() if v is None and not (SANITIZED and "heap" in n)]
-    assert absent == [name for name in metrics if name.startswith("traffic.")]
+    assert absent == [name for name in metrics if name.startswith(("traffic.", "device.launch"))]
     for row in report["processes"]:
         assert row["cpu_seconds"] > 0 and row["pss_bytes"] > 0 and row["threads"] > 1
         assert (row["heap_allocated_bytes"] is None) == SANITIZED
@@ -166,10 +166,9 @@ def test_a_hundred_workers_run_within_1024_open_files_and_more_are_refused(qflee
     def limit_files():
         resource.setrlimit(resource.RLIMIT_NOFILE, (256, 1024))
 
-    ring = ["studio", "--fast", "--duration=1", "--set=route.circle=100"]
+    ring = ["studio", "--fast", "--duration=1", "--workers=per_vehicle", "--set=route.circle=100"]
     report = qfleet.report(*ring, "--set=fleet.vehicles=100", preexec_fn=limit_files)
     assert (report["run"]["workers"], report["run"]["backend"]) == (100, "native")
-    assert "more than 8 workers" in report["run"]["notes"][0]
     refusal = qfleet("run", *ring, "--set=fleet.vehicles=400", preexec_fn=limit_files, status=69)
     assert "ulimit -n" in refusal.stderr
 

@@ -11,8 +11,8 @@ from namespaces import Hosts
 from ranks import Ranks, free_port, make_key, needs_ipv6
 
 pytestmark = needs_root
-ENDLESS = ["studio", "--duration=0", "--backend=native"]
-QUICK = ["studio", "--fast", "--backend=native"]
+ENDLESS = ["studio", "--duration=0", "--workers=per_vehicle"]
+QUICK = ["studio", "--fast", "--workers=per_vehicle"]
 BOTH = "fd77::1 node0\n10.77.0.1 node0"
 
 

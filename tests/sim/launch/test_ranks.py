@@ -9,11 +9,21 @@ import socket
 from pathlib import Path
 
 import pytest
-from conftest import BINARY, PLAIN, ROOT, lean, only_with_all, output_of, sets, wait_for
+from conftest import (
+    BINARY,
+    PLAIN,
+    ROOT,
+    WORTH_A_GPU,
+    lean,
+    only_with_all,
+    output_of,
+    sets,
+    wait_for,
+)
 from ranks import Ranks, free_port, make_key, tcp_sockets
 
-QUICK = ["studio", "--fast", "--backend=native"]
-ENDLESS = ["studio", "--duration=0", "--backend=native"]
+QUICK = ["studio", "--fast", "--workers=per_vehicle"]
+ENDLESS = ["studio", "--duration=0", "--workers=per_vehicle"]
 MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-n"]
 RING = {"route": {"circle": 30}, "fleet.vehicles": 23, "duration": 5, "v2v.loss": 0.3}
 
@@ -65,15 +75,15 @@ def test_a_controller_file_and_a_route_file_reach_ranks_that_lack_them(qfleet):
 def test_a_host_without_opencl_is_named(qfleet, backend):
     ranks = Ranks(qfleet, 2)
     ranks.start_other(1, env={"OCL_ICD_VENDORS": str(qfleet.folder / "none")})
-    first = ranks.start_first("studio", "--fast", f"--backend={backend}")
+    job = ["studio", "--fast", "--duration=0.5", WORTH_A_GPU]
+    first = ranks.start_first(*job, f"--backend={backend}")
     if backend == "opencl":
         assert first.process.communicate()[1].startswith("rank 1 on ")
         assert first.process.returncode == ranks.others[0].wait() == 69
         return
     report = ranks.finish()
-    assert [host["backend"] for host in report["hosts"]] == ["opencl", "native"]
     assert re.match("rank 1 on .* is using the native backend", report["run"]["notes"][0])
-    assert report["run"]["fingerprint"] == qfleet.fingerprint()
+    assert report["run"]["fingerprint"] == qfleet.report(*job)["run"]["fingerprint"]
 
 
 def test_spare_ranks_are_noted(qfleet):
