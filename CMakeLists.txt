@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(qfleet VERSION 0.1.0 LANGUAGES C)
+project(qfleet VERSION 0.2.0 LANGUAGES C)
 
 option(QFLEET_SANITIZE "Build with ASan and UBSan, and without jemalloc" OFF)
 option(QFLEET_FUZZ "Build the libFuzzer targets, with clang; implies QFLEET_SANITIZE" OFF)
