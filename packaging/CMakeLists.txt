@@ -28,9 +28,10 @@ function(install_share)
   install(FILES completion.bash DESTINATION share/bash-completion/completions RENAME qfleet ${ARGN})
   install(FILES ${root}/README.md ${root}/LICENSE ${root}/NOTICES DESTINATION share/doc/qfleet ${ARGN})
   install(DIRECTORY ${root}/docs DESTINATION share/doc/qfleet ${ARGN})
+  install(DIRECTORY ${root}/python/examples DESTINATION share/doc/qfleet/python ${ARGN}
+          PATTERN __pycache__ EXCLUDE PATTERN logs EXCLUDE)
 endfunction()
 install_share()
-install(FILES ${root}/LICENSE DESTINATION share/doc/qfleet RENAME copyright)
 
 # pip puts these under the environment's prefix, so the `qfleet` on PATH is the program itself.
 # A wheel cannot hold the library's links, and `pip install --target` would leave out lib/.
@@ -39,15 +40,22 @@ install(PROGRAMS $<TARGET_FILE:sim.api> DESTINATION libexec RENAME libqfleet.so
         COMPONENT wheel_code EXCLUDE_FROM_ALL)
 install_share(COMPONENT wheel_share EXCLUDE_FROM_ALL)
 
+set(debian ${CMAKE_CURRENT_SOURCE_DIR}/debian)
 set(CPACK_GENERATOR DEB)
-set(CPACK_PACKAGE_CONTACT "The qfleet authors")
+set(CPACK_PACKAGE_CONTACT "The qfleet authors <qfleet@maintainers.invalid>")
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "simulator and monitor of fleets of Quanser QCars")
-set(CPACK_PACKAGE_DESCRIPTION "qfleet steps platoons across processes and hosts, with one bit-exact answer,
-and reports both what the cars did and what the machine did.")
+set(CPACK_PACKAGE_DESCRIPTION
+"qfleet steps platoons, traffic and cities across processes and hosts, with one
+bit-exact answer, and reports both what the cars did and what the machine did.
+This package has the program, the C library and the Python package.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "pocl-opencl-icd | opencl-icd")
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "openmpi-bin, bash-completion, python3-cloudpickle, python3-numpy, python3-zmq")
-set(CPACK_STRIP_FILES OFF) # --profile functions names them from the symbol table
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "pocl-opencl-icd | opencl-icd, python3:any (>= 3.10), \
+python3-cloudpickle, python3-numpy, python3-zmq")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bash-completion, openmpi-bin, python3-pandas")
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${debian}/prerm)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
+set(CPACK_PRE_BUILD_SCRIPTS ${debian}/arrange.cmake)
+set(CPACK_STRIP_FILES OFF) # arrange.cmake does, and keeps the names that a profile needs
 include(CPack)

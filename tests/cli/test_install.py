@@ -9,7 +9,7 @@ from pathlib import Path
 import jsonschema
 import pytest
 import yaml
-from conftest import BINARY, ROOT, output_of
+from conftest import BINARY, ROOT, SANITIZED, only_with_all, output_of
 
 BUILD = Path(BINARY).parent
 USAGE = subprocess.check_output([BINARY, "--help"], text=True)
@@ -135,14 +135,52 @@ def test_the_schema_and_the_program_agree(qfleet, validator, text):
     assert validator.is_valid(yaml.safe_load(text)) == (checked.returncode == 0)
 
 
-def test_the_package_depends_on_what_the_program_links_and_on_a_driver(tmp_path):
-    subprocess.run(["cpack", "--config", BUILD / "CPackConfig.cmake", "-B", tmp_path], check=True)
-    (package,) = tmp_path.glob("qfleet_*.deb")
+@pytest.fixture(scope="module")
+def package(tmp_path_factory):
+    if SANITIZED:
+        pytest.skip("no package is made of this build")
+    folder = tmp_path_factory.mktemp("package")
+    subprocess.run(["cpack", "--config", BUILD / "CPackConfig.cmake", "-B", folder], check=True)
+    (made,) = folder.glob("qfleet_*.deb")
+    return made
+
+
+def test_the_package_depends_on_what_the_program_links_and_on_a_driver(package):
     depends = subprocess.check_output(["dpkg-deb", "--field", package, "Depends"], text=True)
-    for needed in ("libzmq5", "libuv1", "libmicrohttpd", "libcsv3", "pocl-opencl-icd | opencl-icd"):
+    linked = ("libzmq5", "libuv1", "libmicrohttpd", "libcsv3", "libexpat1", "libzstd1", "zlib1g")
+    for needed in (*linked, "python3-numpy", "python3-zmq", "pocl-opencl-icd | opencl-icd"):
         assert needed in depends
-    contents = subprocess.check_output(["dpkg-deb", "--contents", package], text=True)
-    assert all(f"./usr/{name}" in contents for name in ("bin/qfleet", "share/doc/qfleet/NOTICES"))
+
+
+def test_the_unpacked_package_serves_python_and_c_and_names_its_functions(qfleet, package):
+    subprocess.run(["dpkg-deb", "--extract", package, qfleet.folder], check=True)
+    usr = qfleet.folder / "usr"
+    assert (usr / "share/doc/qfleet/NOTICES").exists()
+    studio = usr / "share/qfleet/studio.yaml"  # so that the checkout's would not do
+    studio.write_text(studio.read_text() + "seed: 7\n")
+    own = {
+        "QFLEET": "",
+        "PATH": f"{usr}/bin:{qfleet.env['PATH']}",
+        "PYTHONPATH": f"{usr}/lib/python3/dist-packages",
+        "PKG_CONFIG_PATH": f"{usr}/share/pkgconfig",
+    }
+    build = f'cc "{ROOT}/docs/fingerprint.c" $(pkg-config --cflags --libs qfleet) && ./a.out'
+    code = """
+        with qfleet.Simulation("studio") as sim:
+            sim.step(sim.ticks)
+            print(sim.fingerprint)
+        options = ["--backend=native", "--workers=1", "--profile=functions"]
+        report = qfleet.run("bench-10k", {"duration": 10}, arguments=options)
+        assert "fleet_step" in [row["name"] for row in report["functions"]]
+    """
+    said = output_of(qfleet.spawn(["sh", "-c", build], env=own))
+    said += output_of(qfleet.script(code, env=own))
+    assert said.split() == [qfleet.fingerprint({"seed": 7})] * 3
+
+
+@only_with_all
+def test_lintian_has_no_error_or_warning(qfleet, package):
+    assert not output_of(qfleet.spawn(["lintian", "--fail-on=error,warning", package]))
 
 
 def test_a_scenario_of_format_1_drives_as_it_did(qfleet):
