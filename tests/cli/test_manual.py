@@ -47,6 +47,8 @@ SHORTENED = {
     r"qfleet bench(?! .*--exec)": r"\g<0> --runs 2 --steps 100",
     r"qfleet bench --exec": "qfleet bench --runs 2 --exec",
     r"(qfleet bench .*) --duration 300": r"\1",
+    r"(qfleet bench .*)--against ": r"\1--worlds 10 --against ",
+    r"--workers per_vehicle": "--workers 2",
     r"^qfleet (run bench-10k|sweep motorway|run motorway --fast)": r"\g<0> --duration 5",
     r"--duration 600 --set worlds=1000": "--duration 10 --set worlds=10",
     r"--seeds 100+\b": "--seeds 4",
