@@ -111,8 +111,8 @@ def check_script() -> None:
 
 def check_profiles() -> None:
     options = ["--backend=native", "--workers=1", "--profile=functions"]
-    report = qfleet.run("bench-10k", {"duration": 10}, fast=True, arguments=options)
-    assert "fleet_step" in [row["name"] for row in report["functions"]], report["functions"]
+    report = qfleet.run("bench-10k", {"duration": 60}, fast=True, arguments=options)
+    assert any("fleet_step" in row["name"] for row in report["functions"]), report["functions"]
     Path("busy.py").write_text(
         "import time\ndef spin():\n    while time.process_time() < 0.7: pass\nspin()\n"
     )

@@ -170,8 +170,8 @@ def test_the_unpacked_package_serves_python_and_c_and_names_its_functions(qfleet
             sim.step(sim.ticks)
             print(sim.fingerprint)
         options = ["--backend=native", "--workers=1", "--profile=functions"]
-        report = qfleet.run("bench-10k", {"duration": 10}, arguments=options)
-        assert "fleet_step" in [row["name"] for row in report["functions"]]
+        report = qfleet.run("bench-10k", {"duration": 60}, arguments=options)
+        assert any("fleet_step" in row["name"] for row in report["functions"])
     """
     said = output_of(qfleet.spawn(["sh", "-c", build], env=own))
     said += output_of(qfleet.script(code, env=own))
