@@ -38,6 +38,14 @@ def test_the_baseline_of_an_example_still_matches(qfleet, example):
     assert result["verdict"] == "pass"
 
 
+def test_a_baseline_from_when_auto_chose_pocl_still_matches(qfleet):
+    options = ["bench", "studio", "--steps=5", "--runs=1", "--workers=1"]
+    qfleet(*options, "--backend=opencl", "--save-baseline=old")
+    judged = [*options, "--baseline=old", "--fail-below=0", "--warn-below=0"]
+    assert json.loads(qfleet(*judged, "--json").stdout)["backend"] == "native"
+    assert "no throughput" in qfleet(*judged, "--backend=native", status=65).stderr
+
+
 def test_a_history_goes_on(qfleet):
     before = (STORED / "history.csv").read_text()
     path = qfleet.write("logs/history.csv", before)
