@@ -4,6 +4,7 @@ import json
 import re
 
 import pytest
+from conftest import WORTH_A_GPU
 
 BOMB = "a0: &a0 [x, x, x, x, x, x, x, x]\n" + "".join(
     f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 8)}]\n" for n in range(1, 12)

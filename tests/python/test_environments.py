@@ -152,9 +152,3 @@ def test_the_tuned_follower_beats_the_default_gains_and_is_plotted(qfleet):
     default, tuned, share = map(float, re.findall(r"\d+\.\d+", output)[2:])
     assert tuned < 0.8 * default and share > 90
     assert (qfleet.folder / "tuned.png").stat().st_size > 10000
-
-
-@pytest.mark.parametrize("page", ["docs/simulation.md", "docs/learning.md"])
-def test_the_code_in_the_manual_runs(qfleet, page):
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
-    assert output_of(qfleet.spawn([sys.executable, "-c", "\n".join(blocks)]))

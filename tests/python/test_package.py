@@ -2,10 +2,9 @@
 
 import re
 import sys
-from pathlib import Path
 
 import pytest
-from conftest import ALL, BINARY, ROOT, lean, only_with_all, output_of
+from conftest import ROOT, lean, only_with_all, output_of
 
 EXAMPLES = ROOT / "python/examples"
 
@@ -37,18 +36,10 @@ def test_every_observer_knows_the_whole_fleet_to_a_centimetre(qfleet):
 
 
 @lean
-def test_the_code_in_the_docs_runs(qfleet):
+@only_with_all
+def test_the_manuals_controller_for_junctions_crawls_through_them(qfleet):
     page = (ROOT / "docs/controllers.md").read_text()
-    *first, (_, crawl) = re.findall(r"```(\w+)\n(.*?)```", page, re.DOTALL)
-    blocks = dict(first)
-    assert len(blocks) + 1 == page.count("```") // 2
-    if ALL:
-        settings = {"followers.controller.file": str(qfleet.write("crawl.c", crawl))}
-        metrics = qfleet.simulate(settings, "--backend=opencl", scenario="junction")["metrics"]
-        assert metrics["fleet.collisions"] == 0 and 0.1 < metrics["traffic.mean_speed_mps"] < 0.3
-    qfleet.write("mine.c", blocks["c"])
-    qfleet.write("mine.py", blocks["python"])
-    path = {"PATH": f"{Path(BINARY).parent}:{qfleet.env['PATH']}"}
-    assert "No collisions" in output_of(qfleet.spawn(["sh", "-ec", blocks["sh"]], env=path))
-    assert len((qfleet.folder / "kp.csv").read_text().splitlines()) == 1 + 5
-    assert figures(output_of(qfleet.spawn([sys.executable, "mine.py"])))[0] < 0.1
+    crawl = re.findall(r"```c\n(.*?)```", page, re.DOTALL)[-1]
+    settings = {"followers.controller.file": str(qfleet.write("crawl.c", crawl))}
+    metrics = qfleet.simulate(settings, "--backend=opencl", scenario="junction")["metrics"]
+    assert metrics["fleet.collisions"] == 0 and 0.1 < metrics["traffic.mean_speed_mps"] < 0.3

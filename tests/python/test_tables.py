@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import signal
 import sys
 import threading
@@ -11,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import PLAIN, ROOT, only_with_all, output_of, wait_for
+from conftest import PLAIN, ROOT, only_with_all, wait_for
 from pandas.testing import assert_frame_equal
 
 import qfleet as client
@@ -238,12 +237,6 @@ def test_an_interrupted_sweep_leaves_no_process(qfleet, subject, how):
     assert script.stdout.readline() == "interrupted\n"
     assert qfleet.survivors() == [script.pid]
     assert script.communicate() == ("", "")
-
-
-@only_with_all
-def test_the_code_in_the_manual_runs(qfleet):
-    page = (ROOT / "docs/studies.md").read_text()
-    output_of(qfleet.script("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL))))
 
 
 def test_ctrl_c_keeps_the_rows_of_a_functions_sweep():

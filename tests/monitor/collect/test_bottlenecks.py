@@ -61,7 +61,7 @@ def test_a_worker_that_runs_but_slowly_is_blamed_too(qfleet):
     core = min(os.sched_getaffinity(0))
     # The scheduler shares a core among sessions first, so the hog must be in the fleet's own.
     hog = f"taskset -c {core} sh -c 'while :; do :; done' >/dev/null 2>&1 & echo $! >hog"
-    load = sets({"fleet.vehicles": 3000, "control_rate": 400, "duration": 0, "run.workers": 3})
+    load = sets({"fleet.vehicles": 12000, "control_rate": 400, "duration": 0, "run.workers": 3})
     fleet = qfleet.start(*ROAD, *load, preexec_fn=lambda: os.system(hog))
     pid = fleet.pids("worker")[1]
     os.sched_setaffinity(pid, {core})

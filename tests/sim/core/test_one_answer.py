@@ -112,9 +112,9 @@ def test_long_platoons_that_leap_agree_with_those_that_go_tick_by_tick(qfleet, s
         "route.straight": 2 * cars,
         "fleet": {"vehicles": cars, "initial_speed": 1.6, "initial_gap": 0.05},
         "leader.speed": 1.6,
-        "cars": {
+        "cars": {  # to be run into
             n: {"max_speed": 0.2, "initial_speed": 0.2} for n in [510, 1000]
-        },  # to be run into
+        },
         "followers.controller": "acc" if topology in ("star", "none") else "ploeg",
         "v2v": {"topology": topology, "loss": 0.2, "delay": pick([0, 0.07, 0.4])},
         "sensors.range_noise": pick([0, 0.01]),
