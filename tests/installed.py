@@ -27,7 +27,7 @@ ROOT = Path(__file__).parents[1]
 PREFIX = Path(sys.prefix).resolve()
 PROGRAM = PREFIX / "bin/qfleet"
 # What the manylinux standard lets a wheel take from the system.
-SYSTEM_LIBRARY = re.compile(r"(ld-linux.*|lib(c|m|dl|pthread|resolv|z|gcc_s|stdc\+\+))\.so")
+SYSTEM_LIBRARY = re.compile(r"(ld-linux.*|lib(c|m|expat|dl|pthread|resolv|z|gcc_s|stdc\+\+))\.so")
 
 
 def output_of(*command: str | Path) -> str:

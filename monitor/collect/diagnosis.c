@@ -305,7 +305,8 @@ static void work_find(const Window *window, bool waits_explained, double starved
 
 // On the fast clock something always sets the pace. In real time it matters only if ticks are late.
 static bool window_is_troubled(const Window *window) {
-    bool troubled = !window->observation->realtime;
+    // A shorter run is mostly its start, and its pace says nothing.
+    bool troubled = !window->observation->realtime && window->span_s >= 0.05;
     for (const Stretch *stretch = window->stretches; stretch < window->stretches + window->count;
          stretch++) {
         // Once the run should have ended, all its ticks are due and no more can be missed.

@@ -21,7 +21,8 @@ Remedies remedies_open(const Scenario *scenario, const HostResources *host_resou
             gpu ? host_resources[rank].engine.devices.count
                 : host_resources[rank].cores /
                       (opencl || !job->zones.count ? host_resources[rank].engine.cpu_threads : 1);
-    const bool has_room = workers < MIN(MIN(room, MAX_WORKERS), worlds * vehicles);
+    // Cars that fit in one tile are stepped together, so to divide them gains nothing.
+    const bool has_room = workers < MIN(MIN(room, MAX_WORKERS), tiles_for(worlds * vehicles));
     const double least_rate = in_city ? CITY_LEAST_RATE_HZ : key_specs[KEY_V2V_RATE].bounds.least;
     const bool is_open[REMEDY_COUNT] = {
         [REMEDY_MORE_WORKERS] = has_room && (gpu || !in_city), // where threads have every core

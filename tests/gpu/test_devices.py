@@ -156,7 +156,11 @@ def test_auto_takes_a_gpu_only_for_a_large_fleet_on_few_workers(qfleet, two_gpus
 
 def test_auto_builds_no_kernel_for_a_cpu(qfleet):
     qfleet.env["POCL_CACHE_DIR"] = str(qfleet.folder / "cache")
-    for job, workers in [(LARGE, 1), (["studio", "--fast"], 1), (["studio", "--duration=0.1"], 5)]:
+    for job, workers in [
+        ([*LARGE, "--set=route.circle=2"], 1),
+        (["studio", "--fast"], 1),
+        (["studio", "--duration=0.1"], 5),
+    ]:
         run = qfleet.report(*job)["run"]
         assert (run["backend"], run["workers"], run["notes"]) == ("native", workers, [])
     assert not list(qfleet.folder.glob("cache/**/program.bc"))

@@ -7,7 +7,7 @@ import time
 import pytest
 from conftest import only_with_all, sets, wait_for
 
-ROAD = ["studio", "--workers=per_vehicle", "--set=route.straight=10000", "--set=v2v.topology=pf"]
+ROAD = ["studio", "--set=route.straight=10000", "--set=v2v.topology=pf"]
 # This route meets itself, so each of these short ticks is a launch of its own.
 ONE_BY_ONE = ["--set=control_rate=20", "--set=route.map=sdcs"]
 

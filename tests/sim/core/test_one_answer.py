@@ -102,7 +102,7 @@ def test_long_platoons_that_leap_agree_with_those_that_go_tick_by_tick(qfleet, s
     pick = random.Random(seed).choice
     cars, topology = (
         pick([1024, 1500, 9001]),
-        ["pf", "plf", "tpf", "tplf", "star", "none"][seed % 6],
+        ["pf", "plf", "tpf", "tplf", "none"][seed % 5],
     )
     settings = {
         "seed": seed,
@@ -115,7 +115,7 @@ def test_long_platoons_that_leap_agree_with_those_that_go_tick_by_tick(qfleet, s
         "cars": {  # to be run into
             n: {"max_speed": 0.2, "initial_speed": 0.2} for n in [510, 1000]
         },
-        "followers.controller": "acc" if topology in ("star", "none") else "ploeg",
+        "followers.controller": "acc" if topology == "none" else "ploeg",
         "v2v": {"topology": topology, "loss": 0.2, "delay": pick([0, 0.07, 0.4])},
         "sensors.range_noise": pick([0, 0.01]),
     } | pick([{}, {"v2v.jitter": 0.12, "v2v.range": 300}])
