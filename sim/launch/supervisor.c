@@ -17,6 +17,7 @@
 
 enum { MOST_MONITOR_STARTS = 4, REPORT_TIMEOUT_S = 5 };
 #define START_LEAD_NS (5 * NS_PER_MS) // for the order to reach every worker
+#define LEAD_A_WORKER_NS NS_PER_MS    // since that order makes the connection to it
 #define CLUSTER_START_LEAD_NS (50 * NS_PER_MS)
 #define REALIGN_PERIOD_NS (5 * NS_PER_S) // of other hosts' clocks, which drift
 #define STOP_TIMEOUT_NS (5 * NS_PER_S)
@@ -253,7 +254,8 @@ static bool children_start(Supervisor *supervisor, Error *error) {
 static void ticks_supervise(Supervisor *supervisor) {
     if (!workers_await(supervisor, &supervisor->ready, true))
         return;
-    const uint64_t lead_ns = supervisor->run.coordinator ? CLUSTER_START_LEAD_NS : START_LEAD_NS;
+    const uint64_t lead_ns = (supervisor->run.coordinator ? CLUSTER_START_LEAD_NS : START_LEAD_NS) +
+                             LEAD_A_WORKER_NS * (uint64_t)supervisor->job->plan.workers;
     supervisor->start_ns = clock_now_ns() + (supervisor->job->run.realtime ? lead_ns : 0);
     start_broadcast(supervisor, 0);
     recoveries_note_start(supervisor->run.recoveries, supervisor->run.collector,

@@ -116,10 +116,14 @@ bool worker_await(Worker *worker, ReadyTime *ready_ns, uint64_t *waited_ns) {
     }
 }
 
+// In real time the last tick runs out too, or the work of finishing would make others miss it.
 static uint64_t tick_ready_ns(const Worker *worker) {
-    if (worker->tick >= worker->end_tick || worker->hurrying)
+    const bool has_ended = worker->tick >= worker->end_tick;
+    const bool runs_out =
+        worker->job.run.realtime && worker->job.plan.workers > 1 && worker->telemetry.first_tick_ns;
+    if (worker->hurrying || (has_ended && !runs_out))
         return 0;
-    if (worker->start_ns == CLOCK_NEVER || worker->tick >= worker->hold_tick)
+    if (worker->start_ns == CLOCK_NEVER || (worker->tick >= worker->hold_tick && !has_ended))
         return CLOCK_NEVER;
     return worker_due_ns(worker,
                          worker->job.run.realtime ? worker->tick : worker->job.run.first_tick);
