@@ -96,12 +96,16 @@ static int threads_worth(const Shard *shard, int32_t ticks) {
     const int64_t tiles = shard_tiles(shard->data.shape);
     const int64_t worth =
         tiles * ticks * shard_tick_cost(&shard->data.model) / TILE_COST_WORTH_A_THREAD;
-    return (int)MAX(1, MIN(shard->options.threads, MIN(worth, tiles / 2)));
+    const bool leaps_from_front = shard->data.shape.leaps_from_front && ticks > 1;
+    const int64_t room =
+        leaps_from_front ? shard_spans(shard->data.shape) / PLATOON_LEAP_TICKS : tiles / 2;
+    return (int)MAX(1, MIN(shard->options.threads, MIN(worth, room)));
 }
 
 static int threads_used(const Shard *shard) {
-    return qf_in_city(&shard->data.model) ? MAX(1, shard->options.threads)
-                                          : threads_worth(shard, MOST_LEAP_TICKS);
+    return qf_in_city(&shard->data.model)
+               ? MAX(1, shard->options.threads)
+               : MAX(threads_worth(shard, 1), threads_worth(shard, MOST_LEAP_TICKS));
 }
 
 // Few lanes change in a tick.

@@ -24,7 +24,7 @@ typedef struct {
     bool leaps_from_front;
 } ShardShape;
 
-enum { PLATOON_LEAP_TICKS = 8 };
+enum { PLATOON_LEAP_TICKS = 16 };
 
 typedef struct {
     Model model;

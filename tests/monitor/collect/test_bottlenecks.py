@@ -76,6 +76,9 @@ def test_a_queue_is_laid_at_the_worker_that_does_not_empty_it(qfleet):
     pid = fleet.pids("worker")[3]
     os.kill(pid, signal.SIGSTOP)
     named_live(fleet, "growing_queue", pid, first=False)
+    # Seen only once, it would be too slight for the report beside the stopped worker itself.
+    seen = fleet.live()["metrics"]["time.wall_s"]
+    wait_for(lambda: fleet.live()["metrics"]["time.wall_s"] > seen + 1)
     os.kill(pid, signal.SIGCONT)
     assert "growing_queue" in kinds(fleet.interrupt())
 
