@@ -38,7 +38,7 @@ QF_STAGE_BY_TILE(publish, qf_stage_end(model, fleet, tile, now.tick + 1))
 
 #define QF_WHEN_DUE(ID, name)                                                                      \
     if (step == 0)                                                                                 \
-        next_tile_prefetch(model, fleet, launch, span.end, STAGE_##ID);                             \
+        next_tile_prefetch(model, fleet, launch, span.end, STAGE_##ID);                            \
     if (stage_is_due(model, launch, STAGE_##ID, step))                                             \
         qf_span_##name(model, fleet, span, now);
 

@@ -33,7 +33,8 @@ INLINE void qf_extras_prefetch(const Model *model, const Fleet *fleet, int32_t t
     }
 }
 
-INLINE void next_tile_prefetch(const Model *model, const Fleet *fleet, Launch launch, int32_t next, Stage stage) {
+INLINE void next_tile_prefetch(const Model *model, const Fleet *fleet, Launch launch, int32_t next,
+                               Stage stage) {
     if (!launch.prefetches || qf_on_network(model) || next == launch.tile_count)
         return;
     qf_extras_prefetch(model, fleet, launch.tick, next, stage);
