@@ -109,6 +109,9 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 AND NOT QFLEET_SANITIZE)
                            $<$<C_COMPILER_ID:GNU>:-mtune-ctrl=^inter_unit_moves_to_vec>)
     target_sources(gpu PRIVATE $<TARGET_OBJECTS:gpu.${bits}>)
   endforeach()
+  # With only 16 registers it pays to unroll a tile's four turns, and to order them for fewer spills.
+  target_compile_options(gpu.256 PRIVATE
+    "$<$<C_COMPILER_ID:GNU>:--param=max-completely-peeled-insns=1200;-fschedule-insns;-fsched-pressure>")
   target_compile_definitions(gpu PRIVATE QFLEET_HAS_WIDE_STEPS)
 endif()
 # Checks stop it from vectorising anyway, and inlined whole with them it takes minutes to compile.
