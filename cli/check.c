@@ -108,10 +108,12 @@ static void plan_print(Scenario *scenario, const Placement *placement) {
     printf("\nThe scenario is valid.\n");
     (qf_in_city(&job->model) ? city_print : fleet_print)(job);
     const int threads = job->run.engine.cpu_threads;
-    const bool has_threads = qf_in_city(&job->model) && job->run.engine.backend == BACKEND_NATIVE;
+    const bool has_threads =
+        job->run.engine.backend == BACKEND_NATIVE && (threads > 1 || qf_in_city(&job->model));
     printf("  backend  %s on %s, %d worker%s%s\n", backend_names[job->run.engine.backend],
            placement->device_name.text, job->plan.workers, text_plural(job->plan.workers),
-           has_threads ? text_format(" of %d thread%s", threads, text_plural(threads)).text : "");
+           has_threads ? text_format(" of up to %d thread%s", threads, text_plural(threads)).text
+                       : "");
     printf("  memory   %s predicted\n", text_bytes(placement->memory_bytes).text);
     fflush(stdout);
     scenario_notes_log(scenario);

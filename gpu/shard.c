@@ -119,11 +119,10 @@ int64_t shard_tick_cost(const Model *model) {
 }
 
 int32_t shard_leap_ticks(const Shard *shard) {
-    enum { MOST_CAR_STEPS = 16 << 20 }; // about a tenth of a second
     const int64_t car_steps = (int64_t)shard->data.shape.cars * shard->data.model.steps_per_tick;
     const int most = shard->data.shape.leaps_from_front ? PLATOON_LEAP_TICKS : MOST_LEAP_TICKS;
     return shard->can_leap && !shard->has_perceived && !shard->options.stages_apart
-               ? (int32_t)MAX(MIN(MOST_CAR_STEPS / car_steps, most), 1)
+               ? (int32_t)MAX(MIN(MOST_LEAP_CAR_STEPS / car_steps, most), 1)
                : 1;
 }
 

@@ -85,7 +85,10 @@ bool shard_advance_city(Shard *shard, int32_t slots, bool has_new, int32_t ticks
 // Roughly what a car's tick costs, in control steps of a car with nothing but a plain radio.
 int64_t shard_tick_cost(const Model *model);
 
-enum { MOST_LEAP_TICKS = QF_REPLAY_TICKS / 2 };
+enum {
+    MOST_LEAP_TICKS = QF_REPLAY_TICKS / 2,
+    MOST_LEAP_CAR_STEPS = 16 << 20, // about a tenth of a second
+};
 
 // How many ticks shard_leap should be given at most: 1, or enough to make the cost of a launch
 // small.

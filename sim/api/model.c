@@ -33,6 +33,7 @@ static bool model_load(const char *name, const char *const *settings, qfleet_mod
         return false;
     }
     model->scenario.job.plan.workers = 1;
+    model->scenario.job.run.realtime = false;
     model->digest = scenario_identity(&model->scenario);
     json_t *config = settings_to_json(&model->scenario.settings);
     model->config = json_to_text(config);

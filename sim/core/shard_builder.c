@@ -30,13 +30,17 @@ static int32_t tile_link_count(const Job *job, const ShardPlan *shard_plan, int3
     return most;
 }
 
-// On a closed route the leader sees the last car, and strays and scans may see any.
+// On a closed route the leader sees the last car, and strays and scans may see any. The rings that
+// a leap needs are large, and are not worth having for one of a few ticks.
 static bool leaps_from_front(const Job *job, Block block) {
     enum { LONG_PLATOON = 1024 };
     return job->model.vehicles >= LONG_PLATOON && block.count >= job->model.vehicles &&
-           !job->run.realtime && job->run.engine.backend != BACKEND_OPENCL &&
-           !qf_on_network(&job->model) && !job->plan.closed && !job->zones.count &&
-           !shard_has_world_slots(&job->model) && topology_hears_only_ahead(&job->plan.topology);
+           (int64_t)block.count * job->model.steps_per_tick <=
+               MOST_LEAP_CAR_STEPS / (PLATOON_LEAP_TICKS / 2) &&
+           !job->run.realtime && !job->run.tracing && !job->run.recording &&
+           job->run.engine.backend != BACKEND_OPENCL && !qf_on_network(&job->model) &&
+           !job->plan.closed && !job->zones.count && !shard_has_world_slots(&job->model) &&
+           topology_hears_only_ahead(&job->plan.topology);
 }
 
 ShardPlan shard_builder_plan(const Job *job, int32_t worker) {

@@ -11,6 +11,7 @@ enum {
     MOST_OPENCL_WORKERS = 8, // each pays for a driver of its own
     SMALL_FLEET = 8,         // which gets a process for each car in real time, except on a GPU
     CARS_WORTH_A_WORKER = 2000,
+    CARS_A_THREAD_LEAPS = 65536,
     COST_A_CORE_WORTH_A_GPU = 10000,
     CARS_WORTH_A_GPU = 100000, // beside another
 };
@@ -123,12 +124,17 @@ static int32_t workers_suiting(const Job *job, const HostResources *host, int32_
     const bool opencl = host->engine.backend == BACKEND_OPENCL;
     if (host_resources_use_gpu(host))
         return MAX(1, MIN(cars / CARS_WORTH_A_GPU, host->engine.devices.count));
-    // Threads share the work better than processes, but each worker judges zones on one thread.
-    if (!job->zones.count)
+    const int32_t most =
+        MIN(host->cores, opencl ? MOST_OPENCL_WORKERS : MAX_WORKERS / job->run.hosts);
+    const int32_t worlds = cars / job->model.vehicles;
+    const int32_t groups = worlds / TILE_LANES; // which need no other worker
+    if (job->zones.count)                       // which each worker judges on one thread
+        return MAX(1, MIN(MAX(cars / CARS_WORTH_A_WORKER, groups), most));
+    // Threads share the work better than processes, but to leap they need groups or many cars.
+    if (opencl || job->run.realtime || groups >= 2 * host->cores ||
+        cars / host->cores >= CARS_A_THREAD_LEAPS)
         return 1;
-    const int32_t most = opencl ? MOST_OPENCL_WORKERS : MAX_WORKERS / job->run.hosts;
-    const int32_t groups = cars / job->model.vehicles / TILE_LANES; // which need no other worker
-    return MAX(1, MIN(MAX(cars / CARS_WORTH_A_WORKER, groups), MIN(host->cores, most)));
+    return MAX(1, MIN(MIN(worlds, cars / CARS_WORTH_A_WORKER), most));
 }
 
 // Every host has as many workers, so the weakest decides. But where shares follow speeds, a native

@@ -291,6 +291,7 @@ def auto(rounds):
         "bench-10k --duration=300",
         f"{road}.circle=1000 --duration=300",
         f"{road}.straight=9000 --duration=300",
+        f"{road}.straight=9000 --duration=100 --set=worlds=6",
     ]
     for job in jobs:
         others = {

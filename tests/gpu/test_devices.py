@@ -1,6 +1,7 @@
 """The GPU's form of the kernel, without a GPU: under Oclgrind, and on PoCL passed off as two."""
 
 import json
+import os
 import re
 import subprocess
 
@@ -166,6 +167,14 @@ def test_auto_builds_no_kernel_for_a_cpu(qfleet):
     assert not list(qfleet.folder.glob("cache/**/program.bc"))
     qfleet.report(*QUICK, "--backend=opencl", env=QUICK_BUILD | {"QFLEET_KERNEL": "lean"})
     assert list(qfleet.folder.glob("cache/**/program.bc"))
+
+
+def test_auto_gives_workers_the_worlds_that_are_too_few_for_threads(qfleet):
+    cores = len(os.sched_getaffinity(0))
+    for worlds, cars, workers in [(10, 1500, min(cores, 7)), (1, 15000, 1), (64 * cores, 100, 1)]:
+        size = sets({"worlds": worlds, "fleet.vehicles": cars, "route.straight": 2 * cars})
+        run = qfleet.report("bench-10k", "--duration=0.1", "--backend=native", *size)["run"]
+        assert run["workers"] == workers
 
 
 def test_a_fleet_too_big_for_the_device_goes_native_if_it_may(qfleet, two_gpus):

@@ -354,3 +354,13 @@ def test_ctrl_c_ends_a_long_step_and_leaves_the_simulation_whole(qfleet):
     process.stdout.readline()
     process.send_signal(signal.SIGINT)
     assert output_of(process).strip() == "True"
+
+
+def test_the_run_section_changes_nothing_that_is_saved():
+    long = {"worlds": 1, "fleet.vehicles": 1100, "route.straight": 3000}
+    first = Simulation("bench-10k", long)
+    first.step(20)
+    for run in [{"run.clock": "realtime"}, {"run.backend": "opencl"}]:
+        second = Simulation("bench-10k", long | run)
+        second.restore(first.save())
+        assert second.fingerprint == first.fingerprint
