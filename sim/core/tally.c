@@ -53,36 +53,51 @@ static CarTotals car_totals(const Job *job, const Shard *shard, int32_t slot, in
     return car;
 }
 
-static void links_add(const Job *job, const Shard *shard, int32_t slot, FleetTotals *totals) {
+static uint64_t column_sum(const uint32_t *column, int lanes) {
+    uint64_t sum = 0;
+    for (int lane = 0; lane < lanes; lane++)
+        sum += column[lane];
+    return sum;
+}
+
+// Of a tile's first `lanes`, a column at a time.
+static void links_add(const Job *job, const Shard *shard, int32_t tile, int lanes,
+                      FleetTotals *totals) {
     const Fleet *fleet = &shard->data.fleet;
-    const int32_t tile = slot / TILE_LANES;
-    const int lane = slot % TILE_LANES;
     const ScoreTile *scores = &fleet->scores[tile];
-    const uint64_t steps = (uint64_t)job->model.steps_per_tick;
-    const TilePlan *plan = &fleet->plans[tile];
-    int32_t links = 0;
-    for (int32_t link = 0; link < plan->link_count; link++) {
-        const InboxTile *inbox = &fleet->inboxes[plan->first_inbox + link];
-        links += inbox->slot[lane] != NO_SLOT;
-        totals->delivered += inbox->delivered[lane];
-        totals->dropped += inbox->dropped[lane];
+    const TilePlan plan = fleet->plans[tile];
+    int32_t links[TILE_LANES] = {0};
+    for (int32_t index = plan.first_inbox; index < plan.first_inbox + plan.link_count; index++) {
+        const InboxTile *inbox = &fleet->inboxes[index];
+        for (int lane = 0; lane < lanes; lane++)
+            links[lane] += inbox->slot[lane] != NO_SLOT;
+        totals->delivered += column_sum(inbox->delivered, lanes);
+        totals->dropped += column_sum(inbox->dropped, lanes);
+        if (!model_uses(&job->model, FEATURE_CHANNEL))
+            continue;
+        const ChannelTile *channel = &fleet->channels[index];
+        totals->burst_drops += column_sum(channel->link.burst_drops, lanes);
+        totals->range_drops += column_sum(channel->link.range_drops, lanes);
+        totals->outage_drops += column_sum(channel->link.outage_drops, lanes);
+        totals->overtaken += column_sum(channel->overtaken, lanes);
+        totals->falsified += column_sum(channel->falsified, lanes);
     }
-    const uint64_t beacons = beacons_to(shard, slot, links);
+    uint64_t beacons = 0;
+    uint64_t stale_steps = 0;
+    WideSum ticks_behind = 0;
+    float peak_age_steps = 0;
+    for (int lane = 0; lane < lanes; lane++) {
+        beacons += beacons_to(shard, tile * TILE_LANES + lane, links[lane]);
+        stale_steps += scores->stale_steps[lane];
+        ticks_behind += scores->ticks_behind[lane];
+        peak_age_steps = MAX(peak_age_steps, scores->peak_age_steps[lane]);
+    }
+    const uint64_t steps = (uint64_t)job->model.steps_per_tick;
     totals->expected += beacons;
     totals->link_steps += beacons * steps;
-    totals->stale_steps += scores->stale_steps[lane];
-    totals->age_steps +=
-        (WideSum)scores->ticks_behind[lane] * steps + (WideSum)beacons * (steps * (steps - 1) / 2);
-    totals->peak_age_steps = MAX(totals->peak_age_steps, scores->peak_age_steps[lane]);
-    for (int32_t link = 0; model_uses(&job->model, FEATURE_CHANNEL) && link < plan->link_count;
-         link++) {
-        const ChannelTile *channel = &fleet->channels[plan->first_inbox + link];
-        totals->burst_drops += channel->link.burst_drops[lane];
-        totals->range_drops += channel->link.range_drops[lane];
-        totals->outage_drops += channel->link.outage_drops[lane];
-        totals->overtaken += channel->overtaken[lane];
-        totals->falsified += channel->falsified[lane];
-    }
+    totals->stale_steps += stale_steps;
+    totals->age_steps += ticks_behind * steps + (WideSum)beacons * (steps * (steps - 1) / 2);
+    totals->peak_age_steps = MAX(totals->peak_age_steps, peak_age_steps);
 }
 
 static void car_add(const Job *job, const Shard *shard, int32_t slot, FleetTotals *totals) {
@@ -92,7 +107,6 @@ static void car_add(const Job *job, const Shard *shard, int32_t slot, FleetTotal
     const CarTotals own = car_totals(job, shard, slot, (int32_t)who.position);
     car_totals_merge(
         who.position < LISTED_POSITIONS ? &totals->positions[who.position] : &totals->all, &own);
-    links_add(job, shard, slot, totals);
     totals->fingerprint += score_fingerprint(state_score_load(&scores->state, lane), who);
     totals->worlds += who.position == 0;
 }
@@ -105,7 +119,8 @@ typedef struct {
     bool *has_broken_car;
 } Tally;
 
-static void tile_prefetch(const Fleet *fleet, int64_t tile) {
+// Inline, or gcc would drop the call as one that does nothing.
+INLINE void tile_prefetch(const Fleet *fleet, int64_t tile) {
     const TilePlan *plan = &fleet->plans[tile];
     lines_prefetch(&fleet->scores[tile], sizeof(ScoreTile));
     lines_prefetch(&fleet->cars[tile].identity, offsetof(IdentityTile, ahead_slot));
@@ -124,10 +139,11 @@ static void part_tally(void *context, int part) {
          tile++) {
         const int32_t first = (int32_t)tile * TILE_LANES;
         tile_prefetch(&tally->shard->data.fleet, MIN(tile + 1, tiles - 1));
-        const bool is_full = layout_car(shape.layout, first + TILE_LANES - 1) < shape.cars;
-        for (int lane = 0; lane < TILE_LANES; lane++) {
-            if (!is_full && layout_car(shape.layout, first + lane) >= shape.cars)
-                break;
+        int lanes = TILE_LANES;
+        while (lanes && layout_car(shape.layout, first + lanes - 1) >= shape.cars)
+            lanes--;
+        links_add(tally->job, tally->shard, (int32_t)tile, lanes, totals);
+        for (int lane = 0; lane < lanes; lane++) {
             car_add(tally->job, tally->shard, first + lane, totals);
             has_broken_car |=
                 tally->shard->data.fleet.scores[tile].state.broken_tick[lane] != NEVER;
