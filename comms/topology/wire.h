@@ -42,7 +42,7 @@ typedef enum {
     MESSAGE_ROLL_CALL, // after a fault; a rank that is well answers with the same
     MESSAGE_REGROUP,   // in place of EXIT; value: its new rank times 2^32, plus the number of ranks
     // Between a worker and the launcher, either way
-    MESSAGE_STATE, // payload: a section of a checkpoint; or with a value of 1, there are no more
+    MESSAGE_STATE, // payload: a section of a checkpoint; or last, value: 1 + all their bytes
     MESSAGE_SAVED, // value: the tick whose sections this worker has sent, or the launcher has got
     // Between a worker that waits for programs and the launcher
     MESSAGE_SIGHTS, // value: the control step; payload: as in sim/external/protocol.h

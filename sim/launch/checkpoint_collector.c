@@ -23,12 +23,16 @@ void checkpoint_collector_start(CheckpointCollector *collector, Mailbox *mailbox
         return;
     Checkpoint *checkpoint = &collector->checkpointing->start.checkpoint;
     for (int32_t worker = 0; worker < job->plan.workers; worker++) {
+        size_t sent = 0;
         for (const Section *own = checkpoint->sections;
-             own < checkpoint->sections + checkpoint->count; own++)
-            if (saved_state_is_needed(own, job, worker))
-                mailbox_send(mailbox, worker, MESSAGE_STATE, 0, own->start,
-                             (size_t)(own->end - own->start));
-        mailbox_send(mailbox, worker, MESSAGE_STATE, 1, NULL, 0);
+             own < checkpoint->sections + checkpoint->count; own++) {
+            if (!saved_state_is_needed(own, job, worker))
+                continue;
+            const size_t size = (size_t)(own->end - own->start);
+            mailbox_send(mailbox, worker, MESSAGE_STATE, 0, own->start, size);
+            sent += size;
+        }
+        mailbox_send(mailbox, worker, MESSAGE_STATE, 1 + sent, NULL, 0);
     }
     checkpoint_free(checkpoint);
 }
@@ -99,6 +103,11 @@ static void checkpoint_complete(CheckpointCollector *collector, Mailbox *mailbox
 
 bool checkpoint_collector_handle(CheckpointCollector *collector, Mailbox *mailbox,
                                  const Message *message) {
+    // ZeroMQ drops what is in flight when it cannot allocate a message. So a worker that is not yet
+    // ready gets another end, which no size matches, and which counts only if the first was lost.
+    if (message->type == MESSAGE_ALIVE && message->from >= 0 && !message->value &&
+        collector->scenario->job.run.first_tick)
+        mailbox_send(mailbox, message->from, MESSAGE_STATE, UINT64_MAX, NULL, 0);
     if (message->type != MESSAGE_STATE && message->type != MESSAGE_SAVED)
         return false;
     if (message->type == MESSAGE_STATE) {

@@ -10,19 +10,22 @@ void worker_checkpoints_handle(Worker *worker, const Message *order) {
         worker->collected_tick = (int32_t)order->value;
         worker->collected_ns = clock_now_ns();
     } else if (order->value) {
-        worker->has_state = true;
+        worker->state_end = worker->state_end ? worker->state_end : order->value;
     } else {
         bytes_append(&worker->state, order->payload, order->size);
     }
 }
 
 static uint64_t state_ready_ns(const Worker *worker) {
-    return worker->has_state ? 0 : CLOCK_NEVER;
+    return worker->state_end ? 0 : CLOCK_NEVER;
 }
 
 bool worker_restore(Worker *worker, const ShardPlan *shard_plan) {
     const bool ok =
         !worker->tick || (worker_await(worker, state_ready_ns, &(uint64_t){0}) &&
+                          (worker->state_end == 1 + worker->state.size ||
+                           FAIL(&worker->error, STATUS_FAILED,
+                                "it lost part of its saved state, as when it is out of memory")) &&
                           saved_state_read(&worker->simulation, shard_plan, &worker->state,
                                            worker->tick, &worker->error));
     free(worker->state.bytes);

@@ -45,8 +45,8 @@ typedef struct {
     bool failed;
     Error error;
 
-    Bytes state; // the sections that it starts from, as they come
-    bool has_state;
+    Bytes state;        // the sections that it starts from, as they come
+    uint64_t state_end; // one more than the bytes that were sent, once they all were
     int32_t saved_tick, collected_tick; // of the last checkpoint that it sent, and the launcher got
     uint64_t collected_ns;              // when it heard that
     int32_t *ticks;                     // its host's table, or NULL

@@ -5,6 +5,7 @@ import json
 import os
 import select
 import signal
+import subprocess
 import time
 from pathlib import Path
 from typing import NamedTuple
@@ -77,7 +78,11 @@ class Attempt:
 
     def finish(self):
         os.close(self.ended)
-        self.status = self.first.wait(PATIENCE_S)
+        try:
+            self.status = self.first.wait(PATIENCE_S)
+        except subprocess.TimeoutExpired:
+            left = self.processes("worker", "monitor")
+            raise AssertionError(f"it hangs with {left}, after:\n{self.log.read_text()}") from None
         self.others = [one.communicate(timeout=PATIENCE_S)[1] for one in self.launchers[1:]]
         deadline = time.monotonic() + 20
         while orphans := self.qfleet.survivors():

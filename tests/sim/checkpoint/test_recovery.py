@@ -1,5 +1,6 @@
 """With checkpoints, a run outlives its workers and its other hosts."""
 
+import json
 import os
 import signal
 
@@ -73,3 +74,29 @@ def test_a_worker_may_die_while_the_report_is_written(qfleet):
     report = fleet.finish()
     assert [row["resumed_from_tick"] for row in report["run"]["recoveries"]] == [80]
     assert outcome(report) == outcome(qfleet.simulate(SETTINGS))
+
+
+# One allocation by ZeroMQ's thread fails: that of a section too large for its own buffers.
+LOSES_A_SECTION = """
+#include <fcntl.h>
+#include <unistd.h>
+void *malloc(size_t size) {
+    static void *(*next)(size_t);
+    next = next ? next : dlsym(RTLD_NEXT, "malloc");
+    if (size > 20000 && gettid() != getpid() && strstr(program_invocation_name, "worker") &&
+        open("failed", O_CREAT | O_EXCL, 0600) >= 0)
+        return errno = ENOMEM, NULL;
+    return next(size);
+}
+"""
+
+
+@pytest.mark.skipif(SANITIZED, reason="ASan has its own malloc")
+@pytest.mark.parametrize("worlds", [50, 3000])  # whose ends are lost too, and are not
+def test_a_worker_that_loses_part_of_its_state_is_replaced(qfleet, worlds):
+    job = ["bench-10k", f"--set=worlds={worlds}", "--workers=2"]
+    qfleet.report(*job, "--duration=1", "--checkpoint=saved")
+    again = ["resume", "saved", "--duration=2", "--workers=2", "--json"]
+    resumed = qfleet(*again, env=qfleet.preload(LOSES_A_SECTION))
+    assert "lost part of its saved state" in resumed.stderr
+    assert outcome(json.loads(resumed.stdout)) == outcome(qfleet.report(*job, "--duration=2"))
